@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.22)
+project(gc-ipu-network VERSION 0.1.0 LANGUAGES CXX)
+
+include(CTest)
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(common)
+add_subdirectory(daemon)
+add_subdirectory(ctl)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

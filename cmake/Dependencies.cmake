@@ -1,0 +1,21 @@
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(libnl REQUIRED IMPORTED_TARGET libnl-route-3.0)
+
+# The parts of Asio and Beast that are not templates, compiled once.
+file(CONFIGURE OUTPUT asio.cpp CONTENT [[
+#include <boost/asio/impl/src.hpp>
+#include <boost/asio/ssl/impl/src.hpp>
+#include <boost/beast/src.hpp>
+]])
+add_library(asio STATIC ${PROJECT_BINARY_DIR}/asio.cpp)
+target_compile_definitions(asio PUBLIC BOOST_ASIO_SEPARATE_COMPILATION
+                                       BOOST_BEAST_SEPARATE_COMPILATION)
+target_compile_options(asio PRIVATE -w)
+target_link_libraries(asio PUBLIC Boost::headers OpenSSL::SSL Threads::Threads)

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gcipu {
+
+/// An IPv4 address, in host byte order.
+struct Ipv4 {
+  uint32_t value = 0;
+
+  static std::optional<Ipv4> parse(std::string_view text);
+  static constexpr Ipv4 broadcast() { return {0xffffffff}; }
+
+  std::string str() const;
+  bool is_zero() const { return value == 0; }
+  Ipv4 operator+(uint32_t offset) const { return {value + offset}; }
+  auto operator<=>(const Ipv4&) const = default;
+};
+
+/// An address with a prefix length. It may name a network or a host in it.
+struct Prefix {
+  Ipv4 address;
+  int length = 32;
+
+  /// A bare address reads as a /32.
+  static std::optional<Prefix> parse(std::string_view text);
+
+  std::string str() const;
+  Ipv4 mask() const { return {length == 0 ? 0 : ~uint32_t{0} << (32 - length)}; }
+  Ipv4 first() const { return {address.value & mask().value}; }
+  Ipv4 last() const { return {address.value | ~mask().value}; }
+  Prefix network() const { return {first(), length}; }
+  uint64_t size() const { return uint64_t{1} << (32 - length); }
+  bool contains(Ipv4 other) const { return first() <= other && other <= last(); }
+  /// Inside, and neither the network's nor the broadcast address.
+  bool contains_host(Ipv4 other) const { return first() < other && other < last(); }
+  bool overlaps(const Prefix& other) const {
+    return contains(other.first()) || other.contains(first());
+  }
+  auto operator<=>(const Prefix&) const = default;
+};
+
+struct Mac {
+  std::array<uint8_t, 6> bytes{};
+
+  /// Takes either case, with colons, dashes, dots or nothing between the digits.
+  static std::optional<Mac> parse(std::string_view text);
+  static constexpr Mac broadcast() { return {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}}; }
+
+  std::string str() const;
+  bool is_unicast() const { return (bytes[0] & 1) == 0 && *this != Mac{}; }
+  auto operator<=>(const Mac&) const = default;
+};
+
+struct Endpoint {
+  Ipv4 address;
+  uint16_t port = 0;
+
+  static std::optional<Endpoint> parse(std::string_view text);
+
+  std::string str() const;
+  auto operator<=>(const Endpoint&) const = default;
+};
+
+template <typename T>
+struct FormatByStr : fmt::formatter<fmt::string_view> {
+  template <typename Context>
+  auto format(const T& value, Context& context) const {
+    return fmt::formatter<fmt::string_view>::format(value.str(), context);
+  }
+};
+
+}  // namespace gcipu
+
+template <>
+struct fmt::formatter<gcipu::Ipv4> : gcipu::FormatByStr<gcipu::Ipv4> {};
+template <>
+struct fmt::formatter<gcipu::Prefix> : gcipu::FormatByStr<gcipu::Prefix> {};
+template <>
+struct fmt::formatter<gcipu::Mac> : gcipu::FormatByStr<gcipu::Mac> {};
+template <>
+struct fmt::formatter<gcipu::Endpoint> : gcipu::FormatByStr<gcipu::Endpoint> {};

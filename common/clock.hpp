@@ -1,0 +1,15 @@
+#pragma once
+
+#include <chrono>
+
+namespace gcipu {
+
+/// Monotonic, so that a step of the wall clock expires nothing.
+using Clock = std::chrono::steady_clock;
+using Time = Clock::time_point;
+using Duration = Clock::duration;
+
+/// Earlier than any reading of the clock, and still safe to subtract from one.
+inline constexpr Time long_ago = Time{} - std::chrono::years(100);
+
+}  // namespace gcipu

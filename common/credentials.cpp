@@ -1,0 +1,76 @@
+#include "common/credentials.hpp"
+
+#include "common/containers.hpp"
+#include "common/document.hpp"
+#include "common/error.hpp"
+#include "common/files.hpp"
+#include "common/settings.hpp"
+#include "common/text.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr size_t max_login_bytes = 256;
+
+std::optional<Login> read_login(const std::optional<Value>& value, std::string default_username) {
+  if (!value) return std::nullopt;
+  value->allow_keys({"username", "password"});
+  Login login{std::move(default_username), value->at("password").exact_text()};
+  if (const auto username = value->find("username")) {
+    login.username = username->text();
+    // HTTP Basic authentication ends the name at the first colon.
+    if (login.username.empty() || login.username.find(':') != std::string::npos) {
+      username->fail("a user name cannot be empty or hold a colon");
+    }
+  }
+  if (login.username.size() > max_login_bytes || login.password.size() > max_login_bytes) {
+    value->fail(fmt::format("a name or password is limited to {} bytes", max_login_bytes));
+  }
+  // A template left unfilled must not spend a BMC's failed logins.
+  if (login.password.empty()) return std::nullopt;
+  return login;
+}
+
+MachineLogins read_machine(const Value& value, const MachineLogins& shared) {
+  return {read_login(value.find("bmc"), shared.bmc ? shared.bmc->username : "root"),
+          read_login(value.find("gateway"), shared.gateway ? shared.gateway->username : "itadmin")};
+}
+
+}  // namespace
+
+std::optional<Login> Credentials::bmc_login(std::optional<int> unit) const {
+  const MachineLogins* own = unit ? find_value(units, *unit) : nullptr;
+  return own != nullptr && own->bmc ? own->bmc : shared.bmc;
+}
+
+Credentials parse_credentials(const std::string& file_name, std::string_view bytes) {
+  const Document document(file_name, bytes, Document::Content::secret);
+  const Value root = document.root();
+  root.allow_keys({"bmc", "gateway", "units"});
+  Credentials credentials{.shared = read_machine(root, {})};
+  if (const auto units = root.find("units")) {
+    for (const auto& [key, value] : units->members()) {
+      const auto number = parse_integer(key).value_or(0);
+      if (number < 1 || number > max_units) value.fail("expected a unit number as the key");
+      value.allow_keys({"bmc", "gateway"});
+      const auto logins = read_machine(value, credentials.shared);
+      if (!credentials.units.emplace(static_cast<int>(number), logins).second) {
+        value.fail("this unit is given twice");
+      }
+    }
+  }
+  return credentials;
+}
+
+Credentials load_credentials(const std::string& path) {
+  std::optional<std::string> bytes;
+  try {
+    bytes = read_file(path, max_typed_file_bytes);
+  } catch (const Error& error) {
+    throw Error(ErrorKind::bad_settings, error.what(),
+                fmt::format("run `chgrp gc-ipu {0} && chmod 0640 {0}`", path));
+  }
+  return bytes ? parse_credentials(path, *bytes) : Credentials{};
+}
+
+}  // namespace gcipu

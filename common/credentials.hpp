@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gcipu {
+
+struct Login {
+  std::string username;
+  std::string password;
+
+  auto operator<=>(const Login&) const = default;
+};
+
+struct MachineLogins {
+  std::optional<Login> bmc;
+  std::optional<Login> gateway;
+
+  bool operator==(const MachineLogins&) const = default;
+};
+
+struct Credentials {
+  MachineLogins shared;
+  std::map<int, MachineLogins> units;
+
+  /// The unit's own login if it has one, else the shared one.
+  std::optional<Login> bmc_login(std::optional<int> unit) const;
+  bool operator==(const Credentials&) const = default;
+};
+
+/// No error quotes a value from the file.
+Credentials parse_credentials(const std::string& file_name, std::string_view bytes);
+
+/// A missing file holds no logins.
+Credentials load_credentials(const std::string& path);
+
+}  // namespace gcipu

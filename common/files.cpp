@@ -1,0 +1,91 @@
+#include "common/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+
+#include "common/error.hpp"
+#include "common/fd.hpp"
+
+namespace gcipu {
+namespace {
+
+void write_synced(const std::string& path, std::string_view content, mode_t mode) {
+  const std::string action = "write " + path;
+  const Fd file(check_syscall(
+      open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode), action));
+  check_syscall(fchmod(file.get(), mode), action);
+  while (!content.empty()) {
+    const auto written = static_cast<int>(write(file.get(), content.data(), content.size()));
+    content.remove_prefix(static_cast<size_t>(check_syscall(written, action)));
+  }
+  check_syscall(fsync(file.get()), action);
+}
+
+void sync_folder_of(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
+  const Fd directory(
+      check_syscall(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open " + folder));
+  check_syscall(fsync(directory.get()), "sync " + folder);
+}
+
+}  // namespace
+
+std::optional<std::string> read_file(const std::string& path, size_t max_bytes) {
+  const std::string action = "read " + path;
+  // O_NONBLOCK: opening a FIFO would otherwise wait for a writer.
+  const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (!file && errno == ENOENT) return std::nullopt;
+  check_syscall(file.get(), action);
+  struct stat info {};
+  check_syscall(fstat(file.get(), &info), action);
+  if (!S_ISREG(info.st_mode)) throw Error("cannot " + action + ": it is not a regular file");
+
+  std::string content;
+  std::array<char, 16384> chunk{};
+  while (const int count = check_syscall(
+             static_cast<int>(read(file.get(), chunk.data(), chunk.size())), action)) {
+    content.append(chunk.data(), static_cast<size_t>(count));
+    if (content.size() > max_bytes) {
+      throw Error(fmt::format("cannot {}: it is larger than the limit of {} KiB", action,
+                              max_bytes / 1024));
+    }
+  }
+  return content;
+}
+
+void write_file_durably(const std::string& path, std::string_view content, mode_t mode,
+                        KeepOld keep) {
+  const std::string fresh = path + ".new";
+  try {
+    write_synced(fresh, content, mode);
+  } catch (const Error&) {
+    unlink(fresh.c_str());
+    throw;
+  }
+  if (keep == KeepOld::as_bak && access(path.c_str(), F_OK) == 0) {
+    // A link, not a rename, so that `path` exists at every instant. The copy is a second line of
+    // defence, and a file system without links must not stop the write.
+    const std::string copy = path + ".bak";
+    unlink(copy.c_str());
+    [[maybe_unused]] const int linked = link(path.c_str(), copy.c_str());
+  }
+  check_syscall(rename(fresh.c_str(), path.c_str()), "replace " + path);
+  sync_folder_of(path);
+}
+
+std::string set_aside(const std::string& path, std::string_view suffix) {
+  std::string name = fmt::format("{}.{}", path, suffix);
+  for (int number = 2; access(name.c_str(), F_OK) == 0; ++number) {
+    name = fmt::format("{}.{}.{}", path, suffix, number);
+  }
+  check_syscall(rename(path.c_str(), name.c_str()), "rename " + path);
+  return name;
+}
+
+}  // namespace gcipu

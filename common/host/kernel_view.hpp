@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/address.hpp"
+#include "common/containers.hpp"
+
+namespace gcipu {
+
+/// What identifies a device when its name changes.
+struct Hardware {
+  /// The permanent MAC, where the driver has one.
+  std::optional<Mac> mac;
+  std::string driver;
+  /// The PCI address.
+  std::string bus;
+
+  bool operator==(const Hardware&) const = default;
+};
+
+struct KernelLink {
+  int index = 0;
+  std::string name;
+  Mac mac;
+  Hardware hardware;
+  bool ethernet = true;
+  bool up = false;
+  bool carrier = false;
+  /// Shows a flap that began and ended between two dumps.
+  uint32_t carrier_changes = 0;
+  int mtu = 1500;
+  int master_index = 0;
+  /// For a VLAN or a macvlan, the link that it sits on.
+  int lower_index = 0;
+  std::vector<Prefix> addresses;
+  std::vector<std::string> global_ipv6;
+  bool has_ipv6_default_route = false;
+};
+
+/// An IPv4 route of any table. One with several next hops appears once for each.
+struct KernelRoute {
+  static constexpr uint32_t main_table = 254;
+
+  Prefix destination;
+  /// 0 for a route with no link, such as a blackhole.
+  int link_index = 0;
+  uint32_t table = main_table;
+  uint32_t metric = 0;
+};
+
+/// The host's network at one moment.
+struct KernelView {
+  std::vector<KernelLink> links;
+  std::vector<KernelRoute> routes;
+
+  const KernelLink* find(const std::string& name) const {
+    return find_where(links, [&](const KernelLink& link) { return link.name == name; });
+  }
+  const KernelLink* find(int index) const {
+    return find_where(links, [&](const KernelLink& link) { return link.index == index; });
+  }
+};
+
+}  // namespace gcipu

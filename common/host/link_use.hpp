@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/host/kernel_view.hpp"
+
+// What else on the host depends on a link or a range of addresses.
+namespace gcipu {
+
+struct LinkUse {
+  /// Completes "it ...". Empty when the link is free.
+  std::string reason;
+  /// How an admin frees the link.
+  std::string release;
+  /// The link cannot serve a pod beside this use.
+  bool is_exclusive = false;
+};
+
+/// `ours` are the addresses that do not count as someone else's.
+LinkUse find_other_use(const KernelLink& link, const std::vector<Prefix>& ours,
+                       const KernelView& kernel);
+
+/// Describes a route of any table that covers part of `range`, apart from those of `our_links`.
+std::optional<std::string> find_overlap(const Prefix& range, const std::set<int>& our_links,
+                                        const KernelView& kernel);
+
+/// The link of the main table's best default route, or null.
+const KernelLink* default_route_link(const KernelView& kernel);
+
+}  // namespace gcipu

@@ -1,0 +1,152 @@
+#include "common/json_scan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "common/text.hpp"
+
+namespace gcipu {
+namespace {
+
+/// The offset of the quote that closes the string opened at `start`, or the text's size.
+size_t end_of_string(std::string_view text, size_t start) {
+  size_t at = start + 1;
+  while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2U : 1U;
+  return std::min(at, text.size());
+}
+
+bool is_space(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; }
+
+void append_utf8(std::string& out, uint32_t code) {
+  const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  const uint32_t lead = trailing == 0 ? 0 : (0xff80U >> trailing) & 0xff;
+  out += static_cast<char>(lead | code >> (6 * trailing));
+  for (int i = trailing - 1; i >= 0; --i) {
+    out += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
+  }
+}
+
+std::string from_utf16(std::string_view bytes, bool big_endian) {
+  const auto unit_at = [&](size_t at) {
+    const uint32_t first = static_cast<uint8_t>(bytes[at]);
+    const uint32_t second = static_cast<uint8_t>(bytes[at + 1]);
+    return big_endian ? first << 8 | second : second << 8 | first;
+  };
+  std::string out;
+  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    uint32_t code = unit_at(at);
+    if ((code & 0xfc00) == 0xd800 && at + 3 < bytes.size()) {
+      at += 2;
+      code = 0x10000 + ((code & 0x3ff) << 10 | (unit_at(at) & 0x3ff));
+    }
+    append_utf8(out, code);
+  }
+  return out;
+}
+
+/// The length of the comment or no-break space that `rest` starts with; npos if it never ends.
+size_t extra_length(std::string_view rest) {
+  if (rest.starts_with("//") || rest.starts_with('#')) {
+    return std::min(rest.find('\n'), rest.size());
+  }
+  if (rest.starts_with("/*")) {
+    const size_t end = rest.find("*/", 2);
+    return end == std::string_view::npos ? end : end + 2;
+  }
+  return rest.starts_with("\xc2\xa0") ? 2 : 0;
+}
+
+}  // namespace
+
+std::optional<TextFault> check_json_limits(std::string_view text) {
+  std::vector<size_t> members;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"') {
+      at = end_of_string(text, at);
+    } else if (c == '\0') {
+      return TextFault{at, "there is a NUL byte here, so this is not a text file"};
+    } else if (c == '{' || c == '[') {
+      members.push_back(0);
+      if (members.size() > max_json_depth) {
+        return TextFault{at, fmt::format("this is nested deeper than {} levels", max_json_depth)};
+      }
+    } else if ((c == '}' || c == ']') && !members.empty()) {
+      members.pop_back();
+    } else if (c == ':' && !members.empty() && ++members.back() > max_json_members) {
+      return TextFault{at, fmt::format("this object has more than {} keys", max_json_members)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::string to_plain_utf8(std::string_view bytes) {
+  const bool pair = bytes.size() >= 2;
+  const bool big = bytes.starts_with("\xfe\xff") || (pair && bytes[0] == 0 && bytes[1] != 0);
+  const bool little = bytes.starts_with("\xff\xfe") || (pair && bytes[0] != 0 && bytes[1] == 0);
+  std::string text = big || little ? from_utf16(bytes, big) : std::string(bytes);
+  while (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\r') text[at] = text[at + 1] == '\n' ? ' ' : '\n';
+  }
+  return text;
+}
+
+std::optional<TextFault> blank_typed_extras(std::string& text) {
+  size_t last_token = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const size_t extra = extra_length(std::string_view(text).substr(at));
+    if (extra == std::string_view::npos) return TextFault{at, "this comment is never closed"};
+    for (size_t i = at; i < at + extra; ++i) {
+      if (text[i] != '\n') text[i] = ' ';
+    }
+    if (is_space(text[at])) continue;
+    if (text[at] == '"') {
+      const size_t start = at;
+      at = end_of_string(text, start);
+      if (at == text.size() || text.substr(start, at - start).find('\n') != std::string::npos) {
+        return TextFault{start, "this string has no closing quote"};
+      }
+    } else if ((text[at] == '}' || text[at] == ']') && text[last_token] == ',') {
+      text[last_token] = ' ';
+    }
+    last_token = at;
+  }
+  return std::nullopt;
+}
+
+JsonPositions find_json_positions(std::string_view text) {
+  struct Level {
+    std::string path;
+    bool is_array;
+    size_t index;
+  };
+  JsonPositions positions;
+  std::vector<Level> levels;
+  std::string path;
+  bool at_item_start = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (is_space(c)) continue;
+    const size_t end = c == '"' ? end_of_string(text, at) : at;
+    if (c == '}' || c == ']') {
+      levels.pop_back();
+    } else if (at_item_start) {
+      Level& level = levels.back();
+      const auto key = level.is_array ? "" : trim(text.substr(at + 1, end - at - 1));
+      path = level.is_array ? fmt::format("{}[{}]", level.path, level.index++)
+                            : level.path + (level.path.empty() ? "" : ".") + lower_case(key);
+      if (!positions.offsets.emplace(path, at).second && !positions.repeated_key) {
+        positions.repeated_key = {at, fmt::format("the key \"{}\" is given twice", printable(key))};
+      }
+    }
+    if (c == '{' || c == '[') levels.push_back({path, c == '[', 0});
+    at_item_start = c == '{' || c == '[' || c == ',';
+    at = end;
+  }
+  return positions;
+}
+
+}  // namespace gcipu

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Passes over JSON text that the parser does not offer: limits, typed extras, and positions.
+namespace gcipu {
+
+inline constexpr size_t max_json_depth = 32;
+/// Objects keep their order, so each key costs a search of the earlier ones.
+inline constexpr size_t max_json_members = 1024;
+
+struct TextFault {
+  size_t offset = 0;
+  std::string cause;
+};
+
+/// Run before parsing, since the parser has no limits of its own.
+std::optional<TextFault> check_json_limits(std::string_view text);
+
+/// Drops a byte-order mark, converts UTF-16, and ends each line with LF.
+std::string to_plain_utf8(std::string_view bytes);
+
+/// Overwrites comments, trailing commas and no-break spaces with spaces. Offsets stay true.
+std::optional<TextFault> blank_typed_extras(std::string& text);
+
+struct JsonPositions {
+  /// By path, such as "units[0].serial". Keys are trimmed and in lower case.
+  std::map<std::string, size_t> offsets;
+  std::optional<TextFault> repeated_key;
+};
+
+/// `text` must be valid JSON.
+JsonPositions find_json_positions(std::string_view text);
+
+}  // namespace gcipu

@@ -1,0 +1,15 @@
+#pragma once
+
+// Names and paths that the daemon and the tools must agree on.
+namespace gcipu {
+
+inline constexpr const char* admin_group = "gc-ipu";
+inline constexpr const char* default_settings_path = "/etc/gc-ipu-network/settings.json";
+inline constexpr const char* default_credentials_path = "/etc/gc-ipu-network/credentials.json";
+inline constexpr const char* default_state_dir = "/var/lib/gc-ipu-network";
+inline constexpr const char* default_socket_path = "/run/gc-ipu-network/control";
+inline constexpr const char* varlink_interface = "io.gcipu.Network";
+
+const char* product_version();
+
+}  // namespace gcipu

@@ -1,0 +1,243 @@
+#include "common/settings.hpp"
+
+#include <algorithm>
+
+#include "common/containers.hpp"
+#include "common/document.hpp"
+#include "common/error.hpp"
+#include "common/files.hpp"
+#include "common/text.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr size_t max_ntp_servers = 8;
+constexpr size_t max_slices_per_link = 8;
+
+int count_of(const Settings& settings) { return static_cast<int>(settings.rnic.size()); }
+
+bool owns(const Settings& settings, const std::string& link) {
+  return link == settings.mgmt || contains(settings.rnic, link);
+}
+
+void require_usable_range(const Value& value, const Prefix& prefix) {
+  for (const char* reserved : {"0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3"}) {
+    if (prefix.overlaps(*Prefix::parse(reserved))) {
+      value.fail(fmt::format("{} lies in the reserved range {}", prefix, reserved),
+                 "use private addresses, such as 10.44.44.0/24");
+    }
+  }
+}
+
+void read_links(const Value& root, Settings& settings) {
+  settings.mgmt = root.at("mgmt").link_name();
+  const Value rnics = root.at("rnic");
+  for (const Value& item : rnics.items()) {
+    const std::string name = item.link_name();
+    if (name == settings.mgmt) item.fail(name + " is also the management link");
+    if (contains(settings.rnic, name)) item.fail(name + " is listed twice");
+    settings.rnic.push_back(name);
+    if (count_of(settings) > max_units) rnics.fail(fmt::format("the limit is {} links", max_units));
+  }
+  if (settings.rnic.empty()) rnics.fail("the list is empty", "name one link for each machine");
+  std::ranges::sort(settings.rnic, natural_less);
+
+  const auto count = root.find("count");
+  if (count && count->integer(1, max_units) != count_of(settings)) {
+    count->fail(fmt::format("this is {}, but \"rnic\" lists {}", count->integer(1, max_units),
+                            counted(settings.rnic.size(), "link")),
+                "each machine has one RDMA link: make the two agree, or remove \"count\"");
+  }
+}
+
+void read_subnet(const Value& root, Settings& settings) {
+  const auto value = root.find("subnet");
+  if (value) {
+    settings.subnet = value->prefix();
+    if (settings.subnet.length < 16 || settings.subnet.length > 24) {
+      value->fail("the prefix length must be from /16 to /24",
+                  "write it like " + Prefix{settings.subnet.address, 24}.network().str());
+    }
+    if (settings.subnet != settings.subnet.network()) {
+      value->fail(settings.subnet.str() + " is a host's address, not a subnet",
+                  "write " + settings.subnet.network().str());
+    }
+    require_usable_range(*value, settings.subnet);
+  }
+  // Half of the subnet is for RDMA, at four addresses a link.
+  const uint64_t capacity = settings.subnet.size() / 8;
+  if (settings.rnic.size() > capacity) {
+    value.value_or(root.at("rnic"))
+        .fail(fmt::format("{} has room for {} machines, not {}", settings.subnet, capacity,
+                          settings.rnic.size()),
+              "set a larger \"subnet\": each step, such as /24 to /23, doubles the room");
+  }
+}
+
+void read_slices(const Value& value, Settings& settings) {
+  std::vector<Prefix> taken;
+  for (const auto& [link, list] : value.members()) {
+    if (!owns(settings, link)) list.fail("this link is neither \"mgmt\" nor in \"rnic\"");
+    const auto items = list.items();
+    if (items.empty() || items.size() > max_slices_per_link) {
+      list.fail(fmt::format("give from 1 to {} host addresses", max_slices_per_link));
+    }
+    for (const Value& item : items) {
+      const Prefix slice = item.prefix();
+      if (slice.length < 16 || slice.length > 30 || !slice.contains_host(slice.address)) {
+        item.fail("expected the host's own address with a prefix from /16 to /30",
+                  "write it like 10.44.44.129/27");
+      }
+      require_usable_range(item, slice);
+      for (const Prefix& other : taken) {
+        if (slice.overlaps(other)) item.fail(fmt::format("{} overlaps {}", slice, other));
+      }
+      taken.push_back(slice);
+      settings.slices[link].push_back(slice);
+    }
+  }
+  if (settings.slices.contains(settings.mgmt)) return;
+  const Prefix management = settings.management_slices().front();
+  for (const Prefix& slice : taken) {
+    if (slice.overlaps(management)) {
+      value.fail(fmt::format("{} overlaps the management slice {}", slice, management),
+                 "give the management link a slice here too");
+    }
+  }
+}
+
+void read_forwarding(const Value& root, Settings& settings) {
+  if (auto value = root.find("allow_port_forwarding")) {
+    settings.allow_port_forwarding = value->boolean();
+  }
+  if (auto value = root.find("ext_net_if"); value && !value->text().empty()) {
+    settings.ext_net_if = value->link_name();
+    if (owns(settings, settings.ext_net_if)) {
+      value->fail(settings.ext_net_if + " is one of the pod's own links",
+                  "name the link to your site's network");
+    }
+  }
+  if (auto value = root.find("forward_from")) {
+    for (const Value& item : value->items()) {
+      settings.forward_from.push_back(item.prefix().network());
+    }
+    // An empty list could mean everyone or no one, and the wrong guess opens the BMCs.
+    if (settings.forward_from.empty()) {
+      value->fail("the list is empty", "list the sources to allow, or remove the key to allow all");
+    }
+  }
+  if (auto value = root.find("forward_base_port")) {
+    settings.forward_base_port = value->integer(1, 65536 - count_of(settings));
+    for (const int port : {gateway_web_port, gateway_envoy_port}) {
+      const int offset = port - settings.forward_base_port;
+      if (offset >= 0 && offset < count_of(settings)) {
+        value->fail(fmt::format("unit {} would get port {}, which leads to the master gateway",
+                                offset + 1, port));
+      }
+    }
+  }
+}
+
+void read_ntp_servers(const Value& root, Settings& settings) {
+  const auto slices = settings.management_slices();
+  for (const Value& item : root.items("ntp_servers")) {
+    const Ipv4 server = item.address();
+    if (std::ranges::none_of(slices, [&](const Prefix& s) { return s.contains_host(server); })) {
+      item.fail(fmt::format("machines have no router, so they cannot reach {}", server),
+                fmt::format("run an NTP server on this host and give {}", slices[0].address));
+    }
+    settings.ntp_servers.push_back(server);
+    if (settings.ntp_servers.size() > max_ntp_servers) {
+      item.fail(fmt::format("the limit is {} servers", max_ntp_servers));
+    }
+  }
+}
+
+void read_pins(const Value& root, Settings& settings) {
+  for (const Value& item : root.items("units")) {
+    const Pin pin = read_pin(item, count_of(settings));
+    if (!pin.link.empty() && !contains(settings.rnic, pin.link)) {
+      item.at("link").fail(pin.link + " is not in \"rnic\"");
+    }
+    for (const Pin& earlier : settings.units) {
+      if (earlier.unit == pin.unit) item.fail(fmt::format("unit {} is given twice", pin.unit));
+      Pin rest = pin;
+      rest.yield_to(earlier);
+      if (rest != pin) {
+        item.fail(fmt::format("a serial, MAC or link here is also unit {}'s", earlier.unit));
+      }
+    }
+    settings.units.push_back(pin);
+  }
+}
+
+}  // namespace
+
+void Pin::yield_to(const Pin& other) {
+  if (lower_case(serial) == lower_case(other.serial)) serial.clear();
+  if (link == other.link) link.clear();
+  for (auto* mac : {&bmc_mac, &gateway_mac}) {
+    if (*mac == other.bmc_mac || *mac == other.gateway_mac) mac->reset();
+  }
+}
+
+std::vector<Prefix> Settings::management_slices() const {
+  if (const auto* given = find_value(slices, mgmt)) return *given;
+  return {{subnet.first() + 1, subnet.length + 1}};
+}
+
+bool is_serial_text(std::string_view text) {
+  return !text.empty() && printable(text, 64) == text;
+}
+
+Pin read_pin(const Value& value, int highest_unit) {
+  value.allow_keys({"unit", "serial", "bmc_mac", "gateway_mac", "link"});
+  Pin pin{.unit = value.at("unit").integer(1, highest_unit)};
+  if (auto serial = value.find("serial")) {
+    pin.serial = serial->text();
+    if (!is_serial_text(pin.serial)) serial->fail("expected a serial such as \"8204721-0071\"");
+  }
+  if (auto mac = value.find("bmc_mac")) pin.bmc_mac = mac->mac();
+  if (auto mac = value.find("gateway_mac")) {
+    pin.gateway_mac = mac->mac();
+    if (pin.gateway_mac == pin.bmc_mac) mac->fail("this is the same as \"bmc_mac\"");
+  }
+  if (auto link = value.find("link")) pin.link = link->link_name();
+  return pin;
+}
+
+Settings parse_settings(const std::string& file_name, std::string_view bytes) {
+  const Document document(file_name, bytes);
+  const Value root = document.root();
+  root.allow_keys({"count", "subnet", "mgmt", "rnic", "allow_port_forwarding", "ext_net_if",
+                   "forward_from", "forward_base_port", "master_unit", "rdma_mtu", "ntp_servers",
+                   "metrics_listen", "units", "slices", "$schema"});
+  Settings settings;
+  read_links(root, settings);
+  read_subnet(root, settings);
+  if (auto value = root.find("slices")) read_slices(*value, settings);
+  read_forwarding(root, settings);
+  read_ntp_servers(root, settings);
+  read_pins(root, settings);
+  if (auto value = root.find("master_unit")) {
+    settings.master_unit = value->integer(1, count_of(settings));
+  }
+  if (auto value = root.find("rdma_mtu")) settings.rdma_mtu = value->integer(1280, 9216);
+  if (auto value = root.find("metrics_listen")) settings.metrics_listen = value->endpoint();
+  return settings;
+}
+
+Settings load_settings(const std::string& path) {
+  const std::string fix = "it must be a readable file that names the links, such as " +
+                          std::string(R"({"mgmt": "eno1", "rnic": ["enp129s0f0"]})");
+  std::optional<std::string> bytes;
+  try {
+    bytes = read_file(path, max_typed_file_bytes);
+  } catch (const Error& error) {
+    throw Error(ErrorKind::bad_settings, error.what(), fix);
+  }
+  if (!bytes) throw Error(ErrorKind::bad_settings, path + " does not exist", fix);
+  return parse_settings(path, *bytes);
+}
+
+}  // namespace gcipu

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gcipu {
+
+/// Without white space, no-break spaces included, at either end.
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+std::vector<std::string> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+std::optional<int64_t> parse_integer(std::string_view text);
+
+/// "1 machine", "4 machines".
+std::string counted(size_t count, std::string_view noun);
+
+/// Orders runs of digits by value, so that enp9s0 comes before enp10s0.
+bool natural_less(std::string_view left, std::string_view right);
+
+/// The candidate that needs the fewest edits. Empty only if there are no candidates.
+std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);
+
+/// Untrusted text made safe for a terminal or a log: printable ASCII, with \xNN for the rest.
+std::string printable(std::string_view text, size_t max_length = 120);
+
+/// Quoted, if it needs to be, so that a shell reads it as one literal word.
+std::string shell_word(std::string_view text);
+
+}  // namespace gcipu

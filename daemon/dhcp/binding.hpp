@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "common/address.hpp"
+#include "common/clock.hpp"
+
+namespace gcipu::dhcp {
+
+struct LeaseTimes {
+  std::chrono::seconds lease;
+  std::chrono::seconds renew;
+  std::chrono::seconds rebind;
+};
+
+/// Long, so that an outage costs no job. Renewed early, so that changes spread quickly.
+inline constexpr LeaseTimes pod_times{std::chrono::days(7), std::chrono::minutes(2),
+                                      std::chrono::minutes(5)};
+/// Renewed sooner still, so that a part gets its long lease soon after it is identified.
+inline constexpr LeaseTimes newcomer_times{std::chrono::minutes(10), std::chrono::seconds(30),
+                                           std::chrono::seconds(90)};
+
+/// Three missed ARP requests.
+inline constexpr auto silence_limit = std::chrono::milliseconds(3500);
+
+/// `held`: read from disk or found by ARP, with no exchange seen yet.
+enum class LeaseState { offered, bound, held, released, expired };
+
+/// One MAC's address on one link. It outlives its lease.
+struct Binding {
+  Ipv4 address;
+  /// The host address that the client sends its renewals to.
+  Ipv4 server;
+  /// Where the client goes when it next asks. Both addresses are its own until then.
+  std::optional<Ipv4> next;
+  /// Part of the pod: it gets the long lease, and time never removes it.
+  bool kept = false;
+
+  // Not stored.
+  LeaseState state = LeaseState::held;
+  Time expires;
+  Time acknowledged = long_ago;
+  /// Its last ARP packet.
+  Time heard = long_ago;
+
+  const LeaseTimes& times() const { return kept ? pod_times : newcomer_times; }
+  bool answers(Time now) const { return now - heard < silence_limit; }
+  bool has_lease() const { return state == LeaseState::bound || state == LeaseState::held; }
+};
+
+/// Keyed on the MAC, never on the client id, which changes from one boot stage to the next.
+using Bindings = std::map<Mac, Binding>;
+
+}  // namespace gcipu::dhcp

@@ -1,0 +1,210 @@
+#include "daemon/dhcp/engine.hpp"
+
+#include <algorithm>
+
+#include "common/containers.hpp"
+#include "daemon/dhcp/datagram.hpp"
+
+namespace gcipu::dhcp {
+namespace {
+
+Outcome dropped(Drop reason) { return {.drop = reason}; }
+
+uint32_t seconds_of(std::chrono::seconds time) { return static_cast<uint32_t>(time.count()); }
+
+class Exchange {
+ public:
+  Exchange(Pool& pool, const Arrival& arrival, const Circumstances& circumstances)
+      : pool_(pool),
+        arrival_(arrival),
+        request_(arrival.message),
+        mac_(arrival.message.chaddr),
+        circumstances_(circumstances),
+        now_(circumstances.now),
+        requested_(request_.address_option(Option::requested_address)),
+        server_id_(request_.address_option(Option::server_id)) {}
+
+  Outcome run() {
+    if (request_.is_reply()) return dropped(Drop::bad_message_type);
+    // We serve no other network. A relay on this one is how load testers present themselves.
+    if (!request_.giaddr.is_zero() && pool_.slice_of(request_.giaddr) == nullptr) {
+      return dropped(Drop::foreign_relay);
+    }
+    if (server_id_ && !pool_.is_host_address(*server_id_) && request_.type != Type::discover) {
+      // 3.1 step 4: choosing another server declines our offer.
+      pool_.withdraw_offer(mac_);
+      return dropped(Drop::chose_other_server);
+    }
+    if (request_.type == Type::decline) return decline();
+    if (request_.type == Type::release) return release();
+    if (is_stranger()) {
+      // Not even a NAK: this may be someone else's network.
+      if (circumstances_.other_server_present) return dropped(Drop::other_server_present);
+      if (circumstances_.surveying) return {.deferred = true};
+    }
+    if (request_.type == Type::inform) return inform();
+    if (pool_.cable_in_use(mac_, now_)) return dropped(Drop::cable_in_use);
+    return request_.type == Type::discover ? discover() : request();
+  }
+
+ private:
+  Binding* own() const { return find_value(pool_.bindings(), mac_); }
+
+  bool is_stranger() const {
+    if (own() != nullptr && own()->state != LeaseState::offered) return false;
+    return circumstances_.surveying || !pool_.policy.pinned.contains(mac_);
+  }
+
+  // 4.3.1
+  Outcome discover() {
+    if (own() != nullptr && circumstances_.surveying && pool_.must_move(*own())) {
+      return {.deferred = true};
+    }
+    const auto address = pool_.offer(mac_, requested_, now_);
+    if (!address) return dropped(Drop::pool_exhausted);
+    return {.reply = lease(Type::offer, *address)};
+  }
+
+  // 4.3.2. SELECTING and INIT-REBOOT name the address in an option; RENEWING and REBINDING put
+  // it in ciaddr. Some clients fill both, and the option is then what they ask for.
+  Outcome request() {
+    const Ipv4 address = requested_.value_or(request_.ciaddr);
+    if (address.is_zero()) return dropped(Drop::bad_request);
+    if (!pool_.may_bind(mac_, address, /*in_use=*/address == request_.ciaddr, now_)) {
+      return {.reply = refuse(address)};
+    }
+    const bool changed = pool_.bind(mac_, address, now_);
+    return {.reply = lease(Type::ack, address), .changed = changed};
+  }
+
+  // 4.3.3
+  Outcome decline() {
+    if (!requested_) return dropped(Drop::bad_request);
+    if (!holds(*requested_)) return dropped(Drop::not_its_address);
+    return {.changed = pool_.decline(mac_, now_)};
+  }
+
+  // 4.3.4. The binding stays: a BMC releases at every reboot.
+  Outcome release() {
+    if (!holds(request_.ciaddr)) return dropped(Drop::not_its_address);
+    own()->state = LeaseState::released;
+    return {};
+  }
+
+  // 4.3.5
+  Outcome inform() {
+    const Prefix* slice = pool_.slice_of(request_.ciaddr);
+    if (slice == nullptr) return dropped(Drop::bad_request);
+    Message reply = start(Type::ack, slice->address);
+    add_parameters(reply, *slice);
+    return {.reply = finish(std::move(reply), slice->address)};
+  }
+
+  bool holds(Ipv4 address) const {
+    return own() != nullptr && own()->state != LeaseState::offered && own()->address == address;
+  }
+
+  Reply lease(Type type, Ipv4 address) const {
+    const Prefix& slice = *pool_.slice_of(address);
+    const bool kept = pool_.policy.one_per_cable || pool_.policy.pinned.contains(mac_) ||
+                      (own() != nullptr && own()->kept);
+    const LeaseTimes& times = kept ? pod_times : newcomer_times;
+    Message reply = start(type, slice.address);
+    reply.yiaddr = address;
+    reply.add32(Option::lease_time, seconds_of(times.lease));
+    reply.add32(Option::renewal_time, seconds_of(times.renew));
+    reply.add32(Option::rebinding_time, seconds_of(times.rebind));
+    add_parameters(reply, slice);
+    return finish(std::move(reply), slice.address);
+  }
+
+  Reply refuse(Ipv4 address) const {
+    // Clients ignore a NAK from any server but the one that they know.
+    Ipv4 server = pool_.policy.slices.front().address;
+    if (holds(address) && pool_.is_host_address(own()->server)) server = own()->server;
+    if (pool_.is_host_address(arrival_.sent_to)) server = arrival_.sent_to;
+    Message reply = start(Type::nak, server_id_.value_or(server));
+    const std::string_view why =
+        pool_.slice_of(address) == nullptr ? "wrong network" : "address not available";
+    reply.add(Option::error_text, {reinterpret_cast<const uint8_t*>(why.data()), why.size()});
+    // 4.3.2: so that a relay broadcasts it.
+    reply.broadcast = reply.broadcast || !request_.giaddr.is_zero();
+    return finish(std::move(reply), server_id_.value_or(server));
+  }
+
+  // Table 3.
+  Message start(Type type, Ipv4 server) const {
+    Message reply{.type = type,
+                  .xid = request_.xid,
+                  .broadcast = request_.broadcast,
+                  .ciaddr = type == Type::ack ? request_.ciaddr : Ipv4{},
+                  .giaddr = request_.giaddr,
+                  .chaddr = mac_};
+    reply.add32(Option::server_id, server.value);
+    return reply;
+  }
+
+  // Never a router, DNS or a host name: a BMC that is sent a name replaces its certificate.
+  void add_parameters(Message& reply, const Prefix& slice) const {
+    const auto first = static_cast<ptrdiff_t>(reply.options.size());
+    reply.add32(Option::subnet_mask, slice.mask().value);
+    reply.add32(Option::broadcast_address, slice.last().value);
+    if (pool_.policy.mtu) {
+      wire::Bytes mtu;
+      wire::put16(mtu, static_cast<size_t>(*pool_.policy.mtu));
+      reply.add(Option::interface_mtu, mtu);
+    }
+    for (const Ipv4 server : pool_.policy.ntp_servers) {
+      reply.add32(Option::ntp_servers, server.value);
+    }
+    // RFC 2132 section 9.8: in the order asked for.
+    if (const wire::Bytes* asked = request_.find(Option::parameter_list)) {
+      std::ranges::stable_sort(reply.options.begin() + first, reply.options.end(), {},
+                               [&](const auto& option) {
+                                 return std::ranges::find(*asked, static_cast<uint8_t>(option.first));
+                               });
+    }
+  }
+
+  Reply finish(Message reply, Ipv4 source) const {
+    // RFC 6842, and RFC 3046 section 2.2, which wants the relay's option last.
+    for (const Option echoed : {Option::client_id, Option::relay_information}) {
+      if (const wire::Bytes* value = request_.find(echoed)) reply.add(echoed, *value);
+    }
+    auto to = destinations(reply);
+    return {std::move(reply), source, std::move(to), reply_limit(request_)};
+  }
+
+  // 4.1
+  std::vector<Destination> destinations(const Message& reply) const {
+    const Destination everyone{Mac::broadcast(), {Ipv4::broadcast(), client_port}};
+    const Destination current{arrival_.sender, {request_.ciaddr, client_port}};
+    const bool has_address = !request_.ciaddr.is_zero();
+    if (!request_.giaddr.is_zero()) return {{arrival_.sender, {request_.giaddr, server_port}}};
+    if (reply.type == Type::nak) {
+      // The RFC asks only for the broadcast, but a renewing client may listen on its own address
+      // alone, and would then keep it until T2.
+      return has_address ? std::vector{everyone, current} : std::vector{everyone};
+    }
+    if (has_address) return {current};
+    if (request_.broadcast) return {everyone};
+    return {{mac_, {reply.yiaddr, client_port}}};
+  }
+
+  Pool& pool_;
+  const Arrival& arrival_;
+  const Message& request_;
+  Mac mac_;
+  const Circumstances& circumstances_;
+  Time now_;
+  std::optional<Ipv4> requested_;
+  std::optional<Ipv4> server_id_;
+};
+
+}  // namespace
+
+Outcome respond(Pool& pool, const Arrival& arrival, const Circumstances& circumstances) {
+  return Exchange(pool, arrival, circumstances).run();
+}
+
+}  // namespace gcipu::dhcp

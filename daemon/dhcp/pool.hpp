@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "daemon/dhcp/binding.hpp"
+
+namespace gcipu::dhcp {
+
+/// How one link is served.
+struct Policy {
+  /// The host's addresses on the link.
+  std::vector<Prefix> slices;
+  /// Host addresses from an earlier plan, through which clients may still renew.
+  std::vector<Prefix> retiring;
+  /// Still in use on other links, or set aside for a replacement machine.
+  std::vector<Prefix> excluded;
+  /// An RDMA link has one address, for whichever MAC is on the cable.
+  bool one_per_cable = false;
+  std::optional<int> mtu;
+  std::vector<Ipv4> ntp_servers;
+  /// Named by an operator, and so never strangers.
+  std::set<Mac> pinned;
+};
+
+inline constexpr size_t max_newcomers = 1024;
+inline constexpr auto offer_lifetime = std::chrono::seconds(60);
+inline constexpr auto quarantine_time = std::chrono::minutes(10);
+
+/// Decides who may have which address on one link. It knows nothing of packets.
+class Pool {
+ public:
+  explicit Pool(Bindings& bindings) : bindings_(bindings) {}
+
+  Policy policy;
+
+  Bindings& bindings() const { return bindings_; }
+  const Prefix* slice_of(Ipv4 address) const;
+  bool is_host_address(Ipv4 address) const;
+  /// The client must give up its address and ask again.
+  bool must_move(const Binding& binding) const;
+  /// Another MAC holds this cable's one address, and is alive.
+  bool cable_in_use(const Mac& asker, Time now) const;
+
+  /// The address to offer, held for the client for a while. Nothing if the pool is empty.
+  std::optional<Ipv4> offer(const Mac& mac, std::optional<Ipv4> requested, Time now);
+  /// `in_use`: the client says that it is using the address now, which beats an offer to another.
+  bool may_bind(const Mac& mac, Ipv4 address, bool in_use, Time now) const;
+  /// Needs may_bind. Returns whether the stored form has changed.
+  bool bind(const Mac& mac, Ipv4 address, Time now);
+  void withdraw_offer(const Mac& mac);
+  /// The client found its address in use. Returns whether the stored form has changed.
+  bool decline(const Mac& mac, Time now);
+
+  enum class Sighting { nothing_new, adopted, conflict };
+  /// An ARP packet showed `mac` using `address`. What is in use is never handed out.
+  Sighting notice(const Mac& mac, Ipv4 address, Time now);
+
+  /// Returns whether a stored binding was removed.
+  bool expire(Time now);
+
+ private:
+  Bindings::const_iterator holder_of(Ipv4 address) const;
+  bool is_usable(Ipv4 address) const;
+  bool is_free(Ipv4 address, Time now) const;
+  bool is_crowded() const;
+  Ipv4 cable_address() const;
+  std::optional<Ipv4> allocate(std::optional<Ipv4> preferred, Time now);
+  std::optional<Ipv4> lowest_free(Time now) const;
+  std::optional<Ipv4> same_place_in_new_slice(Ipv4 address) const;
+  Binding& claim(const Mac& mac, Ipv4 address);
+
+  Bindings& bindings_;
+  std::map<Ipv4, Time> quarantined_until_;
+};
+
+}  // namespace gcipu::dhcp

@@ -1,0 +1,150 @@
+#include "daemon/plan/address_plan.hpp"
+
+#include <algorithm>
+
+#include "common/containers.hpp"
+#include "common/error.hpp"
+#include "common/text.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr int widest_slice = 27;
+constexpr int narrowest_slice = 30;
+
+Prefix upper_half(const Prefix& subnet) {
+  return Prefix{subnet.last(), subnet.length + 1}.network();
+}
+
+bool is_free(const Plan& plan, const Prefix& slice) {
+  return std::ranges::none_of(plan.links, [&](const LinkPlan& link) {
+    return std::ranges::any_of(link.addresses, [&](const Prefix& p) { return p.overlaps(slice); });
+  });
+}
+
+void keep_slices(Plan& plan, const Plan& previous, int at_least_length) {
+  for (LinkPlan& link : plan.links) {
+    const LinkPlan* before = previous.find(link.name);
+    if (!link.addresses.empty() || before == nullptr || before->addresses.size() != 1) continue;
+    Prefix slice = before->addresses.front();
+    if (!is_rdma_slice(slice, plan.subnet)) continue;
+    slice.length = std::max(slice.length, at_least_length);
+    if (is_free(plan, slice)) link.addresses = {slice};
+  }
+}
+
+bool give_out_slices(Plan& plan, int length) {
+  const Prefix half = upper_half(plan.subnet);
+  Prefix next{half.first() + 1, length};
+  for (LinkPlan& link : plan.links) {
+    while (link.addresses.empty()) {
+      if (!half.contains(next.address)) return false;
+      if (is_free(plan, next)) link.addresses = {next};
+      next.address = next.address + static_cast<uint32_t>(next.size());
+    }
+  }
+  return true;
+}
+
+std::string list_of(const std::vector<Prefix>& addresses) {
+  std::vector<std::string> texts;
+  texts.reserve(addresses.size());
+  for (const Prefix& address : addresses) texts.push_back(address.str());
+  return join(texts);
+}
+
+std::string mtu_text(std::optional<int> mtu) { return mtu ? std::to_string(*mtu) : "unset"; }
+
+}  // namespace
+
+const char* name_of(LinkRole role) { return role == LinkRole::management ? "management" : "rdma"; }
+
+const LinkPlan* Plan::find(const std::string& name) const {
+  return find_where(links, [&](const LinkPlan& link) { return link.name == name; });
+}
+
+std::vector<std::string> Plan::rdma_links() const {
+  std::vector<std::string> names;
+  for (const LinkPlan& link : links) {
+    if (link.role == LinkRole::rdma) names.push_back(link.name);
+  }
+  return names;
+}
+
+bool is_rdma_slice(const Prefix& address, const Prefix& subnet) {
+  return upper_half(subnet).contains(address.address) && address.length >= widest_slice &&
+         address.length <= narrowest_slice && address.address == address.first() + 1;
+}
+
+Ipv4 machine_address(const Prefix& slice) {
+  return slice.first() + (slice.address == slice.first() + 1 ? 2 : 1);
+}
+
+Plan make_plan(const Settings& settings, const Plan& previous) {
+  Plan given{.subnet = settings.subnet};
+  given.links.push_back({settings.mgmt, LinkRole::management, settings.management_slices(), {}});
+  for (const std::string& name : settings.rnic) {
+    const auto* slices = find_value(settings.slices, name);
+    given.links.push_back({name, LinkRole::rdma,
+                           slices != nullptr ? *slices : std::vector<Prefix>(), settings.rdma_mtu});
+  }
+
+  int widest = widest_slice;
+  while (Prefix{{}, widest}.size() * settings.rnic.size() > upper_half(settings.subnet).size()) {
+    ++widest;
+  }
+  // Narrowing a slice disturbs its link, so small slices for the new links are tried first.
+  for (const bool narrow : {false, true}) {
+    for (int length = widest; length <= narrowest_slice; ++length) {
+      Plan plan = given;
+      keep_slices(plan, previous, narrow ? length : 0);
+      if (give_out_slices(plan, length)) return plan;
+    }
+  }
+  throw Error(ErrorKind::bad_settings,
+              fmt::format("\"slices\" leaves no room in {} for the other RDMA links",
+                          upper_half(settings.subnet)),
+              "give every link a slice there, or set a larger \"subnet\"");
+}
+
+std::vector<std::string> disruptions(const Plan& active, const Plan& wanted,
+                                     const std::set<std::string>& working) {
+  std::vector<std::string> changes;
+  for (const LinkPlan& link : active.links) {
+    if (!working.contains(link.name)) continue;
+    const LinkPlan* next = wanted.find(link.name);
+    if (next == nullptr) {
+      changes.push_back(fmt::format("{} leaves the pod and loses {}", link.name,
+                                    list_of(link.addresses)));
+      continue;
+    }
+    const auto stays = [&](const Prefix& address) { return contains(next->addresses, address); };
+    if (next->role != link.role || !std::ranges::all_of(link.addresses, stays)) {
+      changes.push_back(fmt::format("{} moves from {} to {}", link.name, list_of(link.addresses),
+                                    list_of(next->addresses)));
+    }
+    if (next->mtu != link.mtu) {
+      changes.push_back(fmt::format("the MTU of {} goes from {} to {}", link.name,
+                                    mtu_text(link.mtu), mtu_text(next->mtu)));
+    }
+  }
+  return changes;
+}
+
+std::string describe(const Plan& plan) {
+  constexpr const char* row = "{:<16} {:<11} {:<19} {}\n";
+  std::string table = fmt::format(row, "LINK", "ROLE", "HOST", "MACHINES");
+  for (const LinkPlan& link : plan.links) {
+    for (const Prefix& slice : link.addresses) {
+      std::string machines = machine_address(slice).str();
+      if (link.role == LinkRole::management) {
+        machines += fmt::format(" to {}", Ipv4{slice.last().value - 1});
+      }
+      if (link.mtu) machines += fmt::format(", MTU {}", *link.mtu);
+      table += fmt::format(row, link.name, name_of(link.role), slice, machines);
+    }
+  }
+  return table;
+}
+
+}  // namespace gcipu

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/address.hpp"
+#include "common/settings.hpp"
+
+namespace gcipu {
+
+enum class LinkRole { management, rdma };
+
+const char* name_of(LinkRole role);
+
+struct LinkPlan {
+  std::string name;
+  LinkRole role = LinkRole::rdma;
+  /// The host's addresses. Each one's prefix is a slice that machines lease from.
+  std::vector<Prefix> addresses;
+  std::optional<int> mtu;
+
+  bool operator==(const LinkPlan&) const = default;
+};
+
+struct Plan {
+  Prefix subnet;
+  /// The management link, then the RDMA links in natural order. Empty before the first start.
+  std::vector<LinkPlan> links;
+
+  const LinkPlan* find(const std::string& name) const;
+  const LinkPlan& management() const { return links.front(); }
+  std::vector<std::string> rdma_links() const;
+  bool operator==(const Plan&) const = default;
+};
+
+/// Whether make_plan could have given this host address to an RDMA link.
+bool is_rdma_slice(const Prefix& address, const Prefix& subnet);
+
+/// The address that a slice's one machine takes: the lowest that is not the host's.
+Ipv4 machine_address(const Prefix& slice);
+
+/// Links keep the slices that they have in `previous` wherever that is possible.
+Plan make_plan(const Settings& settings, const Plan& previous);
+
+/// In words, each difference that would move an address or an MTU on one of the `working` links.
+std::vector<std::string> disruptions(const Plan& active, const Plan& wanted,
+                                     const std::set<std::string>& working);
+
+/// A table for people.
+std::string describe(const Plan& plan);
+
+}  // namespace gcipu

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/warning.hpp"
+#include "daemon/plan/address_plan.hpp"
+#include "common/host/kernel_view.hpp"
+
+// (wanted, observed) -> what each link is, and the differences to apply.
+namespace gcipu {
+
+/// A host address from an earlier plan. It stays until no machine renews through it.
+struct RetiringAddress {
+  std::string link;
+  Prefix address;
+  bool needed = true;
+
+  bool operator==(const RetiringAddress&) const = default;
+};
+
+struct WantedLinks {
+  Plan plan;
+  /// What each name meant when it was last seen, so that a renamed device is followed.
+  std::map<std::string, Hardware> hardware;
+  std::vector<RetiringAddress> retiring;
+};
+
+enum class LinkState { missing, refused, no_carrier, up };
+
+const char* name_of(LinkState state);
+
+struct LinkStatus {
+  LinkPlan plan;
+  LinkState state = LinkState::missing;
+  /// Its name differs from the plan's after a rename. Empty while the link is missing.
+  KernelLink device;
+
+  bool is_ours() const { return state == LinkState::no_carrier || state == LinkState::up; }
+  const std::string& shown_name() const { return device.name.empty() ? plan.name : device.name; }
+};
+
+struct LinkChange {
+  enum class Kind { set_mtu, add_address, set_up, remove_address };
+
+  Kind kind;
+  std::string link;
+  int index = 0;
+  Prefix address;
+  int mtu = 0;
+
+  /// Such as "add 10.44.44.1/25 to eno1".
+  std::string describe() const;
+};
+
+struct LinkReview {
+  std::vector<LinkStatus> links;
+  std::vector<LinkChange> changes;
+  Warnings warnings;
+};
+
+/// The device behind each name of the plan and of the retiring addresses; absent if missing.
+std::map<std::string, const KernelLink*> match_devices(const WantedLinks& wanted,
+                                                       const KernelView& kernel);
+
+/// `working` names the links on which machines hold addresses.
+LinkReview review_links(const WantedLinks& wanted, const std::set<std::string>& working,
+                        const KernelView& kernel);
+
+/// With no stored plan: the links that already carry an address that fits the settings.
+Plan plan_in_place(const Settings& settings, const KernelView& kernel);
+
+}  // namespace gcipu

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/address.hpp"
+
+namespace gcipu {
+
+enum class Role { unknown, bmc, gateway };
+
+/// `booting`: it answers ARP, but its service does not answer yet.
+enum class PartState { down, booting, up };
+
+/// How the last attempt to read a BMC ended, or why none was made.
+enum class LoginState {
+  untried,
+  ok,
+  no_password,
+  refused,
+  must_change_password,
+  certificate_changed,
+  stranger,
+};
+
+/// Empty for Role::unknown.
+const char* name_of(Role role);
+const char* name_of(PartState state);
+const char* name_of(LoginState state);
+/// For a sentence: "BMC", "gateway" or "device".
+const char* noun_for(Role role);
+
+/// What is stored about one MAC on the management link.
+struct DeviceRecord {
+  Role role = Role::unknown;
+  /// A BMC's own serial, or the BMC's serial that a gateway's metrics were found to name.
+  std::string serial;
+  std::string serial_source;
+  std::string firmware;
+  /// One of the pod's own. A stranger gets neither a password nor a long lease.
+  bool admitted = false;
+  /// The SHA-256 of the certificate pinned at first contact.
+  std::string certificate;
+  /// Failed logins with the password that `login_tag` stands for.
+  int failed_logins = 0;
+  std::string login_tag;
+  bool must_change_password = false;
+  /// The RDMA link on which a gateway last answered for its management address.
+  std::string cable;
+
+  bool operator==(const DeviceRecord&) const = default;
+};
+
+struct Device : DeviceRecord {
+  Ipv4 address;
+  PartState state = PartState::down;
+  LoginState login = LoginState::untried;
+  /// The certificate that it presents now.
+  std::string seen_certificate;
+  /// "on", "off", or empty if unknown.
+  std::string power;
+  /// The values among a gateway's metric labels that could be a serial.
+  std::vector<std::string> labels;
+  /// What was wrong with its last answer, already escaped.
+  std::string trouble;
+};
+
+using Devices = std::map<Mac, Device>;
+
+}  // namespace gcipu
