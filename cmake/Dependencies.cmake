@@ -7,6 +7,7 @@ find_package(PkgConfig REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(libnl REQUIRED IMPORTED_TARGET libnl-route-3.0)
+pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
 
 # The parts of Asio and Beast that are not templates, compiled once.
 file(CONFIGURE OUTPUT asio.cpp CONTENT [[

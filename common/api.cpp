@@ -1,6 +1,6 @@
 #include "common/api.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 
@@ -72,18 +72,27 @@ const std::vector<Record>& records() {
 }
 
 const std::vector<Method>& methods() {
-  static const Fields unit_details =
-      fields("unit: Unit, firmware: ?string, power: ?string, login: ?string,"
-             "certificate: ?string, evidence: []Evidence");
+  static const Fields unit_details = fields(
+      "unit: Unit, firmware: ?string, power: ?string, login: ?string,"
+      "certificate: ?string, evidence: []Evidence");
   static const Fields done = fields("message: string");
   static const std::vector<Method> all{
-      {"GetStatus", "The whole pod. state: waiting, ready or degraded.", Access::read, {},
+      {"GetStatus",
+       "The whole pod. state: waiting, ready or degraded.",
+       Access::read,
+       {},
        fields("state: string, expected: int, subnet: string, links: []Link, units: []Unit,"
               "unassigned: []Unassigned, forwarding: Forwarding, warnings: []Warning")},
       {"GetVersion", "The daemon's version.", Access::read, {}, fields("version: string")},
-      {"Watch", "Streams events. The first reply confirms the subscription.", Access::stream, {},
+      {"Watch",
+       "Streams events. The first reply confirms the subscription.",
+       Access::stream,
+       {},
        fields("event: Event")},
-      {"ListLeases", "Every binding, and the DHCP server's counters.", Access::read, {},
+      {"ListLeases",
+       "Every binding, and the DHCP server's counters.",
+       Access::read,
+       {},
        fields("leases: []Lease, received: []Counter, sent: []Counter, dropped: []Counter")},
       {"ForgetLease", "Forgets a device that has gone, and frees its address.", Access::change,
        fields("mac: string"), done},
@@ -103,7 +112,10 @@ const std::vector<Method>& methods() {
        Access::change, fields("target: string"), done},
       {"SetUnitEnabled", "A disabled unit does not count against ready.", Access::change,
        fields("unit: int, enabled: bool"), done},
-      {"Discover", "Probes again now, and retries a refused password once.", Access::change, {},
+      {"Discover",
+       "Probes again now, and retries a refused password once.",
+       Access::change,
+       {},
        done},
       {"Reload", "Reads the settings again. pending lists changes that wait for consent.",
        Access::change, fields("allow_disruption: ?bool"),
@@ -136,8 +148,8 @@ std::string varlink_description() {
       "interface {}\n",
       varlink_interface);
   for (const Record& record : records()) {
-    text += fmt::format("\n# {}\ntype {} {}\n", record.summary, record.name,
-                        describe(record.fields));
+    text +=
+        fmt::format("\n# {}\ntype {} {}\n", record.summary, record.name, describe(record.fields));
   }
   for (const Method& method : methods()) {
     text += fmt::format("\n# {}\nmethod {}{} -> {}\n", method.summary, method.name,

@@ -186,9 +186,7 @@ std::vector<Prefix> Settings::management_slices() const {
   return {{subnet.first() + 1, subnet.length + 1}};
 }
 
-bool is_serial_text(std::string_view text) {
-  return !text.empty() && printable(text, 64) == text;
-}
+bool is_serial_text(std::string_view text) { return !text.empty() && printable(text, 64) == text; }
 
 Pin read_pin(const Value& value, int highest_unit) {
   value.allow_keys({"unit", "serial", "bmc_mac", "gateway_mac", "link"});

@@ -1,3 +1,17 @@
 folder_library(plan plan common host)
 folder_library(dhcp dhcp plan)
 folder_library(pod pod common)
+
+folder_library(runtime runtime common)
+target_link_libraries(runtime PRIVATE asio spdlog::spdlog PkgConfig::libsystemd)
+folder_library(net net runtime)
+folder_library(store store dhcp pod runtime)
+folder_library(segment segment net store)
+folder_library(forward forward net)
+folder_library(discovery discovery net store asio)
+folder_library(service service discovery forward segment)
+folder_library(control control net)
+folder_library(methods methods control service)
+
+add_executable(gc-ipu-networkd main.cpp run.cpp)
+target_link_libraries(gc-ipu-networkd PRIVATE methods CLI11::CLI11)

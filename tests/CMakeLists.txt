@@ -1,0 +1,14 @@
+find_package(Catch2 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit-tests ${sources})
+target_link_libraries(unit-tests PRIVATE methods gcctl_verbs Catch2::Catch2)
+target_compile_definitions(unit-tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Optimising the tests takes longer than it saves.
+target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
+set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_test(NAME unit COMMAND unit-tests)
+add_test(NAME system COMMAND tests/lab/sandbox /usr/bin/python3 -m pytest tests/system
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(system PROPERTIES ENVIRONMENT GCIPU_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

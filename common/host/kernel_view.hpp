@@ -31,6 +31,8 @@ struct KernelLink {
   /// Shows a flap that began and ended between two dumps.
   uint32_t carrier_changes = 0;
   int mtu = 1500;
+  /// It routes the IPv4 packets that arrive on it.
+  bool forwards = false;
   int master_index = 0;
   /// For a VLAN or a macvlan, the link that it sits on.
   int lower_index = 0;

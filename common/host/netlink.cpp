@@ -11,6 +11,7 @@
 #include <netlink/netlink.h>
 #include <netlink/route/addr.h>
 #include <netlink/route/link.h>
+#include <netlink/route/link/inet.h>
 #include <netlink/route/route.h>
 #include <sys/ioctl.h>
 
@@ -22,6 +23,9 @@
 
 namespace gcipu {
 namespace {
+
+/// IPV4_DEVCONF_FORWARDING, from a kernel header that clashes with the C library's.
+constexpr unsigned ipv4_forwarding = 1;
 
 template <auto release>
 struct Releaser {
@@ -100,6 +104,9 @@ KernelLink read_link(rtnl_link* raw) {
   link.carrier = (rtnl_link_get_flags(raw) & IFF_RUNNING) != 0;
   rtnl_link_get_carrier_changes(raw, &link.carrier_changes);
   link.mtu = static_cast<int>(rtnl_link_get_mtu(raw));
+  uint32_t forwarding = 0;
+  link.forwards =
+      rtnl_link_inet_get_conf(raw, ipv4_forwarding, &forwarding) == 0 && forwarding != 0;
   link.master_index = rtnl_link_get_master(raw);
   // The same field holds a veth's peer, or an index in another namespace.
   int32_t other_namespace = 0;

@@ -33,14 +33,29 @@ enum class Drop {
 };
 
 inline constexpr std::array drop_names{
-    "bad-ip-header",   "fragment",           "bad-udp-header",
-    "bad-checksum",    "too-short",          "too-long",
-    "bad-cookie",      "bad-options",        "not-ethernet",
-    "bad-client-mac",  "bootp",              "bad-message-type",
-    "foreign-relay",   "bad-request",        "chose-other-server",
-    "other-server-present", "not-its-address", "pool-exhausted",
-    "cable-in-use",    "sweep-queue-full",   "reply-too-long",
-    "not-saved",       "send-failed",
+    "bad-ip-header",
+    "fragment",
+    "bad-udp-header",
+    "bad-checksum",
+    "too-short",
+    "too-long",
+    "bad-cookie",
+    "bad-options",
+    "not-ethernet",
+    "bad-client-mac",
+    "bootp",
+    "bad-message-type",
+    "foreign-relay",
+    "bad-request",
+    "chose-other-server",
+    "other-server-present",
+    "not-its-address",
+    "pool-exhausted",
+    "cable-in-use",
+    "sweep-queue-full",
+    "reply-too-long",
+    "not-saved",
+    "send-failed",
 };
 static_assert(drop_names.size() == static_cast<size_t>(Drop::send_failed) + 1);
 

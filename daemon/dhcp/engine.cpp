@@ -159,10 +159,10 @@ class Exchange {
     }
     // RFC 2132 section 9.8: in the order asked for.
     if (const wire::Bytes* asked = request_.find(Option::parameter_list)) {
-      std::ranges::stable_sort(reply.options.begin() + first, reply.options.end(), {},
-                               [&](const auto& option) {
-                                 return std::ranges::find(*asked, static_cast<uint8_t>(option.first));
-                               });
+      std::ranges::stable_sort(
+          reply.options.begin() + first, reply.options.end(), {}, [&](const auto& option) {
+            return std::ranges::find(*asked, static_cast<uint8_t>(option.first));
+          });
     }
   }
 

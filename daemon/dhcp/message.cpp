@@ -56,10 +56,9 @@ bool read_all_options(wire::View payload, Message& message) {
       return false;
     }
   }
-  return std::ranges::all_of(std::array{Option::requested_address, Option::server_id},
-                             [&](Option code) {
-                               return message.find(code) == nullptr || message.address_option(code);
-                             });
+  return std::ranges::all_of(
+      std::array{Option::requested_address, Option::server_id},
+      [&](Option code) { return message.find(code) == nullptr || message.address_option(code); });
 }
 
 /// Lays options into areas of the given sizes, ending each area that is used.

@@ -125,8 +125,7 @@ std::optional<Ipv4> Pool::offer(const Mac& mac, std::optional<Ipv4> requested, T
 bool Pool::may_bind(const Mac& mac, Ipv4 address, bool in_use, Time now) const {
   if (!is_usable(address)) return false;
   if (policy.one_per_cable) {
-    return !cable_in_use(mac, now) &&
-           (address == cable_address() || (in_use && bindings_.empty()));
+    return !cable_in_use(mac, now) && (address == cable_address() || (in_use && bindings_.empty()));
   }
   if (const Binding* own = find_value(bindings_, mac)) {
     if (must_move(*own) ? own->next == address : own->address == address) return true;

@@ -114,8 +114,8 @@ std::vector<std::string> disruptions(const Plan& active, const Plan& wanted,
     if (!working.contains(link.name)) continue;
     const LinkPlan* next = wanted.find(link.name);
     if (next == nullptr) {
-      changes.push_back(fmt::format("{} leaves the pod and loses {}", link.name,
-                                    list_of(link.addresses)));
+      changes.push_back(
+          fmt::format("{} leaves the pod and loses {}", link.name, list_of(link.addresses)));
       continue;
     }
     const auto stays = [&](const Prefix& address) { return contains(next->addresses, address); };

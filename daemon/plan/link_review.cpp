@@ -53,10 +53,10 @@ class Reviewer {
     }
     const KernelLink& device = *devices_.at(plan.name);
     if (device.name != plan.name) {
-      warn("link-renamed", plan,
-           fmt::format("{} is now called {}, and is served under that name", plan.name,
-                       device.name),
-           "put the new name in the settings and run `gcctl reload`; no address moves");
+      warn(
+          "link-renamed", plan,
+          fmt::format("{} is now called {}, and is served under that name", plan.name, device.name),
+          "put the new name in the settings and run `gcctl reload`; no address moves");
     }
     if (!may_use(plan, device) || !may_route(plan, device)) {
       return {plan, LinkState::refused, device};

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "common/host/kernel_view.hpp"
 #include "common/warning.hpp"
 #include "daemon/plan/address_plan.hpp"
-#include "common/host/kernel_view.hpp"
 
 // (wanted, observed) -> what each link is, and the differences to apply.
 namespace gcipu {

@@ -64,6 +64,8 @@ struct Device : DeviceRecord {
   std::vector<std::string> labels;
   /// What was wrong with its last answer, already escaped.
   std::string trouble;
+
+  bool operator==(const Device&) const = default;
 };
 
 using Devices = std::map<Mac, Device>;

@@ -1,0 +1,27 @@
+#include "ctl/client/client.hpp"
+
+#include <cstdlib>
+
+#include "common/names.hpp"
+
+namespace gcipu {
+
+std::string default_socket() {
+  const char* given = std::getenv("GCCTL_SOCKET");
+  return given != nullptr && *given != '\0' ? given : default_socket_path;
+}
+
+int exit_status_for(const Error& error) {
+  switch (error.kind()) {
+    case ErrorKind::invalid_argument:
+      return 2;
+    case ErrorKind::unreachable:
+      return 3;
+    case ErrorKind::not_permitted:
+      return 4;
+    default:
+      return 1;
+  }
+}
+
+}  // namespace gcipu

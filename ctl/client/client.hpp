@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "common/error.hpp"
+#include "common/json.hpp"
+
+namespace gcipu {
+
+/// A way to the daemon. Every call throws Error, with the daemon's own cause and fix.
+class Client {
+ public:
+  virtual ~Client() = default;
+
+  virtual Json call(const std::string& method, const Json& parameters) = 0;
+  Json call(const std::string& method) { return call(method, Json::object()); }
+  /// Hands over each event. It ends only by throwing.
+  virtual void watch(const std::function<void(const Json&)>& on_event) = 0;
+};
+
+/// $GCCTL_SOCKET, or the usual path.
+std::string default_socket();
+
+/// Connects for each call, so one client outlives a restart of the daemon.
+std::unique_ptr<Client> socket_client(std::string path);
+
+/// The exit status that every tool gives for an error.
+int exit_status_for(const Error& error);
+
+}  // namespace gcipu

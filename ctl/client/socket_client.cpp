@@ -1,0 +1,110 @@
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+
+#include "common/api.hpp"
+#include "common/names.hpp"
+#include "common/text.hpp"
+#include "common/unix_socket.hpp"
+#include "ctl/client/client.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr int reply_limit_ms = 30000;
+constexpr int no_limit = -1;
+constexpr size_t max_reply_bytes = size_t{16} << 20;
+
+[[noreturn]] void unreachable(const std::string& cause, const std::string& fix) {
+  throw Error(ErrorKind::unreachable, cause, fix);
+}
+
+[[noreturn]] void throw_reply(const Json& reply) {
+  const std::string name = string_member(reply, "error");
+  const Json& parameters = member(reply, "parameters");
+  if (name.starts_with(varlink_interface)) {
+    throw Error(api::error_kind(name.substr(name.rfind('.') + 1)),
+                string_member(parameters, "message"), string_member(parameters, "fix"));
+  }
+  throw Error(fmt::format("the daemon refused the call: {} {}", printable(name),
+                          printable(to_text(parameters))),
+              "if it is older than this tool, run `systemctl restart gc-ipu-network`");
+}
+
+class Exchange {
+ public:
+  Exchange(const std::string& path, const Json& request) : socket_(connect_unix(path)) {
+    if (!socket_) {
+      unreachable(fmt::format("cannot reach the daemon at {}: {}", path, errno_text(errno)),
+                  "start it with `systemctl start gc-ipu-network`; if it stops again, "
+                  "`journalctl -u gc-ipu-network` says why");
+    }
+    // A failure shows in the reply, or in the lack of one.
+    const std::string bytes = to_text(request) + '\0';
+    send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  }
+
+  Json next_reply(int limit_ms) {
+    while (input_.find('\0') == std::string::npos && input_.size() < max_reply_bytes) {
+      read_more(limit_ms);
+    }
+    const size_t end = input_.find('\0');
+    const auto reply = parse_json(std::string_view(input_).substr(0, end));
+    if (!reply) unreachable("what answered is not the daemon", "check --socket and $GCCTL_SOCKET");
+    input_.erase(0, end + 1);
+    if (!member(*reply, "error").is_null()) throw_reply(*reply);
+    return member(*reply, "parameters");
+  }
+
+ private:
+  void read_more(int limit_ms) {
+    pollfd wait{socket_.get(), POLLIN, 0};
+    if (poll(&wait, 1, limit_ms) == 0) {
+      unreachable("the daemon does not answer", "run `systemctl restart gc-ipu-network`");
+    }
+    std::array<char, 65536> chunk{};
+    const ssize_t count = recv(socket_.get(), chunk.data(), chunk.size(), 0);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
+    if (count <= 0) {
+      unreachable("the daemon closed the connection", "see `systemctl status gc-ipu-network`");
+    }
+    input_.append(chunk.data(), static_cast<size_t>(count));
+  }
+
+  Fd socket_;
+  std::string input_;
+};
+
+class SocketClient : public Client {
+ public:
+  explicit SocketClient(std::string path) : path_(std::move(path)) {}
+
+  Json call(const std::string& method, const Json& parameters) override {
+    return Exchange(path_, {{"method", full_name(method)}, {"parameters", parameters}})
+        .next_reply(reply_limit_ms);
+  }
+
+  void watch(const std::function<void(const Json&)>& on_event) override {
+    Exchange exchange(path_, {{"method", full_name("Watch")}, {"more", true}});
+    for (int limit = reply_limit_ms;; limit = no_limit) {
+      on_event(member(exchange.next_reply(limit), "event"));
+    }
+  }
+
+ private:
+  static std::string full_name(const std::string& method) {
+    return fmt::format("{}.{}", varlink_interface, method);
+  }
+
+  std::string path_;
+};
+
+}  // namespace
+
+std::unique_ptr<Client> socket_client(std::string path) {
+  return std::make_unique<SocketClient>(std::move(path));
+}
+
+}  // namespace gcipu

@@ -1,0 +1,142 @@
+#include "ctl/gcctl/verbs.hpp"
+
+#include <cctype>
+
+#include "common/names.hpp"
+#include "common/text.hpp"
+#include "ctl/client/client.hpp"
+#include "ctl/gcctl/views.hpp"
+#include "ctl/gcctl/wait.hpp"
+
+namespace gcipu {
+namespace {
+
+using Type = Argument::Type;
+using View = std::string (*)(const Json&);
+
+std::string message_view(const Json& reply) {
+  std::string text = shown(reply, "message") + ".";
+  text.front() = static_cast<char>(std::toupper(text.front()));
+  return wrap("", text);
+}
+
+void print(const Invocation& invocation, const Json& reply, View view) {
+  fmt::print("{}", invocation.as_json ? to_text(reply, 2) + "\n" : view(reply));
+}
+
+/// Calls a method with the verb's arguments and any `fixed` ones, and shows the reply.
+auto calling(const char* method, View view = message_view, const Json& fixed = Json::object()) {
+  return [=](const Invocation& invocation) {
+    Json parameters = invocation.arguments;
+    parameters.update(fixed);
+    print(invocation, invocation.client.call(method, parameters), view);
+    return 0;
+  };
+}
+
+std::string ports_view(const Json& reply) { return forwarding_view(member(reply, "forwarding")); }
+
+int wait(const Invocation& invocation) {
+  const Json& timeout = member(invocation.arguments, "timeout");
+  return wait_for_pod(invocation.client,
+                      timeout.is_null() ? std::nullopt : std::optional(timeout.get<double>()),
+                      invocation.as_json);
+}
+
+int watch(const Invocation& invocation) {
+  invocation.client.watch([&](const Json& event) {
+    fmt::print("{}", invocation.as_json ? to_text(event) + "\n" : event_view(event));
+    std::fflush(stdout);
+  });
+  return 0;
+}
+
+int reload(const Invocation& invocation) {
+  const Json reply = invocation.client.call("Reload", invocation.arguments);
+  print(invocation, reply, message_view);
+  std::string changes;
+  for (const Json& change : member(reply, "pending")) {
+    changes += "\n  " + printable(change.get<std::string>());
+  }
+  if (changes.empty()) return 0;
+  print_error("gcctl",
+              Error("these changes would stop a running job, and wait for consent:" + changes,
+                    "when no job runs, run `gcctl reload --allow-disruption`"));
+  return 1;
+}
+
+/// Works without a daemon, since that is when a version is most often wanted.
+int version(const Invocation& invocation) {
+  Json reply{{"version", product_version()}, {"daemon", nullptr}};
+  try {
+    reply["daemon"] = member(invocation.client.call("GetVersion"), "version");
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unreachable) throw;
+  }
+  print(invocation, reply, [](const Json& versions) {
+    return fmt::format(
+        "gcctl {}\ngc-ipu-networkd {}\n", shown(versions, "version"),
+        member(versions, "daemon").is_null() ? "is not running" : shown(versions, "daemon"));
+  });
+  return 0;
+}
+
+}  // namespace
+
+const std::vector<Verb>& verbs() {
+  static const Argument number{"N", "unit", Type::unit_number, "The unit's number"};
+  // clang-format off
+  static const std::vector<Verb> all{
+      {"status", "Show the rack, its links, forwards and warnings", "status", {},
+       calling("GetStatus", status_view)},
+      {"wait", "Wait until the pod is ready", "wait --timeout 600",
+       {{"--timeout", "timeout", Type::seconds, "Give up after S seconds, and say what is missing", "S"}},
+       wait},
+      {"watch", "Show events as they happen", "watch --json", {}, watch},
+      {"leases", "List the DHCP bindings and counters", "leases", {},
+       calling("ListLeases", leases_view)},
+      {"lease", "Change a binding", "lease forget 70:69:79:20:01:2a"},
+      {"lease forget", "Forget a device that has gone, and free its address",
+       "lease forget 70:69:79:20:01:2a", {{"MAC", "mac", Type::text, "The device's MAC"}},
+       calling("ForgetLease")},
+      {"forward", "Open, close or list the machines' web ports", "forward enable"},
+      {"forward enable", "Open the ports, now and after a restart", "forward enable", {},
+       calling("SetForwarding", ports_view, {{"enabled", true}})},
+      {"forward disable", "Close the ports and every connection through them", "forward disable", {},
+       calling("SetForwarding", ports_view, {{"enabled", false}})},
+      {"forward list", "List the ports and their URLs", "forward list", {},
+       calling("GetForwarding", ports_view)},
+      {"unit", "Show or change one machine", "unit show 2"},
+      {"unit show", "Show a unit's parts, and the evidence for them", "unit show 8204721-0071",
+       {{"UNIT", "unit", Type::text, "A number or a serial"}}, calling("GetUnit", unit_view)},
+      {"unit assign", "Pin parts to a number, as on the machine's label",
+       "unit assign 2 --serial 8204721-0071",
+       {number,
+        {"--serial", "serial", Type::text, "The machine's serial", "S"},
+        {"--bmc-mac", "bmc_mac", Type::text, "Its BMC's MAC", "M"},
+        {"--gateway-mac", "gateway_mac", Type::text, "Its gateway's MAC", "M"},
+        {"--link", "link", Type::text, "The host's RDMA link that leads to it", "L"}},
+       calling("AssignUnit")},
+      {"unit unassign", "Remove the pins that `unit assign` made", "unit unassign 2", {number},
+       calling("UnassignUnit")},
+      {"unit replace", "Give a silent unit's place to a new machine", "unit replace 2", {number},
+       calling("ReplaceUnit")},
+      {"unit trust", "Accept a changed certificate, or a stranger", "unit trust 2",
+       {{"UNIT|MAC", "target", Type::text, "A number, a serial or a MAC"}}, calling("Trust")},
+      {"unit disable", "Leave a machine that is away out of `ready`", "unit disable 2", {number},
+       calling("SetUnitEnabled", message_view, {{"enabled", false}})},
+      {"unit enable", "Count a machine again", "unit enable 2", {number},
+       calling("SetUnitEnabled", message_view, {{"enabled", true}})},
+      {"discover", "Probe again now, and retry a refused password once", "discover", {},
+       calling("Discover")},
+      {"reload", "Read the settings and credentials again", "reload --allow-disruption",
+       {{"--allow-disruption", "allow_disruption", Type::flag,
+         "Also move addresses and MTUs; this stops jobs"}},
+       reload},
+      {"version", "Show the versions of this tool and the daemon", "version", {}, version},
+  };
+  // clang-format on
+  return all;
+}
+
+}  // namespace gcipu

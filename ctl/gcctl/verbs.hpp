@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/json.hpp"
+
+namespace gcipu {
+
+class Client;
+
+/// One run of a verb.
+struct Invocation {
+  Client& client;
+  /// By each argument's key. One that was not given is absent.
+  Json arguments;
+  bool as_json = false;
+};
+
+struct Argument {
+  enum class Type { text, unit_number, seconds, flag };
+
+  /// "--serial" for an option, or "UNIT" for a required positional.
+  std::string name;
+  std::string key;
+  Type type;
+  std::string help;
+  std::string value_name;
+};
+
+struct Verb {
+  /// Such as "unit show". A verb with no `run` only holds others.
+  std::string path;
+  std::string help;
+  std::string example;
+  std::vector<Argument> arguments;
+  /// Returns the exit status.
+  std::function<int(const Invocation&)> run;
+};
+
+const std::vector<Verb>& verbs();
+
+}  // namespace gcipu

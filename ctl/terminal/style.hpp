@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+#include "common/error.hpp"
+
+namespace gcipu {
+
+inline constexpr size_t line_width = 80;
+
+enum class Tone { plain, strong, faint, good, caution, bad };
+
+/// A terminal that takes escape codes.
+bool is_terminal(FILE* stream);
+
+/// Coloured only if `stream` is a terminal and NO_COLOR is not set.
+std::string paint(std::string_view text, Tone tone, FILE* stream = stdout);
+
+/// Breaks at spaces, but never inside `a command`, so that one can be copied whole. The first line
+/// starts with `lead`, and the rest are indented to match.
+std::string wrap(std::string_view lead, std::string_view text);
+
+/// The cause and the fix, on standard error.
+void print_error(std::string_view program, const Error& error);
+
+}  // namespace gcipu

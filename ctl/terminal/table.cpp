@@ -1,0 +1,43 @@
+#include "ctl/terminal/table.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace gcipu {
+
+Table::Table(const std::vector<std::string>& headings) {
+  if (headings.empty()) return;
+  auto& row = rows_.emplace_back();
+  for (const std::string& heading : headings) row.push_back({heading, Tone::faint});
+}
+
+std::string Table::str() const {
+  std::vector<size_t> widths;
+  for (const auto& row : rows_) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].text.size());
+  }
+  if (widths.empty()) return {};
+  const auto width_with = [&](size_t gap) {
+    return std::accumulate(widths.begin(), widths.end(), gap * (widths.size() - 1));
+  };
+  const size_t gap = width_with(2) <= line_width ? 2 : 1;
+  while (width_with(gap) > line_width) --*std::ranges::max_element(widths);
+
+  std::string text;
+  for (const auto& row : rows_) {
+    size_t owed = 0;
+    for (size_t i = 0; i < row.size(); ++i) {
+      std::string cell = row[i].text;
+      if (cell.size() > widths[i]) cell = cell.substr(0, widths[i] - 1) + "~";
+      if (!cell.empty())
+        text += std::string(std::exchange(owed, 0), ' ') + paint(cell, row[i].tone);
+      owed += widths[i] - cell.size() + gap;
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace gcipu

@@ -1,0 +1,44 @@
+#include "daemon/control/caller.hpp"
+
+#include <fmt/format.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+
+#include "common/containers.hpp"
+#include "common/names.hpp"
+#include "common/text.hpp"
+
+namespace gcipu {
+
+bool Caller::may_change() const {
+  if (uid == 0) return true;
+  const group* admins = getgrnam(admin_group);
+  return admins != nullptr && contains(groups, admins->gr_gid);
+}
+
+std::string Caller::name() const {
+  const passwd* user = getpwuid(uid);
+  return user != nullptr ? printable(user->pw_name) : fmt::format("uid {}", uid);
+}
+
+Caller caller_of_socket(int fd) {
+  ucred credentials{};
+  socklen_t size = sizeof credentials;
+  if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0) return {};
+  Caller caller{credentials.uid, {}};
+  // The first call only gives the size.
+  size = 0;
+  if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size) < 0 && errno == ERANGE) {
+    caller.groups.resize(size / sizeof(gid_t));
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, caller.groups.data(), &size) < 0) {
+      caller.groups.clear();
+    }
+  }
+  caller.groups.push_back(credentials.gid);
+  return caller;
+}
+
+}  // namespace gcipu

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "daemon/runtime/loop.hpp"
+
+namespace gcipu {
+
+/// A stream socket with a buffer each way.
+class Stream {
+ public:
+  Stream(Loop& loop, Fd fd) : socket_(loop, std::move(fd)) {}
+
+  /// What has arrived, for the owner to consume.
+  std::string input;
+
+  int fd() const { return socket_.fd(); }
+  /// Adds some bytes to `input`, then calls back: with false if the peer will send no more.
+  void read(std::function<void(bool)> done);
+  /// Bytes for a peer that has gone are discarded.
+  void write(std::string_view bytes);
+  size_t unsent() const { return output_.size(); }
+  /// Calls back, never at once, when all has been sent.
+  void when_sent(Callback done);
+  /// Calls back when the peer has closed both directions.
+  void when_closed(Callback done) { socket_.when(Descriptor::Wait::broken, std::move(done)); }
+
+ private:
+  void flush();
+
+  Descriptor socket_;
+  std::string output_;
+};
+
+}  // namespace gcipu

@@ -1,0 +1,201 @@
+#include "daemon/discovery/bmc_client.hpp"
+
+#include "common/text.hpp"
+#include "daemon/discovery/bmc_replies.hpp"
+#include "daemon/discovery/digest.hpp"
+#include "daemon/pod/serial.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr size_t max_reply_bytes = size_t{1} << 20;
+constexpr size_t max_members = 32;
+constexpr int max_pages = 8;
+constexpr int max_redirects = 3;
+constexpr const char* older_root = "/xyz/openbmc_project/";
+
+bool is_absent(const HttpResponse& response) {
+  return response.status == 404 || response.status == 405 || response.status == 501;
+}
+
+[[noreturn]] void fail_on(const HttpResponse& response, const std::string& path) {
+  if (response.status == 401) throw LoginRefused();
+  if (response.is_success()) throw Error(fmt::format("{} is not a JSON object", printable(path)));
+  throw Error(fmt::format("it answers {} for {}", response.status, printable(path)));
+}
+
+std::string first_text(const std::vector<Json>& resources, std::string_view key) {
+  for (const Json& resource : resources) {
+    if (std::string text = string_member(resource, key); !text.empty()) return text;
+  }
+  return {};
+}
+
+}  // namespace
+
+BmcClient::BmcClient(Loop& loop, Ipv4 address, const std::string& link)
+    : http_(loop, {{address, port}, link}, HttpClient::Security::tls, max_reply_bytes) {}
+
+Task<BmcClient::Answer> BmcClient::ask(std::string method, std::string path, std::string body) {
+  HttpRequest request{std::move(method), std::move(path), authorization_, std::move(body)};
+  request.headers["accept"] = "application/json";
+  request.headers["odata-version"] = "4.0";
+  Answer answer;
+  for (int hop = 0; hop <= max_redirects; ++hop) {
+    answer.response = co_await http_.send(request);
+    request.path = local_path(answer.response.header("location"));
+    if (answer.response.status / 100 != 3 || request.path.empty()) break;
+  }
+  answer.body = parse_json(answer.response.body).value_or(Json());
+  if (answer.response.status == 403 && demands_password_change(answer.body)) {
+    throw PasswordChangeRequired();
+  }
+  co_return answer;
+}
+
+/// Null for a resource that does not exist.
+Task<Json> BmcClient::get(std::string path) {
+  if (path.empty()) co_return Json();
+  const Answer answer = co_await ask("GET", path);
+  if (is_absent(answer.response)) co_return Json();
+  if (!answer.response.is_success() || !answer.body.is_object()) fail_on(answer.response, path);
+  co_return answer.body;
+}
+
+Task<bool> BmcClient::read_root() {
+  const std::string path = "/redfish/v1/";
+  const Answer root = co_await ask("GET", path);
+  if (root.response.status >= 500) fail_on(root.response, path);
+  if (root.response.is_success() && is_service_root(root.body)) {
+    root_ = root.body;
+    co_return true;
+  }
+  if (root.response.status != 404) co_return false;
+  const Answer older = co_await ask("GET", older_root);
+  co_return older.response.status == 401;
+}
+
+Task<> BmcClient::log_in(Login login, Method method) {
+  login_ = std::move(login);
+  if (method == Method::session) {
+    if (co_await open_session()) co_return;
+    if (co_await open_older_session()) co_return;
+  }
+  authorization_["authorization"] = basic_authorization(login_);
+  // Basic authentication has no step of its own, so something that needs it is read.
+  std::string guarded = link_path(member(root_, "Systems"));
+  if (guarded.empty()) guarded = link_path(member(root_, "Chassis"));
+  if (guarded.empty()) guarded = older_root;
+  co_await get(guarded);
+}
+
+/// False if the service has no sessions.
+Task<bool> BmcClient::open_session() {
+  if (root_.is_null()) co_return false;
+  std::string path = link_path(member(member(root_, "Links"), "Sessions"));
+  if (path.empty()) path = "/redfish/v1/SessionService/Sessions";
+  const std::string body = to_text({{"UserName", login_.username}, {"Password", login_.password}});
+  const Answer answer = co_await ask("POST", path, body);
+  if (is_absent(answer.response)) co_return false;
+  // Some services call a wrong password a bad or a forbidden request.
+  if (answer.response.status / 100 == 4 && answer.response.status != 429) throw LoginRefused();
+  if (!answer.response.is_success()) fail_on(answer.response, path);
+
+  const std::string token = answer.response.header("x-auth-token");
+  if (!is_token(token)) throw Error("it opened a session but gave no token");
+  authorization_["x-auth-token"] = token;
+  std::string session = local_path(answer.response.header("location"));
+  if (session.empty()) session = link_path(answer.body);
+  if (!session.empty()) logouts_.push_back({"DELETE", session, authorization_, {}});
+  if (demands_password_change(answer.body)) throw PasswordChangeRequired();
+  co_return true;
+}
+
+Task<bool> BmcClient::open_older_session() {
+  const std::string path = "/login";
+  const std::string body = to_text({{"username", login_.username}, {"password", login_.password}});
+  const Answer answer = co_await ask("POST", path, body);
+  if (is_absent(answer.response)) co_return false;
+  if (!answer.response.is_success()) fail_on(answer.response, path);
+  const std::string token = string_member(answer.body, "token");
+  if (!is_token(token)) throw Error("it accepted a login but gave no token");
+  authorization_ = {{"x-auth-token", token}};
+  logouts_.push_back({"POST", "/logout", authorization_, R"({"data":[]})"});
+  co_return true;
+}
+
+Task<> BmcClient::log_out() {
+  for (const HttpRequest& request : logouts_) {
+    // Twice, because the connection may have closed, and a BMC has few session slots.
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      try {
+        co_await http_.send(request);
+        break;
+      } catch (const Error&) {
+        continue;
+      }
+    }
+  }
+  logouts_.clear();
+}
+
+Task<std::vector<Json>> BmcClient::members_of(std::string collection) {
+  std::vector<Json> members;
+  std::string path = link_path(member(root_, collection));
+  size_t asked = 0;
+  for (int page = 0; page < max_pages && !path.empty(); ++page) {
+    const Json list = co_await get(path);
+    for (const Json& link : member(list, "Members")) {
+      if (++asked > max_members) co_return members;
+      const std::string member_path = link_path(link);
+      members.push_back(co_await get(member_path));
+    }
+    path = local_path(string_member(list, "Members@odata.nextLink"));
+  }
+  co_return members;
+}
+
+/// Null where the older API is switched off, as it is in later OpenBMC.
+Task<Json> BmcClient::get_older(std::string path) {
+  path = older_root + path;
+  Answer answer = co_await ask("GET", path);
+  // A separate server may stand behind these paths, with sessions of its own.
+  if (answer.response.status == 401 && !root_.is_null()) {
+    if (!co_await open_older_session()) co_return Json();
+    answer = co_await ask("GET", path);
+  }
+  if (is_absent(answer.response)) co_return Json();
+  if (!answer.response.is_success() || !answer.body.is_object()) fail_on(answer.response, path);
+  co_return answer.body;
+}
+
+Task<Inventory> BmcClient::read_inventory() {
+  Inventory found;
+  const std::vector<Json> managers = co_await members_of("Managers");
+  found.firmware = printable(trim(first_text(managers, "FirmwareVersion")), 64);
+
+  const std::vector<Json> chassis = co_await members_of("Chassis");
+  found.serial = machine_serial(chassis);
+  found.serial_source = "the Redfish chassis";
+  if (!found.serial.empty()) co_return found;
+
+  const std::vector<Json> systems = co_await members_of("Systems");
+  found.serial = machine_serial(systems);
+  found.serial_source = "the Redfish system";
+  if (!found.serial.empty()) co_return found;
+
+  const Json inventory = co_await get_older("inventory/enumerate");
+  found.serial = inventory_serial(inventory);
+  found.serial_source = "the older REST inventory";
+  co_return found;
+}
+
+Task<std::string> BmcClient::read_power() {
+  const std::vector<Json> systems = co_await members_of("Systems");
+  const std::string state = first_text(systems, "PowerState");
+  if (!state.empty()) co_return power_word(state);
+  const Json older = co_await get_older("state/chassis0/attr/CurrentPowerState");
+  co_return power_word(string_member(older, "data"));
+}
+
+}  // namespace gcipu

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/credentials.hpp"
+#include "common/error.hpp"
+#include "common/json.hpp"
+#include "daemon/discovery/http.hpp"
+
+namespace gcipu {
+
+class LoginRefused : public Error {
+ public:
+  LoginRefused() : Error("it refused the password") {}
+};
+
+class PasswordChangeRequired : public Error {
+ public:
+  PasswordChangeRequired() : Error("it wants its password changed") {}
+};
+
+struct Inventory {
+  std::string serial;
+  std::string serial_source;
+  std::string firmware;
+};
+
+/// One visit to a BMC, by Redfish (DSP0266) or else OpenBMC's older REST API. It follows the links
+/// that the service gives, and assumes no member's name. Every call throws Error on failure.
+class BmcClient {
+ public:
+  static constexpr uint16_t port = 443;
+  enum class Method { basic, session };
+
+  BmcClient(Loop& loop, Ipv4 address, const std::string& link);
+
+  const HttpClient& http() const { return http_; }
+
+  /// Needs no login, and comes first. False if the service is some other web server.
+  Task<bool> read_root();
+  /// Fails at most one login on the BMC. Whatever happens, log_out() must follow.
+  Task<> log_in(Login login, Method method);
+  Task<Inventory> read_inventory();
+  Task<std::string> read_power();
+  /// Never throws.
+  Task<> log_out();
+
+ private:
+  struct Answer {
+    HttpResponse response;
+    Json body;
+  };
+
+  Task<Answer> ask(std::string method, std::string path, std::string body = {});
+  Task<Json> get(std::string path);
+  Task<std::vector<Json>> members_of(std::string collection);
+  Task<bool> open_session();
+  Task<bool> open_older_session();
+  Task<Json> get_older(std::string path);
+
+  HttpClient http_;
+  Json root_;
+  Login login_;
+  Headers authorization_;
+  /// The method and path that end each open session, with the headers that they need.
+  std::vector<HttpRequest> logouts_;
+};
+
+}  // namespace gcipu

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/json_fwd.hpp"
+
+// What a BMC's answers mean. Nothing here trusts their shape.
+namespace gcipu {
+
+/// The path of a URL or path from a BMC, or empty if it is unsafe to put in a request. A host in
+/// it is dropped, so that a BMC cannot send us, and our password, anywhere else.
+std::string local_path(std::string_view reference);
+
+/// The path behind a Redfish link object, or empty.
+std::string link_path(const Json& link);
+
+/// Printable, and with no space.
+bool is_token(std::string_view text);
+
+bool is_service_root(const Json& body);
+bool demands_password_change(const Json& body);
+
+/// The machine's own serial among those of its Redfish chassis, which include boards and supplies.
+std::string machine_serial(const std::vector<Json>& chassis);
+
+/// From the older REST API's /inventory/enumerate.
+std::string inventory_serial(const Json& body);
+
+/// "on", "off" or empty, from a state of either API.
+std::string power_word(std::string_view state);
+
+}  // namespace gcipu

@@ -1,0 +1,45 @@
+#include "daemon/discovery/digest.hpp"
+
+#include <openssl/evp.h>
+
+#include <array>
+
+namespace gcipu {
+namespace {
+
+const uint8_t* bytes_of(const std::string& text) {
+  return reinterpret_cast<const uint8_t*>(text.data());
+}
+
+std::string joined(const Login& login) { return login.username + ":" + login.password; }
+
+}  // namespace
+
+std::string to_hex(wire::View bytes) {
+  std::string text;
+  for (const uint8_t byte : bytes) text += fmt::format("{:02x}", byte);
+  return text;
+}
+
+std::string basic_authorization(const Login& login) {
+  const std::string plain = joined(login);
+  wire::Bytes encoded(plain.size() * 4 / 3 + 5);
+  const int size = EVP_EncodeBlock(encoded.data(), bytes_of(plain), static_cast<int>(plain.size()));
+  return "Basic " + std::string(encoded.begin(), encoded.begin() + size);
+}
+
+std::string login_tag(const Login& login, const std::string& salt) {
+  constexpr int rounds = 20000;
+  // Most pods have one password, and the rounds would otherwise be run for each BMC.
+  static std::pair<std::string, std::string> last;
+  const std::string secret = joined(login);
+  if (last.first != salt + secret) {
+    std::array<uint8_t, 16> key{};
+    PKCS5_PBKDF2_HMAC(secret.data(), static_cast<int>(secret.size()), bytes_of(salt),
+                      static_cast<int>(salt.size()), rounds, EVP_sha256(), key.size(), key.data());
+    last = {salt + secret, to_hex(key)};
+  }
+  return last.second;
+}
+
+}  // namespace gcipu

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/credentials.hpp"
+#include "daemon/runtime/log.hpp"
+#include "daemon/store/store.hpp"
+
+namespace gcipu {
+
+inline constexpr uint16_t gateway_agent_port = 8080;
+inline constexpr uint16_t gateway_metrics_port = 2112;
+
+/// What a device's probes depend on. A change brings the next probe forward.
+struct ProbeTarget {
+  Ipv4 address;
+  std::string link;
+  std::optional<Login> login;
+  bool admitted = false;
+  std::string pinned_certificate;
+  /// Its gateway is silent, and the BMC can say whether that is because it is off.
+  bool wants_power = false;
+
+  bool operator==(const ProbeTarget&) const = default;
+};
+
+struct ProbeContext {
+  Loop& loop;
+  Log& log;
+  Store& store;
+  /// A device has changed, and the pod should be assessed again soon.
+  Callback changed;
+  /// The same, but before it returns: a new BMC's next step depends on being admitted.
+  Callback assess_now;
+};
+
+class Watcher;
+
+/// Keeps one Watcher on each device that answers ARP on the management link.
+class Prober {
+ public:
+  explicit Prober(ProbeContext context) : context_(std::move(context)) {}
+  ~Prober();
+
+  void follow(const std::map<Mac, ProbeTarget>& targets);
+  /// Reads everything again at once, and allows each BMC one more login.
+  void probe_again();
+
+ private:
+  ProbeContext context_;
+  std::map<Mac, std::shared_ptr<Watcher>> watchers_;
+};
+
+}  // namespace gcipu

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+
+#include "daemon/discovery/prober.hpp"
+#include "daemon/discovery/task.hpp"
+
+namespace gcipu {
+
+class BmcClient;
+
+/// Below the usual threshold of three at which an account locks.
+inline constexpr int max_failed_logins = 2;
+
+/// Finds out what one device is, and keeps that up to date. Each runs as its own coroutine, so a
+/// stalled BMC delays nothing else.
+class Watcher {
+ public:
+  static std::shared_ptr<Watcher> start(ProbeContext& context, const Mac& mac, ProbeTarget target);
+  Watcher(ProbeContext& context, const Mac& mac, ProbeTarget target);
+
+  /// Returns false, and stops, if the device has gone or has another address.
+  bool retarget(const ProbeTarget* target);
+  void read_again();
+
+ private:
+  /// Unwinds a coroutine whose watcher was stopped while it waited.
+  struct Stopped {};
+
+  /// Throws Stopped. The reference is good only until the next co_await.
+  Device& device() const;
+  static Task<> run(std::shared_ptr<Watcher> self);
+  Task<> check();
+  Task<> pause();
+  void wake();
+  Task<bool> is_open(uint16_t port) const;
+  void note_service(bool answers);
+  Task<> identify();
+  void take_role(Role role);
+  Task<> check_gateway();
+  Task<> read_metrics();
+
+  // In watcher_bmc.cpp.
+  Task<> check_bmc();
+  Task<> visit_bmc(BmcClient& client);
+  bool may_log_in();
+  Task<> log_in(BmcClient& client);
+  Task<> read_bmc(BmcClient& client);
+  Task<> save_state();
+
+  ProbeContext& context_;
+  Mac mac_;
+  ProbeTarget target_;
+  Timer pause_;
+  Callback resume_;
+  bool stopped_ = false;
+  bool woken_ = false;
+  /// The last sign of change, after which probes come often for a while.
+  Time stirred_;
+  Time checked_fully_ = long_ago;
+  int misses_ = 0;
+  bool wants_inventory_ = true;
+  Time read_at_ = long_ago;
+  int fruitless_reads_ = 0;
+  bool needs_session_ = false;
+};
+
+}  // namespace gcipu

@@ -1,0 +1,169 @@
+#include <algorithm>
+
+#include "common/containers.hpp"
+#include "daemon/discovery/bmc_client.hpp"
+#include "daemon/discovery/digest.hpp"
+#include "daemon/discovery/until_called.hpp"
+#include "daemon/discovery/watcher.hpp"
+
+namespace gcipu {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto root_interval = 60s;
+constexpr auto power_interval = 5s;
+
+/// From 2 seconds up to about 2 minutes.
+Duration retry_delay(int fruitless_reads) { return 1s * (1 << std::clamp(fruitless_reads, 1, 7)); }
+
+}  // namespace
+
+Task<> Watcher::check_bmc() {
+  const Time now = Clock::now();
+  const bool wants_power = target_.wants_power || device().power == "off";
+  const bool wants_reading =
+      (wants_inventory_ && now - read_at_ >= retry_delay(fruitless_reads_)) ||
+      (wants_power && now - read_at_ >= power_interval);
+  if (device().state == PartState::up && now - checked_fully_ < root_interval &&
+      !(wants_reading && device().login == LoginState::ok) &&
+      !(wants_reading && device().login == LoginState::untried)) {
+    const bool answers = co_await is_open(BmcClient::port);
+    co_return note_service(answers);
+  }
+
+  BmcClient client(context_.loop, target_.address, target_.link);
+  bool answers = false;
+  try {
+    answers = co_await client.read_root();
+  } catch (const Error&) {
+    answers = false;
+  }
+  note_service(answers);
+  if (!answers) co_return;
+  checked_fully_ = now;
+  device().seen_certificate = client.http().certificate();
+  if (device().certificate.empty()) device().certificate = device().seen_certificate;
+  if (may_log_in() && wants_reading) co_await visit_bmc(client);
+  device().state = PartState::up;
+}
+
+/// Otherwise notes the reason in the device.
+bool Watcher::may_log_in() {
+  Device& bmc = device();
+  if (target_.login && !bmc.login_tag.empty() &&
+      bmc.login_tag != login_tag(*target_.login, context_.store.state.salt)) {
+    bmc.login_tag.clear();
+    bmc.failed_logins = 0;
+    bmc.must_change_password = false;
+  }
+  const LoginState before = bmc.login;
+  if (bmc.certificate != bmc.seen_certificate) {
+    bmc.login = LoginState::certificate_changed;
+  } else if (!bmc.admitted) {
+    bmc.login = LoginState::stranger;
+  } else if (!target_.login) {
+    bmc.login = LoginState::no_password;
+  } else if (bmc.must_change_password) {
+    bmc.login = LoginState::must_change_password;
+  } else if (bmc.failed_logins >= max_failed_logins) {
+    bmc.login = LoginState::refused;
+  } else {
+    bmc.login = before == LoginState::ok ? before : LoginState::untried;
+    return true;
+  }
+  bmc.trouble.clear();
+  bmc.power.clear();
+  return false;
+}
+
+Task<> Watcher::visit_bmc(BmcClient& client) {
+  read_at_ = Clock::now();
+  std::exception_ptr failure;
+  try {
+    co_await log_in(client);
+    co_await read_bmc(client);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  co_await client.log_out();
+
+  try {
+    if (failure) std::rethrow_exception(failure);
+    device().trouble.clear();
+  } catch (const LoginRefused&) {
+    // The second and last try is a session, since a BMC may have Basic authentication off.
+    device().failed_logins = std::max(device().failed_logins, 1);
+    if (device().login == LoginState::ok) device().failed_logins = max_failed_logins;
+    woken_ = may_log_in();
+  } catch (const PasswordChangeRequired&) {
+    device().must_change_password = true;
+    may_log_in();
+  } catch (const Error& error) {
+    ++fruitless_reads_;
+    device().trouble = error.what();
+  }
+}
+
+Task<> Watcher::log_in(BmcClient& client) {
+  const Login login = *target_.login;
+  const DeviceRecord before = device();
+  const bool session = needs_session_ || before.failed_logins > 0;
+  device().login = LoginState::untried;
+  device().login_tag = login_tag(login, context_.store.state.salt);
+  // A password that has not worked yet is counted as failed before it is sent, so that no crash
+  // can win it another try.
+  const bool proven = !before.login_tag.empty() && before.failed_logins == 0;
+  try {
+    if (!proven) {
+      ++device().failed_logins;
+      co_await save_state();
+    }
+    co_await client.log_in(login, session ? BmcClient::Method::session : BmcClient::Method::basic);
+  } catch (const LoginRefused&) {
+    throw;
+  } catch (const PasswordChangeRequired&) {
+    device().failed_logins = 0;
+    throw;
+  } catch (...) {
+    // No verdict. This also runs when the watcher has been stopped, so it cannot use device().
+    if (Device* bmc = find_value(context_.store.state.devices, mac_)) {
+      bmc->failed_logins = std::min(bmc->failed_logins, before.failed_logins);
+      bmc->login_tag = before.login_tag;
+    }
+    throw;
+  }
+  needs_session_ = session;
+  device().failed_logins = 0;
+  device().login = LoginState::ok;
+}
+
+Task<> Watcher::read_bmc(BmcClient& client) {
+  if (wants_inventory_) {
+    const Inventory found = co_await client.read_inventory();
+    device().firmware = found.firmware;
+    if (found.serial.empty()) {
+      ++fruitless_reads_;
+    } else {
+      device().serial = found.serial;
+      device().serial_source = found.serial_source;
+      wants_inventory_ = false;
+    }
+  }
+  const std::string power = co_await client.read_power();
+  device().power = power;
+}
+
+Task<> Watcher::save_state() {
+  std::optional<Error> failure;
+  const auto start = [this, &failure](const Callback& resume) {
+    context_.store.save([this, &failure, resume](const std::optional<Error>& result) {
+      failure = result;
+      context_.loop.post(resume);
+    });
+  };
+  co_await until_called(start);
+  if (failure) throw Error("no password is sent while failed logins cannot be recorded");
+}
+
+}  // namespace gcipu

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "daemon/runtime/loop.hpp"
+
+namespace gcipu {
+
+struct Pipe {
+  Fd read_end;
+  Fd write_end;
+};
+
+/// A flow needs a pipe only while bytes are in flight, so idle ones hold none.
+class PipePool {
+ public:
+  /// Nothing if the process is out of descriptors.
+  std::optional<Pipe> take();
+  /// The pipe must be empty.
+  void give_back(Pipe pipe);
+
+ private:
+  std::vector<Pipe> idle_;
+};
+
+struct TrafficCounters {
+  uint64_t accepted = 0;
+  uint64_t refused = 0;
+  uint64_t failed = 0;
+  uint64_t bytes_to_machine = 0;
+  uint64_t bytes_from_machine = 0;
+};
+
+/// Closes a TCP socket with a reset, so that its peer cannot take the end for a complete stream.
+void reset_on_close(int fd);
+
+/// One relayed TCP connection. Half-closes, resets and urgent bytes all pass through, and there is
+/// no idle limit. Destroying a flow that has not ended resets both sides.
+class Flow {
+ public:
+  /// `machine` is still connecting. `ended` should destroy the flow.
+  Flow(Loop& loop, PipePool& pipes, TrafficCounters& counters, Fd client, Fd machine,
+       Callback ended);
+  ~Flow();
+
+ private:
+  struct Direction {
+    Descriptor& from;
+    Descriptor& to;
+    uint64_t& bytes;
+    std::optional<Pipe> pipe;
+    size_t in_pipe = 0;
+    bool done = false;
+  };
+  enum class Step { progress, wait_to_read, wait_to_write, end_of_stream, failed };
+
+  void connected();
+  void pump(Direction& direction);
+  Step fill(Direction& direction);
+  static Step drain(Direction& direction);
+  void finish(Direction& direction, bool failed);
+  void end();
+
+  PipePool& pipes_;
+  TrafficCounters& counters_;
+  Callback ended_;
+  Descriptor client_;
+  Descriptor machine_;
+  Timer connect_deadline_;
+  std::array<Direction, 2> directions_;
+  bool failed_ = false;
+};
+
+}  // namespace gcipu

@@ -1,0 +1,82 @@
+#include "daemon/forward/forwarder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/containers.hpp"
+#include "common/error.hpp"
+#include "daemon/net/sockets.hpp"
+
+namespace gcipu {
+
+void Forwarder::apply(ForwardingRules rules) {
+  const ForwardingRules old = std::exchange(rules_, std::move(rules));
+  const auto is_closed = [&](uint16_t port) {
+    return old.outer_index != rules_.outer_index || !rules_.routes.contains(port);
+  };
+  std::erase_if(listeners_, [&](const auto& entry) { return is_closed(entry.first); });
+  std::erase_if(connections_, [&](const auto& entry) {
+    const uint16_t port = entry.second.port;
+    return is_closed(port) || old.routes.at(port) != rules_.routes.at(port) ||
+           !allows(entry.second);
+  });
+
+  warnings_.clear();
+  if (rules_.outer_index == 0) return;
+  for (const auto& [port, route] : rules_.routes) {
+    if (listeners_.contains(port)) continue;
+    try {
+      auto acceptor =
+          std::make_unique<Acceptor>(loop_, listen_tcp({{}, port}, rules_.outer_link),
+                                     [this, at = port](Fd fd) { accept(at, std::move(fd)); });
+      listeners_[port] = std::move(acceptor);
+    } catch (const Error& error) {
+      warnings_.push_back(
+          {"port-in-use", std::to_string(port), error.what(),
+           fmt::format("stop the program that `ss -ltnp sport = :{}` shows{}", port,
+                       route.service == "bmc" ? ", or set another \"forward_base_port\"" : "")});
+    }
+  }
+}
+
+bool Forwarder::allows(const Connection& connection) const {
+  return rules_.sources.empty() || connection.from_host ||
+         std::ranges::any_of(rules_.sources,
+                             [&](const Prefix& p) { return p.contains(connection.source); });
+}
+
+size_t Forwarder::open_flows(uint16_t port) const {
+  return static_cast<size_t>(std::ranges::count_if(
+      connections_, [&](const auto& entry) { return entry.second.port == port; }));
+}
+
+void Forwarder::accept(uint16_t port, Fd client) {
+  const auto peer = peer_endpoint(client.get());
+  const auto local = local_endpoint(client.get());
+  if (!peer || !local) return;
+  Connection connection{port, peer->address, peer->address == local->address};
+  const auto has_its_share = [&] {
+    return connections_.size() >= max_flows_per_source &&
+           static_cast<size_t>(std::ranges::count_if(connections_, [&](const auto& entry) {
+             return entry.second.source == connection.source;
+           })) >= max_flows_per_source;
+  };
+  TrafficCounters& counters = counters_[port];
+  if (!allows(connection) || connections_.size() >= max_flows || has_its_share()) {
+    ++counters.refused;
+    return reset_on_close(client.get());
+  }
+  ++counters.accepted;
+  Fd machine = start_connecting(rules_.routes.at(port).target, rules_.inner_link);
+  if (!machine) {
+    ++counters.failed;
+    return reset_on_close(client.get());
+  }
+  const uint64_t id = ++last_id_;
+  connection.flow =
+      std::make_unique<Flow>(loop_, pipes_, counters, std::move(client), std::move(machine),
+                             [this, id] { connections_.erase(id); });
+  connections_.emplace(id, std::move(connection));
+}
+
+}  // namespace gcipu

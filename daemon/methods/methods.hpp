@@ -1,0 +1,15 @@
+#pragma once
+
+#include "daemon/control/method_table.hpp"
+#include "daemon/service/pod_service.hpp"
+
+// What each method of common/api.cpp does.
+namespace gcipu {
+
+void add_queries(MethodTable& table, PodService& service);
+void add_changes(MethodTable& table, PodService& service, Log& log);
+
+/// By number or serial. Throws Error.
+Unit& find_unit(State& state, const std::string& name);
+
+}  // namespace gcipu

@@ -1,0 +1,153 @@
+#include <algorithm>
+
+#include "common/names.hpp"
+#include "common/text.hpp"
+#include "daemon/methods/methods.hpp"
+#include "daemon/methods/status_json.hpp"
+#include "daemon/pod/serial.hpp"
+
+namespace gcipu {
+namespace {
+
+const char* lease_state(const dhcp::Binding& binding, const LinkPlan& link) {
+  const auto holds_it = [&](const Prefix& slice) { return slice.contains_host(binding.address); };
+  if (binding.next || std::ranges::none_of(link.addresses, holds_it)) return "moving";
+  return std::array{"offered", "bound", "held", "released", "expired"}.at(
+      static_cast<size_t>(binding.state));
+}
+
+Json lease_json(const State& state, const LinkStatus& link, const Mac& mac,
+                const dhcp::Binding& binding) {
+  const bool is_rnic = link.plan.role == LinkRole::rdma;
+  const Unit* unit = find_where(state.roster, [&](const Unit& candidate) {
+    return is_rnic ? candidate.link == link.plan.name : candidate.has(mac);
+  });
+  const Device* device = find_value(state.devices, mac);
+  const char* role = device != nullptr ? name_of(device->role) : "";
+  const auto left = std::chrono::ceil<std::chrono::seconds>(binding.expires - Clock::now());
+  return {{"mac", mac},
+          {"address", binding.address},
+          {"link", link.shown_name()},
+          {"state", lease_state(binding, link.plan)},
+          {"expires_in", binding.state == dhcp::LeaseState::bound ? Json(left.count()) : Json()},
+          {"kept", binding.kept},
+          {"unit", unit != nullptr ? Json(unit->number) : Json()},
+          {"role", or_null(is_rnic ? "rnic" : role)}};
+}
+
+Json list_leases(PodService& service) {
+  Json leases = Json::array();
+  for (const LinkStatus& link : service.report().links) {
+    std::map<Ipv4, Json> by_address;
+    for (const auto& [mac, binding] : service.state().bindings[link.plan.name]) {
+      by_address[binding.address] = lease_json(service.state(), link, mac, binding);
+    }
+    for (auto& [address, lease] : by_address) leases.push_back(std::move(lease));
+  }
+  Json reply{{"leases", std::move(leases)}};
+  const auto add = [&](const char* list, const char* name, uint64_t value) {
+    reply[list].push_back({{"name", name}, {"value", value}});
+  };
+  const DhcpCounters& counters = service.network().counters();
+  for (size_t code = 1; code < counters.sent.size(); ++code) {
+    const auto type = static_cast<dhcp::Type>(code);
+    if (dhcp::Message{.type = type}.is_reply()) {
+      add("sent", name_of(type), counters.sent.at(code));
+    } else {
+      add("received", name_of(type), counters.received.at(code));
+    }
+  }
+  for (size_t reason = 0; reason < counters.dropped.size(); ++reason) {
+    add("dropped", dhcp::drop_names.at(reason), counters.dropped.at(reason));
+  }
+  return reply;
+}
+
+std::string reason_for(Basis basis, Role role, const std::string& link) {
+  switch (basis) {
+    case Basis::pin:
+      return "an operator's pin";
+    case Basis::cable:
+      return fmt::format("it answered for its management address on {}", link);
+    case Basis::metrics:
+      return "the gateway's metrics name the BMC's serial";
+    case Basis::elimination:
+      break;
+  }
+  return fmt::format("it was the last {} left once the others were proven", noun_for(role));
+}
+
+Json get_unit(PodService& service, const std::string& name) {
+  const Report& report = service.report();
+  const Unit& unit = find_unit(service.state(), name);
+  const UnitStatus& status =
+      *find_where(report.units, [&](const UnitStatus& u) { return u.number == unit.number; });
+  const Device none;
+  const Device* found = unit.bmc ? find_value(service.state().devices, unit.bmc->mac) : nullptr;
+  const Device& bmc = found != nullptr ? *found : none;
+
+  Json evidence = Json::array();
+  const auto add = [&](const std::string& fact, const std::string& source) {
+    evidence.push_back({{"fact", fact}, {"source", source}});
+  };
+  if (!bmc.serial.empty()) add("serial " + bmc.serial, bmc.serial_source);
+  if (unit.bmc) add("BMC " + unit.bmc->mac.str(), reason_for(unit.bmc->basis, Role::bmc, ""));
+  if (unit.gateway) {
+    add("gateway " + unit.gateway->mac.str(),
+        reason_for(unit.gateway->basis, Role::gateway, status.link));
+  }
+  if (status.rnic.mac)
+    add("RNIC " + status.rnic.mac->str(), "it is on the cable of " + status.link);
+  const bool is_pinned = std::ranges::count(service.state().pins, unit.number, &Pin::unit) +
+                             std::ranges::count(service.settings().units, unit.number, &Pin::unit) >
+                         0;
+  add(fmt::format("number {}", unit.number),
+      is_pinned ? "an operator's pin" : "the order of the RDMA links' names, kept since then");
+  return {{"unit", unit_json(status)},
+          {"firmware", or_null(bmc.firmware)},
+          {"power", or_null(bmc.power)},
+          {"login", found != nullptr ? Json(name_of(bmc.login)) : Json()},
+          {"certificate", or_null(bmc.certificate)},
+          {"evidence", std::move(evidence)}};
+}
+
+}  // namespace
+
+Unit& find_unit(State& state, const std::string& name) {
+  const std::string_view wanted = trim(name);
+  const auto has_serial = [&](const Unit& unit) {
+    const Device* bmc = unit.bmc ? find_value(state.devices, unit.bmc->mac) : nullptr;
+    return bmc != nullptr && same_machine(bmc->serial, wanted);
+  };
+  Unit* unit =
+      find_where(state.roster, [&](const Unit& u) { return parse_integer(wanted) == u.number; });
+  if (unit != nullptr) return *unit;
+  if (std::ranges::count_if(state.roster, has_serial) > 1) {
+    throw Error(ErrorKind::invalid_argument,
+                fmt::format("more than one unit has the serial {}", printable(wanted)),
+                "give the unit's number");
+  }
+  unit = find_where(state.roster, has_serial);
+  if (unit == nullptr) {
+    throw Error(ErrorKind::not_found, fmt::format("there is no unit \"{}\"", printable(wanted)),
+                "give a number or a serial that `gcctl status` shows");
+  }
+  return *unit;
+}
+
+void add_queries(MethodTable& table, PodService& service) {
+  const auto add = [&](const char* name, auto query) {
+    table.add(name, [query](const Call& call, const Respond& respond) {
+      respond(Result(std::in_place_type<Json>, query(call.parameters)));
+    });
+  };
+  add("GetStatus", [&](const Json&) { return status_json(service.report(), service.state()); });
+  add("GetVersion", [](const Json&) { return Json{{"version", product_version()}}; });
+  add("ListLeases", [&](const Json&) { return list_leases(service); });
+  add("GetForwarding", [&](const Json&) {
+    return Json{{"forwarding", forwarding_json(service.report().forwarding)}};
+  });
+  add("GetUnit", [&](const Json& in) { return get_unit(service, string_member(in, "unit")); });
+}
+
+}  // namespace gcipu

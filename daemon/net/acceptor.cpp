@@ -1,0 +1,35 @@
+#include "daemon/net/acceptor.hpp"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+
+namespace gcipu {
+
+Acceptor::Acceptor(Loop& loop, Fd listener, std::function<void(Fd)> accepted)
+    : accepted_(std::move(accepted)), listener_(loop, std::move(listener)), pause_(loop) {
+  wait();
+}
+
+void Acceptor::wait() {
+  listener_.when(Descriptor::Wait::readable, [this] { accept_some(); });
+}
+
+void Acceptor::accept_some() {
+  constexpr int connections_per_turn = 16;
+  for (int i = 0; i < connections_per_turn; ++i) {
+    Fd connection(accept4(listener_.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (connection) {
+      accepted_(std::move(connection));
+    } else if (errno == EAGAIN) {
+      break;
+    } else if (errno != ECONNABORTED) {
+      // Out of descriptors, the listener stays readable, and waiting on it would spin.
+      pause_.after(std::chrono::milliseconds(100), [this] { wait(); });
+      return;
+    }
+  }
+  wait();
+}
+
+}  // namespace gcipu

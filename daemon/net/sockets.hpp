@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/address.hpp"
+#include "common/fd.hpp"
+
+// Non-blocking IPv4 sockets.
+namespace gcipu {
+
+bool set_option(int fd, int level, int name, int value);
+
+/// Ties a socket to a link, so that with the cable out nothing follows the default route.
+bool bind_to_link(int fd, const std::string& link);
+
+/// On one link, or on all if `link` is empty. Throws Error.
+Fd listen_tcp(const Endpoint& endpoint, const std::string& link);
+
+/// A connection in progress through `link`, or an empty Fd with errno set.
+Fd start_connecting(const Endpoint& target, const std::string& link);
+
+/// Takes the error that the kernel holds for a socket: 0 if there is none.
+int take_socket_error(int fd);
+
+std::optional<Endpoint> local_endpoint(int fd);
+std::optional<Endpoint> peer_endpoint(int fd);
+
+/// Holds a UDP port on one link and discards what arrives, so that the kernel does not answer it
+/// with "port unreachable". Empty if another program has the port, which does as well.
+Fd absorb_udp(uint16_t port, const std::string& link);
+
+}  // namespace gcipu

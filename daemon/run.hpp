@@ -1,0 +1,20 @@
+#pragma once
+
+#include "daemon/service/pod_service.hpp"
+
+namespace gcipu {
+
+struct Options {
+  Paths paths;
+  std::string socket;
+  bool no_dbus = false;
+};
+
+/// EX_CONFIG. Starting again would not help, so the unit does not.
+inline constexpr int exit_bad_settings = 78;
+
+/// Each returns the exit status.
+int check_settings(const Options& options);
+int run_daemon(const Options& options);
+
+}  // namespace gcipu

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/address.hpp"
+
+namespace gcipu {
+
+enum class Level { info, warning, error };
+
+const char* name_of(Level level);
+
+/// Something that happened: one line of the log, and one reply to each watcher.
+struct Event {
+  Level level = Level::info;
+  /// Lower-case words joined by dashes.
+  std::string name;
+  std::string message;
+  std::string link;
+  std::optional<Mac> mac;
+  std::optional<Ipv4> address;
+  std::optional<int> unit;
+  std::string serial;
+  /// Who asked for a change.
+  std::string user;
+};
+
+}  // namespace gcipu

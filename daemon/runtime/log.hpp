@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "daemon/runtime/event.hpp"
+#include "daemon/runtime/loop.hpp"
+
+namespace gcipu {
+
+/// Limits each kind of event, and hands what is left to the listeners.
+class Log {
+ public:
+  explicit Log(Loop& loop) : summary_(loop) {}
+
+  void emit(Event event);
+
+  /// Fills in what the sender did not know, such as the unit that a MAC belongs to.
+  std::function<void(Event&)> complete;
+  std::vector<std::function<void(const Event&)>> listeners;
+
+ private:
+  struct Allowance {
+    Time spent_until = long_ago;
+    size_t suppressed = 0;
+  };
+
+  bool admit(const std::string& name);
+  void deliver(const Event& event) const;
+  void summarise();
+
+  std::map<std::string, Allowance> allowances_;
+  Timer summary_;
+};
+
+}  // namespace gcipu

@@ -1,0 +1,179 @@
+#include "daemon/service/link_keeper.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "daemon/service/replan.hpp"
+
+namespace gcipu {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = LinkChange::Kind;
+
+constexpr auto settle_time = 10ms;
+constexpr auto memory = 5min;
+
+/// From half a second up to 32, so that a fight with another network manager stays quiet.
+Duration backoff(int repeats) {
+  return repeats < 2 ? 0ms : 500ms * (1 << std::min(repeats - 2, 6));
+}
+
+}  // namespace
+
+LinkKeeper::LinkKeeper(Loop& loop, Log& log, State& state, Callback changed)
+    : log_(log),
+      state_(state),
+      changed_(std::move(changed)),
+      event_watch_(loop, Fd(fcntl(events_.fd(), F_DUPFD_CLOEXEC, 0))),
+      soon_(loop),
+      retry_(loop),
+      periodic_(loop) {
+  event_watch_.whenever_readable([this] {
+    events_.discard();
+    reconcile_soon();
+  });
+  periodic_.every(1min, [this] { reconcile(); });
+}
+
+const KernelView& LinkKeeper::look() { return kernel_ = netlink_.dump(); }
+
+void LinkKeeper::reconcile_soon() {
+  if (!soon_.is_set()) soon_.after(settle_time, [this] { reconcile(); });
+}
+
+void LinkKeeper::start_afresh() {
+  history_.clear();
+  robbed_.clear();
+}
+
+void LinkKeeper::reconcile() {
+  try {
+    look();
+    read_failure_.clear();
+  } catch (const Error& error) {
+    read_failure_ = error.what();
+    retry_.after(200ms, [this] { reconcile(); });
+  }
+  review();
+  if (read_failure_.empty()) {
+    note_removed_addresses();
+    // Each change raises an event, and so another round.
+    std::erase_if(review_.changes, [this](const LinkChange& change) { return apply(change); });
+    if (!review_.changes.empty()) retry_.after(500ms, [this] { reconcile(); });
+    forget_what_has_gone();
+  }
+  changed_();
+}
+
+void LinkKeeper::review() {
+  review_ = review_links(state_.links, working_links(state_), kernel_);
+  for (const LinkStatus& link : review_.links) {
+    if (link.is_ours()) state_.links.hardware[link.plan.name] = link.device.hardware;
+  }
+  const KernelLink* routing = find_where(kernel_.links, [&](const KernelLink& device) {
+    const auto is_it = [&](const LinkStatus& link) { return link.device.index == device.index; };
+    return device.forwards && device.carrier && device.name != "lo" &&
+           std::ranges::none_of(review_.links, is_it);
+  });
+  routing_link_ = routing != nullptr && !forward_policy_drops() ? routing->name : "";
+}
+
+void LinkKeeper::note_removed_addresses() {
+  for (const LinkChange& change : review_.changes) {
+    if (change.kind == Kind::add_address && present_.contains({change.index, change.address})) {
+      robbed_[change.link] = Clock::now();
+    }
+  }
+  present_.clear();
+  for (const LinkStatus& link : review_.links) {
+    for (const Prefix& address : link.device.addresses)
+      present_.emplace(link.device.index, address);
+  }
+}
+
+bool LinkKeeper::apply(const LinkChange& change) {
+  History& history = history_[{change.index, change.describe()}];
+  const Time now = Clock::now();
+  if (now - history.tried < backoff(history.repeats)) return false;
+  history.tried = now;
+  ++history.repeats;
+  try {
+    perform(change);
+  } catch (const Error& error) {
+    history.failure = error;
+    return false;
+  }
+  history.failure.reset();
+  log_.emit({Level::info, "link-changed", change.describe(), change.link});
+  return true;
+}
+
+void LinkKeeper::perform(const LinkChange& change) {
+  switch (change.kind) {
+    case Kind::set_mtu:
+      return netlink_.set_mtu(change.index, change.mtu);
+    case Kind::add_address:
+      return netlink_.add_address(change.index, change.address);
+    case Kind::set_up:
+      return netlink_.set_up(change.index);
+    case Kind::remove_address:
+      // The kernel takes any secondary address along, and that is no one else's doing.
+      present_.clear();
+      return netlink_.remove_address(change.index, change.address);
+  }
+}
+
+void LinkKeeper::forget_what_has_gone() {
+  const Time now = Clock::now();
+  std::erase_if(history_, [&](const auto& entry) { return now - entry.second.tried > memory; });
+  std::erase_if(robbed_, [&](const auto& entry) { return now - entry.second > memory; });
+
+  const auto devices = match_devices(state_.links, kernel_);
+  std::erase_if(state_.links.retiring, [&](const RetiringAddress& old) {
+    const auto* device = find_value(devices, old.link);
+    return !old.needed && (device == nullptr || !contains((*device)->addresses, old.address));
+  });
+  std::erase_if(state_.links.hardware, [&](const auto& entry) {
+    return state_.links.plan.find(entry.first) == nullptr &&
+           std::ranges::count(state_.links.retiring, entry.first, &RetiringAddress::link) == 0;
+  });
+}
+
+Warnings LinkKeeper::warnings() const {
+  Warnings warnings = review_.warnings;
+  if (!read_failure_.empty()) {
+    warnings.push_back({"link-change-failed", "", "cannot read the host's links: " + read_failure_,
+                        "it is tried again; if this lasts, restart the service"});
+  }
+  for (const LinkChange& change : review_.changes) {
+    const History* history = find_value(history_, std::pair{change.index, change.describe()});
+    if (history == nullptr || !history->failure) continue;
+    const Error& error = *history->failure;
+    const char* usual_fix = change.kind == Kind::set_mtu
+                                ? "set an \"rdma_mtu\" that `ip -d link` shows the NIC to allow"
+                                : "it is tried again; `dmesg` may say why the kernel refuses";
+    warnings.push_back({"link-change-failed", change.link,
+                        fmt::format("cannot {}: {}", change.describe(), error.what()),
+                        error.fix().empty() ? usual_fix : error.fix()});
+  }
+  for (const auto& [link, when] : robbed_) {
+    warnings.push_back(
+        {"address-removed", link,
+         fmt::format("another program removed our address from {}; it is put back", link),
+         "mark the link as unmanaged in NetworkManager, systemd-networkd or "
+         "netplan, then run `gcctl reload`"});
+  }
+  if (!routing_link_.empty()) {
+    warnings.push_back({"pod-exposed", "",
+                        fmt::format("this host routes packets from {}, so that network can reach "
+                                    "the machines directly",
+                                    routing_link_),
+                        "run `sysctl net.ipv4.ip_forward=0`, or make the firewall's forward policy "
+                        "drop; our port forwarding needs neither"});
+  }
+  return warnings;
+}
+
+}  // namespace gcipu

@@ -1,0 +1,156 @@
+#include "daemon/service/network.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/host/link_use.hpp"
+#include "daemon/service/replan.hpp"
+
+namespace gcipu {
+namespace {
+
+/// By then a machine that was unplugged asks by broadcast, and needs no old address of ours.
+constexpr auto wait_for_the_silent = dhcp::pod_times.rebind + std::chrono::minutes(1);
+
+/// A subnet that the host routes elsewhere would leave every link refused.
+void refuse_overlap(const State& state, const Settings& settings, const KernelView& kernel) {
+  if (state.links.plan.links.empty() || state.links.plan.subnet == settings.subnet) return;
+  std::set<int> ours;
+  for (const auto& [name, device] : match_devices(state.links, kernel)) ours.insert(device->index);
+  if (const auto route = find_overlap(settings.subnet, ours, kernel)) {
+    throw Error(ErrorKind::bad_settings, fmt::format("{} overlaps {}", settings.subnet, *route),
+                "set a \"subnet\" that this host does not route");
+  }
+}
+
+}  // namespace
+
+Network::Network(Loop& loop, Log& log, Store& store, const Settings& settings,
+                 const Callback& changed)
+    : context_{loop, log, store, changed},
+      state_(store.state),
+      settings_(settings),
+      keeper_(loop, log, state_,
+              [this] {
+                update();
+                context_.changed();
+              }),
+      cable_finder_(context_, segments_),
+      tick_(loop) {
+  tick_.every(std::chrono::seconds(1), [this] { tick(); });
+}
+
+std::vector<std::string> Network::replan(const Settings& settings, bool allow_disruption) {
+  const KernelView& kernel = keeper_.look();
+  if (!keeper_.links().empty()) refuse_overlap(state_, settings, kernel);
+  State next = state_;
+  auto pending = gcipu::replan(next, settings, kernel, allow_disruption);
+  if (next.links.plan != state_.links.plan) {
+    // A segment refers to its link's bindings, so those that go on must keep them in place.
+    std::erase_if(segments_, [&](const auto& entry) {
+      const auto& [name, segment] = entry;
+      const LinkPlan* link = next.links.plan.find(name);
+      return link == nullptr || link->role != state_.links.plan.find(name)->role ||
+             next.links.hardware[name] != state_.links.hardware[name];
+    });
+    replanned_ = Clock::now();
+  }
+  auto bindings = std::move(state_.bindings);
+  std::erase_if(bindings, [&](const auto& entry) { return !segments_.contains(entry.first); });
+  bindings.merge(next.bindings);
+  state_ = std::move(next);
+  state_.bindings = std::move(bindings);
+  if (keeper_.links().empty()) replanned_ = Clock::now();
+  keeper_.start_afresh();
+  return pending;
+}
+
+void Network::update() {
+  socket_failures_.clear();
+  for (const LinkStatus& link : keeper_.links()) serve(link);
+  review_retiring();
+}
+
+void Network::serve(const LinkStatus& link) {
+  const std::string& name = link.plan.name;
+  const auto* segment = find_value(segments_, name);
+  auto policy = policy_for(link.plan, settings_, state_);
+  if (link.is_ours() && segment != nullptr && (*segment)->device().index == link.device.index) {
+    return (*segment)->update(link.device, std::move(policy));
+  }
+  segments_.erase(name);
+  if (!link.is_ours()) return;
+  try {
+    auto fresh = std::make_unique<Segment>(context_, name, link.device, std::move(policy));
+    segments_[name] = std::move(fresh);
+  } catch (const Error& error) {
+    socket_failures_.push_back(
+        {"link-change-failed", name, fmt::format("{} is not served: {}", name, error.what()),
+         error.fix().empty() ? "run `gcctl reload` to try again" : error.fix()});
+  }
+}
+
+void Network::review_retiring() {
+  const bool wait_for_all = Clock::now() - replanned_ < wait_for_the_silent;
+  for (RetiringAddress& old : state_.links.retiring) {
+    const LinkPlan* link = state_.links.plan.find(old.link);
+    const bool needed =
+        link != nullptr && std::ranges::any_of(state_.bindings[old.link], [&](const auto& entry) {
+          return depends_on(entry.second, old.address, *link) &&
+                 (wait_for_all || is_alive(old.link, entry.first));
+        });
+    if (std::exchange(old.needed, needed) != needed) keeper_.reconcile_soon();
+  }
+}
+
+void Network::tick() {
+  const Time now = Clock::now();
+  for (const auto& [name, segment] : segments_) segment->tick(now);
+  review_retiring();
+}
+
+void Network::send_saved() {
+  for (const auto& [name, segment] : segments_) segment->send_saved();
+}
+
+bool Network::is_alive(const std::string& link, const Mac& mac) const {
+  const auto* segment = find_value(segments_, link);
+  return segment != nullptr && (*segment)->presence().is_alive(mac);
+}
+
+std::map<std::string, Cable> Network::cables() const {
+  std::map<std::string, Cable> cables;
+  for (const LinkStatus& link : keeper_.links()) {
+    if (link.plan.role != LinkRole::rdma) continue;
+    Cable& cable = cables[link.plan.name];
+    cable = {link.shown_name(), link.is_ours(), link.state == LinkState::up};
+    for (const auto& [mac, binding] : state_.bindings[link.plan.name]) {
+      cable.rnic = {mac, binding.address,
+                    is_alive(link.plan.name, mac) ? PartState::up : PartState::down};
+    }
+  }
+  return cables;
+}
+
+Warnings Network::warnings() const {
+  Warnings warnings = keeper_.warnings();
+  append(warnings, socket_failures_);
+  if (management().state == LinkState::no_carrier) {
+    warnings.push_back(
+        {"no-carrier", management().plan.name,
+         fmt::format("{}, the management link, has no carrier", management().shown_name()),
+         "check that its cable is in the top machine, and that the machine has power"});
+  }
+  for (const auto& [name, segment] : segments_) append(warnings, segment->warnings());
+  for (const RetiringAddress& old : state_.links.retiring) {
+    if (!old.needed) continue;
+    warnings.push_back({"machines-moving", "",
+                        "machines are moving to new addresses; the host keeps its old ones "
+                        "until they have",
+                        "wait: each one moves when it next renews, within two minutes"});
+    break;
+  }
+  return warnings;
+}
+
+}  // namespace gcipu

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "daemon/dhcp/pool.hpp"
+#include "daemon/store/state.hpp"
+
+// How the stored state follows a change of settings. Pure.
+namespace gcipu {
+
+/// The links on which machines hold addresses.
+std::set<std::string> working_links(const State& state);
+
+/// Moves `state` to the plan that the settings ask for. If that would disturb a working link and
+/// there is no consent, it keeps the plan that it has, and returns what would have changed.
+/// Throws Error, and changes nothing, if the settings leave no room for a plan.
+std::vector<std::string> replan(State& state, const Settings& settings, const KernelView& kernel,
+                                bool allow_disruption);
+
+/// Whether a client still sends its renewals to `old`, or has yet to leave its slice.
+bool depends_on(const dhcp::Binding& binding, const Prefix& old, const LinkPlan& link);
+
+/// One pin for each unit. The settings' pins beat those from `gcctl unit assign`.
+std::vector<Pin> pins_in_force(const Settings& settings, const State& state);
+
+/// Fills each field that `pin` lacks.
+void fill_pin(Pin& pin, const Pin& from);
+
+dhcp::Policy policy_for(const LinkPlan& link, const Settings& settings, const State& state);
+
+}  // namespace gcipu

@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <climits>
+
+#include "common/containers.hpp"
+#include "common/document.hpp"
+#include "common/text.hpp"
+#include "daemon/store/state.hpp"
+
+namespace gcipu {
+namespace {
+
+std::string text_at(const Value& object, std::string_view key) {
+  const auto value = object.find(key);
+  if (!value) return {};
+  constexpr size_t longest = 1024;
+  std::string text = value->exact_text();
+  if (std::ranges::any_of(text, [](char c) { return c < ' ' || c > '~'; }) ||
+      text.size() > longest) {
+    value->fail("expected printable text");
+  }
+  return text;
+}
+
+bool flag_at(const Value& object, std::string_view key) {
+  const auto value = object.find(key);
+  return value && value->boolean();
+}
+
+std::optional<Ipv4> address_at(const Value& object, std::string_view key) {
+  const auto value = object.find(key);
+  return value ? std::optional(value->address()) : std::nullopt;
+}
+
+template <typename Enum>
+Enum one_of(const Value& value, std::initializer_list<Enum> choices) {
+  for (const Enum choice : choices) {
+    if (value.text() == name_of(choice)) return choice;
+  }
+  value.fail("unknown value");
+}
+
+Prefix host_address(const Value& value) {
+  const Prefix address = value.prefix();
+  if (address.length < 16 || !address.contains_host(address.address)) {
+    value.fail("expected a host's address in its slice");
+  }
+  return address;
+}
+
+void read_plan(const Value& root, State& state) {
+  Plan& plan = state.links.plan;
+  plan.subnet = root.at("subnet").prefix();
+  for (const Value& item : root.at("links").items()) {
+    LinkPlan link{item.at("name").link_name(),
+                  one_of(item.at("role"), {LinkRole::management, LinkRole::rdma})};
+    for (const Value& address : item.items("addresses")) {
+      link.addresses.push_back(host_address(address));
+    }
+    if (const auto mtu = item.find("mtu")) link.mtu = mtu->integer(68, 65535);
+    if (link.addresses.empty() || plan.find(link.name) != nullptr ||
+        (link.role == LinkRole::management) != plan.links.empty()) {
+      item.fail("this link does not fit the plan");
+    }
+    if (flag_at(item, "swept")) state.swept.insert(link.name);
+    plan.links.push_back(link);
+  }
+  for (const Value& item : root.at("hardware").items()) {
+    Hardware& hardware = state.links.hardware[item.at("link").link_name()];
+    if (const auto mac = item.find("mac")) hardware.mac = mac->mac();
+    hardware.driver = text_at(item, "driver");
+    hardware.bus = text_at(item, "bus");
+  }
+  for (const Value& item : root.at("retiring").items()) {
+    state.links.retiring.push_back({item.at("link").link_name(), host_address(item.at("address"))});
+  }
+}
+
+void read_bindings(const Value& root, State& state) {
+  std::set<std::pair<std::string, Ipv4>> taken;
+  for (const Value& item : root.at("bindings").items()) {
+    const std::string link = item.at("link").link_name();
+    dhcp::Binding binding{item.at("address").address(), item.at("server").address(),
+                          address_at(item, "next"), flag_at(item, "kept")};
+    // A lease's age is unknown after a restart, so it is taken to be whole.
+    binding.expires = Clock::now() + binding.times().lease;
+    if (!taken.emplace(link, binding.address).second ||
+        !state.bindings[link].emplace(item.at("mac").mac(), binding).second) {
+      item.fail("this MAC or address is bound twice");
+    }
+  }
+}
+
+Device read_device(const Value& item) {
+  Device device;
+  device.role = one_of(item.at("role"), {Role::bmc, Role::gateway});
+  device.serial = text_at(item, "serial");
+  device.serial_source = text_at(item, "serial_source");
+  device.firmware = text_at(item, "firmware");
+  device.admitted = flag_at(item, "admitted");
+  device.certificate = text_at(item, "certificate");
+  device.failed_logins = item.at("failed_logins").integer(0, INT_MAX);
+  device.login_tag = text_at(item, "login_tag");
+  device.must_change_password = flag_at(item, "must_change_password");
+  device.cable = text_at(item, "cable");
+  return device;
+}
+
+std::optional<Member> member_at(const Value& unit, std::string_view key) {
+  const auto part = unit.find(key);
+  if (!part) return std::nullopt;
+  return Member{
+      part->at("mac").mac(),
+      one_of(part->at("basis"), {Basis::pin, Basis::cable, Basis::metrics, Basis::elimination})};
+}
+
+void read_roster(const Value& root, Roster& roster) {
+  for (const Value& item : root.at("units").items()) {
+    const int lowest = roster.empty() ? 1 : roster.back().number + 1;
+    roster.push_back({.number = item.at("unit").integer(lowest, max_units),
+                      .link = text_at(item, "link"),
+                      .bmc = member_at(item, "bmc"),
+                      .gateway = member_at(item, "gateway"),
+                      .home_link = text_at(item, "home_link"),
+                      .disabled = flag_at(item, "disabled"),
+                      .bmc_bequest = address_at(item, "bmc_bequest"),
+                      .gateway_bequest = address_at(item, "gateway_bequest")});
+  }
+}
+
+}  // namespace
+
+State parse_state(const std::string& file_name, std::string_view text) {
+  const Document document(file_name, text);
+  const Value root = document.root();
+  if (const int version = root.at("version").integer(1, INT_MAX); version > state_version) {
+    throw StateTooNew(ErrorKind::bad_settings,
+                      fmt::format("{} has format version {}, and this release reads up to {}",
+                                  file_name, version, state_version),
+                      "install the later release again, or move the file away to start afresh");
+  }
+  State state{.salt = text_at(root, "salt")};
+  if (const auto forwarding = root.find("forwarding")) state.forwarding = forwarding->boolean();
+  read_plan(root, state);
+  read_bindings(root, state);
+  for (const Value& item : root.at("devices").items()) {
+    state.devices[item.at("mac").mac()] = read_device(item);
+  }
+  read_roster(root, state.roster);
+  for (const Value& item : root.at("pins").items()) state.pins.push_back(read_pin(item, max_units));
+  return state;
+}
+
+}  // namespace gcipu

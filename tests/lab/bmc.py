@@ -1,0 +1,157 @@
+"""A BMC's web service, after OpenBMC's bmcweb: Redfish, and the older REST API."""
+
+import base64
+import secrets
+import ssl
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from lab.services import Request, Response
+
+PASSWORD = "lab-bmc-s3cret"
+ROOT = "/redfish/v1"
+SESSIONS = f"{ROOT}/SessionService/Sessions"
+OLDER = "/xyz/openbmc_project"
+MUST_CHANGE = {"@Message.ExtendedInfo": [{"MessageId": "Base.1.13.0.PasswordChangeRequired"}]}
+
+
+def link(path: str) -> dict[str, str]:
+    return {"@odata.id": path}
+
+
+class Bmc:
+    """Tests set the attributes to get the BMC that they want."""
+
+    def __init__(self, serial: str, folder: Path, is_on: Callable[[], bool]) -> None:
+        self.serial = serial
+        self.password = PASSWORD
+        self.firmware = "2.8.0"
+        # Where the serial is given: "chassis", "system" or "older".
+        self.serial_in = "chassis"
+        self.member_id = "chassis"
+        self.has_redfish = True
+        self.allows_basic = True
+        self.must_change_password = False
+        # Asked first about each request. None lets it through.
+        self.intercept: Callable[[Request], Response | bytes | None] = lambda _: None
+
+        self.sessions: dict[str, str] = {}
+        self.passwords_seen = 0
+        self.failed_logins = 0
+        self.requests = 0
+        self._is_on = is_on
+        self._folder = folder
+        self.renew_certificate()
+
+    def renew_certificate(self) -> None:
+        pem = self._folder / "bmc.pem"
+        command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+        made = subprocess.run(
+            [*command.split(), "-subj", "/CN=testhost", "-keyout", "-"],
+            capture_output=True,
+            check=True,
+        )
+        pem.write_bytes(made.stdout)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(pem)
+        self.tls = context
+
+    def __call__(self, request: Request) -> Response | bytes:
+        self.requests += 1
+        if (intercepted := self.intercept(request)) is not None:
+            return intercepted
+        path = request.path.rstrip("/")
+        if path.startswith("/redfish") and not self.has_redfish:
+            return Response(404)
+        if request.method == "POST" and path in (SESSIONS, "/login"):
+            return self._log_in(path, request.json())
+        if path not in ("/redfish", ROOT) and not self._is_authorised(request):
+            return Response(401, {"error": {"message": "Unauthorized"}})
+        if (request.method, path) == ("POST", "/logout") or request.method == "DELETE":
+            return self._log_out(path, request.headers.get("X-Auth-Token", ""))
+        if self.must_change_password and path not in ("/redfish", ROOT):
+            return Response(403, {"error": MUST_CHANGE})
+        resource = (self._redfish() | self._older()).get(path)
+        if resource is None or request.method != "GET":
+            return Response(404 if resource is None else 405)
+        return Response(200, resource)
+
+    def _accepts(self, username: object, password: object, allowed: bool = True) -> bool:
+        self.passwords_seen += 1
+        accepted = allowed and (username, password) == ("root", self.password)
+        self.failed_logins += not accepted
+        return accepted
+
+    def _is_authorised(self, request: Request) -> bool:
+        if request.headers.get("X-Auth-Token") in self.sessions:
+            return True
+        scheme, _, encoded = request.headers.get("Authorization", "").partition(" ")
+        if scheme != "Basic":
+            return False
+        username, _, password = base64.b64decode(encoded).decode().partition(":")
+        return self._accepts(username, password, self.allows_basic)
+
+    def _log_in(self, path: str, body: dict[str, Any]) -> Response:
+        keys = ("username", "password") if path == "/login" else ("UserName", "Password")
+        if not self._accepts(body.get(keys[0]), body.get(keys[1])):
+            return Response(401, {"error": {"message": "Invalid username or password"}})
+        token, session = secrets.token_hex(10), f"{SESSIONS}/{secrets.token_hex(5)}"
+        self.sessions[token] = session
+        if path == "/login":
+            return Response(200, {"token": token})
+        notes = MUST_CHANGE if self.must_change_password else {}
+        return Response(201, link(session) | notes, {"X-Auth-Token": token, "Location": session})
+
+    def _log_out(self, path: str, token: str) -> Response:
+        if path not in ("/logout", self.sessions.get(token)):
+            return Response(404)
+        self.sessions.pop(token, None)
+        return Response(200, {})
+
+    def _serial_for(self, place: str) -> str:
+        return self.serial if self.serial_in == place else ""
+
+    def _redfish(self) -> dict[str, Any]:
+        power = "On" if self._is_on() else "Off"
+        collections: dict[str, dict[str, dict[str, str]]] = {
+            "Chassis": {
+                "powersupply0": {"ChassisType": "Component", "SerialNumber": "PSU7741K2"},
+                self.member_id: {
+                    "ChassisType": "RackMount",
+                    "SerialNumber": self._serial_for("chassis"),
+                },
+            },
+            "Systems": {"system": {"SerialNumber": self._serial_for("system"), "PowerState": power}},
+            "Managers": {"bmc": {"FirmwareVersion": self.firmware}},
+        }
+        tree: dict[str, Any] = {
+            "/redfish": {"v1": f"{ROOT}/"},
+            ROOT: link(ROOT)
+            | {"Id": "RootService", "RedfishVersion": "1.9.0", "Links": {"Sessions": link(SESSIONS)}}
+            | {name: link(f"{ROOT}/{name}") for name in collections},
+        }
+        for name, members in collections.items():
+            paths = {f"{ROOT}/{name}/{key}": {"Id": key} | value for key, value in members.items()}
+            tree[f"{ROOT}/{name}"] = link(f"{ROOT}/{name}") | {
+                "Name": f"{name} Collection",
+                "Members": [link(path) for path in paths],
+                "Members@odata.count": len(paths),
+            }
+            tree |= {path: link(path) | value for path, value in paths.items()}
+        return tree
+
+    def _older(self) -> dict[str, Any]:
+        power = "xyz.openbmc_project.State.Chassis.PowerState." + ("On" if self._is_on() else "Off")
+        system = f"{OLDER}/inventory/system"
+        data = {
+            OLDER: [f"{OLDER}/inventory", f"{OLDER}/state"],
+            f"{OLDER}/inventory/enumerate": {
+                f"{system}/chassis/cPortL1_ipu3NM0B": {"SerialNumber": "CN19 4471 A"},
+                f"{system}/chassis": {"SerialNumber": self.serial},
+                system: {"SerialNumber": "N/A"},
+            },
+            f"{OLDER}/state/chassis0/attr/CurrentPowerState": power,
+        }
+        return {path: {"data": value, "status": "ok"} for path, value in data.items()}

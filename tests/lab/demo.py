@@ -1,0 +1,69 @@
+"""Brings up a simulated pod, checks it against the lab's truth, and opens a shell beside it."""
+
+import argparse
+import json
+import random
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from lab import shell
+from lab.bmc import PASSWORD
+from lab.dhcp_clients import KINDS
+from lab.pod import HOST_ON_LAN, Pod, as_truth
+from lab.product import Daemon
+
+
+def serial_through(pod: Pod, port: int) -> str | None:
+    """Asks a forwarded BMC for its serial, with curl on the outside LAN."""
+    url = f"https://{HOST_ON_LAN}:{port}/redfish/v1/Chassis/chassis"
+    curl = ["curl", "--silent", "--insecure", "--noproxy", "*", "--max-time", "10", "--config", "-"]
+    done = pod.outside.run(*curl, url, input=f'user = "root:{PASSWORD}"', check=False)
+    return str(json.loads(done.stdout)["SerialNumber"]) if done.returncode == 0 else None
+
+
+def show(daemon: Daemon, *words: str) -> bool:
+    print(f"\n$ gcctl {' '.join(words)}", flush=True)
+    with daemon.pod.host.entered():
+        return subprocess.call(["gcctl", *words], env=daemon.environment()) == 0
+
+
+def bring_up(daemon: Daemon) -> bool:
+    pod = daemon.pod
+    pod.drop_forwarded_packets()
+    daemon.start()
+    pod.boot()
+    if not (show(daemon, "wait", "--timeout", "120") and show(daemon, "status")):
+        print(daemon.log(), file=sys.stderr)
+        return False
+    matches = as_truth(daemon.status()) == pod.truth()
+    print(f"\nEvery serial, address and cable matches the lab's truth: {'yes' if matches else 'NO'}")
+    print("curl from the outside LAN, while the host's FORWARD policy is DROP:")
+    for position, machine in pod.machines.items():
+        serial = serial_through(pod, 7799 + position)
+        print(f"  {HOST_ON_LAN}:{7799 + position} is the BMC of {serial}")
+        matches = matches and serial == machine.serial
+    return matches
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__)
+    parser.add_argument("--machines", type=int, default=4, choices=range(1, 33), metavar="1..32")
+    parser.add_argument("--seed", type=int, default=random.randrange(10000))
+    options = parser.parse_args()
+    print(f"Cabling {options.machines} simulated machines (--seed {options.seed}).", flush=True)
+    with (
+        tempfile.TemporaryDirectory(dir="/run") as folder,
+        closing(Pod(Path(folder), options.machines, options.seed, KINDS)) as pod,
+    ):
+        daemon = Daemon(pod, allow_port_forwarding=True)
+        came_up = bring_up(daemon)
+        if sys.stdin.isatty() and sys.stdout.isatty():
+            shell.run(daemon)
+    return 0 if came_up else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

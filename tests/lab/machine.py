@@ -1,0 +1,126 @@
+"""One IPU-Machine: a BMC and a gateway, each a namespace with a real DHCP client."""
+
+import random
+from pathlib import Path
+
+from lab.bmc import Bmc
+from lab.dhcp_clients import start_client
+from lab.netns import Netns, Process
+from lab.services import Handler, Request, Response, Service, http
+
+PARTS = ("bmc", "gateway", "rnic")
+
+
+def random_mac(rng: random.Random) -> str:
+    return ":".join(f"{byte:02x}" for byte in b"\x70\x69\x79" + rng.randbytes(3))
+
+
+class Port:
+    """A network port of a machine."""
+
+    def __init__(self, netns: Netns, link: str, mac: str, client: str, folder: Path) -> None:
+        self.netns = netns
+        self.link = link
+        self.mac = mac
+        self.client = client
+        self.process: Process | None = None
+        self._folder = folder
+
+    @property
+    def address(self) -> str | None:
+        return self.netns.address(self.link)
+
+    def up(self) -> None:
+        self.netns.ip(f"link set {self.link} up")
+        if self.process is None:
+            self.process = start_client(self.client, self.netns, self.link, self._folder)
+
+    def stop_client(self) -> None:
+        if self.process:
+            self.process.stop()
+        self.process = None
+
+    def down(self) -> None:
+        self.stop_client()
+        self.netns.ip(f"link set {self.link} down", f"address flush dev {self.link}")
+
+
+class Machine:
+    def __init__(
+        self, serial: str, rng: random.Random, clients: tuple[str, ...], folder: Path
+    ) -> None:
+        folder.mkdir()
+        self.serial = serial
+        gateway = Netns()
+        self.bmc, self.gateway, self.rnic = (
+            Port(netns, link, random_mac(rng), rng.choice(clients), folder / part)
+            for part, netns, link in zip(
+                PARTS, (Netns(), gateway, gateway), ("eth0", "eth0", "rnic0"), strict=True
+            )
+        )
+        gateway.sysctl("conf/all/rp_filter", 1)
+        self.is_on = False
+        self.metrics_name_serial = True
+        self.web = Bmc(serial, folder, lambda: self.is_on)
+        self._services: dict[int, Service] = {}
+
+    def close(self) -> None:
+        for port in list(self._services):
+            self.serve(port, None)
+        self.bmc.netns.close()
+        self.gateway.netns.close()
+
+    def serve(self, port: int, handler: Handler | None) -> None:
+        """Port 443 is the BMC's, and all others are the gateway's."""
+        if port in self._services:
+            self._services.pop(port).stop()
+        if handler:
+            netns = (self.bmc if port == 443 else self.gateway).netns
+            self._services[port] = Service(netns, port, handler)
+
+    def start_web(self) -> None:
+        self.serve(443, http(self.web, lambda: self.web.tls))
+
+    def start_bmc(self) -> None:
+        self.start_web()
+        self.bmc.up()
+
+    def stop_bmc(self) -> None:
+        self.bmc.down()
+        self.serve(443, None)
+
+    def power_on(self) -> None:
+        self.is_on = True
+        self.serve(2112, http(self._metrics))
+        for port, name in ((8080, "agent"), (8092, "web"), (9900, "envoy")):
+            self.serve(port, self._banner(name))
+        self.gateway.up()
+        self.rnic.up()
+
+    def power_off(self) -> None:
+        """As through the BMC, which stays up."""
+        self.is_on = False
+        self.gateway.down()
+        self.rnic.down()
+        for port in set(self._services) - {443}:
+            self.serve(port, None)
+
+    def plug_in(self) -> None:
+        self.start_bmc()
+        self.power_on()
+
+    def unplug(self) -> None:
+        self.power_off()
+        self.stop_bmc()
+
+    def _banner(self, name: str) -> Handler:
+        return http(lambda _: Response(200, f"{name} of {self.serial}\n"))
+
+    def _metrics(self, request: Request) -> Response:
+        if request.path != "/metrics":
+            return Response(404)
+        model, _, number = self.serial.partition("-")
+        board = f'board="{number}.0002.{model}",' if self.metrics_name_serial else ""
+        lines = ["# HELP ipu_temperature_celsius Die temperature.", "# TYPE ipu_temperature_celsius gauge"]
+        lines += [f'ipu_temperature_celsius{{{board}ipu="{ipu}"}} {40 + ipu}' for ipu in range(4)]
+        return Response(200, "\n".join(lines) + "\n")

@@ -1,0 +1,109 @@
+"""The programs under test, run on a pod's host as an admin would run them."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lab.bmc import PASSWORD
+from lab.netns import Process
+from lab.pod import Pod
+
+BIN = Path(os.environ.get("GCIPU_BIN") or Path(__file__).parents[2] / "build/bin")
+T = TypeVar("T")
+
+
+def until(condition: Callable[[], T], timeout: float = 60) -> T:
+    """The condition's first true value. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"still false after {timeout} s: {condition}")
+        time.sleep(0.05)
+    return value
+
+
+class Daemon:
+    def __init__(self, pod: Pod, **settings: Any) -> None:
+        self.pod = pod
+        self.settings_file = pod.folder / "settings.json"
+        self.credentials_file = pod.folder / "credentials.json"
+        self.state_dir = pod.folder / "state"
+        self.socket = pod.folder / "control"
+        self.log_file = pod.folder / "daemon.log"
+        self.process: Process | None = None
+        self.settings = pod.settings()
+        self.configure(**settings)
+        self.set_credentials({"bmc": {"username": "root", "password": PASSWORD}})
+
+    def configure(self, **changes: Any) -> None:
+        self.settings |= changes
+        self.settings_file.write_text(json.dumps(self.settings, indent=2) + "\n")
+
+    def set_credentials(self, credentials: dict[str, Any]) -> None:
+        self.credentials_file.touch(mode=0o600)
+        self.credentials_file.write_text(json.dumps(credentials))
+
+    def command(self) -> list[str]:
+        return [
+            str(BIN / "gc-ipu-networkd"),
+            *("--config", str(self.settings_file)),
+            *("--credentials", str(self.credentials_file)),
+            *("--state-dir", str(self.state_dir)),
+            *("--socket", str(self.socket)),
+            "--no-dbus",
+        ]
+
+    def start(self) -> None:
+        process = self.process = self.pod.host.start(self.command(), self.log_file)
+        until(lambda: process.popen.poll() is not None or self.answers())
+        if process.popen.returncode is not None:
+            raise RuntimeError(f"the daemon exited:\n{self.log()}")
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
+        process, self.process = self.process, None
+        return process.stop(how) if process else 0
+
+    def restart(self, how: signal.Signals = signal.SIGTERM) -> None:
+        self.stop(how)
+        self.start()
+
+    def log(self) -> str:
+        return self.log_file.read_text() if self.log_file.exists() else ""
+
+    def environment(self) -> dict[str, str]:
+        return os.environ | {"GCCTL_SOCKET": str(self.socket), "PATH": f"{BIN}:{os.environ['PATH']}"}
+
+    def gcctl(self, *words: object, **options: Any) -> subprocess.CompletedProcess[str]:
+        return self.pod.host.run("gcctl", *map(str, words), env=self.environment(), **options)
+
+    def json(self, *words: object) -> dict[str, Any]:
+        return dict(json.loads(self.gcctl("--json", *words).stdout))
+
+    def answers(self) -> bool:
+        return self.gcctl("status", check=False).returncode == 0
+
+    def status(self) -> dict[str, Any]:
+        return self.json("status")
+
+    def unit(self, number: int) -> dict[str, Any]:
+        return dict(self.json("unit", "show", number)["unit"])
+
+    def warnings(self) -> dict[str, dict[str, str]]:
+        return {warning["code"]: warning for warning in self.status()["warnings"]}
+
+    def wait_for_warning(self, code: str) -> dict[str, str]:
+        return until(lambda: self.warnings().get(code, {}))
+
+    def wait_ready(self) -> dict[str, Any]:
+        return self.json("wait", "--timeout", 90)
+
+    def leases(self) -> dict[str, dict[str, Any]]:
+        return {lease["mac"]: lease for lease in self.json("leases")["leases"]}
+
+    def counter(self, kind: str, name: str) -> int:
+        return next(int(c["value"]) for c in self.json("leases")[kind] if c["name"] == name)

@@ -1,0 +1,106 @@
+"""The demo's shell on the pod's host, and its `lab` command, which plays the part of hands."""
+
+import json
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from lab.bmc import PASSWORD
+from lab.pod import HOST_ON_LAN
+from lab.product import Daemon
+
+HELP = f"""This shell is on the pod's host. Try `gcctl status`, and these, where N is a position:
+
+  lab off N, lab on N             power a machine off or on; its BMC stays up
+  lab unplug N, lab plug N        take its mains power away, or give it back
+  lab pull rdma|mgmt N            pull a cable; `lab push rdma|mgmt N` puts it back
+  lab swap N M                    swap two RDMA cables
+  lab replace N                   put a new machine in its place
+  lab restart                     restart the daemon
+  lab truth, lab log              what is really in the rack; the daemon's log
+  lab outside COMMAND             run a command on the outside LAN, such as
+    lab outside curl -k https://{HOST_ON_LAN}:7800/redfish/v1
+
+The settings are in $SETTINGS. The BMCs take root and {PASSWORD}. `exit` removes it all.
+"""
+
+STARTUP = """PS1='pod-host\\$ '
+lab() {{
+  if [[ $1 == outside ]]; then nsenter --net={outside} "${{@:2}}"
+  else {python} -m lab.shell {socket} "$@"; fi
+}}
+unset HISTFILE
+export SETTINGS={settings} no_proxy='*'
+"""
+
+
+def perform(daemon: Daemon, words: list[str]) -> str:
+    pod = daemon.pod
+    actions: dict[str, Callable[..., str | None]] = {
+        "off N": lambda n: pod.machines[n].power_off(),
+        "on N": lambda n: pod.machines[n].power_on(),
+        "unplug N": lambda n: pod.machines[n].unplug(),
+        "plug N": lambda n: pod.machines[n].plug_in(),
+        "pull rdma N": lambda n: pod.set_rdma_cable(n, False),
+        "push rdma N": lambda n: pod.set_rdma_cable(n, True),
+        "pull mgmt N": lambda n: pod.set_management_cable(n, False),
+        "push mgmt N": lambda n: pod.set_management_cable(n, True),
+        "swap N N": pod.swap_rdma_cables,
+        "replace N": lambda n: pod.replace(n).plug_in(),
+        "restart": daemon.restart,
+        "truth": lambda: "".join(json.dumps(unit) + "\n" for unit in reversed(pod.truth())),
+        "log": daemon.log,
+    }
+    action = actions.get(" ".join("N" if word.isdecimal() else word for word in words))
+    positions = [int(word) for word in words if word.isdecimal()]
+    if action is None or "N" in words:
+        return HELP
+    if not set(positions) <= set(pod.machines) or len(set(positions)) < len(positions):
+        return f"Give different positions from 1 to {len(pod.machines)}.\n"
+    return action(*positions) or ""
+
+
+def _serve(daemon: Daemon, listener: socket.socket) -> None:
+    while True:
+        connection, _ = listener.accept()
+        with connection:
+            try:
+                reply = perform(daemon, json.loads(connection.recv(4096)))
+            except RuntimeError as error:
+                reply = f"{error}\n"
+            connection.sendall(reply.encode())
+
+
+def run(daemon: Daemon) -> None:
+    folder = daemon.pod.folder
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind(str(folder / "lab"))
+    listener.listen()
+    threading.Thread(target=_serve, args=(daemon, listener), daemon=True).start()
+    (folder / "bashrc").write_text(
+        STARTUP.format(
+            outside=daemon.pod.outside.path,
+            python=sys.executable,
+            socket=folder / "lab",
+            settings=daemon.settings_file,
+        )
+    )
+    print("\n" + HELP, flush=True)
+    with daemon.pod.host.entered():
+        # With a terminal of its own, job control works inside the PID namespace.
+        shell = f"bash --rcfile {folder / 'bashrc'}"
+        subprocess.call(["script", "--quiet", "-c", shell, "/dev/null"], env=daemon.environment())
+
+
+def _ask(path: Path, words: list[str]) -> None:
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(path))
+        connection.sendall(json.dumps(words).encode())
+        sys.stdout.write(connection.makefile().read())
+
+
+if __name__ == "__main__":
+    _ask(Path(sys.argv[1]), sys.argv[2:])

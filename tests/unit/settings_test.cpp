@@ -1,0 +1,111 @@
+#include "common/credentials.hpp"
+#include "common/json.hpp"
+#include "common/text.hpp"
+#include "tests/unit/helpers.hpp"
+
+using namespace gcipu;
+using namespace gcipu::test;
+
+namespace {
+
+Settings parse(const std::string& text) { return parse_settings("s.json", text); }
+
+std::string with(const std::string& more) {
+  return R"({"mgmt": "eno1", "rnic": ["r1", "r2"], )" + more + "}";
+}
+
+}  // namespace
+
+TEST_CASE("settings as people type them read the same as clean ones") {
+  const std::string clean =
+      R"({"count":1,"mgmt":"eno1","rnic":["r1"],"units":[{"unit":1,"bmc_mac":"70:69:79:2a:00:0b"}]})";
+  std::string utf16 = "\xff\xfe";
+  for (const char c : clean) utf16 += {c, '\0'};
+  const std::string typed =
+      "\xef\xbb\xbf// the pod\r\n{\r\n \"count\": \" 1\", /* one */\r\n \"mgmt \": \" eno1 \",\r\n"
+      " \"rnic\": \"r1\",\r\n \"units\": [{\"unit\": \"1\", \"bmc_mac\": \"70-69-79-2A-00-0B\",},],"
+      "\r\n}\r\n";
+  CHECK(parse(typed) == parse(clean));
+  CHECK(parse(utf16) == parse(clean));
+  CHECK(parse(clean).units.at(0).bmc_mac->str() == "70:69:79:2a:00:0b");
+}
+
+TEST_CASE("bad settings give the file, the place and the cause") {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"", "s.json:1:1: the file is empty"},
+      {"[]", "expected an object"},
+      {"{\n  \"mgmt\": eno1\n}", "s.json:2:11: a word here needs double quotes"},
+      {R"({"mgmt": "eno1"})", R"(the key "rnic" is missing)"},
+      {R"({"mgmt": "eno1", "rnic": []})", "the list is empty"},
+      {R"({"mgmt": "eno1", "rnic": ["eno1"]})", "also the management link"},
+      {R"({"mgmt": "eno1", "rnic": ["r1", "r1"]})", "rnic[1]: r1 is listed twice"},
+      {R"({"mgmt": "eno1", "rnic": "r1, r2"})", "one link name"},
+      {with("\n\"subent\": 1"), R"(s.json:2:1: subent: unknown key; the nearest is "subnet")"},
+      {with(R"("mgmt": "eno2")"), "twice"},
+      {with(R"("count": 3)"), R"(this is 3, but "rnic" lists 2 links)"},
+      {with(R"("count": 2.5)"), "a whole number"},
+      {with(R"("subnet": "10.44.44.0/25")"), "from /16 to /24"},
+      {with(R"("subnet": "10.44.44.1/24")"), "write 10.44.44.0/24"},
+      {with(R"("subnet": "127.0.0.0/24")"), "reserved"},
+      {with(R"("ext_net_if": "r1")"), "one of the pod's own links"},
+      {with(R"("forward_from": [])"), "the list is empty"},
+      {with(R"("forward_base_port": 8091)"), "unit 2 would get port 8092"},
+      {with(R"("master_unit": 3)"), "from 1 to 2"},
+      {with(R"("ntp_servers": ["8.8.8.8"])"), "machines have no router"},
+      {with(R"("units": [{"unit": 1, "link": "r1"}, {"unit": 2, "link": "r1"}])"), "also unit 1's"},
+      {with(R"("slices": {"r1": "10.44.44.5/27"})"), "overlaps the management slice"},
+      {with("\"units\": " + std::string(100, '[')), "32"},
+  };
+  for (const auto& one : cases) {
+    const std::string error = error_of([&] { parse(one.first); });
+    CAPTURE(one.first, error);
+    CHECK(has(error, one.second));
+    CHECK(error.starts_with("s.json"));
+  }
+}
+
+TEST_CASE("mangled settings are read or refused, and nothing else happens") {
+  const std::string clean = with(R"("subnet": "10.1.0.0/16", "units": [{"unit": 2}] /* c */)");
+  Dice dice(1);
+  int refused = 0;
+  for (int round = 0; round < 3000; ++round) {
+    std::string text = clean;
+    text[dice.below(text.size())] = static_cast<char>(dice.below(256));
+    if (dice.one_in(4)) text.resize(dice.below(text.size()));
+    const std::string error = error_of([&] { parse(text); });
+    if (error == "no error") continue;
+    ++refused;
+    REQUIRE(printable(error, 1000).size() < 1000);
+    REQUIRE(error.starts_with("s.json"));
+  }
+  CHECK(refused > 2000);
+}
+
+TEST_CASE("a unit's own login beats the shared one") {
+  const auto credentials = parse_credentials(
+      "c.json", R"({"bmc": {"password": " a "}, "units": {"2": {"bmc": {"password": "b"}}}})");
+  CHECK(credentials.bmc_login(1) == Login{"root", " a "});
+  CHECK(credentials.bmc_login(2) == Login{"root", "b"});
+  CHECK(!parse_credentials("c.json", R"({"bmc": {"password": ""}})").bmc_login(1));
+}
+
+TEST_CASE("no error about credentials quotes a password") {
+  for (const char* text : {R"({"bmc": {"password": hunter2}})", R"({"bmc": "hunter2"})",
+                           R"({"bmc": {"password": ["hunter2"]}})", R"({"bmc": {"password": "hunter2)",
+                           R"({"bmc": {"root": "hunter2"}})", R"({"bmc": {"password": "hunter2\q"}})"}) {
+    const std::string error = error_of([&] { parse_credentials("c.json", text); });
+    CAPTURE(error);
+    CHECK(error.starts_with("c.json:1:"));
+    CHECK(!has(error, "unter"));
+  }
+}
+
+TEST_CASE("text helpers") {
+  CHECK(natural_less("enp9s0", "enp10s0"));
+  CHECK(!natural_less("enp129s0f1", "enp129s0f0"));
+  CHECK(printable("a\x1b[2Jb\n") == "a\\x1b[2Jb\\x0a");
+  CHECK(shell_word("a b'c") == R"('a b'\''c')");
+  CHECK(!Ipv4::parse("10.44.44.256"));
+  CHECK(!parse_json(std::string(33, '[') + std::string(33, ']')));
+  CHECK(parse_json(std::string(32, '[') + std::string(32, ']')));
+}

@@ -1,0 +1,26 @@
+#include "common/json.hpp"
+#include "common/text.hpp"
+#include "ctl/gcctl/views.hpp"
+#include "tests/unit/helpers.hpp"
+
+using namespace gcipu;
+using namespace gcipu::test;
+
+TEST_CASE("wrapping keeps a command on one line") {
+  const std::string text = wrap("  Fix: ", std::string(60, 'x') + " run `gcctl unit replace 2` now");
+  CHECK(text.ends_with(" run\n       `gcctl unit replace 2` now\n"));
+}
+
+TEST_CASE("status fits 80 columns with the widest values, and passes on no escape code") {
+  const Json part{{"address", "192.168.100.200"}, {"mac", "x"}, {"state", "booting"}};
+  Json unit{{"unit", 256}, {"serial", "\x1b[2J" + std::string(60, '8')}, {"state", "incomplete"}};
+  unit["master"] = true;
+  unit["bmc"] = unit["gateway"] = unit["rnic"] = part;
+  const std::string view = status_view({{"state", "waiting"}, {"units", Json::array({unit})}});
+  for (const std::string& line : split(view, '\n')) {
+    // On a terminal the colours take no room.
+    CHECK(line.size() <= line_width + 9 * static_cast<size_t>(std::ranges::count(line, '\x1b') / 2));
+  }
+  CHECK(has(view, "192.168.100.200 192.168.100.200 192.168.100.200"));
+  CHECK(!has(view, "\x1b[2J"));
+}
