@@ -123,13 +123,19 @@ class Bmc:
                     "SerialNumber": self._serial_for("chassis"),
                 },
             },
-            "Systems": {"system": {"SerialNumber": self._serial_for("system"), "PowerState": power}},
+            "Systems": {
+                "system": {"SerialNumber": self._serial_for("system"), "PowerState": power}
+            },
             "Managers": {"bmc": {"FirmwareVersion": self.firmware}},
         }
         tree: dict[str, Any] = {
             "/redfish": {"v1": f"{ROOT}/"},
             ROOT: link(ROOT)
-            | {"Id": "RootService", "RedfishVersion": "1.9.0", "Links": {"Sessions": link(SESSIONS)}}
+            | {
+                "Id": "RootService",
+                "RedfishVersion": "1.9.0",
+                "Links": {"Sessions": link(SESSIONS)},
+            }
             | {name: link(f"{ROOT}/{name}") for name in collections},
         }
         for name, members in collections.items():

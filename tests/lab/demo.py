@@ -39,7 +39,9 @@ def bring_up(daemon: Daemon) -> bool:
         print(daemon.log(), file=sys.stderr)
         return False
     matches = as_truth(daemon.status()) == pod.truth()
-    print(f"\nEvery serial, address and cable matches the lab's truth: {'yes' if matches else 'NO'}")
+    print(
+        f"\nEvery serial, address and cable matches the lab's truth: {'yes' if matches else 'NO'}"
+    )
     print("curl from the outside LAN, while the host's FORWARD policy is DROP:")
     for position, machine in pod.machines.items():
         serial = serial_through(pod, 7799 + position)
@@ -55,7 +57,7 @@ def main() -> int:
     options = parser.parse_args()
     print(f"Cabling {options.machines} simulated machines (--seed {options.seed}).", flush=True)
     with (
-        tempfile.TemporaryDirectory(dir="/run") as folder,
+        tempfile.TemporaryDirectory() as folder,
         closing(Pod(Path(folder), options.machines, options.seed, KINDS)) as pod,
     ):
         daemon = Daemon(pod, allow_port_forwarding=True)

@@ -121,6 +121,9 @@ class Machine:
             return Response(404)
         model, _, number = self.serial.partition("-")
         board = f'board="{number}.0002.{model}",' if self.metrics_name_serial else ""
-        lines = ["# HELP ipu_temperature_celsius Die temperature.", "# TYPE ipu_temperature_celsius gauge"]
+        lines = [
+            "# HELP ipu_temperature_celsius Die temperature.",
+            "# TYPE ipu_temperature_celsius gauge",
+        ]
         lines += [f'ipu_temperature_celsius{{{board}ipu="{ipu}"}} {40 + ipu}' for ipu in range(4)]
         return Response(200, "\n".join(lines) + "\n")

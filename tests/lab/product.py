@@ -76,7 +76,10 @@ class Daemon:
         return self.log_file.read_text() if self.log_file.exists() else ""
 
     def environment(self) -> dict[str, str]:
-        return os.environ | {"GCCTL_SOCKET": str(self.socket), "PATH": f"{BIN}:{os.environ['PATH']}"}
+        return os.environ | {
+            "GCCTL_SOCKET": str(self.socket),
+            "PATH": f"{BIN}:{os.environ['PATH']}",
+        }
 
     def gcctl(self, *words: object, **options: Any) -> subprocess.CompletedProcess[str]:
         return self.pod.host.run("gcctl", *map(str, words), env=self.environment(), **options)

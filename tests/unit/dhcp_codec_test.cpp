@@ -30,7 +30,8 @@ std::string verdict(const wire::Bytes& bytes) {
 }  // namespace
 
 TEST_CASE("a request's fields are read") {
-  const auto message = std::get<Message>(decode(request_with({53, 1, 3, 0, 50, 4, 10, 0, 0, 9, 255})));
+  const auto message =
+      std::get<Message>(decode(request_with({53, 1, 3, 0, 50, 4, 10, 0, 0, 9, 255})));
   CHECK(message.type == Type::request);
   CHECK(message.xid == 0xdeadbeef);
   CHECK(message.broadcast);
@@ -42,7 +43,8 @@ TEST_CASE("a split option is joined in the order options, file, sname (RFC 3396)
   wire::Bytes bytes = request_with({53, 1, 1, 52, 1, 3, 61, 1, 'a', 61, 1, 'b', 255});
   std::ranges::copy(wire::Bytes{61, 1, 'c', 255}, &bytes[file_at]);
   std::ranges::copy(wire::Bytes{61, 1, 'd', 255}, &bytes[sname_at]);
-  CHECK(*std::get<Message>(decode(bytes)).find(Option::client_id) == wire::Bytes{'a', 'b', 'c', 'd'});
+  CHECK(*std::get<Message>(decode(bytes)).find(Option::client_id) ==
+        wire::Bytes{'a', 'b', 'c', 'd'});
 }
 
 TEST_CASE("each kind of malformed message has its reason") {

@@ -33,7 +33,9 @@ struct Server {
   }
   Ipv4 lease(size_t client) {
     const Reply offer = send(from(client, Type::discover)).reply.value();
-    return send(from(client, Type::request, offer.message.yiaddr, offer.source)).reply.value().message.yiaddr;
+    return send(from(client, Type::request, offer.message.yiaddr, offer.source))
+        .reply.value()
+        .message.yiaddr;
   }
   void pass(Duration time) {
     circumstances.now += time;
@@ -68,7 +70,9 @@ TEST_CASE_METHOD(Server, "the first ACK needs a write, and a renewal none") {
 }
 
 TEST_CASE_METHOD(Server, "replies go where RFC 2131 section 4.1 says") {
-  const auto destination = [&](const Message& m) { return send(m).reply.value().destinations.at(0); };
+  const auto destination = [&](const Message& m) {
+    return send(m).reply.value().destinations.at(0);
+  };
   const Destination everyone{Mac::broadcast(), {Ipv4::broadcast(), 68}};
   Message message = from(1, Type::discover);
   CHECK(destination(message) == Destination{mac(1), {ip("10.0.0.2"), 68}});
@@ -187,12 +191,14 @@ TEST_CASE("no address is ever held twice") {
     std::map<size_t, Belief> beliefs;
     for (int step = 0; step < 400; ++step) {
       const size_t client = 1 + dice.below(20);
-      const Ipv4 address = beliefs.contains(client) && !dice.one_in(3) ? beliefs[client].address
-                                                                       : server.host + dice.below(17);
+      const Ipv4 address = beliefs.contains(client) && !dice.one_in(3)
+                               ? beliefs[client].address
+                               : server.host + dice.below(17);
       Outcome outcome;
       const uint32_t action = dice.below(9);
       if (action < 2) outcome = server.send(Server::from(client, Type::discover, address));
-      if (action == 2 || action == 3) outcome = server.send(Server::from(client, Type::request, address));
+      if (action == 2 || action == 3)
+        outcome = server.send(Server::from(client, Type::request, address));
       if (action == 4) outcome = server.holding(client, Type::request, address);
       if (action == 5) server.holding(client, Type::release, address);
       if (action == 6) server.send(Server::from(client, Type::decline, address));
@@ -204,7 +210,8 @@ TEST_CASE("no address is ever held twice") {
       const Time now = server.circumstances.now;
       if (is(outcome, Type::ack)) {
         ++acknowledged;
-        beliefs[client] = {outcome.reply->message.yiaddr, now + 1s * number(outcome, Option::lease_time)};
+        beliefs[client] = {outcome.reply->message.yiaddr,
+                           now + 1s * number(outcome, Option::lease_time)};
       }
       std::set<Ipv4> in_use{server.host, ip("10.0.0.0"), ip("10.0.0.15")};
       REQUIRE(std::ranges::all_of(beliefs, [&](const auto& entry) {

@@ -1,5 +1,5 @@
-#include "daemon/discovery/bmc_replies.hpp"
 #include "common/json.hpp"
+#include "daemon/discovery/bmc_replies.hpp"
 #include "daemon/pod/health.hpp"
 #include "daemon/pod/serial.hpp"
 #include "tests/unit/helpers.hpp"
@@ -106,7 +106,8 @@ TEST_CASE_METHOD(Rack, "a pin renumbers whole machines") {
   CHECK((roster[0].link == "r3" && !misplaced_on(roster[0], devices)));
 }
 
-TEST_CASE_METHOD(Rack, "a newcomer neither takes a unit nor is admitted, even with a copied serial") {
+TEST_CASE_METHOD(Rack,
+                 "a newcomer neither takes a unit nor is admitted, even with a copied serial") {
   fill();
   add(mac(999), Role::bmc).serial = serial(2);
   add_gateway(9, 2);

@@ -90,9 +90,10 @@ TEST_CASE("a unit's own login beats the shared one") {
 }
 
 TEST_CASE("no error about credentials quotes a password") {
-  for (const char* text : {R"({"bmc": {"password": hunter2}})", R"({"bmc": "hunter2"})",
-                           R"({"bmc": {"password": ["hunter2"]}})", R"({"bmc": {"password": "hunter2)",
-                           R"({"bmc": {"root": "hunter2"}})", R"({"bmc": {"password": "hunter2\q"}})"}) {
+  for (const char* text :
+       {R"({"bmc": {"password": hunter2}})", R"({"bmc": "hunter2"})",
+        R"({"bmc": {"password": ["hunter2"]}})", R"({"bmc": {"password": "hunter2)",
+        R"({"bmc": {"root": "hunter2"}})", R"({"bmc": {"password": "hunter2\q"}})"}) {
     const std::string error = error_of([&] { parse_credentials("c.json", text); });
     CAPTURE(error);
     CHECK(error.starts_with("c.json:1:"));

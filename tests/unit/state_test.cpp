@@ -1,6 +1,6 @@
+#include "daemon/store/state.hpp"
 #include "common/files.hpp"
 #include "common/json.hpp"
-#include "daemon/store/state.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;
@@ -9,7 +9,8 @@ using namespace gcipu::test;
 namespace {
 
 std::string sample(int version) {
-  return read_file(fmt::format("{}/tests/samples/state-v{}.json", SOURCE_DIR, version), max_state_bytes)
+  return read_file(fmt::format("{}/tests/samples/state-v{}.json", SOURCE_DIR, version),
+                   max_state_bytes)
       .value();
 }
 

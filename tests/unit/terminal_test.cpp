@@ -7,7 +7,8 @@ using namespace gcipu;
 using namespace gcipu::test;
 
 TEST_CASE("wrapping keeps a command on one line") {
-  const std::string text = wrap("  Fix: ", std::string(60, 'x') + " run `gcctl unit replace 2` now");
+  const std::string text =
+      wrap("  Fix: ", std::string(60, 'x') + " run `gcctl unit replace 2` now");
   CHECK(text.ends_with(" run\n       `gcctl unit replace 2` now\n"));
 }
 
@@ -19,7 +20,8 @@ TEST_CASE("status fits 80 columns with the widest values, and passes on no escap
   const std::string view = status_view({{"state", "waiting"}, {"units", Json::array({unit})}});
   for (const std::string& line : split(view, '\n')) {
     // On a terminal the colours take no room.
-    CHECK(line.size() <= line_width + 9 * static_cast<size_t>(std::ranges::count(line, '\x1b') / 2));
+    CHECK(line.size() <=
+          line_width + 9 * static_cast<size_t>(std::ranges::count(line, '\x1b') / 2));
   }
   CHECK(has(view, "192.168.100.200 192.168.100.200 192.168.100.200"));
   CHECK(!has(view, "\x1b[2J"));
