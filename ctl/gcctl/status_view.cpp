@@ -130,10 +130,9 @@ std::string warnings_view(const Json& warnings) {
 
 std::string status_view(const Json& status) {
   const Cell state = state_cell(status);
-  std::vector<std::string> sections{
-      fmt::format("The pod is {}: {}, on {}.\n", paint(state.text, state.tone), readiness(status),
-                  shown(status, "subnet")),
-      rack_view(member(status, "units"))};
+  std::vector<std::string> sections{fmt::format("Pod {}: {} ({})\n", shown(status, "subnet"),
+                                                paint(state.text, state.tone), readiness(status)),
+                                    rack_view(member(status, "units"))};
   const Json& unassigned = member(status, "unassigned");
   if (!unassigned.empty()) sections.push_back(unassigned_view(unassigned));
   sections.push_back(links_view(status));

@@ -98,7 +98,7 @@ int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool as_
     if (!ready) {
       explain_timeout(status, *timeout_seconds);
     } else if (!as_json) {
-      fmt::print("The pod is ready: {}.\n", readiness(status));
+      fmt::print("{}.\n", readiness(status));
     }
     return ready ? 0 : 1;
   }

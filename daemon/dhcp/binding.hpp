@@ -18,7 +18,7 @@ struct LeaseTimes {
 inline constexpr LeaseTimes pod_times{std::chrono::days(7), std::chrono::minutes(2),
                                       std::chrono::minutes(5)};
 /// Renewed sooner still, so that a part gets its long lease soon after it is identified.
-inline constexpr LeaseTimes newcomer_times{std::chrono::minutes(10), std::chrono::seconds(30),
+inline constexpr LeaseTimes newcomer_times{std::chrono::minutes(3), std::chrono::seconds(30),
                                            std::chrono::seconds(90)};
 
 /// Three missed ARP requests.

@@ -119,7 +119,7 @@ class WarningFinder {
            who + " wants its first password changed before it answers",
            fmt::format("log in to {} and change it, put the new one in {} and run `gcctl reload`",
                        bmc.address, facts_.credentials_path));
-    } else if (bmc.login == LoginState::ok && bmc.serial.empty()) {
+    } else if (bmc.login == LoginState::ok && bmc.serial.empty() && bmc.trouble.empty()) {
       warn("no-serial", mac.str(), who + " reports no real serial",
            fmt::format("it is asked again; or join it with `gcctl unit assign N --bmc-mac {}`",
                        mac));

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/host/link_use.hpp"
+#include "common/text.hpp"
 #include "daemon/service/replan.hpp"
 
 namespace gcipu {
@@ -90,15 +91,31 @@ void Network::serve(const LinkStatus& link) {
   }
 }
 
-void Network::review_retiring() {
+std::vector<Ipv4> Network::dependants_of(const RetiringAddress& old) const {
+  const LinkPlan* link = state_.links.plan.find(old.link);
+  if (link == nullptr) return {};
   const bool wait_for_all = Clock::now() - replanned_ < wait_for_the_silent;
+  std::vector<Ipv4> addresses;
+  for (const auto& [mac, binding] : state_.bindings[old.link]) {
+    if (depends_on(binding, old.address, *link) && (wait_for_all || is_alive(old.link, mac))) {
+      addresses.push_back(binding.address);
+    }
+  }
+  std::ranges::sort(addresses);
+  return addresses;
+}
+
+std::vector<std::string> Network::yet_to_move() const {
+  std::vector<std::string> addresses;
+  for (const RetiringAddress& old : state_.links.retiring) {
+    for (const Ipv4 address : dependants_of(old)) addresses.push_back(address.str());
+  }
+  return addresses;
+}
+
+void Network::review_retiring() {
   for (RetiringAddress& old : state_.links.retiring) {
-    const LinkPlan* link = state_.links.plan.find(old.link);
-    const bool needed =
-        link != nullptr && std::ranges::any_of(state_.bindings[old.link], [&](const auto& entry) {
-          return depends_on(entry.second, old.address, *link) &&
-                 (wait_for_all || is_alive(old.link, entry.first));
-        });
+    const bool needed = !dependants_of(old).empty();
     if (std::exchange(old.needed, needed) != needed) keeper_.reconcile_soon();
   }
 }
@@ -142,13 +159,11 @@ Warnings Network::warnings() const {
          "check that its cable is in the top machine, and that the machine has power"});
   }
   for (const auto& [name, segment] : segments_) append(warnings, segment->warnings());
-  for (const RetiringAddress& old : state_.links.retiring) {
-    if (!old.needed) continue;
+  if (const auto waiting = yet_to_move(); !waiting.empty()) {
     warnings.push_back({"machines-moving", "",
-                        "machines are moving to new addresses; the host keeps its old ones "
-                        "until they have",
-                        "wait: each one moves when it next renews, within two minutes"});
-    break;
+                        "the host keeps its old addresses until these have moved: " + join(waiting),
+                        "each moves when it next renews, within two minutes; restart any that "
+                        "does not, since BusyBox's DHCP client renews only after days"});
   }
   return warnings;
 }

@@ -27,6 +27,8 @@ class Network {
 
  private:
   void serve(const LinkStatus& link);
+  std::vector<Ipv4> dependants_of(const RetiringAddress& old) const;
+  std::vector<std::string> yet_to_move() const;
   void review_retiring();
   void tick();
 

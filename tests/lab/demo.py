@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lab import shell
 from lab.bmc import PASSWORD
-from lab.dhcp_clients import KINDS
+from lab.dhcp_clients import PROMPT_KINDS
 from lab.pod import HOST_ON_LAN, Pod, as_truth
 from lab.product import Daemon
 
@@ -58,7 +58,7 @@ def main() -> int:
     print(f"Cabling {options.machines} simulated machines (--seed {options.seed}).", flush=True)
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(Pod(Path(folder), options.machines, options.seed, KINDS)) as pod,
+        closing(Pod(Path(folder), options.machines, options.seed, PROMPT_KINDS)) as pod,
     ):
         daemon = Daemon(pod, allow_port_forwarding=True)
         came_up = bring_up(daemon)

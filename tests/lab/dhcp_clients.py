@@ -4,7 +4,9 @@ from pathlib import Path
 
 from lab.netns import Netns, Process
 
-KINDS = ("udhcpc", "dhclient", "dhcpcd", "networkd")
+# udhcpc renews at half of its lease, whatever T1 it is sent.
+PROMPT_KINDS = ("dhclient", "dhcpcd", "networkd")
+KINDS = ("udhcpc", *PROMPT_KINDS)
 
 # With no other user, the clients keep the one id that a user namespace has.
 PASSWD = "root:x:0:0::/:/bin/sh\nsystemd-network:x:0:0::/:/bin/false\n"

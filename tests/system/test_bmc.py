@@ -137,7 +137,7 @@ def test_a_placeholder_serial_is_waited_out(cabled):
     assert [d["serial"] for d in daemon.status()["unassigned"]] == [None, None]
     for machine in pod.machines.values():
         machine.web.serial = machine.serial
-    assert as_truth(daemon.wait_ready()) == pod.truth()
+    until(lambda: as_truth(daemon.wait_ready()) == pod.truth())
 
 
 def test_duplicate_serials_are_flagged_and_never_merged(cabled):

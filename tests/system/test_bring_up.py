@@ -93,8 +93,15 @@ def test_a_consented_change_of_subnet_strands_no_machine(ready):
     daemon.gcctl("reload", "--allow-disruption")
     assert sorted(pod.host.prefixes("eno1")) == ["10.44.44.1/25", "10.55.55.1/25"]
     daemon.restart()
-    # Real clients renew at T1, which is two minutes.
-    until(lambda: "10.44.44" not in json.dumps(daemon.status()), timeout=200)
+    # Real clients renew at T1, which is two minutes. udhcpc ignores it, and stays within reach.
+    stubborn = [port for port in ports if port.client == "udhcpc"]
+    until(lambda: all("10.55" in (p.address or "") for p in ports if p not in stubborn), 200)
+    until(lambda: as_truth(daemon.wait_ready()) == pod.truth())
+    for port in stubborn:
+        assert port.address in daemon.warnings()["machines-moving"]["message"]
+        port.down()
+        port.up()
+    until(lambda: "10.44.44" not in json.dumps(daemon.status()))
     moved = json.dumps(before).replace("10.44.44", "10.55.55")
     until(lambda: json.dumps(pod.truth()) == moved)
     assert as_truth(daemon.wait_ready()) == pod.truth()

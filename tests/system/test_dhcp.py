@@ -36,7 +36,9 @@ def start_dnsmasq(netns, folder, link, network, *more):
 def test_each_real_client_keeps_its_address_across_reboots(ready, kind):
     pod, daemon = ready(clients=(kind,), rdma_mtu=4200)
     machine, before = pod.machines[1], pod.truth()
-    until(lambda: machine.rnic.netns.link("rnic0")["mtu"] == 4200)
+    # dhcpcd puts the MTU on its route, and the others on the link.
+    shown = ["ip", "route" if kind == "dhcpcd" else "link", "show", "dev", "rnic0"]
+    until(lambda: "mtu 4200" in machine.rnic.netns.run(*shown).stdout)
     assert pod.host.link(pod.rdma_links[0])["mtu"] == 4200
     machine.unplug()
     machine.power_on()
@@ -210,13 +212,19 @@ def test_beside_another_server_only_known_parts_are_served(ready):
 def test_an_address_that_is_set_by_hand_is_kept_or_reported(ready):
     pod, daemon = ready()
     guest = pod.add_guest("02:00:00:00:00:77")
-    guest.sysctl("conf/eth0/arp_notify", 1)
-    guest.ip("address add 10.44.44.4/25 dev eth0", "link set eth0 down", "link set eth0 up")
+
+    def take(address):
+        guest.ip("address flush dev eth0", f"address add {address}/25 dev eth0")
+        with guest.socket(socket.AF_INET, socket.SOCK_DGRAM) as chatter:
+            chatter.sendto(b"", ("10.44.44.100", 9))
+
+    take("10.44.44.4")
     until(lambda: "02:00:00:00:00:77" in daemon.leases())
     assert ScriptedClient(pod).lease().address == "10.44.44.5"
     assert "still using" in daemon.gcctl("lease", "forget", "02-00-00-00-00-77", check=False).stderr
 
-    guest.ip("address add 10.44.44.2/25 dev eth0", "link set eth0 down", "link set eth0 up")
+    guest.ip("neighbour flush all")
+    take("10.44.44.2")
     assert "10.44.44.2" in daemon.wait_for_warning("address-conflict")["message"]
     guest.ip("link set eth0 down")
     until(lambda: daemon.gcctl("lease", "forget", "02:00:00:00:00:77", check=False).returncode == 0)

@@ -62,7 +62,7 @@ def test_swapped_cables_are_reported(ready, mend):
 @pytest.mark.slow
 @pytest.mark.parametrize("told_first", [True, False])
 def test_a_replacement_takes_the_number_the_addresses_and_the_port(ready, told_first):
-    pod, daemon = ready(2, allow_port_forwarding=True)
+    pod, daemon = ready(2, clients=("networkd",), allow_port_forwarding=True)
 
     def addresses():
         return [pod.truth()[0][part][1] for part in ("bmc", "gateway", "rnic")]
@@ -77,7 +77,7 @@ def test_a_replacement_takes_the_number_the_addresses_and_the_port(ready, told_f
     until(lambda: daemon.gcctl("unit", "replace", 1, check=False).returncode == 0)
     if told_first:
         new.plug_in()
-    until(lambda: addresses() == before, timeout=200)
+    until(lambda: addresses() == before, timeout=90)
     until(lambda: as_truth(daemon.wait_ready()) == pod.truth() and daemon.warnings() == {})
     assert serial_through(pod, 7800) == new.serial
 

@@ -59,7 +59,7 @@ TEST_CASE_METHOD(Server, "the first ACK needs a write, and a renewal none") {
   const Outcome ack = send(from(1, Type::request, ip("10.0.0.2"), host));
   CHECK((is(ack, Type::ack) && ack.changed));
   CHECK(number(ack, Option::subnet_mask) == 0xfffffff0);
-  CHECK(number(ack, Option::lease_time) == 600);
+  CHECK(number(ack, Option::lease_time) == 180);
 
   bindings.at(mac(1)).kept = true;
   const Outcome renewal = holding(1, Type::request, ip("10.0.0.2"));
@@ -203,7 +203,7 @@ TEST_CASE("no address is ever held twice") {
       if (action == 5) server.holding(client, Type::release, address);
       if (action == 6) server.send(Server::from(client, Type::decline, address));
       if (action == 5 || action == 6) beliefs.erase(client);
-      if (action == 7) server.pass(1s * dice.below(200));
+      if (action == 7) server.pass(1s * dice.below(60));
       if (action == 8 && server.bindings.contains(mac(client)) && beliefs.contains(client)) {
         server.bindings[mac(client)].kept = true;
       }
