@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
 project(gc-ipu-network VERSION 0.1.0 LANGUAGES CXX)
 
+# D-Bus reads policies from nowhere else, so this is where a plain install goes too.
+if(CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT)
+  set(CMAKE_INSTALL_PREFIX /usr CACHE PATH "" FORCE)
+endif()
+
 include(CTest)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
@@ -8,6 +13,7 @@ include(cmake/Dependencies.cmake)
 add_subdirectory(common)
 add_subdirectory(daemon)
 add_subdirectory(ctl)
+add_subdirectory(systemd)
 add_custom_target(programs DEPENDS gc-ipu-networkd gcctl)
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -8,6 +8,8 @@ find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(libnl REQUIRED IMPORTED_TARGET libnl-route-3.0)
 pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
+pkg_check_modules(sdbus REQUIRED IMPORTED_TARGET sdbus-c++>=1.2)
+string(REGEX MATCH "^[0-9]+" sdbus_major ${sdbus_VERSION})
 
 # The parts of Asio and Beast that are not templates, compiled once.
 file(CONFIGURE OUTPUT asio.cpp CONTENT [[

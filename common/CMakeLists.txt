@@ -4,3 +4,6 @@ set_source_files_properties(names.cpp PROPERTIES COMPILE_DEFINITIONS
 
 folder_library(host host common)
 target_link_libraries(host PRIVATE PkgConfig::libnl)
+
+folder_library(bus bus common PkgConfig::sdbus)
+target_compile_definitions(bus PUBLIC SDBUS_MAJOR=${sdbus_major})

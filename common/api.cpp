@@ -43,11 +43,13 @@ const std::vector<Record>& records() {
   static const std::vector<Record> all{
       {"Link", "One of the host's links. state: missing, refused, no-carrier or up.",
        fields("name: string, role: string, state: string, address: string, mtu: ?int")},
-      {"Part", "A BMC, gateway or RNIC. state: booting, up or down. Only an RNIC has a link.",
+      {"Part", "A BMC or a gateway. state: booting, up or down.",
+       fields("address: ?string, mac: ?string, state: string")},
+      {"Rnic", "A machine's end of its RDMA cable, and the host's link at the other.",
        fields("address: ?string, mac: ?string, state: string, link: ?string")},
       {"Unit", "One machine. state: incomplete, ready, degraded, off or disabled.",
        fields("unit: int, serial: ?string, state: string, master: bool, bmc: ?Part,"
-              "gateway: ?Part, rnic: ?Part")},
+              "gateway: ?Part, rnic: Rnic")},
       {"Unassigned", "A device that is in no unit. role: bmc, gateway, or null if unknown.",
        fields("mac: string, address: string, link: string, role: ?string, serial: ?string,"
               "state: string")},

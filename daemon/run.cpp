@@ -7,9 +7,14 @@
 
 #include "common/files.hpp"
 #include "common/names.hpp"
+#include "common/text.hpp"
+#include "daemon/bus/bus_server.hpp"
 #include "daemon/control/varlink_server.hpp"
 #include "daemon/methods/methods.hpp"
+#include "daemon/methods/status_json.hpp"
+#include "daemon/metrics/metrics_server.hpp"
 #include "daemon/runtime/log_output.hpp"
+#include "daemon/runtime/notifier.hpp"
 #include "daemon/service/replan.hpp"
 
 namespace gcipu {
@@ -38,6 +43,12 @@ void reload_on_signal(const MethodTable& methods, Log& log) {
   });
 }
 
+std::string status_line(const Report& report) {
+  if (report.warnings.empty()) return report.summary();
+  return fmt::format("{}; {}: see gcctl status", report.summary(),
+                     counted(report.warnings.size(), "warning"));
+}
+
 void serve(const Options& options) {
   Settings settings = load_settings(options.paths.settings);
   prepare_process(options);
@@ -51,6 +62,20 @@ void serve(const Options& options) {
   add_changes(methods, service, log);
   const VarlinkServer socket(loop, methods, options.socket);
   log.listeners.emplace_back([&](const Event& event) { socket.announce(event); });
+
+  std::optional<BusServer> bus;
+  if (!options.no_dbus) {
+    bus.emplace(loop, log, methods);
+    log.listeners.emplace_back([&](const Event& event) { bus->announce(event); });
+    service.listeners.emplace_back(
+        [&](const Report& report) { bus->publish(status_json(report, service.state())); });
+  }
+  MetricsServer metrics(loop, service);
+  service.advisers.emplace_back([&](Warnings& warnings) { metrics.follow_settings(warnings); });
+  Notifier notifier(loop);
+  service.listeners.emplace_back(
+      [&](const Report& report) { notifier.set_status(status_line(report)); });
+
   loop.on_signals({SIGHUP, SIGINT, SIGTERM}, [&](int signal) {
     if (signal == SIGHUP) return reload_on_signal(methods, log);
     loop.stop();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <string>
@@ -8,6 +9,10 @@
 #include "common/json.hpp"
 
 namespace gcipu {
+
+inline constexpr auto reply_limit = std::chrono::milliseconds(30000);
+inline constexpr const char* restart_fix =
+    "if the daemon is older than this tool, run `systemctl restart gc-ipu-network`";
 
 /// A way to the daemon. Every call throws Error, with the daemon's own cause and fix.
 class Client {
@@ -25,6 +30,8 @@ std::string default_socket();
 
 /// Connects for each call, so one client outlives a restart of the daemon.
 std::unique_ptr<Client> socket_client(std::string path);
+
+std::unique_ptr<Client> bus_client();
 
 /// The exit status that every tool gives for an error.
 int exit_status_for(const Error& error);

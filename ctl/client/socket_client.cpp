@@ -13,7 +13,7 @@
 namespace gcipu {
 namespace {
 
-constexpr int reply_limit_ms = 30000;
+constexpr int reply_limit_ms = reply_limit.count();
 constexpr int no_limit = -1;
 constexpr size_t max_reply_bytes = size_t{16} << 20;
 
@@ -30,7 +30,7 @@ constexpr size_t max_reply_bytes = size_t{16} << 20;
   }
   throw Error(fmt::format("the daemon refused the call: {} {}", printable(name),
                           printable(to_text(parameters))),
-              "if it is older than this tool, run `systemctl restart gc-ipu-network`");
+              restart_fix);
 }
 
 class Exchange {

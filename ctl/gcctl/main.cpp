@@ -14,11 +14,6 @@ namespace {
 
 constexpr const char* shared_options = "--json, --socket and --bus go on either side of a verb.";
 
-std::string parent_of(const std::string& path) {
-  const size_t space = path.rfind(' ');
-  return space == std::string::npos ? "" : path.substr(0, space);
-}
-
 [[noreturn]] void bad_usage(const std::string& cause, const std::string& path) {
   throw Error(ErrorKind::invalid_argument, cause,
               fmt::format("see `gcctl {}--help`", path.empty() ? "" : path + " "));
@@ -41,6 +36,7 @@ Json read_value(const Argument& argument, const std::string& text, const std::st
     }
     return seconds;
   }
+  if (trim(text).empty() || printable(text, 256) != text) refuse("plain text");
   return argument.type == Argument::Type::flag ? Json(text != "false") : Json(text);
 }
 
@@ -51,6 +47,7 @@ class CommandLine {
     app_.fallthrough()->require_subcommand(0, 1);
     auto* socket = app_.add_option("--socket", socket_, "The daemon's socket; also $GCCTL_SOCKET");
     socket->type_name("PATH");
+    app_.add_flag("--bus", use_bus_, "Use the system bus, not the socket")->excludes(socket);
     app_.add_flag("--json", as_json_, "Print JSON, for scripts");
     app_.set_version_flag("--version", product_version());
     for (const Verb& verb : verbs()) add(verb);
@@ -74,9 +71,9 @@ class CommandLine {
 
  private:
   void add(const Verb& verb) {
-    const std::string parent = parent_of(verb.path);
-    CLI::App* command = (parent.empty() ? &app_ : commands_.at(parent))
-                            ->add_subcommand(split(verb.path, ' ').back(), verb.help);
+    const std::string parent = verb.parent();
+    CLI::App* command =
+        (parent.empty() ? &app_ : commands_.at(parent))->add_subcommand(verb.name(), verb.help);
     command->footer(fmt::format("{}\n\nExample:\n  gcctl {}", shared_options, verb.example));
     for (const Argument& argument : verb.arguments) {
       CLI::Option* option = argument.type == Argument::Type::flag
@@ -101,7 +98,7 @@ class CommandLine {
   [[noreturn]] void need_verb(const std::string& path) const {
     std::vector<std::string> choices;
     for (const Verb& verb : verbs()) {
-      if (parent_of(verb.path) == path) choices.push_back(split(verb.path, ' ').back());
+      if (verb.parent() == path) choices.push_back(verb.name());
     }
     const auto rest = app_.remaining(/*recurse=*/true);
     if (rest.empty()) bad_usage("give one of: " + join(choices), path);
@@ -131,13 +128,14 @@ class CommandLine {
       const auto& given = commands_.at(path)->get_option(argument.name)->results();
       if (!given.empty()) arguments[argument.key] = read_value(argument, given.back(), path);
     }
-    const auto client = socket_client(socket_);
+    const auto client = use_bus_ ? bus_client() : socket_client(socket_);
     return verb->run({*client, arguments, as_json_});
   }
 
   CLI::App app_;
   std::map<std::string, CLI::App*> commands_;
   std::string socket_ = default_socket();
+  bool use_bus_ = false;
   bool as_json_ = false;
 };
 

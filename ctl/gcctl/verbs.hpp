@@ -38,6 +38,9 @@ struct Verb {
   std::vector<Argument> arguments;
   /// Returns the exit status.
   std::function<int(const Invocation&)> run;
+
+  std::string name() const { return path.substr(path.rfind(' ') + 1); }
+  std::string parent() const { return path.substr(0, path == name() ? 0 : path.rfind(' ')); }
 };
 
 const std::vector<Verb>& verbs();

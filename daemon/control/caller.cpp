@@ -24,6 +24,16 @@ std::string Caller::name() const {
   return user != nullptr ? printable(user->pw_name) : fmt::format("uid {}", uid);
 }
 
+Caller caller_by_account(uid_t uid) {
+  const passwd* user = getpwuid(uid);
+  int count = 1024;
+  std::vector<gid_t> groups(static_cast<size_t>(count));
+  if (user == nullptr || getgrouplist(user->pw_name, user->pw_gid, groups.data(), &count) < 0)
+    count = 0;
+  groups.resize(static_cast<size_t>(count));
+  return {uid, groups};
+}
+
 Caller caller_of_socket(int fd) {
   ucred credentials{};
   socklen_t size = sizeof credentials;

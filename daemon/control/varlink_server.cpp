@@ -137,7 +137,7 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
     if (const auto invalid = find_invalid_parameter(method->in, parameters)) {
       return reply(protocol_failure("InvalidParameter", "parameter", *invalid));
     }
-    if (method->access == api::Access::stream) return watch(request);
+    if (method->access == api::Access::stream) return watch(*method, request);
     methods_.call(*method, parameters, caller, [weak = weak_from_this()](const Result& result) {
       const auto self = weak.lock();
       if (!self) return;
@@ -146,14 +146,16 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
     });
   }
 
-  void watch(const Json& request) {
+  void watch(const api::Method& method, const Json& request) {
     if (oneway_ || member(request, "more") != true) {
       return reply(failure(service_interface, "ExpectedMore", Json::object()));
     }
     watching_ = true;
     deadline_.cancel();
     stream_.when_closed([this] { close_soon(); });
-    announce(event_json({Level::info, "watching", "watching for events"}));
+    methods_.call(method, {}, caller, [this](const Result& first) {
+      announce(member(std::get<Json>(first), "event"));
+    });
   }
 
   void reply(const Json& message) {

@@ -44,23 +44,16 @@ Json list_leases(PodService& service) {
     }
     for (auto& [address, lease] : by_address) leases.push_back(std::move(lease));
   }
-  Json reply{{"leases", std::move(leases)}};
-  const auto add = [&](const char* list, const char* name, uint64_t value) {
-    reply[list].push_back({{"name", name}, {"value", value}});
+  const auto list = [](const DhcpCounters::Named& counts) {
+    Json all = Json::array();
+    for (const auto& [name, value] : counts) all.push_back({{"name", name}, {"value", value}});
+    return all;
   };
   const DhcpCounters& counters = service.network().counters();
-  for (size_t code = 1; code < counters.sent.size(); ++code) {
-    const auto type = static_cast<dhcp::Type>(code);
-    if (dhcp::Message{.type = type}.is_reply()) {
-      add("sent", name_of(type), counters.sent.at(code));
-    } else {
-      add("received", name_of(type), counters.received.at(code));
-    }
-  }
-  for (size_t reason = 0; reason < counters.dropped.size(); ++reason) {
-    add("dropped", dhcp::drop_names.at(reason), counters.dropped.at(reason));
-  }
-  return reply;
+  return {{"leases", std::move(leases)},
+          {"received", list(counters.named_received())},
+          {"sent", list(counters.named_sent())},
+          {"dropped", list(counters.named_dropped())}};
 }
 
 std::string reason_for(Basis basis, Role role, const std::string& link) {
@@ -143,6 +136,9 @@ void add_queries(MethodTable& table, PodService& service) {
   };
   add("GetStatus", [&](const Json&) { return status_json(service.report(), service.state()); });
   add("GetVersion", [](const Json&) { return Json{{"version", product_version()}}; });
+  add("Watch", [](const Json&) {
+    return Json{{"event", event_json({Level::info, "watching", "watching for events"})}};
+  });
   add("ListLeases", [&](const Json&) { return list_leases(service); });
   add("GetForwarding", [&](const Json&) {
     return Json{{"forwarding", forwarding_json(service.report().forwarding)}};

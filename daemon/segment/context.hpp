@@ -1,20 +1,10 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
-
-#include "daemon/dhcp/drop.hpp"
 #include "daemon/runtime/log.hpp"
+#include "daemon/segment/counters.hpp"
 #include "daemon/store/store.hpp"
 
 namespace gcipu {
-
-struct DhcpCounters {
-  /// By message type, from 1.
-  std::array<uint64_t, 9> received{};
-  std::array<uint64_t, 9> sent{};
-  std::array<uint64_t, dhcp::drop_names.size()> dropped{};
-};
 
 /// What the served links share.
 struct SegmentContext {

@@ -100,6 +100,7 @@ void PodService::assess() {
   append(report.warnings, network_.warnings());
   append(report.warnings, pod_warnings(facts, report.units));
   forwarding_.update(settings_, state.forwarding, network_.keeper().kernel(), report);
+  for (const auto& adviser : advisers) adviser(report.warnings);
   report_ = std::move(report);
 
   store_warnings_ = store_.warnings().size();

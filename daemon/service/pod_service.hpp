@@ -40,6 +40,8 @@ class PodService {
   const std::vector<std::string>& pending() const { return pending_; }
   const Forwarder& forwarder() const { return forwarding_.forwarder(); }
 
+  /// Each may add warnings to an assessment.
+  std::vector<std::function<void(Warnings&)>> advisers;
   std::vector<std::function<void(const Report&)>> listeners;
 
  private:

@@ -27,6 +27,11 @@ def until(condition: Callable[[], T], timeout: float = 60) -> T:
     return value
 
 
+def is_real_root() -> bool:
+    """Not just the one user of a user namespace."""
+    return Path("/proc/self/uid_map").read_text().split()[2] != "1"
+
+
 class Daemon:
     def __init__(self, pod: Pod, **settings: Any) -> None:
         self.pod = pod

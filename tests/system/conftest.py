@@ -45,8 +45,4 @@ def ready(cabled):
 
 
 def pytest_collection_modifyitems(items):
-    """Slow tests start first, and far enough apart to go to different workers."""
-    slow = [item for item in items if item.get_closest_marker("slow")]
-    items[:] = [item for item in items if item not in slow]
-    for position, item in enumerate(slow):
-        items.insert(position * (len(items) // 20), item)
+    items.sort(key=lambda item: item.get_closest_marker("slow") is None)

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from lab.dhcp_clients import KINDS
+from lab.dhcp_clients import KINDS, PROMPT_KINDS
 from lab.pod import as_truth
 from lab.product import until
 
@@ -76,10 +76,15 @@ def test_status_shows_the_top_unit_first_and_colours_only_a_terminal(ready):
 
 
 @pytest.mark.slow
-def test_a_consented_change_of_subnet_strands_no_machine(ready):
-    pod, daemon = ready(4, seed=4, clients=KINDS, allow_port_forwarding=True)
+def test_a_consented_change_of_subnet_strands_no_machine(cabled):
+    pod, daemon = cabled(4, seed=4, clients=PROMPT_KINDS, allow_port_forwarding=True)
     ports = [port for m in pod.machines.values() for port in (m.bmc, m.gateway, m.rnic)]
+    stubborn = pod.machines[2].rnic
+    stubborn.client = "udhcpc"
     assert {port.client for port in ports} == set(KINDS)
+    daemon.start()
+    pod.boot()
+    daemon.wait_ready()
     before = pod.truth()
 
     daemon.configure(subnet="10.55.55.0/24")
@@ -94,13 +99,11 @@ def test_a_consented_change_of_subnet_strands_no_machine(ready):
     assert sorted(pod.host.prefixes("eno1")) == ["10.44.44.1/25", "10.55.55.1/25"]
     daemon.restart()
     # Real clients renew at T1, which is two minutes. udhcpc ignores it, and stays within reach.
-    stubborn = [port for port in ports if port.client == "udhcpc"]
-    until(lambda: all("10.55" in (p.address or "") for p in ports if p not in stubborn), 200)
+    until(lambda: all("10.55" in (p.address or "") for p in ports if p != stubborn), 200)
     until(lambda: as_truth(daemon.wait_ready()) == pod.truth())
-    for port in stubborn:
-        assert port.address in daemon.warnings()["machines-moving"]["message"]
-        port.down()
-        port.up()
+    assert daemon.warnings()["machines-moving"]["message"].endswith(f": {stubborn.address}")
+    stubborn.down()
+    stubborn.up()
     until(lambda: "10.44.44" not in json.dumps(daemon.status()))
     moved = json.dumps(before).replace("10.44.44", "10.55.55")
     until(lambda: json.dumps(pod.truth()) == moved)

@@ -7,7 +7,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from lab.product import BIN, until
+from lab.product import BIN, is_real_root, until
 
 ROOT = Path(__file__).parents[2]
 API = "io.gcipu.Network"
@@ -169,10 +169,7 @@ def test_watch_streams_a_change_with_its_user(daemon):
     assert watch.popen.wait(30) == 3
 
 
-@pytest.mark.skipif(
-    Path("/proc/self/uid_map").read_text().split()[2] == "1",
-    reason="a user namespace has one user; run the tests as root",
-)
+@pytest.mark.skipif(not is_real_root(), reason="becoming another user needs root")
 def test_anyone_may_read_and_only_the_group_may_change(cabled):
     pod, daemon = cabled()
     (pod.folder / "group").write_text("root:x:0:\ngc-ipu:x:4242:\n")

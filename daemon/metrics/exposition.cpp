@@ -1,0 +1,157 @@
+#include "daemon/metrics/exposition.hpp"
+
+#include "common/json.hpp"
+#include "common/names.hpp"
+
+namespace gcipu {
+namespace {
+
+using Labels = std::vector<std::pair<const char*, std::string>>;
+
+class Page {
+ public:
+  void family(std::string_view name, const char* help) {
+    name_ = fmt::format("gcipu_{}", name);
+    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help,
+                         name.ends_with("_total") ? "counter" : "gauge");
+  }
+
+  template <typename Number>
+  void sample(const Labels& labels, Number value) {
+    text_ += name_;
+    char separator = '{';
+    for (const auto& [name, text] : labels) {
+      // Labels are printable ASCII, for which JSON's escapes are Prometheus's.
+      text_ += fmt::format("{}{}={}", std::exchange(separator, ','), name, to_text(text));
+    }
+    text_ += fmt::format("{} {}\n", labels.empty() ? "" : "}", static_cast<uint64_t>(value));
+  }
+
+  std::string text() && { return std::move(text_); }
+
+ private:
+  std::string name_;
+  std::string text_;
+};
+
+void add_units(Page& page, const Report& report) {
+  page.family("pod_state", "1 for the state that the pod is in.");
+  for (const PodState state : {PodState::waiting, PodState::ready, PodState::degraded}) {
+    page.sample({{"state", name_of(state)}}, state == report.state);
+  }
+  page.family("unit_info", "Each unit's serial and RDMA link.");
+  for (const UnitStatus& unit : report.units) {
+    page.sample(
+        {{"unit", std::to_string(unit.number)}, {"serial", unit.serial}, {"link", unit.link}}, 1);
+  }
+  page.family("unit_state", "1 for the state that a unit is in.");
+  for (const UnitStatus& unit : report.units) {
+    for (const UnitState state : {UnitState::incomplete, UnitState::ready, UnitState::degraded,
+                                  UnitState::off, UnitState::disabled}) {
+      page.sample({{"unit", std::to_string(unit.number)}, {"state", name_of(state)}},
+                  state == unit.state);
+    }
+  }
+  page.family("part_up", "Whether a unit's BMC, gateway or RNIC answers.");
+  for (const UnitStatus& unit : report.units) {
+    const auto add = [&](const char* name, const std::optional<PartStatus>& part) {
+      page.sample({{"unit", std::to_string(unit.number)}, {"part", name}},
+                  part && part->state == PartState::up);
+    };
+    add("bmc", unit.bmc);
+    add("gateway", unit.gateway);
+    add("rnic", unit.rnic);
+  }
+}
+
+void add_links(Page& page, const Report& report, State& state) {
+  const auto for_each_link = [&](const char* name, const char* help, auto value_of) {
+    page.family(name, help);
+    for (const LinkStatus& link : report.links) {
+      page.sample({{"link", link.shown_name()}, {"role", name_of(link.plan.role)}}, value_of(link));
+    }
+  };
+  for_each_link("link_up", "Whether a link is served and has a carrier.",
+                [](const LinkStatus& link) { return link.state == LinkState::up; });
+  for_each_link("link_carrier_changes_total", "Times that a link's carrier came or went.",
+                [](const LinkStatus& link) { return link.device.carrier_changes; });
+  for_each_link("dhcp_bindings", "Addresses that are bound or offered on a link.",
+                [&](const LinkStatus& link) { return state.bindings[link.plan.name].size(); });
+}
+
+void add_dhcp(Page& page, const DhcpCounters& counters) {
+  const auto add = [&](const char* label, const DhcpCounters::Named& counts) {
+    for (const auto& [name, count] : counts) page.sample({{label, name}}, count);
+  };
+  page.family("dhcp_received_total", "DHCP messages received.");
+  add("type", counters.named_received());
+  page.family("dhcp_sent_total", "DHCP messages sent.");
+  add("type", counters.named_sent());
+  page.family("dhcp_dropped_total", "DHCP packets that got no answer.");
+  add("reason", counters.named_dropped());
+}
+
+void add_forwards(Page& page, const ForwardingReport& forwarding, const Forwarder& forwarder) {
+  page.family("forwarding_enabled", "Whether port forwarding is on.");
+  page.sample({}, forwarding.enabled);
+  const auto labels_of = [](const PortReport& port) -> Labels {
+    return {{"port", std::to_string(port.port)},
+            {"unit", std::to_string(port.unit)},
+            {"service", port.service}};
+  };
+  page.family("forward_listening", "Whether a forwarded port is open.");
+  for (const PortReport& port : forwarding.ports) page.sample(labels_of(port), port.listening);
+  page.family("forward_open_connections", "Connections that are being relayed.");
+  for (const PortReport& port : forwarding.ports) {
+    page.sample(labels_of(port), forwarder.open_flows(port.port));
+  }
+  const auto add = [&](const char* label, const char* value, uint64_t TrafficCounters::*count) {
+    for (const auto& [port, counters] : forwarder.counters()) {
+      page.sample({{"port", std::to_string(port)}, {label, value}}, counters.*count);
+    }
+  };
+  page.family("forward_connections_total",
+              "Connections accepted, refused, or accepted and failed.");
+  add("outcome", "accepted", &TrafficCounters::accepted);
+  add("outcome", "refused", &TrafficCounters::refused);
+  add("outcome", "failed", &TrafficCounters::failed);
+  page.family("forward_bytes_total", "Bytes relayed.");
+  add("direction", "to-machine", &TrafficCounters::bytes_to_machine);
+  add("direction", "from-machine", &TrafficCounters::bytes_from_machine);
+}
+
+}  // namespace
+
+std::string metrics_text(PodService& service) {
+  const Report& report = service.report();
+  Page page;
+  page.family("build_info", "The daemon's version.");
+  page.sample({{"version", product_version()}}, 1);
+  add_units(page, report);
+  add_links(page, report, service.state());
+  add_dhcp(page, service.network().counters());
+  add_forwards(page, report.forwarding, service.forwarder());
+
+  std::map<std::string, size_t> by_code;
+  for (const Warning& warning : report.warnings) ++by_code[warning.code];
+  page.family("warnings", "Warnings that stand now.");
+  for (const auto& [code, count] : by_code) page.sample({{"code", code}}, count);
+  return std::move(page).text();
+}
+
+std::string gateway_metrics_path(int unit) { return fmt::format("/units/{}/metrics", unit); }
+
+std::string gateway_targets(const Report& report, const std::string& host) {
+  Json groups = Json::array();
+  for (const UnitStatus& unit : report.units) {
+    if (!unit.gateway || unit.state == UnitState::disabled) continue;
+    const Json labels{{"__metrics_path__", gateway_metrics_path(unit.number)},
+                      {"instance", fmt::format("{}/units/{}", host, unit.number)},
+                      {"unit", std::to_string(unit.number)},
+                      {"serial", unit.serial}};
+    groups.push_back({{"targets", Json::array({host})}, {"labels", labels}});
+  }
+  return to_text(groups, 1) + "\n";
+}
+
+}  // namespace gcipu

@@ -1,0 +1,113 @@
+"""Real systemd, booted in a throw-away copy of a minimal Debian root, as a pod's host."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from lab.netns import Process
+from lab.pod import MANAGEMENT, Pod
+from lab.product import BIN, until
+
+ROOT = BIN.parent / "roots/test"
+
+# A cgroup namespace under a cgroup of its own keeps its systemd out of the real host's tree.
+BOOT = """
+echo $$ > "$1/cgroup.procs"
+shift
+exec unshare --cgroup --mount sh -ec '
+  mount -t tmpfs tmpfs /run
+  mount -t tmpfs tmpfs /sys/fs/cgroup
+  mount -t cgroup2 cgroup2 /sys/fs/cgroup
+  exec systemd-nspawn --quiet --boot --register=no --keep-unit --console=passive \
+    --resolv-conf=off --timezone=off --link-journal=no "$@"' sh "$@"
+"""
+
+
+def _own_cgroup() -> Path:
+    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
+    top = next(fields[1] for fields in mounts if fields[2] == "cgroup2")
+    lines = Path("/proc/self/cgroup").read_text().splitlines()
+    return Path(top + next(line[3:] for line in lines if line.startswith("0::")))
+
+
+class Container:
+    def __init__(self, pod: Pod) -> None:
+        if not ROOT.exists():
+            raise RuntimeError(f"{ROOT} is missing: `./dev test` makes it")
+        self.pod = pod
+        self.root, upper, work = (pod.folder / name for name in ("root", "upper", "work"))
+        for folder in (self.root, upper, work):
+            folder.mkdir()
+        layers = f"lowerdir={ROOT},upperdir={upper},workdir={work}"
+        subprocess.run(["mount", "-t", "overlay", "-o", layers, "overlay", self.root], check=True)
+        self._cgroup = Path(tempfile.mkdtemp(prefix="gc-ipu-lab-", dir=_own_cgroup()))
+        self._nspawn: Process | None = None
+        self._init = ""
+
+    def boot(self) -> None:
+        options = ["-D", str(self.root), f"--network-namespace-path={self.pod.host.path}"]
+        command = ["sh", "-ec", BOOT, "sh", str(self._cgroup), *options]
+        nspawn = self._nspawn = self.pod.host.start(command, self.pod.folder / "nspawn.log")
+
+        def has_booted() -> bool:
+            if nspawn.popen.poll() is not None:
+                raise RuntimeError(f"the container did not boot: {nspawn.output()}")
+            found = list(self._cgroup.rglob("init.scope/cgroup.procs"))
+            pids = found[0].read_text().split() if found else []
+            self._init = min(pids, key=int, default="")
+            if not self._init:
+                return False
+            state = self.run("systemctl is-system-running", check=False).stdout.strip()
+            return state in ("running", "degraded")
+
+        until(has_booted)
+
+    def reboot(self) -> None:
+        """As on a real host, the kernel forgets the pod's addresses."""
+        assert self._nspawn
+        self.run("systemctl poweroff", check=False)
+        self._nspawn.popen.wait(60)
+        self._empty_cgroup()
+        for link in (MANAGEMENT, *self.pod.rdma_links):
+            self.pod.host.ip(f"address flush dev {link}", f"link set {link} down")
+        self.boot()
+
+    def _empty_cgroup(self) -> None:
+        until(lambda: "populated 0" in (self._cgroup / "cgroup.events").read_text())
+        for folder, _, _ in os.walk(self._cgroup, topdown=False):
+            if folder != str(self._cgroup):
+                os.rmdir(folder)
+
+    def close(self) -> None:
+        if self._nspawn and self._nspawn.popen.poll() is None:
+            if self._init:
+                os.kill(int(self._init), signal.SIGKILL)
+            self._nspawn.stop()
+        self._empty_cgroup()
+        self._cgroup.rmdir()
+        subprocess.run(["umount", "--lazy", self.root], check=True)
+
+    def _command(self, line: str, user: str) -> list[str]:
+        become = ["setpriv", "--reuid", user, "--regid", user, "--init-groups"]
+        clean = ["env", "-i", "PATH=/usr/sbin:/usr/bin", "LANG=C.UTF-8"]
+        return ["nsenter", "--target", self._init, "--all", *clean, *become, "bash", "-ec", line]
+
+    def run(
+        self, line: str, user: str = "root", **options: Any
+    ) -> subprocess.CompletedProcess[str]:
+        return self.pod.host.run(*self._command(line, user), **options)
+
+    def out(self, line: str, user: str = "root") -> str:
+        return self.run(line, user).stdout.strip()
+
+    def start(self, line: str, user: str = "root") -> Process:
+        log = Path(tempfile.mkstemp(dir=self.pod.folder)[1])
+        return self.pod.host.start(self._command(line, user), log)
+
+    def write(self, path: str, content: str | bytes) -> None:
+        target = self.root / path.lstrip("/")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content.encode() if isinstance(content, str) else content)

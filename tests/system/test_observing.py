@@ -1,0 +1,118 @@
+"""Metrics, alert rules and the log."""
+
+import json
+import re
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from lab.pod import HOST_ON_LAN
+from lab.product import BIN, until
+from scripted_dhcp import REQUEST, ScriptedClient
+
+ROOT = Path(__file__).parents[2]
+PROMETHEUS = BIN.parent / "prometheus/usr/bin"
+LISTEN = f"{HOST_ON_LAN}:9744"
+
+
+def get(pod, path, server=LISTEN):
+    """From the outside LAN. Returns the status and the body."""
+    curl = [
+        "curl",
+        "-s",
+        "--noproxy",
+        "*",
+        "-m",
+        "30",
+        "-w",
+        "%{http_code}",
+        f"http://{server}{path}",
+    ]
+    text = pod.outside.run(*curl, check=False).stdout
+    return int(text[-3:]), text[:-3]
+
+
+def test_metrics_are_off_until_set_and_pass_promtool(ready):
+    pod, daemon = ready(2, allow_port_forwarding=True)
+    assert get(pod, "/metrics")[0] == 0
+    daemon.configure(metrics_listen=LISTEN)
+    daemon.gcctl("reload")
+    pod.machines[1].web.serial = 'odd"1\\serial'
+    daemon.gcctl("discover")
+    until(lambda: "odd" in daemon.unit(1)["serial"])
+    pod.set_rdma_cable(2, False)
+    daemon.wait_for_warning("no-carrier")
+    assert get(pod, "/", f"{HOST_ON_LAN}:8092")[0] == 200
+
+    page = get(pod, "/metrics")[1]
+    subprocess.run([PROMETHEUS / "promtool", "check", "metrics"], input=page, text=True, check=True)
+    assert set(page.splitlines()) >= {
+        'gcipu_unit_state{unit="2",state="degraded"} 1',
+        'gcipu_part_up{unit="2",part="rnic"} 0',
+        'gcipu_link_up{link="enp9s0f1",role="rdma"} 0',
+        'gcipu_dhcp_bindings{link="eno1",role="management"} 4',
+        'gcipu_forward_connections_total{port="8092",outcome="accepted"} 1',
+        'gcipu_warnings{code="no-carrier"} 1',
+    }
+    served = set(re.findall(r"# TYPE (\w+)", page))
+    assert served == set(re.findall(r"`(gcipu_\w+)", (ROOT / "docs/operations.md").read_text()))
+    assert served >= set(re.findall(r"gcipu_\w+", (ROOT / "conf/alerts.yml").read_text()))
+
+
+def test_a_real_prometheus_finds_and_scrapes_each_gateway(ready):
+    pod, _ = ready(2, metrics_listen=LISTEN)
+    job = {"job_name": "gateways", "http_sd_configs": [{"url": f"http://{LISTEN}/targets"}]}
+    config = pod.folder / "prometheus.yml"
+    config.write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}))
+    command = [str(PROMETHEUS / "prometheus"), f"--config.file={config}"]
+    command += [f"--storage.tsdb.path={pod.folder}/tsdb", "--web.listen-address=127.0.0.1:9090"]
+    pod.outside.start(command, pod.folder / "prometheus.log")
+
+    def scraped():
+        status, body = get(pod, "/api/v1/query?query=ipu_temperature_celsius", "127.0.0.1:9090")
+        series = json.loads(body)["data"]["result"] if status == 200 else []
+        return {(s["metric"]["serial"], s["metric"]["board"][:4]) for s in series}
+
+    until(lambda: scraped() == {(m.serial, m.serial[-4:]) for m in pod.machines.values()})
+
+
+def test_bad_requests_and_silent_gateways_get_errors(ready):
+    pod, _ = ready(metrics_listen=LISTEN)
+    assert get(pod, "/units/2/metrics")[0] == 404
+    for junk in (b"\x00\xff\r\n\r\n", b"GET /" + b"x" * 20000):
+        with pod.outside.socket() as connection:
+            connection.connect((HOST_ON_LAN, 9744))
+            connection.sendall(junk)
+            connection.shutdown(socket.SHUT_WR)
+    pod.machines[1].serve(2112, None)
+    assert get(pod, "/units/1/metrics")[0] == 502
+
+
+def test_the_alert_rules_fire_as_intended():
+    subprocess.run(
+        [PROMETHEUS / "promtool", "test", "rules", ROOT / "tests/alerts.yml"], check=True
+    )
+
+
+@pytest.mark.slow
+def test_a_healthy_pod_logs_nothing_while_leases_renew(ready):
+    _, daemon = ready(2, clients=("networkd",))
+    logged, sent = daemon.log(), daemon.counter("sent", "ack")
+    until(lambda: daemon.counter("sent", "ack") >= sent + 4)
+    assert daemon.log() == logged
+
+
+def test_a_flood_is_limited_and_summarised(ready):
+    pod, daemon = ready()
+    client = ScriptedClient(pod)
+    for _ in range(1000):
+        client.ask(REQUEST, options={50: "172.16.0.1"})
+
+    def accounted():
+        log = daemon.log()
+        return log.count("give up") + sum(map(int, re.findall(r"left (\d+) more", log)))
+
+    until(lambda: accounted() == 1000)
+    assert daemon.log().count("give up") < 200
