@@ -1,7 +1,6 @@
 """Real systemd, booted in a throw-away copy of a minimal Debian root, as a pod's host."""
 
 import os
-import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -17,12 +16,13 @@ ROOT = BIN.parent / "roots/test"
 BOOT = """
 echo $$ > "$1/cgroup.procs"
 shift
-exec unshare --cgroup --mount sh -ec '
+exec unshare --cgroup --pid --fork --mount-proc sh -ec '
   mount -t tmpfs tmpfs /run
   mount -t tmpfs tmpfs /sys/fs/cgroup
   mount -t cgroup2 cgroup2 /sys/fs/cgroup
-  exec systemd-nspawn --quiet --boot --register=no --keep-unit --console=passive \
-    --resolv-conf=off --timezone=off --link-journal=no "$@"' sh "$@"
+  systemd-nspawn --quiet --boot --register=no --keep-unit --console=passive \
+    --resolv-conf=off --timezone=off --link-journal=no "$@"
+  exit' sh "$@"
 """
 
 
@@ -48,7 +48,7 @@ class Container:
         self._init = ""
 
     def boot(self) -> None:
-        options = ["-D", str(self.root), f"--network-namespace-path={self.pod.host.path}"]
+        options = ["-D", str(self.root), "--capability=CAP_NET_ADMIN"]
         command = ["sh", "-ec", BOOT, "sh", str(self._cgroup), *options]
         nspawn = self._nspawn = self.pod.host.start(command, self.pod.folder / "nspawn.log")
 
@@ -83,8 +83,6 @@ class Container:
 
     def close(self) -> None:
         if self._nspawn and self._nspawn.popen.poll() is None:
-            if self._init:
-                os.kill(int(self._init), signal.SIGKILL)
             self._nspawn.stop()
         self._empty_cgroup()
         self._cgroup.rmdir()

@@ -2,7 +2,6 @@
 
 import json
 import re
-import socket
 import subprocess
 from pathlib import Path
 
@@ -40,6 +39,7 @@ def test_metrics_are_off_until_set_and_pass_promtool(ready):
     daemon.configure(metrics_listen=LISTEN)
     daemon.gcctl("reload")
     pod.machines[1].web.serial = 'odd"1\\serial'
+    daemon.gcctl("unit", "assign", 1, "--bmc-mac", pod.machines[1].bmc.mac)
     daemon.gcctl("discover")
     until(lambda: "odd" in daemon.unit(1)["serial"])
     pod.set_rdma_cable(2, False)
@@ -85,7 +85,6 @@ def test_bad_requests_and_silent_gateways_get_errors(ready):
         with pod.outside.socket() as connection:
             connection.connect((HOST_ON_LAN, 9744))
             connection.sendall(junk)
-            connection.shutdown(socket.SHUT_WR)
     pod.machines[1].serve(2112, None)
     assert get(pod, "/units/1/metrics")[0] == 502
 

@@ -58,5 +58,5 @@ def test_bash_and_zsh_complete_verbs_and_options(unpacked, typed, offered):
         ).stdout.split()
     )
     zsh = f"fpath=({share}/zsh/vendor-completions); autoload _gcctl; words=(gcctl {typed})"
-    zsh += f"; CURRENT={count + 1}; _describe() {{ print -l ${{(P)2}} }}; _gcctl"
+    zsh += f"; CURRENT={count + 1}; _describe() {{ print -l -- ${{(P)2}} }}; _gcctl"
     assert f"{offered}:" in run("zsh", "-fc", zsh).stdout
