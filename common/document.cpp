@@ -35,6 +35,16 @@ std::string syntax_cause(std::string_view reason, std::string_view rest) {
   return printable(reason);
 }
 
+Json tidy(const Json& value, bool keys_are_names) {
+  if (!value.is_object()) return value;
+  Json tidied = Json::object();
+  for (auto it = value.begin(); it != value.end(); ++it) {
+    const std::string key = keys_are_names ? std::string(trim(it.key())) : key_of(it.key());
+    if (!it->is_null()) tidied[key] = tidy(*it, key == "slices");
+  }
+  return tidied;
+}
+
 }  // namespace
 
 Document::Document(std::string name, std::string_view bytes, Content content)
@@ -65,6 +75,8 @@ void Document::parse() {
 }
 
 Value Document::root() const { return {*this, *json_, ""}; }
+
+Json Document::tidied() const { return tidy(*json_, false); }
 
 std::string Document::place(size_t offset) const {
   const auto before = std::string_view(text_).substr(0, offset);

@@ -67,6 +67,8 @@ class Document {
   ~Document();
 
   Value root() const;
+  /// The content, with its keys as they are matched and without its nulls, for a program to edit.
+  Json tidied() const;
 
  private:
   friend class Value;

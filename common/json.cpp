@@ -26,6 +26,8 @@ std::string string_member(const Json& value, std::string_view key) {
   return found.is_string() ? found.get<std::string>() : std::string();
 }
 
+Json error_json(const Error& error) { return {{"message", error.what()}, {"fix", error.fix()}}; }
+
 void to_json(Json& json, const Ipv4& address) { json = address.str(); }
 void to_json(Json& json, const Prefix& prefix) { json = prefix.str(); }
 void to_json(Json& json, const Mac& mac) { json = mac.str(); }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "common/address.hpp"
+#include "common/error.hpp"
 #include "common/json_fwd.hpp"
 
 namespace gcipu {
@@ -21,6 +22,9 @@ const Json& member(const Json& value, std::string_view key);
 
 /// The member if it is a string, else empty.
 std::string string_member(const Json& value, std::string_view key);
+
+/// The cause and the fix.
+Json error_json(const Error& error);
 
 void to_json(Json& json, const Ipv4& address);
 void to_json(Json& json, const Prefix& prefix);

@@ -8,6 +8,7 @@ inline constexpr const char* default_settings_path = "/etc/gc-ipu-network/settin
 inline constexpr const char* default_credentials_path = "/etc/gc-ipu-network/credentials.json";
 inline constexpr const char* default_state_dir = "/var/lib/gc-ipu-network";
 inline constexpr const char* default_socket_path = "/run/gc-ipu-network/control";
+inline constexpr const char* setup_log_folder = "/var/log/gc-ipu-network";
 inline constexpr const char* varlink_interface = "io.gcipu.Network";
 
 const char* product_version();

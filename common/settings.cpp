@@ -155,7 +155,7 @@ void read_ntp_servers(const Value& root, Settings& settings) {
 
 void read_pins(const Value& root, Settings& settings) {
   for (const Value& item : root.items("units")) {
-    const Pin pin = read_pin(item, count_of(settings));
+    const Pin pin = read_pin(item);
     if (!pin.link.empty() && !contains(settings.rnic, pin.link)) {
       item.at("link").fail(pin.link + " is not in \"rnic\"");
     }
@@ -188,9 +188,9 @@ std::vector<Prefix> Settings::management_slices() const {
 
 bool is_serial_text(std::string_view text) { return !text.empty() && printable(text, 64) == text; }
 
-Pin read_pin(const Value& value, int highest_unit) {
+Pin read_pin(const Value& value) {
   value.allow_keys({"unit", "serial", "bmc_mac", "gateway_mac", "link"});
-  Pin pin{.unit = value.at("unit").integer(1, highest_unit)};
+  Pin pin{.unit = value.at("unit").integer(1, max_units)};
   if (auto serial = value.find("serial")) {
     pin.serial = serial->text();
     if (!is_serial_text(pin.serial)) serial->fail("expected a serial such as \"8204721-0071\"");
@@ -218,7 +218,7 @@ Settings parse_settings(const std::string& file_name, std::string_view bytes) {
   read_ntp_servers(root, settings);
   read_pins(root, settings);
   if (auto value = root.find("master_unit")) {
-    settings.master_unit = value->integer(1, count_of(settings));
+    settings.master_unit = value->integer(1, max_units);
   }
   if (auto value = root.find("rdma_mtu")) settings.rdma_mtu = value->integer(1280, 9216);
   if (auto value = root.find("metrics_listen")) settings.metrics_listen = value->endpoint();

@@ -56,7 +56,7 @@ struct Settings {
 Settings parse_settings(const std::string& file_name, std::string_view bytes);
 Settings load_settings(const std::string& path);
 
-Pin read_pin(const Value& value, int highest_unit);
+Pin read_pin(const Value& value);
 
 /// Up to 64 printable ASCII characters.
 bool is_serial_text(std::string_view text);

@@ -11,6 +11,7 @@ namespace gcipu {
 /// Without white space, no-break spaces included, at either end.
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
+/// Keeps empty parts, so there is always one.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 std::optional<int64_t> parse_integer(std::string_view text);

@@ -15,5 +15,5 @@ folder_library(methods methods control service)
 folder_library(bus_server bus bus control)
 folder_library(metrics metrics service)
 
-add_executable(gc-ipu-networkd main.cpp run.cpp)
+add_executable(gc-ipu-networkd check.cpp main.cpp run.cpp)
 target_link_libraries(gc-ipu-networkd PRIVATE bus_server methods metrics CLI11::CLI11)

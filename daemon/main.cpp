@@ -21,7 +21,9 @@ int main(int argc, char** argv) try {
   add_path("--state-dir", options.paths.state_dir, "DIR", "State");
   add_path("--socket", options.socket, "PATH", "Control socket");
   app.add_flag("--no-dbus", options.no_dbus, "Stay off the system bus");
-  app.add_flag("--check", only_check, "Validate the settings, print the plan, touch nothing");
+  auto* check =
+      app.add_flag("--check", only_check, "Validate the settings, print the plan, touch nothing");
+  app.add_flag("--json", options.as_json, "With --check, print JSON")->needs(check);
   app.set_version_flag("--version", product_version());
   app.get_formatter()->column_width(22);
   app.footer(

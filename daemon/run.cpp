@@ -5,7 +5,6 @@
 
 #include <csignal>
 
-#include "common/files.hpp"
 #include "common/names.hpp"
 #include "common/text.hpp"
 #include "daemon/bus/bus_server.hpp"
@@ -15,7 +14,6 @@
 #include "daemon/metrics/metrics_server.hpp"
 #include "daemon/runtime/log_output.hpp"
 #include "daemon/runtime/notifier.hpp"
-#include "daemon/service/replan.hpp"
 
 namespace gcipu {
 namespace {
@@ -87,37 +85,7 @@ void serve(const Options& options) {
   log.emit({Level::info, "stopped", "stopping; every address stays in place"});
 }
 
-/// The stored plan, if the caller may read it, since links keep the slices that they have.
-State stored_state(const std::string& directory) {
-  try {
-    const std::string path = directory + "/state.json";
-    const auto text = read_file(path, max_state_bytes);
-    return text ? parse_state(path, *text) : State{};
-  } catch (const Error&) {
-    return {};
-  }
-}
-
 }  // namespace
-
-int check_settings(const Options& options) {
-  try {
-    const Settings settings = load_settings(options.paths.settings);
-    if (access(options.paths.credentials.c_str(), R_OK) == 0) {
-      load_credentials(options.paths.credentials);
-    }
-    const State state = stored_state(options.paths.state_dir);
-    const Plan plan = make_plan(settings, state.links.plan);
-    fmt::print("{} is valid.\n\n{}", options.paths.settings, describe(plan));
-    for (const std::string& change : disruptions(state.links.plan, plan, working_links(state))) {
-      fmt::print("Needs `gcctl reload --allow-disruption`: {}\n", change);
-    }
-    return 0;
-  } catch (const Error& error) {
-    fmt::print(stderr, "gc-ipu-networkd: {}\n  Fix: {}\n", error.what(), error.fix());
-    return 1;
-  }
-}
 
 int run_daemon(const Options& options) {
   try {

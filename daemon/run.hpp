@@ -8,6 +8,7 @@ struct Options {
   Paths paths;
   std::string socket;
   bool no_dbus = false;
+  bool as_json = false;
 };
 
 /// EX_CONFIG. Starting again would not help, so the unit does not.

@@ -2,11 +2,13 @@ find_package(Catch2 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${sources})
-target_link_libraries(unit-tests PRIVATE methods gcctl_verbs Catch2::Catch2)
+target_link_libraries(unit-tests PRIVATE methods setup Catch2::Catch2)
 target_compile_definitions(unit-tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests takes longer than it saves.
 target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_test(NAME unit COMMAND unit-tests)
 add_test(NAME system COMMAND tests/lab/sandbox /usr/bin/python3 -m pytest tests/system

@@ -5,8 +5,6 @@
 namespace gcipu {
 namespace {
 
-constexpr Prefix ipv4_link_local{{0xa9fe0000}, 16};
-
 /// A VPN replaces the default route with two /1s.
 bool is_default(const KernelRoute& route) { return route.destination.length <= 1; }
 
@@ -33,7 +31,7 @@ LinkUse find_other_use(const KernelLink& link, const std::vector<Prefix>& ours,
         return is_default(route) && route.link_index == link.index;
       })) {
     return {"carries a default route", "move the host's uplink to another link first",
-            !foreign.empty()};
+            !foreign.empty(), true};
   }
   if (!foreign.empty()) {
     return {fmt::format("has the address {}, which is not ours", foreign),

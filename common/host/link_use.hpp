@@ -17,7 +17,11 @@ struct LinkUse {
   std::string release;
   /// The link cannot serve a pod beside this use.
   bool is_exclusive = false;
+  bool is_uplink = false;
 };
+
+/// Any host may give itself one of these, so they are no sign of use.
+inline constexpr Prefix ipv4_link_local{{0xa9fe0000}, 16};
 
 /// `ours` are the addresses that do not count as someone else's.
 LinkUse find_other_use(const KernelLink& link, const std::vector<Prefix>& ours,

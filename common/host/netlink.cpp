@@ -235,6 +235,10 @@ void Netlink::set_up(int link_index) {
   change_link(socket_.get(), link_index, [](rtnl_link* l) { rtnl_link_set_flags(l, IFF_UP); });
 }
 
+void Netlink::set_down(int link_index) {
+  change_link(socket_.get(), link_index, [](rtnl_link* l) { rtnl_link_unset_flags(l, IFF_UP); });
+}
+
 void Netlink::set_mtu(int link_index, int mtu) {
   change_link(socket_.get(), link_index,
               [&](rtnl_link* l) { rtnl_link_set_mtu(l, static_cast<unsigned>(mtu)); });

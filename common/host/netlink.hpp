@@ -22,6 +22,7 @@ class Netlink {
   void add_address(int link_index, const Prefix& address);
   void remove_address(int link_index, const Prefix& address);
   void set_up(int link_index);
+  void set_down(int link_index);
   void set_mtu(int link_index, int mtu);
 
  private:

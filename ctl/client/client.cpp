@@ -11,6 +11,15 @@ std::string default_socket() {
   return given != nullptr && *given != '\0' ? given : default_socket_path;
 }
 
+std::optional<Json> status_from(Client& client) {
+  try {
+    return client.call("GetStatus");
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unreachable) throw;
+    return std::nullopt;
+  }
+}
+
 int exit_status_for(const Error& error) {
   switch (error.kind()) {
     case ErrorKind::invalid_argument:

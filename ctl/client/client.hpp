@@ -33,6 +33,9 @@ std::unique_ptr<Client> socket_client(std::string path);
 
 std::unique_ptr<Client> bus_client();
 
+/// A reply of GetStatus, or nothing if no daemon answers.
+std::optional<Json> status_from(Client& client);
+
 /// The exit status that every tool gives for an error.
 int exit_status_for(const Error& error);
 

@@ -37,7 +37,9 @@ Json read_value(const Argument& argument, const std::string& text, const std::st
     return seconds;
   }
   if (trim(text).empty() || printable(text, 256) != text) refuse("plain text");
-  return argument.type == Argument::Type::flag ? Json(text != "false") : Json(text);
+  if (argument.type != Argument::Type::flag) return text;
+  if (text != "true" && text != "false") refuse("true or false");
+  return text == "true";
 }
 
 class CommandLine {
@@ -61,10 +63,7 @@ class CommandLine {
       return parse_and_run(argc, argv);
     } catch (const Error& error) {
       print_error("gcctl", error);
-      if (as_json_) {
-        const Json details{{"message", error.what()}, {"fix", error.fix()}};
-        fmt::print("{}\n", to_text({{"error", details}}, 2));
-      }
+      if (as_json_) fmt::print("{}\n", to_text({{"error", error_json(error)}}, 2));
       return exit_status_for(error);
     }
   }
@@ -129,7 +128,7 @@ class CommandLine {
       if (!given.empty()) arguments[argument.key] = read_value(argument, given.back(), path);
     }
     const auto client = use_bus_ ? bus_client() : socket_client(socket_);
-    return verb->run({*client, arguments, as_json_});
+    return verb->run({*client, arguments, as_json_, use_bus_ ? "" : socket_});
   }
 
   CLI::App app_;

@@ -5,8 +5,9 @@
 #include "common/names.hpp"
 #include "common/text.hpp"
 #include "ctl/client/client.hpp"
-#include "ctl/gcctl/views.hpp"
 #include "ctl/gcctl/wait.hpp"
+#include "ctl/system/process.hpp"
+#include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {
@@ -63,6 +64,18 @@ int reload(const Invocation& invocation) {
               Error("these changes would stop a running job, and wait for consent:" + changes,
                     "when no job runs, run `gcctl reload --allow-disruption`"));
   return 1;
+}
+
+/// A program of its own, so that the other verbs do not load what it needs.
+int doctor(const Invocation& invocation) {
+  Words words{own_program("gcctl-doctor"),
+              invocation.socket.empty() ? "--bus" : "--socket=" + invocation.socket};
+  if (invocation.as_json) words.emplace_back("--json");
+  for (const char* key : {"config", "report"}) {
+    const std::string value = string_member(invocation.arguments, key);
+    if (!value.empty()) words.push_back(fmt::format("--{}={}", key, value));
+  }
+  become({words});
 }
 
 /// Works without a daemon, since that is when a version is most often wanted.
@@ -133,6 +146,10 @@ const std::vector<Verb>& verbs() {
        {{"--allow-disruption", "allow_disruption", Type::flag,
          "Also move addresses and MTUs; this stops jobs"}},
        reload},
+      {"doctor", "Check the host and the pod, and say how to mend faults", "doctor --report pod.tar.gz",
+       {{"--report", "report", Type::text, "Also write a support archive, with no secrets", "FILE"},
+        {"--config", "config", Type::text, "The settings, if not in the usual place", "FILE"}},
+       doctor},
       {"version", "Show the versions of this tool and the daemon", "version", {}, version},
   };
   // clang-format on

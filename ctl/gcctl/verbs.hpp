@@ -17,6 +17,8 @@ struct Invocation {
   /// By each argument's key. One that was not given is absent.
   Json arguments;
   bool as_json = false;
+  /// Empty with --bus.
+  std::string socket;
 };
 
 struct Argument {

@@ -1,12 +1,11 @@
 #include "ctl/gcctl/wait.hpp"
 
-#include <map>
 #include <thread>
-#include <utility>
 
 #include "common/clock.hpp"
 #include "common/text.hpp"
-#include "ctl/gcctl/views.hpp"
+#include "ctl/views/progress.hpp"
+#include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {
@@ -18,43 +17,6 @@ constexpr auto poll_interval = 100ms;
 /// A daemon that has just been started has no socket yet, and one that restarts soon has one again.
 constexpr auto patience_at_first = 2s;
 constexpr auto patience_later = 30s;
-
-/// Empty if the unit does not hold the pod back.
-std::string lacking(const Json& unit) {
-  const std::string state = shown(unit, "state");
-  if (state == "ready" || state == "disabled") return {};
-  if (state == "off") return "powered off";
-  std::vector<std::string> parts;
-  for (const auto& [key, name] :
-       {std::pair{"bmc", "BMC"}, {"gateway", "gateway"}, {"rnic", "RNIC"}}) {
-    const Json& part = member(unit, key);
-    if (member(part, "address").is_null()) {
-      parts.push_back(fmt::format("no {} yet", name));
-    } else if (member(part, "state") != "up") {
-      parts.push_back(fmt::format("{} {}", name, shown(part, "state")));
-    }
-  }
-  return parts.empty() ? state : join(parts);
-}
-
-class Progress {
- public:
-  void show(const Json& status, Seconds elapsed) {
-    for (const Json& unit : member(status, "units")) {
-      const std::string missing = lacking(unit);
-      std::string line = missing.empty() ? shown(unit, "state") : missing;
-      if (missing.empty() && !member(unit, "serial").is_null())
-        line += ", " + shown(unit, "serial");
-      if (std::exchange(lines_[shown(unit, "unit")], line) == line) continue;
-      fmt::print("{} unit {}: {}\n", paint(fmt::format("{:6.1f}s", elapsed.count()), Tone::faint),
-                 shown(unit, "unit"), paint(line, missing.empty() ? Tone::good : Tone::plain));
-    }
-    std::fflush(stdout);
-  }
-
- private:
-  std::map<std::string, std::string> lines_;
-};
 
 void explain_timeout(const Json& status, double seconds) {
   std::string text =
@@ -78,7 +40,7 @@ void explain_timeout(const Json& status, double seconds) {
 int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool as_json) {
   const Time start = Clock::now();
   Time give_up = start + patience_at_first;
-  Progress progress;
+  UnitProgress progress;
   for (;; std::this_thread::sleep_for(poll_interval)) {
     const Seconds elapsed = Clock::now() - start;
     const bool timed_out = timeout_seconds && elapsed.count() >= *timeout_seconds;
@@ -91,7 +53,11 @@ int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool as_
     }
     give_up = Clock::now() + patience_later;
     const bool ready = member(status, "state") == "ready";
-    if (!as_json) progress.show(status, elapsed);
+    for (const std::string& line : progress.changes(status)) {
+      if (!as_json)
+        fmt::print("{} {}\n", paint(fmt::format("{:6.1f}s", elapsed.count()), Tone::faint), line);
+    }
+    std::fflush(stdout);
     if (!ready && !timed_out) continue;
 
     if (as_json) fmt::print("{}\n", to_text(status, 2));

@@ -22,13 +22,15 @@ constexpr auto call_limit = 1s;
 constexpr auto retry_delay = 2s;
 constexpr int messages_per_turn = 64;
 
+}  // namespace
+
 /// One connection, from the claim of our name to its loss.
-class Session : public std::enable_shared_from_this<Session> {
+class BusSession : public std::enable_shared_from_this<BusSession> {
  public:
   using Lost = std::function<void(const std::string& why)>;
 
-  Session(Loop& loop, const MethodTable& methods, Connection connection, const Json& properties,
-          Lost lost)
+  BusSession(Loop& loop, const MethodTable& methods, Connection connection, const Json& properties,
+             Lost lost)
       : methods_(methods),
         lost_(std::move(lost)),
         connection_(std::move(connection)),
@@ -152,8 +154,6 @@ class Session : public std::enable_shared_from_this<Session> {
   bool waiting_to_write_ = false;
 };
 
-}  // namespace
-
 class BusServer::Impl {
  public:
   Impl(Loop& loop, Log& log, const MethodTable& methods)
@@ -162,7 +162,7 @@ class BusServer::Impl {
   }
 
   Json properties;
-  std::shared_ptr<Session> session;
+  std::shared_ptr<BusSession> session;
 
  private:
   /// The library's handshake blocks, for more than a minute if the bus is slow to start.
@@ -178,8 +178,8 @@ class BusServer::Impl {
       return timer_.after(10ms, [this] { await_connection(); });
     }
     try {
-      session = std::make_shared<Session>(loop_, methods_, connecting_.get(), properties,
-                                          [this](const std::string& why) { fail(why); });
+      session = std::make_shared<BusSession>(loop_, methods_, connecting_.get(), properties,
+                                             [this](const std::string& why) { fail(why); });
       failed_ = false;
       log_.emit({Level::info, "bus-joined", fmt::format("on the system bus as {}", bus::our_name)});
     } catch (const sdbus::Error& error) {

@@ -38,8 +38,7 @@ Json failure(std::string_view interface, std::string_view name, Json parameters)
 }
 
 Json failure(const Error& error) {
-  return failure(varlink_interface, api::error_name(error.kind()),
-                 {{"message", error.what()}, {"fix", error.fix()}});
+  return failure(varlink_interface, api::error_name(error.kind()), error_json(error));
 }
 
 Json protocol_failure(std::string_view name, const char* key, const std::string& value) {

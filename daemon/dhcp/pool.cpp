@@ -66,7 +66,7 @@ bool Pool::cable_in_use(const Mac& asker, Time now) const {
 }
 
 std::optional<Ipv4> Pool::lowest_free(Time now) const {
-  std::vector<Ipv4> taken;
+  std::vector<Ipv4> taken(policy.reserved.begin(), policy.reserved.end());
   for (const auto& [mac, binding] : bindings_) {
     taken.push_back(binding.address);
     if (binding.next) taken.push_back(*binding.next);
@@ -81,7 +81,8 @@ std::optional<Ipv4> Pool::lowest_free(Time now) const {
 }
 
 std::optional<Ipv4> Pool::allocate(std::optional<Ipv4> preferred, Time now) {
-  if (preferred && is_free(*preferred, now) && holder_of(*preferred) == bindings_.end()) {
+  if (preferred && is_free(*preferred, now) && !policy.reserved.contains(*preferred) &&
+      holder_of(*preferred) == bindings_.end()) {
     return preferred;
   }
   return lowest_free(now);
@@ -134,7 +135,7 @@ bool Pool::may_bind(const Mac& mac, Ipv4 address, bool in_use, Time now) const {
     return false;
   }
   const auto holder = holder_of(address);
-  return is_free(address, now) &&
+  return is_free(address, now) && (in_use || !policy.reserved.contains(address)) &&
          (holder == bindings_.end() || (in_use && is_offer(holder->second)));
 }
 
@@ -156,7 +157,8 @@ Binding& Pool::claim(const Mac& mac, Ipv4 address) {
 bool Pool::bind(const Mac& mac, Ipv4 address, Time now) {
   const Binding* before = find_value(bindings_, mac);
   const bool changed = before == nullptr || is_offer(*before) || before->address != address ||
-                       before->server != slice_of(address)->address;
+                       before->server != slice_of(address)->address ||
+                       (!before->kept && policy.pinned.contains(mac));
   Binding& binding = changed ? claim(mac, address) : bindings_.at(mac);
   binding.state = LeaseState::bound;
   binding.acknowledged = now;
@@ -212,6 +214,8 @@ bool Pool::expire(Time now) {
     return is_offer(entry.second) && entry.second.expires <= now;
   });
   for (auto& [mac, binding] : bindings_) {
+    // A part that was found by ARP holds another server's lease, of a length that we do not know.
+    if (binding.kept && binding.state == LeaseState::held) continue;
     if (binding.has_lease() && binding.expires <= now) binding.state = LeaseState::expired;
   }
   return std::erase_if(bindings_, [&](const auto& entry) {

@@ -15,8 +15,10 @@ struct Policy {
   std::vector<Prefix> slices;
   /// Host addresses from an earlier plan, through which clients may still renew.
   std::vector<Prefix> retiring;
-  /// Still in use on other links, or set aside for a replacement machine.
+  /// Still in use on other links.
   std::vector<Prefix> excluded;
+  /// Set aside for a replacement machine, unless some device turns out to be using it.
+  std::set<Ipv4> reserved;
   /// An RDMA link has one address, for whichever MAC is on the cable.
   bool one_per_cable = false;
   std::optional<int> mtu;

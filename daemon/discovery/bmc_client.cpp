@@ -21,7 +21,15 @@ bool is_absent(const HttpResponse& response) {
 [[noreturn]] void fail_on(const HttpResponse& response, const std::string& path) {
   if (response.status == 401) throw LoginRefused();
   if (response.is_success()) throw Error(fmt::format("{} is not a JSON object", printable(path)));
-  throw Error(fmt::format("it answers {} for {}", response.status, printable(path)));
+  const auto cause = fmt::format("it answers {} for {}", response.status, printable(path));
+  if (response.status >= 500 || response.status == 429) throw ServiceBusy(cause);
+  throw Error(cause);
+}
+
+/// Some services call a wrong password a bad or a forbidden request.
+void require_login(const HttpResponse& response, const std::string& path) {
+  if (response.status / 100 == 4 && response.status != 429) throw LoginRefused();
+  if (!response.is_success()) fail_on(response, path);
 }
 
 std::string first_text(const std::vector<Json>& resources, std::string_view key) {
@@ -86,7 +94,8 @@ Task<> BmcClient::log_in(Login login, Method method) {
   std::string guarded = link_path(member(root_, "Systems"));
   if (guarded.empty()) guarded = link_path(member(root_, "Chassis"));
   if (guarded.empty()) guarded = older_root;
-  co_await get(guarded);
+  const Answer answer = co_await ask("GET", guarded);
+  if (!is_absent(answer.response)) require_login(answer.response, guarded);
 }
 
 /// False if the service has no sessions.
@@ -97,9 +106,7 @@ Task<bool> BmcClient::open_session() {
   const std::string body = to_text({{"UserName", login_.username}, {"Password", login_.password}});
   const Answer answer = co_await ask("POST", path, body);
   if (is_absent(answer.response)) co_return false;
-  // Some services call a wrong password a bad or a forbidden request.
-  if (answer.response.status / 100 == 4 && answer.response.status != 429) throw LoginRefused();
-  if (!answer.response.is_success()) fail_on(answer.response, path);
+  require_login(answer.response, path);
 
   const std::string token = answer.response.header("x-auth-token");
   if (!is_token(token)) throw Error("it opened a session but gave no token");
@@ -116,7 +123,7 @@ Task<bool> BmcClient::open_older_session() {
   const std::string body = to_text({{"username", login_.username}, {"password", login_.password}});
   const Answer answer = co_await ask("POST", path, body);
   if (is_absent(answer.response)) co_return false;
-  if (!answer.response.is_success()) fail_on(answer.response, path);
+  require_login(answer.response, path);
   const std::string token = string_member(answer.body, "token");
   if (!is_token(token)) throw Error("it accepted a login but gave no token");
   authorization_ = {{"x-auth-token", token}};

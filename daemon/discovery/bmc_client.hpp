@@ -15,6 +15,12 @@ class LoginRefused : public Error {
   LoginRefused() : Error("it refused the password") {}
 };
 
+/// It said that it cannot answer now, and so has judged no password.
+class ServiceBusy : public Error {
+ public:
+  using Error::Error;
+};
+
 class PasswordChangeRequired : public Error {
  public:
   PasswordChangeRequired() : Error("it wants its password changed") {}

@@ -92,7 +92,7 @@ Task<> Watcher::pause() {
   pause_.after(hurry ? Duration(booting_interval) : steady_interval, [this] {
     if (resume_) context_.loop.post(std::exchange(resume_, nullptr));
   });
-  co_await until_called([this](Callback resume) { resume_ = std::move(resume); });
+  return until_called([this](Callback resume) { resume_ = std::move(resume); });
 }
 
 Task<> Watcher::check() {

@@ -46,7 +46,7 @@ class Watcher {
   bool may_log_in();
   Task<> log_in(BmcClient& client);
   Task<> read_bmc(BmcClient& client);
-  Task<> save_state();
+  Task<> save_state(std::optional<Error>& failure);
 
   ProbeContext& context_;
   Mac mac_;

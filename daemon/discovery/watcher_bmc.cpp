@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "common/containers.hpp"
 #include "daemon/discovery/bmc_client.hpp"
 #include "daemon/discovery/digest.hpp"
 #include "daemon/discovery/until_called.hpp"
@@ -102,6 +101,7 @@ Task<> Watcher::visit_bmc(BmcClient& client) {
   } catch (const Error& error) {
     ++fruitless_reads_;
     device().trouble = error.what();
+    may_log_in();
   }
 }
 
@@ -117,20 +117,18 @@ Task<> Watcher::log_in(BmcClient& client) {
   try {
     if (!proven) {
       ++device().failed_logins;
-      co_await save_state();
+      std::optional<Error> failure;
+      co_await save_state(failure);
+      if (failure) throw ServiceBusy("no password is sent while failed logins cannot be recorded");
     }
     co_await client.log_in(login, session ? BmcClient::Method::session : BmcClient::Method::basic);
-  } catch (const LoginRefused&) {
-    throw;
   } catch (const PasswordChangeRequired&) {
     device().failed_logins = 0;
     throw;
-  } catch (...) {
-    // No verdict. This also runs when the watcher has been stopped, so it cannot use device().
-    if (Device* bmc = find_value(context_.store.state.devices, mac_)) {
-      bmc->failed_logins = std::min(bmc->failed_logins, before.failed_logins);
-      bmc->login_tag = before.login_tag;
-    }
+  } catch (const ServiceBusy&) {
+    // Any other failure stays counted, since the BMC may have judged the password all the same.
+    device().failed_logins = std::min(device().failed_logins, before.failed_logins);
+    device().login_tag = before.login_tag;
     throw;
   }
   needs_session_ = session;
@@ -154,16 +152,14 @@ Task<> Watcher::read_bmc(BmcClient& client) {
   device().power = power;
 }
 
-Task<> Watcher::save_state() {
-  std::optional<Error> failure;
-  const auto start = [this, &failure](const Callback& resume) {
+/// Sets `failure` if the state did not reach the disk.
+Task<> Watcher::save_state(std::optional<Error>& failure) {
+  return until_called([this, &failure](const Callback& resume) {
     context_.store.save([this, &failure, resume](const std::optional<Error>& result) {
       failure = result;
       context_.loop.post(resume);
     });
-  };
-  co_await until_called(start);
-  if (failure) throw Error("no password is sent while failed logins cannot be recorded");
+  });
 }
 
 }  // namespace gcipu

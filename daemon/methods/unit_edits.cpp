@@ -152,6 +152,10 @@ Event unassign_unit(PodService& service, const Json& in) {
 Event replace_unit(PodService& service, const Json& in) {
   State& state = service.state();
   Unit& unit = numbered_unit(service, in);
+  if (service.network().management().state != LinkState::up) {
+    throw Error("the management link is down, so every machine seems silent",
+                "mend that first; `gcctl status` says how");
+  }
   const auto answers = [&](const std::optional<Member>& part) {
     const Device* device = part ? find_value(state.devices, part->mac) : nullptr;
     return device != nullptr && device->state != PartState::down;

@@ -27,10 +27,9 @@ bool carries_any(const KernelLink& device, const std::vector<Prefix>& addresses)
 
 class Reviewer {
  public:
-  Reviewer(const WantedLinks& wanted, const std::set<std::string>& working,
-           const KernelView& kernel)
+  Reviewer(const WantedLinks& wanted, const std::set<Ipv4>& serving, const KernelView& kernel)
       : wanted_(wanted),
-        working_(working),
+        serving_(serving),
         kernel_(kernel),
         devices_(match_devices(wanted, kernel)) {
     for (const auto& [name, device] : devices_) {
@@ -69,7 +68,9 @@ class Reviewer {
     const LinkUse use = find_other_use(device, our_addresses(wanted_, plan.name), kernel_);
     if (use.reason.empty()) return true;
     // A link that is already ours may carry a job, and a second address is no cause to drop it.
-    if (addressed_.contains(device.index) && !use.is_exclusive) {
+    const bool is_ours = addressed_.contains(device.index) &&
+                         (!use.is_uplink || wanted_.hardware.contains(plan.name));
+    if (is_ours && !use.is_exclusive) {
       warn("link-shared", plan, fmt::format("{} {}", device.name, use.reason),
            "remove that before the host next starts: the link would then be refused");
       return true;
@@ -86,13 +87,13 @@ class Reviewer {
       if (!route) continue;
       // Our route would take that traffic, and it may be the admin's own connection. A slice that
       // machines already use has shown that it is not.
-      const bool in_use = contains(device.addresses, slice) || working_.contains(plan.name);
+      const bool in_use = contains(device.addresses, slice) || serving_.contains(slice.address);
       warn("route-overlap", plan,
            fmt::format("{} {} {} overlaps {}", device.name,
                        in_use ? "is served, but its slice" : "is left alone: its slice",
                        slice.network(), *route),
            "set a \"subnet\" that this host does not route, or remove that route");
-      return in_use;
+      if (!in_use) return false;
     }
     return true;
   }
@@ -115,6 +116,8 @@ class Reviewer {
 
   void retire(const RetiringAddress& old) {
     const auto* device = find_value(devices_, old.link);
+    // A link that was always refused has no address of ours, whatever its plan said.
+    if (!wanted_.hardware.contains(old.link)) return;
     if (old.needed || device == nullptr || !contains((*device)->addresses, old.address)) return;
     review_.changes.push_back({Kind::remove_address, old.link, (*device)->index, old.address});
   }
@@ -124,7 +127,7 @@ class Reviewer {
   }
 
   const WantedLinks& wanted_;
-  const std::set<std::string>& working_;
+  const std::set<Ipv4>& serving_;
   const KernelView& kernel_;
   std::map<std::string, const KernelLink*> devices_;
   std::set<int> addressed_;
@@ -186,9 +189,9 @@ std::map<std::string, const KernelLink*> match_devices(const WantedLinks& wanted
   return devices;
 }
 
-LinkReview review_links(const WantedLinks& wanted, const std::set<std::string>& working,
+LinkReview review_links(const WantedLinks& wanted, const std::set<Ipv4>& serving,
                         const KernelView& kernel) {
-  return Reviewer(wanted, working, kernel).run();
+  return Reviewer(wanted, serving, kernel).run();
 }
 
 Plan plan_in_place(const Settings& settings, const KernelView& kernel) {

@@ -65,8 +65,8 @@ struct LinkReview {
 std::map<std::string, const KernelLink*> match_devices(const WantedLinks& wanted,
                                                        const KernelView& kernel);
 
-/// `working` names the links on which machines hold addresses.
-LinkReview review_links(const WantedLinks& wanted, const std::set<std::string>& working,
+/// `serving` are the host addresses from which machines hold leases.
+LinkReview review_links(const WantedLinks& wanted, const std::set<Ipv4>& serving,
                         const KernelView& kernel);
 
 /// With no stored plan: the links that already carry an address that fits the settings.

@@ -156,7 +156,7 @@ class WarningFinder {
     }
     if (const auto refusing = bmcs_where(LoginState::refused); !refusing.empty()) {
       warn("password-refused", "",
-           fmt::format("{} refused the password, which is not tried again: {}",
+           fmt::format("{} did not accept the password, which is not tried again: {}",
                        counted(refusing.size(), "BMC"), join(refusing)),
            fmt::format("correct {} and run `gcctl reload`, or retry once with `gcctl discover`",
                        facts_.credentials_path));

@@ -221,6 +221,10 @@ class Resolver {
     if (group.bmc) unit.bmc = {*group.bmc, bmc_basis(group, pin)};
     if (group.gateway) unit.gateway = {*group.gateway, gateway_basis(group, pin)};
 
+    // It is the machine that is away, whichever number it is given.
+    const Unit* origin = group.gateway ? unit_with(previous_, *group.gateway) : nullptr;
+    if (origin != nullptr) unit.disabled = origin->disabled;
+
     // A pin that moves a machine or a link is the operator's word that the new place is right.
     const bool same_machine = unit.gateway && before.has(unit.gateway->mac);
     const bool pinned_away = std::ranges::any_of(pins_, [&](const Pin& other) {

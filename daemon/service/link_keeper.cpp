@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/host/exposure.hpp"
 #include "daemon/service/replan.hpp"
 
 namespace gcipu {
@@ -68,16 +69,13 @@ void LinkKeeper::reconcile() {
 }
 
 void LinkKeeper::review() {
-  review_ = review_links(state_.links, working_links(state_), kernel_);
+  review_ = review_links(state_.links, serving_addresses(state_), kernel_);
   for (const LinkStatus& link : review_.links) {
     if (link.is_ours()) state_.links.hardware[link.plan.name] = link.device.hardware;
   }
-  const KernelLink* routing = find_where(kernel_.links, [&](const KernelLink& device) {
-    const auto is_it = [&](const LinkStatus& link) { return link.device.index == device.index; };
-    return device.forwards && device.carrier && device.name != "lo" &&
-           std::ranges::none_of(review_.links, is_it);
-  });
-  routing_link_ = routing != nullptr && !forward_policy_drops() ? routing->name : "";
+  std::set<int> ours;
+  for (const LinkStatus& link : review_.links) ours.insert(link.device.index);
+  exposure_ = find_exposure(kernel_, ours);
 }
 
 void LinkKeeper::note_removed_addresses() {
@@ -133,6 +131,7 @@ void LinkKeeper::forget_what_has_gone() {
   const auto devices = match_devices(state_.links, kernel_);
   std::erase_if(state_.links.retiring, [&](const RetiringAddress& old) {
     const auto* device = find_value(devices, old.link);
+    if (!state_.links.hardware.contains(old.link)) return true;
     return !old.needed && (device == nullptr || !contains((*device)->addresses, old.address));
   });
   std::erase_if(state_.links.hardware, [&](const auto& entry) {
@@ -165,14 +164,7 @@ Warnings LinkKeeper::warnings() const {
          "mark the link as unmanaged in NetworkManager, systemd-networkd or "
          "netplan, then run `gcctl reload`"});
   }
-  if (!routing_link_.empty()) {
-    warnings.push_back({"pod-exposed", "",
-                        fmt::format("this host routes packets from {}, so that network can reach "
-                                    "the machines directly",
-                                    routing_link_),
-                        "run `sysctl net.ipv4.ip_forward=0`, or make the firewall's forward policy "
-                        "drop; our port forwarding needs neither"});
-  }
+  if (exposure_) warnings.push_back(*exposure_);
   return warnings;
 }
 

@@ -52,7 +52,7 @@ class LinkKeeper {
   KernelView kernel_;
   LinkReview review_;
   std::string read_failure_;
-  std::string routing_link_;
+  std::optional<Warning> exposure_;
   /// By the link's index and the change in words.
   std::map<std::pair<int, std::string>, History> history_;
   std::set<std::pair<int, Prefix>> present_;

@@ -13,14 +13,23 @@ namespace {
 /// By then a machine that was unplugged asks by broadcast, and needs no old address of ours.
 constexpr auto wait_for_the_silent = dhcp::pod_times.rebind + std::chrono::minutes(1);
 
-/// A subnet that the host routes elsewhere would leave every link refused.
-void refuse_overlap(const State& state, const Settings& settings, const KernelView& kernel) {
-  if (state.links.plan.links.empty() || state.links.plan.subnet == settings.subnet) return;
+/// A new slice that the host routes elsewhere would leave its link refused.
+void refuse_overlap(const State& state, const Plan& plan, const KernelView& kernel) {
   std::set<int> ours;
-  for (const auto& [name, device] : match_devices(state.links, kernel)) ours.insert(device->index);
-  if (const auto route = find_overlap(settings.subnet, ours, kernel)) {
-    throw Error(ErrorKind::bad_settings, fmt::format("{} overlaps {}", settings.subnet, *route),
-                "set a \"subnet\" that this host does not route");
+  for (const auto& [name, device] : match_devices(state.links, kernel)) {
+    if (state.links.hardware.contains(name)) ours.insert(device->index);
+  }
+  for (const LinkPlan& link : plan.links) {
+    const LinkPlan* before = state.links.plan.find(link.name);
+    const KernelLink* device = kernel.find(link.name);
+    for (const Prefix& slice : link.addresses) {
+      if (before != nullptr && contains(before->addresses, slice)) continue;
+      if (device != nullptr && contains(device->addresses, slice)) continue;
+      if (const auto route = find_overlap(slice, ours, kernel)) {
+        throw Error(ErrorKind::bad_settings, fmt::format("{} overlaps {}", slice.network(), *route),
+                    "set a \"subnet\", or \"slices\", that this host does not route");
+      }
+    }
   }
 }
 
@@ -43,9 +52,9 @@ Network::Network(Loop& loop, Log& log, Store& store, const Settings& settings,
 
 std::vector<std::string> Network::replan(const Settings& settings, bool allow_disruption) {
   const KernelView& kernel = keeper_.look();
-  if (!keeper_.links().empty()) refuse_overlap(state_, settings, kernel);
   State next = state_;
   auto pending = gcipu::replan(next, settings, kernel, allow_disruption);
+  if (!keeper_.links().empty()) refuse_overlap(state_, next.links.plan, kernel);
   if (next.links.plan != state_.links.plan) {
     // A segment refers to its link's bindings, so those that go on must keep them in place.
     std::erase_if(segments_, [&](const auto& entry) {
@@ -54,14 +63,14 @@ std::vector<std::string> Network::replan(const Settings& settings, bool allow_di
       return link == nullptr || link->role != state_.links.plan.find(name)->role ||
              next.links.hardware[name] != state_.links.hardware[name];
     });
-    replanned_ = Clock::now();
+    moving_since_ = Clock::now();
   }
   auto bindings = std::move(state_.bindings);
   std::erase_if(bindings, [&](const auto& entry) { return !segments_.contains(entry.first); });
   bindings.merge(next.bindings);
   state_ = std::move(next);
   state_.bindings = std::move(bindings);
-  if (keeper_.links().empty()) replanned_ = Clock::now();
+  if (keeper_.links().empty()) moving_since_ = Clock::now();
   keeper_.start_afresh();
   return pending;
 }
@@ -94,10 +103,11 @@ void Network::serve(const LinkStatus& link) {
 std::vector<Ipv4> Network::dependants_of(const RetiringAddress& old) const {
   const LinkPlan* link = state_.links.plan.find(old.link);
   if (link == nullptr) return {};
-  const bool wait_for_all = Clock::now() - replanned_ < wait_for_the_silent;
+  const bool wait_for_all = Clock::now() - moving_since_ < wait_for_the_silent;
   std::vector<Ipv4> addresses;
   for (const auto& [mac, binding] : state_.bindings[old.link]) {
-    if (depends_on(binding, old.address, *link) && (wait_for_all || is_alive(old.link, mac))) {
+    if (depends_on(binding, old.address, *link) &&
+        (is_alive(old.link, mac) || (wait_for_all && binding.has_lease()))) {
       addresses.push_back(binding.address);
     }
   }
@@ -115,6 +125,11 @@ std::vector<std::string> Network::yet_to_move() const {
 
 void Network::review_retiring() {
   for (RetiringAddress& old : state_.links.retiring) {
+    for (const auto& [mac, binding] : state_.bindings[old.link]) {
+      const LinkPlan* link = state_.links.plan.find(old.link);
+      const bool is_behind = link != nullptr && depends_on(binding, old.address, *link);
+      if (is_behind && is_alive(old.link, mac)) moving_since_ = Clock::now();
+    }
     const bool needed = !dependants_of(old).empty();
     if (std::exchange(old.needed, needed) != needed) keeper_.reconcile_soon();
   }

@@ -39,7 +39,8 @@ class Network {
   Segments segments_;
   CableFinder cable_finder_;
   Warnings socket_failures_;
-  Time replanned_;
+  /// The last change of plan, or sign of life from a machine that has yet to follow it.
+  Time moving_since_;
   Timer tick_;
 };
 

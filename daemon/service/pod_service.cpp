@@ -37,7 +37,7 @@ void PodService::start() {
     credentials_ = load_credentials(paths_.credentials);
   } catch (const Error& error) {
     // Addresses need no password, and a pod must not stay dark for want of one.
-    reload_failure_ = error;
+    reload_failure_ = Error(fmt::format("{}; no password is in force", error.what()), error.fix());
   }
   credentials_exposed_ = all_can_read(paths_.credentials);
   pending_ = network_.replan(settings_, /*allow_disruption=*/false);
@@ -54,7 +54,8 @@ const std::vector<std::string>& PodService::reload(bool allow_disruption) {
     credentials_ = std::move(credentials);
     reload_failure_.reset();
   } catch (const Error& error) {
-    reload_failure_ = error;
+    reload_failure_ =
+        Error(error.kind(), fmt::format("{}; nothing has changed", error.what()), error.fix());
   }
   credentials_exposed_ = all_can_read(paths_.credentials);
   store_.dismiss_damage();
@@ -113,10 +114,8 @@ void PodService::assess() {
 void PodService::add_own_warnings(Warnings& warnings) const {
   append(warnings, store_.warnings());
   if (reload_failure_) {
-    warnings.push_back(
-        {"settings-refused", "",
-         fmt::format("{}; the last good settings stay in force", reload_failure_->what()),
-         reload_failure_->fix() + ", then run `gcctl reload`"});
+    warnings.push_back({"settings-refused", "", reload_failure_->what(),
+                        reload_failure_->fix() + ", then run `gcctl reload`"});
   }
   if (!pending_.empty()) {
     warnings.push_back(

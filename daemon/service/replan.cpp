@@ -100,8 +100,6 @@ std::vector<std::string> plan_first(State& state, const Settings& settings,
   return disruptions(active, wanted, working);
 }
 
-}  // namespace
-
 std::set<std::string> working_links(const State& state) {
   std::set<std::string> working;
   for (const auto& [link, bindings] : state.bindings) {
@@ -112,8 +110,35 @@ std::set<std::string> working_links(const State& state) {
   return working;
 }
 
+/// Numbers are kept when a link leaves, so they can run past the count.
+void require_units(const State& state, const Settings& settings) {
+  const int highest = std::max(static_cast<int>(settings.rnic.size()),
+                               state.roster.empty() ? 0 : state.roster.back().number);
+  const auto require = [&](const char* key, int number) {
+    if (number <= highest) return;
+    throw Error(ErrorKind::bad_settings,
+                fmt::format("\"{}\" in the settings names unit {}", key, number),
+                fmt::format("give a unit from 1 to {}", highest));
+  };
+  require("master_unit", settings.master_unit);
+  for (const Pin& pin : settings.units) require("units", pin.unit);
+}
+
+}  // namespace
+
+std::set<Ipv4> serving_addresses(const State& state) {
+  std::set<Ipv4> addresses;
+  for (const auto& [link, bindings] : state.bindings) {
+    for (const auto& [mac, binding] : bindings) {
+      if (binding.kept) addresses.insert(binding.server);
+    }
+  }
+  return addresses;
+}
+
 std::vector<std::string> replan(State& state, const Settings& settings, const KernelView& kernel,
                                 bool allow_disruption) {
+  require_units(state, settings);
   if (state.links.plan.links.empty()) return plan_first(state, settings, kernel, allow_disruption);
   State next = state;
   rename_links(next, adopted_names(next, settings, kernel));
@@ -126,7 +151,7 @@ std::vector<std::string> replan(State& state, const Settings& settings, const Ke
 }
 
 bool depends_on(const dhcp::Binding& binding, const Prefix& old, const LinkPlan& link) {
-  if (!binding.has_lease() || !old.contains(binding.address)) return false;
+  if (!old.contains(binding.address)) return false;
   return std::ranges::none_of(link.addresses, [&](const Prefix& slice) {
     return slice.contains_host(binding.address) && slice.address == binding.server;
   });
@@ -164,7 +189,7 @@ dhcp::Policy policy_for(const LinkPlan& link, const Settings& settings, const St
   }
   for (const Unit& unit : state.roster) {
     for (const auto& bequest : {unit.bmc_bequest, unit.gateway_bequest}) {
-      if (bequest) policy.excluded.push_back({*bequest, 32});
+      if (bequest) policy.reserved.insert(*bequest);
     }
   }
   for (const Pin& pin : pins_in_force(settings, state)) {

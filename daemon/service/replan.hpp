@@ -10,12 +10,13 @@
 // How the stored state follows a change of settings. Pure.
 namespace gcipu {
 
-/// The links on which machines hold addresses.
-std::set<std::string> working_links(const State& state);
+/// The host addresses from which parts of the pod hold leases.
+std::set<Ipv4> serving_addresses(const State& state);
 
 /// Moves `state` to the plan that the settings ask for. If that would disturb a working link and
 /// there is no consent, it keeps the plan that it has, and returns what would have changed.
-/// Throws Error, and changes nothing, if the settings leave no room for a plan.
+/// Throws Error, and changes nothing, if the settings leave no room for a plan or name no such
+/// unit.
 std::vector<std::string> replan(State& state, const Settings& settings, const KernelView& kernel,
                                 bool allow_disruption);
 

@@ -133,10 +133,11 @@ State parse_state(const std::string& file_name, std::string_view text) {
   const Document document(file_name, text);
   const Value root = document.root();
   if (const int version = root.at("version").integer(1, INT_MAX); version > state_version) {
-    throw StateTooNew(ErrorKind::bad_settings,
-                      fmt::format("{} has format version {}, and this release reads up to {}",
-                                  file_name, version, state_version),
-                      "install the later release again, or move the file away to start afresh");
+    throw StateTooNew(
+        ErrorKind::bad_settings,
+        fmt::format("{} has format version {}, and this release reads up to {}", file_name, version,
+                    state_version),
+        "install the later release again, or move the file and its .bak away to start afresh");
   }
   State state{.salt = text_at(root, "salt")};
   if (const auto forwarding = root.find("forwarding")) state.forwarding = forwarding->boolean();
@@ -146,7 +147,7 @@ State parse_state(const std::string& file_name, std::string_view text) {
     state.devices[item.at("mac").mac()] = read_device(item);
   }
   read_roster(root, state.roster);
-  for (const Value& item : root.at("pins").items()) state.pins.push_back(read_pin(item, max_units));
+  for (const Value& item : root.at("pins").items()) state.pins.push_back(read_pin(item));
   return state;
 }
 

@@ -63,7 +63,11 @@ Store::~Store() {
 }
 
 void Store::load() {
-  if (load_from(state_path()) || damage_.empty()) return;
+  if (load_from(state_path())) return;
+  if (damage_.empty()) {
+    if (access((state_path() + ".bak").c_str(), F_OK) < 0) return;
+    damage_ = state_path() + " is missing";
+  }
   const std::string damage = damage_;
   const bool restored = load_from(state_path() + ".bak");
   damage_ = damage + (restored ? "; the last good copy is in use" : "; the pod is learnt afresh");

@@ -10,8 +10,6 @@ from lab.netns import Process
 from lab.pod import MANAGEMENT, Pod
 from lab.product import BIN, until
 
-ROOT = BIN.parent / "roots/test"
-
 # A cgroup namespace under a cgroup of its own keeps its systemd out of the real host's tree.
 BOOT = """
 echo $$ > "$1/cgroup.procs"
@@ -34,14 +32,15 @@ def _own_cgroup() -> Path:
 
 
 class Container:
-    def __init__(self, pod: Pod) -> None:
-        if not ROOT.exists():
-            raise RuntimeError(f"{ROOT} is missing: `./dev test` makes it")
+    def __init__(self, pod: Pod, root: str) -> None:
+        image = BIN.parent / "roots" / root
+        if not image.exists():
+            raise RuntimeError(f"{image} is missing: `./dev test` makes it")
         self.pod = pod
         self.root, upper, work = (pod.folder / name for name in ("root", "upper", "work"))
         for folder in (self.root, upper, work):
             folder.mkdir()
-        layers = f"lowerdir={ROOT},upperdir={upper},workdir={work}"
+        layers = f"lowerdir={image},upperdir={upper},workdir={work}"
         subprocess.run(["mount", "-t", "overlay", "-o", layers, "overlay", self.root], check=True)
         self._cgroup = Path(tempfile.mkdtemp(prefix="gc-ipu-lab-", dir=_own_cgroup()))
         self._nspawn: Process | None = None
@@ -88,7 +87,7 @@ class Container:
         self._cgroup.rmdir()
         subprocess.run(["umount", "--lazy", self.root], check=True)
 
-    def _command(self, line: str, user: str) -> list[str]:
+    def command(self, line: str, user: str) -> list[str]:
         become = ["setpriv", "--reuid", user, "--regid", user, "--init-groups"]
         clean = ["env", "-i", "PATH=/usr/sbin:/usr/bin", "LANG=C.UTF-8"]
         return ["nsenter", "--target", self._init, "--all", *clean, *become, "bash", "-ec", line]
@@ -96,14 +95,14 @@ class Container:
     def run(
         self, line: str, user: str = "root", **options: Any
     ) -> subprocess.CompletedProcess[str]:
-        return self.pod.host.run(*self._command(line, user), **options)
+        return self.pod.host.run(*self.command(line, user), **options)
 
     def out(self, line: str, user: str = "root") -> str:
         return self.run(line, user).stdout.strip()
 
     def start(self, line: str, user: str = "root") -> Process:
         log = Path(tempfile.mkstemp(dir=self.pod.folder)[1])
-        return self.pod.host.start(self._command(line, user), log)
+        return self.pod.host.start(self.command(line, user), log)
 
     def write(self, path: str, content: str | bytes) -> None:
         target = self.root / path.lstrip("/")

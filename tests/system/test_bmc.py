@@ -213,3 +213,18 @@ def test_with_its_route_gone_no_probe_follows_the_default_route(ready):
     daemon.gcctl("discover")
     until(lambda: pod.machines[1].web.requests > seen)
     assert "packets 0 " in pod.outside.run("nft", "list", "ruleset").stdout
+
+
+@pytest.mark.parametrize("refusal", [Response(403), b""], ids=["403", "no answer"])
+def test_any_kind_of_refusal_counts_as_a_failed_login(cabled, refusal):
+    attempts = []
+
+    def intercept(request):
+        if request.method == "GET" and "Authorization" not in request.headers:
+            return None
+        attempts.append(request.path)
+        return refusal
+
+    _, daemon, _ = start(cabled, intercept=intercept)
+    daemon.wait_for_warning("password-refused")
+    assert len(attempts) == 2

@@ -254,3 +254,14 @@ def test_malformed_packets_are_counted_and_stop_nothing(served):
                 )
             client.send_payload(bytes(mangled))
         assert client.lease().kind == ACK
+
+
+def test_the_last_good_state_is_used_when_the_file_has_gone(ready):
+    _, daemon = ready()
+    daemon.gcctl("forward", "enable")
+    daemon.gcctl("unit", "disable", 1)
+    daemon.stop()
+    (daemon.state_dir / "state.json").unlink()
+    daemon.start()
+    assert daemon.status()["forwarding"]["enabled"]
+    assert "state-damaged" in daemon.warnings()

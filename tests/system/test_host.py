@@ -154,3 +154,35 @@ def test_a_machine_is_added_without_moving_the_others(cabled):
     *kept, added = daemon.wait_ready()["units"]
     assert kept == before
     assert (added["serial"], added["rnic"]["address"]) == (pod.machines[1].serial, "10.44.44.194")
+
+
+def test_the_uplink_is_not_taken_even_when_its_address_is_given_as_a_slice(cabled):
+    pod, daemon = cabled(mgmt=UPLINK, slices={UPLINK: [f"{HOST_ON_LAN}/24"]})
+    daemon.start()
+    assert link_states(daemon)[UPLINK] == "refused"
+    daemon.configure(mgmt=MANAGEMENT, slices=None)
+    daemon.gcctl("reload")
+    until(lambda: link_states(daemon)[MANAGEMENT] == "up")
+    assert pod.host.prefixes(UPLINK) == [f"{HOST_ON_LAN}/24"]
+
+
+def test_a_second_slice_cannot_take_the_sites_traffic(ready):
+    pod, daemon = ready()
+    daemon.configure(slices={MANAGEMENT: ["10.44.44.1/25", "192.0.2.65/26"]})
+    assert "overlaps" in daemon.gcctl("reload", check=False).stderr
+    daemon.restart()
+    assert pod.host.prefixes(MANAGEMENT) == ["10.44.44.1/25"]
+
+
+def test_units_keep_their_numbers_when_a_lower_one_leaves(ready):
+    pod, daemon = ready(3)
+    daemon.configure(rnic=pod.rdma_links[1:], master_unit=4)
+    assert "from 1 to 3" in daemon.gcctl("reload", "--allow-disruption", check=False).stderr
+    daemon.configure(master_unit=3)
+    assert daemon.gcctl("reload", "--allow-disruption=no", check=False).returncode == 2
+    daemon.gcctl("reload", "--allow-disruption")
+    assert [(u["unit"], u["master"]) for u in daemon.wait_ready()["units"]] == [
+        (2, False),
+        (3, True),
+    ]
+    until(lambda: pod.host.prefixes(pod.rdma_links[0]) == [])

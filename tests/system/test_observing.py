@@ -81,7 +81,7 @@ def test_a_real_prometheus_finds_and_scrapes_each_gateway(ready):
 def test_bad_requests_and_silent_gateways_get_errors(ready):
     pod, _ = ready(metrics_listen=LISTEN)
     assert get(pod, "/units/2/metrics")[0] == 404
-    for junk in (b"\x00\xff\r\n\r\n", b"GET /" + b"x" * 20000):
+    for junk in (b"\x00\xff\r\n\r\n", b"GET /" + b"x" * 20000, b"GET ? HTTP/1.1\r\n\r\n"):
         with pod.outside.socket() as connection:
             connection.connect((HOST_ON_LAN, 9744))
             connection.sendall(junk)

@@ -2,79 +2,24 @@
 
 import json
 import re
-import tempfile
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from lab.bmc import PASSWORD
-from lab.container import Container
+from installed import UNIT, booted, needs_root
 from lab.demo import serial_through
-from lab.pod import Pod, as_truth
-from lab.product import BIN, is_real_root, until
+from lab.pod import as_truth
+from lab.product import until
 
-pytestmark = pytest.mark.skipif(not is_real_root(), reason="booting systemd needs root")
+pytestmark = needs_root
 
-UNIT = "gc-ipu-network"
 OBJECT = "io.gcipu.Network1 /io/gcipu/Network1 io.gcipu.Network1"
-SETTINGS = "/etc/gc-ipu-network/settings.json"
-
-
-class Host(Container):
-    def install(self):
-        [package] = BIN.parent.glob("*.deb")
-        self.write("/debs/ours.deb", package.read_bytes())
-        return self.out("dpkg --install /debs/*.deb")
-
-    def configure(self, **settings):
-        self.write(SETTINGS, json.dumps(self.pod.settings() | settings))
-        self.write(
-            "/etc/gc-ipu-network/credentials.json", json.dumps({"bmc": {"password": PASSWORD}})
-        )
-
-    def wait_ready(self):
-        return json.loads(self.out("gcctl wait --json --timeout 90"))
-
-    def wait_for_bus(self):
-        until(lambda: self.run("gcctl --bus status", check=False).returncode == 0)
-
-    def show(self, name, unit=UNIT):
-        return self.out(f"systemctl show --value -p {name} {unit}")
-
-    def journal(self, matches=""):
-        lines = self.out(f"journalctl --sync; journalctl -o json -t gc-ipu-networkd {matches}")
-        return [json.loads(line) for line in lines.splitlines()]
-
-    def watch_addresses(self):
-        """Returns a function that gives the events on the pod's addresses so far."""
-        netns = self.pod.host
-        monitor = netns.start(["ip", "-4", "monitor", "address"], self.pod.folder / "events")
-
-        def mark(address):
-            netns.ip(f"address add {address}/32 dev lo", f"address del {address}/32 dev lo")
-            return address in monitor.output()
-
-        def events():
-            until(lambda: mark("198.51.100.2"))
-            return re.findall(r".*10\.44\.44.*", monitor.output())
-
-        until(lambda: mark("198.51.100.1"))
-        return events
 
 
 @pytest.fixture
 def bare():
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        closing(Pod(Path(folder), 2)) as pod,
-        closing(Host(pod)) as host,
-    ):
-        host.boot()
+    with booted() as host:
         yield host
-        journal = host.run("journalctl --no-pager", check=False).stdout
-        print(journal)
-        assert PASSWORD not in journal
 
 
 @pytest.fixture

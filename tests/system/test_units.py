@@ -123,3 +123,10 @@ def test_renumbering_moves_the_port_and_no_address(ready):
     assert serial_through(pod, 7800) == pod.machines[2].serial
     assert daemon.wait_ready()["warnings"] == []
     assert pod.truth() == before
+
+
+def test_no_unit_is_replaced_while_the_hosts_own_cable_is_out(ready):
+    pod, daemon = ready()
+    pod.set_management_cable(1, False)
+    daemon.wait_for_warning("part-down")
+    assert "management link is down" in daemon.gcctl("unit", "replace", 1, check=False).stderr

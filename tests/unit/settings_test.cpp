@@ -50,7 +50,7 @@ TEST_CASE("bad settings give the file, the place and the cause") {
       {with(R"("ext_net_if": "r1")"), "one of the pod's own links"},
       {with(R"("forward_from": [])"), "the list is empty"},
       {with(R"("forward_base_port": 8091)"), "unit 2 would get port 8092"},
-      {with(R"("master_unit": 3)"), "from 1 to 2"},
+      {with(R"("master_unit": 0)"), "from 1 to 256"},
       {with(R"("ntp_servers": ["8.8.8.8"])"), "machines have no router"},
       {with(R"("units": [{"unit": 1, "link": "r1"}, {"unit": 2, "link": "r1"}])"), "also unit 1's"},
       {with(R"("slices": {"r1": "10.44.44.5/27"})"), "overlaps the management slice"},

@@ -1,6 +1,6 @@
 #include "common/json.hpp"
 #include "common/text.hpp"
-#include "ctl/gcctl/views.hpp"
+#include "ctl/views/views.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;

@@ -3,34 +3,12 @@
 #include "common/containers.hpp"
 #include "common/json.hpp"
 #include "common/text.hpp"
-#include "ctl/gcctl/views.hpp"
+#include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {
 
 constexpr size_t max_unassigned_shown = 70;
-
-std::string rack_view(const Json& units) {
-  Table table({"UNIT", "SERIAL", "STATE", "BMC", "GATEWAY", "RNIC"});
-  for (auto unit = units.rbegin(); unit != units.rend(); ++unit) {
-    const bool is_master = member(*unit, "master") == true;
-    std::vector<Cell> row{{shown(*unit, "unit") + (is_master ? "*" : ""), Tone::strong},
-                          {shown(*unit, "serial")},
-                          state_cell(*unit)};
-    std::vector<Cell> remarks(row.size());
-    for (const char* name : {"bmc", "gateway", "rnic"}) {
-      const Json& part = member(*unit, name);
-      const bool is_remarkable = !member(part, "mac").is_null() && member(part, "state") != "up";
-      row.push_back({shown(part, "address")});
-      remarks.push_back(is_remarkable ? state_cell(part) : Cell{});
-    }
-    table.add(row);
-    if (std::ranges::any_of(remarks, [](const Cell& cell) { return !cell.text.empty(); })) {
-      table.add(remarks);
-    }
-  }
-  return table.str() + paint("* the master", Tone::faint) + "\n";
-}
 
 std::string unassigned_view(const Json& devices) {
   Table table({"UNASSIGNED", "MAC", "ADDRESS", "SERIAL", "STATE"});
@@ -82,6 +60,34 @@ Cell state_cell(const Json& object) {
   if (is_one_of({"ready", "up", "bound"})) return {state, Tone::good};
   if (is_one_of({"degraded", "down", "missing", "refused"})) return {state, Tone::bad};
   return {state, is_one_of({"disabled", "held"}) ? Tone::faint : Tone::caution};
+}
+
+std::string rack_view(const Json& units) {
+  Table table({"UNIT", "SERIAL", "STATE", "BMC", "GATEWAY", "RNIC"});
+  for (auto unit = units.rbegin(); unit != units.rend(); ++unit) {
+    const bool is_master = member(*unit, "master") == true;
+    std::vector<Cell> row{{shown(*unit, "unit") + (is_master ? "*" : ""), Tone::strong},
+                          {shown(*unit, "serial")},
+                          state_cell(*unit)};
+    std::vector<Cell> remarks(row.size());
+    for (const char* name : {"bmc", "gateway", "rnic"}) {
+      const Json& part = member(*unit, name);
+      const bool is_remarkable = !member(part, "mac").is_null() && member(part, "state") != "up";
+      row.push_back({shown(part, "address")});
+      remarks.push_back(is_remarkable ? state_cell(part) : Cell{});
+    }
+    table.add(row);
+    if (std::ranges::any_of(remarks, [](const Cell& cell) { return !cell.text.empty(); })) {
+      table.add(remarks);
+    }
+  }
+  return table.str() + paint("* the master", Tone::faint) + "\n";
+}
+
+bool has_warning(const Json& status, std::string_view code) {
+  const Json& warnings = member(status, "warnings");
+  return std::any_of(warnings.begin(), warnings.end(),
+                     [&](const Json& w) { return string_member(w, "code") == code; });
 }
 
 std::string readiness(const Json& status) {

@@ -9,11 +9,14 @@
 namespace gcipu {
 
 std::string status_view(const Json& status);
+std::string rack_view(const Json& units);
 std::string forwarding_view(const Json& forwarding);
 std::string warnings_view(const Json& warnings);
 std::string unit_view(const Json& details);
 std::string leases_view(const Json& reply);
 std::string event_view(const Json& event);
+
+bool has_warning(const Json& status, std::string_view code);
 
 /// Such as "3 of 4 machines ready".
 std::string readiness(const Json& status);

@@ -1,0 +1,79 @@
+#include "common/host/link_use.hpp"
+#include "ctl/doctor/checks.hpp"
+#include "ctl/survey/firewall.hpp"
+#include "ctl/survey/service.hpp"
+
+namespace gcipu {
+namespace {
+
+const Firewall& firewall() {
+  if (geteuid() != 0) throw Unknowable{"only root can read the firewall"};
+  if (!find_program("nft") && !find_program("iptables-save")) {
+    throw Unknowable{"neither nft nor iptables is installed"};
+  }
+  static const Firewall read = read_firewall();
+  return read;
+}
+
+Fault fault_of(const Blockage& blockage, const std::string& what) {
+  return {fmt::format("{} stops {}", blockage.cause, what),
+          fmt::format("allow it in your firewall's own settings; for now, `{}`", blockage.remedy)};
+}
+
+/// Our packet sockets come before every hook but this one.
+Faults check_dhcp(const Patient& patient) {
+  Faults faults;
+  for (const KernelLink* link : patient.pod_devices()) {
+    if (const auto blockage = find_blockage(firewall(), "ingress", {link->name, "udp", 67})) {
+      faults.push_back(fault_of(*blockage, "DHCP on " + link->name));
+    }
+  }
+  return faults;
+}
+
+Faults check_forwards(const Patient& patient) {
+  const Settings& settings = patient.settings();
+  const KernelLink* uplink = default_route_link(patient.kernel);
+  const std::string link =
+      settings.ext_net_if.empty() && uplink != nullptr ? uplink->name : settings.ext_net_if;
+  const bool enabled = patient.status_if_running
+                           ? member(member(patient.status(), "forwarding"), "enabled") == true
+                           : settings.allow_port_forwarding == true;
+  if (!enabled) throw Unknowable{"forwarding is off"};
+  Faults faults;
+  for (const uint16_t port : forwarded_ports(settings)) {
+    for (const char* hook : {"ingress", "input"}) {
+      if (const auto blockage = find_blockage(firewall(), hook, {link, "tcp", port})) {
+        faults.push_back(fault_of(*blockage, fmt::format("port {} on {}", port, link)));
+      }
+    }
+  }
+  return faults;
+}
+
+Faults check_nat(const Patient& patient) {
+  const Settings& settings = patient.settings();
+  Faults faults;
+  for (const FirewallRule& rule :
+       find_forwards(firewall(), forwarded_ports(settings), {settings.subnet})) {
+    faults.push_back(
+        {rule.description + " opens a port of the pod, whatever `gcctl forward` says",
+         fmt::format("run `{}`, and take it out of any saved rules", command_line(rule.removal))});
+  }
+  return faults;
+}
+
+}  // namespace
+
+std::vector<Check> firewall_checks() {
+  return {
+      {"firewall-dhcp", "no firewall rule stops DHCP", check_dhcp},
+      {"firewall-ports",
+       "no firewall rule stops a forwarded port",
+       check_forwards,
+       {"no-external-link"}},
+      {"firewall-nat", "no NAT rule goes round the relay", check_nat},
+  };
+}
+
+}  // namespace gcipu

@@ -1,0 +1,150 @@
+#include <grp.h>
+#include <pwd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "common/credentials.hpp"
+#include "common/host/exposure.hpp"
+#include "common/host/link_use.hpp"
+#include "common/names.hpp"
+#include "common/text.hpp"
+#include "ctl/doctor/checks.hpp"
+#include "ctl/survey/service.hpp"
+#include "ctl/survey/sockets.hpp"
+#include "ctl/system/peek.hpp"
+#include "ctl/system/process.hpp"
+
+namespace gcipu {
+namespace {
+
+Faults check_service(const Patient& patient) {
+  if (!patient.status_if_running) {
+    return {{"the daemon does not answer",
+             "run `systemctl restart gc-ipu-network`; if it stops again, `journalctl -u "
+             "gc-ipu-network` says why"}};
+  }
+  if (has_systemd() && service_is("active") && !service_is("enabled")) {
+    return {
+        {"the service will not start at the next boot", "run `systemctl enable gc-ipu-network`"}};
+  }
+  return {};
+}
+
+Faults check_settings(const Patient& patient) {
+  if (patient.settings_fault) throw Error(*patient.settings_fault);
+  if (!patient.status_if_running && access(default_credentials_path, R_OK) == 0) {
+    load_credentials(default_credentials_path);
+  }
+  return {};
+}
+
+Faults check_routes(const Patient& patient) {
+  if (patient.status_if_running) return {};
+  std::set<int> ours;
+  for (const KernelLink* link : patient.pod_devices()) ours.insert(link->index);
+  const auto route = find_overlap(patient.settings().subnet, ours, patient.kernel);
+  if (!route) return {};
+  return {{fmt::format("{} overlaps {}", patient.settings().subnet, *route),
+           "choose another subnet with `direct-attach-setup install`, or remove that route"}};
+}
+
+Faults check_exposure(const Patient& patient) {
+  std::set<int> ours;
+  for (const KernelLink* link : patient.pod_devices()) ours.insert(link->index);
+  if (patient.status_if_running) return {};
+  if (geteuid() != 0) throw Unknowable{"only root can read the firewall"};
+  const auto warning = find_exposure(patient.kernel, ours);
+  return warning ? Faults{{warning->message, warning->fix}} : Faults();
+}
+
+Faults check_ports(const Patient& patient) {
+  if (patient.status_if_running) return {};
+  Faults faults;
+  for (const uint16_t port : forwarded_ports(patient.settings())) {
+    for (const Listener& other : listeners_on("tcp", port)) {
+      faults.push_back({fmt::format("{} listens on port {}",
+                                    other.program.empty() ? "a program" : other.program, port),
+                        "stop it before you switch forwarding on"});
+    }
+  }
+  return faults;
+}
+
+/// The daemon hears servers on the wire, but not one on this host.
+Faults check_dhcp_servers(const Patient& patient) {
+  std::set<std::string> causes;
+  for (const Listener& server : listeners_on("udp", 67)) {
+    for (const KernelLink* link : patient.pod_devices()) {
+      const auto names_link = [&](const std::string& word) {
+        return word == link->name || word.ends_with("=" + link->name);
+      };
+      const Words arguments = words_in(server.arguments);
+      if (find_where(arguments, names_link) == nullptr &&
+          std::ranges::count(link->addresses, server.local.address, &Prefix::address) == 0) {
+        continue;
+      }
+      causes.insert(fmt::format("{} on this host serves DHCP on {}",
+                                server.program.empty() ? "a program" : server.program, link->name));
+    }
+  }
+  Faults faults;
+  for (const std::string& cause : causes)
+    faults.push_back({cause, "stop it, or take that link out of its configuration"});
+  if (faults.empty()) patient.status();
+  return faults;
+}
+
+Faults check_vendor_unit(const Patient& /*patient*/) {
+  if (!has_vendor_unit()) return {};
+  return {{fmt::format("{} is the vendor's, and hides ours", vendor_unit_path),
+           "take over from it with `direct-attach-setup install`"}};
+}
+
+Faults check_rack_tool(const Patient& /*patient*/) {
+  std::set<std::string> users;
+  if (const passwd* caller = getpwuid(getuid())) users.insert(caller->pw_name);
+  if (const char* caller = std::getenv("SUDO_USER")) users.insert(caller);
+  if (const group* admins = getgrnam(admin_group)) {
+    for (char** name = admins->gr_mem; *name != nullptr; ++name) users.insert(*name);
+  }
+  Faults faults;
+  for (const std::string& user : users) {
+    const passwd* account = getpwnam(user.c_str());
+    if (account == nullptr || !exists("/usr/bin/rack_tool")) continue;
+    const std::string link = fmt::format("{}/.local/bin/rack_tool", account->pw_dir);
+    std::error_code no_link;
+    if (std::filesystem::read_symlink(link, no_link).filename() != "rack_tool.py") continue;
+    faults.push_back(
+        {fmt::format("{} leads to the vendor's rack_tool, and hides ours from {}", link, user),
+         fmt::format("run `rm {}`", shell_word(link))});
+  }
+  return faults;
+}
+
+}  // namespace
+
+std::vector<Check> host_checks() {
+  return {
+      {"service", "the daemon runs, and starts at boot", check_service},
+      {"settings",
+       "the settings and credentials are valid and in force",
+       check_settings,
+       {"settings-refused", "change-pending", "credentials-exposed", "no-master"}},
+      {"vendor-unit", "no vendor's unit hides ours", check_vendor_unit},
+      {"rack-tool", "no vendor's link hides our rack_tool", check_rack_tool},
+      {"route-overlap",
+       "no other route covers the pod's addresses",
+       check_routes,
+       {"route-overlap"}},
+      {"pod-exposed", "the host routes nothing into the pod", check_exposure, {"pod-exposed"}},
+      {"port-in-use", "no other program has our ports", check_ports, {"port-in-use"}},
+      {"other-dhcp-server",
+       "no other DHCP server answers on the pod's links",
+       check_dhcp_servers,
+       {"other-dhcp-server"}},
+  };
+}
+
+}  // namespace gcipu

@@ -1,0 +1,148 @@
+#include <algorithm>
+
+#include "common/text.hpp"
+#include "ctl/doctor/checks.hpp"
+#include "ctl/doctor/echo.hpp"
+#include "ctl/survey/managers.hpp"
+#include "ctl/survey/ports.hpp"
+#include "ctl/survey/service.hpp"
+#include "ctl/system/peek.hpp"
+
+namespace gcipu {
+namespace {
+
+Faults check_carriers(const Patient& patient) {
+  if (patient.status_if_running) return {};
+  Faults faults;
+  for (const std::string& name : pod_links(patient.settings())) {
+    const KernelLink* link = patient.kernel.find(name);
+    if (link == nullptr) {
+      faults.push_back({"this host has no link named " + name,
+                        "name another with `direct-attach-setup install`"});
+    } else if (!link->up) {
+      faults.push_back({name + " is down", "start the daemon, which brings it up"});
+    } else if (!link->carrier) {
+      faults.push_back({name + " has no carrier", "check its cable, and that its machine is on"});
+    }
+  }
+  return faults;
+}
+
+Faults check_speeds(const Patient& patient) {
+  const auto rdma = patient.rdma_devices();
+  Faults faults;
+  bool measured = false;
+  for (const KernelLink* link : patient.pod_devices()) {
+    const int64_t wanted = contains(rdma, link) ? 100000 : 1000;
+    const auto speed = parse_integer(peek(fmt::format("/sys/class/net/{}/speed", link->name)));
+    if (!link->carrier || speed.value_or(0) <= 0) continue;
+    measured = true;
+    if (*speed >= wanted) continue;
+    faults.push_back(
+        {fmt::format("{} runs at {} Mb/s, not {}", link->name, *speed, wanted),
+         fmt::format("reseat or replace its cable, and see `ethtool {}`", link->name)});
+  }
+  if (!measured) throw Unknowable{"no link reports a speed"};
+  return faults;
+}
+
+Faults check_mtus(const Patient& patient) {
+  constexpr int small = 64;
+  constexpr int above_any_mtu = 10000;
+  Faults faults;
+  bool probed = false;
+  for (const Json& unit : member(patient.status(), "units")) {
+    const Json& rnic = member(unit, "rnic");
+    const KernelLink* link = patient.kernel.find(string_member(rnic, "link"));
+    const auto address = Ipv4::parse(string_member(rnic, "address"));
+    if (link == nullptr || member(rnic, "state") != "up" ||
+        !answers_echo(link->name, *address, small))
+      continue;
+    probed = true;
+    const bool takes_ours = answers_echo(link->name, *address, link->mtu);
+    // The answer comes back in fragments of the machine's own MTU.
+    if (takes_ours && answers_echo(link->name, *address, above_any_mtu)) continue;
+    faults.push_back({fmt::format("unit {}'s RNIC has a {} MTU than the {} of {}, which hangs RDMA",
+                                  to_text(member(unit, "unit")), takes_ours ? "larger" : "smaller",
+                                  link->mtu, link->name),
+                      "set \"rdma_mtu\" to what both take, run `gcctl reload --allow-disruption`, "
+                      "and restart the "
+                      "machine if it does not follow"});
+  }
+  if (!probed) throw Unknowable{"no RNIC answers a ping"};
+  return faults;
+}
+
+bool has_roce_v2_gid(const std::string& device, Ipv4 address) {
+  const auto wanted = fmt::format("0000:0000:0000:0000:0000:ffff:{:04x}:{:04x}",
+                                  address.value >> 16, address.value & 0xffff);
+  for (const std::string& port : names_in(device + "/ports")) {
+    const std::string folder = fmt::format("{}/ports/{}", device, port);
+    for (const std::string& index : names_in(folder + "/gids")) {
+      if (peek(fmt::format("{}/gids/{}", folder, index)) == wanted &&
+          peek(fmt::format("{}/gid_attrs/types/{}", folder, index)) == "RoCE v2") {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+Faults check_rdma(const Patient& patient) {
+  Faults faults;
+  for (const KernelLink* link : patient.rdma_devices()) {
+    const std::string device = rdma_device_of(link->name);
+    if (device.empty()) {
+      faults.push_back(
+          {link->name + " has no RDMA device",
+           "check that it is an RNIC, and load its RDMA driver, as with `modprobe mlx5_ib`"});
+    } else if (link->up && std::ranges::none_of(link->addresses, [&](const Prefix& a) {
+                 return has_roce_v2_gid(device, a.address);
+               })) {
+      faults.push_back(
+          {link->name + " has no RoCE v2 GID for its address",
+           link->addresses.empty()
+               ? "start the daemon, which gives it an address"
+               : "switch RoCE on in the NIC; `devlink dev param show` has enable_roce"});
+    }
+  }
+  return faults;
+}
+
+Faults check_managers(const Patient& patient) {
+  const Claims claims = read_claims(patient.kernel);
+  Faults faults;
+  for (const KernelLink* link : patient.pod_devices()) {
+    if (!claims.contains(link->name)) continue;
+    for (const Claim& claim : claims.at(link->name)) {
+      faults.push_back(
+          {fmt::format("{} manages {}, and may remove its address", claim.manager, link->name),
+           claim.use.empty()
+               ? "run `direct-attach-setup install`, which marks it as unmanaged"
+               : fmt::format("it {}: remove that, then run `direct-attach-setup install`",
+                             claim.use)});
+    }
+  }
+  return faults;
+}
+
+}  // namespace
+
+std::vector<Check> link_checks() {
+  return {
+      {"carrier",
+       "each link is there, free, and has its cable in",
+       check_carriers,
+       {"no-carrier", "link-missing", "link-refused", "link-shared", "link-renamed",
+        "link-change-failed"}},
+      {"speed", "each link runs at its full speed", check_speeds},
+      {"mtu", "full-sized packets pass both ways on each RDMA link", check_mtus},
+      {"rdma", "each RDMA link has a device with a RoCE v2 GID", check_rdma},
+      {"network-manager",
+       "no network manager holds a link of the pod",
+       check_managers,
+       {"address-removed"}},
+  };
+}
+
+}  // namespace gcipu

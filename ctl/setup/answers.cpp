@@ -1,0 +1,125 @@
+#include "ctl/setup/answers.hpp"
+
+#include <algorithm>
+
+#include "common/credentials.hpp"
+#include "common/files.hpp"
+#include "common/names.hpp"
+#include "common/text.hpp"
+#include "ctl/survey/service.hpp"
+
+namespace gcipu {
+namespace {
+
+void require_flags(const SetupOptions& options, const Host& host) {
+  Words missing;
+  if (!options.count) missing.emplace_back("--count");
+  if (options.subnet.empty()) missing.emplace_back("--subnet");
+  if (options.mgmt.empty()) missing.emplace_back("--mgmt");
+  if (options.rnic.empty()) missing.emplace_back("--rnic");
+  if (missing.empty()) return;
+  if (!host.earlier_fault.empty()) throw Error(host.earlier_fault, "correct the file");
+  throw Error(ErrorKind::invalid_argument, "a first unattended install also needs " + join(missing),
+              "see `direct-attach-setup install --help`");
+}
+
+void apply_flags(const SetupOptions& options, Answers& answers) {
+  if (!options.subnet.empty()) answers.set_subnet(options.subnet);
+  answers.set_links(options.mgmt, options.rnic);
+  if (options.count) answers.settings["count"] = *options.count;
+  if (options.forward) answers.set_forward(*options.forward);
+  if (!options.ext_net_if.empty()) answers.settings["ext_net_if"] = options.ext_net_if;
+  if (options.credentials_file.empty()) return;
+  answers.credentials = read_file(options.credentials_file, max_typed_file_bytes);
+  if (!answers.credentials) {
+    throw Error(ErrorKind::invalid_argument, options.credentials_file + " does not exist",
+                R"(give a file that holds {"bmc": {"password": "..."}})");
+  }
+  parse_credentials(options.credentials_file, *answers.credentials);
+}
+
+void check_against(const Host& host, const Settings& settings) {
+  for (const std::string& name : pod_links(settings)) host.require_available(name);
+  if (!settings.ext_net_if.empty() && host.port(settings.ext_net_if) == nullptr) {
+    throw Error("this host has no link named " + settings.ext_net_if, "give another --ext-net-if");
+  }
+  require_free_subnet(host, settings);
+  if (!host.is_vendors) return;
+  const Settings theirs = settings_from(host.earlier);
+  const bool keeps_layout =
+      settings.subnet == theirs.subnet && settings.mgmt == theirs.mgmt &&
+      settings.slices == theirs.slices &&
+      std::ranges::all_of(theirs.rnic, [&](auto& n) { return contains(settings.rnic, n); });
+  if (!host.pod_addresses.empty() && !keeps_layout) {
+    throw Error(fmt::format("the vendor's pod is on {}, with the links {}", theirs.subnet,
+                            join(pod_links(theirs))),
+                "take it over with those answers first, and then run this again with the new ones");
+  }
+}
+
+}  // namespace
+
+void Answers::set_subnet(const std::string& subnet) {
+  const auto before =
+      Prefix::parse(trim(string_member(settings, "subnet"))).value_or(Settings().subnet);
+  if (Prefix::parse(subnet) != before) settings.erase("slices");
+  settings["subnet"] = subnet;
+}
+
+void Answers::set_links(const std::string& mgmt, const Words& rnic) {
+  if (!mgmt.empty()) settings["mgmt"] = mgmt;
+  if (!rnic.empty()) {
+    settings["count"] = rnic.size();
+    settings["rnic"] = rnic;
+  }
+  if (!settings.contains("slices")) return;
+  const Json slices = settings["slices"];
+  for (auto it = slices.begin(); it != slices.end(); ++it) {
+    if (settings["mgmt"] != it.key() && !contains(settings["rnic"], it.key()))
+      settings["slices"].erase(it.key());
+  }
+}
+
+void Answers::set_forward(bool wanted) {
+  forward = wanted;
+  if (wanted) {
+    settings["allow_port_forwarding"] = true;
+  } else if (member(settings, "allow_port_forwarding") != false) {
+    // Absent, so that `gcctl forward enable` still works.
+    settings.erase("allow_port_forwarding");
+  }
+}
+
+Prefix free_subnet(const Host& host, size_t machines) {
+  int length = 24;
+  while (Prefix{{}, length}.size() / 8 < machines) --length;
+  for (const char* start : {"10.44.44.0", "172.29.44.0", "192.168.144.0"}) {
+    Prefix subnet = Prefix{*Ipv4::parse(start), length}.network();
+    for (int tries = 0; tries < 12; ++tries, subnet.address = subnet.last() + 1) {
+      if (!host.clash_with(subnet)) return subnet;
+    }
+  }
+  return Settings().subnet;
+}
+
+void require_free_subnet(const Host& host, const Settings& settings) {
+  // A pod that already works on its subnet has shown that it can.
+  const bool is_in_use = host.status && member(*host.status, "subnet") == settings.subnet.str();
+  const auto route = is_in_use ? std::nullopt : host.clash_with(settings.subnet);
+  if (!route) return;
+  const Prefix other = free_subnet(host, settings.rnic.size());
+  throw Error(fmt::format("{} overlaps {}", settings.subnet, *route),
+              host.clash_with(other) ? "give a subnet that this host does not route"
+                                     : fmt::format("{} is free", other));
+}
+
+Answers gather_answers(Session& session, const Host& host) {
+  Answers answers{host.earlier.is_null() ? Json::object() : host.earlier};
+  if (!session.is_interactive() && host.earlier.is_null()) require_flags(session.options, host);
+  apply_flags(session.options, answers);
+  if (session.is_interactive()) ask_questions(session, host, answers);
+  check_against(host, settings_from(answers.settings));
+  return answers;
+}
+
+}  // namespace gcipu

@@ -1,0 +1,158 @@
+#include "ctl/setup/host.hpp"
+
+#include <algorithm>
+
+#include "common/document.hpp"
+#include "common/files.hpp"
+#include "common/host/link_use.hpp"
+#include "common/host/netlink.hpp"
+#include "common/names.hpp"
+#include "common/text.hpp"
+#include "ctl/survey/service.hpp"
+#include "ctl/system/peek.hpp"
+
+namespace gcipu {
+namespace {
+
+[[noreturn]] void cannot_adopt(const std::string& cause) {
+  throw Error(fmt::format("the vendor's set-up cannot be taken over as it is: {}", cause),
+              "nothing has changed; when no job runs, remove it with the vendor's own uninstall, "
+              "and run this again");
+}
+
+/// The smallest subnet that we allow around all of the slices.
+Prefix subnet_around(const std::vector<Prefix>& slices) {
+  for (Prefix subnet{slices.front().address, 24}; subnet.length >= 16; --subnet.length) {
+    const auto holds = [&](const Prefix& s) {
+      return subnet.contains(s.first()) && subnet.contains(s.last());
+    };
+    if (std::ranges::all_of(slices, holds)) return subnet.network();
+  }
+  throw Error("its addresses do not lie within one /16");
+}
+
+void adopt_addresses(Host& host) {
+  std::vector<Prefix> all;
+  for (const std::string& name : pod_links(settings_from(host.earlier))) {
+    const KernelLink* link = host.kernel.find(name);
+    if (link == nullptr) throw Error("this host has no link named " + name);
+    for (const Prefix& address : link->addresses) {
+      if (ipv4_link_local.contains(address.address)) continue;
+      host.pod_addresses[name].push_back(address);
+      all.push_back(address);
+    }
+  }
+  if (all.empty()) return;
+  host.earlier["subnet"] = subnet_around(all);
+  Json with_slices = host.earlier;
+  with_slices["slices"] = host.pod_addresses;
+  const auto planned = check_plan(to_text(host.earlier)).addresses;
+  const auto is_planned = [&](const auto& entry) {
+    return planned.at(entry.first) == entry.second;
+  };
+  if (std::ranges::all_of(host.pod_addresses, is_planned)) return;
+  settings_from(with_slices);
+  check_plan(to_text(with_slices));
+  host.earlier = with_slices;
+}
+
+void read_vendors(Host& host, const std::string& path) {
+  const Document document(path, peek(path));
+  const Value root = document.root();
+  if (root.find("written_by")) return;
+  host.is_vendors = true;
+  host.earlier["mgmt"] = root.at("mgmt").link_name();
+  for (const Value& item : root.at("rnic").items())
+    host.earlier["rnic"].push_back(item.link_name());
+  if (const auto allowed = root.find("allow_port_forwarding"); allowed && allowed->boolean()) {
+    host.earlier["allow_port_forwarding"] = true;
+  }
+  if (const auto link = root.find("ext_net_if"); link && !link->text().empty()) {
+    host.earlier["ext_net_if"] = link->link_name();
+  }
+  adopt_addresses(host);
+}
+
+void read_ours(Host& host, const std::string& text) {
+  try {
+    const Settings settings = parse_settings(default_settings_path, text);
+    host.earlier = Document(default_settings_path, text).tidied();
+    host.earlier["mgmt"] = settings.mgmt;
+    host.earlier["rnic"] = settings.rnic;
+    host.pod_addresses = check_plan(text).addresses;
+  } catch (const Error& error) {
+    host.earlier_fault = error.what();
+  }
+  // While a change is pending, the daemon's addresses are not those of the settings.
+  const Json status = host.status.value_or(Json());
+  for (const Json& link : member(status, "links")) {
+    if (member(link, "state") == "refused") continue;
+    host.pod_addresses[string_member(link, "name")].push_back(
+        Prefix::parse(string_member(link, "address")).value());
+  }
+}
+
+}  // namespace
+
+const HostPort* Host::port(const std::string& name) const {
+  return find_where(ports, [&](const HostPort& candidate) { return candidate.link.name == name; });
+}
+
+void Host::require_available(const std::string& name) const {
+  const HostPort* found = port(name);
+  if (found != nullptr && found->obstacle.empty()) return;
+  Words available;
+  for (const HostPort& candidate : ports) {
+    if (candidate.obstacle.empty()) available.push_back(candidate.link.name);
+  }
+  throw Error(found == nullptr
+                  ? fmt::format("this host has no link named \"{}\"", printable(name))
+                  : fmt::format("the pod cannot have {}: it {}", name, found->obstacle),
+              available.empty() ? "no link is available, so free one first"
+                                : "the available links are " + join(available));
+}
+
+std::optional<std::string> Host::clash_with(const Prefix& range) const {
+  std::set<int> ours;
+  for (const auto& [name, addresses] : pod_addresses) {
+    const HostPort* found = port(name);
+    if (found != nullptr && found->obstacle.empty()) ours.insert(found->link.index);
+  }
+  return find_overlap(range, ours, kernel);
+}
+
+Settings settings_from(const Json& answers) {
+  try {
+    return parse_settings("", to_text(answers));
+  } catch (const Error& error) {
+    const std::string cause = error.what();
+    throw Error(ErrorKind::invalid_argument, cause.substr(cause.find(": ") + 2),
+                error.fix() == "correct the file" ? "give another value" : error.fix());
+  }
+}
+
+Host survey_host() {
+  Host host{.kernel = Netlink().dump(), .status = daemon_status()};
+  host.claims = read_claims(host.kernel);
+  const std::string vendors = fmt::format("{}/config.json", default_state_dir);
+  const auto ours = read_file(default_settings_path, max_typed_file_bytes);
+  if (!host.status && (has_vendor_unit() || !ours) && exists(vendors)) {
+    try {
+      read_vendors(host, vendors);
+    } catch (const Error& error) {
+      cannot_adopt(error.what());
+    }
+  }
+  if (has_vendor_unit() && !host.is_vendors) cannot_adopt("it has no " + vendors);
+  if (ours && !host.is_vendors) read_ours(host, *ours);
+  host.ports = survey_ports(host.kernel, host.claims, host.pod_addresses);
+  if (host.is_vendors) {
+    for (const std::string& name : pod_links(settings_from(host.earlier))) {
+      const HostPort* port = host.port(name);
+      if (port != nullptr && !port->obstacle.empty()) cannot_adopt(name + " " + port->obstacle);
+    }
+  }
+  return host;
+}
+
+}  // namespace gcipu

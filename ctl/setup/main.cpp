@@ -1,0 +1,95 @@
+#include <cstdio>
+
+#include "common/names.hpp"
+#include "ctl/setup/steps.hpp"
+#include "ctl/terminal/command_line.hpp"
+
+namespace gcipu {
+namespace {
+
+void install(Session& session) {
+  set_up_host(session);
+  if (session.options.dry_run) return;
+  for (const auto step : {scan_pod, show_pod}) step(session);
+}
+
+int perform(const SetupOptions& options, void (*action)(Session&)) {
+  Session session(options);
+  int status = 0;
+  try {
+    session.begin();
+    action(session);
+  } catch (const Error& error) {
+    print_error("direct-attach-setup", error);
+    session.log(fmt::format("failed: {}. Fix: {}", error.what(), error.fix()));
+    session.result["error"] = error_json(error);
+    status = exit_status_for(error);
+  }
+  if (!session.log_path().empty()) session.console.show("The log is " + session.log_path());
+  if (options.as_json) fmt::print("{}\n", to_text(session.result, 2));
+  return status;
+}
+
+void add_shared_flags(CLI::App& command, SetupOptions& options) {
+  command.add_flag("--non-interactive", options.non_interactive, "Ask nothing");
+  command.add_flag("--allow-disruption", options.allow_disruption,
+                   "Consent to stopping running jobs");
+  command.add_flag("--dry-run", options.dry_run, "Check all, list the changes, and make none");
+  command.add_flag("--json", options.as_json, "Print the result as JSON, with \"changed\"");
+}
+
+void add_install_flags(CLI::App& command, SetupOptions& options) {
+  const auto add = [&](const char* flag, auto& value, const char* name, const char* help) {
+    return command.add_option(flag, value, help)->type_name(name);
+  };
+  add("--count", options.count, "N", "How many IPU-Machines are attached");
+  add("--subnet", options.subnet, "CIDR", "The pod's addresses, such as 10.44.44.0/24");
+  add("--mgmt", options.mgmt, "DEV", "The link to the management cable");
+  add("--rnic", options.rnic, "DEV", "An RDMA link; give one for each machine")->delimiter(',');
+  auto* forward = command.add_flag_callback(
+      "--forward", [&] { options.forward = true; }, "Open the machines' web ports");
+  command
+      .add_flag_callback(
+          "--no-forward", [&] { options.forward = false; }, "Close them")
+      ->excludes(forward);
+  add("--ext-net-if", options.ext_net_if, "DEV", "The link to open them on");
+  add("--credentials", options.credentials_file, "FILE", "A credentials.json with the passwords");
+  add("--admin", options.admin, "USER", "Who joins gc-ipu; by default, who ran sudo");
+  add("--timeout", options.timeout_seconds, "S", "How long to wait for the machines (900)");
+  command.add_flag("--install-packages", options.install_packages,
+                   "Install missing programs unasked");
+}
+
+}  // namespace
+}  // namespace gcipu
+
+int main(int argc, char** argv) try {
+  using namespace gcipu;
+  SetupOptions options;
+  CLI::App app("Sets up this host for a Direct Attach IPU-POD.", "direct-attach-setup");
+  app.get_formatter()->column_width(30);
+  app.set_version_flag("--version", product_version());
+  app.require_subcommand(1);
+  app.footer("Example:\n  sudo direct-attach-setup install");
+
+  CLI::App& installing = *app.add_subcommand("install", "Set the host up, or change its answers");
+  add_install_flags(installing, options);
+  add_shared_flags(installing, options);
+  installing.footer(
+      "Example:\n  sudo direct-attach-setup install --non-interactive --count 2 \\\n"
+      "    --subnet 10.44.44.0/24 --mgmt eno1 --rnic enp129s0f0 --rnic enp129s0f1");
+  CLI::App& removing = *app.add_subcommand("uninstall", "Undo all that install did");
+  add_shared_flags(removing, options);
+  removing.footer("Example:\n  sudo direct-attach-setup uninstall");
+
+  return run_tool(app, argc, argv, [&] {
+    if (!(options.timeout_seconds >= 0)) {
+      throw Error(ErrorKind::invalid_argument, "--timeout must be a number of seconds",
+                  "give 0 or more");
+    }
+    return perform(options, installing.parsed() ? install : uninstall);
+  });
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "direct-attach-setup: %s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ctl/setup/session.hpp"
+
+namespace gcipu {
+
+/// Offers to install the packages of the programs that are missing. Throws Error if any stays so.
+void require_programs(Session& session, const Words& programs);
+
+}  // namespace gcipu

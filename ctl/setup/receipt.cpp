@@ -1,0 +1,116 @@
+#include "ctl/setup/receipt.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "common/files.hpp"
+#include "ctl/survey/service.hpp"
+#include "ctl/system/peek.hpp"
+
+namespace gcipu {
+namespace {
+
+namespace fs = std::filesystem;
+using Kind = Snapshot::Entry::Kind;
+
+// Not in the daemon's folder: root acts on what this file says.
+constexpr const char* receipt_folder = "/var/lib/gc-ipu-network-setup";
+constexpr const char* receipt_path = "/var/lib/gc-ipu-network-setup/receipt.json";
+constexpr size_t max_receipt_bytes = size_t{64} << 20;
+
+Snapshot::Entry look_at(const std::string& path) {
+  struct stat info {};
+  if (lstat(path.c_str(), &info) < 0) return {};
+  Snapshot::Entry entry{Kind::folder, "", info.st_mode & 07777, info.st_uid, info.st_gid};
+  if (S_ISLNK(info.st_mode)) {
+    entry.kind = Kind::symlink;
+    entry.content = fs::read_symlink(path);
+  } else if (!S_ISDIR(info.st_mode)) {
+    entry.kind = Kind::file;
+    entry.content = read_file(path, max_receipt_bytes / 8).value_or("");
+  }
+  return entry;
+}
+
+}  // namespace
+
+Receipt::Receipt()
+    : lock_(open("/run/direct-attach-setup.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600)) {
+  check_syscall(lock_.get(), "take the lock in /run");
+  if (flock(lock_.get(), LOCK_EX | LOCK_NB) < 0) {
+    throw Error("another direct-attach-setup is running", "wait for it to end");
+  }
+  earlier_ = read();
+}
+
+std::optional<Snapshot> Receipt::read() {
+  const auto text = read_file(receipt_path, max_receipt_bytes);
+  return text ? std::optional(parse_snapshot(receipt_path, *text)) : std::nullopt;
+}
+
+void Receipt::remove() {
+  unlink(receipt_path);
+  rmdir(receipt_folder);
+}
+
+void Receipt::save() const {
+  Snapshot all = earlier_.value_or(Snapshot{});
+  all.absorb(this_run_);
+  mkdir(receipt_folder, 0700);
+  write_file_durably(receipt_path, format_snapshot(all), 0600);
+}
+
+void Receipt::note_path(const std::string& path) {
+  this_run_.paths.try_emplace(path, look_at(path));
+  for (fs::path above = fs::path(path).parent_path(); !exists(above.string());
+       above = above.parent_path()) {
+    this_run_.paths.try_emplace(above.string());
+  }
+  save();
+}
+
+void Receipt::note_link(const KernelLink& link, const std::vector<Prefix>& ours) {
+  this_run_.links[link.name] = {link.up, link.mtu, link.addresses, {ours.begin(), ours.end()}};
+  save();
+}
+
+void Receipt::note_service() {
+  if (this_run_.service) return;
+  this_run_.service = {service_is("enabled"), service_is("active"), has_vendor_unit()};
+  save();
+}
+
+void Receipt::note_member(const std::string& user) {
+  this_run_.members.insert(user);
+  save();
+}
+
+void Receipt::note_nat_rule(const Command& restoration) {
+  this_run_.nat_rules.push_back(restoration);
+  save();
+}
+
+void Receipt::write_file(const std::string& path, const std::string& content, mode_t mode,
+                         gid_t group) {
+  note_path(path);
+  std::error_code shows_in_the_write;
+  fs::create_directories(fs::path(path).parent_path(), shows_in_the_write);
+  write_file_durably(path, content, mode);
+  check_syscall(chown(path.c_str(), 0, group), "set the group of " + path);
+}
+
+void Receipt::remove_file(const std::string& path) {
+  note_path(path);
+  check_syscall(unlink(path.c_str()), "remove " + path);
+}
+
+void Receipt::roll_back() {
+  restore(this_run_);
+  this_run_ = {};
+  earlier_ ? save() : remove();
+}
+
+}  // namespace gcipu

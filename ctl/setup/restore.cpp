@@ -1,0 +1,128 @@
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "common/files.hpp"
+#include "common/host/netlink.hpp"
+#include "common/names.hpp"
+#include "common/text.hpp"
+#include "ctl/setup/receipt.hpp"
+#include "ctl/survey/firewall.hpp"
+#include "ctl/survey/managers.hpp"
+#include "ctl/survey/service.hpp"
+#include "ctl/system/peek.hpp"
+
+namespace gcipu {
+namespace {
+
+using Kind = Snapshot::Entry::Kind;
+
+void restore_link(const std::string& name, const Snapshot::Link& before) {
+  Netlink netlink;
+  const KernelView kernel = netlink.dump();
+  const KernelLink* link = kernel.find(name);
+  if (link == nullptr) return;
+  size_t left = link->addresses.size();
+  for (const Prefix& address : link->addresses) {
+    if (!before.ours.contains(address) || contains(before.addresses, address)) continue;
+    netlink.remove_address(link->index, address);
+    --left;
+  }
+  // A link that has found another use since is someone else's now.
+  if (left > before.addresses.size()) return;
+  for (const Prefix& address : before.addresses) {
+    if (before.ours.contains(address)) netlink.add_address(link->index, address);
+  }
+  if (link->mtu != before.mtu) netlink.set_mtu(link->index, before.mtu);
+  if (!before.up && link->global_ipv6.empty() && link->master_index == 0)
+    netlink.set_down(link->index);
+}
+
+void restore_path(const std::string& path, const Snapshot::Entry& before) {
+  const std::string action = "restore " + path;
+  if (before.kind == Kind::absent) {
+    // A folder that holds someone else's files stays.
+    if (std::remove(path.c_str()) < 0 && errno != ENOENT && errno != ENOTEMPTY)
+      check_syscall(-1, action);
+    return;
+  }
+  std::error_code shows_later;
+  std::filesystem::create_directories(before.kind == Kind::folder
+                                          ? std::filesystem::path(path)
+                                          : std::filesystem::path(path).parent_path(),
+                                      shows_later);
+  if (before.kind == Kind::file) write_file_durably(path, before.content, before.mode);
+  if (before.kind == Kind::folder) check_syscall(chmod(path.c_str(), before.mode), action);
+  if (before.kind == Kind::symlink) {
+    unlink(path.c_str());
+    check_syscall(symlink(before.content.c_str(), path.c_str()), action);
+  }
+  check_syscall(lchown(path.c_str(), before.owner, before.group), action);
+}
+
+void restore_service(const Snapshot::Service& before) {
+  must_run({{"systemctl", "daemon-reload"}});
+  if (before.enabled || before.vendors) {
+    must_run({{"systemctl", before.enabled ? "reenable" : "disable", service_unit}});
+  }
+  if (!before.active) return;
+  if (before.vendors || !daemon_status()) {
+    must_run({{"systemctl", "start", service_unit}});
+  } else {
+    call_daemon("Reload");
+  }
+}
+
+/// The vendor's service may have added it again by now.
+void restore_nat_rule(const Command& restoration) {
+  for (const FirewallChain& chain : read_firewall()) {
+    for (const FirewallRule& rule : chain.rules) {
+      if (rule.restoration.words == restoration.words &&
+          rule.restoration.input == restoration.input)
+        return;
+    }
+  }
+  must_run(restoration);
+}
+
+}  // namespace
+
+void restore(const Snapshot& snapshot) {
+  Words failures;
+  const auto attempt = [&](const auto& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      failures.emplace_back(error.what());
+    }
+  };
+  const auto& service = snapshot.service;
+  if (service && !has_vendor_unit()) {
+    if (service->vendors || !service->active)
+      attempt([] { must_run({{"systemctl", "stop", service_unit}}); });
+    if (service->vendors || !service->enabled)
+      attempt([] { must_run({{"systemctl", "disable", service_unit}}); });
+    run({{"systemctl", "reset-failed", service_unit}});
+  }
+  for (const auto& link : snapshot.links) attempt([&] { restore_link(link.first, link.second); });
+  // Backwards, so that a folder is emptied before it is removed.
+  for (auto entry = snapshot.paths.rbegin(); entry != snapshot.paths.rend(); ++entry) {
+    attempt([&] { restore_path(entry->first, entry->second); });
+  }
+  if (std::ranges::any_of(snapshot.paths,
+                          [](const auto& entry) { return is_drop_in(entry.first); })) {
+    attempt(reload_managers);
+  }
+  // It fails only if the user has gone, or has left the group already.
+  for (const std::string& user : snapshot.members)
+    run({{"gpasswd", "--delete", user, admin_group}});
+  if (service) attempt([&] { restore_service(*service); });
+  for (const Command& rule : snapshot.nat_rules) attempt([&] { restore_nat_rule(rule); });
+  if (!failures.empty()) {
+    throw Error("not all could be put back: " + join(failures, "; "),
+                "mend that, and run `direct-attach-setup uninstall`");
+  }
+}
+
+}  // namespace gcipu

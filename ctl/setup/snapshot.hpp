@@ -1,0 +1,56 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/address.hpp"
+#include "ctl/system/process.hpp"
+
+namespace gcipu {
+
+/// How the things that we change were before. Restoring one undoes a failed run or a whole install.
+struct Snapshot {
+  struct Entry {
+    enum class Kind { absent, file, folder, symlink };
+
+    Kind kind = Kind::absent;
+    /// A file's bytes, or a link's target.
+    std::string content;
+    mode_t mode = 0;
+    uid_t owner = 0;
+    gid_t group = 0;
+  };
+  struct Link {
+    bool up = false;
+    int mtu = 0;
+    std::vector<Prefix> addresses;
+    /// The pod's addresses. No others are ever removed.
+    std::set<Prefix> ours;
+  };
+  struct Service {
+    bool enabled = false;
+    bool active = false;
+    bool vendors = false;
+  };
+
+  std::map<std::string, Entry> paths;
+  std::map<std::string, Link> links;
+  std::optional<Service> service;
+  /// Users who were not in the admin group.
+  std::set<std::string> members;
+  /// Each adds one removed NAT rule back.
+  std::vector<Command> nat_rules;
+
+  /// Takes in what only `later` knows: the first sight of a thing is the one to go back to.
+  void absorb(const Snapshot& later);
+};
+
+std::string format_snapshot(const Snapshot& snapshot);
+Snapshot parse_snapshot(const std::string& file_name, const std::string& text);
+
+}  // namespace gcipu

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ctl/setup/session.hpp"
+
+// Each step looks before it acts, so a second run changes nothing and a broken one resumes.
+namespace gcipu {
+
+/// Asks, and brings the service up. If it fails, the host is left as it was.
+void set_up_host(Session& session);
+/// Waits for every part of every machine.
+void scan_pod(Session& session);
+void show_pod(Session& session);
+
+void uninstall(Session& session);
+
+}  // namespace gcipu

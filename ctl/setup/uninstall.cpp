@@ -1,0 +1,77 @@
+#include <algorithm>
+
+#include "common/names.hpp"
+#include "common/text.hpp"
+#include "ctl/setup/steps.hpp"
+#include "ctl/survey/service.hpp"
+#include "ctl/system/interrupt.hpp"
+#include "ctl/system/peek.hpp"
+
+namespace gcipu {
+namespace {
+
+/// The settings may have been edited since the last install.
+void add_present_addresses(Snapshot& snapshot) {
+  try {
+    for (const auto& [name, addresses] : check_plan(peek(default_settings_path)).addresses) {
+      if (auto link = snapshot.links.find(name); link != snapshot.links.end()) {
+        link->second.ours.insert(addresses.begin(), addresses.end());
+      }
+    }
+  } catch (const Error&) {
+    return;
+  }
+}
+
+Words describe(const Snapshot& snapshot) {
+  Words parts;
+  if (snapshot.service && snapshot.service->vendors)
+    parts.emplace_back("put the vendor's service back");
+  if (snapshot.service && !snapshot.service->active)
+    parts.emplace_back("stop gc-ipu-network.service");
+  for (const auto& [name, link] : snapshot.links) parts.push_back("hand back " + name);
+  for (const auto& [path, entry] : snapshot.paths) {
+    const bool was_absent = entry.kind == Snapshot::Entry::Kind::absent;
+    if (was_absent ? exists(path) : entry.kind != Snapshot::Entry::Kind::folder) {
+      parts.push_back((was_absent ? "remove " : "restore ") + path);
+    }
+  }
+  for (const std::string& user : snapshot.members)
+    parts.push_back(fmt::format("take {} out of {}", user, admin_group));
+  if (!snapshot.nat_rules.empty())
+    parts.push_back("add back " + counted(snapshot.nat_rules.size(), "NAT rule"));
+  return parts;
+}
+
+}  // namespace
+
+void uninstall(Session& session) {
+  auto snapshot = Receipt::read();
+  if (!snapshot)
+    return session.console.say("direct-attach-setup has installed nothing on this host.");
+  add_present_addresses(*snapshot);
+  Changes changes;
+  for (const std::string& part : describe(*snapshot)) changes.push_back({part, [](Receipt&) {}});
+  session.announce(changes);
+
+  const Json status = daemon_status().value_or(Json());
+  const Json& units = member(status, "units");
+  // With no daemon to ask, the addresses that it left may still carry a job.
+  const bool may_work =
+      status.is_null() || std::any_of(units.begin(), units.end(), [](const Json& unit) {
+        return member(member(unit, "rnic"), "state") == "up";
+      });
+  if (may_work) session.require_consent({"the host gives up its network to the pod"});
+  if (session.options.dry_run) return;
+  if (!may_work && session.is_interactive() && !session.console.confirm("Go on?", true)) {
+    throw Error("nothing was changed", "run this again when you are ready");
+  }
+  for (const Change& change : changes) session.make(change);
+  ignore_interrupts();
+  restore(*snapshot);
+  Receipt::remove();
+  session.console.say("Done. The logs, and any packages that were installed, are kept.",
+                      Tone::good);
+}
+
+}  // namespace gcipu

@@ -1,0 +1,105 @@
+#include "ctl/survey/firewall.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/containers.hpp"
+#include "common/json.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr int max_jumps = 16;
+
+struct Fate {
+  enum class Kind { undecided, accepted, dropped } kind = Kind::undecided;
+  std::string cause;
+};
+
+Fate walk(const Firewall& firewall, const FirewallChain& chain, const Packet& packet, int depth) {
+  for (const FirewallRule& rule : chain.rules) {
+    const Decision decision = rule.decide(packet);
+    const bool sure = decision.match == Match::yes;
+    if (decision.match == Match::no) continue;
+    if (decision.verdict == "accept") return {Fate::Kind::accepted};
+    if (decision.verdict == "return") return {};
+    if (decision.verdict == "drop" && sure) return {Fate::Kind::dropped, rule.description};
+
+    const FirewallChain* next = find_where(firewall, [&](const FirewallChain& other) {
+      return other.name == decision.chain && other.table == chain.table && other.tool == chain.tool;
+    });
+    if (next == nullptr || depth >= max_jumps) continue;
+    Fate fate = walk(firewall, *next, packet, depth + 1);
+    if (fate.kind == Fate::Kind::accepted) return fate;
+    if (sure && (fate.kind == Fate::Kind::dropped || decision.verdict == "goto")) return fate;
+  }
+  return {};
+}
+
+std::string remedy_for(const FirewallChain& chain, const Packet& packet) {
+  if (chain.tool == "nft") {
+    return fmt::format("nft insert rule {} {} iifname {} {} dport {} accept", chain.table,
+                       chain.name, packet.link, packet.protocol, packet.port);
+  }
+  return fmt::format("{} -t {} -I {} -i {} -p {} --dport {} -j ACCEPT", chain.tool, chain.table,
+                     chain.name, packet.link, packet.protocol, packet.port);
+}
+
+}  // namespace
+
+Firewall read_firewall() {
+  Firewall firewall = parse_iptables("iptables", run({{"iptables-save"}}).out);
+  // Listing the legacy tables would load their module, so they are read only if they are in use.
+  const bool is_nft = run({{"iptables", "--version"}}).out.find("nf_tables") != std::string::npos;
+  if (is_nft && access("/proc/net/ip_tables_names", F_OK) == 0) {
+    append(firewall, parse_iptables("iptables-legacy", run({{"iptables-legacy-save"}}).out));
+  }
+  Firewall native =
+      parse_nft(parse_json(run({{"nft", "-j", "list", "ruleset"}}).out).value_or(Json()));
+  // nft shows iptables' chains too, but not all that their rules mean.
+  std::erase_if(native, [&](const FirewallChain& chain) {
+    return is_nft && std::ranges::any_of(firewall, [&](const FirewallChain& other) {
+             return chain.table == "ip " + other.table && chain.name == other.name;
+           });
+  });
+  append(firewall, native);
+  return firewall;
+}
+
+std::optional<Blockage> find_blockage(const Firewall& firewall, const std::string& hook,
+                                      const Packet& packet) {
+  for (const FirewallChain& chain : firewall) {
+    if (chain.hook != hook || (!chain.devices.empty() && !contains(chain.devices, packet.link)))
+      continue;
+    const Fate fate = walk(firewall, chain, packet, 0);
+    if (fate.kind == Fate::Kind::dropped) return Blockage{fate.cause, remedy_for(chain, packet)};
+    if (fate.kind == Fate::Kind::undecided && chain.drops_by_default) {
+      return Blockage{
+          fmt::format("the drop policy of {}'s chain {} {}", chain.tool, chain.table, chain.name),
+          remedy_for(chain, packet)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<FirewallRule> find_forwards(const Firewall& firewall,
+                                        const std::vector<uint16_t>& ports,
+                                        const std::vector<Prefix>& ranges) {
+  const auto is_one = [&](const FirewallRule& rule) {
+    const auto takes = [&](uint16_t port) {
+      return rule.decide({"", "tcp", port}).match != Match::no;
+    };
+    const auto is_target = [&](const Prefix& range) { return range.contains(*rule.dnat_target); };
+    // A rule that takes port 0 too is not about our ports.
+    return rule.dnat_target && std::ranges::any_of(ranges, is_target) &&
+           std::ranges::any_of(ports, takes) && !takes(0);
+  };
+  std::vector<FirewallRule> found;
+  for (const FirewallChain& chain : firewall) {
+    std::ranges::copy_if(chain.rules, std::back_inserter(found), is_one);
+  }
+  return found;
+}
+
+}  // namespace gcipu

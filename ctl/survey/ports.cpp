@@ -1,0 +1,68 @@
+#include "ctl/survey/ports.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "common/host/link_use.hpp"
+#include "common/text.hpp"
+#include "ctl/survey/sockets.hpp"
+#include "ctl/system/peek.hpp"
+
+namespace gcipu {
+namespace {
+
+std::string model_of(const KernelLink& link) {
+  std::string model;
+  for (const std::string& line : lines_of(peek(fmt::format("/run/udev/data/n{}", link.index)))) {
+    if (line.starts_with("E:ID_MODEL_FROM_DATABASE=")) model = line.substr(line.find('=') + 1);
+  }
+  return printable(model.empty() ? link.hardware.driver : model);
+}
+
+std::string obstacle_for(const KernelLink& link, const std::vector<Prefix>& ours,
+                         const KernelView& kernel, const Claims& claims) {
+  constexpr std::array stacked{"bridge", "bonding", "team", "macvlan", "vxlan", "tun"};
+  if (contains(stacked, link.hardware.driver) || link.lower_index != 0)
+    return "is not a physical port";
+  if (const LinkUse use = find_other_use(link, ours, kernel); !use.reason.empty())
+    return use.reason;
+  const auto* held = find_value(claims, link.name);
+  const Claim* claim =
+      held != nullptr ? find_where(*held, [](const Claim& c) { return !c.use.empty(); }) : nullptr;
+  return claim != nullptr ? claim->use : "";
+}
+
+}  // namespace
+
+const char* HostPort::cable() const {
+  // Only bringing the port up would tell, and looking must change nothing.
+  if (!link.up) return "port down";
+  return link.carrier ? "cable in" : "no cable";
+}
+
+std::string rdma_device_of(const std::string& link) {
+  const std::string folder = fmt::format("/sys/class/net/{}/device/infiniband/", link);
+  const auto devices = names_in(folder);
+  return devices.empty() ? "" : folder + devices.front();
+}
+
+std::vector<HostPort> survey_ports(const KernelView& kernel, const Claims& claims,
+                                   const std::map<std::string, std::vector<Prefix>>& ours) {
+  const auto with_ssh = links_with_ssh(kernel);
+  std::vector<HostPort> ports;
+  for (const KernelLink& link : kernel.links) {
+    if (link.name == "lo") continue;
+    const auto* own = find_value(ours, link.name);
+    HostPort port{
+        link, model_of(link), exists(fmt::format("/sys/class/net/{}/device/infiniband", link.name)),
+        obstacle_for(link, own != nullptr ? *own : std::vector<Prefix>(), kernel, claims)};
+    if (port.obstacle.empty() && own == nullptr && with_ssh.contains(link.name)) {
+      port.obstacle = "carries an SSH connection";
+    }
+    ports.push_back(std::move(port));
+  }
+  std::ranges::sort(ports, natural_less, [](const HostPort& port) { return port.link.name; });
+  return ports;
+}
+
+}  // namespace gcipu

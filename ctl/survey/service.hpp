@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/json.hpp"
+#include "common/settings.hpp"
+
+// The daemon and its unit, from outside.
+namespace gcipu {
+
+inline constexpr const char* service_unit = "gc-ipu-network.service";
+/// It hides ours, which the package puts in /usr.
+inline constexpr const char* vendor_unit_path = "/etc/systemd/system/gc-ipu-network.service";
+
+bool has_systemd();
+bool has_vendor_unit();
+bool service_is(const std::string& state);
+
+/// These reach the daemon that the unit runs, whatever $GCCTL_SOCKET says.
+std::optional<Json> daemon_status();
+Json call_daemon(const std::string& method, const Json& parameters = Json::object());
+
+struct CheckedPlan {
+  /// The host's addresses by link.
+  std::map<std::string, std::vector<Prefix>> addresses;
+  /// What would stop a running job.
+  std::vector<std::string> disruptions;
+};
+
+/// What the daemon would make of these settings, given its state. Throws Error if they are bad.
+CheckedPlan check_plan(const std::string& settings_text);
+
+/// The BMC ports in unit order, then the master gateway's.
+std::vector<uint16_t> forwarded_ports(const Settings& settings);
+
+/// The management link, then the RDMA links.
+std::vector<std::string> pod_links(const Settings& settings);
+
+}  // namespace gcipu

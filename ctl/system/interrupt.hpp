@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "common/error.hpp"
+
+// Ctrl-C, a hang-up and SIGTERM end a tool at a point of its choosing, so that it can tidy up.
+namespace gcipu {
+
+class Interrupted : public Error {
+ public:
+  Interrupted() : Error("interrupted", "run the same command again to go on") {}
+};
+
+void catch_interrupts();
+/// For the tidying up, which must finish.
+void ignore_interrupts();
+bool is_interrupted();
+/// Throws Interrupted if a signal has come.
+void check_interrupt();
+
+/// Tries `condition` ten times a second, and returns whether it came true in time.
+bool poll_until(std::chrono::duration<double> limit, const std::function<bool()>& condition);
+
+}  // namespace gcipu

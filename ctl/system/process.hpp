@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gcipu {
+
+using Words = std::vector<std::string>;
+
+struct Command {
+  Words words;
+  /// Its standard input, as a file in memory: the way to hand over a secret.
+  std::string input;
+  std::chrono::seconds limit{120};
+  /// NAME=VALUE, beside our own. The locale is always C, since we read what it prints.
+  Words environment;
+  /// Ctrl-C ends it. Otherwise it is left to finish, as a change to the host should be.
+  bool interruptible = false;
+};
+
+struct Finished {
+  /// 127 if it could not be started, and 128 plus the signal if it was killed.
+  int status = 0;
+  bool timed_out = false;
+  std::string out;
+  std::string err;
+
+  bool succeeded() const { return status == 0; }
+};
+
+/// With no shell and no terminal. Keeps the first 16 MiB of each stream. Safe from any thread.
+Finished run(const Command& command);
+
+/// Its standard output. Throws Error, with the command and what it printed, unless it succeeds.
+std::string must_run(const Command& command);
+
+/// Replaces this process. `words` starts with a whole path.
+[[noreturn]] void become(Command command);
+
+/// Looks in PATH, and in the sbin folders that a user's PATH may lack.
+std::optional<std::string> find_program(const std::string& name);
+
+/// Another program of this product, from the same build or package as the running one.
+std::string own_program(const std::string& name);
+
+/// As it would be typed.
+std::string command_line(const Words& words);
+
+}  // namespace gcipu

@@ -1,0 +1,103 @@
+#include "ctl/terminal/console.hpp"
+
+#include <fmt/format.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "common/text.hpp"
+#include "ctl/system/interrupt.hpp"
+#include "ctl/system/peek.hpp"
+
+namespace gcipu {
+namespace {
+
+class WithoutEcho {
+ public:
+  WithoutEcho() {
+    tcgetattr(STDIN_FILENO, &before_);
+    termios quiet = before_;
+    quiet.c_lflag = (quiet.c_lflag & ~tcflag_t{ECHO}) | ECHONL;
+    tcsetattr(STDIN_FILENO, TCSANOW, &quiet);
+  }
+  WithoutEcho(const WithoutEcho&) = delete;
+  WithoutEcho& operator=(const WithoutEcho&) = delete;
+  ~WithoutEcho() { tcsetattr(STDIN_FILENO, TCSANOW, &before_); }
+
+ private:
+  termios before_{};
+};
+
+}  // namespace
+
+bool Console::can_ask() { return isatty(STDIN_FILENO) == 1; }
+
+void Console::write(const std::string& text) const {
+  std::fputs(text.c_str(), stream_);
+  std::fflush(stream_);
+}
+
+void Console::show(const std::string& lines, Tone tone) {
+  const std::lock_guard lock(mutex_);
+  for (const std::string& line : lines.empty() ? std::vector{lines} : lines_of(lines)) {
+    write(paint(line, tone, stream_) + "\n");
+    if (record) record(line);
+  }
+}
+
+void Console::say(const std::string& text, Tone tone) {
+  const size_t indent = std::min(text.find_first_not_of(" -"), text.size());
+  show(text.empty() ? text : wrap(text.substr(0, indent), text.substr(indent)), tone);
+}
+
+void Console::progress(const std::string& text) {
+  const auto seconds =
+      std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - start_).count();
+  show(wrap(fmt::format("{:3}:{:02} ", seconds / 60, seconds % 60), text));
+}
+
+std::string Console::read_answer(const std::string& prompt) const {
+  check_interrupt();
+  write(prompt);
+  std::string answer;
+  for (char c = 0; read(STDIN_FILENO, &c, 1) == 1; answer += c) {
+    if (c == '\n') return answer;
+  }
+  write("\n");
+  throw Interrupted();
+}
+
+void Console::ask(const std::string& question, const std::string& suggestion,
+                  const std::function<void(const std::string&)>& accept) {
+  const std::string prompt =
+      question + (suggestion.empty() ? "" : fmt::format(" [{}]", suggestion)) + ": ";
+  while (true) {
+    std::string answer(trim(read_answer(prompt)));
+    if (answer.empty()) answer = suggestion;
+    try {
+      accept(answer);
+      // A wrong answer is left out: it may be a password, typed too soon.
+      if (record) record(prompt + printable(answer, 1000));
+      return;
+    } catch (const Error& error) {
+      write(wrap("  ", fmt::format("{}{}{}.", error.what(), error.fix().empty() ? "" : "; ",
+                                   error.fix())));
+    }
+  }
+}
+
+bool Console::confirm(const std::string& question, bool suggestion) {
+  bool agreed = false;
+  ask(question + " (y/n)", suggestion ? "y" : "n", [&](const std::string& answer) {
+    const std::string word = lower_case(answer);
+    agreed = word == "y" || word == "yes";
+    if (!agreed && word != "n" && word != "no") throw Error("answer y or n");
+  });
+  return agreed;
+}
+
+std::string Console::ask_password(const std::string& question) {
+  const WithoutEcho quiet;
+  return read_answer(question + ": ");
+}
+
+}  // namespace gcipu

@@ -1,0 +1,253 @@
+"""Each check fails on its fault, and passes before it and after the mend."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from installed import CREDENTIALS, SETTINGS, UNIT, booted, needs_root
+from lab.bmc import PASSWORD
+from lab.product import until
+
+pytestmark = needs_root
+
+RNIC = "/sys/class/net/enp9s0f1"
+INPUT = "nft add table inet f; nft add chain inet f in '{ type filter hook input priority 0; }'\n"
+DNSMASQ = "dnsmasq --no-daemon --port=0 --no-ping --leasefile-ro"
+
+
+@pytest.fixture
+def host():
+    with booted(2, "server") as host:
+        host.install()
+        host.fit_rnics()
+        host.pod.boot()
+        host.setup("--forward", host.passwords())
+        yield host
+
+
+def examine(host):
+    done = host.run("gcctl doctor --json", check=False)
+    findings = json.loads(done.stdout)
+    assert done.returncode == (0 if findings["healthy"] else 1)
+    return {check["name"]: check for check in findings["checks"]}
+
+
+def shell(line):
+    return lambda host: host.run(line)
+
+
+def edit_settings(host, **changes):
+    host.write(SETTINGS, json.dumps(json.loads(host.out(f"cat {SETTINGS}")) | changes))
+
+
+def follow_the_fix(host, fault):
+    host.run(fault["fix"].split("`")[1])
+
+
+def unpair(host):
+    """A new BMC board, whose serial the gateway does not name."""
+    host.pod.machines[2].web.serial = "8204721-0000001"
+    host.pod.machines[1].web.serial = "8204721-0000002"
+    host.run("gcctl discover")
+
+
+def pair(host):
+    for position, machine in host.pod.machines.items():
+        host.run(f"gcctl unit assign {position} --bmc-mac {machine.bmc.mac}")
+
+
+def set_mtu(mtu):
+    return lambda host: host.pod.machines[2].rnic.netns.ip(f"link set rnic0 mtu {mtu}")
+
+
+# The check, a word of its message, the fault, and the mend. None follows the fix that is printed.
+FAULTS = [
+    ("service", "does not answer", shell(f"systemctl stop {UNIT}"), None),
+    ("service", "next boot", shell(f"systemctl disable {UNIT}"), None),
+    (
+        "settings",
+        "nearest",
+        lambda h: edit_settings(h, subent=1),
+        shell(f"sed -i 's/, \"subent\": 1//' {SETTINGS}"),
+    ),
+    (
+        "vendor-unit",
+        "hides",
+        shell(f"echo '[Service]' > /etc/systemd/system/{UNIT}.service"),
+        shell(f"rm /etc/systemd/system/{UNIT}.service"),
+    ),
+    (
+        "rack-tool",
+        "hides",
+        shell(
+            "touch /usr/bin/rack_tool; mkdir -p /root/.local/bin; ln -s /x/rack_tool.py /root/.local/bin/rack_tool"
+        ),
+        None,
+    ),
+    (
+        "route-overlap",
+        "table 9",
+        shell("ip route add 10.44.0.0/16 dev eno2 table 9"),
+        shell("ip route flush table 9"),
+    ),
+    (
+        "pod-exposed",
+        "eno2",
+        lambda h: h.pod.host.sysctl("ip_forward", 1),
+        lambda h: h.pod.host.sysctl("ip_forward", 0),
+    ),
+    (
+        "port-in-use",
+        "8092",
+        shell(
+            "gcctl forward disable; systemd-run -u other -p Type=notify -p RuntimeDirectory=sshd /usr/sbin/sshd -D -p 8092; gcctl forward enable"
+        ),
+        shell("systemctl stop other"),
+    ),
+    (
+        "other-dhcp-server",
+        "dnsmasq on this host",
+        shell(
+            f"systemd-run -u other {DNSMASQ} --bind-dynamic --interface=eno1 --dhcp-range=10.44.44.99,static"
+        ),
+        shell("systemctl stop other"),
+    ),
+    (
+        "carrier",
+        "enp9s0f1",
+        lambda h: h.pod.set_rdma_cable(2, False),
+        lambda h: h.pod.set_rdma_cable(2, True),
+    ),
+    ("speed", "25000", shell(f"echo 25000 > {RNIC}/speed"), shell(f"echo 100000 > {RNIC}/speed")),
+    ("mtu", "smaller", set_mtu(1400), set_mtu(1500)),
+    ("mtu", "larger", set_mtu(4200), set_mtu(1500)),
+    (
+        "rdma",
+        "no RDMA device",
+        shell(f"mv {RNIC}/device {RNIC}/x"),
+        shell(f"mv {RNIC}/x {RNIC}/device"),
+    ),
+    (
+        "rdma",
+        "GID",
+        shell(f"cd {RNIC}/device/*/*/ports/1/gids; mv 3 4"),
+        shell(f"cd {RNIC}/device/*/*/ports/1/gids; mv 4 3"),
+    ),
+    (
+        "network-manager",
+        "NetworkManager manages",
+        shell("rm /etc/NetworkManager/conf.d/90-*; systemctl start NetworkManager"),
+        lambda h: h.unattended("install"),
+    ),
+    (
+        "firewall-dhcp",
+        "handle 2",
+        shell(
+            "nft add table netdev f; nft add chain netdev f in '{ type filter hook ingress device eno1 priority 0; }'; nft add rule netdev f in udp dport 67-68 drop"
+        ),
+        None,
+    ),
+    (
+        "firewall-ports",
+        "port 7801",
+        shell(INPUT + "nft add rule inet f in tcp dport '{ 22, 7801 }' reject"),
+        None,
+    ),
+    (
+        "firewall-ports",
+        "drop policy",
+        shell(
+            "iptables -N users; iptables -A INPUT -m conntrack --ctstate ESTABLISHED -j ACCEPT\n"
+            "iptables -A INPUT -i lo -j ACCEPT; iptables -A INPUT -j users\n"
+            "iptables -A users -p tcp -m multiport --dports 22,7800:8092 -j ACCEPT\n"
+            "iptables -P INPUT DROP"
+        ),
+        None,
+    ),
+    (
+        "firewall-nat",
+        "7800",
+        shell("iptables -t nat -A PREROUTING -p tcp --dport 7800 -j DNAT --to 10.44.44.2:443"),
+        None,
+    ),
+    (
+        "parts",
+        "unit 2",
+        lambda h: h.pod.machines[2].unplug(),
+        lambda h: h.pod.machines[2].plug_in(),
+    ),
+    (
+        "cables",
+        "belongs in",
+        lambda h: h.pod.swap_rdma_cables(1, 2),
+        lambda h: h.pod.swap_rdma_cables(1, 2),
+    ),
+    ("unassigned", "in no unit", unpair, pair),
+    (
+        "passwords",
+        "did not accept",
+        shell(f"sed -i s/lab-/lob-/ {CREDENTIALS}; gcctl reload"),
+        shell(f"sed -i s/lob-/lab-/ {CREDENTIALS}; gcctl reload"),
+    ),
+    (
+        "certificates",
+        "new certificate",
+        lambda h: (h.pod.machines[1].web.renew_certificate(), h.run("gcctl discover")),
+        None,
+    ),
+    (
+        "other-warnings",
+        "damaged",
+        shell(
+            f"systemctl stop {UNIT}; echo x > /var/lib/{UNIT}/state.json; systemctl start {UNIT}"
+        ),
+        shell("gcctl reload"),
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "word", "fault", "mend"), FAULTS, ids=[f"{f[0]}: {f[1]}" for f in FAULTS]
+)
+def test_a_check_fails_on_its_fault_alone(host, name, word, fault, mend):
+    assert examine(host)[name]["result"] == "pass"
+    fault(host)
+    found = until(lambda: [f for f in examine(host)[name]["faults"] if word in f["message"]])
+    if mend:
+        mend(host)
+    else:
+        follow_the_fix(host, found[0])
+    until(lambda: examine(host)[name]["result"] == "pass")
+
+
+def test_a_healthy_pod_passes_every_check_and_each_has_a_test_and_a_line_in_the_manual(host):
+    checks = examine(host)
+    assert {check["result"] for check in checks.values()} == {"pass"}
+    assert set(checks) == {fault[0] for fault in FAULTS}
+    manual = (Path(__file__).parents[2] / "docs/install.md").read_text()
+    assert [name for name in checks if f"`{name}`" not in manual] == []
+    assert all(len(line) <= 80 for line in host.out("gcctl doctor").splitlines())
+
+
+def test_with_the_daemon_down_the_hosts_faults_are_still_found(host):
+    host.run(f"systemctl stop {UNIT}; ip route add 10.44.0.0/16 dev eno2 table 9")
+    host.pod.set_rdma_cable(1, False)
+    host.pod.host.sysctl("ip_forward", 1)
+    with host.pod.host.socket() as other:
+        other.bind(("", 9900))
+        other.listen()
+        expected = {"service", "route-overlap", "carrier", "pod-exposed", "port-in-use"}
+        until(lambda: {n for n, c in examine(host).items() if c["result"] == "fail"} == expected)
+    assert examine(host)["parts"]["result"] == "skip"
+
+
+def test_the_report_holds_no_secret(host):
+    host.run(f"sed -i '1a // {PASSWORD}' {SETTINGS}; gcctl doctor --report /root/pod.tar.gz")
+    with tarfile.open(host.root / "root/pod.tar.gz") as archive:
+        files = {Path(item.name).name: archive.extractfile(item).read() for item in archive}
+    assert host.pod.machines[1].serial.encode() in files["status.json"]
+    assert b"is ready" in files["journal.txt"]
+    assert [name for name, content in files.items() if PASSWORD.encode() in content] == []
+    assert host.run("gcctl doctor --report /root/pod.tar.gz", check=False).returncode == 1

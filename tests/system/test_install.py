@@ -1,0 +1,384 @@
+"""direct-attach-setup, beside the real network managers."""
+
+import json
+import socket
+from contextlib import ExitStack
+
+import pexpect
+import pytest
+
+from installed import CREDENTIALS, SETTINGS, UNIT, booted, needs_root
+from lab.bmc import PASSWORD
+from lab.demo import serial_through
+from lab.pod import CLIENT_ON_LAN, HOST_ON_LAN, as_truth
+from lab.product import until
+
+pytestmark = needs_root
+
+NM, NETWORKD = "NetworkManager", "systemd-networkd"
+MANAGERS = {"neither": [], NM: [NM], NETWORKD: [NETWORKD], "both": [NM, NETWORKD]}
+
+NM_UPLINK = f"""[connection]\nid=uplink\ntype=ethernet\ninterface-name=eno2
+[ipv4]\nmethod=manual\naddress1={HOST_ON_LAN}/24,{CLIENT_ON_LAN}\n[ipv6]\nmethod=ignore\n"""
+NETWORKD_UPLINK = (
+    f"[Match]\nName=eno2\n[Network]\nAddress={HOST_ON_LAN}/24\nGateway={CLIENT_ON_LAN}\n"
+)
+# As many server images have it.
+NETWORKD_ALL = "[Match]\nName=en*\n[Network]\nDHCP=ipv4\n"
+
+
+@pytest.fixture
+def server():
+    with ExitStack() as stack:
+
+        def make(count=2, managers=()):
+            host = stack.enter_context(booted(count, "server"))
+            host.install()
+            host.run("useradd -m ipuuser; echo 'ipuuser ALL=NOPASSWD: ALL' > /etc/sudoers.d/admin")
+            host.run("echo 127.0.1.1 $(uname -n) >> /etc/hosts")
+            host.fit_rnics()
+            start_managers(host, managers)
+            return host
+
+        yield make
+
+
+def managed_by(host, manager):
+    if manager == NM:
+        rows = [
+            line.split(":") for line in host.out("nmcli -t -f DEVICE,STATE device").splitlines()
+        ]
+    else:
+        rows = [line.split()[1::3] for line in host.out("networkctl --no-legend").splitlines()]
+    return {name for name, state in rows if state not in ("unmanaged", "pending")} - {"lo"}
+
+
+def start_managers(host, managers):
+    if NETWORKD in managers:
+        host.write("/etc/systemd/network/10-uplink.network", NETWORKD_UPLINK)
+        host.write("/etc/systemd/network/99-all.network", NETWORKD_ALL)
+    if NM in managers:
+        host.write("/etc/NetworkManager/system-connections/uplink", NM_UPLINK)
+        host.run("chmod 600 /etc/NetworkManager/system-connections/uplink")
+        host.write(
+            "/etc/NetworkManager/conf.d/10-lab.conf", "[main]\nno-auto-default=*\ndns=none\n"
+        )
+    for manager in managers:
+        host.run(f"systemctl start {manager}")
+        until(lambda m=manager: managed_by(host, m) >= {"eno1", "eno2", *host.pod.rdma_links})
+
+
+def connection_over_uplink(pod):
+    """Returns a check that it still carries data."""
+    with pod.host.socket() as listener:
+        listener.bind((HOST_ON_LAN, 0))
+        listener.listen()
+        near = pod.outside.socket()
+        near.connect(listener.getsockname())
+        far, _ = listener.accept()
+    far.settimeout(30)
+    return lambda: near.send(b"x") and far.recv(1) == b"x"
+
+
+class Terminal:
+    def __init__(self, host, line):
+        program, *arguments = host.command(line, "ipuuser")
+        self.child = pexpect.spawn(program, arguments, encoding="utf-8", timeout=90)
+        self.seen = ""
+
+    def wait_for(self, text):
+        self.child.expect_exact(text)
+        self.seen += self.child.before + (text if isinstance(text, str) else "")
+
+    def answer(self, question, reply=""):
+        self.wait_for(question)
+        self.child.sendline(reply)
+
+    def finish(self):
+        self.wait_for(pexpect.EOF)
+        self.child.close()
+        print(self.seen)
+        return self.child.exitstatus
+
+
+def install_on_a_terminal(host):
+    terminal = Terminal(host, "sudo direct-attach-setup install")
+    terminal.answer("attached? [2]: ", "many")
+    terminal.answer("attached? [2]: ")
+    terminal.answer("management port [eno1]: ", "eno2")
+    terminal.wait_for("it carries a default route")
+    terminal.answer("management port [eno1]: ", "1")
+    terminal.answer("[enp9s0f0 enp9s0f1]: ", "enp9s0f0")
+    terminal.answer("[enp9s0f0 enp9s0f1]: ")
+    terminal.answer("[10.44.44.0/24]: ", "192.0.2.0/24")
+    terminal.answer("[10.44.44.0/24]: ")
+    terminal.answer("Forward them? (y/n) [n]: ", "y")
+    terminal.answer("network [eno2]: ")
+    terminal.answer("root password (Enter skips it): ", PASSWORD)
+    terminal.answer("itadmin password (Enter skips it): ")
+    terminal.answer("Go on? (y/n) [y]: ")
+    assert terminal.finish() == 0
+    assert PASSWORD not in terminal.seen
+    assert f"BMC-2 web server running at: https://{HOST_ON_LAN}:7801" in terminal.seen
+    assert "gc-ipu" in host.out("id ipuuser")
+
+
+@pytest.mark.parametrize("attended", [True, False], ids=["on a terminal", "unattended"])
+@pytest.mark.parametrize("managers", MANAGERS)
+def test_install_and_uninstall_under_each_manager(server, managers, attended):
+    host = server(managers=MANAGERS[managers])
+    pod = host.pod
+    pod.boot()
+    uplink_is_alive = connection_over_uplink(pod)
+    before = host.snapshot()
+
+    if attended:
+        install_on_a_terminal(host)
+    else:
+        assert host.setup("--forward", host.passwords())[1]["changed"]
+    assert uplink_is_alive()
+    assert as_truth(host.wait_ready()) == pod.truth()
+    assert serial_through(pod, 7800) == pod.machines[1].serial
+
+    events = host.watch_addresses()
+    for manager in MANAGERS[managers]:
+        host.run(f"systemctl restart {manager}")
+        until(lambda m=manager: managed_by(host, m) == {"eno2"})
+    assert host.setup("--forward", host.passwords())[1]["changes"] == []
+    assert events() == []
+
+    assert host.unattended("uninstall", check=False)[0] == 1
+    host.unattended("uninstall", "--allow-disruption")
+    for manager in MANAGERS[managers]:
+        until(lambda m=manager: "eno1" in managed_by(host, m))
+    assert host.snapshot() == before
+    assert uplink_is_alive()
+    assert not host.unattended("uninstall")[1]["changed"]
+
+
+def test_the_log_answers_the_vendors_grep(server):
+    host = server()
+    host.pod.boot()
+    log = host.setup(host.passwords())[1]["log"]
+    assert host.out(f"basename {log} | grep -E '^direct-attach-[0-9]{{8}}T[0-9]{{4}}.log$'")
+    lines = host.out(f'grep "Unit " {log} | cut -d " " -f 7-8,13-14').splitlines()
+    assert lines == [f"Unit {n}: BMC {host.pod.machines[n].bmc.address}" for n in (2, 1)]
+
+
+def test_a_dry_run_changes_nothing_and_needs_neither_root_nor_systemd(server):
+    host = server()
+    before = host.snapshot()
+    host.run("mv /run/systemd/system /run/systemd/away")
+    for user in ("root", "ipuuser"):
+        result = host.setup("--dry-run", user=user)[1]
+        assert result["changed"]
+        assert f"write {SETTINGS}" in result["changes"]
+    assert "systemd is not running" in host.setup(check=False)[2]
+    assert host.setup(check=False, user="ipuuser")[0] == 4
+    assert host.snapshot() == before
+
+
+def test_bad_answers_are_refused_before_anything_changes(server):
+    host = server()
+    host.run("ip route add 10.44.0.0/16 dev eno2 table 7")
+    before = host.snapshot()
+    good = "--count 1 --subnet 10.1.1.0/24 --mgmt eno1 --rnic enp9s0f0"
+    for flags, status, message in [
+        ("--mgmt eno1", 2, "needs --count, --subnet, --rnic"),
+        (good.replace("count 1", "count 2"), 2, '"rnic" lists 1 link'),
+        (good.replace("/24", "/28"), 2, "from /16 to /24"),
+        (good.replace("eno1", "eno2"), 1, "it carries a default route"),
+        (good.replace("eno1", "eno7"), 1, "the available links are eno1"),
+        (good.replace("10.1.1", "10.44.44"), 1, "172.29.44.0/24 is free"),
+        (f"{good} --credentials /etc/hostname", 1, "/etc/hostname:1:"),
+        (f"{good} --admin nobody-at-all", 2, "no user named"),
+    ]:
+        code, result, said = host.unattended("install", flags, check=False)
+        assert (code, result["changed"]) == (status, False)
+        assert message in said
+    no_terminal = host.run("direct-attach-setup install </dev/null", check=False)
+    assert (no_terminal.returncode, "no terminal" in no_terminal.stderr) == (2, True)
+    assert host.snapshot() == before
+
+
+def test_a_link_with_ssh_or_a_static_netplan_address_is_not_offered(server):
+    host = server(3)
+    ssh_link, static_link = host.pod.rdma_links[1:]
+    plan = {"network": {"version": 2, "ethernets": {static_link: {"addresses": ["172.16.9.1/24"]}}}}
+    host.write("/etc/netplan/50-storage.yaml", json.dumps(plan))
+    host.run(f"netplan generate; systemctl start {NETWORKD}; systemctl start ssh")
+    until(lambda: static_link in managed_by(host, NETWORKD))
+    laptop = host.pod.machines[2].rnic.netns
+    host.pod.host.ip(f"link set {ssh_link} up", f"address add fe80::1/64 dev {ssh_link} nodad")
+    laptop.ip("link set rnic0 up", "address add fe80::2/64 dev rnic0 nodad")
+    with laptop.socket(socket.AF_INET6) as session:
+        session.connect(("fe80::1", 22, 0, laptop.link("rnic0")["ifindex"]))
+        assert session.recv(4) == b"SSH-"
+        terminal = Terminal(host, "sudo direct-attach-setup install")
+        terminal.wait_for("attached? [1]")
+    assert f"Not {ssh_link}: it carries an SSH connection." in terminal.seen
+    assert f"Not {static_link}: it is given Address=172.16.9.1/24 by netplan." in terminal.seen
+    terminal.child.sendintr()
+    assert terminal.finish() == 1
+
+
+def test_without_passwords_the_network_comes_up_and_a_rerun_asks_only_for_them(server):
+    host = server()
+    host.pod.boot()
+    assert "give the passwords" in host.setup()[2]
+    terminal = Terminal(host, "sudo direct-attach-setup install")
+    terminal.wait_for("RDMA links: enp9s0f0, enp9s0f1")
+    terminal.answer("Keep these answers? (y/n) [y]: ")
+    terminal.answer("root password (Enter skips it): ", PASSWORD)
+    terminal.answer("itadmin password (Enter skips it): ")
+    terminal.answer("Go on? (y/n) [y]: ")
+    assert terminal.finish() == 0
+    assert as_truth(host.wait_ready()) == host.pod.truth()
+    assert host.out(f"stat -c '%a %G' {CREDENTIALS}") == "640 gc-ipu"
+
+
+def test_a_time_out_names_the_part_and_the_cable_and_the_next_run_resumes(server):
+    host = server()
+    host.pod.boot()
+    host.pod.set_rdma_cable(2, False)
+    assert host.setup("--timeout 0", host.passwords(), check=False)[0] == 1
+    until(lambda: host.out("gcctl status --json").count('"state": "up"') >= 7)
+    said = host.setup("--timeout 1", check=False)[2]
+    assert "unit 2: no RNIC yet. Check its RDMA cable to enp9s0f1." in said
+    host.pod.set_rdma_cable(2, True)
+    assert not host.setup()[1]["changed"]
+
+
+def test_growing_keeps_the_first_machine_and_the_admins_own_settings(server):
+    host = server(4)
+    host.pod.machines[1].plug_in()
+    host.setup(host.passwords(), links=host.pod.rdma_links[:1])
+    first = host.pod.truth()[0]
+    host.run(f"sed -i '1a \"Forward_Base_Port\": 7900, // ours' {SETTINGS}")
+    events = host.watch_addresses()
+    for position in (2, 3, 4):
+        host.pod.machines[position].plug_in()
+    assert as_truth(host.setup()[1]["status"])[0] == first
+    assert not [event for event in events() if "Deleted" in event]
+    assert json.loads(host.out(f"cat {SETTINGS}"))["forward_base_port"] == 7900
+
+    before = host.snapshot()
+    code, result, _ = host.unattended("install", "--subnet 10.55.55.0/24", check=False)
+    assert (code, result["changed"], len(result["disruptions"])) == (1, False, 5)
+    assert host.snapshot()["files"] == before["files"]
+    host.unattended("install", "--subnet 10.55.55.0/24 --allow-disruption --timeout 0", check=False)
+    assert "10.55.55.1/25" in host.pod.host.prefixes("eno1")
+    host.unattended("uninstall", "--allow-disruption")
+    assert host.pod.host.prefixes("eno1") == []
+
+
+@pytest.mark.parametrize("how", ["failure", "ctrl-c", "kill"])
+def test_a_run_that_ends_before_the_service_is_up_loses_nothing(server, how):
+    host = server(managers=[NM])
+    host.pod.boot()
+    gate = "until [ -e /tmp/go ]; do sleep 0.1; done" if how != "failure" else "false"
+    override = f"[Service]\nRestart=no\nPrivateTmp=no\nExecStartPre=sh -c '{gate}'\n"
+    host.write(f"/etc/systemd/system/{UNIT}.service.d/gate.conf", override)
+    host.run("systemctl daemon-reload")
+    before = host.snapshot()
+
+    if how == "failure":
+        code, result, said = host.setup(host.passwords(), check=False)
+        assert (code, result["changed"], "did not start" in said) == (1, False, True)
+    else:
+        flags = "--non-interactive --count 1 --subnet 10.44.44.0/24 --mgmt eno1 --rnic enp9s0f0"
+        run = host.start(f"echo $$ > /tmp/pid; exec direct-attach-setup install {flags}")
+        until(lambda: host.show("SubState") == "start-pre")
+        host.run(f"kill -{'INT' if how == 'ctrl-c' else 'KILL'} $(cat /tmp/pid); touch /tmp/go")
+        assert run.popen.wait(60) != 0
+    if how == "kill":
+        host.unattended("uninstall", "--allow-disruption")
+    until(lambda: "eno1" in managed_by(host, NM))
+    assert host.snapshot() == before
+
+
+VENDORS_SCRIPT = """#!/bin/sh
+trap 'ip address flush dev eno1' TERM
+for slice in eno1:10.44.44.1/26 eno1:10.44.44.65/26 enp9s0f0:10.44.44.201/29 enp9s0f1:10.44.44.241/28
+do ip link set ${{slice%:*}} up; ip address replace ${{slice#*:}} dev ${{slice%:*}}; done
+echo 1 > /proc/sys/net/ipv4/ip_forward
+dnsmasq --no-daemon --port=0 --no-ping --leasefile-ro --except-interface=eno2 \\
+  --dhcp-range=10.44.44.20,10.44.44.40,12h --dhcp-range=10.44.44.80,10.44.44.90,12h \\
+  --dhcp-range=10.44.44.205,10.44.44.205,12h --dhcp-range=10.44.44.250,10.44.44.250,12h {hosts} &
+wait
+"""
+
+
+def set_up_as_the_vendor(host):
+    """A stand-in: the real service is not public."""
+    pod = host.pod
+    hosts = [f"--dhcp-host={m.bmc.mac},10.44.44.{20 + n}" for n, m in pod.machines.items()]
+    hosts += [f"--dhcp-host={m.gateway.mac},10.44.44.{80 + n}" for n, m in pod.machines.items()]
+    host.write("/usr/local/bin/vendors", VENDORS_SCRIPT.format(hosts=" ".join(hosts)))
+    host.write(
+        f"/etc/systemd/system/{UNIT}.service",
+        "[Service]\nExecStart=sh /usr/local/bin/vendors\nExecStop=ip address flush dev enp9s0f0\n"
+        "[Install]\nWantedBy=multi-user.target\n",
+    )
+    config = {"count": 2, "mgmt": "eno1", "rnic": pod.rdma_links, "allow_port_forwarding": True}
+    config |= {"ext_net_if": "eno2", "master_gw_ip": "10.44.44.81"}
+    host.write("/var/lib/gc-ipu-network/config.json", json.dumps(config))
+    host.run("mount -o remount,rw /proc/sys || umount /proc/sys")
+    host.run(f"systemctl daemon-reload; systemctl reenable {UNIT}; systemctl start {UNIT}")
+    host.run(
+        "iptables -t nat -A PREROUTING -i eno2 -p tcp --dport 7800 -m comment --comment 'BMC one'"
+        " -j DNAT --to-destination 10.44.44.21:443\n"
+        "iptables -t nat -A PREROUTING -p tcp --dport 8080 -j DNAT --to-destination 172.17.0.2\n"
+        "iptables -t nat -A POSTROUTING -o eno1 -j MASQUERADE"
+    )
+    pod.host.nft(
+        "table ip theirs { chain in { type nat hook prerouting priority -100;"
+        " tcp dport 7801 counter dnat to 10.44.44.22:443; }; }"
+    )
+    pod.boot()
+    until(lambda: "null" not in json.dumps(pod.truth()))
+    assert serial_through(pod, 7801) == pod.machines[2].serial
+
+
+def test_a_take_over_keeps_every_address_and_uninstall_gives_it_back(server):
+    host = server()
+    pod = host.pod
+    set_up_as_the_vendor(host)
+    truth, before = pod.truth(), host.snapshot()
+    events = host.watch_addresses()
+
+    status = host.unattended("install", host.passwords())[1]["status"]
+    assert as_truth(status) == pod.truth() == truth
+    assert events() == []
+    assert "dnsmasq" not in host.out("cat /proc/[0-9]*/comm; :")
+    assert serial_through(pod, 7801) == pod.machines[2].serial
+    host.run("gcctl forward disable")
+    assert [serial_through(pod, port) for port in (7800, 7801)] == [None, None]
+    assert "172.17.0.2" in host.out("iptables-save")
+
+    pod.machines[1].unplug()
+    pod.machines[1].plug_in()
+    until(lambda: pod.truth() == truth)
+
+    host.unattended("uninstall", "--allow-disruption")
+    assert "vendors" in host.show("ExecStart")
+    assert host.show("ActiveState") == "active"
+    assert host.snapshot() == before
+    assert serial_through(pod, 7800) == pod.machines[1].serial
+
+
+def test_a_take_over_is_refused_whole_or_offers_what_it_lacks(server):
+    host = server()
+    set_up_as_the_vendor(host)
+    host.run("ip address add 172.16.0.1/24 dev enp9s0f1")
+    before = host.snapshot()
+    assert "cannot be taken over" in host.unattended("install", check=False)[2]
+    assert host.snapshot() == before
+
+    host.run("ip address del 172.16.0.1/24 dev enp9s0f1; dpkg --remove nftables")
+    assert (
+        "take it over with those"
+        in host.unattended("install", "--subnet 10.9.9.0/24", check=False)[2]
+    )
+    assert "apt-get install nftables" in host.unattended("install", check=False)[2]
+    assert "install nftables" in host.unattended("install", "--install-packages")[1]["changes"]

@@ -1,0 +1,43 @@
+#include "common/files.hpp"
+#include "common/json.hpp"
+#include "ctl/setup/snapshot.hpp"
+#include "ctl/survey/firewall.hpp"
+#include "tests/unit/helpers.hpp"
+
+using namespace gcipu;
+using namespace gcipu::test;
+
+TEST_CASE("a version 1 receipt opens whole") {
+  const std::string text = read_file(SOURCE_DIR "/tests/samples/receipt-v1.json", 1 << 20).value();
+  const Snapshot snapshot = parse_snapshot("receipt.json", text);
+  CHECK(snapshot.paths.at("/etc/systemd/system/gc-ipu-network.service").content == "[Service]\n");
+  CHECK(nlohmann::json::parse(format_snapshot(snapshot)) == nlohmann::json::parse(text));
+  CHECK(has(error_of([&] { parse_snapshot("receipt.json", text.substr(0, 200)); }), "damaged"));
+}
+
+TEST_CASE("rules in the style of ufw are followed through their chains") {
+  const Firewall firewall = parse_iptables("iptables", R"(*filter
+:INPUT DROP [0:0]
+:before - [0:0]
+:not-local - [0:0]
+:user - [0:0]
+-A INPUT -j before
+-A before -i lo -j ACCEPT
+-A before -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT
+-A before -m conntrack --ctstate INVALID -j DROP
+-A before -j not-local
+-A before -j user
+-A not-local -m addrtype --dst-type LOCAL -j RETURN
+-A not-local -j DROP
+-A user -s 203.0.113.9/32 -j DROP
+-A user ! -i eno+ -p tcp -m tcp --dport 7801 -j ACCEPT
+-A user -p tcp -m tcp --dport 7802 -m comment --comment "no -j ACCEPT" -j REJECT
+-A user -s 192.0.2.0/24 -p tcp -m tcp --dport 7800 -j ACCEPT
+)");
+  const auto cause = [&](uint16_t port) {
+    return find_blockage(firewall, "input", {"eno2", "tcp", port}).value_or(Blockage{"open"}).cause;
+  };
+  CHECK(cause(7800) == "open");
+  CHECK(has(cause(7801), "drop policy"));
+  CHECK(has(cause(7802), "--dport 7802"));
+}
