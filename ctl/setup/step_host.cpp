@@ -258,6 +258,7 @@ void set_up_host(Session& session) {
   }
   try {
     for (const Change& change : plan.changes) session.make(change);
+    check_interrupt();
   } catch (const std::exception& failure) {
     session.log(failure.what());
     session.roll_back();

@@ -6,6 +6,7 @@
 
 #include "common/containers.hpp"
 #include "common/json.hpp"
+#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
@@ -37,6 +38,14 @@ Fate walk(const Firewall& firewall, const FirewallChain& chain, const Packet& pa
   return {};
 }
 
+/// Before 1.0.7, nft leaves these out of its JSON. Other words of the line do no harm.
+Words devices_of(const FirewallChain& chain) {
+  std::string text = run({{"nft", fmt::format("list chain {} {}", chain.table, chain.name)}}).out;
+  text = text.substr(0, text.find(" priority "));
+  std::ranges::replace_if(text, [](char c) { return c == '"' || c == ','; }, ' ');
+  return words_in(text);
+}
+
 std::string remedy_for(const FirewallChain& chain, const Packet& packet) {
   if (chain.tool == "nft") {
     return fmt::format("nft insert rule {} {} iifname {} {} dport {} accept", chain.table,
@@ -63,6 +72,9 @@ Firewall read_firewall() {
              return chain.table == "ip " + other.table && chain.name == other.name;
            });
   });
+  for (FirewallChain& chain : native) {
+    if (chain.hook == "ingress" && chain.devices.empty()) chain.devices = devices_of(chain);
+  }
   append(firewall, native);
   return firewall;
 }

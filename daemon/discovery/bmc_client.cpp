@@ -3,7 +3,7 @@
 #include "common/text.hpp"
 #include "daemon/discovery/bmc_replies.hpp"
 #include "daemon/discovery/digest.hpp"
-#include "daemon/pod/serial.hpp"
+#include "common/serial.hpp"
 
 namespace gcipu {
 namespace {

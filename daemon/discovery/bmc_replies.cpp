@@ -6,7 +6,7 @@
 #include "common/containers.hpp"
 #include "common/json.hpp"
 #include "common/text.hpp"
-#include "daemon/pod/serial.hpp"
+#include "common/serial.hpp"
 
 namespace gcipu {
 

@@ -9,7 +9,7 @@
 #include "daemon/discovery/bmc_client.hpp"
 #include "daemon/discovery/gateway_metrics.hpp"
 #include "daemon/discovery/until_called.hpp"
-#include "daemon/pod/serial.hpp"
+#include "common/serial.hpp"
 
 namespace gcipu {
 namespace {

@@ -4,7 +4,7 @@
 #include "common/text.hpp"
 #include "daemon/methods/methods.hpp"
 #include "daemon/methods/status_json.hpp"
-#include "daemon/pod/serial.hpp"
+#include "common/serial.hpp"
 
 namespace gcipu {
 namespace {

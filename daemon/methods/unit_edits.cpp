@@ -5,7 +5,7 @@
 
 #include "common/text.hpp"
 #include "daemon/methods/methods.hpp"
-#include "daemon/pod/serial.hpp"
+#include "common/serial.hpp"
 #include "daemon/service/replan.hpp"
 
 namespace gcipu {

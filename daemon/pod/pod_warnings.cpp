@@ -3,7 +3,7 @@
 #include "common/containers.hpp"
 #include "common/text.hpp"
 #include "daemon/pod/health.hpp"
-#include "daemon/pod/serial.hpp"
+#include "common/serial.hpp"
 
 namespace gcipu {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "common/containers.hpp"
 #include "daemon/pod/groups.hpp"
-#include "daemon/pod/serial.hpp"
+#include "common/serial.hpp"
 
 namespace gcipu {
 namespace {

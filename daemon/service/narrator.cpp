@@ -74,6 +74,8 @@ void Narrator::tell_part(const UnitStatus& unit, const char* noun,
                          const std::optional<PartStatus>& before,
                          const std::optional<PartStatus>& part) {
   if (!part || !part->address || part == before) return;
+  // A part that has only just been given its address has not gone down.
+  if (part->state == PartState::down && (!before || !before->address)) return;
   log_.emit({.level = part->state == PartState::down && before && before->state != PartState::down
                           ? Level::warning
                           : Level::info,

@@ -144,7 +144,7 @@ def test_install_and_uninstall_under_each_manager(server, managers, attended):
     for manager in MANAGERS[managers]:
         host.run(f"systemctl restart {manager}")
         until(lambda m=manager: managed_by(host, m) == {"eno2"})
-    assert host.setup("--forward", host.passwords())[1]["changes"] == []
+    assert host.setup("--forward", "" if attended else host.passwords())[1]["changes"] == []
     assert events() == []
 
     assert host.unattended("uninstall", check=False)[0] == 1

@@ -1,4 +1,4 @@
-#include "daemon/pod/serial.hpp"
+#include "common/serial.hpp"
 
 #include <algorithm>
 #include <array>
