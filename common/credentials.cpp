@@ -43,6 +43,11 @@ std::optional<Login> Credentials::bmc_login(std::optional<int> unit) const {
   return own != nullptr && own->bmc ? own->bmc : shared.bmc;
 }
 
+std::optional<Login> Credentials::gateway_login(std::optional<int> unit) const {
+  const MachineLogins* own = unit ? find_value(units, *unit) : nullptr;
+  return own != nullptr && own->gateway ? own->gateway : shared.gateway;
+}
+
 Credentials parse_credentials(const std::string& file_name, std::string_view bytes) {
   const Document document(file_name, bytes, Document::Content::secret);
   const Value root = document.root();

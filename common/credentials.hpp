@@ -27,6 +27,7 @@ struct Credentials {
 
   /// The unit's own login if it has one, else the shared one.
   std::optional<Login> bmc_login(std::optional<int> unit) const;
+  std::optional<Login> gateway_login(std::optional<int> unit) const;
   bool operator==(const Credentials&) const = default;
 };
 

@@ -128,6 +128,13 @@ std::string printable(std::string_view text, size_t max_length) {
   return text.size() > max_length ? safe + "..." : safe;
 }
 
+void blot_out(std::string& text, const std::string& secret) {
+  constexpr std::string_view blot = "[password]";
+  for (size_t at = 0; (at = text.find(secret, at)) != std::string::npos; at += blot.size()) {
+    text.replace(at, secret.size(), blot);
+  }
+}
+
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](char c) {
     return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||

@@ -28,6 +28,9 @@ std::string nearest_word(std::string_view word, const std::vector<std::string>& 
 /// Untrusted text made safe for a terminal or a log: printable ASCII, with \xNN for the rest.
 std::string printable(std::string_view text, size_t max_length = 120);
 
+/// Replaces each occurrence of `secret`, which must not be empty.
+void blot_out(std::string& text, const std::string& secret);
+
 /// Quoted, if it needs to be, so that a shell reads it as one literal word.
 std::string shell_word(std::string_view text);
 

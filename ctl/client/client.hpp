@@ -33,6 +33,11 @@ std::unique_ptr<Client> socket_client(std::string path);
 
 std::unique_ptr<Client> bus_client();
 
+/// The socket at `path`, or the bus if that is empty.
+inline std::unique_ptr<Client> client_for(const std::string& path) {
+  return path.empty() ? bus_client() : socket_client(path);
+}
+
 /// A reply of GetStatus, or nothing if no daemon answers.
 std::optional<Json> status_from(Client& client);
 

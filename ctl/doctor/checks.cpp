@@ -39,7 +39,8 @@ std::vector<const KernelLink*> Patient::rdma_devices() const {
 
 Json examine(const Patient& patient) {
   std::vector<Check> checks;
-  for (const auto group : {host_checks, link_checks, firewall_checks, machine_checks})
+  for (const auto group :
+       {host_checks, link_checks, firewall_checks, machine_checks, poplar_checks})
     append(checks, group());
   checks.push_back({"other-warnings", "the daemon has no other warning", [](const Patient& p) {
                       p.status();

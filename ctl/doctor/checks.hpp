@@ -51,6 +51,7 @@ std::vector<Check> host_checks();
 std::vector<Check> link_checks();
 std::vector<Check> firewall_checks();
 std::vector<Check> machine_checks();
+std::vector<Check> poplar_checks();
 
 /// One item for each check, with its name, result, claim and faults.
 Json examine(const Patient& patient);

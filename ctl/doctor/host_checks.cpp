@@ -112,7 +112,7 @@ Faults check_rack_tool(const Patient& /*patient*/) {
   Faults faults;
   for (const std::string& user : users) {
     const passwd* account = getpwnam(user.c_str());
-    if (account == nullptr || !exists("/usr/bin/rack_tool")) continue;
+    if (account == nullptr) continue;
     const std::string link = fmt::format("{}/.local/bin/rack_tool", account->pw_dir);
     std::error_code no_link;
     if (std::filesystem::read_symlink(link, no_link).filename() != "rack_tool.py") continue;

@@ -40,9 +40,9 @@ std::vector<Check> machine_checks() {
        only_the_daemon_knows,
        {"no-password", "password-refused", "password-change-required"}},
       {"certificates",
-       "each BMC has the certificate that was pinned",
+       "each part has the keys that were pinned",
        only_the_daemon_knows,
-       {"certificate-changed"}},
+       {"certificate-changed", "ssh-key-changed"}},
   };
 }
 

@@ -9,6 +9,7 @@
 #include "common/credentials.hpp"
 #include "common/files.hpp"
 #include "common/names.hpp"
+#include "common/text.hpp"
 #include "ctl/system/peek.hpp"
 #include "ctl/system/process.hpp"
 
@@ -31,13 +32,6 @@ Words passwords() {
     return {};
   }
   return found;
-}
-
-void blot_out(std::string& text, const std::string& secret) {
-  constexpr std::string_view blot = "[password]";
-  for (size_t at = 0; (at = text.find(secret, at)) != std::string::npos; at += blot.size()) {
-    text.replace(at, secret.size(), blot);
-  }
 }
 
 Files gather(const std::string& settings_path, const Patient& patient, const Json& findings,

@@ -80,7 +80,11 @@ class CommandLine {
                                 : command->add_option(argument.name)
                                       ->description(argument.help)
                                       ->type_name(argument.value_name);
-      option->required(!argument.name.starts_with('-'));
+      if (argument.type == Argument::Type::texts) {
+        option->expected(1, max_units)->allow_extra_args();
+      } else {
+        option->required(!argument.name.starts_with('-'));
+      }
     }
     commands_[verb.path] = command;
   }
@@ -125,7 +129,11 @@ class CommandLine {
     Json arguments = Json::object();
     for (const Argument& argument : verb->arguments) {
       const auto& given = commands_.at(path)->get_option(argument.name)->results();
-      if (!given.empty()) arguments[argument.key] = read_value(argument, given.back(), path);
+      for (const std::string& text : given) {
+        Json& value = arguments[argument.key];
+        (argument.type == Argument::Type::texts ? value.emplace_back() : value) =
+            read_value(argument, text, path);
+      }
     }
     const auto client = use_bus_ ? bus_client() : socket_client(socket_);
     return verb->run({*client, arguments, as_json_, use_bus_ ? "" : socket_});

@@ -6,6 +6,7 @@
 #include "common/text.hpp"
 #include "ctl/client/client.hpp"
 #include "ctl/gcctl/wait.hpp"
+#include "ctl/power/power.hpp"
 #include "ctl/system/process.hpp"
 #include "ctl/views/views.hpp"
 
@@ -66,6 +67,25 @@ int reload(const Invocation& invocation) {
   return 1;
 }
 
+auto power(PowerVerb verb) {
+  return [verb](const Invocation& invocation) {
+    const Json& given = invocation.arguments;
+    const Json& names = member(given, "units");
+    if (names.is_null() == (member(given, "all") != true)) {
+      throw Error(ErrorKind::invalid_argument, "give either some units or --all",
+                  "see `gcctl power --help`");
+    }
+    Console console(invocation.as_json ? stderr : stdout);
+    const auto units =
+        choose_units(invocation.client, names.is_null() ? Words() : names.get<Words>());
+    if (member(given, "yes") != true) confirm_power(console, verb, units);
+    const Json results =
+        change_power(console, invocation.socket, verb, member(given, "hard") == true, units);
+    if (invocation.as_json) fmt::print("{}\n", to_text({{"units", results}}, 2));
+    return power_exit_status(results);
+  };
+}
+
 /// A program of its own, so that the other verbs do not load what it needs.
 int doctor(const Invocation& invocation) {
   Words words{own_program("gcctl-doctor"),
@@ -98,6 +118,11 @@ int version(const Invocation& invocation) {
 
 const std::vector<Verb>& verbs() {
   static const Argument number{"N", "unit", Type::unit_number, "The unit's number"};
+  static const std::vector<Argument> power_arguments{
+      {"UNIT", "units", Type::texts, "Numbers or serials"},
+      {"--all", "all", Type::flag, "Every unit that is not disabled"},
+      {"--hard", "hard", Type::flag, "Cut the power, with no shutdown first"},
+      {"--yes", "yes", Type::flag, "Do not ask first"}};
   // clang-format off
   static const std::vector<Verb> all{
       {"status", "Show the rack, its links, forwards and warnings", "status", {},
@@ -134,12 +159,19 @@ const std::vector<Verb>& verbs() {
        calling("UnassignUnit")},
       {"unit replace", "Give a silent unit's place to a new machine", "unit replace 2", {number},
        calling("ReplaceUnit")},
-      {"unit trust", "Accept a changed certificate, or a stranger", "unit trust 2",
+      {"unit trust", "Accept a changed certificate or key, or a stranger", "unit trust 2",
        {{"UNIT|MAC", "target", Type::text, "A number, a serial or a MAC"}}, calling("Trust")},
       {"unit disable", "Leave a machine that is away out of `ready`", "unit disable 2", {number},
        calling("SetUnitEnabled", message_view, {{"enabled", false}})},
       {"unit enable", "Count a machine again", "unit enable 2", {number},
        calling("SetUnitEnabled", message_view, {{"enabled", true}})},
+      {"power", "Power machines on or off, through their BMCs", "power cycle 2"},
+      {"power on", "Power on, and wait until they are ready", "power on --all", power_arguments,
+       power(PowerVerb::on)},
+      {"power off", "Power off; the BMC stays up", "power off 2 3", power_arguments,
+       power(PowerVerb::off)},
+      {"power cycle", "Power off, and on again", "power cycle 2 --yes", power_arguments,
+       power(PowerVerb::cycle)},
       {"discover", "Probe again now, and retry a refused password once", "discover", {},
        calling("Discover")},
       {"reload", "Read the settings and credentials again", "reload --allow-disruption",

@@ -22,7 +22,7 @@ struct Invocation {
 };
 
 struct Argument {
-  enum class Type { text, unit_number, seconds, flag };
+  enum class Type { text, texts, unit_number, seconds, flag };
 
   /// "--serial" for an option, or "UNIT" for a required positional.
   std::string name;

@@ -27,6 +27,7 @@ void apply_flags(const SetupOptions& options, Answers& answers) {
   if (!options.subnet.empty()) answers.set_subnet(options.subnet);
   answers.set_links(options.mgmt, options.rnic);
   if (options.count) answers.settings["count"] = *options.count;
+  if (options.master) answers.settings["master_unit"] = *options.master;
   if (options.forward) answers.set_forward(*options.forward);
   if (!options.ext_net_if.empty()) answers.settings["ext_net_if"] = options.ext_net_if;
   if (options.credentials_file.empty()) return;

@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "common/names.hpp"
+#include "ctl/remote/ssh_helper.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/terminal/command_line.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 void install(Session& session) {
   set_up_host(session);
   if (session.options.dry_run) return;
-  for (const auto step : {scan_pod, show_pod}) step(session);
+  for (const auto step : {scan_pod, pair_parts, set_up_vipu, show_pod}) step(session);
 }
 
 int perform(const SetupOptions& options, void (*action)(Session&)) {
@@ -56,6 +57,10 @@ void add_install_flags(CLI::App& command, SetupOptions& options) {
   add("--credentials", options.credentials_file, "FILE", "A credentials.json with the passwords");
   add("--admin", options.admin, "USER", "Who joins gc-ipu; by default, who ran sudo");
   add("--timeout", options.timeout_seconds, "S", "How long to wait for the machines (900)");
+  add("--master", options.master, "N", "The unit that runs the V-IPU controller (1)");
+  auto* skip = command.add_flag("--skip-vipu", options.skip_vipu, "Bring up only the network");
+  command.add_flag("--rebuild-vipu", options.rebuild_vipu, "Make the cluster and partition anew")
+      ->excludes(skip);
   command.add_flag("--install-packages", options.install_packages,
                    "Install missing programs unasked");
 }
@@ -65,6 +70,7 @@ void add_install_flags(CLI::App& command, SetupOptions& options) {
 
 int main(int argc, char** argv) try {
   using namespace gcipu;
+  if (const auto status = serve_ssh(argc, argv)) return *status;
   SetupOptions options;
   CLI::App app("Sets up this host for a Direct Attach IPU-POD.", "direct-attach-setup");
   app.get_formatter()->column_width(30);

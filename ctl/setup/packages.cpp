@@ -8,8 +8,8 @@
 namespace gcipu {
 
 void require_programs(Session& session, const Words& programs) {
-  static const std::map<std::string, std::string> debian_packages{{"gpasswd", "passwd"},
-                                                                  {"nft", "nftables"}};
+  static const std::map<std::string, std::string> debian_packages{
+      {"gpasswd", "passwd"}, {"nft", "nftables"}, {"ssh", "openssh-client"}};
   Words missing;
   Words packages;
   for (const std::string& program : programs) {

@@ -17,6 +17,9 @@ struct SetupOptions {
   bool as_json = false;
   bool allow_disruption = false;
   bool install_packages = false;
+  bool skip_vipu = false;
+  bool rebuild_vipu = false;
+  std::optional<int> master;
   std::optional<int> count;
   std::string subnet;
   std::string mgmt;
@@ -45,6 +48,8 @@ class Session {
   Console console;
   /// What --json prints. Steps may add to it.
   Json result;
+  /// A step was left out for want of one.
+  bool lacks_password = false;
 
   /// Checks for a terminal and for root, takes the lock, and opens the log.
   void begin();

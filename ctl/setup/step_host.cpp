@@ -241,7 +241,8 @@ void set_up_host(Session& session) {
   const Host host = survey_host();
   const Answers answers = gather_answers(session, host);
   // Without nft, some of the vendor's NAT rules could not be seen.
-  require_programs(session, host.is_vendors ? Words{"gpasswd", "nft"} : Words{"gpasswd"});
+  require_programs(session,
+                   host.is_vendors ? Words{"gpasswd", "ssh", "nft"} : Words{"gpasswd", "ssh"});
   const HostPlan plan(session, host, answers);
   if (session.options.dry_run && geteuid() != 0) {
     session.console.say("Without root, the firewall and the daemon's state cannot be read.",

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "common/containers.hpp"
 #include "common/names.hpp"
@@ -29,6 +30,14 @@ bool all_parts_answer(const Json& status) {
   return lacking["bmc"] <= 0 && lacking["gateway"] <= 0;
 }
 
+/// After a change of subnet or `unit replace`. V-IPU must not be given an address that is going.
+bool any_is_moving() {
+  const Json leases = member(call_daemon("ListLeases"), "leases");
+  return std::any_of(leases.begin(), leases.end(), [](const Json& lease) {
+    return member(lease, "state") == "moving" && !member(lease, "unit").is_null();
+  });
+}
+
 void explain_what_is_missing(Console& console, const Json& status) {
   for (const Json& unit : member(status, "units")) {
     const std::string missing = lacking(unit);
@@ -45,6 +54,7 @@ void scan_pod(Session& session) {
   console.say("Scanning for the machines. One that is booting takes some minutes.");
   Json status;
   UnitProgress progress;
+  bool said_moving = false;
   Time last_incomplete = Clock::now();
   const bool ended =
       poll_until(std::chrono::duration<double>(session.options.timeout_seconds), [&] {
@@ -52,7 +62,9 @@ void scan_pod(Session& session) {
         if (!fresh) return false;
         status = *fresh;
         for (const std::string& line : progress.changes(status)) console.progress(line);
-        const bool is_moving = has_warning(status, "machines-moving");
+        const bool is_moving = any_is_moving();
+        if (is_moving && !std::exchange(said_moving, true))
+          console.progress("waiting for parts to move to their addresses");
         if (is_moving || !all_parts_answer(status)) last_incomplete = Clock::now();
         return (member(status, "state") == "ready" && !is_moving) ||
                Clock::now() - last_incomplete > settling_time;
@@ -109,7 +121,9 @@ void show_pod(Session& session) {
     console.show("\n" + warnings_view(member(status, "warnings")));
   console.say("");
 
-  if (has_warning(status, "no-password")) {
+  if (has_warning(status, "no-password") ||
+      (member(status, "state") == "ready" && !has_warning(status, "password-refused") &&
+       session.lacks_password)) {
     console.say(
         "The network is up. To finish, give the passwords: run this again on a terminal, or with "
         "--credentials FILE.",

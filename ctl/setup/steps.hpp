@@ -9,6 +9,10 @@ namespace gcipu {
 void set_up_host(Session& session);
 /// Waits for every part of every machine.
 void scan_pod(Session& session);
+/// Joins the parts that the daemon could not, by asking the machines, and tells the daemon.
+void pair_parts(Session& session);
+/// From agents to a tested cluster, a partition, and the file that Poplar reads.
+void set_up_vipu(Session& session);
 void show_pod(Session& session);
 
 void uninstall(Session& session);

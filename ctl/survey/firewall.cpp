@@ -42,7 +42,8 @@ Fate walk(const Firewall& firewall, const FirewallChain& chain, const Packet& pa
 Words devices_of(const FirewallChain& chain) {
   std::string text = run({{"nft", fmt::format("list chain {} {}", chain.table, chain.name)}}).out;
   text = text.substr(0, text.find(" priority "));
-  std::ranges::replace_if(text, [](char c) { return c == '"' || c == ','; }, ' ');
+  std::ranges::replace_if(
+      text, [](char c) { return c == '"' || c == ','; }, ' ');
   return words_in(text);
 }
 

@@ -41,13 +41,6 @@ Words environment_with(Words given) {
   return all;
 }
 
-Fd file_holding(std::string_view bytes) {
-  Fd file(check_syscall(memfd_create("input", MFD_CLOEXEC), "make a file in memory"));
-  check_syscall(static_cast<int>(pwrite(file.get(), bytes.data(), bytes.size(), 0)),
-                "write to memory");
-  return file;
-}
-
 struct Capture {
   explicit Capture(std::string& into) : text(into) {
     std::array<int, 2> ends{};
@@ -72,8 +65,10 @@ struct Capture {
   Fd theirs;
 };
 
-/// In a session of its own, so that Ctrl-C is ours to pass on. Returns 0 if it cannot start.
-pid_t spawn(const std::string& program, const Command& command, std::array<int, 3> streams) {
+/// Usually in a session of its own, so that Ctrl-C is ours to pass on. Returns 0 if it cannot
+/// start.
+pid_t spawn(const std::string& program, const Command& command, std::array<int, 3> streams,
+            short flags = POSIX_SPAWN_SETSID) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (size_t target = 0; target < streams.size(); ++target) {
@@ -84,7 +79,7 @@ pid_t spawn(const std::string& program, const Command& command, std::array<int, 
   sigset_t all;
   sigfillset(&all);
   posix_spawnattr_setsigdefault(&attributes, &all);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes, static_cast<short>(flags | POSIX_SPAWN_SETSIGDEF));
   Words words = command.words;
   Words environment = environment_with(command.environment);
   pid_t pid = 0;
@@ -93,6 +88,10 @@ pid_t spawn(const std::string& program, const Command& command, std::array<int, 
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   return error == 0 ? pid : 0;
+}
+
+int exit_status(int status) {
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 std::optional<std::string> first_program(const Words& folders, const std::string& name) {
@@ -104,6 +103,13 @@ std::optional<std::string> first_program(const Words& folders, const std::string
 }
 
 }  // namespace
+
+Fd file_holding(std::string_view bytes) {
+  Fd file(check_syscall(memfd_create("input", MFD_CLOEXEC), "make a file in memory"));
+  check_syscall(static_cast<int>(pwrite(file.get(), bytes.data(), bytes.size(), 0)),
+                "write to memory");
+  return file;
+}
 
 Finished run(const Command& command) {
   const std::string& name = command.words.at(0);
@@ -130,7 +136,7 @@ Finished run(const Command& command) {
     err.read_some();
   }
   while (out.read_some() || err.read_some()) continue;
-  finished.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  finished.status = exit_status(status);
   return finished;
 }
 
@@ -142,6 +148,15 @@ std::string must_run(const Command& command) {
   throw Error(fmt::format("`{}` {}: {}", command_line(command.words),
                           finished.timed_out ? "took too long" : "failed", printable(said, 400)),
               "mend what it names, and run this again");
+}
+
+int run_on_terminal(const Command& command) {
+  const auto program = find_program(command.words.at(0));
+  const pid_t pid = program ? spawn(*program, command, {0, 1, 2}, 0) : 0;
+  if (pid == 0) throw Error(command.words.at(0) + " is not installed", "install it");
+  int status = 0;
+  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) continue;
+  return exit_status(status);
 }
 
 void become(Command command) {

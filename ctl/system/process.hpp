@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "common/fd.hpp"
+
 namespace gcipu {
 
 using Words = std::vector<std::string>;
@@ -35,6 +37,12 @@ Finished run(const Command& command);
 
 /// Its standard output. Throws Error, with the command and what it printed, unless it succeeds.
 std::string must_run(const Command& command);
+
+/// With our own streams and terminal, and no time limit. Returns its exit status.
+int run_on_terminal(const Command& command);
+
+/// A file in memory.
+Fd file_holding(std::string_view bytes);
 
 /// Replaces this process. `words` starts with a whole path.
 [[noreturn]] void become(Command command);

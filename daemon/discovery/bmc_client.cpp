@@ -1,9 +1,9 @@
 #include "daemon/discovery/bmc_client.hpp"
 
+#include "common/serial.hpp"
 #include "common/text.hpp"
 #include "daemon/discovery/bmc_replies.hpp"
 #include "daemon/discovery/digest.hpp"
-#include "common/serial.hpp"
 
 namespace gcipu {
 namespace {
@@ -195,6 +195,37 @@ Task<Inventory> BmcClient::read_inventory() {
   found.serial = inventory_serial(inventory);
   found.serial_source = "the older REST inventory";
   co_return found;
+}
+
+Task<> BmcClient::set_power(bool on, bool hard) {
+  const std::vector<Json> systems = co_await members_of("Systems");
+  std::string path;
+  for (const Json& system : systems) {
+    const Json& reset = member(member(system, "Actions"), "#ComputerSystem.Reset");
+    if (path.empty()) path = local_path(string_member(reset, "target"));
+  }
+  if (!path.empty()) {
+    const std::string body = to_text({{"ResetType", on     ? "On"
+                                                    : hard ? "ForceOff"
+                                                           : "GracefulShutdown"}});
+    const Answer answer = co_await ask("POST", path, body);
+    if (answer.response.is_success()) co_return;
+    if (!is_absent(answer.response) && answer.response.status != 400)
+      fail_on(answer.response, path);
+  }
+
+  // Graphcore calls Redfish's power control untested. This read also opens any older session.
+  const Json state = co_await get_older("state/chassis0/attr/CurrentPowerState");
+  if (state.is_null()) throw Error("it offers power control by neither of its APIs");
+  const bool by_chassis = hard && !on;
+  path = fmt::format(
+      "{}state/{}", older_root,
+      by_chassis ? "chassis0/attr/RequestedPowerTransition" : "host0/attr/RequestedHostTransition");
+  const std::string body =
+      to_text({{"data", fmt::format("xyz.openbmc_project.State.{}.Transition.{}",
+                                    by_chassis ? "Chassis" : "Host", on ? "On" : "Off")}});
+  const Answer answer = co_await ask("PUT", path, body);
+  if (!answer.response.is_success()) fail_on(answer.response, path);
 }
 
 Task<std::string> BmcClient::read_power() {

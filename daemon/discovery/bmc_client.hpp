@@ -49,6 +49,7 @@ class BmcClient {
   Task<> log_in(Login login, Method method);
   Task<Inventory> read_inventory();
   Task<std::string> read_power();
+  Task<> set_power(bool on, bool hard);
   /// Never throws.
   Task<> log_out();
 

@@ -5,8 +5,8 @@
 
 #include "common/containers.hpp"
 #include "common/json.hpp"
-#include "common/text.hpp"
 #include "common/serial.hpp"
+#include "common/text.hpp"
 
 namespace gcipu {
 

@@ -10,9 +10,9 @@
 
 #include "common/containers.hpp"
 #include "common/error.hpp"
+#include "common/sockets.hpp"
 #include "common/text.hpp"
 #include "daemon/discovery/digest.hpp"
-#include "daemon/net/sockets.hpp"
 
 namespace gcipu {
 namespace {

@@ -26,6 +26,14 @@ void Prober::follow(const std::map<Mac, ProbeTarget>& targets) {
   }
 }
 
+void Prober::set_power(const Mac& bmc, PowerAction action, Worker::Done done) {
+  const auto* watcher = find_value(watchers_, bmc);
+  if (watcher == nullptr)
+    throw Error("the BMC does not answer",
+                "check the machine's mains power and its management cable");
+  (*watcher)->set_power(action, std::move(done));
+}
+
 void Prober::probe_again() {
   for (auto& [mac, device] : context_.store.state.devices) {
     device.failed_logins = std::min(device.failed_logins, max_failed_logins - 1);

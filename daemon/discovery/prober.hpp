@@ -37,6 +37,12 @@ struct ProbeContext {
   Callback assess_now;
 };
 
+struct PowerAction {
+  bool on = false;
+  /// Without a shutdown first.
+  bool hard = false;
+};
+
 class Watcher;
 
 /// Keeps one Watcher on each device that answers ARP on the management link.
@@ -48,6 +54,8 @@ class Prober {
   void follow(const std::map<Mac, ProbeTarget>& targets);
   /// Reads everything again at once, and allows each BMC one more login.
   void probe_again();
+  /// Calls back when the BMC has taken the request, or has not. Throws Error if it is silent.
+  void set_power(const Mac& bmc, PowerAction action, Worker::Done done);
 
  private:
   ProbeContext context_;

@@ -6,10 +6,10 @@
 #include <boost/asio/io_context.hpp>
 
 #include "common/containers.hpp"
+#include "common/serial.hpp"
 #include "daemon/discovery/bmc_client.hpp"
 #include "daemon/discovery/gateway_metrics.hpp"
 #include "daemon/discovery/until_called.hpp"
-#include "common/serial.hpp"
 
 namespace gcipu {
 namespace {
@@ -75,18 +75,21 @@ Task<> Watcher::run(std::shared_ptr<Watcher> self) {
     while (true) {
       if (std::exchange(self->woken_, false)) self->checked_fully_ = self->read_at_ = long_ago;
       const Device before = self->device();
+      const bool was_asked = self->power_done_ != nullptr;
       co_await self->check();
+      if (was_asked && !self->woken_) self->end_power_request(self->why_not_powered());
       if (self->device() != before) self->context_.changed();
       if (!self->woken_) co_await self->pause();
     }
   } catch (const Stopped&) {
-    co_return;
+    self->end_power_request(Error("the BMC has stopped answering", "see `gcctl status`"));
   }
 }
 
 Task<> Watcher::pause() {
   const Device& known = device();
   const bool unsettled = known.state != PartState::up || misses_ > 0 ||
+                         Clock::now() < power_changing_until_ ||
                          (known.role == Role::gateway && checked_fully_ == long_ago);
   const bool hurry = unsettled && Clock::now() - stirred_ < longest_boot;
   pause_.after(hurry ? Duration(booting_interval) : steady_interval, [this] {

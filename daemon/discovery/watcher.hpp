@@ -22,6 +22,7 @@ class Watcher {
   /// Returns false, and stops, if the device has gone or has another address.
   bool retarget(const ProbeTarget* target);
   void read_again();
+  void set_power(PowerAction action, Worker::Done done);
 
  private:
   /// Unwinds a coroutine whose watcher was stopped while it waited.
@@ -46,6 +47,8 @@ class Watcher {
   bool may_log_in();
   Task<> log_in(BmcClient& client);
   Task<> read_bmc(BmcClient& client);
+  void end_power_request(const std::optional<Error>& failure);
+  Error why_not_powered() const;
   Task<> save_state(std::optional<Error>& failure);
 
   ProbeContext& context_;
@@ -63,6 +66,11 @@ class Watcher {
   Time read_at_ = long_ago;
   int fruitless_reads_ = 0;
   bool needs_session_ = false;
+  PowerAction power_action_;
+  /// Set while a request waits for its visit.
+  Worker::Done power_done_;
+  /// Until then the power is read at every check, to see the request take effect.
+  Time power_changing_until_ = long_ago;
 };
 
 }  // namespace gcipu

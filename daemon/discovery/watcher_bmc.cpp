@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "daemon/discovery/bmc_client.hpp"
 #include "daemon/discovery/digest.hpp"
@@ -23,7 +24,8 @@ Task<> Watcher::check_bmc() {
   const bool wants_power = target_.wants_power || device().power == "off";
   const bool wants_reading =
       (wants_inventory_ && now - read_at_ >= retry_delay(fruitless_reads_)) ||
-      (wants_power && now - read_at_ >= power_interval);
+      (wants_power && now - read_at_ >= power_interval) || power_done_ ||
+      (now < power_changing_until_ && now - read_at_ >= 1s);
   if (device().state == PartState::up && now - checked_fully_ < root_interval &&
       !(wants_reading && device().login == LoginState::ok) &&
       !(wants_reading && device().login == LoginState::untried)) {
@@ -136,7 +138,35 @@ Task<> Watcher::log_in(BmcClient& client) {
   device().login = LoginState::ok;
 }
 
+void Watcher::set_power(PowerAction action, Worker::Done done) {
+  if (power_done_) throw Error("another power request to this BMC is under way", "wait for it");
+  power_action_ = action;
+  power_done_ = std::move(done);
+  stirred_ = Clock::now();
+  wake();
+}
+
+void Watcher::end_power_request(const std::optional<Error>& failure) {
+  if (power_done_) std::exchange(power_done_, nullptr)(failure);
+}
+
+Error Watcher::why_not_powered() const {
+  const Device& bmc = device();
+  if (!bmc.trouble.empty())
+    return Error("the BMC did not take the request: " + bmc.trouble, "try again, or with --hard");
+  if (bmc.login == LoginState::ok || bmc.login == LoginState::untried) {
+    return Error("the BMC's web service does not answer", "wait for it to boot");
+  }
+  return Error(fmt::format("cannot log in to the BMC ({})", name_of(bmc.login)),
+               "follow the warning in `gcctl status`");
+}
+
 Task<> Watcher::read_bmc(BmcClient& client) {
+  if (power_done_) {
+    co_await client.set_power(power_action_.on, power_action_.hard);
+    power_changing_until_ = Clock::now() + 2min;
+    end_power_request(std::nullopt);
+  }
   if (wants_inventory_) {
     const Inventory found = co_await client.read_inventory();
     device().firmware = found.firmware;
@@ -150,6 +180,7 @@ Task<> Watcher::read_bmc(BmcClient& client) {
   }
   const std::string power = co_await client.read_power();
   device().power = power;
+  if (power == (power_action_.on ? "on" : "off")) power_changing_until_ = long_ago;
 }
 
 /// Sets `failure` if the state did not reach the disk.

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "daemon/net/sockets.hpp"
+#include "common/sockets.hpp"
 
 namespace gcipu {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "common/containers.hpp"
 #include "common/error.hpp"
-#include "daemon/net/sockets.hpp"
+#include "common/sockets.hpp"
 
 namespace gcipu {
 

@@ -32,6 +32,34 @@ Event reload(PodService& service, const Json& in) {
   return {.name = "reloaded", .message = message};
 }
 
+Event asked_by(const Call& call, Event event) {
+  event.user = call.user;
+  event.message += fmt::format(" (asked by {})", call.user);
+  return event;
+}
+
+void set_power(PodService& service, Log& log, const Call& call, const Respond& respond) {
+  service.report();
+  const Mac bmc = find_parts(service.state(), string_member(call.parameters, "target")).front();
+  if (service.state().devices.at(bmc).role != Role::bmc) {
+    throw Error("that machine's BMC is not known",
+                "`gcctl status` says how to join it to its unit");
+  }
+  const PowerAction action{member(call.parameters, "on") == true,
+                           member(call.parameters, "hard") == true};
+  const Event event{.name = "power",
+                    .message = fmt::format("the BMC {} is told to power {}", bmc,
+                                           action.on     ? "on"
+                                           : action.hard ? "off at once"
+                                                         : "off"),
+                    .mac = bmc};
+  log.emit(asked_by(call, event));
+  service.prober().set_power(bmc, action, [respond, event](const std::optional<Error>& failure) {
+    respond(failure ? Result(*failure)
+                    : Result(std::in_place_type<Json>, Json{{"message", event.message}}));
+  });
+}
+
 }  // namespace
 
 void add_changes(MethodTable& table, PodService& service, Log& log) {
@@ -42,10 +70,7 @@ void add_changes(MethodTable& table, PodService& service, Log& log) {
       // An edit judges by the present, not by the last assessment.
       service.report();
       const Event done = edit(service, call.parameters);
-      Event logged = done;
-      logged.user = call.user;
-      logged.message += fmt::format(" (asked by {})", call.user);
-      log.emit(logged);
+      log.emit(asked_by(call, done));
       service.assess();
       service.store().save([respond,
                             reply = make_reply(done)](const std::optional<Error>& failure) {
@@ -63,6 +88,10 @@ void add_changes(MethodTable& table, PodService& service, Log& log) {
   add("ReplaceUnit", replace_unit, message);
   add("SetUnitEnabled", set_unit_enabled, message);
   add("Trust", trust, message);
+  add("OfferHostKey", offer_host_key, message);
+  table.add("SetPower", [&](const Call& call, const Respond& respond) {
+    set_power(service, log, call, respond);
+  });
   add("ForgetLease", forget_lease, message);
   add("Discover", discover, message);
   add("SetForwarding", set_forwarding, [&service](const Event&) {

@@ -12,4 +12,7 @@ void add_changes(MethodTable& table, PodService& service, Log& log);
 /// By number or serial. Throws Error.
 Unit& find_unit(State& state, const std::string& name);
 
+/// The one part that a MAC names, or a unit's BMC and gateway. Throws Error if none is known.
+std::vector<Mac> find_parts(State& state, const std::string& target);
+
 }  // namespace gcipu

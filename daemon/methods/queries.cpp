@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "common/names.hpp"
+#include "common/serial.hpp"
 #include "common/text.hpp"
 #include "daemon/methods/methods.hpp"
 #include "daemon/methods/status_json.hpp"
-#include "common/serial.hpp"
 
 namespace gcipu {
 namespace {
@@ -138,6 +138,13 @@ void add_queries(MethodTable& table, PodService& service) {
   add("GetVersion", [](const Json&) { return Json{{"version", product_version()}}; });
   add("Watch", [](const Json&) {
     return Json{{"event", event_json({Level::info, "watching", "watching for events"})}};
+  });
+  add("ListHostKeys", [&](const Json&) {
+    Json keys = Json::array();
+    for (const auto& [mac, device] : service.state().devices) {
+      if (device.admitted) keys.push_back({{"mac", mac}, {"key", or_null(device.ssh_key)}});
+    }
+    return Json{{"keys", keys}};
   });
   add("ListLeases", [&](const Json&) { return list_leases(service); });
   add("GetForwarding", [&](const Json&) {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/serial.hpp"
 #include "common/text.hpp"
 #include "daemon/methods/methods.hpp"
-#include "common/serial.hpp"
 #include "daemon/service/replan.hpp"
 
 namespace gcipu {
@@ -197,28 +197,65 @@ Event set_unit_enabled(PodService& service, const Json& in) {
           .unit = unit.number};
 }
 
-Event trust(PodService& service, const Json& in) {
-  State& state = service.state();
-  const std::string target = string_member(in, "target");
-  std::optional<Mac> mac = Mac::parse(trim(target));
-  if (!mac) {
+std::vector<Mac> find_parts(State& state, const std::string& target) {
+  std::vector<Mac> parts;
+  if (const auto mac = Mac::parse(trim(target))) {
+    parts.push_back(*mac);
+  } else {
     const Unit& unit = find_unit(state, target);
-    if (unit.bmc) mac = unit.bmc->mac;
+    for (const auto& part : {unit.bmc, unit.gateway}) {
+      if (part) parts.push_back(part->mac);
+    }
   }
-  Device* device = mac ? find_value(state.devices, *mac) : nullptr;
-  if (device == nullptr || device->role == Role::unknown) {
+  std::erase_if(parts, [&](const Mac& mac) {
+    return !state.devices.contains(mac) || state.devices.at(mac).role == Role::unknown;
+  });
+  if (parts.empty()) {
     throw Error(ErrorKind::not_found,
                 fmt::format("no BMC or gateway is known for \"{}\"", printable(target)),
-                "give the MAC that the warning in `gcctl status` names");
+                "give a unit or a MAC that `gcctl status` shows");
   }
-  std::string outcome = device->admitted ? "was already trusted" : "is now trusted";
-  device->admitted = true;
-  if (!device->seen_certificate.empty() && device->seen_certificate != device->certificate) {
-    device->certificate = device->seen_certificate;
-    outcome = "is trusted with its new certificate, SHA-256 " + device->certificate;
+  return parts;
+}
+
+Event trust(PodService& service, const Json& in) {
+  const auto parts = find_parts(service.state(), string_member(in, "target"));
+  std::vector<std::string> accepted;
+  for (const Mac& mac : parts) {
+    Device& device = service.state().devices.at(mac);
+    const auto note = [&](const std::string& what) {
+      accepted.push_back(fmt::format("the {} {}{}", noun_for(device.role), mac, what));
+    };
+    if (!std::exchange(device.admitted, true)) note("");
+    if (!device.seen_certificate.empty() && device.seen_certificate != device.certificate) {
+      device.certificate = device.seen_certificate;
+      note(" with the certificate " + device.certificate);
+    }
+    if (!device.seen_ssh_key.empty()) {
+      device.ssh_key = std::exchange(device.seen_ssh_key, "");
+      note(" with its new SSH key");
+    }
   }
   return {.name = "trusted",
-          .message = fmt::format("the {} {} {}", noun_for(device->role), *mac, outcome),
+          .message = accepted.empty() ? "there was nothing new to trust"
+                                      : "now trusted: " + join(accepted, "; "),
+          .mac = parts.front()};
+}
+
+Event offer_host_key(PodService& service, const Json& in) {
+  const Mac mac = find_parts(service.state(), read_mac(string_member(in, "mac")).str()).front();
+  const std::string key = string_member(in, "key");
+  constexpr size_t longest = 4096;
+  if (split(key, ' ').size() != 2 || printable(key, longest) != key) {
+    throw Error(ErrorKind::invalid_argument, "that is not an SSH key",
+                "give its type and its base64");
+  }
+  Device& device = service.state().devices.at(mac);
+  if (device.ssh_key.empty()) device.ssh_key = key;
+  device.seen_ssh_key = key == device.ssh_key ? "" : key;
+  return {.name = "ssh-key",
+          .message = fmt::format("the SSH key of the {} {} {}", noun_for(device.role), mac,
+                                 key == device.ssh_key ? "is pinned" : "has changed"),
           .mac = mac};
 }
 

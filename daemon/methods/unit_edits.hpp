@@ -12,6 +12,7 @@ Event unassign_unit(PodService& service, const Json& in);
 Event replace_unit(PodService& service, const Json& in);
 Event set_unit_enabled(PodService& service, const Json& in);
 Event trust(PodService& service, const Json& in);
+Event offer_host_key(PodService& service, const Json& in);
 Event forget_lease(PodService& service, const Json& in);
 
 }  // namespace gcipu

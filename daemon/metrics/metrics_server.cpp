@@ -6,10 +6,10 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 
+#include "common/sockets.hpp"
 #include "common/text.hpp"
 #include "daemon/discovery/gateway_metrics.hpp"
 #include "daemon/metrics/exposition.hpp"
-#include "daemon/net/sockets.hpp"
 
 namespace gcipu {
 namespace {

@@ -11,7 +11,7 @@
 #include <cstring>
 
 #include "common/error.hpp"
-#include "daemon/net/sockets.hpp"
+#include "common/sockets.hpp"
 
 namespace gcipu {
 namespace {

@@ -42,6 +42,8 @@ struct DeviceRecord {
   bool admitted = false;
   /// The SHA-256 of the certificate pinned at first contact.
   std::string certificate;
+  /// Its SSH host key, pinned when one of the tools first met it.
+  std::string ssh_key;
   /// Failed logins with the password that `login_tag` stands for.
   int failed_logins = 0;
   std::string login_tag;
@@ -58,6 +60,8 @@ struct Device : DeviceRecord {
   LoginState login = LoginState::untried;
   /// The certificate that it presents now.
   std::string seen_certificate;
+  /// A different SSH key that a tool was shown.
+  std::string seen_ssh_key;
   /// "on", "off", or empty if unknown.
   std::string power;
   /// The values among a gateway's metric labels that could be a serial.

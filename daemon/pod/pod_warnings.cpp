@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "common/containers.hpp"
+#include "common/serial.hpp"
 #include "common/text.hpp"
 #include "daemon/pod/health.hpp"
-#include "common/serial.hpp"
 
 namespace gcipu {
 namespace {
@@ -19,6 +19,11 @@ class WarningFinder {
       const Unit* unit = unit_with(facts_.roster, mac);
       if (device.state == PartState::down || (unit != nullptr && unit->disabled)) continue;
       if (device.role == Role::bmc) check_bmc(mac, device);
+      if (!device.seen_ssh_key.empty()) {
+        warn("ssh-key-changed", mac.str(),
+             title(mac, device) + " presents a new SSH key, so no tool logs in to it",
+             fmt::format("if it was upgraded or reset, run `gcctl unit trust {}`", mac));
+      }
       if (device.role != Role::unknown && unit == nullptr) check_unassigned(mac, device);
     }
     check_passwords();
@@ -66,7 +71,7 @@ class WarningFinder {
            fmt::format("if it replaces the old one, run `gcctl unit replace {}`", unit.number));
     } else if (status.state == UnitState::off) {
       warn("unit-off", subject, subject + " is powered off",
-           fmt::format("power it on through its BMC, or run `gcctl unit disable {}`", unit.number));
+           fmt::format("run `gcctl power on {0}`, or `gcctl unit disable {0}`", unit.number));
     } else if (!unit.disabled) {
       check_cable(unit, status, subject);
       check_parts(unit, status, subject);

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "common/containers.hpp"
-#include "daemon/pod/groups.hpp"
 #include "common/serial.hpp"
+#include "daemon/pod/groups.hpp"
 
 namespace gcipu {
 namespace {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "common/containers.hpp"
+#include "common/sockets.hpp"
 #include "daemon/dhcp/datagram.hpp"
-#include "daemon/net/sockets.hpp"
 
 namespace gcipu {
 namespace {

@@ -161,8 +161,7 @@ Warnings LinkKeeper::warnings() const {
     warnings.push_back(
         {"address-removed", link,
          fmt::format("another program removed our address from {}; it is put back", link),
-         "mark the link as unmanaged in NetworkManager, systemd-networkd or "
-         "netplan, then run `gcctl reload`"});
+         "run `direct-attach-setup install`, which marks the link as unmanaged, then `gcctl reload`"});
   }
   if (exposure_) warnings.push_back(*exposure_);
   return warnings;

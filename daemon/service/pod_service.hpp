@@ -34,6 +34,7 @@ class PodService {
 
   Store& store() { return store_; }
   State& state() { return store_.state; }
+  Prober& prober() { return prober_; }
   Network& network() { return network_; }
   const Settings& settings() const { return settings_; }
   const Paths& paths() const { return paths_; }

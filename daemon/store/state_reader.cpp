@@ -12,7 +12,7 @@ namespace {
 std::string text_at(const Value& object, std::string_view key) {
   const auto value = object.find(key);
   if (!value) return {};
-  constexpr size_t longest = 1024;
+  constexpr size_t longest = 4096;
   std::string text = value->exact_text();
   if (std::ranges::any_of(text, [](char c) { return c < ' ' || c > '~'; }) ||
       text.size() > longest) {
@@ -98,6 +98,7 @@ Device read_device(const Value& item) {
   device.firmware = text_at(item, "firmware");
   device.admitted = flag_at(item, "admitted");
   device.certificate = text_at(item, "certificate");
+  device.ssh_key = text_at(item, "ssh_key");
   device.failed_logins = item.at("failed_logins").integer(0, INT_MAX);
   device.login_tag = text_at(item, "login_tag");
   device.must_change_password = flag_at(item, "must_change_password");

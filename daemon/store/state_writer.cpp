@@ -71,6 +71,7 @@ Json format_devices(const Devices& devices) {
                                   {"firmware", device.firmware},
                                   {"admitted", device.admitted},
                                   {"certificate", device.certificate},
+                                  {"ssh_key", device.ssh_key},
                                   {"failed_logins", device.failed_logins},
                                   {"login_tag", device.login_tag},
                                   {"must_change_password", device.must_change_password},

@@ -14,6 +14,16 @@ PASSWORD = "lab-bmc-s3cret"
 ROOT = "/redfish/v1"
 SESSIONS = f"{ROOT}/SessionService/Sessions"
 OLDER = "/xyz/openbmc_project"
+RESET = f"{ROOT}/Systems/system/Actions/ComputerSystem.Reset"
+STATE = "xyz.openbmc_project.State"
+POWER_REQUESTS = {
+    RESET: ("On", "GracefulShutdown", "ForceOff"),
+    f"{OLDER}/state/host0/attr/RequestedHostTransition": (
+        f"{STATE}.Host.Transition.On",
+        f"{STATE}.Host.Transition.Off",
+    ),
+    f"{OLDER}/state/chassis0/attr/RequestedPowerTransition": (f"{STATE}.Chassis.Transition.Off",),
+}
 MUST_CHANGE = {"@Message.ExtendedInfo": [{"MessageId": "Base.1.13.0.PasswordChangeRequired"}]}
 
 
@@ -24,7 +34,13 @@ def link(path: str) -> dict[str, str]:
 class Bmc:
     """Tests set the attributes to get the BMC that they want."""
 
-    def __init__(self, serial: str, folder: Path, is_on: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        serial: str,
+        folder: Path,
+        is_on: Callable[[], bool],
+        set_power: Callable[[bool], None],
+    ) -> None:
         self.serial = serial
         self.password = PASSWORD
         self.firmware = "2.8.0"
@@ -33,6 +49,7 @@ class Bmc:
         self.member_id = "chassis"
         self.has_redfish = True
         self.allows_basic = True
+        self.has_redfish_power = True
         self.must_change_password = False
         # Asked first about each request. None lets it through.
         self.intercept: Callable[[Request], Response | bytes | None] = lambda _: None
@@ -41,7 +58,8 @@ class Bmc:
         self.passwords_seen = 0
         self.failed_logins = 0
         self.requests = 0
-        self._is_on = is_on
+        self.power_requests: list[str] = []
+        self._is_on, self._set_power = is_on, set_power
         self._folder = folder
         self.renew_certificate()
 
@@ -73,10 +91,22 @@ class Bmc:
             return self._log_out(path, request.headers.get("X-Auth-Token", ""))
         if self.must_change_password and path not in ("/redfish", ROOT):
             return Response(403, {"error": MUST_CHANGE})
+        if request.method in ("POST", "PUT"):
+            return self._power(path, request.json())
         resource = (self._redfish() | self._older()).get(path)
         if resource is None or request.method != "GET":
             return Response(404 if resource is None else 405)
         return Response(200, resource)
+
+    def _power(self, path: str, body: dict[str, Any]) -> Response:
+        asked = str(body.get("ResetType", body.get("data")))
+        if asked not in POWER_REQUESTS.get(path, ()) or (
+            path == RESET and not self.has_redfish_power
+        ):
+            return Response(400)
+        self.power_requests.append(asked.removeprefix(f"{STATE}."))
+        self._set_power(asked.endswith("On"))
+        return Response(200, {})
 
     def _accepts(self, username: object, password: object, allowed: bool = True) -> bool:
         self.passwords_seen += 1
@@ -115,7 +145,7 @@ class Bmc:
 
     def _redfish(self) -> dict[str, Any]:
         power = "On" if self._is_on() else "Off"
-        collections: dict[str, dict[str, dict[str, str]]] = {
+        collections: dict[str, dict[str, dict[str, Any]]] = {
             "Chassis": {
                 "powersupply0": {"ChassisType": "Component", "SerialNumber": "PSU7741K2"},
                 self.member_id: {
@@ -124,7 +154,11 @@ class Bmc:
                 },
             },
             "Systems": {
-                "system": {"SerialNumber": self._serial_for("system"), "PowerState": power}
+                "system": {
+                    "SerialNumber": self._serial_for("system"),
+                    "PowerState": power,
+                    "Actions": {"#ComputerSystem.Reset": {"target": RESET}},
+                }
             },
             "Managers": {"bmc": {"FirmwareVersion": self.firmware}},
         }

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from lab.netns import Process
+from lab.paths import BIN
 from lab.pod import MANAGEMENT, Pod
-from lab.product import BIN, until
+from lab.product import until
 
 # A cgroup namespace under a cgroup of its own keeps its systemd out of the real host's tree.
 BOOT = """

@@ -25,17 +25,22 @@ def serial_through(pod: Pod, port: int) -> str | None:
 
 
 def show(daemon: Daemon, *words: str) -> bool:
-    print(f"\n$ gcctl {' '.join(words)}", flush=True)
+    print(f"\n$ {' '.join(words)}", flush=True)
     with daemon.pod.host.entered():
-        return subprocess.call(["gcctl", *words], env=daemon.environment()) == 0
+        return subprocess.call(words, env=daemon.environment()) == 0
 
 
 def bring_up(daemon: Daemon) -> bool:
     pod = daemon.pod
+    pod.fit_ssh()
     pod.drop_forwarded_packets()
     daemon.start()
     pod.boot()
-    if not (show(daemon, "wait", "--timeout", "120") and show(daemon, "status")):
+    if not (
+        show(daemon, "gcctl", "wait", "--timeout", "120")
+        and show(daemon, "gcctl", "status")
+        and show(daemon, "rack_tool", "status")
+    ):
         print(daemon.log(), file=sys.stderr)
         return False
     matches = as_truth(daemon.status()) == pod.truth()

@@ -3,10 +3,12 @@
 import random
 from pathlib import Path
 
-from lab.bmc import Bmc
+from lab.bmc import PASSWORD, Bmc
 from lab.dhcp_clients import start_client
 from lab.netns import Netns, Process
 from lab.services import Handler, Request, Response, Service, http
+from lab.sshd import PROGRAM_PORT, Sshd, stand_ins
+from lab.vipu import CONTROLLER, GATEWAY_PASSWORD, Vipu
 
 PARTS = ("bmc", "gateway", "rnic")
 
@@ -61,8 +63,32 @@ class Machine:
         gateway.sysctl("conf/all/rp_filter", 1)
         self.is_on = False
         self.metrics_name_serial = True
-        self.web = Bmc(serial, folder, lambda: self.is_on)
+        model, _, number = serial.partition("-")
+        self.board_serial = f"{number}.0002.{model}"
+        self.web = Bmc(serial, folder, lambda: self.is_on, self._set_power)
+        self.vipu = Vipu(random.Random(serial), self._follow_vipu)
+        self.sshd: dict[str, Sshd] = {}
+        self._folder = folder
         self._services: dict[int, Service] = {}
+
+    def fit_ssh(self) -> None:
+        """Before it boots. Most tests have no use for it."""
+        self.sshd = {
+            "bmc": Sshd(self.bmc.netns, self._folder / "bmc-ssh", "root", PASSWORD),
+            "gateway": Sshd(
+                self.gateway.netns, self._folder / "gateway-ssh", "itadmin", GATEWAY_PASSWORD
+            ),
+        }
+
+    def addresses(self) -> tuple[str | None, str | None]:
+        return self.gateway.address, self.rnic.address
+
+    def _set_power(self, on: bool) -> None:
+        if on != self.is_on:
+            self.power_on() if on else self.power_off()
+
+    def _follow_vipu(self) -> None:
+        self.serve(8090, self._banner("controller") if CONTROLLER in self.vipu.running else None)
 
     def close(self) -> None:
         for port in list(self._services):
@@ -83,6 +109,8 @@ class Machine:
 
     def start_bmc(self) -> None:
         self.start_web()
+        if self.sshd:
+            self.sshd["bmc"].start()
         self.bmc.up()
 
     def stop_bmc(self) -> None:
@@ -92,8 +120,12 @@ class Machine:
     def power_on(self) -> None:
         self.is_on = True
         self.serve(2112, http(self._metrics))
-        for port, name in ((8080, "agent"), (8092, "web"), (9900, "envoy")):
+        for port, name in ((8080, "agent"), (8092, "web"), (9900, "envoy"), (50052, "IPUoF")):
             self.serve(port, self._banner(name))
+        self._follow_vipu()
+        if self.sshd:
+            self.serve(PROGRAM_PORT, stand_ins(self.vipu))
+            self.sshd["gateway"].start()
         self.gateway.up()
         self.rnic.up()
 
@@ -119,8 +151,7 @@ class Machine:
     def _metrics(self, request: Request) -> Response:
         if request.path != "/metrics":
             return Response(404)
-        model, _, number = self.serial.partition("-")
-        board = f'board="{number}.0002.{model}",' if self.metrics_name_serial else ""
+        board = f'board="{self.board_serial}",' if self.metrics_name_serial else ""
         lines = [
             "# HELP ipu_temperature_celsius Die temperature.",
             "# TYPE ipu_temperature_celsius gauge",

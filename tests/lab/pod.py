@@ -25,6 +25,7 @@ class Pod:
         self._clients = clients
         self._serials = [f"8204721-{n:04}" for n in self._rng.sample(range(1, 9999), count + 16)]
         self._guests: list[Netns] = []
+        self._has_ssh = False
         # Listed in natural order, which from enp10 on is not the alphabet's.
         self.rdma_links = [f"enp{9 + n // 2}s0f{n % 2}" for n in range(count)]
         self.machines: dict[int, Machine] = {}
@@ -72,6 +73,9 @@ class Pod:
         serial = self._serials.pop()
         machine = Machine(serial, self._rng, self._clients, self.folder / serial)
         self.machines[position] = machine
+        machine.vipu.peers = lambda: [m for m in self.machines.values() if m.is_on]
+        if self._has_ssh:
+            machine.fit_ssh()
         self._join_switch(position, f"bmc{position}", machine.bmc.netns, machine.bmc.mac)
         self._join_switch(position, f"gw{position}", machine.gateway.netns, machine.gateway.mac)
         self._attach_rdma("loose", machine)
@@ -86,6 +90,11 @@ class Pod:
     def _detach_rdma(self, machine: Machine, end: str) -> None:
         machine.rnic.down()
         machine.rnic.netns.ip(f"link set rnic0 netns {self.cabling.path} name {end}")
+
+    def fit_ssh(self) -> None:
+        self._has_ssh = True
+        for machine in self.machines.values():
+            machine.fit_ssh()
 
     def settings(self) -> dict[str, Any]:
         return {"mgmt": MANAGEMENT, "rnic": self._rng.sample(self.rdma_links, len(self.cables))}

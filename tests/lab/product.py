@@ -11,9 +11,11 @@ from typing import Any, TypeVar
 
 from lab.bmc import PASSWORD
 from lab.netns import Process
+from lab.paths import BIN
 from lab.pod import Pod
+from lab.vipu import GATEWAY_PASSWORD
 
-BIN = Path(os.environ.get("GCIPU_BIN") or Path(__file__).parents[2] / "build/bin")
+LOGINS = {"bmc": {"password": PASSWORD}, "gateway": {"password": GATEWAY_PASSWORD}}
 T = TypeVar("T")
 
 
@@ -43,7 +45,7 @@ class Daemon:
         self.process: Process | None = None
         self.settings = pod.settings()
         self.configure(**settings)
-        self.set_credentials({"bmc": {"username": "root", "password": PASSWORD}})
+        self.set_credentials(LOGINS)
 
     def configure(self, **changes: Any) -> None:
         self.settings |= changes
@@ -83,6 +85,7 @@ class Daemon:
     def environment(self) -> dict[str, str]:
         return os.environ | {
             "GCCTL_SOCKET": str(self.socket),
+            "GCCTL_CREDENTIALS": str(self.credentials_file),
             "PATH": f"{BIN}:{os.environ['PATH']}",
         }
 

@@ -12,7 +12,7 @@ from lab.bmc import PASSWORD
 from lab.pod import HOST_ON_LAN
 from lab.product import Daemon
 
-HELP = f"""This shell is on the pod's host. Try `gcctl status`, and these, where N is a position:
+HELP = f"""This shell is on the pod's host. Try gcctl, rack_tool and these; N is a position:
 
   lab off N, lab on N             power a machine off or on; its BMC stays up
   lab unplug N, lab plug N        take its mains power away, or give it back

@@ -10,8 +10,9 @@ import pytest
 
 from lab.bmc import PASSWORD
 from lab.container import Container
+from lab.paths import BIN
 from lab.pod import Pod
-from lab.product import BIN, is_real_root, until
+from lab.product import LOGINS, is_real_root, until
 
 UNIT = "gc-ipu-network"
 SETTINGS = "/etc/gc-ipu-network/settings.json"
@@ -71,8 +72,9 @@ class Host(Container):
         done = self.run(line, user, check=check)
         return done.returncode, json.loads(done.stdout), " ".join(done.stderr.split())
 
-    def passwords(self):
-        self.write("/root/passwords.json", json.dumps({"bmc": {"password": PASSWORD}}))
+    def passwords(self, parts=("bmc",)):
+        """Without the gateway's, an install ends before V-IPU."""
+        self.write("/root/passwords.json", json.dumps({part: LOGINS[part] for part in parts}))
         return "--credentials /root/passwords.json"
 
     def fit_rnics(self):
@@ -122,4 +124,4 @@ def booted(count=2, root="minimal"):
             "journalctl --no-pager; cat /var/log/gc-ipu-network/*", check=False
         ).stdout
         print(journal)
-        assert PASSWORD not in journal
+        assert [login for login in LOGINS.values() if login["password"] in journal] == []

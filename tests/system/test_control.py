@@ -7,7 +7,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from lab.product import BIN, is_real_root, until
+from lab.paths import BIN
+from lab.product import is_real_root, until
 
 ROOT = Path(__file__).parents[2]
 API = "io.gcipu.Network"

@@ -8,7 +8,8 @@ import pytest
 
 from installed import CREDENTIALS, SETTINGS, UNIT, booted, needs_root
 from lab.bmc import PASSWORD
-from lab.product import until
+from lab.product import LOGINS, until
+from lab.vipu import CONTROLLER, GATEWAY_PASSWORD
 
 pytestmark = needs_root
 
@@ -22,8 +23,9 @@ def host():
     with booted(2, "server") as host:
         host.install()
         host.fit_rnics()
+        host.pod.fit_ssh()
         host.pod.boot()
-        host.setup("--forward", host.passwords())
+        host.setup("--forward", host.passwords(LOGINS))
         yield host
 
 
@@ -81,9 +83,7 @@ FAULTS = [
     (
         "rack-tool",
         "hides",
-        shell(
-            "touch /usr/bin/rack_tool; mkdir -p /root/.local/bin; ln -s /x/rack_tool.py /root/.local/bin/rack_tool"
-        ),
+        shell("mkdir -p /root/.local/bin; ln -s /x/rack_tool.py /root/.local/bin/rack_tool"),
         None,
     ),
     (
@@ -102,7 +102,8 @@ FAULTS = [
         "port-in-use",
         "8092",
         shell(
-            "gcctl forward disable; systemd-run -u other -p Type=notify -p RuntimeDirectory=sshd /usr/sbin/sshd -D -p 8092; gcctl forward enable"
+            "gcctl forward disable; systemd-run -u other -p Type=notify"
+            " -p RuntimeDirectory=sshd /usr/sbin/sshd -D -p 8092; gcctl forward enable"
         ),
         shell("systemctl stop other"),
     ),
@@ -110,7 +111,8 @@ FAULTS = [
         "other-dhcp-server",
         "dnsmasq on this host",
         shell(
-            f"systemd-run -u other {DNSMASQ} --bind-dynamic --interface=eno1 --dhcp-range=10.44.44.99,static"
+            f"systemd-run -u other {DNSMASQ} --bind-dynamic"
+            " --interface=eno1 --dhcp-range=10.44.44.99,static"
         ),
         shell("systemctl stop other"),
     ),
@@ -145,7 +147,9 @@ FAULTS = [
         "firewall-dhcp",
         "handle 2",
         shell(
-            "nft add table netdev f; nft add chain netdev f in '{ type filter hook ingress device eno1 priority 0; }'; nft add rule netdev f in udp dport 67-68 drop"
+            "nft add table netdev f; nft add chain netdev f in"
+            " '{ type filter hook ingress device eno1 priority 0; }';"
+            " nft add rule netdev f in udp dport 67-68 drop"
         ),
         None,
     ),
@@ -196,6 +200,32 @@ FAULTS = [
         "new certificate",
         lambda h: (h.pod.machines[1].web.renew_certificate(), h.run("gcctl discover")),
         None,
+    ),
+    (
+        "vipu-controller",
+        "8090",
+        lambda h: h.pod.machines[1].vipu(
+            ["sudo", GATEWAY_PASSWORD, "-S", "-p", "", "systemctl", "disable", CONTROLLER]
+        ),
+        lambda h: h.unattended("install"),
+    ),
+    (
+        "ipuof",
+        "unit 2",
+        lambda h: h.pod.machines[2].serve(50052, None),
+        shell("gcctl power cycle 2 --yes"),
+    ),
+    (
+        "partition-file",
+        "no unit's RNIC",
+        shell("sed -i s/44.162/44.163/ /etc/ipuof.conf.d/*"),
+        lambda h: h.unattended("install"),
+    ),
+    (
+        "ipuof-variables",
+        "pod.sh",
+        shell("echo export IPUOF_VIPU_API_HOST=x > /etc/profile.d/pod.sh"),
+        shell("sed -i s/^/#/ /etc/profile.d/pod.sh"),
     ),
     (
         "other-warnings",

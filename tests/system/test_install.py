@@ -299,7 +299,8 @@ def test_a_run_that_ends_before_the_service_is_up_loses_nothing(server, how):
 
 VENDORS_SCRIPT = """#!/bin/sh
 trap 'ip address flush dev eno1' TERM
-for slice in eno1:10.44.44.1/26 eno1:10.44.44.65/26 enp9s0f0:10.44.44.201/29 enp9s0f1:10.44.44.241/28
+for slice in eno1:10.44.44.1/26 eno1:10.44.44.65/26 \\
+  enp9s0f0:10.44.44.201/29 enp9s0f1:10.44.44.241/28
 do ip link set ${{slice%:*}} up; ip address replace ${{slice#*:}} dev ${{slice%:*}}; done
 echo 1 > /proc/sys/net/ipv4/ip_forward
 dnsmasq --no-daemon --port=0 --no-ping --leasefile-ro --except-interface=eno2 \\

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from lab.paths import UNPACKED
 from lab.pod import HOST_ON_LAN
-from lab.product import BIN, until
+from lab.product import until
 from scripted_dhcp import REQUEST, ScriptedClient
 
 ROOT = Path(__file__).parents[2]
-PROMETHEUS = BIN.parent / "prometheus/usr/bin"
+PROMETHEUS = UNPACKED / "usr/bin"
 LISTEN = f"{HOST_ON_LAN}:9744"
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from lab.product import BIN
+from lab.paths import BIN
 
 
 def run(*command, **options):

@@ -97,13 +97,13 @@ def test_every_verb_gives_the_same_output_on_the_bus(host):
     verbs = ["status", "wait", "leases", "forward list", "forward enable", "version", "reload"]
     verbs += ["unit show 1", "unit show 9", "unit trust 1", "unit enable 2", "unit replace 1"]
     verbs += ["unit assign 1 --link enp9s0f0", "unit unassign 1", "lease forget x", "discover"]
-    verbs += ["unit disable 2", "forward disable"]
+    verbs += ["power on 1", "power off 9 --yes", "unit disable 2", "forward disable"]
 
     def result(line):
         done = host.run(line, check=False)
         return (
             done.returncode,
-            re.sub(r"\d+m\d+s|\d+d\d+h|_in\": \d+|\d\.\ds", "", done.stdout),
+            re.sub(r"\d+m\d+s|\d+d\d+h|_in\": \d+|\d\.\ds|\d:\d\d ", "", done.stdout),
             done.stderr,
         )
 

@@ -1,7 +1,7 @@
 #include "common/json.hpp"
+#include "common/serial.hpp"
 #include "daemon/discovery/bmc_replies.hpp"
 #include "daemon/pod/health.hpp"
-#include "common/serial.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;

@@ -1,7 +1,9 @@
 #include "common/files.hpp"
 #include "common/json.hpp"
+#include "ctl/remote/profile.hpp"
 #include "ctl/setup/snapshot.hpp"
 #include "ctl/survey/firewall.hpp"
+#include "ctl/vipu/tables.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;
@@ -40,4 +42,20 @@ TEST_CASE("rules in the style of ufw are followed through their chains") {
   CHECK(cause(7800) == "open");
   CHECK(has(cause(7801), "drop policy"));
   CHECK(has(cause(7802), "--dport 7802"));
+}
+
+TEST_CASE("V-IPU's tables are read by their headings, with or without borders") {
+  const auto bare = read_table("Title\nSize | Partition\n-----\n16   | p\n", {"size"});
+  const auto boxed = read_table("+---+\n| Partition | SIZE |\r\n+---+\n| p | 16 |\r\n", {"size"});
+  for (const auto& rows : {bare, boxed}) {
+    REQUIRE(rows.value().size() == 1);
+    CHECK((rows->front().at("partition") == "p" && rows->front().at("size") == "16"));
+  }
+  CHECK(!read_table("Size | Partition\n16 | p | extra\n", {"size"}));
+  CHECK(!read_table("panic: nil pointer\n", {"size"}));
+}
+
+TEST_CASE("a name from a machine reaches the shell as one literal word") {
+  CHECK(from_profile("create_agent", {{"name", "a; {address}"}, {"address", "10.0.0.2"}}) ==
+        "vipu-admin create agent 'a; {address}' --host 10.0.0.2 --port 8080");
 }

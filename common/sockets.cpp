@@ -1,7 +1,9 @@
-#include "daemon/net/sockets.hpp"
+#include "common/sockets.hpp"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <linux/filter.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -57,6 +59,14 @@ Fd start_connecting(const Endpoint& target, const std::string& link) {
   if (!fd || !bind_to_link(fd.get(), link)) return {};
   if (call_with<connect>(fd.get(), target) < 0 && errno != EINPROGRESS) return {};
   return fd;
+}
+
+Fd connect_within(const Endpoint& target, const std::string& link, int milliseconds) {
+  Fd fd = start_connecting(target, link);
+  if (!fd) return {};
+  pollfd wait{fd.get(), POLLOUT, 0};
+  errno = poll(&wait, 1, milliseconds) == 1 ? take_socket_error(fd.get()) : ETIMEDOUT;
+  return errno == 0 && fcntl(fd.get(), F_SETFL, 0) == 0 ? std::move(fd) : Fd();
 }
 
 int take_socket_error(int fd) {

@@ -20,6 +20,9 @@ Fd listen_tcp(const Endpoint& endpoint, const std::string& link);
 /// A connection in progress through `link`, or an empty Fd with errno set.
 Fd start_connecting(const Endpoint& target, const std::string& link);
 
+/// The same, but it waits for the connection, and the socket then blocks.
+Fd connect_within(const Endpoint& target, const std::string& link, int milliseconds);
+
 /// Takes the error that the kernel holds for a socket: 0 if there is none.
 int take_socket_error(int fd);
 

@@ -1,0 +1,103 @@
+#include <sys/stat.h>
+
+#include "common/sockets.hpp"
+#include "common/text.hpp"
+#include "ctl/doctor/checks.hpp"
+#include "ctl/system/peek.hpp"
+#include "ctl/views/progress.hpp"
+#include "ctl/views/views.hpp"
+#include "ctl/vipu/partition_file.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr uint16_t controller_port = 8090;
+constexpr uint16_t ipuof_port = 50052;
+constexpr const char* run_install = "run `direct-attach-setup install`";
+
+bool accepts(const Json& part, uint16_t port, const std::string& link) {
+  return static_cast<bool>(
+      connect_within({Ipv4::parse(string_member(part, "address")).value(), port}, link, 2000));
+}
+
+Faults check_controller(const Patient& patient) {
+  const std::string link = string_member(member(patient.status(), "links").at(0), "name");
+  for (const Json& unit : member(patient.status(), "units")) {
+    if (member(unit, "master") != true || !is_up(member(unit, "gateway"))) continue;
+    if (accepts(member(unit, "gateway"), controller_port, link)) return {};
+    return {{fmt::format("no V-IPU controller answers on unit {}'s gateway, port {}",
+                         shown(unit, "unit"), controller_port),
+             run_install}};
+  }
+  throw Unknowable{"the master's gateway does not answer"};
+}
+
+Faults check_ipuof(const Patient& patient) {
+  Faults faults;
+  bool tried = false;
+  for (const Json& unit : member(patient.status(), "units")) {
+    const Json& rnic = member(unit, "rnic");
+    if (!is_up(rnic) || member(unit, "state") == "disabled") continue;
+    tried = true;
+    if (accepts(rnic, ipuof_port, string_member(rnic, "link"))) continue;
+    faults.push_back(
+        {fmt::format("IPUoF does not answer on unit {}'s RNIC, port {}", shown(unit, "unit"),
+                     ipuof_port),
+         fmt::format("if there is a partition, run `gcctl power cycle {}`; otherwise {}",
+                     shown(unit, "unit"), run_install)});
+  }
+  if (!tried) throw Unknowable{"no RNIC answers"};
+  return faults;
+}
+
+Faults check_partition(const Patient& patient) {
+  const auto names = names_in(partition_folder);
+  if (names.size() != 1) {
+    return {{fmt::format("{} holds {}, and Poplar needs one", partition_folder,
+                         counted(names.size(), "file")),
+             run_install}};
+  }
+  const std::string path = fmt::format("{}/{}", partition_folder, names[0]);
+  if (struct stat info{}; stat(path.c_str(), &info) == 0 && (info.st_mode & S_IROTH) == 0) {
+    return {{printable(path) + " is not readable by all",
+             fmt::format("run `chmod 0644 {}`", printable(shell_word(path)))}};
+  }
+  const std::string fault = check_partition_file(peek(path), patient.status()).fault;
+  return fault.empty() ? Faults()
+                       : Faults{{fmt::format("{} {}", printable(path), fault), run_install}};
+}
+
+Faults check_variables(const Patient& /*patient*/) {
+  Faults faults;
+  const auto look = [&](std::string_view setting, const std::string& place) {
+    if (!setting.starts_with("IPUOF_CONFIG_PATH=") && !setting.starts_with("IPUOF_VIPU_API_"))
+      return;
+    faults.push_back({fmt::format("{} is set in {}, and can override the partition file",
+                                  printable(split(setting, '=').front()), place),
+                      "unset it there, unless you mean Poplar to use another partition"});
+  };
+  for (char** entry = environ; *entry != nullptr; ++entry) look(*entry, "your environment");
+  std::vector<std::string> files{"/etc/environment", "/etc/profile", "/etc/bash.bashrc"};
+  for (const std::string& name : names_in("/etc/profile.d"))
+    files.push_back("/etc/profile.d/" + name);
+  for (const std::string& file : files) {
+    for (const std::string& line : lines_of(peek(file))) {
+      for (const std::string& word : words_in(split(line, '#').front()))
+        look(word, printable(file));
+    }
+  }
+  return faults;
+}
+
+}  // namespace
+
+std::vector<Check> poplar_checks() {
+  return {
+      {"vipu-controller", "the master runs the V-IPU controller", check_controller},
+      {"ipuof", "IPUoF answers on each RNIC", check_ipuof},
+      {"partition-file", "Poplar's one file names the units' RNICs", check_partition},
+      {"ipuof-variables", "no IPUOF variable overrides that file", check_variables},
+  };
+}
+
+}  // namespace gcipu

@@ -1,0 +1,129 @@
+#include "ctl/rack/commands.hpp"
+
+#include <atomic>
+
+#include "common/text.hpp"
+#include "ctl/system/interrupt.hpp"
+#include "ctl/system/parallel.hpp"
+#include "ctl/system/peek.hpp"
+#include "ctl/vipu/controller.hpp"
+
+namespace gcipu {
+namespace {
+
+std::string role_of(const std::string& device) { return device == "bmc" ? "bmc" : "gateway"; }
+
+/// Each machine's output is shown whole, as soon as it has ended.
+int run_everywhere(RackRun& run, const Words& roles, const std::string& command,
+                   const std::string& input, const char* on_success) {
+  catch_interrupts();
+  const Rack rack = run.rack();
+  std::vector<Remote> remotes;
+  for (const Json& unit : run.units) {
+    for (const std::string& role : roles) remotes.push_back(rack.part_of(unit, role));
+  }
+  std::atomic<bool> failed = false;
+  in_parallel(remotes.size(), [&](size_t i) {
+    Remote& remote = remotes[i];
+    const std::string label = roles.size() > 1 ? remote.name : fmt::format("unit {}", *remote.unit);
+    const auto labelled = [&](const std::string& text) {
+      std::string lines;
+      for (const std::string& line : lines_of(text)) {
+        Words columns = split(line, '\t');
+        for (std::string& column : columns) column = printable(column, text.size() * 4);
+        lines += fmt::format("{}: {}\n", label, join(columns, "\t"));
+      }
+      return lines;
+    };
+    try {
+      const Finished finished =
+          remote.run(command, std::chrono::seconds(run.options.timeout_seconds), input);
+      const std::string out = finished.out + (finished.succeeded() ? on_success : "");
+      if (!out.empty()) run.console.show(labelled(out));
+      std::fputs(labelled(finished.err).c_str(), stderr);
+      if (finished.timed_out) {
+        throw Error(fmt::format("it did not end within {} s, and may still be running",
+                                run.options.timeout_seconds),
+                    "give a longer --timeout");
+      }
+      if (!finished.succeeded()) throw Error(fmt::format("exit status {}", finished.status));
+    } catch (const Error& error) {
+      failed = true;
+      print_error(label, error);
+    }
+  });
+  return failed ? 1 : 0;
+}
+
+std::string public_key(const std::string& given) {
+  Words files{given};
+  if (given.empty()) {
+    const char* home = std::getenv("HOME");
+    files.clear();
+    for (const char* kind : {"ed25519", "ecdsa", "rsa"})
+      files.push_back(fmt::format("{}/.ssh/id_{}.pub", home != nullptr ? home : "", kind));
+  }
+  for (const std::string& file : files) {
+    std::string key = peek(file);
+    if (key.empty()) continue;
+    const bool is_public =
+        key.starts_with("ssh-") || key.starts_with("ecdsa-") || key.starts_with("sk-");
+    if (!is_public || lines_of(key).size() > 1)
+      throw Error(file + " is not one public key", "give the file that ends in .pub");
+    return key;
+  }
+  throw Error("there is no public key in " + join(files),
+              "make one with `ssh-keygen`, or give --key FILE");
+}
+
+}  // namespace
+
+int set_power(RackRun& run, PowerVerb verb) {
+  // Scripts written for the vendor's tool give no --yes.
+  if (!run.options.yes && Console::can_ask()) confirm_power(run.console, verb, run.units);
+  return power_exit_status(
+      change_power(run.console, run.options.socket, verb, run.options.hard, run.units));
+}
+
+int run_command(RackRun& run) {
+  return run_everywhere(run, {role_of(run.options.device)}, run.options.command, "", "");
+}
+
+int install_key(RackRun& run) {
+  return run_everywhere(run, {"bmc", "gateway"}, from_profile("install_key"),
+                        public_key(run.options.key_file) + "\n", "the key is installed");
+}
+
+int open_shell(RackRun& run) {
+  catch_interrupts();
+  return run.rack()
+      .part_of(run.units.at(0), role_of(run.options.device))
+      .open_shell(run.options.shell_command);
+}
+
+int test_vipu(RackRun& run) {
+  catch_interrupts();
+  if (!run.options.topology.empty() || !run.options.vipu_path.empty() ||
+      !run.options.units.empty()) {
+    run.console.say(
+        "The whole cluster is tested as it stands, by the master's own vipu-admin. "
+        "--ipu-link-topology, --vipu-path and --unit have no effect.",
+        Tone::caution);
+  }
+  const Rack rack = run.rack();
+  std::vector<Gateway> gateways = find_gateways(rack);
+  Gateway& master = master_of(gateways, rack);
+  if (!master.controller.active || master.clusters().empty()) {
+    throw Error("there is no cluster to test", "make one with `sudo direct-attach-setup install`");
+  }
+  if (!master.partitions().empty() && !run.options.yes &&
+      !(Console::can_ask() &&
+        run.console.confirm("The test stops any running job. Go on?", false))) {
+    throw Error("the test would stop running jobs, so it was not run",
+                "when no job runs, give --allow-disruption");
+  }
+  master.test_cluster(run.console);
+  return 0;
+}
+
+}  // namespace gcipu

@@ -1,0 +1,80 @@
+#include <fmt/chrono.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "common/names.hpp"
+#include "common/text.hpp"
+#include "ctl/rack/commands.hpp"
+#include "ctl/system/peek.hpp"
+#include "ctl/views/views.hpp"
+
+namespace gcipu {
+namespace {
+
+/// --ipum NAME BMC_IP GW_IP BMC_USER BMC_PASSWORD GW_USER GW_PASSWORD
+bool is_named_by(const Json& unit, const Words& ipum) {
+  return member(member(unit, "bmc"), "address") == ipum.at(1) &&
+         member(member(unit, "gateway"), "address") == ipum.at(2);
+}
+
+MachineLogins logins_from(const Words& words) {
+  const auto last = words.end();
+  return {Login{last[-4], last[-3]}, Login{last[-2], last[-1]}};
+}
+
+Words unit_names(Client& client, const RackOptions& options) {
+  Words names = options.units;
+  if (!options.shell_unit.empty()) names = {options.shell_unit};
+  const Json units = member(client.call("GetStatus"), "units");
+  for (const Words& ipum : options.ipums) {
+    const auto unit = std::find_if(units.begin(), units.end(),
+                                   [&](const Json& u) { return is_named_by(u, ipum); });
+    if (unit == units.end()) {
+      throw Error(fmt::format("no machine of this pod has its BMC at {} and its gateway at {}",
+                              printable(ipum.at(1)), printable(ipum.at(2))),
+                  "choose machines with --unit; `rack_tool status` lists them");
+    }
+    names.push_back(shown(*unit, "unit"));
+  }
+  return names;
+}
+
+}  // namespace
+
+RackRun::RackRun(const RackOptions& given) : options(given), console(stdout) {
+  if (!options.config_file.empty()) {
+    throw Error(ErrorKind::invalid_argument,
+                "this rack_tool reads no config file: it asks the daemon for the pod",
+                "leave out --config-file; for other machines, use the rack_tool.py of a release");
+  }
+  const auto client = client_for(options.socket);
+  units = choose_units(*client, unit_names(*client, options));
+  if (options.log_dir.empty()) return;
+  const auto path = fmt::format("{}/rack_tool-{:%Y%m%dT%H%M%S}.log", options.log_dir,
+                                fmt::gmtime(std::time(nullptr)));
+  const auto log = std::make_shared<std::ofstream>(path, std::ios::app);
+  if (!*log) throw Error("cannot write " + path, "give a --log-dir that exists and is yours");
+  console.record = [log](const std::string& line) { *log << line << '\n' << std::flush; };
+}
+
+Rack RackRun::rack() const {
+  Credentials credentials;
+  if (!options.global_credentials.empty()) {
+    credentials.shared = logins_from(options.global_credentials);
+  } else if (access(options.credentials_file.c_str(), R_OK) == 0) {
+    credentials = load_credentials(options.credentials_file);
+  } else if (exists(options.credentials_file) && options.ipums.empty()) {
+    throw Error(ErrorKind::not_permitted,
+                fmt::format("only root and the group {} may log in to the machines", admin_group),
+                fmt::format("run `sudo usermod -aG {} $USER`, and log in again", admin_group));
+  }
+  for (const Words& ipum : options.ipums) {
+    for (const Json& unit : units) {
+      if (is_named_by(unit, ipum)) credentials.units[member(unit, "unit")] = logins_from(ipum);
+    }
+  }
+  return {options.socket, credentials};
+}
+
+}  // namespace gcipu

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/credentials.hpp"
+#include "ctl/client/client.hpp"
+#include "ctl/remote/profile.hpp"
+#include "ctl/system/process.hpp"
+
+namespace gcipu {
+
+/// What a machine printed for a command of the profile.
+struct Printout {
+  std::string who;
+  std::string key;
+  std::string command;
+  Finished finished;
+
+  /// Throws Error with the command and all that it printed.
+  [[noreturn]] void reject(const std::string& why) const;
+};
+
+/// A BMC or a gateway, over OpenSSH. Its host key is pinned by the daemon at first contact, and no
+/// password is sent unless the key matches.
+class Remote {
+ public:
+  /// Such as "unit 2's gateway".
+  std::string name;
+  std::optional<int> unit;
+  std::string mac;
+  std::string address;
+  bool answers = false;
+
+  /// Throws Error if ssh itself fails. The command's own failure is in the result.
+  Finished run(const std::string& command, std::chrono::seconds limit,
+               const std::string& input = {});
+  /// Runs an entry of the profile, whether it succeeds or not.
+  Printout attempt(const std::string& key, const Blanks& blanks = {},
+                   std::chrono::seconds limit = std::chrono::seconds(60));
+  /// The same, but throws Error unless it succeeds.
+  Printout ask(const std::string& key, const Blanks& blanks = {},
+               std::chrono::seconds limit = std::chrono::seconds(60));
+  /// Returns the exit status of the shell, or of `command` if one is given.
+  int open_shell(const Words& command);
+
+ private:
+  friend class Rack;
+
+  Command ssh(const Fd& known_hosts, const Fd& password, const Words& options) const;
+  std::string offer_presented_key() const;
+  Fd known_hosts();
+  [[noreturn]] void explain(const Finished& finished) const;
+
+  std::string socket_;
+  std::string link_;
+  std::string username_;
+  std::string password_;
+  /// Nothing for a stranger, and empty before first contact.
+  std::optional<std::string> pinned_key_;
+};
+
+/// The pod's machines, as the daemon at `socket` knows them now.
+class Rack {
+ public:
+  Rack(std::string socket, Credentials credentials);
+
+  const Json& status() const { return status_; }
+  /// `role` is "bmc" or "gateway".
+  Remote part_of(const Json& unit, const std::string& role) const;
+  Remote unassigned(const Json& device) const;
+
+ private:
+  Remote make(const Json& part, const std::string& role, std::optional<int> unit) const;
+
+  std::string socket_;
+  Credentials credentials_;
+  Json status_;
+  Json keys_;
+};
+
+/// The units that `names` give by number or serial; with none, all that are not disabled.
+std::vector<Json> choose_units(Client& client, const Words& names);
+
+}  // namespace gcipu

@@ -1,0 +1,148 @@
+#include "common/containers.hpp"
+#include "common/names.hpp"
+#include "common/serial.hpp"
+#include "common/text.hpp"
+#include "ctl/setup/steps.hpp"
+#include "ctl/survey/service.hpp"
+#include "ctl/system/interrupt.hpp"
+#include "ctl/system/parallel.hpp"
+#include "ctl/system/peek.hpp"
+#include "ctl/views/progress.hpp"
+#include "ctl/views/views.hpp"
+#include "ctl/vipu/controller.hpp"
+
+namespace gcipu {
+namespace {
+
+std::vector<Json> spare_parts(const Json& status, const char* role) {
+  std::vector<Json> parts;
+  for (const Json& device : member(status, "unassigned")) {
+    if (member(device, "role") == role && is_up(device)) parts.push_back(device);
+  }
+  return parts;
+}
+
+std::vector<Json> units_lacking(const Json& status, const char* role) {
+  std::vector<Json> units;
+  for (const Json& unit : member(status, "units")) {
+    if (member(unit, role).is_null() && member(unit, "state") != "disabled") units.push_back(unit);
+  }
+  return units;
+}
+
+void join_part(Session& session, const Json& unit, const std::string& role, const std::string& mac,
+               const char* reason) {
+  const auto description =
+      fmt::format("join the {} {} to unit {}: {}", role == "bmc" ? "BMC" : role, mac,
+                  shown(unit, "unit"), reason);
+  session.console.progress(description);
+  session.make({description, [&](Receipt&) {
+                  call_daemon("AssignUnit", {{"unit", member(unit, "unit")}, {role + "_mac", mac}});
+                }});
+}
+
+/// A gateway knows its RNIC's MAC, and the daemon knows which cable that is on.
+void pair_gateways(Session& session, const Rack& rack) {
+  const Json& units = member(rack.status(), "units");
+  std::vector<Remote> gateways;
+  for (const Json& device : spare_parts(rack.status(), "gateway"))
+    gateways.push_back(rack.unassigned(device));
+  if (units_lacking(rack.status(), "gateway").empty()) gateways.clear();
+  for (const Json& unit : units) {
+    if (is_up(member(unit, "gateway")) && member(unit, "state") != "disabled")
+      gateways.push_back(rack.part_of(unit, "gateway"));
+  }
+  std::vector<Words> macs(gateways.size());
+  in_parallel(gateways.size(), [&](size_t i) {
+    macs[i] = words_in(lower_case(gateways[i].ask("list_macs").finished.out));
+  });
+
+  for (size_t i = 0; i < gateways.size(); ++i) {
+    for (const Json& unit : units) {
+      if (!contains(macs[i], string_member(member(unit, "rnic"), "mac"))) continue;
+      const std::string link = shown(member(unit, "rnic"), "link");
+      if (!gateways[i].unit) {
+        join_part(session, unit, "gateway", gateways[i].mac, "its RNIC is on that cable");
+      } else if (member(unit, "unit") != *gateways[i].unit) {
+        throw Error(fmt::format("unit {}'s RDMA cable is in {}, which is unit {}'s",
+                                *gateways[i].unit, link, shown(unit, "unit")),
+                    fmt::format("move it back, or accept it with `gcctl unit assign {} --link {}`",
+                                *gateways[i].unit, link));
+      }
+    }
+  }
+}
+
+void pair_by_board_serial(Session& session, const Rack& rack) {
+  std::vector<Gateway> gateways = find_gateways(rack);
+  Gateway* running = find_where(gateways, [](const Gateway& g) { return g.controller.active; });
+  Gateway& controller = running != nullptr ? *running : master_of(gateways, rack);
+  if (running == nullptr)
+    controller.remote.ask("start_service", {{"service", controller.controller.name}});
+  controller.wait_for_controller();
+  for (const Json& unit : units_lacking(rack.status(), "bmc")) {
+    const std::string agent =
+        controller.ensure_agent(string_member(member(unit, "gateway"), "address"));
+    const std::string board = real_serial(controller.describe_agent(agent)["board serial number"]);
+    auto bmcs = spare_parts(rack.status(), "bmc");
+    std::erase_if(
+        bmcs, [&](const Json& bmc) { return !same_machine(string_member(bmc, "serial"), board); });
+    if (bmcs.size() == 1)
+      join_part(session, unit, "bmc", shown(bmcs[0], "mac"), "V-IPU gives its board's serial");
+  }
+}
+
+/// Returns whether that showed which machine the BMC is in.
+bool pair_by_power(Session& session, const std::string& bmc) {
+  session.console.progress(
+      fmt::format("powering off through the BMC {}, to see which gateway drops", bmc));
+  const auto power = [&](bool on) { call_daemon("SetPower", {{"target", bmc}, {"on", on}}); };
+  std::vector<Json> dropped;
+  const auto one_has_dropped = [&] {
+    dropped = units_lacking(call_daemon("GetStatus"), "bmc");
+    std::erase_if(dropped, [](const Json& unit) {
+      return member(member(unit, "gateway"), "state") != "down";
+    });
+    return !dropped.empty();
+  };
+  power(false);
+  try {
+    poll_until(std::chrono::minutes(3), one_has_dropped);
+  } catch (const Error&) {
+    power(true);
+    throw;
+  }
+  power(true);
+  if (dropped.size() == 1) join_part(session, dropped[0], "bmc", bmc, "it powers that gateway off");
+  scan_pod(session);
+  return dropped.size() == 1;
+}
+
+}  // namespace
+
+void pair_parts(Session& session) {
+  const Credentials credentials = load_credentials(default_credentials_path);
+  if (!credentials.shared.gateway) return;
+  const Rack rack(default_socket_path, credentials);
+  if (session.options.skip_vipu && member(rack.status(), "state") == "ready") return;
+  pair_gateways(session, rack);
+
+  const auto can_pair_bmcs = [] {
+    const Json status = call_daemon("GetStatus");
+    return units_lacking(status, "gateway").empty() && !units_lacking(status, "bmc").empty() &&
+           !spare_parts(status, "bmc").empty() && !has_warning(status, "no-password") &&
+           !has_warning(status, "password-refused");
+  };
+  if (can_pair_bmcs() && !session.options.skip_vipu)
+    pair_by_board_serial(session, Rack(default_socket_path, credentials));
+  if (!can_pair_bmcs()) return;
+  session.console.say(
+      "No serial shows which BMC is in which machine. `gcctl unit assign N --bmc-mac MAC`, from "
+      "each rear label, would settle it. So can the power.");
+  session.require_consent({"each such machine is powered off and on, in turn"});
+  while (can_pair_bmcs() &&
+         pair_by_power(session, shown(spare_parts(call_daemon("GetStatus"), "bmc").front(), "mac")))
+    continue;
+}
+
+}  // namespace gcipu

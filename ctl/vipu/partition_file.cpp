@@ -1,0 +1,34 @@
+#include "ctl/vipu/partition_file.hpp"
+
+#include <map>
+#include <set>
+
+#include "common/containers.hpp"
+#include "common/json.hpp"
+#include "common/text.hpp"
+
+namespace gcipu {
+
+PartitionFile check_partition_file(std::string_view text, const Json& status) {
+  const Json file = parse_json(text).value_or(Json());
+  const Json& devices = member(file, "devices");
+  if (!devices.is_array() || devices.empty()) return {0, "is not JSON with a list of devices"};
+  std::map<std::string, std::set<std::string>> ipus_by_rnic;
+  for (const Json& unit : member(status, "units")) {
+    const std::string address = string_member(member(unit, "rnic"), "address");
+    if (member(unit, "state") != "disabled" && !address.empty()) ipus_by_rnic[address];
+  }
+  for (const Json& device : devices) {
+    const std::string address = string_member(device, "ip");
+    auto* ipus = find_value(ipus_by_rnic, address);
+    if (ipus == nullptr)
+      return {0, fmt::format("names \"{}\", which is no unit's RNIC", printable(address))};
+    if (!ipus->insert(to_text(member(device, "device_id"))).second ||
+        ipus->size() > ipus_per_machine) {
+      return {0, "repeats an IPU, or has too many, at " + address};
+    }
+  }
+  return {devices.size(), ""};
+}
+
+}  // namespace gcipu

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/json_fwd.hpp"
+
+namespace gcipu {
+
+inline constexpr const char* partition_folder = "/etc/ipuof.conf.d";
+inline constexpr size_t ipus_per_machine = 4;
+
+struct PartitionFile {
+  size_t devices = 0;
+  /// Completes "it ...". Empty if the file fits the pod.
+  std::string fault;
+};
+
+/// Checks Poplar's file against the RNICs of the units that a reply of GetStatus has in use.
+PartitionFile check_partition_file(std::string_view text, const Json& status);
+
+}  // namespace gcipu

@@ -1,0 +1,94 @@
+"""A real sshd for one part of a machine, with an account and a few stand-in programs."""
+
+import functools
+import socket
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from lab.netns import Netns, Process
+from lab.paths import UNPACKED
+from lab.services import Handler
+
+PROGRAM_PORT = 7001
+
+# As an ordinary user sshd changes no ids, so it also runs where the lab has only one.
+SSHD_START = """
+for name in passwd shadow group; do mount --bind "$PWD/$name" "/etc/$name"; done
+mount -t sysfs -o ro sysfs /sys
+exec unshare --user --map-user=1000 --map-group=1000 "$1" -D -e -f "$PWD/sshd_config"
+"""
+
+SSHD_CONFIG = """HostKey {folder}/host_key
+PidFile none
+UsePAM no
+StrictModes no
+PasswordAuthentication yes
+KbdInteractiveAuthentication no
+PrintMotd no
+PrintLastLog no
+SetEnv PATH={folder}/bin:/usr/bin:/bin
+"""
+
+# Hands its name and arguments to the lab, and gets back a status and the output.
+STAND_IN = f"""#!/bin/bash
+exec 3<>/dev/tcp/127.0.0.1/{PROGRAM_PORT}
+if [[ ${{0##*/}} == sudo ]]; then read -r typed; set -- "$typed" "$@"; fi
+printf '%s\\0' "${{0##*/}}" "$@" $'\\n' >&3
+read -r status <&3
+if [[ $status == 0 ]]; then cat <&3; else cat <&3 >&2; fi
+exit "${{status:-1}}"
+"""
+
+Program = Callable[[list[str]], tuple[int, str]]
+
+
+def stand_ins(program: Program) -> Handler:
+    def handle(connection: socket.socket) -> None:
+        status, output = program(connection.makefile().readline().split("\0")[:-1])
+        connection.sendall(f"{status}\n{output}".encode())
+
+    return handle
+
+
+@functools.cache
+def _hash_of(password: str) -> str:
+    command = ["openssl", "passwd", "-5", "-stdin"]
+    return subprocess.check_output(command, input=password, text=True).strip()
+
+
+class Sshd:
+    def __init__(self, netns: Netns, folder: Path, user: str, password: str) -> None:
+        self.home = folder / "home"
+        self._netns, self._folder = netns, folder
+        self._process: Process | None = None
+        netns.sysctl("ip_unprivileged_port_start", 0)
+        self.home.mkdir(parents=True)
+        (folder / "bin").mkdir()
+        (folder / "passwd").write_text(f"{user}:x:1000:1000::{self.home}:/bin/sh\n")
+        (folder / "group").write_text(f"{user}:x:1000:\n")
+        (folder / "shadow").write_text(f"{user}:{_hash_of(password)}:19000::::::\n")
+        (folder / "sshd_config").write_text(SSHD_CONFIG.format(folder=folder))
+        for name in ("sudo", "systemctl", "vipu-admin"):
+            (folder / "bin" / name).write_text(STAND_IN)
+            (folder / "bin" / name).chmod(0o755)
+        self.renew_key()
+
+    def renew_key(self) -> None:
+        """It takes effect at the next start."""
+        key = self._folder / "host_key"
+        key.unlink(missing_ok=True)
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+
+    def log(self) -> str:
+        return (self._folder / "log").read_text()
+
+    def start(self) -> None:
+        self.stop()
+        program = str(UNPACKED / "usr/sbin/sshd")
+        command = ["unshare", "--mount", "sh", "-ec", SSHD_START, "sh", program]
+        self._process = self._netns.start(command, self._folder / "log", cwd=self._folder)
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.stop()

@@ -1,0 +1,162 @@
+"""A gateway's V-IPU services and its vipu-admin. Both are made up, from the vendor's guides."""
+
+import json
+import random
+import threading
+from collections.abc import Callable
+from typing import Protocol
+
+GATEWAY_PASSWORD = "lab-gw-s3cret"
+CONTROLLER, AGENT = "ipu-control.service", "ipu-node.service"
+PROGRAMS = {
+    "cron.service": "/usr/sbin/cron",
+    CONTROLLER: "/usr/bin/vipu-server",
+    AGENT: "/usr/bin/virm",
+}
+CHANGING = ("sudo", "vipu-admin create", "vipu-admin remove", "vipu-admin test")
+
+
+class Refused(Exception):
+    pass
+
+
+class Peer(Protocol):
+    vipu: "Vipu"
+    board_serial: str
+
+    def addresses(self) -> tuple[str | None, str | None]:
+        """Its gateway's, and its RNIC's."""
+
+
+class Vipu:
+    """Tests set the attributes to get the behaviour that they want."""
+
+    def __init__(self, rng: random.Random, services_changed: Callable[[], None]) -> None:
+        self.peers: Callable[[], list[Peer]] = list
+        # As it leaves the factory, every machine runs a controller.
+        self.running = {CONTROLLER, AGENT}
+        self.agents: dict[str, str] = {}
+        self.clusters: dict[str, list[str]] = {}
+        self.partitions: dict[str, tuple[str, int, list[str | None]]] = {}
+        self.polls_while_pending = 2
+        self.can_discover = True
+        self.bad_links = 0
+        # Asked first about each command line. None lets it through.
+        self.intercept: Callable[[str], tuple[int, str] | None] = lambda _: None
+        self.history: list[str] = []
+        self._pending = 0
+        self._rng = rng
+        self._services_changed = services_changed
+        self._lock = threading.Lock()
+
+    def changes(self) -> list[str]:
+        return [line for line in self.history if line.startswith(CHANGING)]
+
+    def __call__(self, words: list[str]) -> tuple[int, str]:
+        if words[0] == "sudo" and words.pop(1) != GATEWAY_PASSWORD:
+            return 1, "sudo: 1 incorrect password attempt\n"
+        self.history.append(" ".join(words))
+        if intercepted := self.intercept(self.history[-1]):
+            return intercepted
+        try:
+            with self._lock:
+                return 0, self._run(words)
+        except (Refused, KeyError) as refusal:
+            return 1, f"Error: {refusal}\n"
+
+    def _run(self, words: list[str]) -> str:
+        match words:
+            case ["systemctl", "list-unit-files", *_]:
+                return "getty@.service static\n" + "".join(f"{s} enabled\n" for s in PROGRAMS)
+            case ["systemctl", "show", *asked]:
+                return "\n".join(self._show(name) for name in asked if name in PROGRAMS)
+            case ["sudo", "-S", "-p", "", "systemctl", verb, *_, name] if name in PROGRAMS:
+                (self.running.discard if verb == "disable" else self.running.add)(name)
+                self._services_changed()
+                return ""
+            case ["vipu-admin", "--version"]:
+                return "vipu-admin version 1.18.1\n"
+            case ["vipu-admin", *rest] if CONTROLLER in self.running:
+                return self._admin(rest)
+        raise Refused("no such command, or no controller to connect to")
+
+    def _show(self, name: str) -> str:
+        state = "active" if name in self.running else "inactive"
+        start = f"{{ path={PROGRAMS[name]} ; argv[]={PROGRAMS[name]} --for virm ; }}"
+        return f"ExecStart={start}\nId={name}\nActiveState={state}\n"
+
+    def _table(self, headings: str, rows: list[list[object]]) -> str:
+        rows = [[*headings.split("|")], *rows]
+        order = self._rng.sample(range(len(rows[0])), len(rows[0]))
+        lines = [" | ".join(f"{row[i]!s:9}" for i in order) for row in rows]
+        return "\n".join([lines[0], "-" * 60, *lines[1:], "-" * 60, ""])
+
+    def _reachable(self) -> dict[str | None, Peer]:
+        return {p.addresses()[0]: p for p in self.peers() if AGENT in p.vipu.running}
+
+    def _admin(self, words: list[str]) -> str:
+        match words:
+            case ["discover", "agent"] if self.can_discover:
+                seen: list[list[object]] = [[host, 8081, "eth0"] for host in self._reachable()]
+                return self._table("Host|Port|Network Interface", seen)
+            case ["list", "agents"]:
+                return self._table("Agent|Host|Port", [[*a, 8080] for a in self.agents.items()])
+            case ["list", "clusters"]:
+                return self._table(
+                    "Cluster|Agents", [[c, len(a)] for c, a in self.clusters.items()]
+                )
+            case ["list", "partitions"]:
+                self._pending -= 1
+                state = "PENDING" if self._pending >= 0 else "ACTIVE"
+                rows: list[list[object]] = [[n, *p[:2], state] for n, p in self.partitions.items()]
+                return self._table("Partition|Cluster|Size|State", rows)
+            case ["get", "agent", name]:
+                peer = self._reachable().get(self.agents[name])
+                board = f"Board serial number | {peer.board_serial}\n" if peer else ""
+                return f"Agent | {name}\nStatus | {'Up' if peer else 'Down'}\n{board}"
+            case ["get", "partition", name, "--gcd", "0", "--ipuof-configs"] if self._pending < 0:
+                _, size, rnics = self.partitions[name]
+                devices = [{"ip": rnics[n // 4], "device_id": n % 4} for n in range(size)]
+                return json.dumps({"devices": devices, "attributes": {"partition": name}}) + "\n"
+            case ["test", "cluster", name] if name in self.clusters:
+                links = 19 * len(self.clusters[name])
+                verdict = "Link 1B of unit 2 is down" if self.bad_links else "Every link is up"
+                results: list[list[object]] = [
+                    ["Cabling", "0.79s", "12/12", "As expected"],
+                    ["IPU-Link", "139.99s", f"{links - self.bad_links}/{links}", verdict],
+                ]
+                return f"Results for {name}\n" + self._table(
+                    "Type|Duration|Passed|Summary", results
+                )
+            case [("create" | "remove") as verb, kind, name, *options]:
+                (self._create if verb == "create" else self._remove)(kind, name, options)
+                return f"{verb} {kind} ({name}): success.\n"
+        raise Refused(f"cannot {' '.join(words)}")
+
+    def _create(self, kind: str, name: str, options: list[str]) -> None:
+        match [kind, *options]:
+            case ["agent", "--host", host, "--port", "8080"] if name not in self.agents:
+                self.agents[name] = host
+            case ["cluster", "--agents", names] if not self.clusters:
+                if sum(CONTROLLER in peer.vipu.running for peer in self.peers()) > 1:
+                    raise Refused("another controller holds the agents")
+                self.clusters[name] = [self.agents[agent] for agent in names.split(",")]
+            case ["partition", "--cluster", cluster, given, "--reconfigurable"]:
+                size, hosts = int(given.removeprefix("--size=")), self.clusters[cluster]
+                if self.partitions or size.bit_count() != 1 or size > 4 * len(hosts):
+                    raise Refused("no room for that partition")
+                rnics = [self._reachable()[host].addresses()[1] for host in hosts]
+                self.partitions[name] = (cluster, size, rnics)
+                self._pending = self.polls_while_pending
+            case _:
+                raise Refused(f"cannot create that {kind}")
+
+    def _remove(self, kind: str, name: str, _: list[str]) -> None:
+        if kind == "partition":
+            del self.partitions[name]
+        elif kind == "cluster" and not self.partitions:
+            del self.clusters[name]
+        elif kind == "agent" and not self.clusters:
+            del self.agents[name]
+        else:
+            raise Refused(f"the {kind} is in use")

@@ -1,0 +1,193 @@
+"""From bare cables to the file that Poplar reads."""
+
+import json
+import threading
+from contextlib import ExitStack
+
+import pytest
+
+from installed import booted, needs_root
+from lab.pod import as_truth
+from lab.product import LOGINS, until
+from lab.vipu import CONTROLLER
+
+pytestmark = needs_root
+
+FOLDER = "/etc/ipuof.conf.d"
+
+
+@pytest.fixture
+def bare():
+    with ExitStack() as stack:
+
+        def make(count):
+            host = stack.enter_context(booted(count, "server"))
+            host.install()
+            host.pod.fit_ssh()
+            host.pod.boot()
+            return host, host.pod, host.pod.machines[1].vipu
+
+        yield make
+
+
+def install(host, *flags, check=True):
+    return host.setup(host.passwords(LOGINS), *flags, check=check)
+
+
+def assert_poplar_has(host, size):
+    assert host.out(f"stat -c %a {FOLDER}/*") == "644"
+    devices = json.loads(host.out(f"cat {FOLDER}/*", "daemon"))["devices"]
+    rnics = [machine.rnic.address for machine in host.pod.machines.values()]
+    assert [device["ip"] for device in devices] == [rnics[n // 4] for n in range(size)]
+
+
+def changes_sent(pod):
+    return [machine.vipu.changes() for machine in pod.machines.values()]
+
+
+@pytest.mark.parametrize(("count", "size"), [(1, 4), (3, 8), (4, 16)])
+def test_one_install_ends_in_a_partition_file_and_a_second_changes_nothing(bare, count, size):
+    host, pod, master = bare(count)
+    master.can_discover = count != 3
+    host.write(f"{FOLDER}/old.conf", "earlier")
+    _, result, said = install(host)
+    assert_poplar_has(host, size)
+    assert result["partition"]["size"] == size
+    assert f"IPU-Link 139.99s {19 * count}/{19 * count}" in said
+    assert ("8 of the 12 IPUs" in said) == (count == 3)
+    assert [CONTROLLER in m.vipu.running for m in pod.machines.values()].count(True) == 1
+    assert host.out("cat /etc/gc-ipu-network/ipuof.earlier/old.conf") == "earlier"
+
+    sent = changes_sent(pod)
+    assert not install(host)[1]["changed"]
+    assert changes_sent(pod) == sent
+    host.unattended("uninstall", "--allow-disruption")
+    assert host.out(f"ls {FOLDER}; ls -d /var/lib/gc-ipu* 2>/dev/null; :") == "old.conf"
+
+
+STEPS = ["restart", "create agent", "create cluster", "test cluster", "create partition", "--ipuof"]
+
+
+@pytest.mark.parametrize("step", ["disable", *STEPS])
+def test_a_run_that_is_killed_at_any_step_finishes_on_the_next_try(bare, step):
+    host, pod, _ = bare(2)
+    install(host, "--skip-vipu")
+    assert changes_sent(pod) == [[], []]
+    killed = threading.Event()
+
+    def kill(line):
+        if step in line and not killed.is_set():
+            killed.set()
+            host.run("kill -KILL $(cat /tmp/pid)", check=False)
+
+    for machine in pod.machines.values():
+        machine.vipu.intercept = kill
+    run = host.start("echo $$ > /tmp/pid; exec direct-attach-setup install --non-interactive")
+    assert run.popen.wait(90) != 0
+    assert killed.is_set()
+    install(host)
+    assert_poplar_has(host, 8)
+
+
+def test_a_failed_link_test_stops_before_the_partition(bare):
+    host, _, master = bare(2)
+    master.bad_links = 1
+    code, _, said = install(host, check=False)
+    assert (code, master.partitions) == (1, {})
+    assert "failed its test: IPU-Link 37/38 (Link 1B of unit 2 is down)" in said
+    master.bad_links = 0
+    install(host)
+    assert_poplar_has(host, 8)
+
+
+@pytest.mark.parametrize("command", ["list agents", "test cluster", "--ipuof-configs"])
+def test_nonsense_stops_the_run_and_is_shown_with_its_command(bare, command):
+    host, _, master = bare(1)
+    master.intercept = lambda line: (0, "\x1b[2Jgibberish\n") if command in line else None
+    code, _, said = install(host, check=False)
+    assert code == 1
+    assert command in said
+    assert "\\x1b[2Jgibberish" in said
+    assert host.out(f"ls {FOLDER} 2>/dev/null; :") == ""
+
+
+def test_a_site_can_correct_a_command(bare):
+    host, _, master = bare(1)
+    profile = "/etc/gc-ipu-network/machine-profile.json"
+    host.write(profile, '{"test_clutser": "x"}')
+    assert 'the nearest is "test_cluster"' in install(host, check=False)[2]
+    host.write(
+        profile, '{"test_cluster": "vipu-admin --version && vipu-admin test cluster {name}"}'
+    )
+    install(host)
+    assert "vipu-admin --version" in master.history
+
+
+def test_what_would_stop_jobs_needs_consent(bare):
+    host, pod, master = bare(2)
+    install(host)
+    host.run("useradd -m -G gc-ipu keeper; useradd guest")
+    sent = changes_sent(pod)
+    for flags in ("--rebuild-vipu", "--master 2"):
+        assert install(host, flags, check=False)[0] == 1
+    install(host, "--master 1")
+    assert host.run("rack_tool vipu-test </dev/null", "keeper", check=False).returncode == 1
+    assert changes_sent(pod) == sent
+
+    assert "38/38" in host.out("rack_tool vipu-test --allow-disruption", "keeper")
+    for line in ("rack_tool run-command -d gw -c true", "rack_tool power-off </dev/null"):
+        assert host.run(line, "guest", check=False).returncode == 4
+    install(host, "--rebuild-vipu --allow-disruption")
+    assert "vipu-admin remove partition p" in master.history
+    install(host, "--master 2 --allow-disruption")
+    assert (master.partitions, list(pod.machines[2].vipu.partitions)) == ({}, ["p"])
+    assert_poplar_has(host, 8)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("board_has_serial", [True, False])
+def test_gateways_that_ignore_the_probe_and_publish_no_serial_are_paired(bare, board_has_serial):
+    host, pod, _ = bare(3)
+    for machine in pod.machines.values():
+        machine.gateway.netns.sysctl("conf/all/arp_ignore", 1)
+        machine.metrics_name_serial = False
+        machine.board_serial = machine.board_serial if board_has_serial else "N/A"
+    if not board_has_serial:
+        assert "powered off and on" in install(host, check=False)[2]
+    assert not any(machine.web.power_requests for machine in pod.machines.values())
+    result = install(host, "" if board_has_serial else "--allow-disruption")[1]
+    assert as_truth(result["status"]) == pod.truth()
+    assert_poplar_has(host, 8)
+
+    pod.swap_rdma_cables(1, 2)
+    until(lambda: "RDMA cable is in" in install(host, check=False)[2])
+
+
+@pytest.mark.slow
+def test_after_the_master_is_replaced_the_documented_steps_end_in_a_partition(bare):
+    host, pod, _ = bare(2)
+    install(host)
+    new = pod.replace(1)
+    new.bmc.client = new.gateway.client = "networkd"
+    new.plug_in()
+    until(lambda: host.run("gcctl unit replace 1", check=False).returncode == 0)
+    result = install(host)[1]
+    assert_poplar_has(host, 8)
+    assert sorted(new.vipu.agents.values()) == sorted(
+        m.gateway.address for m in pod.machines.values()
+    )
+    assert "moving" not in host.out("gcctl leases")
+    assert as_truth(result["status"]) == pod.truth()
+
+
+def test_after_cables_are_crossed_the_documented_steps_end_in_a_partition(bare):
+    host, pod, _ = bare(2)
+    install(host)
+    pod.swap_rdma_cables(1, 2)
+    until(lambda: host.out("gcctl status").count("cables-swapped") == 2)
+    assert install(host, check=False)[0] == 1
+    for warning in json.loads(host.out("gcctl status --json"))["warnings"]:
+        host.run(warning["fix"].split("`")[1])
+    assert "machines or their addresses have changed" in install(host, check=False)[2]
+    install(host, "--allow-disruption")
+    assert_poplar_has(host, 8)
