@@ -161,7 +161,8 @@ Warnings LinkKeeper::warnings() const {
     warnings.push_back(
         {"address-removed", link,
          fmt::format("another program removed our address from {}; it is put back", link),
-         "run `direct-attach-setup install`, which marks the link as unmanaged, then `gcctl reload`"});
+         "run `direct-attach-setup install`, which marks the link as unmanaged, then `gcctl "
+         "reload`"});
   }
   if (exposure_) warnings.push_back(*exposure_);
   return warnings;

@@ -144,9 +144,7 @@ def test_install_key_adds_a_working_key_once(rack):
     assert "not one public key" in rack_tool("install-key", "--key", key, check=False).stderr
     for _ in range(2):
         assert rack_tool("install-key", "--key", f"{key}.pub").stdout.count("installed") == 4
-    ssh = (
-        f"ssh -F none -i {key} -oBatchMode=yes -oStrictHostKeyChecking=no -oUserKnownHostsFile=none"
-    )
+    ssh = f"ssh -F none -i {key} -oBatchMode=yes -oStrictHostKeyChecking=no -oUserKnownHostsFile={key}.hosts"
     where = f"itadmin@{pod.machines[2].gateway.address}"
     assert pod.host.run(*ssh.split(), where, "grep -c ssh- .ssh/authorized_keys").stdout == "1\n"
 

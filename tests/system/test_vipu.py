@@ -62,7 +62,7 @@ def test_one_install_ends_in_a_partition_file_and_a_second_changes_nothing(bare,
     assert not install(host)[1]["changed"]
     assert changes_sent(pod) == sent
     host.unattended("uninstall", "--allow-disruption")
-    assert host.out(f"ls {FOLDER}; ls -d /var/lib/gc-ipu* 2>/dev/null; :") == "old.conf"
+    assert host.out(f"ls {FOLDER}; ls -d /var/lib/gc-ipu* 2>/dev/null || :") == "old.conf"
 
 
 STEPS = ["restart", "create agent", "create cluster", "test cluster", "create partition", "--ipuof"]
@@ -108,7 +108,7 @@ def test_nonsense_stops_the_run_and_is_shown_with_its_command(bare, command):
     assert code == 1
     assert command in said
     assert "\\x1b[2Jgibberish" in said
-    assert host.out(f"ls {FOLDER} 2>/dev/null; :") == ""
+    assert host.out(f"ls {FOLDER} 2>/dev/null || :") == ""
 
 
 def test_a_site_can_correct_a_command(bare):
