@@ -101,7 +101,7 @@ KernelLink read_link(rtnl_link* raw) {
   link.ethernet = rtnl_link_get_arptype(raw) == ARPHRD_ETHER;
   link.up = (rtnl_link_get_flags(raw) & IFF_UP) != 0;
   // Not the bare carrier: until the kernel marks a link as running, it drops what we send.
-  link.carrier = (rtnl_link_get_flags(raw) & IFF_RUNNING) != 0;
+  link.carrier = (rtnl_link_get_flags(raw) & IFF_RUNNING) != 0 && rtnl_link_get_carrier(raw) != 0;
   rtnl_link_get_carrier_changes(raw, &link.carrier_changes);
   link.mtu = static_cast<int>(rtnl_link_get_mtu(raw));
   uint32_t forwarding = 0;

@@ -51,16 +51,19 @@ Faults check_ipuof(const Patient& patient) {
 }
 
 Faults check_partition(const Patient& patient) {
-  const auto names = names_in(partition_folder);
+  const auto names = partition_files();
   if (names.size() != 1) {
     return {{fmt::format("{} holds {}, and Poplar needs one", partition_folder,
                          counted(names.size(), "file")),
              run_install}};
   }
   const std::string path = fmt::format("{}/{}", partition_folder, names[0]);
-  if (struct stat info{}; stat(path.c_str(), &info) == 0 && (info.st_mode & S_IROTH) == 0) {
-    return {{printable(path) + " is not readable by all",
-             fmt::format("run `chmod 0644 {}`", printable(shell_word(path)))}};
+  for (const auto& [item, needed] :
+       {std::pair<std::string, mode_t>{partition_folder, 0755}, {path, 0644}}) {
+    struct stat info {};
+    if (stat(item.c_str(), &info) < 0 || (~info.st_mode & needed & S_IRWXO) == 0) continue;
+    return {{printable(item) + " is not readable by all",
+             fmt::format("run `chmod {:04o} {}`", needed, printable(shell_word(item)))}};
   }
   const std::string fault = check_partition_file(peek(path), patient.status()).fault;
   return fault.empty() ? Faults()

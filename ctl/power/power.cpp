@@ -94,7 +94,7 @@ Json change_power(Console& console, const std::string& socket, PowerVerb verb, b
       results[i]["power"] = verb == PowerVerb::off ? "off" : "on";
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::not_permitted || error.kind() == ErrorKind::unreachable) throw;
-      print_error("unit " + unit, error);
+      console.report("unit " + unit, error);
       results[i]["error"] = error_json(error);
     }
   });

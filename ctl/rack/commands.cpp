@@ -40,7 +40,7 @@ int run_everywhere(RackRun& run, const Words& roles, const std::string& command,
           remote.run(command, std::chrono::seconds(run.options.timeout_seconds), input);
       const std::string out = finished.out + (finished.succeeded() ? on_success : "");
       if (!out.empty()) run.console.show(labelled(out));
-      std::fputs(labelled(finished.err).c_str(), stderr);
+      run.console.show_errors(labelled(finished.err));
       if (finished.timed_out) {
         throw Error(fmt::format("it did not end within {} s, and may still be running",
                                 run.options.timeout_seconds),
@@ -49,7 +49,8 @@ int run_everywhere(RackRun& run, const Words& roles, const std::string& command,
       if (!finished.succeeded()) throw Error(fmt::format("exit status {}", finished.status));
     } catch (const Error& error) {
       failed = true;
-      print_error(label, error);
+      run.console.report(
+          std::string_view(error.what()).starts_with(remote.name) ? "rack_tool" : label, error);
     }
   });
   return failed ? 1 : 0;

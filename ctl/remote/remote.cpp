@@ -1,6 +1,7 @@
 #include "ctl/remote/remote.hpp"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "common/containers.hpp"
@@ -21,6 +22,18 @@ std::string path_of(const Fd& file) { return fmt::format("/proc/{}/fd/{}", getpi
 
 bool mentions(const Finished& finished, std::string_view words) {
   return finished.err.find(words) != std::string::npos;
+}
+
+/// A command can exit with 255 too.
+bool is_sshs_own_failure(const Finished& finished) {
+  const auto says = [&](const char* words) { return mentions(finished, words); };
+  return finished.status == ssh_failed && finished.out.empty() &&
+         std::ranges::any_of(
+             std::array{"cannot connect: ", "Host key verification failed", ": Permission denied (",
+                        "Connection closed by", "Connection reset by", "Connection timed out",
+                        "Timeout, server", "Unable to negotiate",
+                        "Too many authentication failures"},
+             says);
 }
 
 std::string complaint_of(const Finished& finished) {
@@ -119,7 +132,7 @@ Finished Remote::run(const std::string& command, std::chrono::seconds limit,
   call.limit = limit;
   Finished finished = gcipu::run(call);
   check_interrupt();
-  if (finished.status == ssh_failed && !finished.err.empty()) explain(finished);
+  if (is_sshs_own_failure(finished)) explain(finished);
   return finished;
 }
 

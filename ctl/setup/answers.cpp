@@ -3,22 +3,25 @@
 #include <algorithm>
 
 #include "common/credentials.hpp"
+#include "common/document.hpp"
 #include "common/files.hpp"
 #include "common/names.hpp"
 #include "common/text.hpp"
 #include "ctl/survey/service.hpp"
+#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
 
 void require_flags(const SetupOptions& options, const Host& host) {
+  if (!host.earlier_fault.empty())
+    throw Error(host.earlier_fault, "correct the file, or remove it");
   Words missing;
   if (!options.count) missing.emplace_back("--count");
   if (options.subnet.empty()) missing.emplace_back("--subnet");
   if (options.mgmt.empty()) missing.emplace_back("--mgmt");
   if (options.rnic.empty()) missing.emplace_back("--rnic");
   if (missing.empty()) return;
-  if (!host.earlier_fault.empty()) throw Error(host.earlier_fault, "correct the file");
   throw Error(ErrorKind::invalid_argument, "a first unattended install also needs " + join(missing),
               "see `direct-attach-setup install --help`");
 }
@@ -31,12 +34,13 @@ void apply_flags(const SetupOptions& options, Answers& answers) {
   if (options.forward) answers.set_forward(*options.forward);
   if (!options.ext_net_if.empty()) answers.settings["ext_net_if"] = options.ext_net_if;
   if (options.credentials_file.empty()) return;
-  answers.credentials = read_file(options.credentials_file, max_typed_file_bytes);
-  if (!answers.credentials) {
+  const auto text = read_file(options.credentials_file, max_typed_file_bytes);
+  if (!text) {
     throw Error(ErrorKind::invalid_argument, options.credentials_file + " does not exist",
                 R"(give a file that holds {"bmc": {"password": "..."}})");
   }
-  parse_credentials(options.credentials_file, *answers.credentials);
+  parse_credentials(options.credentials_file, *text);
+  answers.add_logins(Document(options.credentials_file, *text, Document::Content::secret).tidied());
 }
 
 void check_against(const Host& host, const Settings& settings) {
@@ -79,6 +83,16 @@ void Answers::set_links(const std::string& mgmt, const Words& rnic) {
     if (settings["mgmt"] != it.key() && !contains(settings["rnic"], it.key()))
       settings["slices"].erase(it.key());
   }
+}
+
+void Answers::add_logins(const Json& logins) {
+  const std::string text = credentials.value_or(peek(default_credentials_path));
+  Json file = text.empty()
+                  ? Json::object()
+                  : Document(default_credentials_path, text, Document::Content::secret).tidied();
+  const Json before = file;
+  file.update(logins, /*merge_objects=*/true);
+  if (file != before) credentials = to_text(file, 2) + "\n";
 }
 
 void Answers::set_forward(bool wanted) {

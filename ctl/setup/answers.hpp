@@ -15,6 +15,8 @@ struct Answers {
 
   void set_subnet(const std::string& subnet);
   void set_links(const std::string& mgmt, const Words& rnic);
+  /// Over those on file, which otherwise stay.
+  void add_logins(const Json& logins);
   void set_forward(bool wanted);
 };
 

@@ -4,14 +4,22 @@
 #include "ctl/remote/ssh_helper.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/terminal/command_line.hpp"
+#include "ctl/vipu/partition_file.hpp"
 
 namespace gcipu {
 namespace {
 
 void install(Session& session) {
   set_up_host(session);
-  if (session.options.dry_run) return;
-  for (const auto step : {scan_pod, pair_parts, set_up_vipu, show_pod}) step(session);
+  if (session.options.dry_run) {
+    if (session.options.rebuild_vipu) {
+      session.announce({{"make the V-IPU agents, cluster and partition anew", {}}});
+      if (!partition_files().empty()) session.require_consent({"the partition is removed"});
+    }
+    return session.console.say("A dry run ends here: it does not look at the machines or V-IPU.");
+  }
+  for (const auto step : {restore_power, scan_pod, pair_parts, set_up_vipu, show_pod})
+    step(session);
 }
 
 int perform(const SetupOptions& options, void (*action)(Session&)) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "common/credentials.hpp"
-#include "common/document.hpp"
 #include "common/host/link_use.hpp"
 #include "common/names.hpp"
 #include "common/text.hpp"
@@ -15,7 +14,11 @@ namespace {
 class Interview {
  public:
   Interview(Session& session, const Host& host, Answers& answers)
-      : console_(session.console), host_(host), answers_(answers), settings_(answers.settings) {}
+      : console_(session.console),
+        host_(host),
+        answers_(answers),
+        settings_(answers.settings),
+        has_credentials_file_(!session.options.credentials_file.empty()) {}
 
   void run() {
     if (!host_.earlier_fault.empty()) {
@@ -29,7 +32,7 @@ class Interview {
       ask_subnet();
       ask_forwarding();
     }
-    if (!answers_.credentials) ask_passwords(/*only_missing=*/keep);
+    if (!has_credentials_file_) ask_passwords(/*only_missing=*/keep);
   }
 
  private:
@@ -174,16 +177,11 @@ class Interview {
     const std::string text = peek(default_credentials_path);
     const MachineLogins known =
         text.empty() ? MachineLogins{} : parse_credentials(default_credentials_path, text).shared;
-    Json file = text.empty()
-                    ? Json::object()
-                    : Document(default_credentials_path, text, Document::Content::secret).tidied();
     const auto ask = [&](const char* key, const char* whose, bool is_known) {
       if (is_known && only_missing) return;
       const std::string password = console_.ask_password(fmt::format(
           "{} password (Enter {})", whose, is_known ? "keeps the one on file" : "skips it"));
-      if (password.empty()) return;
-      file[key]["password"] = password;
-      answers_.credentials = to_text(file, 2) + "\n";
+      if (!password.empty()) answers_.add_logins({{key, {{"password", password}}}});
     };
     ask("bmc", "The BMCs' root", known.bmc.has_value());
     ask("gateway", "The gateways' itadmin", known.gateway.has_value());
@@ -193,6 +191,7 @@ class Interview {
   const Host& host_;
   Answers& answers_;
   Json& settings_;
+  bool has_credentials_file_;
   std::vector<const HostPort*> offered_;
 };
 

@@ -107,8 +107,8 @@ void Receipt::remove_file(const std::string& path) {
   check_syscall(unlink(path.c_str()), "remove " + path);
 }
 
-void Receipt::roll_back() {
-  restore(this_run_);
+void Receipt::roll_back(bool allow_disruption) {
+  restore(this_run_, allow_disruption);
   this_run_ = {};
   earlier_ ? save() : remove();
 }

@@ -31,7 +31,7 @@ class Receipt {
   void remove_file(const std::string& path);
 
   /// Puts back all that this run has changed.
-  void roll_back();
+  void roll_back(bool allow_disruption);
 
  private:
   void save() const;
@@ -42,6 +42,6 @@ class Receipt {
 };
 
 /// Goes on past a failure, and then throws Error with each one.
-void restore(const Snapshot& snapshot);
+void restore(const Snapshot& snapshot, bool allow_disruption);
 
 }  // namespace gcipu

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "common/files.hpp"
+#include "common/host/link_use.hpp"
 #include "common/host/netlink.hpp"
 #include "common/names.hpp"
 #include "common/text.hpp"
@@ -11,6 +12,7 @@
 #include "ctl/survey/firewall.hpp"
 #include "ctl/survey/managers.hpp"
 #include "ctl/survey/service.hpp"
+#include "ctl/survey/sockets.hpp"
 #include "ctl/system/peek.hpp"
 
 namespace gcipu {
@@ -23,20 +25,20 @@ void restore_link(const std::string& name, const Snapshot::Link& before) {
   const KernelView kernel = netlink.dump();
   const KernelLink* link = kernel.find(name);
   if (link == nullptr) return;
-  size_t left = link->addresses.size();
+  std::vector<Prefix> known = before.addresses;
+  append(known, before.ours);
+  const bool has_new_use =
+      !find_other_use(*link, known, kernel).reason.empty() || links_with_ssh(kernel).contains(name);
   for (const Prefix& address : link->addresses) {
-    if (!before.ours.contains(address) || contains(before.addresses, address)) continue;
-    netlink.remove_address(link->index, address);
-    --left;
+    if (before.ours.contains(address) && !contains(before.addresses, address))
+      netlink.remove_address(link->index, address);
   }
-  // A link that has found another use since is someone else's now.
-  if (left > before.addresses.size()) return;
+  if (has_new_use) return;
   for (const Prefix& address : before.addresses) {
     if (before.ours.contains(address)) netlink.add_address(link->index, address);
   }
   if (link->mtu != before.mtu) netlink.set_mtu(link->index, before.mtu);
-  if (!before.up && link->global_ipv6.empty() && link->master_index == 0)
-    netlink.set_down(link->index);
+  if (!before.up) netlink.set_down(link->index);
 }
 
 void restore_path(const std::string& path, const Snapshot::Entry& before) {
@@ -61,7 +63,7 @@ void restore_path(const std::string& path, const Snapshot::Entry& before) {
   check_syscall(lchown(path.c_str(), before.owner, before.group), action);
 }
 
-void restore_service(const Snapshot::Service& before) {
+void restore_service(const Snapshot::Service& before, bool allow_disruption) {
   must_run({{"systemctl", "daemon-reload"}});
   if (before.enabled || before.vendors) {
     must_run({{"systemctl", before.enabled ? "reenable" : "disable", service_unit}});
@@ -70,7 +72,7 @@ void restore_service(const Snapshot::Service& before) {
   if (before.vendors || !daemon_status()) {
     must_run({{"systemctl", "start", service_unit}});
   } else {
-    call_daemon("Reload");
+    call_daemon("Reload", {{"allow_disruption", allow_disruption}});
   }
 }
 
@@ -88,7 +90,7 @@ void restore_nat_rule(const Command& restoration) {
 
 }  // namespace
 
-void restore(const Snapshot& snapshot) {
+void restore(const Snapshot& snapshot, bool allow_disruption) {
   Words failures;
   const auto attempt = [&](const auto& action) {
     try {
@@ -105,7 +107,12 @@ void restore(const Snapshot& snapshot) {
       attempt([] { must_run({{"systemctl", "disable", service_unit}}); });
     run({{"systemctl", "reset-failed", service_unit}});
   }
-  for (const auto& link : snapshot.links) attempt([&] { restore_link(link.first, link.second); });
+  const bool daemon_stays = service && service->active && !service->vendors;
+  for (const auto& link : snapshot.links) {
+    // The daemon moves its own links back, and keeps the machines within reach meanwhile.
+    if (!daemon_stays || link.second.addresses.empty())
+      attempt([&] { restore_link(link.first, link.second); });
+  }
   // Backwards, so that a folder is emptied before it is removed.
   for (auto entry = snapshot.paths.rbegin(); entry != snapshot.paths.rend(); ++entry) {
     attempt([&] { restore_path(entry->first, entry->second); });
@@ -117,7 +124,7 @@ void restore(const Snapshot& snapshot) {
   // It fails only if the user has gone, or has left the group already.
   for (const std::string& user : snapshot.members)
     run({{"gpasswd", "--delete", user, admin_group}});
-  if (service) attempt([&] { restore_service(*service); });
+  if (service) attempt([&] { restore_service(*service, allow_disruption); });
   for (const Command& rule : snapshot.nat_rules) attempt([&] { restore_nat_rule(rule); });
   if (!failures.empty()) {
     throw Error("not all could be put back: " + join(failures, "; "),

@@ -116,7 +116,7 @@ void Session::make(const Change& change) {
 void Session::roll_back() {
   ignore_interrupts();
   console.say("Putting the host back as it was.", Tone::caution);
-  receipt_.value().roll_back();
+  receipt_.value().roll_back(/*allow_disruption=*/!result["disruptions"].empty());
   result["changed"] = false;
   result["changes"].clear();
 }

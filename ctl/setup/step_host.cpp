@@ -14,6 +14,7 @@
 #include "ctl/survey/service.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/peek.hpp"
+#include "ctl/vipu/partition_file.hpp"
 
 namespace gcipu {
 namespace {
@@ -73,7 +74,16 @@ class HostPlan {
       const KernelLink* link = host_.kernel.find(entry.first);
       return link != nullptr && !link->addresses.empty();
     });
-    return has_addresses ? plan_.disruptions : Words();
+    if (!has_addresses) return {};
+    Words all = plan_.disruptions;
+    // Asked now, or a refusal later would leave the settings naming a master that has no cluster.
+    if (!host_.earlier.is_null() &&
+        settings_from(host_.earlier).master_unit != settings_.master_unit &&
+        !partition_files().empty()) {
+      all.push_back(fmt::format("the V-IPU controller moves to unit {}, with a new partition",
+                                settings_.master_unit));
+    }
+    return all;
   }
 
  private:
@@ -123,7 +133,7 @@ class HostPlan {
 
   void write_credentials() {
     const auto& text = answers_.credentials;
-    if (!text || peek(default_credentials_path) == trim(*text)) return;
+    if (!text) return;
     needs_reload_ = true;
     changes.push_back({fmt::format("write the passwords to {}", default_credentials_path),
                        [&text](Receipt& receipt) {

@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "common/containers.hpp"
 #include "common/names.hpp"
 #include "common/serial.hpp"
@@ -13,6 +15,9 @@
 
 namespace gcipu {
 namespace {
+
+/// Names the BMC of a machine that we have turned off.
+constexpr const char* powered_off_path = "/var/lib/gc-ipu-network-setup/powered-off";
 
 std::vector<Json> spare_parts(const Json& status, const char* role) {
   std::vector<Json> parts;
@@ -96,7 +101,6 @@ void pair_by_board_serial(Session& session, const Rack& rack) {
 bool pair_by_power(Session& session, const std::string& bmc) {
   session.console.progress(
       fmt::format("powering off through the BMC {}, to see which gateway drops", bmc));
-  const auto power = [&](bool on) { call_daemon("SetPower", {{"target", bmc}, {"on", on}}); };
   std::vector<Json> dropped;
   const auto one_has_dropped = [&] {
     dropped = units_lacking(call_daemon("GetStatus"), "bmc");
@@ -105,20 +109,48 @@ bool pair_by_power(Session& session, const std::string& bmc) {
     });
     return !dropped.empty();
   };
-  power(false);
   try {
+    session.make({"power off through the BMC " + bmc, [&](Receipt& receipt) {
+                    receipt.write_file(powered_off_path, bmc + "\n", 0644);
+                    call_daemon("SetPower", {{"target", bmc}, {"on", false}});
+                  }});
     poll_until(std::chrono::minutes(3), one_has_dropped);
   } catch (const Error&) {
-    power(true);
+    ignore_interrupts();
+    restore_power(session);
     throw;
   }
-  power(true);
+  restore_power(session);
   if (dropped.size() == 1) join_part(session, dropped[0], "bmc", bmc, "it powers that gateway off");
   scan_pod(session);
   return dropped.size() == 1;
 }
 
 }  // namespace
+
+void restore_power(Session& session) {
+  const std::string bmc = peek(powered_off_path);
+  if (bmc.empty()) return;
+  session.make({"power on through the BMC " + bmc, [&](Receipt& receipt) {
+                  std::optional<Error> failure;
+                  // The BMC may be busy with the earlier request, or the daemon only just started.
+                  poll_until(std::chrono::seconds(30), [&] {
+                    try {
+                      call_daemon("SetPower", {{"target", bmc}, {"on", true}});
+                      failure.reset();
+                    } catch (const Error& error) {
+                      failure = error;
+                      std::this_thread::sleep_for(std::chrono::seconds(1));
+                    }
+                    return !failure;
+                  });
+                  receipt.remove_file(powered_off_path);
+                  if (failure)
+                    throw Error(fmt::format("the machine with the BMC {} may be off: {}", bmc,
+                                            failure->what()),
+                                "power it on, and run this again");
+                }});
+}
 
 void pair_parts(Session& session) {
   const Credentials credentials = load_credentials(default_credentials_path);

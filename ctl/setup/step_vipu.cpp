@@ -65,12 +65,28 @@ class VipuSetup {
     return join({lines.begin(), lines.end()}, "\n");
   }
 
+  /// One that still answers may be the earlier master, with a job on its partition.
+  std::vector<Gateway> disabled_gateways() const {
+    std::vector<Gateway> found;
+    for (const Json& unit : member(rack_.status(), "units")) {
+      if (member(unit, "state") != "disabled" || member(member(unit, "gateway"), "state") != "up")
+        continue;
+      found.emplace_back(rack_.part_of(unit, "gateway")).find_services();
+    }
+    return found;
+  }
+
   void have_one_controller() {
     std::vector<Gateway*> others;
     Words disruptions;
-    for (Gateway& gateway : gateways_) {
-      if (&gateway == &master_ || !gateway.controller.active) continue;
-      others.push_back(&gateway);
+    std::vector<Gateway> disabled = disabled_gateways();
+    for (auto* group : {&gateways_, &disabled}) {
+      for (Gateway& gateway : *group) {
+        if (&gateway != &master_ && gateway.controller.active) others.push_back(&gateway);
+      }
+    }
+    for (Gateway* other : others) {
+      Gateway& gateway = *other;
       if (!gateway.partitions().empty())
         disruptions.push_back("the partition on " + gateway.remote.name + " is given up");
     }
@@ -213,7 +229,7 @@ class VipuSetup {
     if (file.devices != size_)
       printout.reject(fmt::format("Poplar's file has {} devices, not {}", file.devices, size_));
 
-    const Words present = names_in(partition_folder);
+    const Words present = partition_files();
     const bool is_there = present.size() == 1 &&
                           peek(fmt::format("{}/{}", partition_folder, present[0])) == trim(text);
     const std::string path =
@@ -228,7 +244,7 @@ class VipuSetup {
 
   /// Poplar wants one file in the folder, so the earlier ones are kept elsewhere.
   void replace_files(Receipt& receipt, const std::string& path, const std::string& text) {
-    for (const std::string& name : names_in(partition_folder)) {
+    for (const std::string& name : partition_files()) {
       const std::string old = fmt::format("{}/{}", partition_folder, name);
       const std::string backup = fmt::format("{}/{}", backup_folder, name);
       receipt.write_file(backup, read_file(old, size_t{4} << 20).value_or(""), 0644);

@@ -7,6 +7,8 @@ namespace gcipu {
 
 /// Asks, and brings the service up. If it fails, the host is left as it was.
 void set_up_host(Session& session);
+/// Powers on a machine that pair_parts turned off and was then kept from turning on.
+void restore_power(Session& session);
 /// Waits for every part of every machine.
 void scan_pod(Session& session);
 /// Joins the parts that the daemon could not, by asking the machines, and tells the daemon.

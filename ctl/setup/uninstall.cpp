@@ -68,7 +68,7 @@ void uninstall(Session& session) {
   }
   for (const Change& change : changes) session.make(change);
   ignore_interrupts();
-  restore(*snapshot);
+  restore(*snapshot, /*allow_disruption=*/true);
   Receipt::remove();
   session.console.say("Done. The logs, and any packages that were installed, are kept.",
                       Tone::good);

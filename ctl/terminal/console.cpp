@@ -44,6 +44,20 @@ void Console::show(const std::string& lines, Tone tone) {
   }
 }
 
+void Console::show_errors(const std::string& lines) {
+  const std::lock_guard lock(mutex_);
+  std::fputs(lines.c_str(), stderr);
+  for (const std::string& line : lines_of(lines)) {
+    if (record) record(line);
+  }
+}
+
+void Console::report(const std::string& who, const Error& error) {
+  const std::lock_guard lock(mutex_);
+  print_error(who, error);
+  if (record) record(fmt::format("{}: {}", who, error.what()));
+}
+
 void Console::say(const std::string& text, Tone tone) {
   const size_t indent = std::min(text.find_first_not_of(" -"), text.size());
   show(text.empty() ? text : wrap(text.substr(0, indent), text.substr(indent)), tone);

@@ -22,6 +22,9 @@ class Console {
   void say(const std::string& text, Tone tone = Tone::plain);
   /// As it is.
   void show(const std::string& lines, Tone tone = Tone::plain);
+  /// These go to standard error.
+  void show_errors(const std::string& lines);
+  void report(const std::string& who, const Error& error);
   /// With the time since the start.
   void progress(const std::string& text);
 

@@ -6,8 +6,17 @@
 #include "common/containers.hpp"
 #include "common/json.hpp"
 #include "common/text.hpp"
+#include "ctl/system/peek.hpp"
 
 namespace gcipu {
+
+std::vector<std::string> partition_files() {
+  auto names = names_in(partition_folder);
+  std::erase_if(names, [](const std::string& name) {
+    return exists(fmt::format("{}/{}/.", partition_folder, name));
+  });
+  return names;
+}
 
 PartitionFile check_partition_file(std::string_view text, const Json& status) {
   const Json file = parse_json(text).value_or(Json());

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/json_fwd.hpp"
 
@@ -10,6 +10,9 @@ namespace gcipu {
 
 inline constexpr const char* partition_folder = "/etc/ipuof.conf.d";
 inline constexpr size_t ipus_per_machine = 4;
+
+/// The names in that folder, without its subfolders.
+std::vector<std::string> partition_files();
 
 struct PartitionFile {
   size_t devices = 0;

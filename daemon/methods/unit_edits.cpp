@@ -152,10 +152,6 @@ Event unassign_unit(PodService& service, const Json& in) {
 Event replace_unit(PodService& service, const Json& in) {
   State& state = service.state();
   Unit& unit = numbered_unit(service, in);
-  if (service.network().management().state != LinkState::up) {
-    throw Error("the management link is down, so every machine seems silent",
-                "mend that first; `gcctl status` says how");
-  }
   const auto answers = [&](const std::optional<Member>& part) {
     const Device* device = part ? find_value(state.devices, part->mac) : nullptr;
     return device != nullptr && device->state != PartState::down;
@@ -164,6 +160,11 @@ Event replace_unit(PodService& service, const Json& in) {
     throw Error(fmt::format("unit {}'s {} still answers", unit.number,
                             answers(unit.bmc) ? "BMC" : "gateway"),
                 "check the number; unplug the old machine before you replace it");
+  }
+  if (!service.network().can_judge_silence()) {
+    throw Error(
+        "the management link is down, or has only just come up, so every machine may seem silent",
+        "see `gcctl status`, and try again");
   }
   for (const Pin& pin : service.settings().units) {
     const Device* bmc = unit.bmc ? find_value(state.devices, unit.bmc->mac) : nullptr;

@@ -17,7 +17,7 @@ void CableFinder::review() {
   std::erase_if(proofs_, [&](const auto& entry) {
     const auto& [link, proof] = entry;
     const Device* gateway = find_value(state.devices, proof.gateway);
-    return !segments_.contains(link) || segments_.at(link)->plugging() != proof.plugging ||
+    return !segments_.contains(link) || segments_.at(link)->plugged_at() != proof.plugged_at ||
            gateway == nullptr || gateway->cable != link || gateway->state == PartState::down;
   });
 
@@ -25,7 +25,7 @@ void CableFinder::review() {
   for (const std::string& link : state.links.plan.rdma_links()) {
     const auto* segment = find_value(segments_, link);
     if (segment == nullptr || !(*segment)->device().carrier || proofs_.contains(link)) continue;
-    open.cables[link] = (*segment)->plugging();
+    open.cables[link] = (*segment)->plugged_at();
     for (const auto& [mac, binding] : state.bindings[link]) {
       if ((*segment)->presence().is_alive(mac)) ++open.live_rnics;
     }
@@ -53,7 +53,7 @@ void CableFinder::start_afresh() {
 
 void CableFinder::ask(Duration wait) {
   if (open_.cables.empty() || open_.gateways.empty()) return next_round_.cancel();
-  for (const auto& [link, plugging] : open_.cables) {
+  for (const auto& [link, plugged_at] : open_.cables) {
     const auto* segment = find_value(segments_, link);
     if (segment == nullptr) continue;
     for (const auto& [mac, address] : open_.gateways) (*segment)->presence().probe(address);
@@ -74,7 +74,7 @@ void CableFinder::note_answer(const std::string& link, Ipv4 address, const Mac& 
     if (device.cable == link) device.cable.clear();
   }
   devices.at(asked->first).cable = link;
-  proofs_[link] = {asked->first, segments_.at(link)->plugging()};
+  proofs_[link] = {asked->first, segments_.at(link)->plugged_at()};
   context_.changed();
 }
 

@@ -24,10 +24,10 @@ class CableFinder {
  private:
   struct Proof {
     Mac gateway;
-    uint64_t plugging;
+    Time plugged_at;
   };
   struct Questions {
-    std::map<std::string, uint64_t> cables;
+    std::map<std::string, Time> cables;
     std::map<Mac, Ipv4> gateways;
     /// An RNIC that has just come up is a reason to ask again at once.
     size_t live_rnics = 0;

@@ -36,7 +36,7 @@ void Segment::update(const KernelLink& device, dhcp::Policy policy) {
 }
 
 void Segment::replug() {
-  plugging_ = static_cast<uint64_t>(Clock::now().time_since_epoch().count());
+  plugged_at_ = Clock::now();
   presence_.forget_all();
   survey();
   if (device_.carrier) presence_.tick(Clock::now());

@@ -20,8 +20,8 @@ class Segment {
   const KernelLink& device() const { return device_; }
   Presence& presence() { return presence_; }
   const Presence& presence() const { return presence_; }
-  /// Differs each time that the cable may have been moved.
-  uint64_t plugging() const { return plugging_; }
+  /// When the cable may last have been moved.
+  Time plugged_at() const { return plugged_at_; }
   Warnings warnings() const;
 
  private:
@@ -35,7 +35,7 @@ class Segment {
   DhcpServer server_;
   Presence presence_;
   Timer survey_end_;
-  uint64_t plugging_ = 0;
+  Time plugged_at_;
 };
 
 }  // namespace gcipu

@@ -145,6 +145,12 @@ void Network::send_saved() {
   for (const auto& [name, segment] : segments_) segment->send_saved();
 }
 
+bool Network::can_judge_silence() const {
+  const auto* segment = find_value(segments_, management().plan.name);
+  return segment != nullptr && (*segment)->device().carrier &&
+         Clock::now() - (*segment)->plugged_at() > dhcp::silence_limit;
+}
+
 bool Network::is_alive(const std::string& link, const Mac& mac) const {
   const auto* segment = find_value(segments_, link);
   return segment != nullptr && (*segment)->presence().is_alive(mac);

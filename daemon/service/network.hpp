@@ -21,6 +21,8 @@ class Network {
   CableFinder& cable_finder() { return cable_finder_; }
   const DhcpCounters& counters() const { return context_.counters; }
   const LinkStatus& management() const { return keeper_.links().front(); }
+  /// The management link has been up for long enough that silence on it means something.
+  bool can_judge_silence() const;
   bool is_alive(const std::string& link, const Mac& mac) const;
   std::map<std::string, Cable> cables() const;
   Warnings warnings() const;

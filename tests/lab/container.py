@@ -55,8 +55,8 @@ class Container:
         def has_booted() -> bool:
             if nspawn.popen.poll() is not None:
                 raise RuntimeError(f"the container did not boot: {nspawn.output()}")
-            found = list(self._cgroup.rglob("init.scope/cgroup.procs"))
-            pids = found[0].read_text().split() if found else []
+            members = self._cgroup / "payload/init.scope/cgroup.procs"
+            pids = members.read_text().split() if members.exists() else []
             self._init = min(pids, key=int, default="")
             if not self._init:
                 return False

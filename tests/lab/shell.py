@@ -12,7 +12,7 @@ from lab.bmc import PASSWORD
 from lab.pod import HOST_ON_LAN
 from lab.product import Daemon
 
-HELP = f"""This shell is on the pod's host. Try gcctl, rack_tool and these; N is a position:
+HELP = f"""This shell is on the pod's host. Try gcctl, rack_tool and these:
 
   lab off N, lab on N             power a machine off or on; its BMC stays up
   lab unplug N, lab plug N        take its mains power away, or give it back
@@ -24,7 +24,8 @@ HELP = f"""This shell is on the pod's host. Try gcctl, rack_tool and these; N is
   lab outside COMMAND             run a command on the outside LAN, such as
     lab outside curl -k https://{HOST_ON_LAN}:7800/redfish/v1
 
-The settings are in $SETTINGS. The BMCs take root and {PASSWORD}. `exit` removes it all.
+The settings are in $SETTINGS. The BMCs take root and {PASSWORD}.
+N is a position in the rack. `exit` removes it all.
 """
 
 STARTUP = """PS1='pod-host\\$ '

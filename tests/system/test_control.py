@@ -244,7 +244,7 @@ def test_the_manual_lists_every_warning_and_drop_reason(daemon):
     )
     codes = set(
         re.findall(
-            r'(?:warn\(|Warning\{|(?:warnings|failures)_?\.push_back\(\s*\{)"([a-z-]+)"', source
+            r'(?:warn\(|Warning\{|(?:warnings|failures)_?\.push_back\(\s*\{)\s*"([a-z-]+)"', source
         )
     )
     assert codes == set(

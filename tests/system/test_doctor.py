@@ -221,6 +221,7 @@ FAULTS = [
         shell("sed -i s/44.162/44.163/ /etc/ipuof.conf.d/*"),
         lambda h: h.unattended("install"),
     ),
+    ("partition-file", "readable", shell("chmod 700 /etc/ipuof.conf.d"), None),
     (
         "ipuof-variables",
         "pod.sh",

@@ -383,3 +383,28 @@ def test_a_take_over_is_refused_whole_or_offers_what_it_lacks(server):
     )
     assert "apt-get install nftables" in host.unattended("install", check=False)[2]
     assert "install nftables" in host.unattended("install", "--install-packages")[1]["changes"]
+
+
+def test_uninstall_leaves_a_link_that_has_found_another_use(server):
+    host = server()
+    host.setup("--timeout 0", check=False)
+    freed = host.pod.rdma_links[1]
+    host.setup("--timeout 0 --allow-disruption", links=host.pod.rdma_links[:1], check=False)
+    host.pod.host.ip(f"link set {freed} mtu 9000", f"link add top up link {freed} type macvlan")
+    host.unattended("uninstall", "--allow-disruption")
+    link = host.pod.host.link(freed)
+    assert ("UP" in link["flags"], link["mtu"]) == (True, 9000)
+
+
+def test_a_set_up_made_by_hand_is_neither_overwritten_nor_lost(server):
+    host = server()
+    host.configure(forward_base_port=9400, mistake=1)
+    assert "mistake: unknown key" in host.setup(check=False)[2]
+    host.configure(forward_base_port=9400)
+    host.run(f"systemctl start {UNIT}")
+    host.pod.boot()
+    before = host.wait_ready()
+    host.unattended("install", "--subnet 10.55.55.0/24 --allow-disruption --timeout 0", check=False)
+    host.unattended("uninstall", "--allow-disruption")
+    until(lambda: host.wait_ready() == before)
+    until(lambda: host.pod.host.prefixes("eno1") == ["10.44.44.1/25"])

@@ -89,6 +89,14 @@ def test_run_command_labels_output_and_has_a_true_status_and_a_deadline(rack):
     assert (failed.returncode, failed.stderr.count("exit status 7")) == (1, 2)
     assert "\x1b" not in failed.stdout
 
+    like_ssh = "echo hello; echo x: Permission denied >&2; exit 255"
+    failed = rack_tool(
+        "run-command", "-d", "gw", "-c", like_ssh, "--log-dir", pod.folder, check=False
+    )
+    assert "unit 1: hello" in failed.stdout
+    log = next(pod.folder.glob("rack_tool-*.log")).read_text().splitlines()
+    assert {"unit 1: x: Permission denied", "unit 1: exit status 255"} <= set(log)
+
     (pod.machines[1].sshd["gateway"].home / "slow").touch()
     command = "if [ -e slow ]; then sleep 30; fi; echo done"
     done = rack_tool("run-command", "-d", "gw", "--timeout", "8", "-c", command, check=False)
@@ -144,7 +152,8 @@ def test_install_key_adds_a_working_key_once(rack):
     assert "not one public key" in rack_tool("install-key", "--key", key, check=False).stderr
     for _ in range(2):
         assert rack_tool("install-key", "--key", f"{key}.pub").stdout.count("installed") == 4
-    ssh = f"ssh -F none -i {key} -oBatchMode=yes -oStrictHostKeyChecking=no -oUserKnownHostsFile={key}.hosts"
+    ssh = f"ssh -F none -i {key} -oBatchMode=yes -oStrictHostKeyChecking=no"
+    ssh += f" -oUserKnownHostsFile={key}.hosts"
     where = f"itadmin@{pod.machines[2].gateway.address}"
     assert pod.host.run(*ssh.split(), where, "grep -c ssh- .ssh/authorized_keys").stdout == "1\n"
 

@@ -14,6 +14,7 @@ from lab.vipu import CONTROLLER
 pytestmark = needs_root
 
 FOLDER = "/etc/ipuof.conf.d"
+KILLABLE = "echo $$ > /tmp/pid; exec direct-attach-setup install --non-interactive"
 
 
 @pytest.fixture
@@ -59,8 +60,11 @@ def test_one_install_ends_in_a_partition_file_and_a_second_changes_nothing(bare,
     assert host.out("cat /etc/gc-ipu-network/ipuof.earlier/old.conf") == "earlier"
 
     sent = changes_sent(pod)
-    assert not install(host)[1]["changed"]
+    host.run(f"mkdir {FOLDER}/attic")
+    _, result, _ = host.setup(host.passwords(["bmc"]))
+    assert (result["changed"], result["partition"]["size"]) == (False, size)
     assert changes_sent(pod) == sent
+    host.run(f"rmdir {FOLDER}/attic")
     host.unattended("uninstall", "--allow-disruption")
     assert host.out(f"ls {FOLDER}; ls -d /var/lib/gc-ipu* 2>/dev/null || :") == "old.conf"
 
@@ -82,7 +86,7 @@ def test_a_run_that_is_killed_at_any_step_finishes_on_the_next_try(bare, step):
 
     for machine in pod.machines.values():
         machine.vipu.intercept = kill
-    run = host.start("echo $$ > /tmp/pid; exec direct-attach-setup install --non-interactive")
+    run = host.start(KILLABLE)
     assert run.popen.wait(90) != 0
     assert killed.is_set()
     install(host)
@@ -130,7 +134,11 @@ def test_what_would_stop_jobs_needs_consent(bare):
     sent = changes_sent(pod)
     for flags in ("--rebuild-vipu", "--master 2"):
         assert install(host, flags, check=False)[0] == 1
-    install(host, "--master 1")
+    assert not install(host)[1]["changed"]
+    assert install(host, "--dry-run --rebuild-vipu", check=False)[1]["disruptions"]
+    host.run("gcctl unit disable 1")
+    assert install(host, "--master 2", check=False)[0] == 1
+    host.run("gcctl unit enable 1")
     assert host.run("rack_tool vipu-test </dev/null", "keeper", check=False).returncode == 1
     assert changes_sent(pod) == sent
 
@@ -139,9 +147,10 @@ def test_what_would_stop_jobs_needs_consent(bare):
         assert host.run(line, "guest", check=False).returncode == 4
     install(host, "--rebuild-vipu --allow-disruption")
     assert "vipu-admin remove partition p" in master.history
-    install(host, "--master 2 --allow-disruption")
-    assert (master.partitions, list(pod.machines[2].vipu.partitions)) == ({}, ["p"])
     assert_poplar_has(host, 8)
+    host.run("gcctl unit disable 1")
+    assert install(host, "--master 2 --allow-disruption")[1]["partition"]["size"] == 4
+    assert (master.partitions, list(pod.machines[2].vipu.partitions)) == ({}, ["p"])
 
 
 @pytest.mark.slow
@@ -155,6 +164,11 @@ def test_gateways_that_ignore_the_probe_and_publish_no_serial_are_paired(bare, b
     if not board_has_serial:
         assert "powered off and on" in install(host, check=False)[2]
     assert not any(machine.web.power_requests for machine in pod.machines.values())
+    if not board_has_serial:
+        run = host.start(f"{KILLABLE} --allow-disruption")
+        until(lambda: not all(machine.is_on for machine in pod.machines.values()))
+        host.run("kill -KILL $(cat /tmp/pid)")
+        run.popen.wait(30)
     result = install(host, "" if board_has_serial else "--allow-disruption")[1]
     assert as_truth(result["status"]) == pod.truth()
     assert_poplar_has(host, 8)
