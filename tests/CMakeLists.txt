@@ -10,7 +10,5 @@ set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CUR
 
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+# The system tests need what `./dev test` installs and builds for them.
 add_test(NAME unit COMMAND unit-tests)
-add_test(NAME system COMMAND tests/lab/sandbox /usr/bin/python3 -m pytest tests/system
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(system PROPERTIES ENVIRONMENT GCIPU_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -10,6 +10,7 @@
 #include "common/text.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/peek.hpp"
+#include "ctl/system/process.hpp"
 
 namespace gcipu {
 namespace {

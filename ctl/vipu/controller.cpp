@@ -99,8 +99,7 @@ void Gateway::wait_for_controller() {
 std::string Gateway::ensure_agent(const std::string& address) {
   const auto known = agents();
   const Row* found = find_where(known, [&](const Row& row) { return row.at("host") == address; });
-  const std::string name =
-      found != nullptr ? found->at("name") : "ag-" + join(split(address, '.'), "-");
+  std::string name = found != nullptr ? found->at("name") : "ag-" + join(split(address, '.'), "-");
   if (found == nullptr) {
     // Discovery shows when a restarted agent is back, but works only on some controllers.
     poll_until(30s, [&] {
