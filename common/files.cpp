@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -26,12 +27,14 @@ void write_synced(const std::string& path, std::string_view content, mode_t mode
   check_syscall(fsync(file.get()), action);
 }
 
+Fd open_folder(const std::string& path) {
+  return Fd(check_syscall(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open " + path));
+}
+
 void sync_folder_of(const std::string& path) {
   const size_t slash = path.rfind('/');
   const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
-  const Fd directory(
-      check_syscall(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open " + folder));
-  check_syscall(fsync(directory.get()), "sync " + folder);
+  check_syscall(fsync(open_folder(folder).get()), "sync " + folder);
 }
 
 }  // namespace
@@ -57,6 +60,12 @@ std::optional<std::string> read_file(const std::string& path, size_t max_bytes) 
     }
   }
   return content;
+}
+
+Fd try_lock_folder(const std::string& path) {
+  Fd folder = open_folder(path);
+  if (flock(folder.get(), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) return {};
+  return folder;
 }
 
 void write_file_durably(const std::string& path, std::string_view content, mode_t mode,

@@ -85,6 +85,11 @@ std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string readiness(size_t ready, size_t disabled, size_t total) {
+  return fmt::format("{} of {} ready{}", ready, counted(total - disabled, "machine"),
+                     disabled > 0 ? fmt::format(", {} disabled", disabled) : "");
+}
+
 bool natural_less(std::string_view left, std::string_view right) {
   std::string_view a = left;
   std::string_view b = right;

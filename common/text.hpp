@@ -19,6 +19,20 @@ std::optional<int64_t> parse_integer(std::string_view text);
 /// "1 machine", "4 machines".
 std::string counted(size_t count, std::string_view noun);
 
+/// "3 of 4 machines ready", where `total` includes the disabled.
+std::string readiness(size_t ready, size_t disabled, size_t total);
+
+/// Two lower-case digits for each byte.
+template <typename Bytes>
+std::string to_hex(const Bytes& bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (const auto byte : bytes) {
+    text += {digits[static_cast<uint8_t>(byte) / 16], digits[static_cast<uint8_t>(byte) % 16]};
+  }
+  return text;
+}
+
 /// Orders runs of digits by value, so that enp9s0 comes before enp10s0.
 bool natural_less(std::string_view left, std::string_view right);
 

@@ -5,7 +5,7 @@
 #include <poll.h>
 
 #include "common/clock.hpp"
-#include "common/fd.hpp"
+#include "common/sockets.hpp"
 #include "common/wire.hpp"
 #include "ctl/doctor/checks.hpp"
 
@@ -18,9 +18,7 @@ bool answers_echo(const std::string& link, Ipv4 target, int packet_bytes) {
   const size_t skipped = fd ? 0 : ip_header_bytes;
   if (!fd) fd = Fd(socket(AF_INET, SOCK_RAW | SOCK_CLOEXEC, IPPROTO_ICMP));
   const sockaddr_in to{AF_INET, 0, {htonl(target.value)}, {}};
-  if (!fd ||
-      setsockopt(fd.get(), SOL_SOCKET, SO_BINDTODEVICE, link.c_str(),
-                 static_cast<socklen_t>(link.size())) < 0 ||
+  if (!fd || !bind_to_link(fd.get(), link) ||
       connect(fd.get(), reinterpret_cast<const sockaddr*>(&to), sizeof to) < 0) {
     throw Unknowable{"only root may send the probe here"};
   }

@@ -61,7 +61,7 @@ int main(int argc, char** argv) try {
   app.add_flag("--bus", use_bus);
   app.add_flag("--json", as_json);
   return run_tool(app, argc, argv, [&] {
-    const auto client = use_bus ? bus_client() : socket_client(socket);
+    const auto client = client_for(use_bus ? "" : socket);
     const Patient patient = admit(settings, *client);
     const Json results = examine(patient);
     const bool healthy = count_of(results, "fail") == 0;

@@ -135,8 +135,8 @@ class CommandLine {
             read_value(argument, text, path);
       }
     }
-    const auto client = use_bus_ ? bus_client() : socket_client(socket_);
-    return verb->run({*client, arguments, as_json_, use_bus_ ? "" : socket_});
+    const std::string socket = use_bus_ ? "" : socket_;
+    return verb->run({*client_for(socket), arguments, as_json_, socket});
   }
 
   CLI::App app_;

@@ -5,6 +5,7 @@
 #include "common/containers.hpp"
 #include "common/error.hpp"
 #include "common/json.hpp"
+#include "common/text.hpp"
 
 namespace gcipu {
 namespace {
@@ -13,12 +14,6 @@ constexpr int format_version = 1;
 constexpr std::array kind_names{"absent", "file", "folder", "symlink"};
 
 /// JSON holds only UTF-8, and a file may hold anything.
-std::string to_hex(const std::string& bytes) {
-  std::string text;
-  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<uint8_t>(byte));
-  return text;
-}
-
 std::string from_hex(const std::string& text) {
   std::string bytes;
   for (size_t at = 0; at < text.size(); at += 2) {

@@ -97,10 +97,7 @@ std::string readiness(const Json& status) {
       return member(unit, "state") == state;
     }));
   };
-  const size_t disabled = count("disabled");
-  return fmt::format("{} of {} ready{}", count("ready"),
-                     counted(units.size() - disabled, "machine"),
-                     disabled > 0 ? fmt::format(", {} disabled", disabled) : "");
+  return readiness(count("ready"), count("disabled"), units.size());
 }
 
 std::string forwarding_view(const Json& forwarding) {

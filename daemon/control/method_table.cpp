@@ -58,8 +58,10 @@ std::optional<std::string> find_invalid_parameter(const api::Fields& fields,
   return std::nullopt;
 }
 
+std::string timestamp() { return fmt::format("{:%FT%T}Z", fmt::gmtime(std::time(nullptr))); }
+
 Json event_json(const Event& event) {
-  return {{"time", fmt::format("{:%FT%T}Z", fmt::gmtime(std::time(nullptr)))},
+  return {{"time", timestamp()},
           {"level", name_of(event.level)},
           {"event", event.name},
           {"message", event.message},

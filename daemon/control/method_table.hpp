@@ -44,6 +44,9 @@ class MethodTable {
 std::optional<std::string> find_invalid_parameter(const api::Fields& fields,
                                                   const Json& parameters);
 
+/// The present, in the form of RFC 3339.
+std::string timestamp();
+
 /// The API's Event record, stamped with the present time.
 Json event_json(const Event& event);
 

@@ -4,6 +4,9 @@
 
 #include <array>
 
+#include "common/text.hpp"
+#include "common/wire.hpp"
+
 namespace gcipu {
 namespace {
 
@@ -14,12 +17,6 @@ const uint8_t* bytes_of(const std::string& text) {
 std::string joined(const Login& login) { return login.username + ":" + login.password; }
 
 }  // namespace
-
-std::string to_hex(wire::View bytes) {
-  std::string text;
-  for (const uint8_t byte : bytes) text += fmt::format("{:02x}", byte);
-  return text;
-}
 
 std::string basic_authorization(const Login& login) {
   const std::string plain = joined(login);

@@ -3,11 +3,8 @@
 #include <string>
 
 #include "common/credentials.hpp"
-#include "common/wire.hpp"
 
 namespace gcipu {
-
-std::string to_hex(wire::View bytes);
 
 /// The value of an Authorization header (RFC 7617).
 std::string basic_authorization(const Login& login);

@@ -61,6 +61,10 @@ void Watcher::read_again() {
 
 void Watcher::wake() {
   woken_ = true;
+  end_pause();
+}
+
+void Watcher::end_pause() {
   if (resume_) context_.loop.post(std::exchange(resume_, nullptr));
 }
 
@@ -92,9 +96,7 @@ Task<> Watcher::pause() {
                          Clock::now() < power_changing_until_ ||
                          (known.role == Role::gateway && checked_fully_ == long_ago);
   const bool hurry = unsettled && Clock::now() - stirred_ < longest_boot;
-  pause_.after(hurry ? Duration(booting_interval) : steady_interval, [this] {
-    if (resume_) context_.loop.post(std::exchange(resume_, nullptr));
-  });
+  pause_.after(hurry ? Duration(booting_interval) : steady_interval, [this] { end_pause(); });
   return until_called([this](Callback resume) { resume_ = std::move(resume); });
 }
 

@@ -34,6 +34,7 @@ class Watcher {
   Task<> check();
   Task<> pause();
   void wake();
+  void end_pause();
   Task<bool> is_open(uint16_t port) const;
   void note_service(bool answers);
   Task<> identify();
@@ -44,6 +45,7 @@ class Watcher {
   // In watcher_bmc.cpp.
   Task<> check_bmc();
   Task<> visit_bmc(BmcClient& client);
+  void note_certificate(const std::string& presented);
   bool may_log_in();
   Task<> log_in(BmcClient& client);
   Task<> read_bmc(BmcClient& client);

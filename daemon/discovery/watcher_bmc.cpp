@@ -27,7 +27,7 @@ Task<> Watcher::check_bmc() {
       (wants_power && now - read_at_ >= power_interval) || power_done_ ||
       (now < power_changing_until_ && now - read_at_ >= 1s);
   if (device().state == PartState::up && now - checked_fully_ < root_interval &&
-      !(wants_reading && device().login == LoginState::ok) &&
+      !device().may_repin_certificate && !(wants_reading && device().login == LoginState::ok) &&
       !(wants_reading && device().login == LoginState::untried)) {
     const bool answers = co_await is_open(BmcClient::port);
     co_return note_service(answers);
@@ -43,10 +43,22 @@ Task<> Watcher::check_bmc() {
   note_service(answers);
   if (!answers) co_return;
   checked_fully_ = now;
-  device().seen_certificate = client.http().certificate();
-  if (device().certificate.empty()) device().certificate = device().seen_certificate;
+  note_certificate(client.http().certificate());
   if (may_log_in() && wants_reading) co_await visit_bmc(client);
   device().state = PartState::up;
+}
+
+void Watcher::note_certificate(const std::string& presented) {
+  Device& bmc = device();
+  bmc.seen_certificate = presented;
+  if (bmc.certificate.empty()) bmc.certificate = presented;
+  if (bmc.certificate == presented || !std::exchange(bmc.may_repin_certificate, false)) return;
+  bmc.certificate = presented;
+  context_.log.emit(
+      {Level::info, "repinned",
+       fmt::format("the certificate of the BMC {} is pinned anew, after maintenance: {}", mac_,
+                   presented),
+       target_.link, mac_, target_.address});
 }
 
 /// Otherwise notes the reason in the device.

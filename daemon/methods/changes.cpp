@@ -1,7 +1,9 @@
 #include "common/text.hpp"
+#include "daemon/methods/maintenance_edits.hpp"
 #include "daemon/methods/methods.hpp"
 #include "daemon/methods/status_json.hpp"
 #include "daemon/methods/unit_edits.hpp"
+#include "daemon/service/maintenance.hpp"
 
 namespace gcipu {
 namespace {
@@ -25,6 +27,7 @@ Event discover(PodService& service, const Json& /*in*/) {
 
 Event reload(PodService& service, const Json& in) {
   const bool allow_disruption = member(in, "allow_disruption") == true;
+  if (allow_disruption) refuse_under_lock(service.state());
   const size_t pending = service.reload(allow_disruption).size();
   std::string message = "the settings are reloaded";
   if (allow_disruption) message += ", with disruption allowed";
@@ -40,11 +43,8 @@ Event asked_by(const Call& call, Event event) {
 
 void set_power(PodService& service, Log& log, const Call& call, const Respond& respond) {
   service.report();
-  const Mac bmc = find_parts(service.state(), string_member(call.parameters, "target")).front();
-  if (service.state().devices.at(bmc).role != Role::bmc) {
-    throw Error("that machine's BMC is not known",
-                "`gcctl status` says how to join it to its unit");
-  }
+  refuse_under_lock(service.state());
+  const Mac bmc = find_bmc(service.state(), string_member(call.parameters, "target"));
   const PowerAction action{member(call.parameters, "on") == true,
                            member(call.parameters, "hard") == true};
   const Event event{.name = "power",
@@ -63,13 +63,13 @@ void set_power(PodService& service, Log& log, const Call& call, const Respond& r
 }  // namespace
 
 void add_changes(MethodTable& table, PodService& service, Log& log) {
-  using Edit = Event (*)(PodService&, const Json&);
+  using Edit = std::function<Event(const Call&)>;
   using Reply = std::function<Json(const Event&)>;
-  const auto add = [&](const char* name, Edit edit, const Reply& make_reply) {
+  const auto add_edit = [&](const char* name, const Edit& edit, const Reply& make_reply) {
     table.add(name, [&service, &log, edit, make_reply](const Call& call, const Respond& respond) {
       // An edit judges by the present, not by the last assessment.
       service.report();
-      const Event done = edit(service, call.parameters);
+      const Event done = edit(call);
       log.emit(asked_by(call, done));
       service.assess();
       service.store().save([respond,
@@ -82,6 +82,12 @@ void add_changes(MethodTable& table, PodService& service, Log& log) {
       });
     });
   };
+  const auto add = [&](const char* name, Event (*edit)(PodService&, const Json&),
+                       const Reply& make_reply) {
+    add_edit(
+        name, [&service, edit](const Call& call) { return edit(service, call.parameters); },
+        make_reply);
+  };
   const Reply message = [](const Event& done) { return Json{{"message", done.message}}; };
   add("AssignUnit", assign_unit, message);
   add("UnassignUnit", unassign_unit, message);
@@ -92,6 +98,17 @@ void add_changes(MethodTable& table, PodService& service, Log& log) {
   table.add("SetPower", [&](const Call& call, const Respond& respond) {
     set_power(service, log, call, respond);
   });
+  add("SetRelease", set_release, message);
+  add_edit(
+      "BeginMaintenance",
+      [&service](const Call& call) {
+        return begin_maintenance(service, call.parameters, call.user);
+      },
+      message);
+  add("EndMaintenance", end_maintenance, message);
+  add("BeginWrite", begin_write, message);
+  add("EndWrite", end_write, message);
+  add("AllowRepin", allow_repin, message);
   add("ForgetLease", forget_lease, message);
   add("Discover", discover, message);
   add("SetForwarding", set_forwarding, [&service](const Event&) {

@@ -12,7 +12,12 @@ void add_changes(MethodTable& table, PodService& service, Log& log);
 /// By number or serial. Throws Error.
 Unit& find_unit(State& state, const std::string& name);
 
+/// The one that the parameter "unit" numbers.
+Unit& numbered_unit(PodService& service, const Json& in);
+
 /// The one part that a MAC names, or a unit's BMC and gateway. Throws Error if none is known.
 std::vector<Mac> find_parts(State& state, const std::string& target);
+
+Mac find_bmc(State& state, const std::string& target);
 
 }  // namespace gcipu

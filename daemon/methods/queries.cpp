@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "common/names.hpp"
-#include "common/serial.hpp"
 #include "common/text.hpp"
 #include "daemon/methods/methods.hpp"
 #include "daemon/methods/status_json.hpp"
@@ -105,28 +104,6 @@ Json get_unit(PodService& service, const std::string& name) {
 }
 
 }  // namespace
-
-Unit& find_unit(State& state, const std::string& name) {
-  const std::string_view wanted = trim(name);
-  const auto has_serial = [&](const Unit& unit) {
-    const Device* bmc = unit.bmc ? find_value(state.devices, unit.bmc->mac) : nullptr;
-    return bmc != nullptr && same_machine(bmc->serial, wanted);
-  };
-  Unit* unit =
-      find_where(state.roster, [&](const Unit& u) { return parse_integer(wanted) == u.number; });
-  if (unit != nullptr) return *unit;
-  if (std::ranges::count_if(state.roster, has_serial) > 1) {
-    throw Error(ErrorKind::invalid_argument,
-                fmt::format("more than one unit has the serial {}", printable(wanted)),
-                "give the unit's number");
-  }
-  unit = find_where(state.roster, has_serial);
-  if (unit == nullptr) {
-    throw Error(ErrorKind::not_found, fmt::format("there is no unit \"{}\"", printable(wanted)),
-                "give a number or a serial that `gcctl status` shows");
-  }
-  return *unit;
-}
 
 void add_queries(MethodTable& table, PodService& service) {
   const auto add = [&](const char* name, auto query) {

@@ -1,5 +1,7 @@
 #include "daemon/methods/status_json.hpp"
 
+#include "daemon/service/maintenance.hpp"
+
 namespace gcipu {
 namespace {
 
@@ -25,6 +27,12 @@ Json warning_json(const Warning& warning) {
 Json port_json(const PortReport& port) {
   return {{"port", port.port},     {"unit", port.unit},        {"service", port.service},
           {"target", port.target}, {"url", or_null(port.url)}, {"listening", port.listening}};
+}
+
+Json write_json(const UnitWrite& write) {
+  return {{"unit", write.unit},
+          {"state", write.bmc->is_being_written ? "writing" : "failed"},
+          {"log", write.bmc->write_log}};
 }
 
 template <typename Item>
@@ -75,7 +83,10 @@ Json status_json(const Report& report, const State& state) {
           {"units", list_of(report.units, unit_json)},
           {"unassigned", unassigned_json(report, state)},
           {"forwarding", forwarding_json(report.forwarding)},
-          {"warnings", list_of(report.warnings, warning_json)}};
+          {"warnings", list_of(report.warnings, warning_json)},
+          {"release", or_null(state.release)},
+          {"maintenance", or_null(state.maintenance)},
+          {"writes", list_of(unverified_writes(state), write_json)}};
 }
 
 }  // namespace gcipu

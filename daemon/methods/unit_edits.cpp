@@ -6,14 +6,11 @@
 #include "common/serial.hpp"
 #include "common/text.hpp"
 #include "daemon/methods/methods.hpp"
+#include "daemon/service/maintenance.hpp"
 #include "daemon/service/replan.hpp"
 
 namespace gcipu {
 namespace {
-
-Unit& numbered_unit(PodService& service, const Json& in) {
-  return find_unit(service.state(), to_text(member(in, "unit")));
-}
 
 Mac read_mac(const std::string& text) {
   const auto mac = Mac::parse(trim(text));
@@ -118,6 +115,7 @@ std::optional<Ipv4> forget_part(State& state, std::optional<Member>& part) {
 
 Event assign_unit(PodService& service, const Json& in) {
   State& state = service.state();
+  refuse_under_lock(state);
   const Pin given = read_assignment(service, in);
   check_against_settings(service, given);
   Pin pin = given;
@@ -138,6 +136,7 @@ Event assign_unit(PodService& service, const Json& in) {
 }
 
 Event unassign_unit(PodService& service, const Json& in) {
+  refuse_under_lock(service.state());
   const int number = numbered_unit(service, in).number;
   if (std::erase_if(service.state().pins, [&](const Pin& pin) { return pin.unit == number; }) ==
           0 &&
@@ -151,6 +150,7 @@ Event unassign_unit(PodService& service, const Json& in) {
 
 Event replace_unit(PodService& service, const Json& in) {
   State& state = service.state();
+  refuse_under_lock(state);
   Unit& unit = numbered_unit(service, in);
   const auto answers = [&](const std::optional<Member>& part) {
     const Device* device = part ? find_value(state.devices, part->mac) : nullptr;
@@ -198,27 +198,6 @@ Event set_unit_enabled(PodService& service, const Json& in) {
           .unit = unit.number};
 }
 
-std::vector<Mac> find_parts(State& state, const std::string& target) {
-  std::vector<Mac> parts;
-  if (const auto mac = Mac::parse(trim(target))) {
-    parts.push_back(*mac);
-  } else {
-    const Unit& unit = find_unit(state, target);
-    for (const auto& part : {unit.bmc, unit.gateway}) {
-      if (part) parts.push_back(part->mac);
-    }
-  }
-  std::erase_if(parts, [&](const Mac& mac) {
-    return !state.devices.contains(mac) || state.devices.at(mac).role == Role::unknown;
-  });
-  if (parts.empty()) {
-    throw Error(ErrorKind::not_found,
-                fmt::format("no BMC or gateway is known for \"{}\"", printable(target)),
-                "give a unit or a MAC that `gcctl status` shows");
-  }
-  return parts;
-}
-
 Event trust(PodService& service, const Json& in) {
   const auto parts = find_parts(service.state(), string_member(in, "target"));
   std::vector<std::string> accepted;
@@ -252,11 +231,15 @@ Event offer_host_key(PodService& service, const Json& in) {
                 "give its type and its base64");
   }
   Device& device = service.state().devices.at(mac);
+  lapse_repins(service.state(), Clock::now());
   if (device.ssh_key.empty()) device.ssh_key = key;
+  const bool repins = key != device.ssh_key && std::exchange(device.may_repin_ssh_key, false);
+  if (repins) device.ssh_key = key;
   device.seen_ssh_key = key == device.ssh_key ? "" : key;
-  return {.name = "ssh-key",
+  const char* outcome = key == device.ssh_key ? "is pinned" : "has changed";
+  return {.name = repins ? "repinned" : "ssh-key",
           .message = fmt::format("the SSH key of the {} {} {}", noun_for(device.role), mac,
-                                 key == device.ssh_key ? "is pinned" : "has changed"),
+                                 repins ? "is pinned anew, after maintenance" : outcome),
           .mac = mac};
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/address.hpp"
+#include "common/clock.hpp"
 
 namespace gcipu {
 
@@ -50,6 +51,13 @@ struct DeviceRecord {
   bool must_change_password = false;
   /// The RDMA link on which a gateway last answered for its management address.
   std::string cable;
+  /// On a BMC: the log of a firmware write that has not been verified, and whether it may still
+  /// run.
+  std::string write_log;
+  bool is_being_written = false;
+  /// An upgrade or a reset of ours has allowed one change of each.
+  bool may_repin_certificate = false;
+  bool may_repin_ssh_key = false;
 
   bool operator==(const DeviceRecord&) const = default;
 };
@@ -68,9 +76,14 @@ struct Device : DeviceRecord {
   std::vector<std::string> labels;
   /// What was wrong with its last answer, already escaped.
   std::string trouble;
+  /// When the leave to re-pin lapses.
+  Time repin_until = long_ago;
 
   bool operator==(const Device&) const = default;
 };
+
+/// How long after a write or a reset a part may come back with new keys.
+inline constexpr auto repin_time = std::chrono::minutes(30);
 
 using Devices = std::map<Mac, Device>;
 

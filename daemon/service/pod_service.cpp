@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "common/text.hpp"
+#include "daemon/service/maintenance.hpp"
 #include "daemon/service/muster.hpp"
 #include "daemon/service/published_config.hpp"
 #include "daemon/service/replan.hpp"
@@ -88,6 +89,7 @@ void PodService::assess() {
   const LinkStatus& management = network_.management();
   const auto pins = pins_in_force(settings_, state);
   muster(state, pins, [&](const Mac& mac) { return network_.is_alive(management.plan.name, mac); });
+  lapse_repins(state, Clock::now());
   network_.update();
   network_.cable_finder().review();
   prober_.follow(probe_targets(state, credentials_, pins, management.device.name));
@@ -113,6 +115,7 @@ void PodService::assess() {
 
 void PodService::add_own_warnings(Warnings& warnings) const {
   append(warnings, store_.warnings());
+  append(warnings, maintenance_warnings(store_.state));
   if (reload_failure_) {
     warnings.push_back({"settings-refused", "", reload_failure_->what(),
                         reload_failure_->fix() + ", then run `gcctl reload`"});

@@ -144,7 +144,9 @@ std::vector<std::string> replan(State& state, const Settings& settings, const Ke
   rename_links(next, adopted_names(next, settings, kernel));
   const Plan wanted = make_plan(settings, next.links.plan);
   auto pending = disruptions(next.links.plan, wanted, working_links(next));
-  if (allow_disruption) pending.clear();
+  if (allow_disruption && !next.maintenance) pending.clear();
+  if (next.maintenance && pending.empty() && wanted != next.links.plan)
+    pending.emplace_back("the links change while firmware is written");
   if (pending.empty()) adopt_plan(next, wanted);
   state = std::move(next);
   return pending;

@@ -8,11 +8,26 @@
 #include <vector>
 
 #include "common/error.hpp"
+#include "common/json_fwd.hpp"
 #include "daemon/dhcp/binding.hpp"
 #include "daemon/plan/link_review.hpp"
 #include "daemon/pod/roster.hpp"
 
 namespace gcipu {
+
+struct ChosenRelease {
+  std::string version;
+  std::string folder;
+
+  bool operator==(const ChosenRelease&) const = default;
+};
+
+/// The lock that is held while firmware is written.
+struct Maintenance {
+  std::string task;
+  std::string user;
+  std::string since;
+};
 
 /// All that outlives the daemon. Links are named as in the plan.
 struct State {
@@ -26,6 +41,8 @@ struct State {
   std::vector<Pin> pins;
   /// From `gcctl forward`.
   std::optional<bool> forwarding;
+  std::optional<ChosenRelease> release;
+  std::optional<Maintenance> maintenance;
   /// For the tags that show when a password has changed.
   std::string salt;
 };
@@ -38,6 +55,9 @@ class StateTooNew : public Error {
  public:
   using Error::Error;
 };
+
+void to_json(Json& json, const ChosenRelease& release);
+void to_json(Json& json, const Maintenance& lock);
 
 std::string format_state(const State& state);
 

@@ -103,6 +103,11 @@ Device read_device(const Value& item) {
   device.login_tag = text_at(item, "login_tag");
   device.must_change_password = flag_at(item, "must_change_password");
   device.cable = text_at(item, "cable");
+  if (const auto log = item.find("write_log")) device.write_log = log->exact_text();
+  device.is_being_written = flag_at(item, "being_written");
+  device.may_repin_certificate = flag_at(item, "may_repin_certificate");
+  device.may_repin_ssh_key = flag_at(item, "may_repin_ssh_key");
+  device.repin_until = Clock::now() + repin_time;
   return device;
 }
 
@@ -142,6 +147,10 @@ State parse_state(const std::string& file_name, std::string_view text) {
   }
   State state{.salt = text_at(root, "salt")};
   if (const auto forwarding = root.find("forwarding")) state.forwarding = forwarding->boolean();
+  if (const auto release = root.find("release"))
+    state.release = {text_at(*release, "version"), release->at("folder").exact_text()};
+  if (const auto lock = root.find("maintenance"))
+    state.maintenance = {text_at(*lock, "task"), text_at(*lock, "user"), text_at(*lock, "since")};
   read_plan(root, state);
   read_bindings(root, state);
   for (const Value& item : root.at("devices").items()) {

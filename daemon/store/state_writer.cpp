@@ -75,7 +75,11 @@ Json format_devices(const Devices& devices) {
                                   {"failed_logins", device.failed_logins},
                                   {"login_tag", device.login_tag},
                                   {"must_change_password", device.must_change_password},
-                                  {"cable", device.cable}}));
+                                  {"cable", device.cable},
+                                  {"write_log", device.write_log},
+                                  {"being_written", device.is_being_written},
+                                  {"may_repin_certificate", device.may_repin_certificate},
+                                  {"may_repin_ssh_key", device.may_repin_ssh_key}}));
   }
   return all;
 }
@@ -113,11 +117,21 @@ Json format_pins(const std::vector<Pin>& pins) {
 
 }  // namespace
 
+void to_json(Json& json, const ChosenRelease& release) {
+  json = {{"version", release.version}, {"folder", release.folder}};
+}
+
+void to_json(Json& json, const Maintenance& lock) {
+  json = {{"task", lock.task}, {"user", lock.user}, {"since", lock.since}};
+}
+
 std::string format_state(const State& state) {
   Json file;
   file["version"] = state_version;
   file["salt"] = state.salt;
   file["forwarding"] = or_null(state.forwarding);
+  file["release"] = or_null(state.release);
+  file["maintenance"] = or_null(state.maintenance);
   file["subnet"] = state.links.plan.subnet;
   file["links"] = format_links(state);
   file["hardware"] = format_hardware(state.links);

@@ -1,7 +1,5 @@
 #include "daemon/store/store.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -18,11 +16,8 @@ constexpr auto retry_delay = std::chrono::seconds(2);
 
 Fd lock_directory(const std::string& path) {
   if (mkdir(path.c_str(), 0755) < 0 && errno != EEXIST) check_syscall(-1, "make " + path);
-  Fd directory(
-      check_syscall(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open " + path));
-  if (flock(directory.get(), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
-    throw Error("another gc-ipu-networkd is using " + path, "stop it first");
-  }
+  Fd directory = try_lock_folder(path);
+  if (!directory) throw Error("another gc-ipu-networkd is using " + path, "stop it first");
   return directory;
 }
 
