@@ -1,7 +1,6 @@
 #include "ctl/power/power.hpp"
 
 #include <algorithm>
-#include <csignal>
 
 #include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
@@ -80,9 +79,7 @@ void confirm_power(Console& console, PowerVerb verb, const std::vector<Json>& un
 
 Json change_power(Console& console, const std::string& socket, PowerVerb verb, bool hard,
                   const std::vector<Json>& units) {
-  // A lost connection must not leave a machine half-way through a cycle.
-  std::signal(SIGHUP, SIG_IGN);
-  std::signal(SIGPIPE, SIG_IGN);
+  outlive_terminal();
   std::vector<Json> results(units.size());
   in_parallel(units.size(), [&](size_t i) {
     const std::string unit = shown(units[i], "unit");

@@ -112,17 +112,13 @@ int test_vipu(RackRun& run) {
         Tone::caution);
   }
   const Rack rack = run.rack();
+  require_unlocked(rack.status());
   std::vector<Gateway> gateways = find_gateways(rack);
   Gateway& master = master_of(gateways, rack);
   if (!master.controller.active || master.clusters().empty()) {
     throw Error("there is no cluster to test", "make one with `sudo direct-attach-setup install`");
   }
-  if (!master.partitions().empty() && !run.options.yes &&
-      !(Console::can_ask() &&
-        run.console.confirm("The test stops any running job. Go on?", false))) {
-    throw Error("the test would stop running jobs, so it was not run",
-                "when no job runs, give --allow-disruption");
-  }
+  if (!master.partitions().empty()) run.require_consent("test the cluster");
   master.test_cluster(run.console);
   return 0;
 }

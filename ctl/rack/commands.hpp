@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ctl/power/power.hpp"
+#include "ctl/upgrade/plan.hpp"
 
 // Each returns the exit status.
 namespace gcipu {
@@ -15,7 +16,6 @@ struct RackOptions {
   /// The vendor's: seven words for each machine, and four for them all.
   std::vector<Words> ipums;
   Words global_credentials;
-  std::string config_file;
   std::string log_dir;
 
   bool show_json = false;
@@ -29,6 +29,22 @@ struct RackOptions {
   Words shell_command;
   std::string topology;
   std::string vipu_path;
+
+  /// A version, or for `release add` a path.
+  std::string release;
+  Words upgrades_from;
+  std::optional<std::string> sha256;
+  bool make_venv = false;
+  Words python_packages;
+
+  UpgradeOptions upgrade;
+  bool as_json = false;
+  bool dry_run = false;
+  bool unlock = false;
+  bool allow_disruption = false;
+  bool allow_unchecked_path = false;
+  /// Flags of the vendor's, for the release's tool.
+  Words tool_flags;
 };
 
 /// One run of rack_tool, on the machines that were chosen.
@@ -40,6 +56,10 @@ struct RackRun {
   std::vector<Json> units;
   /// Reads the passwords, so only what logs in calls it.
   Rack rack() const;
+  /// Throws Error if there is none.
+  Release release() const;
+  /// Returns only with a flag or a yes.
+  void require_consent(const std::string& what);
 };
 
 int show_status(RackRun& run);
@@ -48,5 +68,19 @@ int run_command(RackRun& run);
 int install_key(RackRun& run);
 int open_shell(RackRun& run);
 int test_vipu(RackRun& run);
+int upgrade_machines(RackRun& run);
+/// Runs a command of the release's tool on each machine in turn.
+int run_release_tool(RackRun& run, const std::string& command);
+
+/// If the arguments are for machines outside the pod, gives them to the release's tool as they are.
+std::optional<int> pass_on_foreign(const Words& arguments, const std::string& socket);
+
+/// --ipum NAME BMC_IP GW_IP BMC_USER BMC_PASSWORD GW_USER GW_PASSWORD
+bool is_named_by(const Json& unit, const Words& ipum);
+
+int add_release(const RackOptions& options);
+int list_releases(const RackOptions& options);
+int use_release(const RackOptions& options);
+int remove_release(const RackOptions& options);
 
 }  // namespace gcipu

@@ -1,5 +1,7 @@
 #include <cstdio>
+#include <cstring>
 
+#include "common/containers.hpp"
 #include "common/names.hpp"
 #include "ctl/rack/commands.hpp"
 #include "ctl/remote/ssh_helper.hpp"
@@ -7,6 +9,18 @@
 
 namespace gcipu {
 namespace {
+
+/// The vendor's flags take passwords, and an upgrade would leave them in `ps` for an hour.
+void hide_passwords(int argc, char** argv) {
+  for (int at = 1; at < argc; ++at) {
+    const std::string_view flag = argv[at];
+    const int count = flag == "--ipum" ? 7 : flag == "--global-credentials" ? 4 : 0;
+    if (count == 0 || at + count >= argc) continue;
+    at += count;
+    for (char* password : {argv[at - 2], argv[at]})
+      std::fill_n(password, std::strlen(password), '*');
+  }
+}
 
 class RackTool {
  public:
@@ -19,20 +33,36 @@ class RackTool {
     app_.require_subcommand(1);
     app_.footer("Example:\n  rack_tool status");
     add_commands();
+    add_release_commands();
+    add_upgrade();
+    add_release_tool_commands();
   }
 
   int run(int argc, char** argv) {
-    return run_tool(app_, argc, argv, [&] {
-      RackRun chosen(options_);
-      return actions_.at(app_.get_subcommands().front())(chosen);
+    Words words(argv, argv + argc);
+    hide_passwords(argc, argv);
+    try {
+      if (const auto status = pass_on_foreign({words.begin() + 1, words.end()}, options_.socket))
+        return *status;
+    } catch (const Error& error) {
+      print_error("rack_tool", error);
+      return exit_status_for(error);
+    }
+    return run_tool(app_, argc, pointers_to(words).data(), [&] {
+      const CLI::App* command = &app_;
+      while (!actions_.contains(command)) command = command->get_subcommands().front();
+      return actions_.at(command)();
     });
   }
 
  private:
   CLI::App& add(const char* name, const char* help, const char* example,
-                std::function<int(RackRun&)> action) {
+                const std::function<int(RackRun&)>& action) {
     CLI::App& command = *app_.add_subcommand(name, help);
-    actions_[&command] = std::move(action);
+    actions_[&command] = [this, action] {
+      RackRun chosen(options_);
+      return action(chosen);
+    };
     command.footer(
         fmt::format("It also takes the vendor's --ipum, --global-credentials and "
                     "--log-dir.\n\nExample:\n  rack_tool {} {}",
@@ -42,9 +72,129 @@ class RackTool {
         ->type_name("UNIT");
     command.add_option("--ipum", options_.ipums)->type_size(7)->allow_extra_args(false)->group("");
     command.add_option("--global-credentials", options_.global_credentials)->expected(4)->group("");
-    command.add_option("--config-file", options_.config_file)->group("");
-    command.add_option("--log-dir", options_.log_dir)->group("");
+    command.add_option("--log-dir", options_.log_dir)
+        ->group("")
+        ->each([this](const std::string& folder) {
+          append(options_.tool_flags, Words{"--log-dir", folder});
+        });
     return command;
+  }
+
+  /// A flag of the vendor's, which goes to the release's tool.
+  CLI::Option* pass(CLI::App& command, const std::string& flag, const char* value,
+                    const char* help) {
+    return command
+        .add_option_function<std::string>(
+            flag,
+            [this, flag](const std::string& given) {
+              append(options_.tool_flags, Words{flag, given});
+            },
+            help)
+        ->type_name(value);
+  }
+
+  void add_consent(CLI::App& command) {
+    command.add_flag("--allow-disruption", options_.allow_disruption,
+                     "Consent to stopping running jobs");
+    command.add_flag("--yes", options_.yes, "Answer yes to every question");
+  }
+
+  void add_release_commands() {
+    CLI::App& group = *app_.add_subcommand("release", "Keep releases of the machines' software");
+    group.require_subcommand(1)->footer("Example:\n  rack_tool release list");
+    const auto add_one = [&](const char* name, const char* help, const char* example,
+                             int (*action)(const RackOptions&)) {
+      CLI::App* command = group.add_subcommand(name, help);
+      command->footer(fmt::format("Example:\n  rack_tool release {} {}", name, example));
+      actions_[command] = [this, action] { return action(options_); };
+      return command;
+    };
+    CLI::App* adding = add_one("add", "Unpack one into ~/IPU-M_releases",
+                               "IPU_M_SW-2.6.0.tar.gz --upgrades-from 2.5.x", add_release);
+    adding->add_option("SOURCE", options_.release, "A tarball, or a folder")
+        ->required()
+        ->type_name("");
+    adding
+        ->add_option("--upgrades-from", options_.upgrades_from,
+                     "The starting versions in its release notes")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("V");
+    adding->add_option("--sha256", options_.sha256, "Refuse a tarball with another checksum")
+        ->type_name("SUM");
+    adding->add_flag("--venv", options_.make_venv, "Install its requirements.txt, if need be");
+    adding->add_option("--python-package", options_.python_packages, "Install this for its tool")
+        ->allow_extra_args(false)
+        ->type_name("P");
+    add_one("list", "List those at hand", "--json", list_releases)
+        ->add_flag("--json", options_.as_json, "Print an array");
+    for (CLI::App* command :
+         {add_one("use", "Choose the one that the pod is to run", "2.6.0", use_release),
+          add_one("remove", "Delete one, with its logs", "2.5.0", remove_release)}) {
+      command->add_option("VERSION", options_.release, "As the list shows it")
+          ->required()
+          ->type_name("");
+    }
+  }
+
+  void add_upgrade() {
+    UpgradeOptions& upgrade = options_.upgrade;
+    CLI::App& command =
+        add("upgrade", "Bring the machines to the release in use", "--dry-run", upgrade_machines);
+    command.add_option("--release", options_.release, "This one, which is then in use")
+        ->type_name("VERSION");
+    auto* dry = command.add_flag("--dry-run", options_.dry_run, "Show the plan, and stop");
+    add_consent(command);
+    command.add_flag("--allow-unchecked-path", options_.allow_unchecked_path,
+                     "The release notes allow this step");
+    command.add_flag("--force", upgrade.force, "Write even if current, or unknown");
+    command.add_option("--order", upgrade.order, "one-first (the default), serial or parallel")
+        ->check(CLI::IsMember({"one-first", "serial", "parallel"}).description(""))
+        ->type_name("");
+    const auto seconds = CLI::Range(1, 86400).description("");
+    command
+        .add_option("--write-timeout", upgrade.write_timeout,
+                    "Seconds until a writer is reported (7200)")
+        ->check(seconds)
+        ->type_name("S");
+    command
+        .add_option("--boot-timeout", upgrade.boot_timeout,
+                    "Seconds for a machine to come back (900)")
+        ->check(seconds)
+        ->type_name("S");
+    command.add_flag("--unlock", options_.unlock, "Give up an upgrade that was cut short")
+        ->excludes(dry);
+    command.add_flag("--json", options_.as_json, "Print the result as JSON");
+    pass(command, "--component", "LIST", "Write only these")->each([&](const std::string&) {
+      upgrade.is_partial = true;
+    });
+    command.add_flag_callback(
+        "--golden",
+        [&] {
+          upgrade.is_partial = true;
+          options_.tool_flags.emplace_back("--golden");
+        },
+        "Write the golden images");
+    pass(command, "--gw-root-overlay", "DIR", "Files for each gateway's root")
+        ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
+    command.add_flag_callback(
+        "--sftp", [&] { options_.tool_flags.emplace_back("--sftp"); }, "Copy the images by SFTP");
+  }
+
+  void add_release_tool_commands() {
+    const auto add_one = [&](const char* name, const char* help, const char* example) -> CLI::App& {
+      return add(name, help, example, [name](RackRun& run) { return run_release_tool(run, name); });
+    };
+    add_consent(add_one("bist", "Run the built-in self test", "--unit 2"));
+    add_consent(add_one("bmc-factory-reset", "Reset each BMC to its factory settings", "--unit 2"));
+    add_one("hostname", "Name the machines ipum1, ipum2 and so on", "--unit 2");
+    CLI::App& logging = add_one("logging-server", "Send the machines' logs to a server",
+                                "--address 10.44.44.1 --port 514 --device gw");
+    pass(logging, "--address", "A", "The server, which the machines must reach");
+    pass(logging, "--port", "P", "Its port");
+    pass(logging, "--device", "D", "Whose logs");
+    pass(add_one("update-root-overlay", "Copy files into each gateway's root", "--overlay ./root"),
+         "--overlay", "DIR", "The files");
   }
 
   void add_power(const char* name, const char* help, PowerVerb verb) {
@@ -98,14 +248,14 @@ class RackTool {
         ->type_name("");
 
     CLI::App& test = add("vipu-test", "Test the cluster's links", "--allow-disruption", test_vipu);
-    test.add_flag("--allow-disruption", options_.yes, "Consent to stopping running jobs");
+    add_consent(test);
     test.add_option("--ipu-link-topology", options_.topology)->group("");
     test.add_option("--vipu-path", options_.vipu_path)->group("");
   }
 
   CLI::App app_{"Looks after the machines of a Direct Attach IPU-POD.", "rack_tool"};
   RackOptions options_;
-  std::map<const CLI::App*, std::function<int(RackRun&)>> actions_;
+  std::map<const CLI::App*, std::function<int()>> actions_;
 };
 
 }  // namespace

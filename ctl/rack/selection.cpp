@@ -12,12 +12,6 @@
 namespace gcipu {
 namespace {
 
-/// --ipum NAME BMC_IP GW_IP BMC_USER BMC_PASSWORD GW_USER GW_PASSWORD
-bool is_named_by(const Json& unit, const Words& ipum) {
-  return member(member(unit, "bmc"), "address") == ipum.at(1) &&
-         member(member(unit, "gateway"), "address") == ipum.at(2);
-}
-
 MachineLogins logins_from(const Words& words) {
   const auto last = words.end();
   return {Login{last[-4], last[-3]}, Login{last[-2], last[-1]}};
@@ -28,26 +22,25 @@ Words unit_names(Client& client, const RackOptions& options) {
   if (!options.shell_unit.empty()) names = {options.shell_unit};
   const Json units = member(client.call("GetStatus"), "units");
   for (const Words& ipum : options.ipums) {
-    const auto unit = std::find_if(units.begin(), units.end(),
-                                   [&](const Json& u) { return is_named_by(u, ipum); });
-    if (unit == units.end()) {
-      throw Error(fmt::format("no machine of this pod has its BMC at {} and its gateway at {}",
-                              printable(ipum.at(1)), printable(ipum.at(2))),
-                  "choose machines with --unit; `rack_tool status` lists them");
+    for (const Json& unit : units) {
+      if (is_named_by(unit, ipum)) names.push_back(shown(unit, "unit"));
     }
-    names.push_back(shown(*unit, "unit"));
   }
+  // pass_on_foreign() has found them all, but an empty list would mean every machine.
+  if (names.size() < options.ipums.size())
+    throw Error("the pod's addresses have just changed", "try again");
   return names;
 }
 
 }  // namespace
 
-RackRun::RackRun(const RackOptions& given) : options(given), console(stdout) {
-  if (!options.config_file.empty()) {
-    throw Error(ErrorKind::invalid_argument,
-                "this rack_tool reads no config file: it asks the daemon for the pod",
-                "leave out --config-file; for other machines, use the rack_tool.py of a release");
-  }
+bool is_named_by(const Json& unit, const Words& ipum) {
+  return member(member(unit, "bmc"), "address") == ipum.at(1) &&
+         member(member(unit, "gateway"), "address") == ipum.at(2);
+}
+
+RackRun::RackRun(const RackOptions& given)
+    : options(given), console(given.as_json ? stderr : stdout) {
   const auto client = client_for(options.socket);
   units = choose_units(*client, unit_names(*client, options));
   if (options.log_dir.empty()) return;
@@ -75,6 +68,19 @@ Rack RackRun::rack() const {
     }
   }
   return {options.socket, credentials};
+}
+
+Release RackRun::release() const {
+  return required(choose_release(options.release, client_for(options.socket)->call("GetStatus")));
+}
+
+void RackRun::require_consent(const std::string& what) {
+  if (options.yes || options.allow_disruption) return;
+  if (Console::can_ask() &&
+      console.confirm(fmt::format("Stop any running job, and {}?", what), false))
+    return;
+  throw Error(fmt::format("it would stop running jobs to {}, so that was not done", what),
+              "when no job runs, give --allow-disruption");
 }
 
 }  // namespace gcipu

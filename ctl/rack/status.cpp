@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "common/text.hpp"
 #include "ctl/rack/commands.hpp"
@@ -10,39 +11,66 @@
 namespace gcipu {
 namespace {
 
-/// Null if it cannot be read, which must not hide the rest.
-Json vipu_version(const RackRun& run, const Json& unit) {
+struct GatewayVersions {
+  std::optional<Version> release;
+  std::optional<Version> vipu;
+};
+
+/// What cannot be read must not hide the rest.
+GatewayVersions read_versions(const RackRun& run, const Json& unit) {
+  GatewayVersions versions;
   try {
     Remote gateway = run.rack().part_of(unit, "gateway");
-    const Words words =
-        words_in(gateway.ask("gateway_version", {}, std::chrono::seconds(10)).finished.out);
-    const auto is_version = [](const std::string& word) {
-      return word.find('.') != std::string::npos && word.find_first_of("0123456789") <= 1;
-    };
-    const auto version = std::ranges::find_if(words, is_version);
-    return version != words.end() ? Json(printable(*version, 40)) : Json();
+    versions.release = read_running_release(gateway);
+    versions.vipu =
+        Version::find_in(gateway.ask("gateway_version", {}, std::chrono::seconds(10)).finished.out);
   } catch (const Error&) {
-    return nullptr;
+    return versions;
   }
+  return versions;
 }
 
-Json describe_machine(const RackRun& run, const Json& unit) {
+Json describe_machine(const RackRun& run, const Json& unit, const Json& expected) {
   const Json details =
       client_for(run.options.socket)->call("GetUnit", {{"unit", shown(unit, "unit")}});
+  const auto [release, vipu] = read_versions(run, unit);
   Json machine = unit;
-  machine["runningVersions"] = {{"bmc", member(details, "firmware")},
-                                {"vipu", vipu_version(run, unit)}};
-  machine["expectedVersions"] = {{"ipumSoftware", nullptr}};
+  machine["runningVersions"] = {{"ipumSoftware", release ? Json(release->str()) : Json()},
+                                {"bmc", member(details, "firmware")},
+                                {"vipu", vipu ? Json(vipu->str()) : Json()}};
+  machine["expectedVersions"] = {{"ipumSoftware", expected}};
+  machine["current"] = release && expected.is_string()
+                           ? Json(Version::parse(expected.get<std::string>()) == release)
+                           : Json();
   return machine;
+}
+
+/// The releases that are known to run.
+Words releases_in(const std::vector<Json>& machines) {
+  std::set<Version> versions;
+  for (const Json& machine : machines) {
+    if (const auto version =
+            Version::parse(string_member(member(machine, "runningVersions"), "ipumSoftware")))
+      versions.insert(*version);
+  }
+  Words texts;
+  for (const Version& version : versions) texts.push_back(version.str());
+  return texts;
 }
 
 }  // namespace
 
 int show_status(RackRun& run) {
+  const Json status = client_for(run.options.socket)->call("GetStatus");
+  const Json& expected = member(status, "release");
   std::vector<Json> machines(run.units.size());
-  in_parallel(machines.size(),
-              [&](size_t i) { machines[i] = describe_machine(run, run.units[i]); });
-  Table table({"UNIT", "SERIAL", "STATE", "BMC", "GATEWAY", "RNIC", "BMC VERSION", "V-IPU"});
+  in_parallel(machines.size(), [&](size_t i) {
+    machines[i] = describe_machine(run, run.units[i], member(expected, "version"));
+  });
+  const Words releases = releases_in(machines);
+  for (Json& machine : machines) machine["mixedPod"] = releases.size() > 1;
+  Table table(
+      {"UNIT", "SERIAL", "STATE", "BMC", "GW", "RNIC", "BMC FW", "V-IPU", "RELEASE", "EXPECTED"});
   for (auto machine = machines.rbegin(); machine != machines.rend(); ++machine) {
     const auto part = [&](const char* name) {
       const Cell cell = state_cell(member(*machine, name));
@@ -60,9 +88,18 @@ int show_status(RackRun& run) {
                part("gateway"),
                part("rnic"),
                version("bmc"),
-               version("vipu")});
+               version("vipu"),
+               {version("ipumSoftware").text,
+                member(*machine, "current") == true ? Tone::good : Tone::caution},
+               {shown(expected, "version")}});
   }
   run.console.show(run.options.show_json ? to_text(machines, 2) : table.str());
+  if (!run.options.show_json && releases.size() > 1) {
+    run.console.say(
+        fmt::format("The pod is mixed: it runs {}. `rack_tool upgrade` brings it to one release.",
+                    join(releases, " and ")),
+        Tone::caution);
+  }
   const auto is_faulty = [](const Json& m) {
     return member(m, "state") == "degraded" || member(m, "state") == "incomplete";
   };

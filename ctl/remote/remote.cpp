@@ -36,6 +36,13 @@ bool is_sshs_own_failure(const Finished& finished) {
              says);
 }
 
+std::optional<std::string> key_of(const std::string& mac, const Json& keys) {
+  for (const Json& entry : keys) {
+    if (member(entry, "mac") == mac) return string_member(entry, "key");
+  }
+  return std::nullopt;
+}
+
 std::string complaint_of(const Finished& finished) {
   // Our own helper's words. What ssh adds is about the helper.
   if (finished.err.starts_with("cannot connect")) return printable(lines_of(finished.err).front());
@@ -58,7 +65,7 @@ void Printout::reject(const std::string& why) const {
 Command Remote::ssh(const Fd& known_hosts, const Fd& password, const Words& options) const {
   const std::string self = std::filesystem::read_symlink("/proc/self/exe");
   Command command{
-      .words = {"ssh", "-F", "/dev/null", "-l", username_},
+      .words = {"ssh", "-F", "/dev/null", "-l", login_.username},
       .environment = {"SHELL=/bin/sh", "SSH_ASKPASS=" + self, "SSH_ASKPASS_REQUIRE=force",
                       fmt::format("{}={}", password_variable, path_of(password))},
       .interruptible = true};
@@ -69,14 +76,14 @@ Command Remote::ssh(const Fd& known_hosts, const Fd& password, const Words& opti
                     "GlobalKnownHostsFile=/dev/null", fmt::format("HostKeyAlias={}", key_alias),
                     "StrictHostKeyChecking=yes", "UpdateHostKeys=no", "HashKnownHosts=no",
                     "NumberOfPasswordPrompts=1", "ConnectTimeout=10", "ServerAliveInterval=5",
-                    "LogLevel=ERROR", password_.empty() ? "BatchMode=yes" : "BatchMode=no"});
+                    "LogLevel=ERROR", login_.password.empty() ? "BatchMode=yes" : "BatchMode=no"});
   for (const std::string& option : all) append(command.words, Words{"-o", option});
   append(command.words, Words{"--", address});
   return command;
 }
 
 /// Sends no password and no key.
-std::string Remote::offer_presented_key() const {
+std::string Remote::presented_key() const {
   const Fd learnt = file_holding("");
   Command probe =
       ssh(learnt, learnt, {"StrictHostKeyChecking=accept-new", "PreferredAuthentications=none"});
@@ -87,51 +94,63 @@ std::string Remote::offer_presented_key() const {
   if (line.size() < 3)
     throw Error(fmt::format("{}: no SSH: {}", name, complaint_of(finished)),
                 "wait for it to boot, and try again");
-  std::string key = line[1] + " " + line[2];
-  client_for(socket_)->call("OfferHostKey", {{"mac", mac}, {"key", key}});
-  return key;
+  return line[1] + " " + line[2];
+}
+
+bool Remote::refresh_key() {
+  const std::string key = presented_key();
+  const auto client = client_for(socket_);
+  client->call("OfferHostKey", {{"mac", mac}, {"key", key}});
+  const auto before = pinned_key_;
+  // The daemon's, since another admin may have been first.
+  pinned_key_ = key_of(mac, member(client->call("ListHostKeys"), "keys"));
+  if (pinned_key_ != key) {
+    throw Error(name + " presents a new SSH key, so it was sent no password",
+                fmt::format("if it was upgraded or reset, run `gcctl unit trust {}`", mac));
+  }
+  return pinned_key_ != before;
 }
 
 Fd Remote::known_hosts() {
   if (!answers) throw Error(name + " does not answer", "see `gcctl status`");
   if (!pinned_key_)
     throw Error(name + " is a stranger, and is sent no password", "see `gcctl status`");
-  if (pinned_key_->empty()) {
-    offer_presented_key();
-    // The daemon's, since another admin may have been first.
-    const Json reply = client_for(socket_)->call("ListHostKeys");
-    for (const Json& entry : member(reply, "keys")) {
-      if (member(entry, "mac") == mac) pinned_key_ = string_member(entry, "key");
-    }
-  }
+  if (pinned_key_->empty()) refresh_key();
   return file_holding(fmt::format("{} {}\n", key_alias, *pinned_key_));
 }
 
 void Remote::explain(const Finished& finished) const {
-  if (mentions(finished, "Host key verification failed") && offer_presented_key() != pinned_key_) {
-    throw Error(name + " presents a new SSH key, so it was sent no password",
-                fmt::format("if it was upgraded or reset, run `gcctl unit trust {}`", mac));
-  }
   if (mentions(finished, "Permission denied")) {
-    throw Error(
+    throw PasswordRefused(
         fmt::format("{} {} for {}", name,
-                    password_.empty() ? "needs a password" : "refused the password", username_),
+                    login_.password.empty() ? "needs a password" : "refused the password",
+                    login_.username),
         fmt::format("put the right one in {}", default_credentials_path));
   }
   throw Error(fmt::format("{}: {}", name, complaint_of(finished)),
               "see `gcctl status`, and try again");
 }
 
-Finished Remote::run(const std::string& command, std::chrono::seconds limit,
-                     const std::string& input) {
+Finished Remote::run_once(const std::string& command, std::chrono::seconds limit,
+                          const std::string& input) {
   const Fd hosts = known_hosts();
-  const Fd password = file_holding(password_);
+  const Fd password = file_holding(login_.password);
   Command call = ssh(hosts, password, {"RequestTTY=no"});
   call.words.push_back(command);
   call.input = input;
   call.limit = limit;
   Finished finished = gcipu::run(call);
   check_interrupt();
+  return finished;
+}
+
+Finished Remote::run(const std::string& command, std::chrono::seconds limit,
+                     const std::string& input) {
+  Finished finished = run_once(command, limit, input);
+  if (is_sshs_own_failure(finished) && mentions(finished, "Host key verification failed") &&
+      refresh_key()) {
+    finished = run_once(command, limit, input);
+  }
   if (is_sshs_own_failure(finished)) explain(finished);
   return finished;
 }
@@ -139,10 +158,10 @@ Finished Remote::run(const std::string& command, std::chrono::seconds limit,
 Printout Remote::attempt(const std::string& key, const Blanks& blanks, std::chrono::seconds limit) {
   const std::string command = from_profile(key, blanks);
   const bool may_ask = command.find("sudo ") != std::string::npos;
-  Printout printout{name, key, command, run(command, limit, may_ask ? password_ + "\n" : "")};
+  Printout printout{name, key, command, run(command, limit, may_ask ? login_.password + "\n" : "")};
   // A careless sudo could echo it.
   for (std::string* text : {&printout.finished.out, &printout.finished.err}) {
-    if (may_ask && !password_.empty()) blot_out(*text, password_);
+    if (may_ask && !login_.password.empty()) blot_out(*text, login_.password);
   }
   if (printout.finished.timed_out)
     printout.reject(fmt::format("this did not end within {} s", limit.count()));
@@ -160,7 +179,7 @@ int Remote::open_shell(const Words& command) {
   // So that a new key or a wrong password gets our message.
   run("true", std::chrono::seconds(30));
   const Fd hosts = known_hosts();
-  const Fd password = file_holding(password_);
+  const Fd password = file_holding(login_.password);
   Command shell = ssh(hosts, password, {});
   append(shell.words, command);
   return run_on_terminal(shell);
@@ -185,11 +204,8 @@ Remote Rack::make(const Json& part, const std::string& role, std::optional<int> 
                      : fmt::format("the {} at {}", noun, remote.address);
   remote.socket_ = socket_;
   remote.link_ = string_member(member(status_, "links").at(0), "name");
-  remote.username_ = login ? login->username : is_bmc ? "root" : "itadmin";
-  remote.password_ = login ? login->password : "";
-  for (const Json& entry : keys_) {
-    if (member(entry, "mac") == remote.mac) remote.pinned_key_ = string_member(entry, "key");
-  }
+  remote.login_ = login.value_or(Login{is_bmc ? "root" : "itadmin", ""});
+  remote.pinned_key_ = key_of(remote.mac, keys_);
   return remote;
 }
 
@@ -199,6 +215,13 @@ Remote Rack::part_of(const Json& unit, const std::string& role) const {
 
 Remote Rack::unassigned(const Json& device) const {
   return make(device, string_member(device, "role"), std::nullopt);
+}
+
+void require_unlocked(const Json& status) {
+  const Json& lock = member(status, "maintenance");
+  if (lock.is_null()) return;
+  throw Error("the pod is locked for the " + printable(string_member(lock, "task")),
+              maintenance_fix);
 }
 
 std::vector<Json> choose_units(Client& client, const Words& names) {

@@ -22,6 +22,12 @@ struct Printout {
   [[noreturn]] void reject(const std::string& why) const;
 };
 
+/// Not to be tried again in a loop, or the account may lock.
+class PasswordRefused : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A BMC or a gateway, over OpenSSH. Its host key is pinned by the daemon at first contact, and no
 /// password is sent unless the key matches.
 class Remote {
@@ -44,19 +50,24 @@ class Remote {
                std::chrono::seconds limit = std::chrono::seconds(60));
   /// Returns the exit status of the shell, or of `command` if one is given.
   int open_shell(const Words& command);
+  /// Shows the daemon the key that it presents now, with no password sent. Returns whether the
+  /// daemon has pinned a new one, as it does at first contact and once after maintenance.
+  bool refresh_key();
+  const Login& login() const { return login_; }
 
  private:
   friend class Rack;
 
   Command ssh(const Fd& known_hosts, const Fd& password, const Words& options) const;
-  std::string offer_presented_key() const;
+  Finished run_once(const std::string& command, std::chrono::seconds limit,
+                    const std::string& input);
+  std::string presented_key() const;
   Fd known_hosts();
   [[noreturn]] void explain(const Finished& finished) const;
 
   std::string socket_;
   std::string link_;
-  std::string username_;
-  std::string password_;
+  Login login_;
   /// Nothing for a stranger, and empty before first contact.
   std::optional<std::string> pinned_key_;
 };
@@ -67,6 +78,9 @@ class Rack {
   Rack(std::string socket, Credentials credentials);
 
   const Json& status() const { return status_; }
+  /// As the daemon knows them by now.
+  Rack refreshed() const { return {socket_, credentials_}; }
+  std::unique_ptr<Client> daemon() const { return client_for(socket_); }
   /// `role` is "bmc" or "gateway".
   Remote part_of(const Json& unit, const std::string& role) const;
   Remote unassigned(const Json& device) const;
@@ -79,6 +93,9 @@ class Rack {
   Json status_;
   Json keys_;
 };
+
+/// Throws Error if the maintenance lock is held.
+void require_unlocked(const Json& status);
 
 /// The units that `names` give by number or serial; with none, all that are not disabled.
 std::vector<Json> choose_units(Client& client, const Words& names);

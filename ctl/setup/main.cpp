@@ -3,6 +3,7 @@
 #include "common/names.hpp"
 #include "ctl/remote/ssh_helper.hpp"
 #include "ctl/setup/steps.hpp"
+#include "ctl/survey/service.hpp"
 #include "ctl/terminal/command_line.hpp"
 #include "ctl/vipu/partition_file.hpp"
 
@@ -10,15 +11,21 @@ namespace gcipu {
 namespace {
 
 void install(Session& session) {
+  // A slip in the version should not wait for the scan.
+  if (!session.options.release.empty())
+    find_release(session.options.release, daemon_status().value_or(Json()));
   set_up_host(session);
   if (session.options.dry_run) {
     if (session.options.rebuild_vipu) {
       session.announce({{"make the V-IPU agents, cluster and partition anew", {}}});
       if (!partition_files().empty()) session.require_consent({"the partition is removed"});
     }
-    return session.console.say("A dry run ends here: it does not look at the machines or V-IPU.");
+    return session.console.say(
+        "A dry run ends here: it does not look at the machines or V-IPU. `rack_tool upgrade "
+        "--dry-run` shows what would be upgraded.");
   }
-  for (const auto step : {restore_power, scan_pod, pair_parts, set_up_vipu, show_pod})
+  for (const auto step :
+       {resume_upgrade, restore_power, scan_pod, pair_parts, upgrade_pod, set_up_vipu, show_pod})
     step(session);
 }
 
@@ -34,7 +41,7 @@ int perform(const SetupOptions& options, void (*action)(Session&)) {
     session.result["error"] = error_json(error);
     status = exit_status_for(error);
   }
-  if (!session.log_path().empty()) session.console.show("The log is " + session.log_path());
+  session.finish_log();
   if (options.as_json) fmt::print("{}\n", to_text(session.result, 2));
   return status;
 }
@@ -66,6 +73,10 @@ void add_install_flags(CLI::App& command, SetupOptions& options) {
   add("--admin", options.admin, "USER", "Who joins gc-ipu; by default, who ran sudo");
   add("--timeout", options.timeout_seconds, "S", "How long to wait for the machines (900)");
   add("--master", options.master, "N", "The unit that runs the V-IPU controller (1)");
+  add("--release", options.release, "VERSION", "The software for the machines, if not that in use");
+  command.add_flag("--skip-upgrade", options.skip_upgrade, "Leave the machines' software as it is");
+  command.add_flag("--allow-unchecked-path", options.allow_unchecked_path,
+                   "The release notes allow the upgrade");
   auto* skip = command.add_flag("--skip-vipu", options.skip_vipu, "Bring up only the network");
   command.add_flag("--rebuild-vipu", options.rebuild_vipu, "Make the cluster and partition anew")
       ->excludes(skip);

@@ -63,6 +63,23 @@ void Session::open_log() {
   log(fmt::format("direct-attach-setup {}", product_version()));
 }
 
+void Session::finish_log() {
+  if (log_path_.empty()) return;
+  console.show("The log is " + log_path_);
+  if (!release) return;
+  try {
+    const std::string copy = release->log_folder() + log_path_.substr(log_path_.rfind('/'));
+    const std::string text = peek(log_path_) + "\n";
+    const FilesAs as_owner(release->owner());
+    if (exists(copy)) set_aside(copy, "earlier");
+    write_file_durably(copy, text, 0644);
+    result["release_log"] = copy;
+    console.show("and " + copy);
+  } catch (const Error& error) {
+    console.report("the release gets no copy of the log", error);
+  }
+}
+
 void Session::log(std::string line) {
   for (size_t at = 0; (at = line.find("\x1b[")) != std::string::npos;) {
     line.erase(at, line.find('m', at) - at + 1);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/json.hpp"
+#include "ctl/release/release.hpp"
 #include "ctl/setup/receipt.hpp"
 #include "ctl/terminal/console.hpp"
 
@@ -19,6 +20,9 @@ struct SetupOptions {
   bool install_packages = false;
   bool skip_vipu = false;
   bool rebuild_vipu = false;
+  bool skip_upgrade = false;
+  bool allow_unchecked_path = false;
+  std::string release;
   std::optional<int> master;
   std::optional<int> count;
   std::string subnet;
@@ -50,11 +54,14 @@ class Session {
   Json result;
   /// A step was left out for want of one.
   bool lacks_password = false;
+  /// The one in use, which gets a copy of the log.
+  std::optional<Release> release;
 
   /// Checks for a terminal and for root, takes the lock, and opens the log.
   void begin();
   bool is_interactive() const { return !options.non_interactive; }
-  const std::string& log_path() const { return log_path_; }
+  /// Says where the log is.
+  void finish_log();
 
   /// Lists the changes, and for a dry run notes them as made.
   void announce(const Changes& changes);

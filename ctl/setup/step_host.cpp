@@ -68,6 +68,11 @@ class HostPlan {
   }
 
   Changes changes;
+
+  bool settings_differ() const {
+    return host_.is_vendors || host_.earlier.is_null() || settings_from(host_.earlier) != settings_;
+  }
+
   Words disruptions() const {
     // With the daemon down and its addresses gone, no job can be running.
     const bool has_addresses = std::ranges::any_of(host_.pod_addresses, [&](const auto& entry) {
@@ -112,10 +117,6 @@ class HostPlan {
                          reload_managers();
                          wait_until_unmanaged(names);
                        }});
-  }
-
-  bool settings_differ() const {
-    return host_.is_vendors || host_.earlier.is_null() || settings_from(host_.earlier) != settings_;
   }
 
   void write_settings() {
@@ -260,6 +261,7 @@ void set_up_host(Session& session) {
   }
   if (plan.changes.empty()) return session.console.say("The host is set up already.");
 
+  if (plan.settings_differ()) refuse_if_locked();
   session.announce(plan.changes);
   session.require_consent(plan.disruptions());
   if (session.options.dry_run) return;

@@ -13,6 +13,12 @@ void restore_power(Session& session);
 void scan_pod(Session& session);
 /// Joins the parts that the daemon could not, by asking the machines, and tells the daemon.
 void pair_parts(Session& session);
+/// Brings the machines up to the release in use, with consent.
+void upgrade_pod(Session& session);
+/// The same, if one was cut short: a machine that is being written would hold up the scan.
+void resume_upgrade(Session& session);
+/// Throws Error while the maintenance lock is held.
+void refuse_if_locked();
 /// From agents to a tested cluster, a partition, and the file that Poplar reads.
 void set_up_vipu(Session& session);
 void show_pod(Session& session);

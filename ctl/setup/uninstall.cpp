@@ -49,6 +49,7 @@ void uninstall(Session& session) {
   auto snapshot = Receipt::read();
   if (!snapshot)
     return session.console.say("direct-attach-setup has installed nothing on this host.");
+  refuse_if_locked();
   add_present_addresses(*snapshot);
   Changes changes;
   for (const std::string& part : describe(*snapshot)) changes.push_back({part, [](Receipt&) {}});
@@ -66,6 +67,7 @@ void uninstall(Session& session) {
   if (!may_work && session.is_interactive() && !session.console.confirm("Go on?", true)) {
     throw Error("nothing was changed", "run this again when you are ready");
   }
+  refuse_if_locked();
   for (const Change& change : changes) session.make(change);
   ignore_interrupts();
   restore(*snapshot, /*allow_disruption=*/true);

@@ -30,17 +30,23 @@ void ignore_interrupts() {
   interrupted = false;
 }
 
+void outlive_terminal() {
+  std::signal(SIGHUP, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
 bool is_interrupted() { return interrupted; }
 
 void check_interrupt() {
   if (interrupted) throw Interrupted();
 }
 
-bool poll_until(std::chrono::duration<double> limit, const std::function<bool()>& condition) {
+bool poll_until(std::chrono::duration<double> limit, const std::function<bool()>& condition,
+                std::chrono::milliseconds pause) {
   for (const Time start = Clock::now(); !condition();) {
     check_interrupt();
     if (Clock::now() - start >= limit) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    std::this_thread::sleep_for(pause);
   }
   return true;
 }

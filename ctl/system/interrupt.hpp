@@ -16,11 +16,14 @@ class Interrupted : public Error {
 void catch_interrupts();
 /// For the tidying up, which must finish.
 void ignore_interrupts();
+/// For work that a lost connection must not leave half done.
+void outlive_terminal();
 bool is_interrupted();
 /// Throws Interrupted if a signal has come.
 void check_interrupt();
 
-/// Tries `condition` ten times a second, and returns whether it came true in time.
-bool poll_until(std::chrono::duration<double> limit, const std::function<bool()>& condition);
+/// Returns whether `condition` came true in time.
+bool poll_until(std::chrono::duration<double> limit, const std::function<bool()>& condition,
+                std::chrono::milliseconds pause = std::chrono::milliseconds(100));
 
 }  // namespace gcipu

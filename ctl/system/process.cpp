@@ -22,13 +22,6 @@ namespace {
 
 constexpr size_t max_output_bytes = size_t{16} << 20;
 
-std::vector<char*> pointers_to(Words& words) {
-  std::vector<char*> pointers;
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 Words environment_with(Words given) {
   given.emplace_back("LC_ALL=C");
   Words all = given;
@@ -67,8 +60,12 @@ struct Capture {
 
 /// Usually in a session of its own, so that Ctrl-C is ours to pass on. Returns 0 if it cannot
 /// start.
-pid_t spawn(const std::string& program, const Command& command, std::array<int, 3> streams,
-            short flags = POSIX_SPAWN_SETSID) {
+pid_t spawn(const Command& command, std::vector<int> streams, short flags = POSIX_SPAWN_SETSID) {
+  const std::string& name = command.words.at(0);
+  const auto program = name.starts_with('/') ? name : find_program(name);
+  if (!program) return 0;
+  const Fd side = command.side_input.empty() ? Fd() : file_holding(command.side_input);
+  if (side) streams.push_back(side.get());
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (size_t target = 0; target < streams.size(); ++target) {
@@ -83,11 +80,17 @@ pid_t spawn(const std::string& program, const Command& command, std::array<int, 
   Words words = command.words;
   Words environment = environment_with(command.environment);
   pid_t pid = 0;
-  const int error = posix_spawn(&pid, program.c_str(), &actions, &attributes,
+  const int error = posix_spawn(&pid, program->c_str(), &actions, &attributes,
                                 pointers_to(words).data(), pointers_to(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   return error == 0 ? pid : 0;
+}
+
+pid_t must_spawn(const Command& command, const std::vector<int>& streams, short flags) {
+  const pid_t pid = spawn(command, streams, flags);
+  if (pid == 0) throw Error(command.words.at(0) + " is not installed", "install it");
+  return pid;
 }
 
 int exit_status(int status) {
@@ -104,6 +107,13 @@ std::optional<std::string> first_program(const Words& folders, const std::string
 
 }  // namespace
 
+std::vector<char*> pointers_to(Words& words) {
+  std::vector<char*> pointers;
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 Fd file_holding(std::string_view bytes) {
   Fd file(check_syscall(memfd_create("input", MFD_CLOEXEC), "make a file in memory"));
   check_syscall(static_cast<int>(pwrite(file.get(), bytes.data(), bytes.size(), 0)),
@@ -112,15 +122,12 @@ Fd file_holding(std::string_view bytes) {
 }
 
 Finished run(const Command& command) {
-  const std::string& name = command.words.at(0);
-  const auto program = name.starts_with('/') ? name : find_program(name);
   Finished finished;
   Capture out(finished.out);
   Capture err(finished.err);
   const Fd input = file_holding(command.input);
-  const pid_t pid =
-      program ? spawn(*program, command, {input.get(), out.theirs.get(), err.theirs.get()}) : 0;
-  if (pid == 0) return {127, false, "", name + " is not installed"};
+  const pid_t pid = spawn(command, {input.get(), out.theirs.get(), err.theirs.get()});
+  if (pid == 0) return {127, false, "", command.words.at(0) + " is not installed"};
   out.theirs = Fd();
   err.theirs = Fd();
 
@@ -151,12 +158,15 @@ std::string must_run(const Command& command) {
 }
 
 int run_on_terminal(const Command& command) {
-  const auto program = find_program(command.words.at(0));
-  const pid_t pid = program ? spawn(*program, command, {0, 1, 2}, 0) : 0;
-  if (pid == 0) throw Error(command.words.at(0) + " is not installed", "install it");
+  const pid_t pid = must_spawn(command, {0, 1, 2}, 0);
   int status = 0;
   while (waitpid(pid, &status, 0) < 0 && errno == EINTR) continue;
   return exit_status(status);
+}
+
+void start_detached(const Command& command, const Fd& output) {
+  const Fd input = file_holding(command.input);
+  must_spawn(command, {input.get(), output.get(), output.get()}, POSIX_SPAWN_SETSID);
 }
 
 void become(Command command) {

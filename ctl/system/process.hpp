@@ -20,6 +20,8 @@ struct Command {
   Words environment;
   /// Ctrl-C ends it. Otherwise it is left to finish, as a change to the host should be.
   bool interruptible = false;
+  /// As `input`, but on descriptor 3, for a program that needs its standard input.
+  std::string side_input;
 };
 
 struct Finished {
@@ -40,6 +42,12 @@ std::string must_run(const Command& command);
 
 /// With our own streams and terminal, and no time limit. Returns its exit status.
 int run_on_terminal(const Command& command);
+
+/// Leaves it running in a session of its own, with both its streams on `output`.
+void start_detached(const Command& command, const Fd& output);
+
+/// In the form of argv.
+std::vector<char*> pointers_to(Words& words);
 
 /// A file in memory.
 Fd file_holding(std::string_view bytes);

@@ -40,6 +40,7 @@ class Bmc:
         folder: Path,
         is_on: Callable[[], bool],
         set_power: Callable[[bool], None],
+        take_order: Callable[[dict[str, Any]], Response],
     ) -> None:
         self.serial = serial
         self.password = PASSWORD
@@ -59,7 +60,7 @@ class Bmc:
         self.failed_logins = 0
         self.requests = 0
         self.power_requests: list[str] = []
-        self._is_on, self._set_power = is_on, set_power
+        self._is_on, self._set_power, self._take_order = is_on, set_power, take_order
         self._folder = folder
         self.renew_certificate()
 
@@ -91,6 +92,8 @@ class Bmc:
             return self._log_out(path, request.headers.get("X-Auth-Token", ""))
         if self.must_change_password and path not in ("/redfish", ROOT):
             return Response(403, {"error": MUST_CHANGE})
+        if path == "/lab/order":
+            return self._take_order(request.json())
         if request.method in ("POST", "PUT"):
             return self._power(path, request.json())
         resource = (self._redfish() | self._older()).get(path)

@@ -2,10 +2,12 @@
 
 import random
 from pathlib import Path
+from typing import Any
 
 from lab.bmc import PASSWORD, Bmc
 from lab.dhcp_clients import start_client
 from lab.netns import Netns, Process
+from lab.release import Updater
 from lab.services import Handler, Request, Response, Service, http
 from lab.sshd import PROGRAM_PORT, Sshd, stand_ins
 from lab.vipu import CONTROLLER, GATEWAY_PASSWORD, Vipu
@@ -65,7 +67,8 @@ class Machine:
         self.metrics_name_serial = True
         model, _, number = serial.partition("-")
         self.board_serial = f"{number}.0002.{model}"
-        self.web = Bmc(serial, folder, lambda: self.is_on, self._set_power)
+        self.web = Bmc(serial, folder, lambda: self.is_on, self._set_power, self._take_order)
+        self.updater = Updater(folder / "os-release", self._restart_with_new_keys)
         self.vipu = Vipu(random.Random(serial), self._follow_vipu)
         self.sshd: dict[str, Sshd] = {}
         self._folder = folder
@@ -73,12 +76,29 @@ class Machine:
 
     def fit_ssh(self) -> None:
         """Before it boots. Most tests have no use for it."""
-        self.sshd = {
-            "bmc": Sshd(self.bmc.netns, self._folder / "bmc-ssh", "root", PASSWORD),
-            "gateway": Sshd(
-                self.gateway.netns, self._folder / "gateway-ssh", "itadmin", GATEWAY_PASSWORD
-            ),
-        }
+        logins = {"bmc": ("root", PASSWORD), "gateway": ("itadmin", GATEWAY_PASSWORD)}
+        for part, login in logins.items():
+            folder = self._folder / f"{part}-ssh"
+            self.sshd[part] = Sshd(
+                getattr(self, part).netns, folder, *login, self.updater.os_release
+            )
+
+    def _take_order(self, order: dict[str, Any]) -> Response:
+        if order.pop("gateway") != [self.gateway.address, "itadmin", GATEWAY_PASSWORD]:
+            return Response(403, "cannot log in to the gateway")
+        return self.updater(order)
+
+    def _restart_with_new_keys(self, gateway_too: bool) -> None:
+        self.web.renew_certificate()
+        self.sshd["bmc"].renew_key()
+        self.stop_bmc()
+        if gateway_too:
+            self.power_off()
+            self.sshd["gateway"].renew_key()
+            # A new image starts with the factory's services.
+            self.vipu.running.add(CONTROLLER)
+            self.power_on()
+        self.start_bmc()
 
     def addresses(self) -> tuple[str | None, str | None]:
         return self.gateway.address, self.rnic.address
@@ -91,6 +111,7 @@ class Machine:
         self.serve(8090, self._banner("controller") if CONTROLLER in self.vipu.running else None)
 
     def close(self) -> None:
+        self.updater.restarting.acquire()
         for port in list(self._services):
             self.serve(port, None)
         self.bmc.netns.close()

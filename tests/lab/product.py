@@ -83,14 +83,20 @@ class Daemon:
         return self.log_file.read_text() if self.log_file.exists() else ""
 
     def environment(self) -> dict[str, str]:
-        return os.environ | {
+        unsudoed = {name: value for name, value in os.environ.items() if name != "SUDO_UID"}
+        return unsudoed | {
             "GCCTL_SOCKET": str(self.socket),
             "GCCTL_CREDENTIALS": str(self.credentials_file),
+            "HOME": str(self.pod.folder),
             "PATH": f"{BIN}:{os.environ['PATH']}",
         }
 
     def gcctl(self, *words: object, **options: Any) -> subprocess.CompletedProcess[str]:
         return self.pod.host.run("gcctl", *map(str, words), env=self.environment(), **options)
+
+    def rack_tool(self, *words: object, **options: Any) -> subprocess.CompletedProcess[str]:
+        options = {"env": self.environment(), "stdin": subprocess.DEVNULL} | options
+        return self.pod.host.run("rack_tool", *map(str, words), **options)
 
     def json(self, *words: object) -> dict[str, Any]:
         return dict(json.loads(self.gcctl("--json", *words).stdout))

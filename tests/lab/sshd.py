@@ -15,6 +15,7 @@ PROGRAM_PORT = 7001
 # As an ordinary user sshd changes no ids, so it also runs where the lab has only one.
 SSHD_START = """
 for name in passwd shadow group; do mount --bind "$PWD/$name" "/etc/$name"; done
+mount --bind "$2" /etc/os-release
 mount -t sysfs -o ro sysfs /sys
 exec unshare --user --map-user=1000 --map-group=1000 "$1" -D -e -f "$PWD/sshd_config"
 """
@@ -58,9 +59,11 @@ def _hash_of(password: str) -> str:
 
 
 class Sshd:
-    def __init__(self, netns: Netns, folder: Path, user: str, password: str) -> None:
+    def __init__(
+        self, netns: Netns, folder: Path, user: str, password: str, os_release: Path
+    ) -> None:
         self.home = folder / "home"
-        self._netns, self._folder = netns, folder
+        self._netns, self._folder, self._os_release = netns, folder, os_release
         self._process: Process | None = None
         netns.sysctl("ip_unprivileged_port_start", 0)
         self.home.mkdir(parents=True)
@@ -86,7 +89,16 @@ class Sshd:
     def start(self) -> None:
         self.stop()
         program = str(UNPACKED / "usr/sbin/sshd")
-        command = ["unshare", "--mount", "sh", "-ec", SSHD_START, "sh", program]
+        command = [
+            "unshare",
+            "--mount",
+            "sh",
+            "-ec",
+            SSHD_START,
+            "sh",
+            program,
+            str(self._os_release),
+        ]
         self._process = self._netns.start(command, self._folder / "log", cwd=self._folder)
 
     def stop(self) -> None:

@@ -10,35 +10,15 @@ from lab.vipu import GATEWAY_PASSWORD
 
 
 @pytest.fixture
-def rack(cabled):
-    pod, daemon = cabled(2)
-    pod.fit_ssh()
-    daemon.start()
-    pod.boot()
-    daemon.wait_ready()
-
-    def rack_tool(*words, **options):
-        environment = daemon.environment()
-        return pod.host.run(
-            "rack_tool", *words, env=environment, stdin=subprocess.DEVNULL, **options
-        )
-
-    return pod, daemon, rack_tool
+def rack(ready):
+    pod, daemon = ready(2, ssh=True)
+    return pod, daemon, daemon.rack_tool
 
 
 def test_status_gives_reachability_and_versions_and_answers_the_vendors_jq(rack):
     pod, _, rack_tool = rack
     row = rack_tool("status", "--no-color", "--show-running-version").stdout.splitlines()[1]
-    assert row.split() == [
-        "2",
-        pod.machines[2].serial,
-        "ready",
-        "up",
-        "up",
-        "up",
-        "2.8.0",
-        "1.18.1",
-    ]
+    assert row.split() == f"2 {pod.machines[2].serial} ready up up up 2.8.0 1.18.1 2.5.0 -".split()
     shown = rack_tool("status", "--show-json").stdout
     assert [machine["unit"] for machine in json.loads(shown)] == [1, 2]
     jq = pod.host.run("jq", "-r", ".[].expectedVersions.ipumSoftware", input=shown)
@@ -169,4 +149,4 @@ def test_the_vendors_flags_choose_machines_and_logins(rack):
     chosen = rack_tool(*run, "--ipum", "m2", *addresses, *logins, "--log-dir", pod.folder)
     assert chosen.stdout == next(pod.folder.glob("rack_tool-*.log")).read_text() == "unit 2: in\n"
     outside = rack_tool(*run, "--ipum", "far", "10.44.44.98", "10.44.44.99", *logins, check=False)
-    assert "no machine of this pod" in outside.stderr
+    assert "rack_tool release add" in outside.stderr

@@ -9,6 +9,7 @@ import pytest
 from installed import booted, needs_root
 from lab.pod import as_truth
 from lab.product import LOGINS, until
+from lab.release import make_release, pack
 from lab.vipu import CONTROLLER
 
 pytestmark = needs_root
@@ -205,3 +206,43 @@ def test_after_cables_are_crossed_the_documented_steps_end_in_a_partition(bare):
     assert "machines or their addresses have changed" in install(host, check=False)[2]
     install(host, "--allow-disruption")
     assert_poplar_has(host, 8)
+
+
+def test_the_install_upgrades_as_the_releases_owner_and_resumes_to_a_partition(bare):
+    host, pod, _ = bare(4)
+    updaters = [machine.updater for machine in pod.machines.values()]
+    updaters[3].install("2.7.0")
+    install(host)
+    before = pod.truth()
+    host.write("/srv/release.tar.gz", pack(make_release(pod.folder, "2.6.0")).read_bytes())
+    host.run("useradd -m -u 1500 ipuuser; echo 'ipuuser ALL=NOPASSWD: ALL' > /etc/sudoers.d/ipu")
+    host.run("sudo rack_tool release add /srv/release.tar.gz --upgrades-from 2.5.0", "ipuuser")
+    line = "sudo direct-attach-setup install --non-interactive --release 2.6.0"
+    assert "--allow-disruption" in host.run(line, "ipuuser", check=False).stderr
+    host.run(f"{line} --skip-upgrade", "ipuuser")
+    folder = "/home/ipuuser/IPU-M_releases/IPU_M_SW-2.6.0"
+    host.run(f"chown -R root {folder}")
+    assert "not run as root" in host.run(line, "ipuuser", check=False).stderr
+    host.run(f"chown -R ipuuser {folder}")
+    assert [updater.orders for updater in updaters] == [[]] * 4
+
+    updaters[1].may_finish.clear()
+    killed = host.start(f"{KILLABLE} --allow-disruption")
+    until(lambda: updaters[1].orders)
+    host.run("kill -9 $(cat /tmp/pid)")
+    killed.popen.wait(30)
+    assert "locked" in host.unattended("install", "--master 2", check=False)[2]
+    host.run("systemctl stop gc-ipu-network")
+    assert "locked" in host.unattended("uninstall", "--allow-disruption", check=False)[2]
+
+    updaters[1].may_finish.set()
+    result = json.loads(host.run(f"{line} --allow-disruption --json", "ipuuser").stdout)
+    plans = [unit["plan"] for unit in result["upgrade"]["units"]]
+    assert plans == ["upgrade", "follow", "upgrade", "newer"]
+    assert [[order["uid"] for order in u.orders] for u in updaters] == [[1500]] * 3 + [[]]
+    assert result["release_log"].startswith(f"{folder}/maintenance_tools/logs/direct-attach-")
+    assert host.out(f"grep -c 'Unit ' {result['release_log']}") == "4"
+    assert host.out("find /home/ipuuser ! -user ipuuser") == ""
+    assert as_truth(result["status"]) == pod.truth() == before
+    assert [CONTROLLER in m.vipu.running for m in pod.machines.values()].count(True) == 1
+    assert_poplar_has(host, 16)

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+struct archive;
+struct archive_entry;
+
+namespace gcipu {
+
+inline constexpr const char* damaged_archive_fix = "download it again";
+
+struct ArchiveEntry {
+  /// Relative, and with no . or .. in it.
+  std::string path;
+  /// The same, if it is another name of an earlier entry.
+  std::string hard_link;
+  uint64_t size = 0;
+};
+
+/// A tarball, compressed or not, or a folder as if it were one. Every call throws Error if it is
+/// damaged or cut short, or holds anything but files, folders and links.
+class ArchiveReader {
+ public:
+  explicit ArchiveReader(std::string source);
+
+  std::optional<ArchiveEntry> next();
+  /// Both are 0 for a folder.
+  uint64_t packed_size() const { return packed_size_; }
+  uint64_t packed_position() const;
+
+  /// Writes nothing outside `folder`, not through a link either. `folder` has no link in its path.
+  void extract_all(const std::string& folder, const std::function<void(uint64_t)>& on_progress);
+
+ private:
+  [[noreturn]] void fail(const std::string& cause) const;
+  void check_read(int64_t result) const;
+  std::string tidy(const char* path) const;
+
+  std::string source_;
+  bool is_folder_;
+  uint64_t packed_size_ = 0;
+  std::shared_ptr<archive> reader_;
+  archive_entry* entry_ = nullptr;
+};
+
+}  // namespace gcipu

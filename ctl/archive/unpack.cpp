@@ -1,0 +1,159 @@
+#include "ctl/archive/unpack.hpp"
+
+#include <fcntl.h>
+#include <openssl/evp.h>
+
+#include <array>
+#include <filesystem>
+#include <fstream>
+
+#include "common/files.hpp"
+#include "common/text.hpp"
+#include "ctl/archive/archive.hpp"
+#include "ctl/system/interrupt.hpp"
+#include "ctl/system/peek.hpp"
+#include "ctl/terminal/progress_bar.hpp"
+
+namespace gcipu {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t mebibyte = 1 << 20;
+
+/// A hidden folder on the shelf. Whatever is in it is deleted, now or, after a kill, next time.
+class Workbench {
+ public:
+  explicit Workbench(const std::string& shelf)
+      : path(shelf + "/.unfinished"), lock_(try_lock_folder(shelf)) {
+    if (!lock_) throw Error("another rack_tool is changing " + shelf, "wait for it");
+    fs::remove_all(path);
+    fs::create_directory(path);
+  }
+  Workbench(const Workbench&) = delete;
+  Workbench& operator=(const Workbench&) = delete;
+  ~Workbench() {
+    std::error_code left_for_next_time;
+    fs::remove_all(path, left_for_next_time);
+  }
+
+  void sync() const { check_syscall(syncfs(lock_.get()), "write to " + path); }
+
+  const std::string path;
+
+ private:
+  Fd lock_;
+};
+
+struct Contents {
+  std::string top;
+  uint64_t bytes = 0;
+  /// With what the file system adds.
+  uint64_t disk_bytes = 0;
+};
+
+[[noreturn]] void not_a_release(const std::string& source, const std::string& why) {
+  throw Error(
+      fmt::format("{} is not a release: {}", source, why),
+      fmt::format("give the IPU-M software, which has IPU_M_SW-VERSION/{}", tool_in_release));
+}
+
+/// Reads it through, so that most faults are found before anything is written.
+Contents inspect(const std::string& source) {
+  constexpr uint64_t block = 4096;
+  ArchiveReader reader(source);
+  ProgressBar bar("Checking", reader.packed_size());
+  Contents contents;
+  bool has_tool = false;
+  while (const auto entry = reader.next()) {
+    check_interrupt();
+    bar.advance_to(reader.packed_position());
+    const std::string top = split(entry->path, '/').front();
+    if (contents.top.empty()) contents.top = top;
+    if (!version_in_name(contents.top)) not_a_release(source, "it starts with " + printable(top));
+    for (const std::string& path : {entry->path, entry->hard_link}) {
+      if (path.empty() || split(path, '/').front() == contents.top) continue;
+      throw Error(fmt::format("{} has {}, which is outside its folder", source, printable(path)),
+                  damaged_archive_fix);
+    }
+    has_tool = has_tool || entry->path == contents.top + "/" + tool_in_release;
+    contents.bytes += entry->size;
+    contents.disk_bytes += (entry->size / block + 1) * block;
+  }
+  if (!has_tool) not_a_release(source, "it has no rack_tool.py");
+  bar.advance_to(reader.packed_size());
+  return contents;
+}
+
+void require_room(const std::string& shelf, uint64_t bytes) {
+  const uint64_t available = fs::space(shelf).available;
+  if (bytes <= available) return;
+  throw Error(fmt::format("the release needs {} MiB, and {} has {} MiB free", bytes / mebibyte + 1,
+                          shelf, available / mebibyte),
+              "make room, as with `rack_tool release remove VERSION`");
+}
+
+void require_absent(const std::string& shelf, const Version& version) {
+  for (const std::string& name : names_in(shelf)) {
+    if (const auto there = version_in_name(name); !there || there->str() != version.str()) continue;
+    const std::string folder = fmt::format("{}/{}", shelf, name);
+    throw Error(fmt::format("release {} is there already, and is left as it is", version.str()),
+                fmt::format("to check it or set its upgrade path, run `rack_tool release add {}`; "
+                            "to unpack it anew, remove it first",
+                            shell_word(folder)));
+  }
+}
+
+}  // namespace
+
+void verify_checksum(const std::string& path, const std::string& expected) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file || !fs::is_regular_file(path))
+    throw Error(path + " is not a file that can be read", "give --sha256 only with a tarball");
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> digest(EVP_MD_CTX_new(),
+                                                                       EVP_MD_CTX_free);
+  EVP_DigestInit(digest.get(), EVP_sha256());
+  ProgressBar bar("Summing", fs::file_size(path));
+  std::vector<char> chunk(mebibyte);
+  for (uint64_t done = 0; file; bar.advance_to(done)) {
+    check_interrupt();
+    const auto count = static_cast<size_t>(file.read(chunk.data(), mebibyte).gcount());
+    EVP_DigestUpdate(digest.get(), chunk.data(), count);
+    done += count;
+  }
+  std::array<uint8_t, 32> sum{};
+  EVP_DigestFinal(digest.get(), sum.data(), nullptr);
+  if (to_hex(sum) != expected)
+    throw Error(fmt::format("{} has the SHA-256 {}, not the one given", path, to_hex(sum)),
+                damaged_archive_fix);
+}
+
+Release unpack_release(const std::string& source, const std::string& shelf) {
+  const Contents contents = inspect(source);
+  fs::create_directories(shelf);
+  const Workbench bench(shelf);
+  require_absent(shelf, version_in_name(contents.top).value());
+  require_room(shelf, contents.disk_bytes);
+  ArchiveReader reader(source);
+  ProgressBar bar("Unpacking", contents.bytes);
+  reader.extract_all(bench.path, [&](uint64_t done) {
+    check_interrupt();
+    bar.advance_to(done);
+  });
+  const std::string unpacked = bench.path + "/" + contents.top;
+  std::error_code dangling;
+  if (fs::is_symlink(unpacked) || !fs::is_regular_file(unpacked + "/" + tool_in_release, dangling))
+    not_a_release(source, "its rack_tool.py is not a file");
+  bench.sync();
+  const std::string folder = shelf + "/" + contents.top;
+  fs::rename(unpacked, folder);
+  return Release::open(folder);
+}
+
+void delete_release(const Release& release) {
+  const Workbench bench(fs::path(release.folder).parent_path());
+  fs::rename(release.folder, bench.path + "/release");
+  fs::remove_all(bench.path);
+}
+
+}  // namespace gcipu

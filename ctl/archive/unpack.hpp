@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ctl/release/release.hpp"
+
+namespace gcipu {
+
+/// Throws Error unless the file has that SHA-256, in lower-case hex.
+void verify_checksum(const std::string& path, const std::string& expected);
+
+/// Copies a tarball or a folder into `shelf`, whole or not at all.
+Release unpack_release(const std::string& source, const std::string& shelf);
+
+/// Deletes it so that no half of it is ever taken for a release.
+void delete_release(const Release& release);
+
+}  // namespace gcipu

@@ -1,0 +1,125 @@
+#include <algorithm>
+
+#include "common/containers.hpp"
+#include "common/text.hpp"
+#include "ctl/rack/commands.hpp"
+#include "ctl/release/tool.hpp"
+#include "ctl/system/interrupt.hpp"
+#include "ctl/views/views.hpp"
+
+namespace gcipu {
+namespace {
+
+struct Targets {
+  bool has_config_file = false;
+  std::vector<Words> ipums;
+};
+
+Targets targets_in(const Words& arguments) {
+  constexpr ptrdiff_t ipum_words = 7;
+  Targets targets;
+  for (auto word = arguments.begin(); word < arguments.end() && *word != "--"; ++word) {
+    const ptrdiff_t left = arguments.end() - word - 1;
+    if (*word == "--config-file" || word->starts_with("--config-file=")) {
+      targets.has_config_file = true;
+    } else if (*word == "--ipum" && left >= ipum_words) {
+      targets.ipums.emplace_back(word + 1, word + 1 + ipum_words);
+      word += ipum_words;
+    } else if ((*word == "-c" || *word == "--command") && left > 0) {
+      ++word;
+    }
+  }
+  return targets;
+}
+
+/// Only a tool that meets the new key in time can have it pinned.
+void meet_reset_bmc(RackRun& run, Remote bmc) {
+  run.console.progress(fmt::format("waiting for {} to come back", bmc.name));
+  const auto has_new_key = [&] {
+    try {
+      return bmc.refresh_key();
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  if (!poll_until(std::chrono::minutes(5), has_new_key, std::chrono::seconds(2)))
+    run.console.say(bmc.name + " has shown no new SSH key, so it may not have been reset.",
+                    Tone::caution);
+  run.console.say("If its password is now the factory's, `gcctl status` says so.");
+}
+
+int run_on_unit(RackRun& run, const Rack& rack, const Release& release, const std::string& command,
+                const Json& unit) {
+  const Words* named =
+      find_where(run.options.ipums, [&](const Words& ipum) { return is_named_by(unit, ipum); });
+  Words arguments{command};
+  append(arguments, run.options.tool_flags);
+  append(arguments, machine_flag(rack, unit, named != nullptr ? named->front() : ""));
+  // The release's tool knows nothing of our pins, or of a cable that is out.
+  Remote bmc = rack.part_of(unit, "bmc");
+  bmc.refresh_key();
+  if (Remote gateway = rack.part_of(unit, "gateway"); gateway.answers) gateway.refresh_key();
+  const Command tool = tool_command(release, arguments);
+  const bool resets = command == "bmc-factory-reset";
+  // A BMC makes a new certificate for a new host name too.
+  if (resets || command == "hostname") rack.daemon()->call("AllowRepin", {{"target", bmc.mac}});
+  const int status = run_on_terminal(tool);
+  if (status == 0 && resets) meet_reset_bmc(run, bmc);
+  return status;
+}
+
+}  // namespace
+
+int run_release_tool(RackRun& run, const std::string& command) {
+  catch_interrupts();
+  const Release release = run.release();
+  const Rack rack = run.rack();
+  require_unlocked(rack.status());
+  check_tool_starts(release);
+  if (command == "bist" || command == "bmc-factory-reset")
+    run.require_consent(fmt::format("run {} on {}", command, counted(run.units.size(), "machine")));
+  bool failed = false;
+  for (const Json& unit : run.units) {
+    const std::string label = "unit " + shown(unit, "unit");
+    run.console.say(fmt::format("{}: {}, by release {}", label, command, release.version.str()),
+                    Tone::strong);
+    try {
+      if (const int status = run_on_unit(run, rack, release, command, unit); status != 0)
+        throw Error(fmt::format("the release's tool ended with status {}", status),
+                    "see what it printed");
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::not_permitted) throw;
+      run.console.report(label, error);
+      failed = true;
+    }
+    check_interrupt();
+  }
+  return failed ? 1 : 0;
+}
+
+std::optional<int> pass_on_foreign(const Words& arguments, const std::string& socket) {
+  const Targets targets = targets_in(arguments);
+  if (!targets.has_config_file && targets.ipums.empty()) return std::nullopt;
+  const auto client = client_for(socket);
+  // Without the daemon, nobody can say that an address is not this pod's.
+  const Json status =
+      targets.ipums.empty() ? status_from(*client).value_or(Json()) : client->call("GetStatus");
+  const Json& units = member(status, "units");
+  bool is_foreign = targets.has_config_file;
+  bool touches_pod = false;
+  for (const Words& ipum : targets.ipums) {
+    is_foreign = is_foreign || std::none_of(units.begin(), units.end(),
+                                            [&](const Json& u) { return is_named_by(u, ipum); });
+    for (const Json& unit : units) {
+      for (const char* part : {"bmc", "gateway"})
+        touches_pod = touches_pod || contains(ipum, string_member(member(unit, part), "address"));
+    }
+  }
+  if (!is_foreign) return std::nullopt;
+  if (touches_pod) require_unlocked(status);
+  const Command tool = tool_command(required(choose_release("", status)), arguments);
+  catch_interrupts();
+  return run_on_terminal(tool);
+}
+
+}  // namespace gcipu

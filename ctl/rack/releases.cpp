@@ -1,0 +1,179 @@
+#include <filesystem>
+
+#include "common/containers.hpp"
+#include "common/names.hpp"
+#include "common/text.hpp"
+#include "ctl/archive/unpack.hpp"
+#include "ctl/rack/commands.hpp"
+#include "ctl/release/tool.hpp"
+#include "ctl/system/interrupt.hpp"
+#include "ctl/system/peek.hpp"
+#include "ctl/terminal/table.hpp"
+
+namespace gcipu {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Releases are added before the daemon is installed.
+Json status_if_any(const RackOptions& options) {
+  return status_from(*client_for(options.socket)).value_or(Json());
+}
+
+Words read_patterns(const Words& given) {
+  Words patterns = words_in(join(given, " "));
+  for (const std::string& pattern : patterns) {
+    if (Version::is_pattern(pattern)) continue;
+    throw Error(ErrorKind::invalid_argument,
+                fmt::format("\"{}\" is not a version", printable(pattern)),
+                "write --upgrades-from like 2.4.4,2.5.x");
+  }
+  return patterns;
+}
+
+/// Also takes a whole line of sha256sum's.
+std::string read_checksum(const std::string& given) {
+  const Words words = words_in(lower_case(given));
+  if (!words.empty() && words[0].size() == 64 &&
+      words[0].find_first_not_of("0123456789abcdef") == std::string::npos)
+    return words[0];
+  throw Error(ErrorKind::invalid_argument, "that is not a SHA-256", "give its 64 hex digits");
+}
+
+/// The file system's own errors say enough, but need our form.
+void with_files_as(const Account& account, const std::function<void()>& work) {
+  try {
+    const FilesAs files(account);
+    work();
+  } catch (const fs::filesystem_error& error) {
+    throw Error(
+        fmt::format("{}: {}", printable(error.path1().string(), 400), error.code().message()),
+        fmt::format("check that path, and that {} may use it", account.name));
+  }
+}
+
+Release shelve(const RackOptions& options) {
+  const std::string checksum = options.sha256 ? read_checksum(*options.sha256) : "";
+  const std::string shelf = own_shelf();
+  Release release;
+  with_files_as(calling_account(), [&] {
+    const fs::path source = fs::canonical(options.release);
+    if (!checksum.empty()) verify_checksum(source, checksum);
+    const bool is_there = source.parent_path() == shelf && fs::is_directory(source);
+    release = is_there ? Release::open(source) : unpack_release(source, shelf);
+  });
+  return release;
+}
+
+void make_tool_start(const Release& release, const RackOptions& options, Console& console) {
+  const auto install = [&](const Words& pip_arguments) {
+    console.say(fmt::format("Running `pip install {}` in the release's own environment.",
+                            command_line(pip_arguments)));
+    install_packages(release, pip_arguments);
+  };
+  if (!options.python_packages.empty()) install(options.python_packages);
+  try {
+    return check_tool_starts(release);
+  } catch (const LacksModule& lack) {
+    const auto list = requirements_of(release);
+    if (!(options.make_venv && list)) {
+      if (!Console::can_ask()) throw;
+      console.say(fmt::format("Its tool lacks the Python module {}.", lack.module));
+      if (!console.confirm("Download packages for it, into a virtual environment?", true)) throw;
+    }
+    Words packages;
+    // A module's name is not always its package's, and anyone may have taken it.
+    if (!list) {
+      console.ask("The packages that its install.sh names", "", [&](const std::string& answer) {
+        packages = words_in(answer);
+        if (packages.empty()) throw Error("name at least one");
+      });
+    }
+    install(list ? Words{"--requirement", *list} : packages);
+  }
+  check_tool_starts(release);
+}
+
+}  // namespace
+
+int add_release(const RackOptions& options) {
+  catch_interrupts();
+  Console console(stdout);
+  const Words patterns = read_patterns(options.upgrades_from);
+  Release release = shelve(options);
+  if (!patterns.empty()) release.store_upgrades_from(patterns);
+  console.show(fmt::format("Release {} is in {}", release.version.str(), release.folder));
+  make_tool_start(release, options, console);
+  console.say("Its tool starts.", Tone::good);
+  if (release.upgrades_from.empty()) {
+    console.say(fmt::format("Upgrades to it are unchecked until you give the starting versions in "
+                            "its release notes: "
+                            "`rack_tool release add {} --upgrades-from VERSION,...`",
+                            shell_word(release.folder)),
+                Tone::caution);
+  }
+  if (!is_in_use(release, status_if_any(options)))
+    console.say(
+        fmt::format("`rack_tool release use {}` makes it the pod's.", release.version.str()));
+  return 0;
+}
+
+int list_releases(const RackOptions& options) {
+  const Json status = status_if_any(options);
+  Json list = Json::array();
+  Table table({"VERSION", "IN USE", "UPGRADES FROM"});
+  Words shelves;
+  for (const Release& release : releases_at_hand(status)) {
+    const bool in_use = is_in_use(release, status);
+    const bool has_path = !release.upgrades_from.empty();
+    list.push_back({{"version", release.version.str()},
+                    {"folder", release.folder},
+                    {"in_use", status.is_null() ? Json() : Json(in_use)},
+                    {"upgrades_from", has_path ? Json(release.upgrades_from) : Json()}});
+    table.add({{release.version.str()},
+               {in_use             ? "yes"
+                : status.is_null() ? "unknown"
+                                   : "",
+                Tone::good},
+               {has_path ? join(release.upgrades_from) : "unchecked"}});
+    const std::string shelf = printable(fs::path(release.folder).parent_path().string(), 400);
+    if (!contains(shelves, shelf)) shelves.push_back(shelf);
+  }
+  Console console(stdout);
+  if (options.as_json) {
+    console.show(to_text(list, 2));
+  } else if (list.empty()) {
+    console.say(
+        fmt::format("There is no release in {}. To add one, {}.", own_shelf(), add_release_fix));
+  } else {
+    console.show(table.str() + "In " + join(shelves, " and "));
+  }
+  return 0;
+}
+
+int use_release(const RackOptions& options) {
+  const auto client = client_for(options.socket);
+  const Release release = find_release(options.release, client->call("GetStatus"));
+  put_in_use(release, *client);
+  Console(stdout).say(
+      fmt::format("The release in use is {}. No machine changes until `rack_tool upgrade`.",
+                  release.version.str()));
+  return 0;
+}
+
+int remove_release(const RackOptions& options) {
+  // Only the daemon knows which is in use, so it must answer if it was ever set up.
+  const Json status = exists(default_settings_path) || exists(options.socket)
+                          ? client_for(options.socket)->call("GetStatus")
+                          : Json();
+  const Release release = find_release(options.release, status);
+  if (is_in_use(release, status)) {
+    throw Error(fmt::format("release {} is in use", release.version.str()),
+                "choose another first, with `rack_tool release use VERSION`");
+  }
+  with_files_as(release.owner(), [&] { delete_release(release); });
+  Console(stdout).show("Removed " + release.folder);
+  return 0;
+}
+
+}  // namespace gcipu

@@ -1,0 +1,73 @@
+#!/usr/bin/env python3
+"""Runs a release's rack_tool.py with arguments that ps cannot see.
+
+Descriptor 3 holds the tool's path and its arguments, each ended by a NUL byte. With --logged, the
+tool's output is copied with its passwords blotted out, between two lines that writer.cpp reads.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import runpy
+import signal
+import sys
+import threading
+
+MARK = b"gc-ipu-network: "
+
+
+def run_tool(arguments: list[bytes]) -> None:
+    sys.argv = [os.fsdecode(word) for word in arguments]
+    sys.path[0] = os.path.dirname(sys.argv[0])
+    runpy.run_path(sys.argv[0], run_name="__main__")
+
+
+def log(text: bytes) -> None:
+    # A full disk must not stop a write of firmware.
+    with contextlib.suppress(OSError):
+        os.write(1, text)
+
+
+def copy_output(pipe: int, passwords: list[bytes]) -> None:
+    with open(pipe, "rb", buffering=0) as lines:
+        for line in lines:
+            for password in passwords:
+                line = line.replace(password, b"[password]")
+            log(line)
+
+
+def run_logged(arguments: list[bytes]) -> None:
+    ours, theirs = os.pipe()
+    tool = os.fork()
+    if tool == 0:
+        # The log's lock shows that the tool lives, so it keeps a descriptor of it.
+        os.dup(1)
+        os.dup2(theirs, 1)
+        os.dup2(theirs, 2)
+        # It keeps the pipe's other end as well, so that losing its parent cannot break it.
+        run_tool(arguments)
+        return
+    os.close(theirs)
+    for name in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(name, signal.SIG_IGN)
+    log(MARK + b"process %d\n" % tool)
+    machine = arguments[arguments.index(b"--ipum") :]
+    passwords = sorted(filter(None, (machine[5], machine[7])), key=len, reverse=True)
+    copier = threading.Thread(target=copy_output, args=(ours, passwords), daemon=True)
+    copier.start()
+    _, status = os.waitpid(tool, 0)
+    # A child that the tool left behind may hold the pipe open.
+    copier.join(2)
+    code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
+    log(b"\n" + MARK + b"status %d\n" % code)
+
+
+def main() -> None:
+    with open(3, "rb") as given:
+        arguments = given.read().split(b"\0")[:-1]
+    (run_logged if sys.argv[1:] == ["--logged"] else run_tool)(arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,179 @@
+#include "ctl/release/release.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <climits>
+#include <deque>
+#include <filesystem>
+#include <set>
+
+#include "common/containers.hpp"
+#include "common/document.hpp"
+#include "common/files.hpp"
+#include "common/settings.hpp"
+#include "common/text.hpp"
+#include "ctl/system/peek.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr const char* notes_name = "gc-ipu-network.json";
+constexpr int notes_version = 1;
+
+Words read_notes(const std::string& path) {
+  const auto text = read_file(path, max_typed_file_bytes);
+  if (!text) return {};
+  const Document notes(path, *text);
+  notes.root().at("version").integer(1, notes_version);
+  Words patterns;
+  for (const Value& item : notes.root().items("upgrades_from")) {
+    if (!Version::is_pattern(item.text())) item.fail("expected a version, such as 2.5.0 or 2.5.x");
+    patterns.push_back(item.text());
+  }
+  return patterns;
+}
+
+std::string folder_in_use(const Json& status) {
+  return string_member(member(status, "release"), "folder");
+}
+
+bool has_tool(const std::string& folder) {
+  std::error_code unreadable;
+  return std::filesystem::is_regular_file(folder + "/" + tool_in_release, unreadable);
+}
+
+}  // namespace
+
+std::optional<Version> version_in_name(const std::string& name) {
+  constexpr std::string_view usual = "ipu_m_sw_";
+  std::string start = lower_case(name.substr(0, usual.size()));
+  std::ranges::replace(start, '-', '_');
+  return start == usual ? Version::parse(name.substr(usual.size())) : std::nullopt;
+}
+
+Release Release::open(const std::string& folder) {
+  const auto version = version_in_name(std::filesystem::path(folder).filename());
+  if (!version || !has_tool(folder)) {
+    throw Error(
+        fmt::format("the release {} is gone, or you may not read it", printable(folder, PATH_MAX)),
+        "run this as its owner or with sudo, or choose another with `rack_tool release use`");
+  }
+  return {*version, folder, read_notes(folder + "/" + notes_name)};
+}
+
+Account Release::owner() const {
+  struct stat of_folder {};
+  struct stat of_tool {};
+  check_syscall(stat(folder.c_str(), &of_folder), "read " + folder);
+  check_syscall(stat(tool().c_str(), &of_tool), "read " + tool());
+  if (of_folder.st_uid != of_tool.st_uid) {
+    throw Error(folder + " and its tool have different owners",
+                fmt::format("run `sudo chown -R USER: {}`", shell_word(folder)));
+  }
+  return account_of(of_folder.st_uid);
+}
+
+std::string Release::log_folder() const {
+  std::string logs = folder + "/maintenance_tools/logs";
+  const FilesAs as_owner(owner());
+  mkdir(logs.c_str(), 0755);
+  return logs;
+}
+
+bool Release::allows_upgrade_from(const Version& running) const {
+  return std::ranges::any_of(upgrades_from,
+                             [&](const std::string& pattern) { return running.matches(pattern); });
+}
+
+void Release::store_upgrades_from(const Words& patterns) {
+  const Json notes{{"version", notes_version}, {"upgrades_from", patterns}};
+  const FilesAs as_owner(owner());
+  write_file_durably(folder + "/" + notes_name, to_text(notes, 2) + "\n", 0644);
+  upgrades_from = patterns;
+}
+
+std::string own_shelf() {
+  std::error_code unreadable;
+  const std::filesystem::path shelf = calling_account().home + "/IPU-M_releases";
+  const auto resolved = std::filesystem::weakly_canonical(shelf, unreadable);
+  return unreadable ? shelf : resolved;
+}
+
+std::vector<Release> releases_at_hand(const Json& status) {
+  const std::string in_use = folder_in_use(status);
+  Words folders{in_use};
+  for (const std::string& shelf : Words{own_shelf(), std::filesystem::path(in_use).parent_path()}) {
+    for (const std::string& name : names_in(shelf)) {
+      const std::string folder = fmt::format("{}/{}", shelf, name);
+      if (!contains(folders, folder)) folders.push_back(folder);
+    }
+  }
+  std::vector<Release> releases;
+  for (const std::string& folder : folders) {
+    if (version_in_name(std::filesystem::path(folder).filename()) && has_tool(folder))
+      releases.push_back(Release::open(folder));
+  }
+  std::ranges::stable_sort(releases, {}, &Release::version);
+  return releases;
+}
+
+Release find_release(const std::string& version, const Json& status) {
+  const auto releases = releases_at_hand(status);
+  // The text first, since two builds of one version compare as equal.
+  const Release* found = find_where(releases, [&](const Release& r) {
+    return r.version.str() == version || r.folder.ends_with("/" + version);
+  });
+  if (found == nullptr)
+    found = find_where(releases,
+                       [&](const Release& r) { return Version::parse(version) == r.version; });
+  if (found != nullptr) return *found;
+  Words versions;
+  for (const Release& release : releases) versions.push_back(release.version.str());
+  throw Error(ErrorKind::not_found, "there is no release " + printable(version),
+              versions.empty() ? add_release_fix : "give one of " + join(versions));
+}
+
+std::optional<Release> choose_release(const std::string& named, const Json& status) {
+  if (!named.empty()) return find_release(named, status);
+  if (const std::string folder = folder_in_use(status); !folder.empty())
+    return Release::open(folder);
+  const auto releases = releases_at_hand(status);
+  return releases.empty() ? std::nullopt : std::optional(releases.back());
+}
+
+Release required(const std::optional<Release>& release) {
+  if (!release)
+    throw Error("this needs a release of the IPU-M software, and there is none", add_release_fix);
+  return *release;
+}
+
+bool is_in_use(const Release& release, const Json& status) {
+  std::error_code missing;
+  return std::filesystem::equivalent(release.folder, folder_in_use(status), missing);
+}
+
+void put_in_use(const Release& release, Client& client) {
+  client.call("SetRelease", {{"version", release.version.str()}, {"folder", release.folder}});
+}
+
+std::vector<Release> find_route(const Version& from, const Release& target,
+                                const std::vector<Release>& at_hand) {
+  std::set<Version> reached{from};
+  for (std::deque<std::vector<Release>> routes{{}}; !routes.empty(); routes.pop_front()) {
+    std::vector<Release> route = routes.front();
+    const Version last = route.empty() ? from : route.back().version;
+    if (target.allows_upgrade_from(last)) {
+      route.push_back(target);
+      return route;
+    }
+    for (const Release& next : at_hand) {
+      if (next.version <= last || next.version >= target.version) continue;
+      if (next.allows_upgrade_from(last) && reached.insert(next.version).second)
+        routes.emplace_back(route).push_back(next);
+    }
+  }
+  return {};
+}
+
+}  // namespace gcipu

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ctl/client/client.hpp"
+#include "ctl/release/version.hpp"
+#include "ctl/system/account.hpp"
+#include "ctl/system/process.hpp"
+
+namespace gcipu {
+
+inline constexpr const char* tool_in_release = "maintenance_tools/rack_tool.py";
+inline constexpr const char* add_release_fix =
+    "download the IPU-M software from Graphcore, and run `rack_tool release add TARBALL`";
+
+/// One unpacked release of the machines' software.
+struct Release {
+  Version version;
+  std::string folder;
+  /// The versions that its release notes allow an upgrade from. Empty if we were not told.
+  Words upgrades_from;
+
+  /// Throws Error if the folder is not, or has ceased to be, a release.
+  static Release open(const std::string& folder);
+
+  std::string tool() const { return folder + "/" + tool_in_release; }
+  /// Makes the folder if need be.
+  std::string log_folder() const;
+  Account owner() const;
+  bool allows_upgrade_from(const Version& running) const;
+  void store_upgrades_from(const Words& patterns);
+};
+
+/// From any of the vendor's spellings of a release's folder.
+std::optional<Version> version_in_name(const std::string& name);
+
+/// The caller's ~/IPU-M_releases.
+std::string own_shelf();
+
+/// The caller's own, and those beside the one in use, oldest first. `status` may be null.
+std::vector<Release> releases_at_hand(const Json& status);
+/// Throws Error, which lists what there is.
+Release find_release(const std::string& version, const Json& status);
+/// The one that is `named`, or else the one in use, or else the newest at hand.
+std::optional<Release> choose_release(const std::string& named, const Json& status);
+
+/// Throws Error, which says how to add one, if there is none.
+Release required(const std::optional<Release>& release);
+
+bool is_in_use(const Release& release, const Json& status);
+void put_in_use(const Release& release, Client& client);
+
+/// The shortest series of upgrades that their release notes allow, ending in `target`. Empty if
+/// there is none.
+std::vector<Release> find_route(const Version& from, const Release& target,
+                                const std::vector<Release>& at_hand);
+
+}  // namespace gcipu

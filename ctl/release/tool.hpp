@@ -1,0 +1,33 @@
+#pragma once
+
+#include "ctl/release/release.hpp"
+#include "ctl/remote/remote.hpp"
+
+// The release's own rack_tool.py. It runs as the release's owner, and each call throws Error if it
+// cannot.
+namespace gcipu {
+
+enum class ToolOutput { direct, logged };
+
+/// Its arguments travel by descriptor.
+Command tool_command(const Release& release, const Words& arguments,
+                     ToolOutput output = ToolOutput::direct);
+
+/// The --ipum flag and its seven words.
+Words machine_flag(const Rack& rack, const Json& unit, const std::string& name = {});
+
+/// The tool does not start for want of a Python module.
+class LacksModule : public Error {
+ public:
+  LacksModule(const Release& release, const std::string& name);
+  std::string module;
+};
+
+void check_tool_starts(const Release& release);
+
+/// The release's own list of Python packages, if it has one.
+std::optional<std::string> requirements_of(const Release& release);
+/// Installs into a virtual environment in the release's folder, which its tool then runs in.
+void install_packages(const Release& release, const Words& pip_arguments);
+
+}  // namespace gcipu

@@ -1,0 +1,43 @@
+#include "ctl/system/account.hpp"
+
+#include <fmt/format.h>
+#include <pwd.h>
+#include <sys/fsuid.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "common/error.hpp"
+#include "common/text.hpp"
+
+namespace gcipu {
+
+Account account_of(uid_t uid) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16384> strings{};
+  getpwuid_r(uid, &entry, strings.data(), strings.size(), &found);
+  if (found == nullptr) throw Error(fmt::format("no account has the uid {}", uid));
+  return {uid, entry.pw_gid, entry.pw_name, entry.pw_dir};
+}
+
+Account calling_account() {
+  const char* sudoer = std::getenv("SUDO_UID");
+  const int64_t uid = geteuid() == 0 && sudoer != nullptr ? parse_integer(sudoer).value_or(0) : 0;
+  if (uid > 0) return account_of(static_cast<uid_t>(uid));
+  Account self = account_of(geteuid());
+  if (const char* home = std::getenv("HOME"); home != nullptr && *home == '/') self.home = home;
+  return self;
+}
+
+// Without root these calls change nothing.
+FilesAs::FilesAs(const Account& account)
+    : gid_before_(static_cast<gid_t>(setfsgid(account.gid))),
+      uid_before_(static_cast<uid_t>(setfsuid(account.uid))) {}
+
+FilesAs::~FilesAs() {
+  setfsuid(uid_before_);
+  setfsgid(gid_before_);
+}
+
+}  // namespace gcipu

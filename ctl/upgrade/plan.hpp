@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ctl/release/release.hpp"
+#include "ctl/remote/remote.hpp"
+#include "ctl/terminal/console.hpp"
+#include "ctl/upgrade/writer.hpp"
+
+namespace gcipu {
+
+struct UpgradeOptions {
+  /// For the release's `upgrade`.
+  Words tool_flags;
+  /// Only some images are written, which the running version neither calls for nor proves.
+  bool is_partial = false;
+  bool force = false;
+  bool may_downgrade = true;
+  /// "one-first", "serial" or "parallel".
+  std::string order = "one-first";
+  int write_timeout = 2 * 60 * 60;
+  int boot_timeout = 15 * 60;
+};
+
+enum class Action { current, newer, unknown, unreachable, upgrade, downgrade, rewrite, follow };
+
+struct MachinePlan {
+  /// As in the daemon's status.
+  Json unit;
+  int number = 0;
+  std::optional<Version> running;
+  Action action = Action::current;
+  /// Why it is unknown or unreachable.
+  std::optional<Error> trouble;
+  /// Set to follow one that an earlier run started.
+  Writer writer;
+
+  bool is_written() const;
+  std::string running_text() const { return running ? running->str() : "unknown"; }
+};
+
+struct UpgradePlan {
+  Release release;
+  UpgradeOptions options;
+  std::vector<MachinePlan> machines;
+
+  /// The numbers of those that this run would write.
+  Words written() const;
+  bool has(Action action) const;
+  void show(Console& console) const;
+  /// Throws Error if it must not start. Returns what is unchecked about the path, if anything.
+  std::string vet(const Rack& rack) const;
+  Json to_json() const;
+};
+
+/// Nothing if the gateway does not say. Throws Error if it cannot be asked.
+std::optional<Version> read_running_release(Remote gateway);
+
+/// Looks at the machines, and changes nothing. A write that is under way is followed, whether or
+/// not its unit is among `units`.
+UpgradePlan plan_upgrade(const Rack& rack, const std::vector<Json>& units, const Release& release,
+                         const UpgradeOptions& options);
+
+/// Returns only with a yes, or if `allowed`. `doubt` comes from vet().
+void accept_unchecked_path(Console& console, const std::string& doubt, bool allowed, bool may_ask);
+
+}  // namespace gcipu

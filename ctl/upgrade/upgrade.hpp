@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ctl/upgrade/plan.hpp"
+
+namespace gcipu {
+
+/// Held from before the plan is made, so that two runs cannot both act on it. The daemon allows
+/// one release at a time, so a lock on its folder is enough. Throws Error.
+Fd claim_upgrade(const std::string& release_folder);
+
+/// Puts the release in use, and writes and verifies the machines under the maintenance lock. It
+/// fills in `result`, which starts as plan.to_json(), and throws Error unless all were verified.
+void carry_out(const UpgradePlan& plan, const Rack& rack, Console& console, Json& result);
+
+/// Lifts the lock of an upgrade that was cut short. Throws Error while a writer runs.
+void give_up_upgrade(Client& client);
+
+}  // namespace gcipu
