@@ -5,6 +5,7 @@
 #include "ctl/rack/commands.hpp"
 #include "ctl/release/tool.hpp"
 #include "ctl/system/interrupt.hpp"
+#include "ctl/upgrade/upgrade.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
@@ -75,11 +76,13 @@ int run_release_tool(RackRun& run, const std::string& command) {
   const Release release = run.release();
   const Rack rack = run.rack();
   require_unlocked(rack.status());
+  const Fd claim = claim_upgrade(release.folder);
   check_tool_starts(release);
   if (command == "bist" || command == "bmc-factory-reset")
     run.require_consent(fmt::format("run {} on {}", command, counted(run.units.size(), "machine")));
   bool failed = false;
   for (const Json& unit : run.units) {
+    require_unlocked(rack.refreshed().status());
     const std::string label = "unit " + shown(unit, "unit");
     run.console.say(fmt::format("{}: {}, by release {}", label, command, release.version.str()),
                     Tone::strong);
@@ -116,6 +119,11 @@ std::optional<int> pass_on_foreign(const Words& arguments, const std::string& so
     }
   }
   if (!is_foreign) return std::nullopt;
+  if (touches_pod && !targets.has_config_file) {
+    throw Error(ErrorKind::invalid_argument,
+                "--ipum has an address of this pod, beside one that is not that machine's",
+                "choose this pod's machines with --unit; `gcctl status` shows their addresses");
+  }
   if (touches_pod) require_unlocked(status);
   const Command tool = tool_command(required(choose_release("", status)), arguments);
   catch_interrupts();

@@ -49,7 +49,7 @@ int upgrade_machines(RackRun& run) {
   };
   try {
     if (run.options.unlock) {
-      give_up_upgrade(*client_for(run.options.socket));
+      give_up_upgrade(*client_for(run.options.socket), run.options.upgrade.force);
       run.console.say("The pod is not locked.");
     } else {
       upgrade_and_report(run, result);

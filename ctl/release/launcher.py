@@ -57,8 +57,9 @@ def run_logged(arguments: list[bytes]) -> None:
     copier = threading.Thread(target=copy_output, args=(ours, passwords), daemon=True)
     copier.start()
     _, status = os.waitpid(tool, 0)
-    # A child that the tool left behind may hold the pipe open.
-    copier.join(2)
+    # After a crash, a child that holds the pipe open may still be writing. After a success it is
+    # only a leftover, such as an SSH master.
+    copier.join(2 if status == 0 else None)
     code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
     log(b"\n" + MARK + b"status %d\n" % code)
 

@@ -14,6 +14,7 @@
 #include "common/settings.hpp"
 #include "common/text.hpp"
 #include "ctl/system/peek.hpp"
+#include "ctl/terminal/style.hpp"
 
 namespace gcipu {
 namespace {
@@ -21,7 +22,7 @@ namespace {
 constexpr const char* notes_name = "gc-ipu-network.json";
 constexpr int notes_version = 1;
 
-Words read_notes(const std::string& path) {
+Words read_notes(const std::string& path) try {
   const auto text = read_file(path, max_typed_file_bytes);
   if (!text) return {};
   const Document notes(path, *text);
@@ -32,6 +33,11 @@ Words read_notes(const std::string& path) {
     patterns.push_back(item.text());
   }
   return patterns;
+} catch (const Error& error) {
+  // It must not keep the release from being mended or removed.
+  print_error("the upgrade path is unchecked",
+              Error(error.what(), "give --upgrades-from to `rack_tool release add` again"));
+  return {};
 }
 
 std::string folder_in_use(const Json& status) {
@@ -57,7 +63,8 @@ Release Release::open(const std::string& folder) {
   if (!version || !has_tool(folder)) {
     throw Error(
         fmt::format("the release {} is gone, or you may not read it", printable(folder, PATH_MAX)),
-        "run this as its owner or with sudo, or choose another with `rack_tool release use`");
+        "run this as its owner or with sudo; or add it again, or choose another with `rack_tool "
+        "release use`");
   }
   return {*version, folder, read_notes(folder + "/" + notes_name)};
 }

@@ -42,7 +42,7 @@ int perform(const SetupOptions& options, void (*action)(Session&)) {
     status = exit_status_for(error);
   }
   session.finish_log();
-  if (options.as_json) fmt::print("{}\n", to_text(session.result, 2));
+  if (options.as_json) std::puts(to_text(session.result, 2).c_str());
   return status;
 }
 

@@ -73,9 +73,11 @@ std::string wrap(std::string_view lead, std::string_view text) {
 void print_error(std::string_view program, const Error& error) {
   std::fflush(stdout);
   // One line, so that a script can match it.
-  fmt::print(stderr, "{} {}\n", paint(fmt::format("{}:", program), Tone::bad, stderr),
-             error.what());
-  if (!error.fix().empty()) fmt::print(stderr, "{}", wrap("  Fix: ", error.fix()));
+  std::string text =
+      fmt::format("{} {}\n", paint(fmt::format("{}:", program), Tone::bad, stderr), error.what());
+  if (!error.fix().empty()) text += wrap("  Fix: ", error.fix());
+  // fmt::print would throw if the terminal had gone.
+  std::fputs(text.c_str(), stderr);
 }
 
 }  // namespace gcipu

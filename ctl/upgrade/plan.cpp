@@ -47,6 +47,12 @@ bool can_be_followed(const Json* write) {
   return writer.is_running() || writer.exit_status() == 0;
 }
 
+bool was_whole(const std::string& log) {
+  if (access(log.c_str(), R_OK) < 0) return true;
+  const WriteTerms terms = Writer(log).terms();
+  return !terms.is_partial || terms.owes_whole;
+}
+
 Action action_for(const std::optional<Version>& running, bool is_unverified,
                   const UpgradePlan& plan) {
   const UpgradeOptions& options = plan.options;
@@ -64,6 +70,7 @@ void examine(MachinePlan& machine, const Rack& rack, const UpgradePlan& plan) {
     machine.writer = Writer(string_member(*write, "log"));
     return;
   }
+  machine.owes_whole = write != nullptr && was_whole(string_member(*write, "log"));
   try {
     const Remote gateway = rack.part_of(machine.unit, "gateway");
     // A failed write may have left a gateway that does not boot.

@@ -35,7 +35,9 @@ struct MachinePlan {
   /// Why it is unknown or unreachable.
   std::optional<Error> trouble;
   /// Set to follow one that an earlier run started.
-  Writer writer;
+  std::optional<Writer> writer;
+  /// A write of the whole machine has failed.
+  bool owes_whole = false;
 
   bool is_written() const;
   std::string running_text() const { return running ? running->str() : "unknown"; }

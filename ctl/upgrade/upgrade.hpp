@@ -12,7 +12,8 @@ Fd claim_upgrade(const std::string& release_folder);
 /// fills in `result`, which starts as plan.to_json(), and throws Error unless all were verified.
 void carry_out(const UpgradePlan& plan, const Rack& rack, Console& console, Json& result);
 
-/// Lifts the lock of an upgrade that was cut short. Throws Error while a writer runs.
-void give_up_upgrade(Client& client);
+/// Lifts the lock of an upgrade that was cut short. Throws Error while a writer runs. With `force`,
+/// one whose log has gone is taken to have ended.
+void give_up_upgrade(Client& client, bool force);
 
 }  // namespace gcipu

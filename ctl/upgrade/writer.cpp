@@ -4,8 +4,9 @@
 #include <fmt/chrono.h>
 #include <sys/file.h>
 
-#include <fstream>
+#include <array>
 
+#include "common/files.hpp"
 #include "common/text.hpp"
 #include "ctl/release/tool.hpp"
 #include "ctl/system/peek.hpp"
@@ -13,32 +14,39 @@
 namespace gcipu {
 namespace {
 
-/// Starts the launcher's own lines.
+/// Starts our own lines, and the launcher's.
 constexpr std::string_view launcher_mark = "gc-ipu-network: ";
-constexpr std::streamoff end_size = 16384;
-
-/// The lines at its start and at its end, however long it has grown.
-Words ends_of(const std::string& path) {
-  std::ifstream file(path, std::ios::binary | std::ios::ate);
-  const std::streamoff size = file ? std::streamoff(file.tellg()) : 0;
-  std::string text;
-  for (const std::streamoff from :
-       {std::streamoff(0), std::max(size - end_size, std::streamoff(0))}) {
-    std::string part(static_cast<size_t>(std::min(size, end_size)), ' ');
-    file.seekg(from).read(part.data(), static_cast<std::streamsize>(part.size()));
-    text += part + "\n";
-  }
-  return lines_of(text);
-}
 
 }  // namespace
 
-Writer Writer::prepare(const Release& release, int unit) {
-  std::string path = fmt::format("{}/upgrade-{:%Y%m%dT%H%M%S}-unit{}-XXXXXX.log",
-                                 release.log_folder(), fmt::gmtime(std::time(nullptr)), unit);
+Writer::Writer(std::string log_path)
+    : log_path_(std::move(log_path)),
+      log_(std::make_shared<Fd>(open(log_path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC))) {
+  if (*log_) return;
+  const int code = errno;
+  throw Error(fmt::format("cannot tell whether a writer runs: {}: {}", printable(log_path_, 400),
+                          errno_text(code)),
+              code == ENOENT
+                  ? "once `ps` shows no release-launcher, run `rack_tool upgrade --unlock --force`"
+                  : "run this as the release's owner, or with sudo");
+}
+
+Writer Writer::prepare(const Release& release, int unit, const WriteTerms& terms) {
+  const std::string path =
+      fmt::format("{}/upgrade-{:%Y%m%dT%H%M%S}-{}-unit{}.log", release.log_folder(),
+                  fmt::gmtime(std::time(nullptr)), getpid(), unit);
   const FilesAs as_owner(release.owner());
-  const Fd made(check_syscall(mkostemps(path.data(), 4, O_CLOEXEC), "write " + path));
+  write_file_durably(
+      path,
+      fmt::format("{0}partial {1}\n{0}owes-whole {2}\n{0}had-rnic {3}\n{0}boot-id {4}\n",
+                  launcher_mark, terms.is_partial, terms.owes_whole, terms.had_rnic, terms.boot_id),
+      0600);
   return Writer(path);
+}
+
+WriteTerms Writer::terms() const {
+  return {noted("partial") == "true", noted("owes-whole") == "true", noted("had-rnic") == "true",
+          noted("boot-id")};
 }
 
 void Writer::start(const Release& release, const Words& arguments) const {
@@ -52,30 +60,40 @@ void Writer::start(const Release& release, const Words& arguments) const {
 }
 
 bool Writer::is_running() const {
-  const Fd log(open(log_path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  if (!log && errno == ENOENT) return false;
-  if (!log) {
-    throw Error(fmt::format("cannot tell whether a writer runs: {}: {}", printable(log_path_, 400),
-                            errno_text(errno)),
-                "run this as the release's owner, or with sudo");
-  }
-  return flock(log.get(), LOCK_SH | LOCK_NB) < 0 && !exit_status();
+  if (flock(log_->get(), LOCK_SH | LOCK_NB) < 0) return !exit_status();
+  flock(log_->get(), LOCK_UN);
+  return false;
 }
 
-std::optional<int64_t> Writer::noted(const std::string& key) const {
-  const std::string start = fmt::format("{}{} ", launcher_mark, key);
-  for (const std::string& line : ends_of(log_path_)) {
-    if (line.starts_with(start)) return parse_integer(line.substr(start.size()));
+std::optional<int64_t> Writer::exit_status() const { return parse_integer(noted("status")); }
+
+/// Those at its start and at its end, however long it has grown.
+Words Writer::lines() const {
+  constexpr off_t part_size = 16384;
+  const off_t size = lseek(log_->get(), 0, SEEK_END);
+  std::string text;
+  for (const off_t from : {off_t{0}, std::max(size - part_size, off_t{0})}) {
+    std::array<char, part_size> part{};
+    const ssize_t count = pread(log_->get(), part.data(), part.size(), from);
+    text.append(part.data(), static_cast<size_t>(std::max(count, ssize_t{0}))) += '\n';
   }
-  return std::nullopt;
+  return lines_of(text);
+}
+
+std::string Writer::noted(const std::string& key) const {
+  const std::string start = fmt::format("{}{} ", launcher_mark, key);
+  for (const std::string& line : lines()) {
+    if (line.starts_with(start)) return printable(line.substr(start.size()));
+  }
+  return {};
 }
 
 std::string Writer::last_words() const {
-  Words lines = ends_of(log_path_);
-  std::erase_if(lines, [](const std::string& line) {
+  Words said = lines();
+  std::erase_if(said, [](const std::string& line) {
     return trim(line).empty() || line.starts_with(launcher_mark);
   });
-  return lines.empty() ? "nothing" : printable(trim(lines.back()), 200);
+  return said.empty() ? "nothing" : printable(trim(said.back()), 200);
 }
 
 }  // namespace gcipu

@@ -1,6 +1,8 @@
 """One IPU-Machine: a BMC and a gateway, each a namespace with a real DHCP client."""
 
 import random
+import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,8 @@ class Port:
         self.link = link
         self.mac = mac
         self.client = client
+        # Deleting the host's end of a veth pair takes this end too.
+        self.is_fitted = True
         self.process: Process | None = None
         self._folder = folder
 
@@ -35,6 +39,8 @@ class Port:
         return self.netns.address(self.link)
 
     def up(self) -> None:
+        if not self.is_fitted:
+            return
         self.netns.ip(f"link set {self.link} up")
         if self.process is None:
             self.process = start_client(self.client, self.netns, self.link, self._folder)
@@ -46,7 +52,8 @@ class Port:
 
     def down(self) -> None:
         self.stop_client()
-        self.netns.ip(f"link set {self.link} down", f"address flush dev {self.link}")
+        if self.is_fitted:
+            self.netns.ip(f"link set {self.link} down", f"address flush dev {self.link}")
 
 
 class Machine:
@@ -76,24 +83,24 @@ class Machine:
 
     def fit_ssh(self) -> None:
         """Before it boots. Most tests have no use for it."""
+        (self._folder / "boot_id").touch()
         logins = {"bmc": ("root", PASSWORD), "gateway": ("itadmin", GATEWAY_PASSWORD)}
         for part, login in logins.items():
             folder = self._folder / f"{part}-ssh"
-            self.sshd[part] = Sshd(
-                getattr(self, part).netns, folder, *login, self.updater.os_release
-            )
+            self.sshd[part] = Sshd(getattr(self, part).netns, folder, *login, self._folder)
 
     def _take_order(self, order: dict[str, Any]) -> Response:
         if order.pop("gateway") != [self.gateway.address, "itadmin", GATEWAY_PASSWORD]:
             return Response(403, "cannot log in to the gateway")
         return self.updater(order)
 
-    def _restart_with_new_keys(self, gateway_too: bool) -> None:
+    def _restart_with_new_keys(self, gateway_too: bool, while_off: Callable[[], None]) -> None:
         self.web.renew_certificate()
         self.sshd["bmc"].renew_key()
         self.stop_bmc()
         if gateway_too:
             self.power_off()
+            while_off()
             self.sshd["gateway"].renew_key()
             # A new image starts with the factory's services.
             self.vipu.running.add(CONTROLLER)
@@ -140,6 +147,7 @@ class Machine:
 
     def power_on(self) -> None:
         self.is_on = True
+        (self._folder / "boot_id").write_text(f"{uuid.uuid4()}\n")
         self.serve(2112, http(self._metrics))
         for port, name in ((8080, "agent"), (8092, "web"), (9900, "envoy"), (50052, "IPUoF")):
             self.serve(port, self._banner(name))

@@ -34,7 +34,9 @@ def pack(folder: Path, kind: str = "gztar") -> Path:
 class Updater:
     """Tests set `fault` to "fail" or "lie", and clear `may_finish` to make a write hang."""
 
-    def __init__(self, os_release: Path, restart: Callable[[bool], None]) -> None:
+    def __init__(
+        self, os_release: Path, restart: Callable[[bool, Callable[[], None]], None]
+    ) -> None:
         self.fault = ""
         self.may_finish = threading.Event()
         self.may_finish.set()
@@ -61,8 +63,6 @@ class Updater:
     def _finish(self, order: dict[str, Any]) -> None:
         is_whole = order["command"] == "upgrade" and "component" not in order
         try:
-            self._restart(is_whole)
-            if is_whole:
-                self.install(order["version"])
+            self._restart(is_whole, lambda: self.install(order["version"]))
         finally:
             self.restarting.release()

@@ -15,7 +15,8 @@ PROGRAM_PORT = 7001
 # As an ordinary user sshd changes no ids, so it also runs where the lab has only one.
 SSHD_START = """
 for name in passwd shadow group; do mount --bind "$PWD/$name" "/etc/$name"; done
-mount --bind "$2" /etc/os-release
+mount --bind "$2/os-release" /etc/os-release
+mount --bind "$2/boot_id" /proc/sys/kernel/random/boot_id
 mount -t sysfs -o ro sysfs /sys
 exec unshare --user --map-user=1000 --map-group=1000 "$1" -D -e -f "$PWD/sshd_config"
 """
@@ -59,11 +60,13 @@ def _hash_of(password: str) -> str:
 
 
 class Sshd:
+    """`identity` is a folder with the machine's os-release and boot_id."""
+
     def __init__(
-        self, netns: Netns, folder: Path, user: str, password: str, os_release: Path
+        self, netns: Netns, folder: Path, user: str, password: str, identity: Path
     ) -> None:
         self.home = folder / "home"
-        self._netns, self._folder, self._os_release = netns, folder, os_release
+        self._netns, self._folder, self._identity = netns, folder, identity
         self._process: Process | None = None
         netns.sysctl("ip_unprivileged_port_start", 0)
         self.home.mkdir(parents=True)
@@ -97,7 +100,7 @@ class Sshd:
             SSHD_START,
             "sh",
             program,
-            str(self._os_release),
+            str(self._identity),
         ]
         self._process = self._netns.start(command, self._folder / "log", cwd=self._folder)
 

@@ -72,6 +72,8 @@ def test_the_first_format_of_a_releases_notes_opens(host):
     sample = Path(__file__).parents[1] / "samples/release-v1.json"
     shutil.copy(sample, make_release(shelf, "2.6.0") / "gc-ipu-network.json")
     assert listed(daemon) == [("2.6.0", None, ["2.4.4", "2.5.x"])]
+    (shelf / TOP / "gc-ipu-network.json").write_text("{")
+    assert listed(daemon) == [("2.6.0", None, None)]
 
 
 def entry(name, kind=tarfile.REGTYPE, target=""):

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -174,8 +175,10 @@ def test_a_false_success_or_a_failure_starts_no_further_machine(rack):
     rack.assert_whole_on("2.6.0")
 
 
-def test_an_upgrade_outlives_its_terminal(rack):
+@pytest.mark.parametrize("fault", ["", "fail"])
+def test_an_upgrade_outlives_its_terminal(rack, fault):
     rack = rack(2)
+    rack.updaters[1].fault = fault
     rack.updaters[2].may_finish.clear()
     with rack.pod.host.entered():
         tool = pexpect.spawn("rack_tool upgrade", env=rack.daemon.environment(), timeout=60)
@@ -185,8 +188,11 @@ def test_an_upgrade_outlives_its_terminal(rack):
     tool.ptyproc.fileobj.close()
     rack.updaters[2].may_finish.set()
     assert until(lambda: not tool.isalive(), 120)
-    assert tool.exitstatus == 0
-    rack.assert_whole_on("2.6.0")
+    assert tool.exitstatus == bool(fault)
+    if fault:
+        assert set(rack.daemon.warnings()) == {"upgrade-failed"}
+    else:
+        rack.assert_whole_on("2.6.0")
 
 
 def test_a_killed_upgrade_resumes_and_a_late_writer_is_left_running(rack):
@@ -217,14 +223,51 @@ def test_a_writer_that_died_with_the_host_is_not_taken_for_done(rack):
     until(lambda: any(rack.writes()))
     tool.stop(signal.SIGKILL)
     [write] = rack.daemon.status()["writes"]
-    os.killpg(os.getpgid(int(Path(write["log"]).read_text().split()[2])), signal.SIGKILL)
-    until(lambda: rack.upgrade("--unlock")[0] == 0)
+    os.killpg(
+        os.getpgid(int(re.findall(r"process (\d+)", Path(write["log"]).read_text())[0])),
+        signal.SIGKILL,
+    )
+    Path(write["log"]).unlink()
+    assert "cannot tell" in rack.upgrade("--yes")[2]
+    assert [rack.upgrade("--unlock", *flags)[0] for flags in ([], ["--force"])] == [1, 0]
     assert set(rack.daemon.warnings()) == {"upgrade-failed"}
     rack.updaters[1].may_finish.set()
     until(lambda: rack.updaters[1].version == "2.6.0")
     until(lambda: "write again" in rack.upgrade("--dry-run")[2])
+    assert rack.upgrade("--yes", "--component", "bmc")[:2] == (0, ["written"])
+    assert "upgrade-failed" in rack.daemon.warnings()
+    until(lambda: rack.upgrade("--dry-run")[0] == 0)
+    rack.updaters[1].fault = "lie"
+    assert "has not restarted" in rack.upgrade("--yes", "--boot-timeout", 1)[2]
+    rack.updaters[1].fault = ""
     assert rack.upgrade("--yes")[:2] == (0, ["verified"])
-    assert rack.writes() == [2]
+
+
+def test_a_machine_that_is_slow_to_return_stays_locked_and_is_not_written_twice(rack):
+    rack = rack(1)
+    machine = rack.pod.machines[1]
+    machine.updater.may_finish.clear()
+    machine.updater.fault = "lie"
+    tool = rack.start_upgrade("--boot-timeout", "1")
+    until(lambda: any(rack.writes()))
+    machine.power_off()
+    until(lambda: rack.daemon.unit(1)["gateway"]["state"] == "down")
+    machine.updater.may_finish.set()
+    assert (tool.popen.wait(60), "maintenance" in rack.daemon.warnings()) == (1, True)
+    machine.updater.install("2.6.0")
+    machine.power_on()
+    assert (rack.upgrade()[:2], rack.writes()) == ((0, ["verified"]), [1])
+
+
+def test_a_plan_that_went_stale_at_its_question_writes_nothing(rack):
+    rack = rack(1)
+    with rack.pod.host.entered():
+        tool = pexpect.spawn("rack_tool upgrade", env=rack.daemon.environment(), timeout=60)
+    tool.expect_exact("and write 1 machine?")
+    rack.updaters[1].install("2.7.0")
+    tool.sendline("y")
+    tool.expect_exact("its version has changed")
+    assert (tool.wait(), rack.writes(), rack.daemon.warnings()) == (1, [0], {})
 
 
 def test_the_vendors_other_commands_get_this_pods_machines_or_go_unchanged(rack):
@@ -247,6 +290,8 @@ def test_the_vendors_other_commands_get_this_pods_machines_or_go_unchanged(rack)
     rack.updaters[1].fault = "fail"
     assert rack.tool("bist", "--yes", check=False).stderr.startswith("unit 1: the release's tool")
 
+    slip = ["--ipum", "m", rack.pod.machines[1].bmc.address, "10.44.44.99", *"abcd"]
+    assert rack.tool("upgrade", *slip, check=False).returncode == 2
     far = ["--ipum", "far", "10.1.1.1", "10.1.2.1", "root", "a b", "itadmin", ""]
     for words in (["status", *far], ["upgrade", "--golden", "--config-file=rack.json"]):
         passed = rack.tool(*words, check=False)

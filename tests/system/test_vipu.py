@@ -215,6 +215,7 @@ def test_the_install_upgrades_as_the_releases_owner_and_resumes_to_a_partition(b
     install(host)
     before = pod.truth()
     host.write("/srv/release.tar.gz", pack(make_release(pod.folder, "2.6.0")).read_bytes())
+    host.run('echo "127.0.1.1 $(uname -n)" >> /etc/hosts')
     host.run("useradd -m -u 1500 ipuuser; echo 'ipuuser ALL=NOPASSWD: ALL' > /etc/sudoers.d/ipu")
     host.run("sudo rack_tool release add /srv/release.tar.gz --upgrades-from 2.5.0", "ipuuser")
     line = "sudo direct-attach-setup install --non-interactive --release 2.6.0"
