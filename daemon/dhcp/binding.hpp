@@ -21,8 +21,10 @@ inline constexpr LeaseTimes pod_times{std::chrono::days(7), std::chrono::minutes
 inline constexpr LeaseTimes newcomer_times{std::chrono::minutes(3), std::chrono::seconds(30),
                                            std::chrono::seconds(90)};
 
+/// A device that has been quiet for this long is asked at each tick, once a second.
+inline constexpr auto ask_after = std::chrono::milliseconds(2500);
 /// Three missed ARP requests.
-inline constexpr auto silence_limit = std::chrono::milliseconds(3500);
+inline constexpr auto silence_limit = ask_after + std::chrono::seconds(3);
 
 /// `held`: read from disk or found by ARP, with no exchange seen yet.
 enum class LeaseState { offered, bound, held, released, expired };
@@ -41,6 +43,8 @@ struct Binding {
   LeaseState state = LeaseState::held;
   Time expires;
   Time acknowledged = long_ago;
+  /// Its first ACK since the daemon started.
+  Time arrived = long_ago;
   /// Its last ARP packet.
   Time heard = long_ago;
 

@@ -60,6 +60,7 @@ class Exchange {
     if (own() != nullptr && circumstances_.surveying && pool_.must_move(*own())) {
       return {.deferred = true};
     }
+    if (pool_.must_yield(mac_, now_)) return dropped(Drop::pool_exhausted);
     const auto address = pool_.offer(mac_, requested_, now_);
     if (!address) return dropped(Drop::pool_exhausted);
     return {.reply = lease(Type::offer, *address)};
@@ -70,7 +71,8 @@ class Exchange {
   Outcome request() {
     const Ipv4 address = requested_.value_or(request_.ciaddr);
     if (address.is_zero()) return dropped(Drop::bad_request);
-    if (!pool_.may_bind(mac_, address, /*in_use=*/address == request_.ciaddr, now_)) {
+    if (!pool_.may_bind(mac_, address, /*in_use=*/address == request_.ciaddr, now_) ||
+        pool_.must_yield(mac_, now_)) {
       return {.reply = refuse(address)};
     }
     const bool changed = pool_.bind(mac_, address, now_);

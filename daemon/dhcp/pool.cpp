@@ -10,6 +10,8 @@ namespace {
 
 constexpr auto silence_before_removal = std::chrono::seconds(30);
 
+constexpr size_t remembered_askers = 32768;
+
 bool is_offer(const Binding& binding) { return binding.state == LeaseState::offered; }
 
 }  // namespace
@@ -95,6 +97,48 @@ std::optional<Ipv4> Pool::same_place_in_new_slice(Ipv4 address) const {
   return policy.slices.front().first() + (address.value - old->first().value);
 }
 
+size_t Pool::slot_of(const Mac& mac) const {
+  const std::string_view bytes(reinterpret_cast<const char*>(mac.bytes.data()), mac.bytes.size());
+  return std::hash<std::string_view>()(bytes) % turned_away_.size();
+}
+
+bool Pool::has_asked_before(const Mac& mac) const {
+  return policy.pinned.contains(mac) ||
+         (!turned_away_.empty() && turned_away_[slot_of(mac)] == mac);
+}
+
+/// A flood from random MACs never repeats one, and a real client does. So only a client that asks
+/// again may take a silent stranger's address, and its own offer is then safe from the flood.
+bool Pool::make_room(const Mac& asker, Time now) {
+  const bool is_patient = has_asked_before(asker);
+  const auto gives_way_at = [&](const auto& entry) {
+    const auto& [mac, binding] = entry;
+    if (binding.kept || !is_usable(binding.address)) return Time::max();
+    if (is_offer(binding)) {
+      const Time offered = binding.expires - offer_lifetime;
+      return has_asked_before(mac) && (!is_patient || now - offered < arrival_time) ? Time::max()
+                                                                                    : offered;
+    }
+    const bool is_silent = now - std::max(binding.heard, binding.acknowledged) > arrival_time;
+    return is_patient && is_silent ? now : Time::max();
+  };
+  const auto first = std::ranges::min_element(bindings_, {}, gives_way_at);
+  if (first != bindings_.end() && gives_way_at(*first) != Time::max()) {
+    bindings_.erase(first);
+    return true;
+  }
+  turned_away_.resize(remembered_askers);
+  turned_away_[slot_of(asker)] = asker;
+  return false;
+}
+
+bool Pool::must_yield(const Mac& mac, Time now) const {
+  const Binding* binding = find_value(bindings_, mac);
+  return policy.lacks_parts && binding != nullptr && !binding->kept &&
+         !policy.pinned.contains(mac) && binding->arrived != long_ago &&
+         now - binding->arrived > probation && (is_crowded() || !lowest_free(now));
+}
+
 std::optional<Ipv4> Pool::offer(const Mac& mac, std::optional<Ipv4> requested, Time now) {
   if (policy.one_per_cable) return cable_address();
   if (Binding* binding = find_value(bindings_, mac)) {
@@ -107,15 +151,7 @@ std::optional<Ipv4> Pool::offer(const Mac& mac, std::optional<Ipv4> requested, T
   }
 
   auto address = is_crowded() ? std::nullopt : allocate(requested, now);
-  if (!address) {
-    // A flood of DISCOVERs must not shut out a client that finishes its exchange.
-    const auto oldest = std::ranges::min_element(bindings_, {}, [](const auto& entry) {
-      return is_offer(entry.second) ? entry.second.expires : Time::max();
-    });
-    if (oldest == bindings_.end() || !is_offer(oldest->second)) return std::nullopt;
-    bindings_.erase(oldest);
-    address = allocate(requested, now);
-  }
+  if (!address && make_room(mac, now)) address = allocate(requested, now);
   if (address) {
     bindings_[mac] = {
         .address = *address, .state = LeaseState::offered, .expires = now + offer_lifetime};
@@ -162,6 +198,7 @@ bool Pool::bind(const Mac& mac, Ipv4 address, Time now) {
   Binding& binding = changed ? claim(mac, address) : bindings_.at(mac);
   binding.state = LeaseState::bound;
   binding.acknowledged = now;
+  if (binding.arrived == long_ago) binding.arrived = now;
   binding.expires = now + binding.times().lease;
   return changed;
 }

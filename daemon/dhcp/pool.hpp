@@ -25,11 +25,18 @@ struct Policy {
   std::vector<Ipv4> ntp_servers;
   /// Named by an operator, and so never strangers.
   std::set<Mac> pinned;
+  /// Some BMC or gateway of the pod has no address yet.
+  bool lacks_parts = false;
 };
 
 inline constexpr size_t max_newcomers = 1024;
 inline constexpr auto offer_lifetime = std::chrono::seconds(60);
 inline constexpr auto quarantine_time = std::chrono::minutes(10);
+
+/// Time for a client to check its address and answer on it.
+inline constexpr auto arrival_time = std::chrono::seconds(10);
+/// Time for a part to boot and be identified.
+inline constexpr auto probation = std::chrono::minutes(10);
 
 /// Decides who may have which address on one link. It knows nothing of packets.
 class Pool {
@@ -45,6 +52,8 @@ class Pool {
   bool must_move(const Binding& binding) const;
   /// Another MAC holds this cable's one address, and is alive.
   bool cable_in_use(const Mac& asker, Time now) const;
+  /// A stranger has had its time, and the pod's own parts need its address.
+  bool must_yield(const Mac& mac, Time now) const;
 
   /// The address to offer, held for the client for a while. Nothing if the pool is empty.
   std::optional<Ipv4> offer(const Mac& mac, std::optional<Ipv4> requested, Time now);
@@ -68,6 +77,9 @@ class Pool {
   bool is_usable(Ipv4 address) const;
   bool is_free(Ipv4 address, Time now) const;
   bool is_crowded() const;
+  bool make_room(const Mac& asker, Time now);
+  size_t slot_of(const Mac& mac) const;
+  bool has_asked_before(const Mac& mac) const;
   Ipv4 cable_address() const;
   std::optional<Ipv4> allocate(std::optional<Ipv4> preferred, Time now);
   std::optional<Ipv4> lowest_free(Time now) const;
@@ -76,6 +88,8 @@ class Pool {
 
   Bindings& bindings_;
   std::map<Ipv4, Time> quarantined_until_;
+  /// The latest clients to find the pool full, each in the slot of its hash.
+  std::vector<Mac> turned_away_;
 };
 
 }  // namespace gcipu::dhcp

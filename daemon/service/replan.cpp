@@ -189,6 +189,9 @@ dhcp::Policy policy_for(const LinkPlan& link, const Settings& settings, const St
     const auto reaches = [&](const Prefix& slice) { return slice.contains(server); };
     if (std::ranges::any_of(link.addresses, reaches)) policy.ntp_servers.push_back(server);
   }
+  const auto parts =
+      std::ranges::count_if(state.devices, [](const auto& entry) { return entry.second.admitted; });
+  policy.lacks_parts = parts < 2 * std::ssize(state.roster);
   for (const Unit& unit : state.roster) {
     for (const auto& bequest : {unit.bmc_bequest, unit.gateway_bequest}) {
       if (bequest) policy.reserved.insert(*bequest);

@@ -162,10 +162,45 @@ TEST_CASE_METHOD(Server, "an RDMA address belongs to its cable") {
   CHECK(bindings.size() == 1);
 }
 
-TEST_CASE_METHOD(Server, "a flood of DISCOVERs cannot shut a client out, but leases can") {
+TEST_CASE_METHOD(Server, "a flood of DISCOVERs cannot shut a client out") {
   for (size_t client = 100; client < 200; ++client) send(from(client, Type::discover));
   for (size_t client = 1; client <= 13; ++client) CHECK(!lease(client).is_zero());
   CHECK(send(from(14, Type::discover)).drop == Drop::pool_exhausted);
+}
+
+TEST_CASE_METHOD(Server,
+                 "in a full pool, a client that asks again takes a silent stranger's place") {
+  for (size_t client = 1; client <= 13; ++client) lease(client);
+  pass(arrival_time + 1s);
+  bindings.at(mac(1)).kept = true;
+  for (size_t client = 2; client <= 12; ++client)
+    pool.notice(mac(client), bindings.at(mac(client)).address, circumstances.now);
+  const Ipv4 silent = bindings.at(mac(13)).address;
+  const auto flood = [&](size_t first) {
+    for (size_t client = first; client < first + 200; ++client)
+      REQUIRE_FALSE(send(from(client, Type::discover)).reply);
+  };
+  CHECK(send(from(14, Type::discover)).drop == Drop::pool_exhausted);
+  flood(1000);
+  CHECK(send(from(14, Type::discover)).reply.value().message.yiaddr == silent);
+  flood(2000);
+  CHECK(is(send(from(14, Type::request, silent, host)), Type::ack));
+  CHECK_FALSE(send(from(1000, Type::discover)).reply);
+}
+
+TEST_CASE_METHOD(Server,
+                 "strangers that fill the pool give way in the end, if the pod lacks a part") {
+  for (size_t client = 1; client <= 13; ++client) lease(client);
+  bindings.at(mac(1)).kept = true;
+  const auto renewal = [&](size_t client) {
+    return holding(client, Type::request, bindings.at(mac(client)).address);
+  };
+  pool.policy.lacks_parts = true;
+  CHECK(is(renewal(2), Type::ack));
+  circumstances.now += probation + 1s;
+  CHECK((is(renewal(1), Type::ack) && is(renewal(2), Type::nak)));
+  pool.policy.lacks_parts = false;
+  CHECK(is(renewal(2), Type::ack));
 }
 
 TEST_CASE_METHOD(Server, "after a change of subnet a client moves to the same place") {
