@@ -4,6 +4,7 @@
 #include "common/document.hpp"
 #include "common/error.hpp"
 #include "common/files.hpp"
+#include "common/json_scan.hpp"
 #include "common/settings.hpp"
 #include "common/text.hpp"
 
@@ -49,6 +50,8 @@ std::optional<Login> Credentials::gateway_login(std::optional<int> unit) const {
 }
 
 Credentials parse_credentials(const std::string& file_name, std::string_view bytes) {
+  // As `touch` or `install` makes it, to be filled in later.
+  if (trim(to_plain_utf8(bytes)).empty()) return {};
   const Document document(file_name, bytes, Document::Content::secret);
   const Value root = document.root();
   root.allow_keys({"bmc", "gateway", "units"});

@@ -111,6 +111,9 @@ std::optional<TextFault> blank_typed_extras(std::string& text) {
       }
     } else if ((text[at] == '}' || text[at] == ']') && text[last_token] == ',') {
       text[last_token] = ' ';
+    } else if (text[at] >= 'A' && text[at] <= 'Z') {
+      // True, as Python and the vendor's installer print it.
+      text[at] = static_cast<char>(text[at] - 'A' + 'a');
     }
     last_token = at;
   }

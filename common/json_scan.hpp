@@ -23,7 +23,8 @@ std::optional<TextFault> check_json_limits(std::string_view text);
 /// Drops a byte-order mark, converts UTF-16, and ends each line with LF.
 std::string to_plain_utf8(std::string_view bytes);
 
-/// Overwrites comments, trailing commas and no-break spaces with spaces. Offsets stay true.
+/// Overwrites comments, trailing commas and no-break spaces with spaces, and puts bare words in
+/// lower case. Offsets stay true.
 std::optional<TextFault> blank_typed_extras(std::string& text);
 
 struct JsonPositions {

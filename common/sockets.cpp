@@ -54,9 +54,10 @@ Fd listen_tcp(const Endpoint& endpoint, const std::string& link) {
   return fd;
 }
 
-Fd start_connecting(const Endpoint& target, const std::string& link) {
+Fd start_connecting(const Endpoint& target, const std::string& link, void (*prepare)(int fd)) {
   Fd fd = new_socket(SOCK_STREAM);
   if (!fd || !bind_to_link(fd.get(), link)) return {};
+  if (prepare != nullptr) prepare(fd.get());
   if (call_with<connect>(fd.get(), target) < 0 && errno != EINPROGRESS) return {};
   return fd;
 }

@@ -17,8 +17,10 @@ bool bind_to_link(int fd, const std::string& link);
 /// On one link, or on all if `link` is empty. Throws Error.
 Fd listen_tcp(const Endpoint& endpoint, const std::string& link);
 
-/// A connection in progress through `link`, or an empty Fd with errno set.
-Fd start_connecting(const Endpoint& target, const std::string& link);
+/// A connection in progress through `link`, or an empty Fd with errno set. `prepare` sets the
+/// options that must come first.
+Fd start_connecting(const Endpoint& target, const std::string& link,
+                    void (*prepare)(int fd) = nullptr);
 
 /// The same, but it waits for the connection, and the socket then blocks.
 Fd connect_within(const Endpoint& target, const std::string& link, int milliseconds);

@@ -24,7 +24,7 @@ std::string with_fix(const Error& error) {
 
 void prepare_process(const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);
-  // Each relayed connection takes up to six descriptors.
+  // For the relay.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);

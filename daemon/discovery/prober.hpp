@@ -23,6 +23,7 @@ struct ProbeTarget {
   std::string pinned_certificate;
   /// Its gateway is silent, and the BMC can say whether that is because it is off.
   bool wants_power = false;
+  bool may_repin = false;
 
   bool operator==(const ProbeTarget&) const = default;
 };

@@ -17,7 +17,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto booting_interval = 400ms;
-constexpr auto steady_interval = 3s;
+constexpr auto attentive_interval = 3s;
+/// ARP shows that a part has gone, so this only finds a service that has stopped by itself.
+constexpr auto settled_interval = 15s;
 constexpr auto longest_boot = 10min;
 constexpr auto metrics_interval = 60s;
 
@@ -96,7 +98,11 @@ Task<> Watcher::pause() {
                          Clock::now() < power_changing_until_ ||
                          (known.role == Role::gateway && checked_fully_ == long_ago);
   const bool hurry = unsettled && Clock::now() - stirred_ < longest_boot;
-  pause_.after(hurry ? Duration(booting_interval) : steady_interval, [this] { end_pause(); });
+  const bool awaits_news =
+      unsettled || target_.may_repin || target_.wants_power || known.power == "off" ||
+      (wants_inventory_ && known.login == LoginState::ok) || !known.trouble.empty();
+  const Duration calm = awaits_news ? attentive_interval : settled_interval;
+  pause_.after(hurry ? booting_interval : calm, [this] { end_pause(); });
   return until_called([this](Callback resume) { resume_ = std::move(resume); });
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto root_interval = 60s;
+constexpr auto root_interval = 5min;
 constexpr auto power_interval = 5s;
 
 /// From 2 seconds up to about 2 minutes.

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -16,22 +18,23 @@ namespace {
 using Wait = Descriptor::Wait;
 
 constexpr int pipe_bytes = 1 << 18;
+constexpr ssize_t short_message_bytes = 16384;
 constexpr size_t max_idle_pipes = 8;
-constexpr int steps_per_turn = 32;
+/// About a millisecond of work, which is how long a lease may have to wait.
+constexpr size_t bytes_per_turn = 1 << 20;
+constexpr int steps_per_turn = 16;
 constexpr auto connect_limit = std::chrono::seconds(5);
 
-void tune(int fd) {
-  set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-  set_option(fd, SOL_SOCKET, SO_OOBINLINE, 1);
-  // A dead peer is dropped after two minutes.
+/// A dead peer is dropped after two minutes.
+void keep_alive(int fd) {
   set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
   set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, 60);
   set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, 10);
   set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, 6);
 }
 
-ssize_t move_bytes(int from, int to, size_t most) {
-  return splice(from, nullptr, to, nullptr, most, SPLICE_F_MOVE | SPLICE_F_NONBLOCK);
+ssize_t move_bytes(int from, int to, size_t most, unsigned flags = 0) {
+  return splice(from, nullptr, to, nullptr, most, SPLICE_F_MOVE | SPLICE_F_NONBLOCK | flags);
 }
 
 }  // namespace
@@ -52,25 +55,38 @@ void PipePool::give_back(Pipe pipe) {
   if (idle_.size() < max_idle_pipes) idle_.push_back(std::move(pipe));
 }
 
+void tune_for_relay(int fd) {
+  set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(fd, SOL_SOCKET, SO_OOBINLINE, 1);
+}
+
+void tune_towards_machine(int fd) {
+  tune_for_relay(fd);
+  // The handshake's last ACK then rides on the client's first bytes.
+  set_option(fd, IPPROTO_TCP, TCP_QUICKACK, 0);
+}
+
 void reset_on_close(int fd) {
   const linger at_once{1, 0};
   setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
 }
 
-Flow::Flow(Loop& loop, PipePool& pipes, TrafficCounters& counters, Fd client, Fd machine,
-           Callback ended)
+Flow::Flow(Loop& loop, RelayPoller& poller, PipePool& pipes, TrafficCounters& counters, Fd client,
+           Fd machine, Callback ended)
     : pipes_(pipes),
       counters_(counters),
       ended_(std::move(ended)),
-      client_(loop, std::move(client)),
-      machine_(loop, std::move(machine)),
+      client_(poller, std::move(client)),
+      machine_(poller, std::move(machine)),
       connect_deadline_(loop),
       directions_{{{client_, machine_, counters.bytes_to_machine},
                    {machine_, client_, counters.bytes_from_machine}}} {
-  tune(client_.fd());
-  tune(machine_.fd());
   machine_.when(Wait::writable, [this] { connected(); });
   connect_deadline_.after(connect_limit, [this] {
+    // Most flows have ended by now, and are spared these calls.
+    keep_alive(client_.fd());
+    keep_alive(machine_.fd());
+    if (is_connected_) return;
     ++counters_.failed;
     end();
   });
@@ -83,7 +99,7 @@ Flow::~Flow() {
 }
 
 void Flow::connected() {
-  connect_deadline_.cancel();
+  is_connected_ = true;
   // A machine may answer and reset before we look, and its answer must still be passed on.
   const int error = take_socket_error(machine_.fd());
   failed_ = error != 0;
@@ -91,56 +107,83 @@ void Flow::connected() {
     ++counters_.failed;
     return end();
   }
-  for (Direction& direction : directions_) {
-    direction.from.when(Wait::readable, [this, &direction] { pump(direction); });
-  }
+  auto& [request, reply] = directions_;
+  reply.from.when(Wait::readable, [this] { pump(directions_[1]); });
+  const uint64_t sent_before = request.bytes;
+  const Step step = advance(request);
+  // In case the client is waiting for the machine to speak first.
+  if (request.bytes == sent_before) set_option(machine_.fd(), IPPROTO_TCP, TCP_QUICKACK, 1);
+  follow(request, step);
 }
 
-void Flow::pump(Direction& direction) {
+Flow::Step Flow::advance(Direction& direction) {
   Step step = Step::progress;
-  for (int i = 0; i < steps_per_turn && step == Step::progress; ++i) {
+  const uint64_t enough = direction.bytes + bytes_per_turn;
+  for (int i = 0; i < steps_per_turn && direction.bytes < enough && step == Step::progress; ++i) {
     step = direction.in_pipe > 0 ? drain(direction) : fill(direction);
   }
+  // More may have come by the next turn, with no one waiting to hear of it.
+  if (direction.next_read == Step::wait_to_read) direction.next_read = Step::progress;
   if (direction.pipe && direction.in_pipe == 0) {
     pipes_.give_back(*std::exchange(direction.pipe, std::nullopt));
   }
+  return step;
+}
+
+void Flow::follow(Direction& direction, Step step) {
   if (step == Step::end_of_stream || step == Step::failed) {
     return finish(direction, step == Step::failed);
   }
   const auto resume = [this, &direction] { pump(direction); };
-  if (step == Step::wait_to_write || direction.in_pipe > 0) {
-    direction.to.when(Wait::writable, resume);
-  } else {
-    direction.from.when(Wait::readable, resume);
-  }
+  if (step == Step::wait_to_read) return direction.from.when(Wait::readable, resume);
+  if (step == Step::wait_to_write) return direction.to.when(Wait::writable, resume);
+  // Its turn is over.
+  if (direction.in_pipe > 0) return direction.to.as_soon_as(Wait::writable, resume);
+  direction.from.as_soon_as(Wait::readable, resume);
 }
 
 Flow::Step Flow::fill(Direction& direction) {
+  if (direction.next_read != Step::progress)
+    return std::exchange(direction.next_read, Step::progress);
   const int from = direction.from.fd();
   if (!direction.pipe) direction.pipe = pipes_.take();
   if (!direction.pipe) return Step::failed;
-  const ssize_t count = move_bytes(from, direction.pipe->write_end.get(), pipe_bytes);
-  if (count > 0) {
-    direction.in_pipe = static_cast<size_t>(count);
-    return Step::progress;
-  }
+  const ssize_t count = move_bytes(from, direction.pipe->write_end.get(), bytes_per_turn);
   if (count < 0 && errno != EAGAIN) return Step::failed;
+  if (count <= 0)
+    return pass_urgent_byte(direction, count == 0 ? Step::end_of_stream : Step::wait_to_read);
+  direction.in_pipe = static_cast<size_t>(count);
+  if (count < short_message_bytes) direction.next_read = look_ahead(from);
+  return Step::progress;
+}
 
-  // splice() stops for good at an urgent byte, so that one is carried by hand.
+/// Unlike a read, this leaves any error for the next splice to find.
+Flow::Step Flow::look_ahead(int fd) {
+  pollfd state{fd, POLLIN | POLLRDHUP, 0};
+  if (poll(&state, 1, 0) == 0) return Step::wait_to_read;
+  int unread = 0;
+  const bool has_ended =
+      state.revents == (POLLIN | POLLRDHUP) && ioctl(fd, FIONREAD, &unread) == 0 && unread == 0;
+  return has_ended ? Step::end_of_stream : Step::progress;
+}
+
+/// splice() stops for good at an urgent byte, so that one is carried by hand.
+Flow::Step Flow::pass_urgent_byte(Direction& direction, Step otherwise) {
+  const int from = direction.from.fd();
   char urgent = 0;
-  if (sockatmark(from) == 1 && recv(from, &urgent, 1, MSG_PEEK) == 1) {
-    if (send(direction.to.fd(), &urgent, 1, MSG_OOB | MSG_NOSIGNAL) < 0) {
-      return errno == EAGAIN ? Step::wait_to_write : Step::failed;
-    }
-    direction.bytes += static_cast<uint64_t>(recv(from, &urgent, 1, 0) == 1);
-    return Step::progress;
+  if (sockatmark(from) != 1 || recv(from, &urgent, 1, MSG_PEEK) != 1) return otherwise;
+  if (send(direction.to.fd(), &urgent, 1, MSG_OOB | MSG_NOSIGNAL) < 0) {
+    return errno == EAGAIN ? Step::wait_to_write : Step::failed;
   }
-  return count == 0 ? Step::end_of_stream : Step::wait_to_read;
+  direction.bytes += static_cast<uint64_t>(recv(from, &urgent, 1, 0) == 1);
+  return Step::progress;
 }
 
 Flow::Step Flow::drain(Direction& direction) {
+  // The last bytes wait for our FIN, and share its packet.
   const ssize_t count =
-      move_bytes(direction.pipe->read_end.get(), direction.to.fd(), direction.in_pipe);
+      move_bytes(direction.pipe->read_end.get(), direction.to.fd(), direction.in_pipe,
+                 direction.next_read == Step::end_of_stream ? SPLICE_F_MORE : 0);
   if (count < 0) return errno == EAGAIN ? Step::wait_to_write : Step::failed;
   direction.in_pipe -= static_cast<size_t>(count);
   direction.bytes += static_cast<uint64_t>(count);
@@ -158,9 +201,11 @@ void Flow::finish(Direction& direction, bool failed) {
 
   shutdown(direction.to.fd(), SHUT_WR);
   // No one reads this socket any more, so no one else would see it die.
-  direction.from.when(Wait::broken, [this, &direction] {
+  const auto end_if_broken = [this, &direction] {
     if (take_socket_error(direction.from.fd()) != 0) end();
-  });
+  };
+  direction.from.when(Wait::broken, end_if_broken);
+  end_if_broken();
 }
 
 void Flow::end() {

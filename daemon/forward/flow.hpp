@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "daemon/runtime/loop.hpp"
+#include "daemon/forward/relay_socket.hpp"
 
 namespace gcipu {
 
@@ -33,6 +33,10 @@ struct TrafficCounters {
   uint64_t bytes_from_machine = 0;
 };
 
+/// A listener passes these options on to what it accepts.
+void tune_for_relay(int fd);
+void tune_towards_machine(int fd);
+
 /// Closes a TCP socket with a reset, so that its peer cannot take the end for a complete stream.
 void reset_on_close(int fd);
 
@@ -41,24 +45,32 @@ void reset_on_close(int fd);
 class Flow {
  public:
   /// `machine` is still connecting. `ended` should destroy the flow.
-  Flow(Loop& loop, PipePool& pipes, TrafficCounters& counters, Fd client, Fd machine,
-       Callback ended);
+  Flow(Loop& loop, RelayPoller& poller, PipePool& pipes, TrafficCounters& counters, Fd client,
+       Fd machine, Callback ended);
   ~Flow();
 
  private:
+  enum class Step { progress, wait_to_read, wait_to_write, end_of_stream, failed };
   struct Direction {
-    Descriptor& from;
-    Descriptor& to;
+    RelaySocket& from;
+    RelaySocket& to;
     uint64_t& bytes;
     std::optional<Pipe> pipe;
     size_t in_pipe = 0;
+    /// What the next read is known to find, once the pipe is empty.
+    Step next_read = Step::progress;
     bool done = false;
   };
-  enum class Step { progress, wait_to_read, wait_to_write, end_of_stream, failed };
 
   void connected();
-  void pump(Direction& direction);
+  void pump(Direction& direction) { follow(direction, advance(direction)); }
+  /// Moves what it can in one turn.
+  Step advance(Direction& direction);
+  /// Waits for more, or finishes, which may destroy the flow.
+  void follow(Direction& direction, Step step);
   Step fill(Direction& direction);
+  static Step look_ahead(int fd);
+  static Step pass_urgent_byte(Direction& direction, Step otherwise);
   static Step drain(Direction& direction);
   void finish(Direction& direction, bool failed);
   void end();
@@ -66,10 +78,11 @@ class Flow {
   PipePool& pipes_;
   TrafficCounters& counters_;
   Callback ended_;
-  Descriptor client_;
-  Descriptor machine_;
+  RelaySocket client_;
+  RelaySocket machine_;
   Timer connect_deadline_;
   std::array<Direction, 2> directions_;
+  bool is_connected_ = false;
   bool failed_ = false;
 };
 

@@ -1,5 +1,7 @@
 #include "daemon/forward/forwarder.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -8,6 +10,19 @@
 #include "common/sockets.hpp"
 
 namespace gcipu {
+namespace {
+
+/// A flow takes up to six descriptors. A quarter are left for DHCP, the state and the socket.
+size_t flow_limit() {
+  constexpr size_t most = 2048;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return std::min<size_t>(most, files.rlim_cur / 8);
+}
+
+}  // namespace
+
+Forwarder::Forwarder(Loop& loop) : loop_(loop), max_flows_(flow_limit()), poller_(loop) {}
 
 void Forwarder::apply(ForwardingRules rules) {
   const ForwardingRules old = std::exchange(rules_, std::move(rules));
@@ -26,9 +41,10 @@ void Forwarder::apply(ForwardingRules rules) {
   for (const auto& [port, route] : rules_.routes) {
     if (listeners_.contains(port)) continue;
     try {
-      auto acceptor =
-          std::make_unique<Acceptor>(loop_, listen_tcp({{}, port}, rules_.outer_link),
-                                     [this, at = port](Fd fd) { accept(at, std::move(fd)); });
+      Fd listener = listen_tcp({{}, port}, rules_.outer_link);
+      tune_for_relay(listener.get());
+      auto acceptor = std::make_unique<Acceptor>(
+          loop_, std::move(listener), [this, at = port](Fd fd) { accept(at, std::move(fd)); });
       listeners_[port] = std::move(acceptor);
     } catch (const Error& error) {
       warnings_.push_back(
@@ -56,26 +72,32 @@ void Forwarder::accept(uint16_t port, Fd client) {
   if (!peer || !local) return;
   Connection connection{port, peer->address, peer->address == local->address};
   const auto has_its_share = [&] {
-    return connections_.size() >= max_flows_per_source &&
+    return connections_.size() >= max_flows_ / 2 &&
            static_cast<size_t>(std::ranges::count_if(connections_, [&](const auto& entry) {
              return entry.second.source == connection.source;
-           })) >= max_flows_per_source;
+           })) >= max_flows_ / 2;
   };
   TrafficCounters& counters = counters_[port];
-  if (!allows(connection) || connections_.size() >= max_flows || has_its_share()) {
+  if (!allows(connection) || connections_.size() >= max_flows_ || has_its_share()) {
     ++counters.refused;
     return reset_on_close(client.get());
   }
   ++counters.accepted;
-  Fd machine = start_connecting(rules_.routes.at(port).target, rules_.inner_link);
+  Fd machine =
+      start_connecting(rules_.routes.at(port).target, rules_.inner_link, tune_towards_machine);
   if (!machine) {
     ++counters.failed;
     return reset_on_close(client.get());
   }
   const uint64_t id = ++last_id_;
-  connection.flow =
-      std::make_unique<Flow>(loop_, pipes_, counters, std::move(client), std::move(machine),
-                             [this, id] { connections_.erase(id); });
+  try {
+    connection.flow =
+        std::make_unique<Flow>(loop_, poller_, pipes_, counters, std::move(client),
+                               std::move(machine), [this, id] { connections_.erase(id); });
+  } catch (const Error&) {
+    ++counters.failed;
+    return;
+  }
   connections_.emplace(id, std::move(connection));
 }
 

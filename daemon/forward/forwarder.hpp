@@ -37,10 +37,7 @@ struct ForwardingRules {
 /// Listens on the outer link, and relays each connection to a machine.
 class Forwarder {
  public:
-  static constexpr size_t max_flows = 2048;
-  static constexpr size_t max_flows_per_source = max_flows / 2;
-
-  explicit Forwarder(Loop& loop) : loop_(loop) {}
+  explicit Forwarder(Loop& loop);
 
   /// Takes the whole wanted state, and closes each flow that the new rules would not have made.
   /// Calling it again retries the ports that could not be opened.
@@ -64,7 +61,9 @@ class Forwarder {
   void accept(uint16_t port, Fd client);
 
   Loop& loop_;
+  size_t max_flows_;
   ForwardingRules rules_;
+  RelayPoller poller_;
   PipePool pipes_;
   std::map<uint16_t, TrafficCounters> counters_;
   std::map<uint16_t, std::unique_ptr<Acceptor>> listeners_;

@@ -75,7 +75,8 @@ void Presence::tick(Time now) {
   if (gone + settled > 0) context_.changed();
 
   for (const auto& [mac, binding] : pool_.bindings()) {
-    if (binding.state != dhcp::LeaseState::offered) ask(binding.address, mac);
+    if (binding.state != dhcp::LeaseState::offered && now - binding.heard > dhcp::ask_after)
+      ask(binding.address, mac);
   }
   for (const auto& [address, conflict] : conflicts_) ask(address, conflict.intruder);
   // A new RNIC may have kept the cable's address from an earlier server, and so never ask for it.

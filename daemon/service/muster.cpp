@@ -72,6 +72,7 @@ std::map<Mac, ProbeTarget> probe_targets(const State& state, const Credentials& 
     if (device.role != Role::bmc) continue;
     target.login = credentials.bmc_login(unit_number(mac, state.roster, pins));
     target.pinned_certificate = device.certificate;
+    target.may_repin = device.may_repin_certificate;
     const Unit* unit = unit_with(state.roster, mac);
     if (unit == nullptr || unit->disabled) continue;
     const Device* gateway = unit->gateway ? find_value(state.devices, unit->gateway->mac) : nullptr;

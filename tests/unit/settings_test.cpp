@@ -110,3 +110,11 @@ TEST_CASE("text helpers") {
   CHECK(!parse_json(std::string(33, '[') + std::string(33, ']')));
   CHECK(parse_json(std::string(32, '[') + std::string(32, ']')));
 }
+
+TEST_CASE("True is true, and an empty file of credentials holds none") {
+  const auto text =
+      R"({"mgmt": "Eno1", "rnic": "r1", "allow_port_forwarding": True, "count": NULL})";
+  CHECK(parse_settings("s", text).allow_port_forwarding == true);
+  CHECK(parse_settings("s", text).mgmt == "Eno1");
+  CHECK(parse_credentials("c", "\xef\xbb\xbf\r\n") == Credentials());
+}

@@ -1,0 +1,61 @@
+#include "daemon/forward/relay_socket.hpp"
+
+#include <sys/epoll.h>
+
+#include <span>
+#include <utility>
+
+#include "common/containers.hpp"
+#include "common/error.hpp"
+
+namespace gcipu {
+
+RelayPoller::RelayPoller(Loop& loop)
+    : epoll_(loop, Fd(check_syscall(epoll_create1(EPOLL_CLOEXEC), "make an epoll set"))) {
+  epoll_.whenever_readable([this] { dispatch(); });
+}
+
+void RelayPoller::dispatch() {
+  using Wait = RelaySocket::Wait;
+  constexpr uint32_t ended = EPOLLERR | EPOLLHUP;
+  // Writable first: that ends a connection's wait to be made, and starts its wait to read.
+  constexpr std::array<std::pair<Wait, uint32_t>, 3> signs{{{Wait::writable, EPOLLOUT | ended},
+                                                            {Wait::readable, EPOLLIN | ended},
+                                                            {Wait::broken, EPOLLERR}}};
+  std::array<epoll_event, 16> events{};
+  const int count = epoll_wait(epoll_.fd(), events.data(), events.size(), 0);
+  for (const epoll_event& event :
+       std::span(events).first(static_cast<size_t>(std::max(count, 0)))) {
+    const uint64_t id = event.data.u64;
+    for (const auto& [condition, mask] : signs) {
+      RelaySocket** socket = (event.events & mask) != 0 ? find_value(sockets_, id) : nullptr;
+      if (socket == nullptr) continue;
+      const Callback callback =
+          std::exchange((*socket)->waiting_.at(static_cast<size_t>(condition)), nullptr);
+      if (callback) callback();
+    }
+  }
+}
+
+RelaySocket::RelaySocket(RelayPoller& poller, Fd fd)
+    : poller_(poller), fd_(std::move(fd)), id_(++poller.last_id_) {
+  enrol(EPOLL_CTL_ADD);
+  poller_.sockets_[id_] = this;
+}
+
+void RelaySocket::enrol(int operation) const {
+  epoll_event event{EPOLLIN | EPOLLOUT | EPOLLET, {.u64 = id_}};
+  if (epoll_ctl(poller_.epoll_.fd(), operation, fd(), &event) < 0)
+    check_syscall(-1, "watch a socket");
+}
+
+void RelaySocket::when(Wait condition, Callback callback) {
+  waiting_.at(static_cast<size_t>(condition)) = std::move(callback);
+}
+
+void RelaySocket::as_soon_as(Wait condition, Callback callback) {
+  when(condition, std::move(callback));
+  enrol(EPOLL_CTL_MOD);
+}
+
+}  // namespace gcipu

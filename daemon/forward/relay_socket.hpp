@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <unordered_map>
+
+#include "daemon/runtime/loop.hpp"
+
+namespace gcipu {
+
+class RelaySocket;
+
+/// An edge-triggered epoll set inside the loop. A Descriptor costs a system call for each wait and
+/// three more to come and go, which for a short connection is a quarter of all its calls.
+class RelayPoller {
+ public:
+  explicit RelayPoller(Loop& loop);
+
+ private:
+  friend class RelaySocket;
+
+  void dispatch();
+
+  Descriptor epoll_;
+  /// By number, since an event can outlive its socket, and a descriptor is soon used again.
+  std::unordered_map<uint64_t, RelaySocket*> sockets_;
+  uint64_t last_id_ = 0;
+};
+
+class RelaySocket {
+ public:
+  using Wait = Descriptor::Wait;
+
+  RelaySocket(RelayPoller& poller, Fd fd);
+  RelaySocket(const RelaySocket&) = delete;
+  RelaySocket& operator=(const RelaySocket&) = delete;
+  ~RelaySocket() { poller_.sockets_.erase(id_); }
+
+  int fd() const { return fd_.get(); }
+  /// Calls back once, when the condition next arises. It must be known not to hold now.
+  void when(Wait condition, Callback callback);
+  /// The same, where it may hold already.
+  void as_soon_as(Wait condition, Callback callback);
+
+ private:
+  friend class RelayPoller;
+
+  void enrol(int operation) const;
+
+  RelayPoller& poller_;
+  Fd fd_;
+  uint64_t id_;
+  std::array<Callback, 3> waiting_;
+};
+
+}  // namespace gcipu
