@@ -1,4 +1,5 @@
 option(GCIPU_WERROR "Treat compiler warnings as errors" OFF)
+option(GCIPU_SANITIZE "Build with ASan, UBSan and libFuzzer; needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -24,6 +25,12 @@ add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wno-missing-field-initi
 add_compile_options(-fPIE -fstack-protector-strong -ffunction-sections -fdata-sections)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(-pie LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
+if(GCIPU_SANITIZE)
+  # Unoptimised, since that builds several times faster.
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 # Makes a static library of the sources in one folder.
 function(folder_library name folder)

@@ -12,3 +12,11 @@ set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION 
 
 # The system tests need what `./dev test` installs and builds for them.
 add_test(NAME unit COMMAND unit-tests)
+
+# Without libFuzzer it is only compiled, so that the compiler and clang-tidy still read it.
+folder_library(fuzz_targets fuzz methods setup)
+if(GCIPU_SANITIZE)
+  add_executable(fuzzer $<TARGET_OBJECTS:fuzz_targets>)
+  target_link_libraries(fuzzer PRIVATE methods setup -fsanitize=fuzzer)
+  set_target_properties(fuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endif()

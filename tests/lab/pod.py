@@ -41,7 +41,7 @@ class Pod:
             )
         self.lay_management_cable()
         for position, link in self.cables.items():
-            self.host.ip(f"link add {link} type veth peer name loose netns {self.cabling.path}")
+            self._lay_loose_cable(link)
             self._install(position)
 
     def close(self) -> None:
@@ -62,6 +62,18 @@ class Pod:
         top = len(self.cables)
         self.host.ip(f"link add {link} type veth peer name up{top} netns {self.cabling.path}")
         self.cabling.ip(f"link set up{top} master switch{top} up")
+
+    def _lay_loose_cable(self, link: str) -> None:
+        self.host.ip(f"link add {link} type veth peer name loose netns {self.cabling.path}")
+
+    def remove_rdma_link(self, position: int) -> None:
+        self.machines[position].rnic.stop_client()
+        self.machines[position].rnic.is_fitted = False
+        self.host.ip(f"link del {self.cables[position]}")
+
+    def restore_rdma_link(self, position: int) -> None:
+        self._lay_loose_cable(self.cables[position])
+        self._attach_rdma("loose", self.machines[position])
 
     def _join_switch(self, position: int, port: str, netns: Netns, mac: str) -> None:
         self.cabling.ip(
@@ -84,6 +96,7 @@ class Pod:
     def _attach_rdma(self, end: str, machine: Machine) -> None:
         rnic = machine.rnic
         self.cabling.ip(f"link set {end} netns {rnic.netns.path} name rnic0 address {rnic.mac}")
+        rnic.is_fitted = True
         if machine.is_on:
             rnic.up()
 

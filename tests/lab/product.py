@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -11,7 +12,7 @@ from typing import Any, TypeVar
 
 from lab.bmc import PASSWORD
 from lab.netns import Process
-from lab.paths import BIN
+from lab.paths import BIN, DAEMON
 from lab.pod import Pod
 from lab.vipu import GATEWAY_PASSWORD
 
@@ -34,6 +35,46 @@ def is_real_root() -> bool:
     return Path("/proc/self/uid_map").read_text().split()[2] != "1"
 
 
+def watch_addresses(pod: Pod) -> Callable[[], list[str]]:
+    """Returns a function that gives the events on the pod's addresses so far."""
+    monitor = pod.host.start(["ip", "-4", "monitor", "address"], pod.folder / "events")
+
+    def catch_up() -> None:
+        def is_marked() -> bool:
+            pod.host.ip("address add 198.51.100.1/32 dev lo", "address del 198.51.100.1/32 dev lo")
+            return "198.51.100.1" in monitor.output()[start:]
+
+        start = len(monitor.output())
+        until(is_marked)
+
+    def events() -> list[str]:
+        catch_up()
+        return re.findall(r".*10\.44\.44.*", monitor.output())
+
+    catch_up()
+    return events
+
+
+def resident_kib(process: Process) -> int:
+    status = Path(f"/proc/{process.popen.pid}/status").read_text()
+    return int(status.split("VmRSS:")[1].split()[0])
+
+
+class Bus:
+    """A real D-Bus daemon, which the pod's programs take for the system's."""
+
+    def __init__(self, pod: Pod) -> None:
+        self._pod = pod
+        self.start()
+
+    def start(self) -> None:
+        path = self._pod.folder / "bus"
+        path.unlink(missing_ok=True)
+        command = ["dbus-daemon", "--session", "--nofork", f"--address=unix:path={path}"]
+        self.process = self._pod.host.start(command, self._pod.folder / "bus.log")
+        until(path.exists)
+
+
 class Daemon:
     def __init__(self, pod: Pod, **settings: Any) -> None:
         self.pod = pod
@@ -43,6 +84,9 @@ class Daemon:
         self.socket = pod.folder / "control"
         self.log_file = pod.folder / "daemon.log"
         self.process: Process | None = None
+        self.bus: Bus | None = None
+        # A command that runs the daemon, such as prlimit.
+        self.wrapper: list[str] = []
         self.settings = pod.settings()
         self.configure(**settings)
         self.set_credentials(LOGINS)
@@ -57,16 +101,21 @@ class Daemon:
 
     def command(self) -> list[str]:
         return [
-            str(BIN / "gc-ipu-networkd"),
+            *self.wrapper,
+            str(DAEMON),
             *("--config", str(self.settings_file)),
             *("--credentials", str(self.credentials_file)),
             *("--state-dir", str(self.state_dir)),
             *("--socket", str(self.socket)),
-            "--no-dbus",
+            *([] if self.bus else ["--no-dbus"]),
         ]
 
+    def launch(self) -> Process:
+        self.process = self.pod.host.start(self.command(), self.log_file, env=self.environment())
+        return self.process
+
     def start(self) -> None:
-        process = self.process = self.pod.host.start(self.command(), self.log_file)
+        process = self.launch()
         until(lambda: process.popen.poll() is not None or self.answers())
         if process.popen.returncode is not None:
             raise RuntimeError(f"the daemon exited:\n{self.log()}")
@@ -87,6 +136,7 @@ class Daemon:
         return unsudoed | {
             "GCCTL_SOCKET": str(self.socket),
             "GCCTL_CREDENTIALS": str(self.credentials_file),
+            "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={self.pod.folder}/bus",
             "HOME": str(self.pod.folder),
             "PATH": f"{BIN}:{os.environ['PATH']}",
         }

@@ -1,7 +1,6 @@
 """A pod's host in a container, with the package on it."""
 
 import json
-import re
 import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -43,22 +42,6 @@ class Host(Container):
     def journal(self, matches=""):
         lines = self.out(f"journalctl --sync; journalctl -o json -t gc-ipu-networkd {matches}")
         return [json.loads(line) for line in lines.splitlines()]
-
-    def watch_addresses(self):
-        """Returns a function that gives the events on the pod's addresses so far."""
-        netns = self.pod.host
-        monitor = netns.start(["ip", "-4", "monitor", "address"], self.pod.folder / "events")
-
-        def mark(address):
-            netns.ip(f"address add {address}/32 dev lo", f"address del {address}/32 dev lo")
-            return address in monitor.output()
-
-        def events():
-            until(lambda: mark("198.51.100.2"))
-            return re.findall(r".*10\.44\.44.*", monitor.output())
-
-        until(lambda: mark("198.51.100.1"))
-        return events
 
     def setup(self, *flags, links=None, check=True, user="root"):
         """An unattended install. Returns its exit status, its JSON and its messages."""

@@ -10,7 +10,16 @@ import pytest
 from lab.dhcp_clients import KINDS
 from lab.pod import MANAGEMENT, as_truth
 from lab.product import until
-from scripted_dhcp import ACK, DISCOVER, INFORM, NAK, RELEASE, REQUEST, ScriptedClient, mac_bytes
+from lab.scripted_dhcp import (
+    ACK,
+    DISCOVER,
+    INFORM,
+    NAK,
+    RELEASE,
+    REQUEST,
+    ScriptedClient,
+    mac_bytes,
+)
 
 HOST = "10.44.44.1"
 

@@ -3,7 +3,7 @@ import signal
 import pytest
 
 from lab.pod import HOST_ON_LAN, MANAGEMENT, UPLINK, as_truth
-from lab.product import until
+from lab.product import until, watch_addresses
 
 
 def link_states(daemon):
@@ -117,13 +117,7 @@ def test_a_bad_reload_keeps_the_last_good_settings(ready):
 
 def test_no_restart_reload_or_lost_carrier_touches_an_address(ready):
     pod, daemon = ready(2)
-    monitor = pod.host.start(["ip", "-4", "-oneline", "monitor", "address"], pod.folder / "events")
-
-    def mark(address):
-        pod.host.ip(f"address add {address}/32 dev lo", f"address del {address}/32 dev lo")
-        return address in monitor.output()
-
-    until(lambda: mark("198.51.100.1"))
+    events = watch_addresses(pod)
     daemon.restart()
     daemon.restart(signal.SIGKILL)
     daemon.gcctl("reload")
@@ -134,9 +128,7 @@ def test_no_restart_reload_or_lost_carrier_touches_an_address(ready):
     daemon.configure(rdma_mtu=9000)
     assert daemon.gcctl("reload", check=False).returncode == 1
     daemon.stop()
-    until(lambda: mark("198.51.100.2"))
-
-    assert "10.44.44" not in monitor.output()
+    assert events() == []
     link = pod.host.link(pod.rdma_links[0])
     assert (link["mtu"], link["operstate"]) == (1500, "UP")
 

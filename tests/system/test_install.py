@@ -11,7 +11,7 @@ from installed import CREDENTIALS, SETTINGS, UNIT, booted, needs_root
 from lab.bmc import PASSWORD
 from lab.demo import serial_through
 from lab.pod import CLIENT_ON_LAN, HOST_ON_LAN, as_truth
-from lab.product import until
+from lab.product import until, watch_addresses
 
 pytestmark = needs_root
 
@@ -140,7 +140,7 @@ def test_install_and_uninstall_under_each_manager(server, managers, attended):
     assert as_truth(host.wait_ready()) == pod.truth()
     assert serial_through(pod, 7800) == pod.machines[1].serial
 
-    events = host.watch_addresses()
+    events = watch_addresses(host.pod)
     for manager in MANAGERS[managers]:
         host.run(f"systemctl restart {manager}")
         until(lambda m=manager: managed_by(host, m) == {"eno2"})
@@ -255,7 +255,7 @@ def test_growing_keeps_the_first_machine_and_the_admins_own_settings(server):
     host.setup(host.passwords(), links=host.pod.rdma_links[:1])
     first = host.pod.truth()[0]
     host.run(f"sed -i '1a \"Forward_Base_Port\": 7900, // ours' {SETTINGS}")
-    events = host.watch_addresses()
+    events = watch_addresses(host.pod)
     for position in (2, 3, 4):
         host.pod.machines[position].plug_in()
     assert as_truth(host.setup()[1]["status"])[0] == first
@@ -346,7 +346,7 @@ def test_a_take_over_keeps_every_address_and_uninstall_gives_it_back(server):
     pod = host.pod
     set_up_as_the_vendor(host)
     truth, before = pod.truth(), host.snapshot()
-    events = host.watch_addresses()
+    events = watch_addresses(host.pod)
 
     status = host.unattended("install", host.passwords())[1]["status"]
     assert as_truth(status) == pod.truth() == truth

@@ -10,7 +10,7 @@ import pytest
 from lab.paths import UNPACKED
 from lab.pod import HOST_ON_LAN
 from lab.product import until
-from scripted_dhcp import REQUEST, ScriptedClient
+from lab.scripted_dhcp import REQUEST, ScriptedClient
 
 ROOT = Path(__file__).parents[2]
 PROMETHEUS = UNPACKED / "usr/bin"

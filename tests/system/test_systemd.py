@@ -9,7 +9,7 @@ import pytest
 from installed import UNIT, booted, needs_root
 from lab.demo import serial_through
 from lab.pod import as_truth
-from lab.product import until
+from lab.product import until, watch_addresses
 
 pytestmark = needs_root
 
@@ -165,7 +165,7 @@ def test_the_journal_tells_one_machines_story_in_fields(host):
 
 @pytest.mark.slow
 def test_the_watchdog_replaces_a_frozen_daemon_and_no_address_moves(host):
-    events = host.watch_addresses()
+    events = watch_addresses(host.pod)
     frozen = host.show("MainPID")
     host.run(f"kill -STOP {frozen}")
     until(lambda: host.show("MainPID") not in (frozen, "0"))
@@ -209,7 +209,7 @@ def test_an_upgrade_keeps_settings_state_and_addresses(host):
     host.run("gcctl forward enable")
     before, pid = host.wait_ready(), host.show("MainPID")
     files = host.out("cat /etc/gc-ipu-network/*")
-    events = host.watch_addresses()
+    events = watch_addresses(host.pod)
     host.install()
     assert host.show("MainPID") not in (pid, "0")
     assert (host.wait_ready(), host.out("cat /etc/gc-ipu-network/*")) == (before, files)

@@ -1,0 +1,1 @@
+"""Benchmarks beside Debian's own servers. `./dev bench` runs them."""

@@ -1,0 +1,61 @@
+"""What the benchmarks share: a pod whose files are on a real disk, and the rows of the result."""
+
+import os
+import statistics
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from lab.netns import Netns, Process
+from lab.paths import BIN, UNPACKED
+from lab.pod import Pod
+from lab.product import Bus, Daemon
+
+
+@contextmanager
+def cabled(count: int, **settings: Any) -> Iterator[Daemon]:
+    # The lab's usual folder is in memory, where a sync costs nothing.
+    with (
+        tempfile.TemporaryDirectory(dir=BIN.parent, prefix="bench-") as folder,
+        closing(Pod(Path(folder), count)) as pod,
+    ):
+        daemon = Daemon(pod, **settings)
+        daemon.bus = Bus(pod)
+        yield daemon
+
+
+def bring_up(daemon: Daemon) -> None:
+    daemon.start()
+    daemon.pod.boot()
+    daemon.wait_ready()
+
+
+def peer_environment(folder: Path) -> dict[str, str]:
+    libraries = ":".join(map(str, UNPACKED.glob("usr/lib/*-linux-*")))
+    places = {"KEA_PIDFILE_DIR": str(folder), "KEA_LOCKFILE_DIR": str(folder)}
+    return os.environ | places | {"LD_LIBRARY_PATH": libraries}
+
+
+def unpacked(program: str) -> str:
+    return str(next(UNPACKED.glob(f"usr/*bin/{program}")))
+
+
+def start_peer(netns: Netns, folder: Path, command: list[str]) -> Process:
+    log = folder / f"{Path(command[0]).name}.log"
+    return netns.start(command, log, env=peer_environment(folder))
+
+
+def medians(rounds: int, trials: Mapping[str, Callable[[], float]]) -> dict[str, float]:
+    """The contenders take turns, so that a change in the machine's load falls on them all."""
+    results = [{name: trial() for name, trial in trials.items()} for _ in range(rounds)]
+    return {name: statistics.median(result[name] for result in results) for name in trials}
+
+
+def report(
+    work: str, unit: str, figures: Mapping[str, float], peer: str = "", goal: str = ""
+) -> None:
+    shown = ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
+    ratio = f"; {figures['ours'] / figures[peer]:.2f}x {peer}" if peer else ""
+    print(f"{work}\n    {shown} {unit}{ratio}{f' (goal: {goal})' if goal else ''}", flush=True)

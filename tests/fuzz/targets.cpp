@@ -1,0 +1,116 @@
+// One program holds all the targets, and $FUZZ_TARGET names the one to run. A parser may throw
+// Error. Any other exception is a fault.
+#include <map>
+
+#include "common/credentials.hpp"
+#include "common/json.hpp"
+#include "common/serial.hpp"
+#include "common/text.hpp"
+#include "ctl/release/version.hpp"
+#include "ctl/setup/snapshot.hpp"
+#include "ctl/survey/firewall.hpp"
+#include "ctl/vipu/partition_file.hpp"
+#include "ctl/vipu/tables.hpp"
+#include "daemon/dhcp/datagram.hpp"
+#include "daemon/dhcp/message.hpp"
+#include "daemon/discovery/bmc_replies.hpp"
+#include "daemon/net/arp.hpp"
+#include "daemon/plan/address_plan.hpp"
+#include "daemon/store/state.hpp"
+#include "tests/fuzz/target.hpp"
+
+namespace gcipu::fuzz {
+namespace {
+
+template <typename Parse>
+auto unless_refused(Parse parse) -> std::optional<decltype(parse())> {
+  try {
+    return parse();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void packets(std::string_view input) {
+  decode_arp(as_bytes(input));
+  dhcp::decode_datagram(as_bytes(input), input.size() % 2 == 0);
+  const auto decoded = dhcp::decode(as_bytes(input));
+  const auto* message = std::get_if<dhcp::Message>(&decoded);
+  if (message == nullptr) return;
+  if (const auto again = dhcp::encode(*message, dhcp::reply_limit(*message)))
+    require(std::get<dhcp::Message>(dhcp::decode(*again)) == *message);
+}
+
+void settings(std::string_view input) {
+  unless_refused([&] { return parse_credentials("credentials.json", input); });
+  unless_refused([&] { return make_plan(parse_settings("settings.json", input), {}); });
+}
+
+void stored(std::string_view input) {
+  if (const auto state = unless_refused([&] { return parse_state("state.json", input); })) {
+    const std::string text = format_state(*state);
+    require(format_state(parse_state("state.json", text)) == text);
+  }
+  unless_refused([&] { return parse_snapshot("receipt.json", std::string(input)); });
+}
+
+void bmc_replies(std::string_view input) {
+  const Json body = parse_json(input).value_or(Json());
+  for (const std::string& path : {local_path(input), link_path(body)})
+    require(path.empty() || (path.starts_with('/') && is_token(path)));
+  for (const std::string& serial : {machine_serial({body, body}), inventory_serial(body)})
+    require(printable(serial) == serial);
+  is_service_root(body);
+  demands_password_change(body);
+  power_word(input);
+}
+
+void gateway_replies(std::string_view input) {
+  require(serial_labels(input).size() <= max_serial_labels);
+  read_table(input, {"size"});
+  read_pairs(input);
+  static const Json status = Json::parse(R"({"units": [{"rnic": {"address": "10.44.44.130"}}]})");
+  require(check_partition_file(input, status).devices <= ipus_per_machine);
+}
+
+void firewalls(std::string_view input) {
+  for (const Firewall& firewall : {parse_nft(parse_json(input).value_or(Json())),
+                                   parse_iptables("iptables", std::string(input))}) {
+    find_blockage(firewall, "input", {"eno2", "tcp", 7800});
+    find_forwards(firewall, {7800}, {{{0x0a2c2c00}, 24}});
+  }
+}
+
+template <typename Value>
+void reads_back(std::string_view input) {
+  if (const auto value = Value::parse(input)) require(Value::parse(value->str()) == value);
+}
+
+void words(std::string_view input) {
+  reads_back<Ipv4>(input);
+  reads_back<Prefix>(input);
+  reads_back<Mac>(input);
+  reads_back<Endpoint>(input);
+  reads_back<Version>(input);
+  const std::string_view left = input.substr(0, input.size() / 2);
+  const std::string_view right = input.substr(left.size());
+  if (const auto version = Version::find_in(left)) version->matches(right);
+  require(!natural_less(left, right) || !natural_less(right, left));
+  require(same_machine(left, right) == same_machine(right, left));
+}
+
+}  // namespace
+}  // namespace gcipu::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace gcipu::fuzz;
+  static const auto target =
+      std::map<std::string, void (*)(std::string_view)>{
+          {"bmc-replies", bmc_replies}, {"dhcp-engine", dhcp_engine},
+          {"firewalls", firewalls},     {"gateway-replies", gateway_replies},
+          {"packets", packets},         {"settings", settings},
+          {"stored", stored},           {"words", words}}
+          .at(std::getenv("FUZZ_TARGET"));
+  target({reinterpret_cast<const char*>(data), size});
+  return 0;
+}

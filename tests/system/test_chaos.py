@@ -1,0 +1,276 @@
+"""Faults in a seeded order, with the same promises checked during and after each."""
+
+import os
+import random
+import signal
+import socket
+import subprocess
+import threading
+from collections import Counter
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from lab.dhcp_clients import KINDS
+from lab.pod import MANAGEMENT, as_truth
+from lab.product import Bus, until, watch_addresses
+
+STEPS = int(os.environ.get("CHAOS_STEPS", 50))
+FIRST_SEED = int(os.environ.get("CHAOS_SEED", 1))
+# A long run is shared among several pods.
+PODS = min(4, -(-STEPS // 50))
+ECHO_PORT = 7
+
+
+def echo(connection):
+    while data := connection.recv(4096):
+        connection.sendall(data)
+
+
+class Stream:
+    """Stands for a job: bytes going to and fro on one RDMA link."""
+
+    def __init__(self, pod, machine):
+        machine.serve(ECHO_PORT, echo)
+        self.rounds = 0
+        self.socket = pod.host.socket()
+        self.socket.settimeout(30)
+        self.socket.connect((machine.rnic.address, ECHO_PORT))
+        self.closing = threading.Event()
+        self.thread = threading.Thread(target=self.run, daemon=True)
+        self.thread.start()
+
+    def run(self):
+        with self.socket, suppress(OSError):
+            while not self.closing.wait(0.02) and self.socket.send(b"x") and self.socket.recv(1):
+                self.rounds += 1
+
+    def is_flowing(self):
+        before = self.rounds
+        until(lambda: self.rounds > before or not self.thread.is_alive())
+        return self.thread.is_alive()
+
+    def close(self):
+        self.closing.set()
+        with suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)
+
+
+class Chaos:
+    def __init__(self, pod, daemon, seed):
+        self.pod, self.daemon, self.rng = pod, daemon, random.Random(seed)
+        self.truth = pod.truth()
+        self.ports = self.forwarded(daemon.status())
+        self.events = watch_addresses(pod)
+        self.removed = Counter()
+        self.streams = {}
+        self.mend_streams()
+
+    @staticmethod
+    def forwarded(status):
+        return [(p["port"], p["unit"], p["target"]) for p in status["forwarding"]["ports"]]
+
+    def mend_streams(self):
+        for position in self.pod.machines.keys() - self.streams.keys():
+            self.streams[position] = Stream(self.pod, self.pod.machines[position])
+
+    def pick_machine(self):
+        position = self.rng.choice(list(self.pod.machines))
+        if position in self.streams:
+            self.streams.pop(position).close()
+        return position
+
+    def pick_link(self):
+        """Its name, and its machine's position, which is None for the management link."""
+        position = self.pick_machine() if self.rng.random() < 0.6 else None
+        return self.pod.cables.get(position, MANAGEMENT), position
+
+    def wait_for_link(self, name, state):
+        until(
+            lambda: (
+                (name, state) in [(i["name"], i["state"]) for i in self.daemon.status()["links"]]
+            )
+        )
+
+    def change_the_state(self):
+        """Harmlessly, so that the disk has something to do."""
+        verb = self.rng.choice([("assign", 1, "--link", self.pod.cables[1]), ("unassign", 1)])
+        return self.daemon.gcctl("unit", *verb, check=False)
+
+    # Things that happen in a moment.
+
+    def kill(self):
+        self.daemon.restart(signal.SIGKILL)
+
+    def restart(self):
+        assert self.daemon.stop() == 0
+        self.daemon.start()
+
+    def reload(self):
+        self.daemon.process.popen.send_signal(signal.SIGHUP)
+
+    def reboot_machine(self):
+        machine = self.pod.machines[self.pick_machine()]
+        machine.unplug()
+        machine.plug_in()
+
+    def restart_bus(self):
+        self.daemon.bus.process.stop()
+        self.daemon.bus.start()
+
+    # Faults that last.
+
+    @contextmanager
+    def calm(self):
+        yield
+
+    @contextmanager
+    def flap(self):
+        link, position = self.pick_link()
+        plug = self.pod.set_rdma_cable if position else self.pod.set_management_cable
+        plug(position or len(self.pod.machines), False)
+        self.wait_for_link(link, "no-carrier")
+        yield
+        plug(position or len(self.pod.machines), True)
+
+    @contextmanager
+    def delete_link(self):
+        link, position = self.pick_link()
+        self.removed[link] += 1
+        self.pod.remove_rdma_link(position) if position else self.pod.host.ip(f"link del {link}")
+        # Half of the time it is back before the daemon has looked.
+        if self.rng.random() < 0.5:
+            self.wait_for_link(link, "missing")
+        yield
+        self.pod.restore_rdma_link(position) if position else self.pod.lay_management_cable()
+
+    @contextmanager
+    def remove_address(self):
+        link, _ = self.pick_link()
+        self.removed[link] += 1
+        self.pod.host.ip(f"address flush dev {link} scope global")
+        yield
+
+    @contextmanager
+    def lose_packets(self):
+        self.pod.cabling.nft(
+            "table bridge loss { chain lossy { type filter hook forward priority 0;"
+            " numgen random mod 100 < 40 counter drop; }; }"
+        )
+        yield
+        listed = ["nft", "list", "table", "bridge", "loss"]
+        until(lambda: int(self.pod.cabling.run(*listed).stdout.split("packets")[1].split()[0]) > 8)
+        self.pod.cabling.nft("delete table bridge loss")
+
+    @contextmanager
+    def slow_disk(self):
+        delay = ["-e", "trace=fsync", "-e", "inject=fsync:delay_enter=300000"]
+        command = ["strace", "-f", *delay, "-p", str(self.daemon.process.popen.pid)]
+        log = self.pod.folder / "strace.log"
+        log.unlink(missing_ok=True)
+        tracer = self.pod.host.start(command, log)
+        until(lambda: "attached" in tracer.output())
+        change = threading.Thread(target=self.change_the_state)
+        change.start()
+        until(lambda: "fsync" in tracer.output() or not change.is_alive())
+        yield
+        change.join()
+        tracer.stop(signal.SIGINT)
+
+    @contextmanager
+    def full_disk(self):
+        filler = self.daemon.state_dir / "filler"
+        with pytest.raises(OSError, match="No space"):
+            filler.write_bytes(bytes(2 << 20))
+        self.change_the_state()
+        yield
+        filler.unlink()
+
+    @contextmanager
+    def read_only_disk(self):
+        def remount(mode):
+            command = ["mount", "-o", f"remount,{mode}", str(self.daemon.state_dir)]
+            until(lambda: self.pod.host.run(*command, check=False).returncode == 0)
+
+        remount("ro")
+        self.change_the_state()
+        yield
+        remount("rw")
+
+    @contextmanager
+    def damage_state(self):
+        self.daemon.stop(self.rng.choice([signal.SIGTERM, signal.SIGKILL]))
+        state = self.daemon.state_dir / "state.json"
+        text = state.read_bytes()
+        state.write_bytes(text[: self.rng.randrange(len(text) - 2)] + bytes(self.rng.randrange(99)))
+        self.daemon.start()
+        assert "state-damaged" in self.daemon.warnings()
+        for damaged in self.daemon.state_dir.glob("*.damaged"):
+            damaged.unlink()
+        yield
+
+    MOMENTS = (kill, restart, reload, reboot_machine, restart_bus)
+    FAULTS = (
+        calm,
+        flap,
+        delete_link,
+        remove_address,
+        lose_packets,
+        slow_disk,
+        full_disk,
+        read_only_disk,
+        damage_state,
+    )
+
+    def step(self, fault, moment):
+        with fault(self):
+            moment(self)
+            self.check_bindings()
+        until(self.is_whole, 120)
+        self.check_bindings()
+        removals = Counter(line.split()[2] for line in self.events() if line.startswith("Deleted"))
+        assert removals == self.removed
+        assert [position for position, s in self.streams.items() if not s.is_flowing()] == []
+        self.mend_streams()
+
+    def check_bindings(self):
+        leases = self.daemon.json("leases")["leases"]
+        parts = [unit[part] for unit in self.truth for part in ("bmc", "gateway", "rnic")]
+        assert sorted((lease["mac"], lease["address"]) for lease in leases) == sorted(parts)
+        assert as_truth(self.daemon.status()) == self.truth
+
+    def is_whole(self):
+        status = self.daemon.status()
+        return (
+            status["state"] == "ready"
+            and not {w["code"] for w in status["warnings"]} - {"address-removed", "state-damaged"}
+            and self.forwarded(status) == self.ports
+            and all(self.pod.host.prefixes(i["name"]) == [i["address"]] for i in status["links"])
+            and self.pod.truth() == self.truth
+            and self.daemon.gcctl("--bus", "status", check=False).returncode == 0
+        )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + PODS))
+def test_the_pod_survives(cabled, seed):
+    pod, daemon = cabled(4, seed, KINDS, allow_port_forwarding=True)
+    daemon.state_dir.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "x", daemon.state_dir], check=True)
+    try:
+        daemon.bus = Bus(pod)
+        daemon.start()
+        pod.boot()
+        daemon.wait_ready()
+        # A last good copy is one write behind, and the chaos starts from a pod that it knows.
+        daemon.gcctl("forward", "enable")
+        chaos = Chaos(pod, daemon, seed)
+        pairs = [(fault, moment) for fault in Chaos.FAULTS for moment in Chaos.MOMENTS]
+        for step in range(STEPS // PODS):
+            if step % len(pairs) == 0:
+                chaos.rng.shuffle(pairs)
+            fault, moment = pairs[step % len(pairs)]
+            print(f"step {step}: {fault.__name__} and {moment.__name__}")
+            chaos.step(fault, moment)
+    finally:
+        subprocess.run(["umount", "--lazy", daemon.state_dir], check=True)
