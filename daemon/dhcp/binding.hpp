@@ -50,6 +50,7 @@ struct Binding {
 
   const LeaseTimes& times() const { return kept ? pod_times : newcomer_times; }
   bool answers(Time now) const { return now - heard < silence_limit; }
+  bool is_arriving(Time now) const { return heard == long_ago && now - arrived < silence_limit; }
   bool has_lease() const { return state == LeaseState::bound || state == LeaseState::held; }
 };
 

@@ -72,7 +72,7 @@ class Exchange {
     const Ipv4 address = requested_.value_or(request_.ciaddr);
     if (address.is_zero()) return dropped(Drop::bad_request);
     if (!pool_.may_bind(mac_, address, /*in_use=*/address == request_.ciaddr, now_) ||
-        pool_.must_yield(mac_, now_)) {
+        pool_.must_yield(mac_, now_) || pool_.is_kept_out(mac_)) {
       return {.reply = refuse(address)};
     }
     const bool changed = pool_.bind(mac_, address, now_);
@@ -108,9 +108,7 @@ class Exchange {
 
   Reply lease(Type type, Ipv4 address) const {
     const Prefix& slice = *pool_.slice_of(address);
-    const bool kept = pool_.policy.one_per_cable || pool_.policy.pinned.contains(mac_) ||
-                      (own() != nullptr && own()->kept);
-    const LeaseTimes& times = kept ? pod_times : newcomer_times;
+    const LeaseTimes& times = pool_.keeps(mac_) ? pod_times : newcomer_times;
     Message reply = start(type, slice.address);
     reply.yiaddr = address;
     reply.add32(Option::lease_time, seconds_of(times.lease));

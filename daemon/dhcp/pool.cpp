@@ -47,10 +47,10 @@ bool Pool::is_free(Ipv4 address, Time now) const {
          std::ranges::none_of(policy.excluded, [&](const auto& p) { return p.contains(address); });
 }
 
-bool Pool::is_crowded() const {
+bool Pool::is_crowded(size_t more) const {
   const auto is_newcomer = [](const auto& entry) { return !entry.second.kept; };
-  return bindings_.size() >= max_newcomers &&
-         static_cast<size_t>(std::ranges::count_if(bindings_, is_newcomer)) >= max_newcomers;
+  return bindings_.size() + more >= max_newcomers &&
+         static_cast<size_t>(std::ranges::count_if(bindings_, is_newcomer)) + more >= max_newcomers;
 }
 
 Ipv4 Pool::cable_address() const {
@@ -107,36 +107,50 @@ bool Pool::has_asked_before(const Mac& mac) const {
          (!turned_away_.empty() && turned_away_[slot_of(mac)] == mac);
 }
 
-/// A flood from random MACs never repeats one, and a real client does. So only a client that asks
-/// again may take a silent stranger's address, and its own offer is then safe from the flood.
+bool Pool::is_kept_out(const Mac& mac) const {
+  if (policy.one_per_cable || bindings_.contains(mac) || policy.pinned.contains(mac)) return false;
+  const size_t used = bindings_.size() + quarantined_until_.size() + policy.reserved.size();
+  return policy.spare > 0 && (used + policy.spare >= capacity() || is_crowded(policy.spare));
+}
+
+size_t Pool::capacity() const {
+  size_t addresses = 0;
+  // Less the network's, the broadcast and the host's address.
+  for (const Prefix& slice : policy.slices) addresses += slice.size() - 3;
+  return addresses;
+}
+
+/// Withdraws the oldest offer. One to a client that has asked before is safe from a flood.
 bool Pool::make_room(const Mac& asker, Time now) {
   const bool is_patient = has_asked_before(asker);
   const auto gives_way_at = [&](const auto& entry) {
     const auto& [mac, binding] = entry;
-    if (binding.kept || !is_usable(binding.address)) return Time::max();
-    if (is_offer(binding)) {
-      const Time offered = binding.expires - offer_lifetime;
-      return has_asked_before(mac) && (!is_patient || now - offered < arrival_time) ? Time::max()
-                                                                                    : offered;
-    }
-    const bool is_silent = now - std::max(binding.heard, binding.acknowledged) > arrival_time;
-    return is_patient && is_silent ? now : Time::max();
+    if (!is_offer(binding)) return Time::max();
+    const Time offered = binding.expires - offer_lifetime;
+    return has_asked_before(mac) && (!is_patient || now - offered < arrival_time) ? Time::max()
+                                                                                  : offered;
   };
   const auto first = std::ranges::min_element(bindings_, {}, gives_way_at);
-  if (first != bindings_.end() && gives_way_at(*first) != Time::max()) {
-    bindings_.erase(first);
-    return true;
-  }
+  const bool has_room = first != bindings_.end() && gives_way_at(*first) != Time::max();
+  const Mac loser = has_room ? first->first : asker;
   turned_away_.resize(remembered_askers);
-  turned_away_[slot_of(asker)] = asker;
-  return false;
+  turned_away_[slot_of(loser)] = loser;
+  if (has_room) bindings_.erase(first);
+  if (!has_room && is_patient) starved_at_ = now;
+  return has_room;
 }
 
 bool Pool::must_yield(const Mac& mac, Time now) const {
   const Binding* binding = find_value(bindings_, mac);
-  return policy.lacks_parts && binding != nullptr && !binding->kept &&
-         !policy.pinned.contains(mac) && binding->arrived != long_ago &&
-         now - binding->arrived > probation && (is_crowded() || !lowest_free(now));
+  return policy.lacks_parts && now - starved_at_ < newcomer_times.lease && binding != nullptr &&
+         !keeps(mac) && !policy.identified.contains(mac) && binding->arrived != long_ago &&
+         now - binding->arrived > probation;
+}
+
+bool Pool::keeps(const Mac& mac) const {
+  const Binding* binding = find_value(bindings_, mac);
+  return policy.one_per_cable || policy.pinned.contains(mac) ||
+         (binding != nullptr && binding->kept);
 }
 
 std::optional<Ipv4> Pool::offer(const Mac& mac, std::optional<Ipv4> requested, Time now) {
@@ -150,7 +164,9 @@ std::optional<Ipv4> Pool::offer(const Mac& mac, std::optional<Ipv4> requested, T
     return binding->next;
   }
 
-  auto address = is_crowded() ? std::nullopt : allocate(requested, now);
+  // A flood from random MACs never starts again with the same one, and a real client does.
+  const bool is_full = is_crowded() || (is_kept_out(mac) && !has_asked_before(mac));
+  auto address = is_full ? std::nullopt : allocate(requested, now);
   if (!address && make_room(mac, now)) address = allocate(requested, now);
   if (address) {
     bindings_[mac] = {
@@ -186,7 +202,7 @@ Binding& Pool::claim(const Mac& mac, Ipv4 address) {
   binding.address = address;
   binding.server = slice_of(address)->address;
   binding.next.reset();
-  binding.kept = binding.kept || policy.one_per_cable || policy.pinned.contains(mac);
+  binding.kept = keeps(mac);
   return binding;
 }
 

@@ -25,15 +25,19 @@ struct Policy {
   std::vector<Ipv4> ntp_servers;
   /// Named by an operator, and so never strangers.
   std::set<Mac> pinned;
+  /// Found to be a BMC or a gateway, even if not admitted.
+  std::set<Mac> identified;
   /// Some BMC or gateway of the pod has no address yet.
   bool lacks_parts = false;
+  /// This many last addresses go only to a client that is pinned, or asks a second time.
+  size_t spare = 0;
 };
 
 inline constexpr size_t max_newcomers = 1024;
 inline constexpr auto offer_lifetime = std::chrono::seconds(60);
 inline constexpr auto quarantine_time = std::chrono::minutes(10);
 
-/// Time for a client to check its address and answer on it.
+/// Time for a client to take up an offer.
 inline constexpr auto arrival_time = std::chrono::seconds(10);
 /// Time for a part to boot and be identified.
 inline constexpr auto probation = std::chrono::minutes(10);
@@ -52,7 +56,12 @@ class Pool {
   bool must_move(const Binding& binding) const;
   /// Another MAC holds this cable's one address, and is alive.
   bool cable_in_use(const Mac& asker, Time now) const;
-  /// A stranger has had its time, and the pod's own parts need its address.
+  size_t capacity() const;
+  /// Only spare addresses are left, and this client has been offered none.
+  bool is_kept_out(const Mac& mac) const;
+  /// The client is, or would be, part of the pod.
+  bool keeps(const Mac& mac) const;
+  /// A stranger has had its time, and a part of the pod may be waiting for its address.
   bool must_yield(const Mac& mac, Time now) const;
 
   /// The address to offer, held for the client for a while. Nothing if the pool is empty.
@@ -76,7 +85,7 @@ class Pool {
   Bindings::const_iterator holder_of(Ipv4 address) const;
   bool is_usable(Ipv4 address) const;
   bool is_free(Ipv4 address, Time now) const;
-  bool is_crowded() const;
+  bool is_crowded(size_t more = 0) const;
   bool make_room(const Mac& asker, Time now);
   size_t slot_of(const Mac& mac) const;
   bool has_asked_before(const Mac& mac) const;
@@ -90,6 +99,8 @@ class Pool {
   std::map<Ipv4, Time> quarantined_until_;
   /// The latest clients to find the pool full, each in the slot of its hash.
   std::vector<Mac> turned_away_;
+  /// When one of those last asked again in vain.
+  Time starved_at_ = long_ago;
 };
 
 }  // namespace gcipu::dhcp

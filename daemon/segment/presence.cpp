@@ -65,7 +65,8 @@ void Presence::probe(Ipv4 address) const {
 
 void Presence::tick(Time now) {
   // If we were stopped or starved, no one was asked, and their silence means nothing.
-  const bool were_asked = now - std::exchange(ticked_, now) < 2s;
+  const Time last_tick = std::exchange(ticked_, now);
+  const bool were_asked = now - last_tick < 2s;
   const size_t gone = std::erase_if(alive_, [&](const Mac& mac) {
     const dhcp::Binding* binding = find_value(pool_.bindings(), mac);
     return binding == nullptr || (were_asked && !binding->answers(now));
@@ -75,6 +76,7 @@ void Presence::tick(Time now) {
   if (gone + settled > 0) context_.changed();
 
   for (const auto& [mac, binding] : pool_.bindings()) {
+    if (binding.is_arriving(last_tick) && !binding.is_arriving(now)) context_.changed();
     if (binding.state != dhcp::LeaseState::offered && now - binding.heard > dhcp::ask_after)
       ask(binding.address, mac);
   }

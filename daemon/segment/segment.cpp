@@ -84,17 +84,17 @@ Warnings Segment::warnings() const {
                         "set that device to use DHCP, or unplug it"});
   }
   const auto& policy = pool_.policy;
-  size_t room = 0;
-  // Less the network's, the broadcast and the host's address.
-  for (const Prefix& slice : policy.slices) room += slice.size() - 3;
   const auto bound = std::ranges::count_if(pool_.bindings(), [](const auto& entry) {
     return entry.second.state != dhcp::LeaseState::offered;
   });
-  if (!policy.one_per_cable && static_cast<size_t>(bound) >= room) {
-    warnings.push_back({"pool-exhausted", name_,
-                        fmt::format("every address on {} is bound", device_.name),
-                        "find what does not belong in `gcctl leases`, and free its address with "
-                        "`gcctl lease forget MAC`"});
+  const size_t spare = bound > std::ssize(policy.identified) ? policy.spare : 0;
+  if (!policy.one_per_cable && static_cast<size_t>(bound) + spare >= pool_.capacity()) {
+    warnings.push_back(
+        {"pool-exhausted", name_,
+         fmt::format("{} has no address left, but those kept for the pod's own parts",
+                     device_.name),
+         "find what does not belong in `gcctl leases`, and free its address with "
+         "`gcctl lease forget MAC`"});
   }
   return warnings;
 }

@@ -163,8 +163,10 @@ std::map<std::string, Cable> Network::cables() const {
     Cable& cable = cables[link.plan.name];
     cable = {link.shown_name(), link.is_ours(), link.state == LinkState::up};
     for (const auto& [mac, binding] : state_.bindings[link.plan.name]) {
+      const PartState if_silent =
+          cable.carrier && binding.is_arriving(Clock::now()) ? PartState::booting : PartState::down;
       cable.rnic = {mac, binding.address,
-                    is_alive(link.plan.name, mac) ? PartState::up : PartState::down};
+                    is_alive(link.plan.name, mac) ? PartState::up : if_silent};
     }
   }
   return cables;

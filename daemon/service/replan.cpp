@@ -189,9 +189,15 @@ dhcp::Policy policy_for(const LinkPlan& link, const Settings& settings, const St
     const auto reaches = [&](const Prefix& slice) { return slice.contains(server); };
     if (std::ranges::any_of(link.addresses, reaches)) policy.ntp_servers.push_back(server);
   }
+  for (const auto& [mac, device] : state.devices) {
+    if (device.role != Role::unknown) policy.identified.insert(mac);
+  }
   const auto parts =
       std::ranges::count_if(state.devices, [](const auto& entry) { return entry.second.admitted; });
-  policy.lacks_parts = parts < 2 * std::ssize(state.roster);
+  const auto lacking = std::max<ptrdiff_t>(2 * std::ssize(state.roster) - parts, 0);
+  policy.lacks_parts = lacking > 0;
+  // Two more, for a machine that is to replace another.
+  policy.spare = static_cast<size_t>(lacking) + 2;
   for (const Unit& unit : state.roster) {
     for (const auto& bequest : {unit.bmc_bequest, unit.gateway_bequest}) {
       if (bequest) policy.reserved.insert(*bequest);

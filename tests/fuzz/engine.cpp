@@ -11,7 +11,8 @@ using namespace dhcp;
 class Play {
  public:
   explicit Play(std::string_view input) : choices_(input) {
-    pool_.policy = {.slices = {{host, 29}}, .one_per_cable = toss(), .lacks_parts = toss()};
+    pool_.policy = {
+        .slices = {{host, 29}}, .one_per_cable = toss(), .lacks_parts = toss(), .spare = below(3)};
   }
 
   void run() {

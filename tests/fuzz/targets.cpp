@@ -77,7 +77,7 @@ void firewalls(std::string_view input) {
   for (const Firewall& firewall : {parse_nft(parse_json(input).value_or(Json())),
                                    parse_iptables("iptables", std::string(input))}) {
     find_blockage(firewall, "input", {"eno2", "tcp", 7800});
-    find_forwards(firewall, {7800}, {{{0x0a2c2c00}, 24}});
+    find_forwards(firewall, {7800}, {{0x0a2c2c00}, 24});
   }
 }
 

@@ -168,24 +168,21 @@ TEST_CASE_METHOD(Server, "a flood of DISCOVERs cannot shut a client out") {
   CHECK(send(from(14, Type::discover)).drop == Drop::pool_exhausted);
 }
 
-TEST_CASE_METHOD(Server,
-                 "in a full pool, a client that asks again takes a silent stranger's place") {
-  for (size_t client = 1; client <= 13; ++client) lease(client);
-  pass(arrival_time + 1s);
-  bindings.at(mac(1)).kept = true;
-  for (size_t client = 2; client <= 12; ++client)
-    pool.notice(mac(client), bindings.at(mac(client)).address, circumstances.now);
-  const Ipv4 silent = bindings.at(mac(13)).address;
+TEST_CASE_METHOD(Server, "the spare addresses go only to a client that asks again") {
+  pool.policy.spare = 2;
+  for (size_t client = 1; client <= 11; ++client) lease(client);
+  const Ipv4 spare = ip("10.0.0.13");
   const auto flood = [&](size_t first) {
-    for (size_t client = first; client < first + 200; ++client)
+    for (size_t client = first; client < first + 200; ++client) {
       REQUIRE_FALSE(send(from(client, Type::discover)).reply);
+      REQUIRE(is(holding(client, Type::request, spare + 1), Type::nak));
+    }
   };
   CHECK(send(from(14, Type::discover)).drop == Drop::pool_exhausted);
   flood(1000);
-  CHECK(send(from(14, Type::discover)).reply.value().message.yiaddr == silent);
+  CHECK(send(from(14, Type::discover)).reply.value().message.yiaddr == spare);
   flood(2000);
-  CHECK(is(send(from(14, Type::request, silent, host)), Type::ack));
-  CHECK_FALSE(send(from(1000, Type::discover)).reply);
+  CHECK(is(send(from(14, Type::request, spare, host)), Type::ack));
 }
 
 TEST_CASE_METHOD(Server,
@@ -195,12 +192,32 @@ TEST_CASE_METHOD(Server,
   const auto renewal = [&](size_t client) {
     return holding(client, Type::request, bindings.at(mac(client)).address);
   };
+  const auto wait_in_vain = [&] {
+    for (int attempt = 0; attempt < 2; ++attempt)
+      REQUIRE_FALSE(send(from(14, Type::discover)).reply);
+  };
   pool.policy.lacks_parts = true;
+  pool.policy.identified = {mac(3)};
+  wait_in_vain();
   CHECK(is(renewal(2), Type::ack));
   circumstances.now += probation + 1s;
-  CHECK((is(renewal(1), Type::ack) && is(renewal(2), Type::nak)));
+  CHECK(is(renewal(2), Type::ack));
+  wait_in_vain();
+  CHECK((is(renewal(1), Type::ack) && is(renewal(2), Type::nak) && is(renewal(3), Type::ack)));
   pool.policy.lacks_parts = false;
   CHECK(is(renewal(2), Type::ack));
+}
+
+TEST_CASE_METHOD(Server, "a client that lost its offer to a flood keeps its second") {
+  size_t stranger = 100;
+  for (const Type answer : {Type::nak, Type::ack}) {
+    const Ipv4 offered = send(from(1, Type::discover)).reply.value().message.yiaddr;
+    for (int i = 0; i < 50; ++i) {
+      pass(1ms);
+      send(from(++stranger, Type::discover));
+    }
+    CHECK(is(send(from(1, Type::request, offered, host)), answer));
+  }
 }
 
 TEST_CASE_METHOD(Server, "after a change of subnet a client moves to the same place") {
