@@ -1,6 +1,5 @@
 #include "daemon/discovery/bmc_client.hpp"
 
-#include "common/serial.hpp"
 #include "common/text.hpp"
 #include "daemon/discovery/bmc_replies.hpp"
 #include "daemon/discovery/digest.hpp"
@@ -39,6 +38,13 @@ std::string first_text(const std::vector<Json>& resources, std::string_view key)
   return {};
 }
 
+/// Null for one that does not exist.
+Json resource_in(const HttpResponse& response, const Json& body, const std::string& path) {
+  if (is_absent(response)) return nullptr;
+  if (!response.is_success() || !body.is_object()) fail_on(response, path);
+  return body;
+}
+
 }  // namespace
 
 BmcClient::BmcClient(Loop& loop, Ipv4 address, const std::string& link)
@@ -61,13 +67,10 @@ Task<BmcClient::Answer> BmcClient::ask(std::string method, std::string path, std
   co_return answer;
 }
 
-/// Null for a resource that does not exist.
 Task<Json> BmcClient::get(std::string path) {
   if (path.empty()) co_return Json();
   const Answer answer = co_await ask("GET", path);
-  if (is_absent(answer.response)) co_return Json();
-  if (!answer.response.is_success() || !answer.body.is_object()) fail_on(answer.response, path);
-  co_return answer.body;
+  co_return resource_in(answer.response, answer.body, path);
 }
 
 Task<bool> BmcClient::read_root() {
@@ -171,9 +174,7 @@ Task<Json> BmcClient::get_older(std::string path) {
     if (!co_await open_older_session()) co_return Json();
     answer = co_await ask("GET", path);
   }
-  if (is_absent(answer.response)) co_return Json();
-  if (!answer.response.is_success() || !answer.body.is_object()) fail_on(answer.response, path);
-  co_return answer.body;
+  co_return resource_in(answer.response, answer.body, path);
 }
 
 Task<Inventory> BmcClient::read_inventory() {

@@ -12,7 +12,6 @@
 #include "common/error.hpp"
 #include "common/sockets.hpp"
 #include "common/text.hpp"
-#include "daemon/discovery/digest.hpp"
 
 namespace gcipu {
 namespace {

@@ -55,7 +55,7 @@ bool Watcher::retarget(const ProbeTarget* target) {
 }
 
 void Watcher::read_again() {
-  wants_inventory_ = true;
+  wants_inventory_ = asked_meanwhile_ = true;
   fruitless_reads_ = 0;
   stirred_ = Clock::now();
   wake();
@@ -94,9 +94,9 @@ Task<> Watcher::run(std::shared_ptr<Watcher> self) {
 
 Task<> Watcher::pause() {
   const Device& known = device();
-  const bool unsettled = known.state != PartState::up || misses_ > 0 ||
-                         Clock::now() < power_changing_until_ ||
-                         (known.role == Role::gateway && checked_fully_ == long_ago);
+  const bool unsettled =
+      known.state != PartState::up || misses_ > 0 || Clock::now() < power_changing_until_ ||
+      (known.role == Role::gateway && wants_metrics() && checked_fully_ == long_ago);
   const bool hurry = unsettled && Clock::now() - stirred_ < longest_boot;
   const bool awaits_news =
       unsettled || target_.may_repin || target_.wants_power || known.power == "off" ||
@@ -153,8 +153,7 @@ void Watcher::take_role(Role role) {
 
 Task<> Watcher::check_gateway() {
   bool answers = co_await is_open(gateway_metrics_port);
-  const bool wants_metrics = device().serial.empty() || wants_inventory_;
-  if (answers && wants_metrics && Clock::now() - checked_fully_ > metrics_interval) {
+  if (answers && wants_metrics() && Clock::now() - checked_fully_ > metrics_interval) {
     co_await read_metrics();
   }
   if (!answers) answers = co_await is_open(gateway_agent_port);

@@ -39,6 +39,7 @@ class Watcher {
   void note_service(bool answers);
   Task<> identify();
   void take_role(Role role);
+  bool wants_metrics() const { return device().serial.empty() || wants_inventory_; }
   Task<> check_gateway();
   Task<> read_metrics();
 
@@ -65,6 +66,8 @@ class Watcher {
   Time checked_fully_ = long_ago;
   int misses_ = 0;
   bool wants_inventory_ = true;
+  /// A reading was asked for after this visit began, which may have missed what it was for.
+  bool asked_meanwhile_ = false;
   Time read_at_ = long_ago;
   int fruitless_reads_ = 0;
   bool needs_session_ = false;

@@ -45,7 +45,8 @@ Task<> Watcher::check_bmc() {
   checked_fully_ = now;
   note_certificate(client.http().certificate());
   if (may_log_in() && wants_reading) co_await visit_bmc(client);
-  device().state = PartState::up;
+  // A second kind of login is about to be tried, and until then its serial is not known.
+  if (!woken_ || device().login != LoginState::untried) device().state = PartState::up;
 }
 
 void Watcher::note_certificate(const std::string& presented) {
@@ -92,6 +93,7 @@ bool Watcher::may_log_in() {
 
 Task<> Watcher::visit_bmc(BmcClient& client) {
   read_at_ = Clock::now();
+  asked_meanwhile_ = false;
   std::exception_ptr failure;
   try {
     co_await log_in(client);
@@ -187,7 +189,7 @@ Task<> Watcher::read_bmc(BmcClient& client) {
     } else {
       device().serial = found.serial;
       device().serial_source = found.serial_source;
-      wants_inventory_ = false;
+      wants_inventory_ = asked_meanwhile_;
     }
   }
   const std::string power = co_await client.read_power();

@@ -24,6 +24,7 @@ constexpr size_t max_idle_pipes = 8;
 constexpr size_t bytes_per_turn = 1 << 20;
 constexpr int steps_per_turn = 16;
 constexpr auto connect_limit = std::chrono::seconds(5);
+constexpr auto last_words_limit = std::chrono::seconds(10);
 
 /// A dead peer is dropped after two minutes.
 void keep_alive(int fd) {
@@ -78,11 +79,11 @@ Flow::Flow(Loop& loop, RelayPoller& poller, PipePool& pipes, TrafficCounters& co
       ended_(std::move(ended)),
       client_(poller, std::move(client)),
       machine_(poller, std::move(machine)),
-      connect_deadline_(loop),
+      deadline_(loop),
       directions_{{{client_, machine_, counters.bytes_to_machine},
                    {machine_, client_, counters.bytes_from_machine}}} {
   machine_.when(Wait::writable, [this] { connected(); });
-  connect_deadline_.after(connect_limit, [this] {
+  deadline_.after(connect_limit, [this] {
     // Most flows have ended by now, and are spared these calls.
     keep_alive(client_.fd());
     keep_alive(machine_.fd());
@@ -107,6 +108,8 @@ void Flow::connected() {
     ++counters_.failed;
     return end();
   }
+  for (RelaySocket* socket : {&client_, &machine_})
+    socket->when(Wait::broken, [this] { wind_up(); });
   auto& [request, reply] = directions_;
   reply.from.when(Wait::readable, [this] { pump(directions_[1]); });
   const uint64_t sent_before = request.bytes;
@@ -196,7 +199,7 @@ void Flow::finish(Direction& direction, bool failed) {
   failed_ = failed_ || failed;
   if (directions_[0].done && directions_[1].done) return end();
   // The side that has gone may have said why, as with HTTP's 413: the other direction reads on.
-  if (could_not_write) return;
+  if (could_not_write) return wind_up();
   if (failed_) return end();
 
   shutdown(direction.to.fd(), SHUT_WR);
@@ -206,6 +209,11 @@ void Flow::finish(Direction& direction, bool failed) {
   };
   direction.from.when(Wait::broken, end_if_broken);
   end_if_broken();
+}
+
+/// With one side gone, the other may be too blocked ever to take what is left for it.
+void Flow::wind_up() {
+  deadline_.after(last_words_limit, [this] { end(); });
 }
 
 void Flow::end() {

@@ -73,6 +73,7 @@ class Flow {
   static Step pass_urgent_byte(Direction& direction, Step otherwise);
   static Step drain(Direction& direction);
   void finish(Direction& direction, bool failed);
+  void wind_up();
   void end();
 
   PipePool& pipes_;
@@ -80,7 +81,7 @@ class Flow {
   Callback ended_;
   RelaySocket client_;
   RelaySocket machine_;
-  Timer connect_deadline_;
+  Timer deadline_;
   std::array<Direction, 2> directions_;
   bool is_connected_ = false;
   bool failed_ = false;

@@ -1,9 +1,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "common/containers.hpp"
 #include "common/document.hpp"
-#include "common/text.hpp"
 #include "daemon/store/state.hpp"
 
 namespace gcipu {

@@ -141,7 +141,8 @@ void Store::write_config() {
       [this, text = config_](const std::optional<Error>& failure) {
         publishing_ = false;
         publish_failure_ = failure ? failure->what() : "";
-        if (!failure) published_config_ = text;
+        published_config_ = failure ? "" : text;
+        if (on_written) on_written();
         next_publish_.after(failure ? retry_delay : Duration(), [this] { write_config(); });
       });
 }

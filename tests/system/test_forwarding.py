@@ -174,6 +174,18 @@ def test_half_close_reset_and_urgent_data_pass_through(relayed, order):
     assert read_all(far) == b"beforeafter"
 
 
+def test_a_flow_that_is_blocked_both_ways_ends_when_its_client_resets(relayed):
+    pod, _, pair = relayed
+    client, server = pair()
+    for end in (client, server):
+        end.settimeout(0.5)
+        with pytest.raises(TimeoutError):
+            end.sendall(bytes(128 << 20))
+    reset(client)
+    until(lambda: not pod.host.run("ss", "-Htn", "dport = 9900").stdout)
+    server.close()
+
+
 def test_both_sides_have_keepalive_and_a_reload_cuts_nothing(relayed):
     pod, daemon, pair = relayed
     client, server = pair()
