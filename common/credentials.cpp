@@ -33,8 +33,9 @@ std::optional<Login> read_login(const std::optional<Value>& value, std::string d
 }
 
 MachineLogins read_machine(const Value& value, const MachineLogins& shared) {
-  return {read_login(value.find("bmc"), shared.bmc ? shared.bmc->username : "root"),
-          read_login(value.find("gateway"), shared.gateway ? shared.gateway->username : "itadmin")};
+  return {read_login(value.find("bmc"), shared.bmc ? shared.bmc->username : default_bmc_user),
+          read_login(value.find("gateway"),
+                     shared.gateway ? shared.gateway->username : default_gateway_user)};
 }
 
 }  // namespace

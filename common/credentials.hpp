@@ -7,6 +7,9 @@
 
 namespace gcipu {
 
+inline constexpr const char* default_bmc_user = "root";
+inline constexpr const char* default_gateway_user = "itadmin";
+
 struct Login {
   std::string username;
   std::string password;

@@ -20,6 +20,10 @@ std::optional<Json> status_from(Client& client) {
   }
 }
 
+std::string management_link(const Json& status) {
+  return string_member(member(status, "links").at(0), "name");
+}
+
 int exit_status_for(const Error& error) {
   switch (error.kind()) {
     case ErrorKind::invalid_argument:

@@ -41,6 +41,9 @@ inline std::unique_ptr<Client> client_for(const std::string& path) {
 /// A reply of GetStatus, or nothing if no daemon answers.
 std::optional<Json> status_from(Client& client);
 
+/// Its name, from a reply of GetStatus.
+std::string management_link(const Json& status);
+
 /// The exit status that every tool gives for an error.
 int exit_status_for(const Error& error);
 

@@ -1,5 +1,6 @@
 #include "ctl/doctor/checks.hpp"
 
+#include "ctl/client/client.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/views/views.hpp"
 
@@ -30,11 +31,21 @@ std::vector<const KernelLink*> Patient::pod_devices() const {
 }
 
 std::vector<const KernelLink*> Patient::rdma_devices() const {
-  const std::string management =
-      status_if_running ? string_member(member(status(), "links").at(0), "name") : settings().mgmt;
+  const std::string management = status_if_running ? management_link(status()) : settings().mgmt;
   auto devices = pod_devices();
   std::erase(devices, kernel.find(management));
   return devices;
+}
+
+std::set<int> Patient::pod_indexes() const {
+  std::set<int> indexes;
+  for (const KernelLink* link : pod_devices()) indexes.insert(link->index);
+  return indexes;
+}
+
+Faults only_the_daemon_knows(const Patient& patient) {
+  patient.status();
+  return {};
 }
 
 Json examine(const Patient& patient) {
@@ -42,10 +53,7 @@ Json examine(const Patient& patient) {
   for (const auto group :
        {host_checks, link_checks, firewall_checks, machine_checks, poplar_checks})
     append(checks, group());
-  checks.push_back({"other-warnings", "the daemon has no other warning", [](const Patient& p) {
-                      p.status();
-                      return Faults();
-                    }});
+  checks.push_back({"other-warnings", "the daemon has no other warning", only_the_daemon_knows});
 
   Json unreported = member(patient.status_if_running.value_or(Json()), "warnings");
   Json results = Json::array();

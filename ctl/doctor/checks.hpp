@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,7 @@ struct Patient {
   /// Under their present names, without those that are missing.
   std::vector<const KernelLink*> pod_devices() const;
   std::vector<const KernelLink*> rdma_devices() const;
+  std::set<int> pod_indexes() const;
 };
 
 /// Thrown by a check that lacks the means to judge.
@@ -46,6 +48,9 @@ struct Check {
   /// The daemon's warnings that this check also reports.
   std::vector<std::string> warning_codes;
 };
+
+/// For a check that reports the daemon's warnings, and nothing of its own.
+Faults only_the_daemon_knows(const Patient& patient);
 
 std::vector<Check> host_checks();
 std::vector<Check> link_checks();

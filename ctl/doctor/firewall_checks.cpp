@@ -55,7 +55,7 @@ Faults check_nat(const Patient& patient) {
   const Settings& settings = patient.settings();
   Faults faults;
   for (const FirewallRule& rule :
-       find_forwards(firewall(), forwarded_ports(settings), {settings.subnet})) {
+       find_forwards(firewall(), forwarded_ports(settings), settings.subnet)) {
     faults.push_back(
         {rule.description + " opens a port of the pod, whatever `gcctl forward` says",
          fmt::format("run `{}`, and take it out of any saved rules", command_line(rule.removal))});

@@ -42,8 +42,7 @@ Faults check_settings(const Patient& patient) {
 
 Faults check_routes(const Patient& patient) {
   if (patient.status_if_running) return {};
-  std::set<int> ours;
-  for (const KernelLink* link : patient.pod_devices()) ours.insert(link->index);
+  const std::set<int> ours = patient.pod_indexes();
   const auto route = find_overlap(patient.settings().subnet, ours, patient.kernel);
   if (!route) return {};
   return {{fmt::format("{} overlaps {}", patient.settings().subnet, *route),
@@ -51,8 +50,7 @@ Faults check_routes(const Patient& patient) {
 }
 
 Faults check_exposure(const Patient& patient) {
-  std::set<int> ours;
-  for (const KernelLink* link : patient.pod_devices()) ours.insert(link->index);
+  const std::set<int> ours = patient.pod_indexes();
   if (patient.status_if_running) return {};
   if (geteuid() != 0) throw Unknowable{"only root can read the firewall"};
   const auto warning = find_exposure(patient.kernel, ours);

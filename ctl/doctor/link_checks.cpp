@@ -7,6 +7,7 @@
 #include "ctl/survey/ports.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/peek.hpp"
+#include "ctl/views/progress.hpp"
 
 namespace gcipu {
 namespace {
@@ -55,9 +56,7 @@ Faults check_mtus(const Patient& patient) {
     const Json& rnic = member(unit, "rnic");
     const KernelLink* link = patient.kernel.find(string_member(rnic, "link"));
     const auto address = Ipv4::parse(string_member(rnic, "address"));
-    if (link == nullptr || member(rnic, "state") != "up" ||
-        !answers_echo(link->name, *address, small))
-      continue;
+    if (link == nullptr || !is_up(rnic) || !answers_echo(link->name, *address, small)) continue;
     probed = true;
     const bool takes_ours = answers_echo(link->name, *address, link->mtu);
     // The answer comes back in fragments of the machine's own MTU.

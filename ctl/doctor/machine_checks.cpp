@@ -5,11 +5,6 @@
 namespace gcipu {
 namespace {
 
-Faults only_the_daemon_knows(const Patient& patient) {
-  patient.status();
-  return {};
-}
-
 /// The daemon warns of a part that has gone, but not of one that has yet to come.
 Faults check_parts(const Patient& patient) {
   Faults faults;

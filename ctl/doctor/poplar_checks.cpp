@@ -2,6 +2,7 @@
 
 #include "common/sockets.hpp"
 #include "common/text.hpp"
+#include "ctl/client/client.hpp"
 #include "ctl/doctor/checks.hpp"
 #include "ctl/system/peek.hpp"
 #include "ctl/views/progress.hpp"
@@ -21,7 +22,7 @@ bool accepts(const Json& part, uint16_t port, const std::string& link) {
 }
 
 Faults check_controller(const Patient& patient) {
-  const std::string link = string_member(member(patient.status(), "links").at(0), "name");
+  const std::string link = management_link(patient.status());
   for (const Json& unit : member(patient.status(), "units")) {
     if (member(unit, "master") != true || !is_up(member(unit, "gateway"))) continue;
     if (accepts(member(unit, "gateway"), controller_port, link)) return {};

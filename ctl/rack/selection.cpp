@@ -4,7 +4,6 @@
 #include <fstream>
 
 #include "common/names.hpp"
-#include "common/text.hpp"
 #include "ctl/rack/commands.hpp"
 #include "ctl/system/peek.hpp"
 #include "ctl/views/views.hpp"

@@ -4,7 +4,6 @@
 #include "common/text.hpp"
 #include "ctl/rack/commands.hpp"
 #include "ctl/system/parallel.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/terminal/table.hpp"
 #include "ctl/views/views.hpp"
 

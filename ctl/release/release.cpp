@@ -40,10 +40,6 @@ Words read_notes(const std::string& path) try {
   return {};
 }
 
-std::string folder_in_use(const Json& status) {
-  return string_member(member(status, "release"), "folder");
-}
-
 bool has_tool(const std::string& folder) {
   std::error_code unreadable;
   return std::filesystem::is_regular_file(folder + "/" + tool_in_release, unreadable);
@@ -153,6 +149,10 @@ Release required(const std::optional<Release>& release) {
   if (!release)
     throw Error("this needs a release of the IPU-M software, and there is none", add_release_fix);
   return *release;
+}
+
+std::string folder_in_use(const Json& status) {
+  return string_member(member(status, "release"), "folder");
 }
 
 bool is_in_use(const Release& release, const Json& status) {

@@ -49,6 +49,8 @@ std::optional<Release> choose_release(const std::string& named, const Json& stat
 /// Throws Error, which says how to add one, if there is none.
 Release required(const std::optional<Release>& release);
 
+/// Empty if no release has been chosen.
+std::string folder_in_use(const Json& status);
 bool is_in_use(const Release& release, const Json& status);
 void put_in_use(const Release& release, Client& client);
 

@@ -203,8 +203,8 @@ Remote Rack::make(const Json& part, const std::string& role, std::optional<int> 
   remote.name = unit ? fmt::format("unit {}'s {}", *unit, noun)
                      : fmt::format("the {} at {}", noun, remote.address);
   remote.socket_ = socket_;
-  remote.link_ = string_member(member(status_, "links").at(0), "name");
-  remote.login_ = login.value_or(Login{is_bmc ? "root" : "itadmin", ""});
+  remote.link_ = management_link(status_);
+  remote.login_ = login.value_or(Login{is_bmc ? default_bmc_user : default_gateway_user, ""});
   remote.pinned_key_ = key_of(remote.mac, keys_);
   return remote;
 }

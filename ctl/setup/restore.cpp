@@ -13,7 +13,6 @@
 #include "ctl/survey/managers.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/survey/sockets.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
@@ -80,9 +79,7 @@ void restore_service(const Snapshot::Service& before, bool allow_disruption) {
 void restore_nat_rule(const Command& restoration) {
   for (const FirewallChain& chain : read_firewall()) {
     for (const FirewallRule& rule : chain.rules) {
-      if (rule.restoration.words == restoration.words &&
-          rule.restoration.input == restoration.input)
-        return;
+      if (rule.restoration == restoration) return;
     }
   }
   must_run(restoration);

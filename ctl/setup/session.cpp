@@ -123,6 +123,11 @@ void Session::require_consent(const Words& disruptions) {
   }
 }
 
+void Session::ask_to_go_on() {
+  if (is_interactive() && !console.confirm("Go on?", true))
+    throw Error("nothing was changed", "run this again when you are ready");
+}
+
 void Session::make(const Change& change) {
   check_interrupt();
   log("doing: " + change.description);

@@ -67,6 +67,8 @@ class Session {
   void announce(const Changes& changes);
   /// Returns only with consent to stop running jobs, if there are any `disruptions`.
   void require_consent(const Words& disruptions);
+  /// On a terminal, returns only with a yes.
+  void ask_to_go_on();
   void make(const Change& change);
   /// Undoes every change of this run.
   void roll_back();

@@ -63,10 +63,7 @@ void Snapshot::absorb(const Snapshot& later) {
   }
   if (!service) service = later.service;
   for (const Command& rule : later.nat_rules) {
-    const auto is_it = [&](const Command& known) {
-      return known.words == rule.words && known.input == rule.input;
-    };
-    if (std::ranges::none_of(nat_rules, is_it)) nat_rules.push_back(rule);
+    if (!contains(nat_rules, rule)) nat_rules.push_back(rule);
   }
 }
 

@@ -224,7 +224,7 @@ class HostPlan {
   /// They would hide the relay, and keep the ports open after `gcctl forward disable`.
   void remove_nat_rules() {
     const auto find = [this] {
-      return find_forwards(read_firewall(), forwarded_ports(settings_), {settings_.subnet});
+      return find_forwards(read_firewall(), forwarded_ports(settings_), settings_.subnet);
     };
     const size_t count = find().size();
     if (count == 0) return;
@@ -266,9 +266,7 @@ void set_up_host(Session& session) {
   session.require_consent(plan.disruptions());
   if (session.options.dry_run) return;
   const bool was_asked = !plan.disruptions().empty() && !session.options.allow_disruption;
-  if (session.is_interactive() && !was_asked && !session.console.confirm("Go on?", true)) {
-    throw Error("nothing was changed", "run this again when you are ready");
-  }
+  if (!was_asked) session.ask_to_go_on();
   try {
     for (const Change& change : plan.changes) session.make(change);
     check_interrupt();

@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/containers.hpp"
-#include "common/names.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"

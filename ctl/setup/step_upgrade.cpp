@@ -38,8 +38,9 @@ bool may_write(Session& session, const UpgradePlan& plan, const Rack& rack) {
 void upgrade_pod(Session& session) {
   Console& console = session.console;
   const Json status = call_daemon("GetStatus");
-  const std::string in_use = string_member(member(status, "release"), "folder");
-  if (session.options.skip_upgrade && session.options.release.empty() && !exists(in_use)) return;
+  if (session.options.skip_upgrade && session.options.release.empty() &&
+      !exists(folder_in_use(status)))
+    return;
   const auto release = choose_release(session.options.release, status);
   if (!release) {
     return console.say(

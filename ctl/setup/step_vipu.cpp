@@ -2,7 +2,6 @@
 #include <bit>
 #include <set>
 
-#include "common/containers.hpp"
 #include "common/files.hpp"
 #include "common/names.hpp"
 #include "common/text.hpp"
@@ -10,6 +9,7 @@
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
 #include "ctl/system/peek.hpp"
+#include "ctl/views/progress.hpp"
 #include "ctl/views/views.hpp"
 #include "ctl/vipu/controller.hpp"
 #include "ctl/vipu/partition_file.hpp"
@@ -69,8 +69,7 @@ class VipuSetup {
   std::vector<Gateway> disabled_gateways() const {
     std::vector<Gateway> found;
     for (const Json& unit : member(rack_.status(), "units")) {
-      if (member(unit, "state") != "disabled" || member(member(unit, "gateway"), "state") != "up")
-        continue;
+      if (member(unit, "state") != "disabled" || !is_up(member(unit, "gateway"))) continue;
       found.emplace_back(rack_.part_of(unit, "gateway")).find_services();
     }
     return found;

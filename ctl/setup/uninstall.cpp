@@ -6,6 +6,7 @@
 #include "ctl/survey/service.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/peek.hpp"
+#include "ctl/views/progress.hpp"
 
 namespace gcipu {
 namespace {
@@ -59,14 +60,11 @@ void uninstall(Session& session) {
   const Json& units = member(status, "units");
   // With no daemon to ask, the addresses that it left may still carry a job.
   const bool may_work =
-      status.is_null() || std::any_of(units.begin(), units.end(), [](const Json& unit) {
-        return member(member(unit, "rnic"), "state") == "up";
-      });
+      status.is_null() || std::any_of(units.begin(), units.end(),
+                                      [](const Json& unit) { return is_up(member(unit, "rnic")); });
   if (may_work) session.require_consent({"the host gives up its network to the pod"});
   if (session.options.dry_run) return;
-  if (!may_work && session.is_interactive() && !session.console.confirm("Go on?", true)) {
-    throw Error("nothing was changed", "run this again when you are ready");
-  }
+  if (!may_work) session.ask_to_go_on();
   refuse_if_locked();
   for (const Change& change : changes) session.make(change);
   ignore_interrupts();

@@ -97,15 +97,13 @@ std::optional<Blockage> find_blockage(const Firewall& firewall, const std::strin
 }
 
 std::vector<FirewallRule> find_forwards(const Firewall& firewall,
-                                        const std::vector<uint16_t>& ports,
-                                        const std::vector<Prefix>& ranges) {
+                                        const std::vector<uint16_t>& ports, const Prefix& subnet) {
   const auto is_one = [&](const FirewallRule& rule) {
     const auto takes = [&](uint16_t port) {
       return rule.decide({"", "tcp", port}).match != Match::no;
     };
-    const auto is_target = [&](const Prefix& range) { return range.contains(*rule.dnat_target); };
     // A rule that takes port 0 too is not about our ports.
-    return rule.dnat_target && std::ranges::any_of(ranges, is_target) &&
+    return rule.dnat_target && subnet.contains(*rule.dnat_target) &&
            std::ranges::any_of(ports, takes) && !takes(0);
   };
   std::vector<FirewallRule> found;

@@ -68,9 +68,8 @@ struct Blockage {
 std::optional<Blockage> find_blockage(const Firewall& firewall, const std::string& hook,
                                       const Packet& packet);
 
-/// The DNAT rules that send one of `ports` into one of `ranges`.
+/// The DNAT rules that send one of `ports` into `subnet`.
 std::vector<FirewallRule> find_forwards(const Firewall& firewall,
-                                        const std::vector<uint16_t>& ports,
-                                        const std::vector<Prefix>& ranges);
+                                        const std::vector<uint16_t>& ports, const Prefix& subnet);
 
 }  // namespace gcipu

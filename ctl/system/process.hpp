@@ -22,6 +22,8 @@ struct Command {
   bool interruptible = false;
   /// As `input`, but on descriptor 3, for a program that needs its standard input.
   std::string side_input;
+
+  bool operator==(const Command&) const = default;
 };
 
 struct Finished {

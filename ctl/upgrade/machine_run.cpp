@@ -18,7 +18,7 @@ class WriteFailed : public Error {
 };
 
 std::string read_boot_id(Remote gateway) {
-  return printable(trim(gateway.attempt("boot_id").finished.out));
+  return printable(trim(gateway.ask("boot_id").finished.out));
 }
 
 class MachineRun {

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "common/files.hpp"
-#include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
 #include "ctl/system/peek.hpp"
@@ -24,8 +23,8 @@ std::vector<std::vector<size_t>> batches_of(const UpgradePlan& plan) {
     if (plan.machines[i].is_written()) waiting.push_back(i);
   }
   // The master holds V-IPU's records, so it is not the one to try a release on.
-  std::ranges::stable_partition(
-      waiting, [&](size_t i) { return member(plan.machines[i].unit, "master") != true; });
+  std::stable_partition(waiting.begin(), waiting.end(),
+                        [&](size_t i) { return member(plan.machines[i].unit, "master") != true; });
   std::vector<std::vector<size_t>> batches;
   if (!followed.empty()) batches.push_back(followed);
   const std::string& order = plan.options.order;
@@ -90,9 +89,11 @@ void carry_out(const UpgradePlan& plan, const Rack& rack, Console& console, Json
     return std::any_of(units.begin(), units.end(),
                        [&](const Json& u) { return member(u, "outcome") == outcome; });
   };
+  // That is no trial of the whole release, and not what was asked for now.
+  const auto followed_partial = [&] { return !plan.options.is_partial && any_is("written"); };
   try {
     for (const auto& batch : batches_of(plan)) {
-      if (any_is("failed") || any_is("writing")) break;
+      if (any_is("failed") || any_is("writing") || followed_partial()) break;
       in_parallel(batch.size(), [&](size_t i) {
         upgrade_machine(plan, plan.machines[batch[i]], rack, console, units.at(batch[i]));
       });
@@ -108,13 +109,15 @@ void carry_out(const UpgradePlan& plan, const Rack& rack, Console& console, Json
   daemon->call("EndMaintenance");
   check_interrupt();
   if (any_is("failed")) throw Error("the upgrade failed", "mend the above, and run this again");
+  if (followed_partial())
+    throw Error("the earlier write has ended, but it was of some images only", "run this again");
   if (any_is("written"))
     console.say("No version shows those images, so it was only checked that the machines answer.",
                 Tone::caution);
 }
 
 void give_up_upgrade(Client& client, bool force) {
-  const std::string folder = string_member(member(client.call("GetStatus"), "release"), "folder");
+  const std::string folder = folder_in_use(client.call("GetStatus"));
   const Fd claim = exists(folder) ? claim_upgrade(folder) : Fd();
   settle_writes(client, {}, force);
   client.call("EndMaintenance");

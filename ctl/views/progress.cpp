@@ -18,7 +18,7 @@ std::string lacking(const Json& unit) {
     const Json& part = member(unit, key);
     if (member(part, "address").is_null()) {
       parts.push_back(fmt::format("no {} yet", name));
-    } else if (member(part, "state") != "up") {
+    } else if (!is_up(part)) {
       parts.push_back(fmt::format("{} {}", name, shown(part, "state")));
     }
   }

@@ -3,6 +3,7 @@
 #include "common/containers.hpp"
 #include "common/json.hpp"
 #include "common/text.hpp"
+#include "ctl/views/progress.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
@@ -72,7 +73,7 @@ std::string rack_view(const Json& units) {
     std::vector<Cell> remarks(row.size());
     for (const char* name : {"bmc", "gateway", "rnic"}) {
       const Json& part = member(*unit, name);
-      const bool is_remarkable = !member(part, "mac").is_null() && member(part, "state") != "up";
+      const bool is_remarkable = !member(part, "mac").is_null() && !is_up(part);
       row.push_back({shown(part, "address")});
       remarks.push_back(is_remarkable ? state_cell(part) : Cell{});
     }

@@ -9,7 +9,7 @@ namespace gcipu {
 Unit& find_unit(State& state, const std::string& name) {
   const std::string_view wanted = trim(name);
   const auto has_serial = [&](const Unit& unit) {
-    const Device* bmc = unit.bmc ? find_value(state.devices, unit.bmc->mac) : nullptr;
+    const Device* bmc = device_of(unit.bmc, state.devices);
     return bmc != nullptr && same_machine(bmc->serial, wanted);
   };
   Unit* unit =

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "common/names.hpp"
-#include "common/text.hpp"
 #include "daemon/methods/methods.hpp"
 #include "daemon/methods/status_json.hpp"
 
@@ -75,7 +74,7 @@ Json get_unit(PodService& service, const std::string& name) {
   const UnitStatus& status =
       *find_where(report.units, [&](const UnitStatus& u) { return u.number == unit.number; });
   const Device none;
-  const Device* found = unit.bmc ? find_value(service.state().devices, unit.bmc->mac) : nullptr;
+  const Device* found = device_of(unit.bmc, service.state().devices);
   const Device& bmc = found != nullptr ? *found : none;
 
   Json evidence = Json::array();

@@ -153,7 +153,7 @@ Event replace_unit(PodService& service, const Json& in) {
   refuse_under_lock(state);
   Unit& unit = numbered_unit(service, in);
   const auto answers = [&](const std::optional<Member>& part) {
-    const Device* device = part ? find_value(state.devices, part->mac) : nullptr;
+    const Device* device = device_of(part, state.devices);
     return device != nullptr && device->state != PartState::down;
   };
   if (answers(unit.bmc) || answers(unit.gateway)) {
@@ -167,7 +167,7 @@ Event replace_unit(PodService& service, const Json& in) {
         "see `gcctl status`, and try again");
   }
   for (const Pin& pin : service.settings().units) {
-    const Device* bmc = unit.bmc ? find_value(state.devices, unit.bmc->mac) : nullptr;
+    const Device* bmc = device_of(unit.bmc, state.devices);
     const auto is_old = [&](const std::optional<Mac>& mac) {
       return mac && unit.has(*mac) && state.devices.contains(*mac);
     };

@@ -8,10 +8,6 @@
 namespace gcipu {
 namespace {
 
-const Device* device_of(const std::optional<Member>& member, const Devices& devices) {
-  return member ? find_value(devices, member->mac) : nullptr;
-}
-
 std::optional<PartStatus> part_status(const std::optional<Member>& member, const Devices& devices) {
   if (!member) return std::nullopt;
   const Device* device = device_of(member, devices);
@@ -45,7 +41,7 @@ const char* name_of(PodState state) {
 
 std::optional<std::string> misplaced_on(const Unit& unit, const Devices& devices) {
   const Device* gateway = device_of(unit.gateway, devices);
-  const std::string& home = unit.home_link.empty() ? unit.link : unit.home_link;
+  const std::string& home = unit.home();
   if (gateway == nullptr || gateway->cable.empty() || gateway->cable == home) return std::nullopt;
   return gateway->cable;
 }

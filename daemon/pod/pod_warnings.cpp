@@ -81,7 +81,7 @@ class WarningFinder {
   void check_cable(const Unit& unit, const UnitStatus& status, const std::string& subject) {
     const auto link = misplaced_on(unit, facts_.devices);
     if (!link) return;
-    const std::string home = shown(unit.home_link.empty() ? unit.link : unit.home_link);
+    const std::string home = shown(unit.home());
     const std::string machine = status.serial.empty()
                                     ? fmt::format("--gateway-mac {}", unit.gateway->mac)
                                     : fmt::format("--serial {}", shell_word(status.serial));

@@ -250,6 +250,10 @@ const char* name_of(Basis basis) {
   return std::array{"pin", "cable", "metrics", "elimination"}.at(static_cast<size_t>(basis));
 }
 
+const Device* device_of(const std::optional<Member>& member, const Devices& devices) {
+  return member ? find_value(devices, member->mac) : nullptr;
+}
+
 const Unit* unit_with(const Roster& roster, const Mac& mac) {
   return find_where(roster, [&](const Unit& unit) { return unit.has(mac); });
 }

@@ -36,6 +36,7 @@ struct Unit {
   std::optional<Ipv4> bmc_bequest;
   std::optional<Ipv4> gateway_bequest;
 
+  const std::string& home() const { return home_link.empty() ? link : home_link; }
   bool has(const Mac& mac) const {
     return (bmc && bmc->mac == mac) || (gateway && gateway->mac == mac);
   }
@@ -45,6 +46,8 @@ struct Unit {
 /// In ascending order of number.
 using Roster = std::vector<Unit>;
 
+/// Null if the unit lacks that part, or it has not been seen.
+const Device* device_of(const std::optional<Member>& member, const Devices& devices);
 const Unit* unit_with(const Roster& roster, const Mac& mac);
 
 /// Notes in each gateway the BMC serial that its metrics name, if they name exactly one.

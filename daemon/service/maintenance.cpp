@@ -16,7 +16,7 @@ std::string describe_lock(const Maintenance& lock) {
 std::vector<UnitWrite> unverified_writes(const State& state) {
   std::vector<UnitWrite> writes;
   for (const Unit& unit : state.roster) {
-    const Device* bmc = unit.bmc ? find_value(state.devices, unit.bmc->mac) : nullptr;
+    const Device* bmc = device_of(unit.bmc, state.devices);
     if (bmc != nullptr && !bmc->write_log.empty()) writes.push_back({unit.number, bmc});
   }
   return writes;
@@ -30,8 +30,7 @@ void lapse_repins(State& state, Time now) {
   for (auto& [mac, device] : state.devices) {
     if (!device.may_repin_certificate && !device.may_repin_ssh_key) continue;
     const Unit* unit = unit_with(state.roster, mac);
-    const Device* bmc =
-        unit != nullptr && unit->bmc ? find_value(state.devices, unit->bmc->mac) : nullptr;
+    const Device* bmc = unit != nullptr ? device_of(unit->bmc, state.devices) : nullptr;
     if (bmc != nullptr && bmc->is_being_written) device.repin_until = now + repin_time;
     if (now > device.repin_until) device.may_repin_certificate = device.may_repin_ssh_key = false;
   }
@@ -44,7 +43,7 @@ Warnings maintenance_warnings(const State& state) {
   for (const auto& [unit, bmc] : unverified_writes(state)) {
     if (bmc->is_being_written) continue;
     warnings.push_back(
-        {"upgrade-failed", std::to_string(unit),
+        {"upgrade-failed", fmt::format("unit {}", unit),
          fmt::format("the last write of unit {}'s firmware was not verified", unit),
          fmt::format("do not force its standby image to boot; run `rack_tool upgrade --unit {}`",
                      unit)});

@@ -75,7 +75,7 @@ std::map<Mac, ProbeTarget> probe_targets(const State& state, const Credentials& 
     target.may_repin = device.may_repin_certificate;
     const Unit* unit = unit_with(state.roster, mac);
     if (unit == nullptr || unit->disabled) continue;
-    const Device* gateway = unit->gateway ? find_value(state.devices, unit->gateway->mac) : nullptr;
+    const Device* gateway = device_of(unit->gateway, state.devices);
     target.wants_power = gateway == nullptr || gateway->state == PartState::down;
   }
   return targets;
