@@ -29,6 +29,8 @@ if(GCIPU_SANITIZE)
   # Unoptimised, since that builds several times faster.
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")
   add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  # Clang 14 cannot compile a coroutine with this check.
+  add_compile_options(-fno-sanitize=function)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

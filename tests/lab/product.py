@@ -22,11 +22,12 @@ T = TypeVar("T")
 
 def until(condition: Callable[[], T], timeout: float = 60) -> T:
     """The condition's first true value. The limit only keeps a failure from hanging."""
-    deadline = time.monotonic() + timeout
+    start = time.monotonic()
     while not (value := condition()):
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - start
+        if waited > timeout:
             raise TimeoutError(f"still false after {timeout} s: {condition}")
-        time.sleep(0.05)
+        time.sleep(min(0.03 + waited / 5, 0.4))
     return value
 
 

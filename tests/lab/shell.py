@@ -11,6 +11,7 @@ from pathlib import Path
 from lab.bmc import PASSWORD
 from lab.pod import HOST_ON_LAN
 from lab.product import Daemon
+from lab.release import make_release, pack
 
 HELP = f"""This shell is on the pod's host. Try gcctl, rack_tool and these:
 
@@ -24,6 +25,7 @@ HELP = f"""This shell is on the pod's host. Try gcctl, rack_tool and these:
   lab outside COMMAND             run a command on the outside LAN, such as
     lab outside curl -k https://{HOST_ON_LAN}:7800/redfish/v1
 
+To try an upgrade, start with `rack_tool release add ~/IPU_M_SW-2.6.0.tar.gz`.
 The settings are in $SETTINGS. The BMCs take root and {PASSWORD}.
 N is a position in the rack. `exit` removes it all.
 """
@@ -77,6 +79,7 @@ def _serve(daemon: Daemon, listener: socket.socket) -> None:
 
 def run(daemon: Daemon) -> None:
     folder = daemon.pod.folder
+    pack(make_release(folder, "2.6.0"))
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(str(folder / "lab"))
     listener.listen()

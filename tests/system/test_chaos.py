@@ -18,7 +18,7 @@ from lab.product import Bus, until, watch_addresses
 STEPS = int(os.environ.get("CHAOS_STEPS", 50))
 FIRST_SEED = int(os.environ.get("CHAOS_SEED", 1))
 # A long run is shared among several pods.
-PODS = min(4, -(-STEPS // 50))
+PODS = min(5, -(-STEPS // 50))
 ECHO_PORT = 7
 
 

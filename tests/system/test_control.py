@@ -252,3 +252,11 @@ def test_the_manual_lists_every_warning_and_drop_reason(daemon):
     )
     manual = (ROOT / "docs/dhcp.md").read_text()
     assert [c for c in daemon.json("leases")["dropped"] if f"`{c['name']}`" not in manual] == []
+
+
+def test_the_manual_names_only_tests_that_exist():
+    faults = (ROOT / "docs/reliability.md").read_text().split("| Elsewhere |")[1]
+    names = [n for row in faults.splitlines()[2:] for n in re.findall("`(.*?)`", row.split("|")[3])]
+    tests = "".join(path.read_text() for path in ROOT.glob("tests/*/*test*.[cp]*"))
+    assert len(names) > 30
+    assert [n for n in names if f"def test_{n}" not in tests and f'"{n}"' not in tests] == []

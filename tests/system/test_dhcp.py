@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import signal
 import socket
 import struct
@@ -107,6 +108,21 @@ def test_a_binding_is_on_disk_before_its_ack_and_a_renewal_writes_nothing(served
     assert client.ask(REQUEST, ciaddr=address).kind == ACK
     daemon.gcctl("discover")
     assert state.stat().st_mtime_ns == written
+
+
+def test_the_state_and_its_folder_are_synced_before_an_ack(served):
+    pod, daemon, client = served
+    client.ask(DISCOVER, broadcast=True)
+    calls = "trace=fsync,rename,renameat,renameat2,sendto"
+    command = ["strace", "-f", "-y", "-s0", "-e", calls, "-p", str(daemon.process.popen.pid)]
+    tracer = pod.host.start(command, pod.folder / "trace")
+    until(lambda: "attached" in tracer.output())
+    assert client.ask(REQUEST, broadcast=True, options={50: "10.44.44.2"}).kind == ACK
+    tracer.stop(signal.SIGINT)
+    before_ack = tracer.output().split("ETH_P_IP")[0]
+    assert re.search(
+        r"(?s)fsync\(\d+<\S*state.json.new>.*rename.*fsync\(\d+<\S*/state>", before_ack
+    )
 
 
 def test_with_a_full_disk_known_clients_are_served_and_new_ones_wait(cabled):
