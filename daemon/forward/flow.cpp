@@ -15,8 +15,6 @@
 namespace gcipu {
 namespace {
 
-using Wait = Descriptor::Wait;
-
 constexpr int pipe_bytes = 1 << 18;
 constexpr ssize_t short_message_bytes = 16384;
 constexpr size_t max_idle_pipes = 8;

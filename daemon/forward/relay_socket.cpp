@@ -16,7 +16,6 @@ RelayPoller::RelayPoller(Loop& loop)
 }
 
 void RelayPoller::dispatch() {
-  using Wait = RelaySocket::Wait;
   constexpr uint32_t ended = EPOLLERR | EPOLLHUP;
   // Writable first: that ends a connection's wait to be made, and starts its wait to read.
   constexpr std::array<std::pair<Wait, uint32_t>, 3> signs{{{Wait::writable, EPOLLOUT | ended},

@@ -8,6 +8,7 @@
 namespace gcipu {
 
 class RelaySocket;
+using Wait = Descriptor::Wait;
 
 /// An edge-triggered epoll set inside the loop. A Descriptor costs a system call for each wait and
 /// three more to come and go, which for a short connection is a quarter of all its calls.
@@ -28,8 +29,6 @@ class RelayPoller {
 
 class RelaySocket {
  public:
-  using Wait = Descriptor::Wait;
-
   RelaySocket(RelayPoller& poller, Fd fd);
   RelaySocket(const RelaySocket&) = delete;
   RelaySocket& operator=(const RelaySocket&) = delete;

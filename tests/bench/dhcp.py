@@ -156,7 +156,8 @@ class Contest:
             sum(map(int, re.findall(rf"^{key}: (\d+)", said, re.M)))
             for key in ("sent packets", "drops")
         )
-        return f"{sent} packets, {drops} drops; {len(leases)} clients have {len(set(leases))} addresses"
+        given = f"{len(leases)} clients have {len(set(leases))} addresses"
+        return f"{sent} packets, {drops} drops; {given}"
 
 
 def kea_resident_kib() -> int:

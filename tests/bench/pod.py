@@ -45,7 +45,7 @@ def last_machine_until_ready(daemon: Daemon, turn: int) -> float:
     """The machine has its addresses first, and its services at a moment that we cannot foresee."""
     machine = daemon.pod.machines[1]
     machine.unplug()
-    until(lambda: daemon.unit(1)["bmc"]["state"] == "down")
+    until(lambda: str(daemon.unit(1)["bmc"]["state"]) == "down")
     for port in (machine.bmc, machine.gateway, machine.rnic):
         port.up()
     until(lambda: machine.bmc.address and all(machine.addresses()))

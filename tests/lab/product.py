@@ -146,7 +146,7 @@ class Daemon:
         return self.pod.host.run("gcctl", *map(str, words), env=self.environment(), **options)
 
     def rack_tool(self, *words: object, **options: Any) -> subprocess.CompletedProcess[str]:
-        options = {"env": self.environment(), "stdin": subprocess.DEVNULL} | options
+        options = {"env": self.environment(), "stdin": subprocess.DEVNULL, **options}
         return self.pod.host.run("rack_tool", *map(str, words), **options)
 
     def json(self, *words: object) -> dict[str, Any]:

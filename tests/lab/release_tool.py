@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 RELEASE = Path(__file__).resolve().parents[1]
-FLAGS = {
+FLAGS: dict[str, list[str]] = {
     "status": [],
     "bist": [],
     "hostname": [],

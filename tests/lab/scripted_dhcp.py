@@ -67,7 +67,8 @@ class ScriptedClient:
         fixed = struct.pack("!4BI2H", 1, 1, 6, 0, xid, 0, broadcast << 15)
         fixed += socket.inet_aton(ciaddr) + bytes(12) + mac_bytes(mac or self.mac)
         encoded = b""
-        for code, value in {53: bytes([kind]), **(options or {})}.items():
+        typed: Options = {53: bytes([kind])}
+        for code, value in (typed | (options or {})).items():
             raw = socket.inet_aton(value) if isinstance(value, str) else value
             encoded += bytes([code, len(raw)]) + raw
         return fixed.ljust(236, b"\0") + b"\x63\x82\x53\x63" + encoded + b"\xff"

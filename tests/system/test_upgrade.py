@@ -281,7 +281,8 @@ def test_the_vendors_other_commands_get_this_pods_machines_or_go_unchanged(rack)
     assert rack.updaters[2].orders == [
         common | {"command": "bist"},
         common | {"command": "hostname"},
-        common | dict(command="logging-server", address="10.44.44.1", port="514", device="gw"),
+        common
+        | {"command": "logging-server", "address": "10.44.44.1", "port": "514", "device": "gw"},
         common | {"command": "update-root-overlay", "overlay": "files"},
     ]
     rack.tool("bmc-factory-reset", "--unit", 1, "--yes")
