@@ -102,9 +102,10 @@ def run() -> None:
         pod = daemon.pod
         start_servers(pod)
         streams = {name: partial(stream, pod, offset) for name, offset in OFFSETS.items()}
-        speeds = medians(9, streams | {"DNAT": partial(stream_by_dnat, pod)})
+        # A stream's speed varies twofold with where the scheduler puts its three processes.
+        speeds = medians(41, streams | {"DNAT": partial(stream_by_dnat, pod)})
         report("One forwarded TCP stream", "Gbit/s", speeds, "HAProxy", "at least 1x")
-        rates = medians(9, {name: partial(connection_rate, pod, o) for name, o in OFFSETS.items()})
+        rates = medians(15, {name: partial(connection_rate, pod, o) for name, o in OFFSETS.items()})
         report("New forwarded connections", "thousand/s", rates, "HAProxy", "at least 1x")
         report(
             "An exchange under a saturated forward", "ms", lease_times_under_load(pod), goal="10 ms"
