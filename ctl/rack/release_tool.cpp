@@ -60,7 +60,7 @@ int run_on_unit(RackRun& run, const Rack& rack, const Release& release, const st
   Remote bmc = rack.part_of(unit, "bmc");
   bmc.refresh_key();
   if (Remote gateway = rack.part_of(unit, "gateway"); gateway.answers) gateway.refresh_key();
-  const Command tool = tool_command(release, arguments);
+  const Command tool = tool_command(release, arguments, ToolOutput::blotted);
   const bool resets = command == "bmc-factory-reset";
   // A BMC makes a new certificate for a new host name too.
   if (resets || command == "hostname") rack.daemon()->call("AllowRepin", {{"target", bmc.mac}});

@@ -3,11 +3,13 @@
 
 Descriptor 3 holds the tool's path and its arguments, each ended by a NUL byte. With --logged, the
 tool's output is copied with its passwords blotted out, between two lines that writer.cpp reads.
+With --blotted it keeps its terminal, so only what it prints through Python can be blotted.
 """
 
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 import runpy
 import signal
@@ -23,18 +25,36 @@ def run_tool(arguments: list[bytes]) -> None:
     runpy.run_path(sys.argv[0], run_name="__main__")
 
 
+def blot(text: bytes, arguments: list[bytes]) -> bytes:
+    machine = arguments[arguments.index(b"--ipum") :]
+    for password in sorted(filter(None, (machine[5], machine[7])), key=len, reverse=True):
+        text = text.replace(password, b"[password]")
+    return text
+
+
+def run_blotted(arguments: list[bytes]) -> None:
+    class Output(io.TextIOWrapper):
+        def write(self, text: str) -> int:
+            super().write(os.fsdecode(blot(os.fsencode(text), arguments)))
+            return len(text)
+
+    sys.stdout, sys.stderr = (
+        Output(stream.buffer, errors="backslashreplace", write_through=True)
+        for stream in (sys.stdout, sys.stderr)
+    )
+    run_tool(arguments)
+
+
 def log(text: bytes) -> None:
     # A full disk must not stop a write of firmware.
     with contextlib.suppress(OSError):
         os.write(1, text)
 
 
-def copy_output(pipe: int, passwords: list[bytes]) -> None:
+def copy_output(pipe: int, arguments: list[bytes]) -> None:
     with open(pipe, "rb", buffering=0) as lines:
         for line in lines:
-            for password in passwords:
-                line = line.replace(password, b"[password]")
-            log(line)
+            log(blot(line, arguments))
 
 
 def run_logged(arguments: list[bytes]) -> None:
@@ -52,9 +72,7 @@ def run_logged(arguments: list[bytes]) -> None:
     for name in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(name, signal.SIG_IGN)
     log(MARK + b"process %d\n" % tool)
-    machine = arguments[arguments.index(b"--ipum") :]
-    passwords = sorted(filter(None, (machine[5], machine[7])), key=len, reverse=True)
-    copier = threading.Thread(target=copy_output, args=(ours, passwords), daemon=True)
+    copier = threading.Thread(target=copy_output, args=(ours, arguments), daemon=True)
     copier.start()
     _, status = os.waitpid(tool, 0)
     # After a crash, a child that holds the pipe open may still be writing. After a success it is
@@ -67,7 +85,7 @@ def run_logged(arguments: list[bytes]) -> None:
 def main() -> None:
     with open(3, "rb") as given:
         arguments = given.read().split(b"\0")[:-1]
-    (run_logged if sys.argv[1:] == ["--logged"] else run_tool)(arguments)
+    {"--logged": run_logged, "--blotted": run_blotted}.get(sys.argv[-1], run_tool)(arguments)
 
 
 if __name__ == "__main__":

@@ -47,6 +47,7 @@ Command as_owner(const Release& release, const Words& words) {
 
 Command tool_command(const Release& release, const Words& arguments, ToolOutput output) {
   Command command = as_owner(release, {python_of(release), "-u", own_program("release-launcher")});
+  if (output == ToolOutput::blotted) command.words.emplace_back("--blotted");
   if (output == ToolOutput::logged) command.words.emplace_back("--logged");
   command.side_input = release.tool() + '\0';
   for (const std::string& word : arguments) command.side_input += word + '\0';

@@ -7,7 +7,8 @@
 // cannot.
 namespace gcipu {
 
-enum class ToolOutput { direct, logged };
+/// All but `direct` hide the passwords of machine_flag().
+enum class ToolOutput { direct, blotted, logged };
 
 /// Its arguments travel by descriptor.
 Command tool_command(const Release& release, const Words& arguments,

@@ -274,7 +274,8 @@ def test_the_vendors_other_commands_get_this_pods_machines_or_go_unchanged(rack)
     rack = rack(2)
     assert rack.tool("bist", check=False).returncode == 1
     rack.tool("bist", "--yes")
-    rack.tool("hostname", "--unit", 2)
+    echoed = json.loads(rack.tool("hostname", "--unit", 2).stdout.splitlines()[1])
+    assert echoed[-4:] == ["root", "[password]", "itadmin", "[password]"]
     rack.tool("logging-server", "--address", "10.44.44.1", "--port", 514, "--device", "gw")
     rack.tool("update-root-overlay", "--overlay", "files", "--unit", 2)
     common = {"name": "ipum2", "version": "2.6.0", "uid": os.getuid()}
