@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "common/containers.hpp"
 #include "common/json.hpp"
@@ -11,14 +12,16 @@
 namespace gcipu {
 namespace {
 
-constexpr int max_jumps = 16;
-
 struct Fate {
   enum class Kind { undecided, accepted, dropped } kind = Kind::undecided;
   std::string cause;
 };
 
-Fate walk(const Firewall& firewall, const FirewallChain& chain, const Packet& packet, int depth) {
+/// A chain is walked once, however many jumps lead to it.
+using Fates = std::map<const FirewallChain*, Fate>;
+
+Fate walk(const Firewall& firewall, const FirewallChain& chain, const Packet& packet,
+          Fates& known) {
   for (const FirewallRule& rule : chain.rules) {
     const Decision decision = rule.decide(packet);
     const bool sure = decision.match == Match::yes;
@@ -30,8 +33,10 @@ Fate walk(const Firewall& firewall, const FirewallChain& chain, const Packet& pa
     const FirewallChain* next = find_where(firewall, [&](const FirewallChain& other) {
       return other.name == decision.chain && other.table == chain.table && other.tool == chain.tool;
     });
-    if (next == nullptr || depth >= max_jumps) continue;
-    Fate fate = walk(firewall, *next, packet, depth + 1);
+    if (next == nullptr) continue;
+    const auto [entry, is_new] = known.try_emplace(next);
+    Fate& fate = entry->second;
+    if (is_new) fate = walk(firewall, *next, packet, known);
     if (fate.kind == Fate::Kind::accepted) return fate;
     if (sure && (fate.kind == Fate::Kind::dropped || decision.verdict == "goto")) return fate;
   }
@@ -85,7 +90,8 @@ std::optional<Blockage> find_blockage(const Firewall& firewall, const std::strin
   for (const FirewallChain& chain : firewall) {
     if (chain.hook != hook || (!chain.devices.empty() && !contains(chain.devices, packet.link)))
       continue;
-    const Fate fate = walk(firewall, chain, packet, 0);
+    Fates known;
+    const Fate fate = walk(firewall, chain, packet, known);
     if (fate.kind == Fate::Kind::dropped) return Blockage{fate.cause, remedy_for(chain, packet)};
     if (fate.kind == Fate::Kind::undecided && chain.drops_by_default) {
       return Blockage{

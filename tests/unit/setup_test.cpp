@@ -17,6 +17,19 @@ TEST_CASE("a version 1 receipt opens whole") {
   CHECK(has(error_of([&] { parse_snapshot("receipt.json", text.substr(0, 200)); }), "damaged"));
 }
 
+TEST_CASE("a chain that many jumps lead to is walked once") {
+  std::string chains = "*filter\n:INPUT DROP [0:0]\n";
+  std::string rules = "-A INPUT -j c0\n";
+  for (int depth = 0; depth < 15; ++depth) {
+    chains += fmt::format(":c{} - [0:0]\n", depth);
+    for (int i = 0; i < 10; ++i) rules += fmt::format("-A c{} -j c{}\n", depth, (depth + 1) % 15);
+  }
+  rules += "-A c0 -p tcp --dport 7800 -j ACCEPT\n";
+  const Firewall firewall = parse_iptables("iptables", chains + rules);
+  CHECK(!find_blockage(firewall, "input", {"eno2", "tcp", 7800}));
+  CHECK(find_blockage(firewall, "input", {"eno2", "tcp", 7801}));
+}
+
 TEST_CASE("rules in the style of ufw are followed through their chains") {
   const Firewall firewall = parse_iptables("iptables", R"(*filter
 :INPUT DROP [0:0]
