@@ -114,8 +114,10 @@ std::optional<int> pass_on_foreign(const Words& arguments, const std::string& so
     is_foreign = is_foreign || std::none_of(units.begin(), units.end(),
                                             [&](const Json& u) { return is_named_by(u, ipum); });
     for (const Json& unit : units) {
-      for (const char* part : {"bmc", "gateway"})
-        touches_pod = touches_pod || contains(ipum, string_member(member(unit, part), "address"));
+      for (const char* part : {"bmc", "gateway"}) {
+        const std::string address = string_member(member(unit, part), "address");
+        touches_pod = touches_pod || (!address.empty() && contains(ipum, address));
+      }
     }
   }
   if (!is_foreign) return std::nullopt;

@@ -161,3 +161,13 @@ def test_a_tool_that_lacks_a_module_is_offered_an_environment(host):
     assert tool.wait() == 1
     added = daemon.rack_tool("release", "add", shelf / TOP, "--venv", env=offline)
     assert "Its tool starts" in added.stdout
+
+
+def test_an_empty_password_is_not_taken_for_the_address_of_a_missing_part(host):
+    daemon, _, shelf = host
+    make_release(shelf, "2.6.0")
+    daemon.start()
+    words = ["status", "--ipum", "far", "10.1.1.1", "10.1.2.1", "root", "", "itadmin", ""]
+    passed = daemon.rack_tool(*words, check=False)
+    assert passed.returncode == 7, passed.stderr
+    assert json.loads(passed.stdout) == words
