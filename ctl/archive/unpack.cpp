@@ -64,7 +64,7 @@ Contents inspect(const std::string& source) {
   ArchiveReader reader(source);
   ProgressBar bar("Checking", reader.packed_size());
   Contents contents;
-  bool has_tool = false;
+  bool found_tool = false;
   while (const auto entry = reader.next()) {
     check_interrupt();
     bar.advance_to(reader.packed_position());
@@ -76,11 +76,11 @@ Contents inspect(const std::string& source) {
       throw Error(fmt::format("{} has {}, which is outside its folder", source, printable(path)),
                   damaged_archive_fix);
     }
-    has_tool = has_tool || entry->path == contents.top + "/" + tool_in_release;
+    found_tool = found_tool || entry->path == contents.top + "/" + tool_in_release;
     contents.bytes += entry->size;
     contents.disk_bytes += (entry->size / block + 1) * block;
   }
-  if (!has_tool) not_a_release(source, "it has no rack_tool.py");
+  if (!found_tool) not_a_release(source, "it has no rack_tool.py");
   bar.advance_to(reader.packed_size());
   return contents;
 }
@@ -141,8 +141,7 @@ Release unpack_release(const std::string& source, const std::string& shelf) {
     bar.advance_to(done);
   });
   const std::string unpacked = bench.path + "/" + contents.top;
-  std::error_code dangling;
-  if (fs::is_symlink(unpacked) || !fs::is_regular_file(unpacked + "/" + tool_in_release, dangling))
+  if (fs::is_symlink(unpacked) || !has_tool(unpacked))
     not_a_release(source, "its rack_tool.py is not a file");
   bench.sync();
   const std::string folder = shelf + "/" + contents.top;

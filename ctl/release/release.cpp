@@ -40,12 +40,12 @@ Words read_notes(const std::string& path) try {
   return {};
 }
 
+}  // namespace
+
 bool has_tool(const std::string& folder) {
   std::error_code unreadable;
   return std::filesystem::is_regular_file(folder + "/" + tool_in_release, unreadable);
 }
-
-}  // namespace
 
 std::optional<Version> version_in_name(const std::string& name) {
   constexpr std::string_view usual = "ipu_m_sw_";

@@ -33,6 +33,8 @@ struct Release {
   void store_upgrades_from(const Words& patterns);
 };
 
+bool has_tool(const std::string& folder);
+
 /// From any of the vendor's spellings of a release's folder.
 std::optional<Version> version_in_name(const std::string& name);
 

@@ -45,6 +45,12 @@ class Rack:
         log = self.pod.folder / "tool.log"
         return self.pod.host.start(command, log, env=self.daemon.environment())
 
+    def kill_upgrade_while_writing(self, unit):
+        self.updaters[unit].may_finish.clear()
+        tool = self.start_upgrade()
+        until(lambda: any(self.writes()))
+        tool.stop(signal.SIGKILL)
+
     def writes(self):
         return [len(updater.orders) for updater in self.updaters.values()]
 
@@ -197,10 +203,7 @@ def test_an_upgrade_outlives_its_terminal(rack, fault):
 
 def test_a_killed_upgrade_resumes_and_a_late_writer_is_left_running(rack):
     rack = rack(2)
-    rack.updaters[2].may_finish.clear()
-    tool = rack.start_upgrade()
-    until(lambda: any(rack.writes()))
-    tool.stop(signal.SIGKILL)
+    rack.kill_upgrade_while_writing(2)
     rack.daemon.restart(signal.SIGKILL)
     rack.daemon.wait_ready()
     assert "still running" in rack.upgrade("--unlock")[2]
@@ -218,10 +221,7 @@ def test_a_killed_upgrade_resumes_and_a_late_writer_is_left_running(rack):
 
 def test_a_writer_that_died_with_the_host_is_not_taken_for_done(rack):
     rack = rack(1)
-    rack.updaters[1].may_finish.clear()
-    tool = rack.start_upgrade()
-    until(lambda: any(rack.writes()))
-    tool.stop(signal.SIGKILL)
+    rack.kill_upgrade_while_writing(1)
     [write] = rack.daemon.status()["writes"]
     os.killpg(
         os.getpgid(int(re.findall(r"process (\d+)", Path(write["log"]).read_text())[0])),
