@@ -14,8 +14,9 @@ from functools import partial
 
 from bench.common import cabled, medians, peer_environment, report, start_peer, unpacked
 from lab.netns import Process
-from lab.product import Daemon, resident_kib, until
+from lab.product import Daemon, resident_kib
 from lab.scripted_dhcp import DISCOVER, REQUEST, Options, ScriptedClient
+from lab.waiting import until
 
 HOST, FIRST, LAST = "10.44.44.1", "10.44.44.2", "10.44.44.126"
 SERVERS = ("ours", "Kea", "dnsmasq")

@@ -10,8 +10,8 @@ from bench.common import bring_up, cabled, medians, peer_environment, report, st
 from bench.dhcp import Load
 from lab.netns import Netns
 from lab.pod import HOST_ON_LAN, Pod
-from lab.product import until
 from lab.scripted_dhcp import ScriptedClient
+from lab.waiting import until
 
 STREAM, WEB = 9900, 8092
 # What each contender adds to the gateway's port.

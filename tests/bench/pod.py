@@ -7,7 +7,8 @@ from pathlib import Path
 
 from bench.common import bring_up, cabled, report
 from bench.dhcp import kea_resident_kib
-from lab.product import Daemon, resident_kib, until
+from lab.product import Daemon, resident_kib
+from lab.waiting import until
 
 IDLE_SECONDS = 130
 

@@ -9,7 +9,7 @@ from typing import Any
 from lab.netns import Process
 from lab.paths import BIN
 from lab.pod import MANAGEMENT, Pod
-from lab.product import until
+from lab.waiting import until
 
 # A cgroup namespace under a cgroup of its own keeps its systemd out of the real host's tree.
 BOOT = """

@@ -1,11 +1,13 @@
 """A host, its cables, a rack of machines, and an outside LAN with one client on it."""
 
+import json
 import random
 from pathlib import Path
 from typing import Any
 
 from lab.machine import PARTS, Machine
 from lab.netns import Netns
+from lab.waiting import until
 
 MANAGEMENT = "eno1"
 UPLINK = "eno2"
@@ -149,12 +151,18 @@ class Pod:
         return self._install(position)
 
     def add_guest(self, mac: str) -> Netns:
-        """Some other device on the management cable. Its link is eth0."""
+        """Some other device on the management cable. Its link is eth0, and works at once."""
         guest = Netns()
         self._guests.append(guest)
         self._join_switch(len(self.cables), f"guest{len(self._guests)}", guest, mac)
         guest.ip("link set eth0 up")
+        until(self._switches_forward)
         return guest
+
+    def _switches_forward(self) -> bool:
+        """A bridge hears of a port's carrier late, and until then drops its frames."""
+        ports = json.loads(self.cabling.run("bridge", "-json", "link").stdout)
+        return all(port["state"] == "forwarding" for port in ports if "LOWER_UP" in port["flags"])
 
     def truth(self) -> list[dict[str, Any]]:
         """Each machine as it sees itself, from the bottom up."""

@@ -5,30 +5,18 @@ import os
 import re
 import signal
 import subprocess
-import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from lab.bmc import PASSWORD
 from lab.netns import Process
 from lab.paths import BIN, DAEMON
 from lab.pod import Pod
 from lab.vipu import GATEWAY_PASSWORD
+from lab.waiting import until
 
 LOGINS = {"bmc": {"password": PASSWORD}, "gateway": {"password": GATEWAY_PASSWORD}}
-T = TypeVar("T")
-
-
-def until(condition: Callable[[], T], timeout: float = 60) -> T:
-    """The condition's first true value. The limit only keeps a failure from hanging."""
-    start = time.monotonic()
-    while not (value := condition()):
-        waited = time.monotonic() - start
-        if waited > timeout:
-            raise TimeoutError(f"still false after {timeout} s: {condition}")
-        time.sleep(min(0.03 + waited / 5, 0.4))
-    return value
 
 
 def is_real_root() -> bool:

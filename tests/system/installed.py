@@ -11,7 +11,8 @@ from lab.bmc import PASSWORD
 from lab.container import Container
 from lab.paths import BIN
 from lab.pod import Pod
-from lab.product import LOGINS, is_real_root, until
+from lab.product import LOGINS, is_real_root
+from lab.waiting import until
 
 UNIT = "gc-ipu-network"
 SETTINGS = "/etc/gc-ipu-network/settings.json"

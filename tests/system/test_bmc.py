@@ -7,8 +7,8 @@ import pytest
 from lab.bmc import PASSWORD
 from lab.machine import Machine
 from lab.pod import as_truth
-from lab.product import until
 from lab.services import Response
+from lab.waiting import until
 
 
 def start(cabled, count=1, **quirks):

@@ -9,7 +9,7 @@ import pytest
 
 from lab.dhcp_clients import KINDS, PROMPT_KINDS
 from lab.pod import as_truth
-from lab.product import until
+from lab.waiting import until
 
 
 @pytest.mark.parametrize("count", [1, 2, 4, 16])

@@ -13,7 +13,8 @@ import pytest
 
 from lab.dhcp_clients import KINDS
 from lab.pod import MANAGEMENT, as_truth
-from lab.product import Bus, until, watch_addresses
+from lab.product import Bus, watch_addresses
+from lab.waiting import until
 
 STEPS = int(os.environ.get("CHAOS_STEPS", 50))
 FIRST_SEED = int(os.environ.get("CHAOS_SEED", 1))

@@ -8,7 +8,8 @@ import jsonschema
 import pytest
 
 from lab.paths import BIN
-from lab.product import is_real_root, until
+from lab.product import is_real_root
+from lab.waiting import until
 
 ROOT = Path(__file__).parents[2]
 API = "io.gcipu.Network"

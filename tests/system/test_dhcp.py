@@ -10,7 +10,6 @@ import pytest
 
 from lab.dhcp_clients import KINDS
 from lab.pod import MANAGEMENT, as_truth
-from lab.product import until
 from lab.scripted_dhcp import (
     ACK,
     DISCOVER,
@@ -21,6 +20,7 @@ from lab.scripted_dhcp import (
     ScriptedClient,
     mac_bytes,
 )
+from lab.waiting import until
 
 HOST = "10.44.44.1"
 
@@ -131,8 +131,8 @@ def test_with_a_full_disk_known_clients_are_served_and_new_ones_wait(cabled):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "x", daemon.state_dir], check=True)
     try:
         daemon.start()
-        client = ScriptedClient(pod)
         until(lambda: daemon.status()["links"][0]["state"] == "up")
+        client = ScriptedClient(pod)
         known = client.lease().address
         with pytest.raises(OSError, match="No space"):
             (daemon.state_dir / "filler").write_bytes(bytes(65536))

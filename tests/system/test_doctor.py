@@ -8,8 +8,9 @@ import pytest
 
 from installed import CREDENTIALS, SETTINGS, UNIT, booted, needs_root
 from lab.bmc import PASSWORD
-from lab.product import LOGINS, until
+from lab.product import LOGINS
 from lab.vipu import CONTROLLER, GATEWAY_PASSWORD
+from lab.waiting import until
 
 pytestmark = needs_root
 

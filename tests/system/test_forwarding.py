@@ -12,7 +12,7 @@ import pytest
 from lab.bmc import PASSWORD
 from lab.demo import serial_through
 from lab.pod import CLIENT_ON_LAN, HOST_ON_LAN
-from lab.product import until
+from lab.waiting import until
 
 
 def connect(netns, port, address=HOST_ON_LAN):

@@ -3,7 +3,8 @@ import signal
 import pytest
 
 from lab.pod import HOST_ON_LAN, MANAGEMENT, UPLINK, as_truth
-from lab.product import until, watch_addresses
+from lab.product import watch_addresses
+from lab.waiting import until
 
 
 def link_states(daemon):

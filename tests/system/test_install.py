@@ -11,7 +11,8 @@ from installed import CREDENTIALS, SETTINGS, UNIT, booted, needs_root
 from lab.bmc import PASSWORD
 from lab.demo import serial_through
 from lab.pod import CLIENT_ON_LAN, HOST_ON_LAN, as_truth
-from lab.product import until, watch_addresses
+from lab.product import watch_addresses
+from lab.waiting import until
 
 pytestmark = needs_root
 

@@ -8,8 +8,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from lab.product import until
 from lab.services import Response, http
+from lab.waiting import until
 
 
 @pytest.mark.parametrize("file", ["settings_file", "credentials_file"])

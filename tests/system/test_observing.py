@@ -9,8 +9,8 @@ import pytest
 
 from lab.paths import UNPACKED
 from lab.pod import HOST_ON_LAN
-from lab.product import until
 from lab.scripted_dhcp import REQUEST, ScriptedClient
+from lab.waiting import until
 
 ROOT = Path(__file__).parents[2]
 PROMETHEUS = UNPACKED / "usr/bin"

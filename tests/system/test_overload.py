@@ -10,8 +10,9 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from lab.pod import HOST_ON_LAN, as_truth
-from lab.product import resident_kib, until
+from lab.product import resident_kib
 from lab.scripted_dhcp import ACK, DISCOVER, REQUEST, ScriptedClient
+from lab.waiting import until
 
 # Well below what any of these loads would take, if it were kept.
 GROWTH_KIB = 8 << 10

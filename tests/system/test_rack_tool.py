@@ -5,8 +5,8 @@ import pexpect
 import pytest
 
 from lab.bmc import PASSWORD
-from lab.product import until
 from lab.vipu import GATEWAY_PASSWORD
+from lab.waiting import until
 
 
 @pytest.fixture

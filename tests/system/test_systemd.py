@@ -9,7 +9,8 @@ import pytest
 from installed import UNIT, booted, needs_root
 from lab.demo import serial_through
 from lab.pod import as_truth
-from lab.product import until, watch_addresses
+from lab.product import watch_addresses
+from lab.waiting import until
 
 pytestmark = needs_root
 

@@ -2,7 +2,7 @@ import pytest
 
 from lab.demo import serial_through
 from lab.pod import as_truth
-from lab.product import until
+from lab.waiting import until
 
 
 def states(daemon):

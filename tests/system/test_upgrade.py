@@ -9,9 +9,9 @@ import pytest
 
 from lab.bmc import PASSWORD
 from lab.pod import as_truth
-from lab.product import until
 from lab.release import make_release
 from lab.vipu import GATEWAY_PASSWORD
+from lab.waiting import until
 
 
 class Rack:

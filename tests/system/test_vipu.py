@@ -8,9 +8,10 @@ import pytest
 
 from installed import booted, needs_root
 from lab.pod import as_truth
-from lab.product import LOGINS, until
+from lab.product import LOGINS
 from lab.release import make_release, pack
 from lab.vipu import CONTROLLER
+from lab.waiting import until
 
 pytestmark = needs_root
 
