@@ -45,34 +45,44 @@ def run_blotted(arguments: list[bytes]) -> None:
     run_tool(arguments)
 
 
-def log(text: bytes) -> None:
+def log(text: bytes, descriptor: int = 1) -> None:
     # A full disk must not stop a write of firmware.
     with contextlib.suppress(OSError):
-        os.write(1, text)
+        os.write(descriptor, text)
 
 
-def copy_output(pipe: int, arguments: list[bytes]) -> None:
+def copy_output(pipe: int, descriptor: int, arguments: list[bytes]) -> None:
     with open(pipe, "rb", buffering=0) as lines:
         for line in lines:
-            log(blot(line, arguments))
+            log(blot(line, arguments), descriptor)
+
+
+def copy_once_orphaned(parent: int, pipe: int, descriptor: int, arguments: list[bytes]) -> None:
+    """A pipe that no one reads would fill, and stall the tool in the middle of a write."""
+    os.read(parent, 1)
+    copy_output(pipe, descriptor, arguments)
 
 
 def run_logged(arguments: list[bytes]) -> None:
     ours, theirs = os.pipe()
+    # Nothing is written to this one. It ends when the parent does.
+    parent, held_by_parent = os.pipe()
     tool = os.fork()
     if tool == 0:
         # The log's lock shows that the tool lives, so it keeps a descriptor of it.
-        os.dup(1)
+        locked_log = os.dup(1)
         os.dup2(theirs, 1)
         os.dup2(theirs, 2)
-        # It keeps the pipe's other end as well, so that losing its parent cannot break it.
+        os.close(held_by_parent)
+        standby = (parent, ours, locked_log, arguments)
+        threading.Thread(target=copy_once_orphaned, args=standby, daemon=True).start()
         run_tool(arguments)
         return
     os.close(theirs)
     for name in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(name, signal.SIG_IGN)
     log(MARK + b"process %d\n" % tool)
-    copier = threading.Thread(target=copy_output, args=(ours, arguments), daemon=True)
+    copier = threading.Thread(target=copy_output, args=(ours, 1, arguments), daemon=True)
     copier.start()
     _, status = os.waitpid(tool, 0)
     # After a crash, a child that holds the pipe open may still be writing. After a success it is

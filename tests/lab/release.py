@@ -38,6 +38,7 @@ class Updater:
         self, os_release: Path, restart: Callable[[bool, Callable[[], None]], None]
     ) -> None:
         self.fault = ""
+        self.report = "done"
         self.may_finish = threading.Event()
         self.may_finish.set()
         self.orders: list[dict[str, Any]] = []
@@ -58,7 +59,7 @@ class Updater:
         if self.fault != "lie" and order["command"] in ("upgrade", "bmc-factory-reset"):
             self.restarting.acquire()
             threading.Thread(target=self._finish, args=(order,), daemon=True).start()
-        return Response(200, "done")
+        return Response(200, self.report)
 
     def _finish(self, order: dict[str, Any]) -> None:
         is_whole = order["command"] == "upgrade" and "component" not in order

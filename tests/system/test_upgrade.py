@@ -51,6 +51,12 @@ class Rack:
         until(lambda: any(self.writes()))
         tool.stop(signal.SIGKILL)
 
+    def writer(self):
+        """The log and the process id of the one write."""
+        [write] = self.daemon.status()["writes"]
+        log = Path(write["log"])
+        return log, int(re.findall(r"process (\d+)", log.read_text())[0])
+
     def writes(self):
         return [len(updater.orders) for updater in self.updaters.values()]
 
@@ -219,15 +225,27 @@ def test_a_killed_upgrade_resumes_and_a_late_writer_is_left_running(rack):
     rack.assert_whole_on("2.6.0")
 
 
+def test_a_writer_is_not_stalled_by_the_loss_of_its_launcher(rack):
+    rack = rack(1)
+    rack.updaters[1].report = f"copied a block as {GATEWAY_PASSWORD}\n" * 10_000
+    rack.kill_upgrade_while_writing(1)
+    log, writer = rack.writer()
+    launcher = re.findall(r"PPid:\s(\d+)", Path(f"/proc/{writer}/status").read_text())[0]
+    os.kill(int(launcher), signal.SIGKILL)
+    rack.updaters[1].may_finish.set()
+
+    status, outcomes, said = rack.upgrade("--yes", "--write-timeout", 60)
+    assert (status, outcomes, "gone without a result" in said) == (1, ["failed"], True)
+    assert "copied a block as [password]" in log.read_text()
+    assert GATEWAY_PASSWORD not in log.read_text()
+
+
 def test_a_writer_that_died_with_the_host_is_not_taken_for_done(rack):
     rack = rack(1)
     rack.kill_upgrade_while_writing(1)
-    [write] = rack.daemon.status()["writes"]
-    os.killpg(
-        os.getpgid(int(re.findall(r"process (\d+)", Path(write["log"]).read_text())[0])),
-        signal.SIGKILL,
-    )
-    Path(write["log"]).unlink()
+    log, writer = rack.writer()
+    os.killpg(os.getpgid(writer), signal.SIGKILL)
+    log.unlink()
     assert "cannot tell" in rack.upgrade("--yes")[2]
     assert [rack.upgrade("--unlock", *flags)[0] for flags in ([], ["--force"])] == [1, 0]
     assert set(rack.daemon.warnings()) == {"upgrade-failed"}
