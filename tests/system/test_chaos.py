@@ -149,7 +149,9 @@ class Chaos:
     def remove_address(self):
         link, _ = self.pick_link()
         self.removed[link] += 1
-        self.pod.host.ip(f"address flush dev {link} scope global")
+        # Not `flush`, which looks again and would remove the daemon's repair too.
+        [address] = self.pod.host.prefixes(link)
+        self.pod.host.ip(f"address del {address} dev {link}")
         yield
 
     @contextmanager

@@ -63,7 +63,7 @@ def test_a_route_in_any_table_is_an_overlap_but_a_vpns_default_is_not(cabled):
 def test_a_removed_address_is_restored_with_a_warning(ready):
     pod, daemon = ready()
     for _ in range(3):
-        pod.host.ip(f"address flush dev {MANAGEMENT}")
+        pod.host.ip(f"address del 10.44.44.1/25 dev {MANAGEMENT}")
         until(lambda: pod.host.prefixes(MANAGEMENT) == ["10.44.44.1/25"])
     assert "unmanaged" in daemon.warnings()["address-removed"]["fix"]
 
