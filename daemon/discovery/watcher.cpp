@@ -63,6 +63,7 @@ void Watcher::read_again() {
 
 void Watcher::wake() {
   woken_ = true;
+  if (Device* known = find_value(context_.store.state.devices, mac_)) known->awaits_check = true;
   end_pause();
 }
 
@@ -83,6 +84,7 @@ Task<> Watcher::run(std::shared_ptr<Watcher> self) {
       const Device before = self->device();
       const bool was_asked = self->power_done_ != nullptr;
       co_await self->check();
+      self->device().awaits_check = self->woken_;
       if (was_asked && !self->woken_) self->end_power_request(self->why_not_powered());
       if (self->device() != before) self->context_.changed();
       if (!self->woken_) co_await self->pause();

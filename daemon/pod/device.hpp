@@ -66,6 +66,8 @@ struct Device : DeviceRecord {
   Ipv4 address;
   PartState state = PartState::down;
   LoginState login = LoginState::untried;
+  /// Something, such as a new password, has called for a check that has not ended yet.
+  bool awaits_check = false;
   /// The certificate that it presents now.
   std::string seen_certificate;
   /// A different SSH key that a tool was shown.

@@ -178,7 +178,10 @@ class Resolver {
     if (!last || !last->first.gateway) return;
     const Device* gateway = find_value(devices_, *last->first.gateway);
     if (gateway == nullptr || gateway->state != PartState::up) return;
-    const std::string& serial = devices_.at(last->second).serial;
+    const Device& bmc = devices_.at(last->second);
+    const std::string& serial = bmc.serial;
+    // A serial that is about to be read may refute the pair. A stranger here was only now admitted.
+    if (serial.empty() && (bmc.awaits_check || bmc.login == LoginState::stranger)) return;
     const Pin* pin = pin_for(*last->first.number);
     if (!serial.empty() && pin != nullptr && !pin->serial.empty()) return;
     // Where metrics have proved other pairs, a gateway that names another serial is not this BMC's.

@@ -71,8 +71,18 @@ def test_without_a_password_all_that_needs_no_login_works(cabled):
     assert set(daemon.warnings()) == {"no-password"}
     assert [port["port"] for port in daemon.status()["forwarding"]["ports"]] == [8092, 9900]
 
+    may_answer = threading.Event()
+
+    def answer_late(_):
+        may_answer.wait(60)
+
+    pod.machines[1].web.intercept = answer_late
     daemon.set_credentials({"bmc": {"password": PASSWORD}})
     daemon.gcctl("reload")
+    until(lambda: daemon.unit(2)["bmc"])
+    # It is the last one left, but its serial may yet show that it is another machine's.
+    assert daemon.unit(1)["bmc"] is None
+    may_answer.set()
     assert as_truth(daemon.wait_ready()) == pod.truth()
 
 

@@ -89,6 +89,24 @@ TEST_CASE_METHOD(Rack, "with no evidence nothing is paired, until only one pair 
   CHECK((holds(2, 2) && roster[1].bmc->basis == Basis::elimination));
 }
 
+TEST_CASE_METHOD(Rack, "the last BMC is not paired while its serial is about to be read") {
+  for (size_t machine = 1; machine <= 3; ++machine) add_gateway(machine, machine);
+  add_bmc(1);
+  add_bmc(2);
+  Device& last = add(bmc_of(3), Role::bmc);
+  last.login = LoginState::stranger;
+  settle();
+  settle();
+  CHECK((last.admitted && !roster[2].bmc));
+  last.login = LoginState::ok;
+  last.awaits_check = true;
+  settle();
+  CHECK(!roster[2].bmc);
+  last.awaits_check = false;
+  settle();
+  CHECK(holds(3, 3));
+}
+
 TEST_CASE_METHOD(Rack, "numbers follow machines when cables are swapped") {
   fill();
   std::swap(devices[gateway_of(1)].cable, devices[gateway_of(2)].cable);
