@@ -183,6 +183,7 @@ Task<> Watcher::read_bmc(BmcClient& client) {
   }
   if (wants_inventory_) {
     const Inventory found = co_await client.read_inventory();
+    device().has_been_read = true;
     device().firmware = found.firmware;
     if (found.serial.empty()) {
       ++fruitless_reads_;

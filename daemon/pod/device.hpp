@@ -68,6 +68,8 @@ struct Device : DeviceRecord {
   LoginState login = LoginState::untried;
   /// Something, such as a new password, has called for a check that has not ended yet.
   bool awaits_check = false;
+  /// Its inventory has been read to the end, whether or not that gave a serial.
+  bool has_been_read = false;
   /// The certificate that it presents now.
   std::string seen_certificate;
   /// A different SSH key that a tool was shown.

@@ -124,7 +124,8 @@ class WarningFinder {
            who + " wants its first password changed before it answers",
            fmt::format("log in to {} and change it, put the new one in {} and run `gcctl reload`",
                        bmc.address, facts_.credentials_path));
-    } else if (bmc.login == LoginState::ok && bmc.serial.empty() && bmc.trouble.empty()) {
+    } else if (bmc.login == LoginState::ok && bmc.has_been_read && bmc.serial.empty() &&
+               bmc.trouble.empty()) {
       warn("no-serial", mac.str(), who + " reports no real serial",
            fmt::format("it is asked again; or join it with `gcctl unit assign N --bmc-mac {}`",
                        mac));
@@ -182,6 +183,8 @@ class WarningFinder {
     }
     // Without a login nothing could have joined it, and that has its own warning.
     if (is_bmc && device.login != LoginState::ok) return;
+    // Its serial is still on the way.
+    if (is_bmc && !device.has_been_read && device.trouble.empty()) return;
     warn("unassigned", mac.str(),
          fmt::format("{} is in no unit: {}", title(mac, device),
                      is_bmc ? "no gateway names its serial" : "it answers on no RDMA cable"),
