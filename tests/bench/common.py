@@ -32,6 +32,14 @@ def bring_up(daemon: Daemon) -> None:
     daemon.wait_ready()
 
 
+def cache_files_of(process: Process) -> None:
+    """A fault also maps its neighbours if they are cached, which counts as resident memory."""
+    maps = Path(f"/proc/{process.popen.pid}/maps").read_text().splitlines()
+    for name in {line.split(maxsplit=5)[-1] for line in maps if " r-xp " in line}:
+        if name.startswith("/"):
+            Path(name).read_bytes()
+
+
 def peer_environment(folder: Path) -> dict[str, str]:
     libraries = ":".join(map(str, UNPACKED.glob("usr/lib/*-linux-*")))
     places = {"KEA_PIDFILE_DIR": str(folder), "KEA_LOCKFILE_DIR": str(folder)}

@@ -12,7 +12,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from bench.common import cabled, medians, peer_environment, report, start_peer, unpacked
+from bench.common import (
+    cabled,
+    cache_files_of,
+    medians,
+    peer_environment,
+    report,
+    start_peer,
+    unpacked,
+)
 from lab.netns import Process
 from lab.product import Daemon, resident_kib
 from lab.scripted_dhcp import DISCOVER, REQUEST, Options, ScriptedClient
@@ -164,6 +172,8 @@ class Contest:
 def kea_resident_kib() -> int:
     with cabled(4) as daemon:
         contest = Contest(daemon)
+        with contest.serving("Kea") as kea:
+            cache_files_of(kea)
         with contest.serving("Kea") as kea:
             Load(contest.client, range(100, 111)).lease()
             return resident_kib(kea)

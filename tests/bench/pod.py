@@ -5,7 +5,7 @@ import statistics
 import time
 from pathlib import Path
 
-from bench.common import bring_up, cabled, report
+from bench.common import bring_up, cabled, cache_files_of, report
 from bench.dhcp import kea_resident_kib
 from lab.product import Daemon, resident_kib
 from lab.waiting import until
@@ -64,8 +64,11 @@ def restart_until_ready(daemon: Daemon) -> float:
 def run() -> None:
     for count, subnet in ((4, "10.44.44.0/24"), (40, "10.44.44.0/23")):
         with cabled(count, subnet=subnet, allow_port_forwarding=True) as daemon:
-            bring_up(daemon)
+            daemon.start()
             assert daemon.process
+            cache_files_of(daemon.process)
+            daemon.stop()
+            bring_up(daemon)
             size = f"{count} machines"
             report(
                 f"{size}: CPU when idle",
