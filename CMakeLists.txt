@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gc-ipu-network VERSION 0.1.0 LANGUAGES CXX)
+project(gc-ipu-network VERSION 0.2.0 LANGUAGES CXX)
 
 # D-Bus reads policies from nowhere else, so this is where a plain install goes too.
 if(CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT)
@@ -15,6 +15,7 @@ add_subdirectory(daemon)
 add_subdirectory(ctl)
 add_custom_target(programs DEPENDS direct-attach-setup gc-ipu-networkd gcctl gcctl-doctor rack_tool)
 add_subdirectory(systemd)
+add_subdirectory(packaging)
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

@@ -9,8 +9,15 @@ find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(libnl REQUIRED IMPORTED_TARGET libnl-route-3.0)
 pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
-pkg_check_modules(sdbus REQUIRED IMPORTED_TARGET sdbus-c++>=1.2)
+pkg_check_modules(sdbus REQUIRED IMPORTED_TARGET sdbus-c++>=0.8.3)
 string(REGEX MATCH "^[0-9]+" sdbus_major ${sdbus_VERSION})
+
+if(GCIPU_PORTABLE)
+  # The shared library would bring XML and ICU with it, for formats that we never read.
+  find_file(static_archive libarchive.a PATH_SUFFIXES lib REQUIRED)
+  set_target_properties(LibArchive::LibArchive PROPERTIES IMPORTED_LOCATION ${static_archive}
+                        INTERFACE_LINK_LIBRARIES "z;bz2;lzma;zstd;lz4;OpenSSL::Crypto")
+endif()
 
 # The parts of Asio and Beast that are not templates, compiled once.
 file(CONFIGURE OUTPUT asio.cpp CONTENT [[

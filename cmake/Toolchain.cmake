@@ -1,5 +1,6 @@
 option(GCIPU_WERROR "Treat compiler warnings as errors" OFF)
 option(GCIPU_SANITIZE "Build with ASan, UBSan and libFuzzer; needs clang" OFF)
+option(GCIPU_PORTABLE "Package with our own libraries; set by packaging/portable" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

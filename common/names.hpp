@@ -11,6 +11,8 @@ inline constexpr const char* default_socket_path = "/run/gc-ipu-network/control"
 inline constexpr const char* setup_log_folder = "/var/log/gc-ipu-network";
 inline constexpr const char* varlink_interface = "io.gcipu.Network";
 
+inline constexpr const char* missing_account_fix =
+    "install the package again; after `cmake --install`, run `systemd-sysusers`";
 inline constexpr const char* maintenance_fix =
     "wait for it; if it was cut short, `rack_tool upgrade` goes on, and "
     "`rack_tool upgrade --unlock` gives up";

@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "common/error.hpp"
+#include "common/link_binding.hpp"
 
 namespace gcipu {
 namespace {
@@ -62,9 +63,11 @@ Fd start_connecting(const Endpoint& target, const std::string& link, void (*prep
   return fd;
 }
 
-Fd connect_within(const Endpoint& target, const std::string& link, int milliseconds) {
-  Fd fd = start_connecting(target, link);
-  if (!fd) return {};
+Fd connect_as_user(const Endpoint& target, const std::string& link, const std::string& control_path,
+                   int milliseconds) {
+  Fd fd = new_socket(SOCK_STREAM);
+  bind_to_link_as_user(check_syscall(fd.get(), "make a socket"), link, control_path);
+  if (call_with<connect>(fd.get(), target) < 0 && errno != EINPROGRESS) return {};
   pollfd wait{fd.get(), POLLOUT, 0};
   errno = poll(&wait, 1, milliseconds) == 1 ? take_socket_error(fd.get()) : ETIMEDOUT;
   return errno == 0 && fcntl(fd.get(), F_SETFL, 0) == 0 ? std::move(fd) : Fd();

@@ -22,8 +22,10 @@ Fd listen_tcp(const Endpoint& endpoint, const std::string& link);
 Fd start_connecting(const Endpoint& target, const std::string& link,
                     void (*prepare)(int fd) = nullptr);
 
-/// The same, but it waits for the connection, and the socket then blocks.
-Fd connect_within(const Endpoint& target, const std::string& link, int milliseconds);
+/// The same for a tool. It waits for the connection, and the socket then blocks. Throws Error if
+/// neither it nor the daemon at `control_path` can tie the socket to the link.
+Fd connect_as_user(const Endpoint& target, const std::string& link, const std::string& control_path,
+                   int milliseconds);
 
 /// Takes the error that the kernel holds for a socket: 0 if there is none.
 int take_socket_error(int fd);

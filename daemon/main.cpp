@@ -20,6 +20,7 @@ int main(int argc, char** argv) try {
   add_path("--credentials", options.paths.credentials, "FILE", "Logins");
   add_path("--state-dir", options.paths.state_dir, "DIR", "State");
   add_path("--socket", options.socket, "PATH", "Control socket");
+  app.add_option("--user", options.user, "Give up root, and run as this user")->type_name("NAME");
   app.add_flag("--no-dbus", options.no_dbus, "Stay off the system bus");
   auto* check =
       app.add_flag("--check", only_check, "Validate the settings, print the plan, touch nothing");

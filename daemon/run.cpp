@@ -8,12 +8,14 @@
 #include "common/names.hpp"
 #include "common/text.hpp"
 #include "daemon/bus/bus_server.hpp"
+#include "daemon/control/link_binder.hpp"
 #include "daemon/control/varlink_server.hpp"
 #include "daemon/methods/methods.hpp"
 #include "daemon/methods/status_json.hpp"
 #include "daemon/metrics/metrics_server.hpp"
 #include "daemon/runtime/log_output.hpp"
 #include "daemon/runtime/notifier.hpp"
+#include "daemon/runtime/privileges.hpp"
 
 namespace gcipu {
 namespace {
@@ -48,6 +50,7 @@ std::string status_line(const Report& report) {
 }
 
 void serve(const Options& options) {
+  if (!options.user.empty()) become_user(options.user);
   Settings settings = load_settings(options.paths.settings);
   prepare_process(options);
   Loop loop;
@@ -60,6 +63,7 @@ void serve(const Options& options) {
   add_changes(methods, service, log);
   const VarlinkServer socket(loop, methods, options.socket);
   log.listeners.emplace_back([&](const Event& event) { socket.announce(event); });
+  const LinkBinder binder(loop, options.socket);
 
   std::optional<BusServer> bus;
   if (!options.no_dbus) {

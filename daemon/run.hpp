@@ -7,6 +7,8 @@ namespace gcipu {
 struct Options {
   Paths paths;
   std::string socket;
+  /// Who to become, if it is started as root.
+  std::string user;
   bool no_dbus = false;
   bool as_json = false;
 };

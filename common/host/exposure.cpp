@@ -1,5 +1,6 @@
 #include "common/host/exposure.hpp"
 
+#include "common/host/legacy_iptables.hpp"
 #include "common/host/netlink.hpp"
 
 namespace gcipu {
@@ -8,7 +9,8 @@ std::optional<Warning> find_exposure(const KernelView& kernel, const std::set<in
   const KernelLink* routing = find_where(kernel.links, [&](const KernelLink& link) {
     return link.forwards && link.carrier && link.name != "lo" && !our_links.contains(link.index);
   });
-  if (routing == nullptr || forward_policy_drops()) return std::nullopt;
+  if (routing == nullptr || forward_policy_drops() || legacy_forward_chain_drops())
+    return std::nullopt;
   return Warning{
       "pod-exposed", "",
       fmt::format(

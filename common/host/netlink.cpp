@@ -174,7 +174,14 @@ void change_link(nl_sock* socket, int link_index, Edit edit) {
   check(rtnl_link_change(socket, found, change.get(), 0));
 }
 
-int note_dropping_chain(nl_msg* message, void* drops) {
+struct NftablesChains {
+  bool exist = false;
+  bool drop_forwarded = false;
+};
+
+int note_chain(nl_msg* message, void* found) {
+  auto& chains = *static_cast<NftablesChains*>(found);
+  chains.exist = true;
   nlmsghdr* header = nlmsg_hdr(message);
   const auto family = static_cast<const nfgenmsg*>(nlmsg_data(header))->nfgen_family;
   nlattr* hook = nlmsg_find_attr(header, sizeof(nfgenmsg), NFTA_CHAIN_HOOK);
@@ -183,9 +190,23 @@ int note_dropping_chain(nl_msg* message, void* drops) {
   nlattr* number = nla_find(static_cast<nlattr*>(nla_data(hook)), nla_len(hook), NFTA_HOOK_HOOKNUM);
   if ((family == NFPROTO_IPV4 || family == NFPROTO_INET) && number != nullptr &&
       ntohl(nla_get_u32(number)) == NF_INET_FORWARD && ntohl(nla_get_u32(policy)) == NF_DROP) {
-    *static_cast<bool*>(drops) = true;
+    chains.drop_forwarded = true;
   }
   return NL_OK;
+}
+
+NftablesChains read_nftables_chains() {
+  const NetlinkSocket socket(nl_socket_alloc());
+  nfgenmsg request{.nfgen_family = NFPROTO_UNSPEC, .version = NFNETLINK_V0};
+  NftablesChains chains;
+  nl_socket_modify_cb(socket.get(), NL_CB_VALID, NL_CB_CUSTOM, note_chain, &chains);
+  // A kernel without nftables refuses the request, and has no chain.
+  if (nl_connect(socket.get(), NETLINK_NETFILTER) == 0 &&
+      nl_send_simple(socket.get(), NFNL_SUBSYS_NFTABLES << 8 | NFT_MSG_GETCHAIN, NLM_F_DUMP,
+                     &request, sizeof request) >= 0) {
+    nl_recvmsgs_default(socket.get());
+  }
+  return chains;
 }
 
 }  // namespace
@@ -259,18 +280,8 @@ void NetlinkEvents::discard() const {
   }
 }
 
-bool forward_policy_drops() {
-  const NetlinkSocket socket(nl_socket_alloc());
-  nfgenmsg request{.nfgen_family = NFPROTO_UNSPEC, .version = NFNETLINK_V0};
-  bool drops = false;
-  nl_socket_modify_cb(socket.get(), NL_CB_VALID, NL_CB_CUSTOM, note_dropping_chain, &drops);
-  // A kernel without nftables refuses the request, and has no such chain.
-  if (nl_connect(socket.get(), NETLINK_NETFILTER) == 0 &&
-      nl_send_simple(socket.get(), NFNL_SUBSYS_NFTABLES << 8 | NFT_MSG_GETCHAIN, NLM_F_DUMP,
-                     &request, sizeof request) >= 0) {
-    nl_recvmsgs_default(socket.get());
-  }
-  return drops;
-}
+bool has_nftables_chains() { return read_nftables_chains().exist; }
+
+bool forward_policy_drops() { return read_nftables_chains().drop_forwarded; }
 
 }  // namespace gcipu

@@ -42,6 +42,8 @@ class NetlinkEvents {
   NetlinkSocket socket_;
 };
 
+bool has_nftables_chains();
+
 /// Whether an nftables chain, iptables-nft's included, drops forwarded IPv4 by default.
 bool forward_policy_drops();
 

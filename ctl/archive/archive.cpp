@@ -10,6 +10,7 @@
 
 #include "common/error.hpp"
 #include "common/text.hpp"
+#include "ctl/system/locale.hpp"
 
 namespace gcipu {
 namespace {
@@ -28,14 +29,19 @@ ArchiveReader::ArchiveReader(std::string source)
       is_folder_(std::filesystem::is_directory(source_)),
       reader_(is_folder_ ? archive_read_disk_new() : archive_read_new(), archive_read_free) {
   // In the C locale, libarchive cannot pass on a name that is not ASCII.
-  std::setlocale(LC_CTYPE, "C.UTF-8");
+  std::setlocale(LC_CTYPE, utf8_locale());
   if (is_folder_) {
     archive_read_disk_set_symlink_physical(reader_.get());
     check_read(archive_read_disk_open(reader_.get(), source_.c_str()));
     return;
   }
   packed_size_ = std::filesystem::file_size(source_);
-  archive_read_support_filter_all(reader_.get());
+  for (const auto support_filter :
+       {archive_read_support_filter_bzip2, archive_read_support_filter_compress,
+        archive_read_support_filter_gzip, archive_read_support_filter_lz4,
+        archive_read_support_filter_lzip, archive_read_support_filter_lzma,
+        archive_read_support_filter_xz, archive_read_support_filter_zstd})
+    support_filter(reader_.get());
   archive_read_support_format_tar(reader_.get());
   check_read(archive_read_open_filename(reader_.get(), source_.c_str(), 1 << 16));
 }

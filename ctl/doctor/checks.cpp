@@ -51,7 +51,7 @@ Faults only_the_daemon_knows(const Patient& patient) {
 Json examine(const Patient& patient) {
   std::vector<Check> checks;
   for (const auto group :
-       {host_checks, link_checks, firewall_checks, machine_checks, poplar_checks})
+       {host_checks, link_checks, firewall_checks, selinux_checks, machine_checks, poplar_checks})
     append(checks, group());
   checks.push_back({"other-warnings", "the daemon has no other warning", only_the_daemon_knows});
 
@@ -65,7 +65,11 @@ Json examine(const Patient& patient) {
     } catch (const Unknowable& lack) {
       unknown = lack.why;
     } catch (const Error& error) {
-      faults.push_back({error.what(), error.fix()});
+      if (error.kind() == ErrorKind::not_permitted) {
+        unknown = error.what();
+      } else {
+        faults.push_back({error.what(), error.fix()});
+      }
     }
     for (Json& warning : unreported) {
       if (warning.is_null()) continue;

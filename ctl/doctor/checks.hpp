@@ -14,6 +14,8 @@ namespace gcipu {
 
 /// What the checks look at.
 struct Patient {
+  /// The daemon's socket.
+  std::string control_path;
   KernelView kernel;
   std::optional<Settings> settings_if_good;
   std::optional<Error> settings_fault;
@@ -55,6 +57,7 @@ Faults only_the_daemon_knows(const Patient& patient);
 std::vector<Check> host_checks();
 std::vector<Check> link_checks();
 std::vector<Check> firewall_checks();
+std::vector<Check> selinux_checks();
 std::vector<Check> machine_checks();
 std::vector<Check> poplar_checks();
 

@@ -1,6 +1,6 @@
-#include "common/host/link_use.hpp"
 #include "ctl/doctor/checks.hpp"
 #include "ctl/survey/firewall.hpp"
+#include "ctl/survey/openings.hpp"
 #include "ctl/survey/service.hpp"
 
 namespace gcipu {
@@ -33,20 +33,23 @@ Faults check_dhcp(const Patient& patient) {
 
 Faults check_forwards(const Patient& patient) {
   const Settings& settings = patient.settings();
-  const KernelLink* uplink = default_route_link(patient.kernel);
-  const std::string link =
-      settings.ext_net_if.empty() && uplink != nullptr ? uplink->name : settings.ext_net_if;
+  const std::string link = external_link(settings, patient.kernel);
   const bool enabled = patient.status_if_running
                            ? member(member(patient.status(), "forwarding"), "enabled") == true
                            : settings.allow_port_forwarding == true;
   if (!enabled) throw Unknowable{"forwarding is off"};
   Faults faults;
-  for (const uint16_t port : forwarded_ports(settings)) {
+  for (const uint16_t port : forwarded_ports(settings, patient.status_if_running)) {
     for (const char* hook : {"ingress", "input"}) {
       if (const auto blockage = find_blockage(firewall(), hook, {link, "tcp", port})) {
         faults.push_back(fault_of(*blockage, fmt::format("port {} on {}", port, link)));
       }
     }
+  }
+  // These two would undo a rule that was added behind their backs.
+  if (!faults.empty() && !running_firewall().empty()) {
+    for (Fault& fault : faults)
+      fault.fix = "run `direct-attach-setup install --non-interactive --open-firewall`";
   }
   return faults;
 }
@@ -54,8 +57,8 @@ Faults check_forwards(const Patient& patient) {
 Faults check_nat(const Patient& patient) {
   const Settings& settings = patient.settings();
   Faults faults;
-  for (const FirewallRule& rule :
-       find_forwards(firewall(), forwarded_ports(settings), settings.subnet)) {
+  for (const FirewallRule& rule : find_forwards(
+           firewall(), forwarded_ports(settings, patient.status_if_running), settings.subnet)) {
     faults.push_back(
         {rule.description + " opens a port of the pod, whatever `gcctl forward` says",
          fmt::format("run `{}`, and take it out of any saved rules", command_line(rule.removal))});

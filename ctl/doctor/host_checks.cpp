@@ -60,7 +60,7 @@ Faults check_exposure(const Patient& patient) {
 Faults check_ports(const Patient& patient) {
   if (patient.status_if_running) return {};
   Faults faults;
-  for (const uint16_t port : forwarded_ports(patient.settings())) {
+  for (const uint16_t port : forwarded_ports(patient.settings(), std::nullopt)) {
     for (const Listener& other : listeners_on("tcp", port)) {
       faults.push_back({fmt::format("{} listens on port {}",
                                     other.program.empty() ? "a program" : other.program, port),

@@ -56,11 +56,14 @@ Faults check_mtus(const Patient& patient) {
     const Json& rnic = member(unit, "rnic");
     const KernelLink* link = patient.kernel.find(string_member(rnic, "link"));
     const auto address = Ipv4::parse(string_member(rnic, "address"));
-    if (link == nullptr || !is_up(rnic) || !answers_echo(link->name, *address, small)) continue;
+    const auto answers = [&](int bytes) {
+      return answers_echo(link->name, patient.control_path, *address, bytes);
+    };
+    if (link == nullptr || !is_up(rnic) || !answers(small)) continue;
     probed = true;
-    const bool takes_ours = answers_echo(link->name, *address, link->mtu);
+    const bool takes_ours = answers(link->mtu);
     // The answer comes back in fragments of the machine's own MTU.
-    if (takes_ours && answers_echo(link->name, *address, above_any_mtu)) continue;
+    if (takes_ours && answers(above_any_mtu)) continue;
     faults.push_back({fmt::format("unit {}'s RNIC has a {} MTU than the {} of {}, which hangs RDMA",
                                   to_text(member(unit, "unit")), takes_ours ? "larger" : "smaller",
                                   link->mtu, link->name),
@@ -77,6 +80,7 @@ bool has_roce_v2_gid(const std::string& device, Ipv4 address) {
                                   address.value >> 16, address.value & 0xffff);
   for (const std::string& port : names_in(device + "/ports")) {
     const std::string folder = fmt::format("{}/ports/{}", device, port);
+    if (!exists(folder + "/gid_attrs")) throw Unknowable{"this kernel does not show a GID's type"};
     for (const std::string& index : names_in(folder + "/gids")) {
       if (peek(fmt::format("{}/gids/{}", folder, index)) == wanted &&
           peek(fmt::format("{}/gid_attrs/types/{}", folder, index)) == "RoCE v2") {

@@ -9,8 +9,9 @@
 namespace gcipu {
 namespace {
 
-Patient admit(const std::string& settings_path, Client& client) {
-  Patient patient{.kernel = Netlink().dump(), .status_if_running = status_from(client)};
+Patient admit(const std::string& settings_path, const std::string& socket, Client& client) {
+  Patient patient{
+      .control_path = socket, .kernel = Netlink().dump(), .status_if_running = status_from(client)};
   try {
     patient.settings_if_good = load_settings(settings_path);
   } catch (const Error& error) {
@@ -62,7 +63,7 @@ int main(int argc, char** argv) try {
   app.add_flag("--json", as_json);
   return run_tool(app, argc, argv, [&] {
     const auto client = client_for(use_bus ? "" : socket);
-    const Patient patient = admit(settings, *client);
+    const Patient patient = admit(settings, socket, *client);
     const Json results = examine(patient);
     const bool healthy = count_of(results, "fail") == 0;
     const Json findings{{"healthy", healthy}, {"checks", results}};

@@ -16,16 +16,16 @@ constexpr uint16_t controller_port = 8090;
 constexpr uint16_t ipuof_port = 50052;
 constexpr const char* run_install = "run `direct-attach-setup install`";
 
-bool accepts(const Json& part, uint16_t port, const std::string& link) {
-  return static_cast<bool>(
-      connect_within({Ipv4::parse(string_member(part, "address")).value(), port}, link, 2000));
+bool accepts(const Patient& patient, const Json& part, uint16_t port, const std::string& link) {
+  const Endpoint target{Ipv4::parse(string_member(part, "address")).value(), port};
+  return static_cast<bool>(connect_as_user(target, link, patient.control_path, 2000));
 }
 
 Faults check_controller(const Patient& patient) {
   const std::string link = management_link(patient.status());
   for (const Json& unit : member(patient.status(), "units")) {
     if (member(unit, "master") != true || !is_up(member(unit, "gateway"))) continue;
-    if (accepts(member(unit, "gateway"), controller_port, link)) return {};
+    if (accepts(patient, member(unit, "gateway"), controller_port, link)) return {};
     return {{fmt::format("no V-IPU controller answers on unit {}'s gateway, port {}",
                          shown(unit, "unit"), controller_port),
              run_install}};
@@ -40,7 +40,7 @@ Faults check_ipuof(const Patient& patient) {
     const Json& rnic = member(unit, "rnic");
     if (!is_up(rnic) || member(unit, "state") == "disabled") continue;
     tried = true;
-    if (accepts(rnic, ipuof_port, string_member(rnic, "link"))) continue;
+    if (accepts(patient, rnic, ipuof_port, string_member(rnic, "link"))) continue;
     faults.push_back(
         {fmt::format("IPUoF does not answer on unit {}'s RNIC, port {}", shown(unit, "unit"),
                      ipuof_port),

@@ -13,9 +13,11 @@ namespace {
 
 std::string role_of(const std::string& device) { return device == "bmc" ? "bmc" : "gateway"; }
 
-/// Each machine's output is shown whole, as soon as it has ended.
+/// Each machine's output is shown whole, as soon as it has ended. Once the command has succeeded,
+/// `confirm` throws Error or adds to that output.
 int run_everywhere(RackRun& run, const Words& roles, const std::string& command,
-                   const std::string& input, const char* on_success) {
+                   const std::string& input = {},
+                   const std::function<std::string(Remote&)>& confirm = {}) {
   catch_interrupts();
   const Rack rack = run.rack();
   std::vector<Remote> remotes;
@@ -38,7 +40,8 @@ int run_everywhere(RackRun& run, const Words& roles, const std::string& command,
     try {
       const Finished finished =
           remote.run(command, std::chrono::seconds(run.options.timeout_seconds), input);
-      const std::string out = finished.out + (finished.succeeded() ? on_success : "");
+      const std::string out =
+          finished.out + (finished.succeeded() && confirm ? confirm(remote) : "");
       if (!out.empty()) run.console.show(labelled(out));
       run.console.show_errors(labelled(finished.err));
       if (finished.timed_out) {
@@ -87,12 +90,18 @@ int set_power(RackRun& run, PowerVerb verb) {
 }
 
 int run_command(RackRun& run) {
-  return run_everywhere(run, {role_of(run.options.device)}, run.options.command, "", "");
+  return run_everywhere(run, {role_of(run.options.device)}, run.options.command);
 }
 
 int install_key(RackRun& run) {
-  return run_everywhere(run, {"bmc", "gateway"}, from_profile("install_key"),
-                        public_key(run.options.key_file) + "\n", "the key is installed");
+  const std::string key = public_key(run.options.key_file);
+  const auto confirm = [&](Remote& remote) {
+    if (remote.accepts_key(key)) return "the key is installed";
+    throw Error(
+        remote.name + " has stored the key, but does not accept it",
+        "an old BMC takes only RSA keys: make one with `ssh-keygen -t rsa`, and give --key");
+  };
+  return run_everywhere(run, {"bmc", "gateway"}, from_profile("install_key"), key + "\n", confirm);
 }
 
 int open_shell(RackRun& run) {

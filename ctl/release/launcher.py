@@ -4,9 +4,9 @@
 Descriptor 3 holds the tool's path and its arguments, each ended by a NUL byte. With --logged, the
 tool's output is copied with its passwords blotted out, between two lines that writer.cpp reads.
 With --blotted it keeps its terminal, so only what it prints through Python can be blotted.
-"""
 
-from __future__ import annotations
+It runs on Python 3.6, which CentOS 7 and Ubuntu 18.04 have.
+"""
 
 import contextlib
 import io
@@ -15,24 +15,25 @@ import runpy
 import signal
 import sys
 import threading
+from typing import List
 
 MARK = b"gc-ipu-network: "
 
 
-def run_tool(arguments: list[bytes]) -> None:
+def run_tool(arguments: List[bytes]) -> None:
     sys.argv = [os.fsdecode(word) for word in arguments]
     sys.path[0] = os.path.dirname(sys.argv[0])
     runpy.run_path(sys.argv[0], run_name="__main__")
 
 
-def blot(text: bytes, arguments: list[bytes]) -> bytes:
+def blot(text: bytes, arguments: List[bytes]) -> bytes:
     machine = arguments[arguments.index(b"--ipum") :]
     for password in sorted(filter(None, (machine[5], machine[7])), key=len, reverse=True):
         text = text.replace(password, b"[password]")
     return text
 
 
-def run_blotted(arguments: list[bytes]) -> None:
+def run_blotted(arguments: List[bytes]) -> None:
     class Output(io.TextIOWrapper):
         def write(self, text: str) -> int:
             super().write(os.fsdecode(blot(os.fsencode(text), arguments)))
@@ -51,19 +52,19 @@ def log(text: bytes, descriptor: int = 1) -> None:
         os.write(descriptor, text)
 
 
-def copy_output(pipe: int, descriptor: int, arguments: list[bytes]) -> None:
+def copy_output(pipe: int, descriptor: int, arguments: List[bytes]) -> None:
     with open(pipe, "rb", buffering=0) as lines:
         for line in lines:
             log(blot(line, arguments), descriptor)
 
 
-def copy_once_orphaned(parent: int, pipe: int, descriptor: int, arguments: list[bytes]) -> None:
+def copy_once_orphaned(parent: int, pipe: int, descriptor: int, arguments: List[bytes]) -> None:
     """A pipe that no one reads would fill, and stall the tool in the middle of a write."""
     os.read(parent, 1)
     copy_output(pipe, descriptor, arguments)
 
 
-def run_logged(arguments: list[bytes]) -> None:
+def run_logged(arguments: List[bytes]) -> None:
     ours, theirs = os.pipe()
     # Nothing is written to this one. It ends when the parent does.
     parent, held_by_parent = os.pipe()

@@ -5,6 +5,8 @@
 #include "common/containers.hpp"
 #include "common/names.hpp"
 #include "common/text.hpp"
+#include "ctl/system/locale.hpp"
+#include "ctl/system/packages.hpp"
 #include "ctl/system/peek.hpp"
 
 namespace gcipu {
@@ -16,7 +18,7 @@ std::string python_of(const Release& release) {
   std::string own = environment_of(release) + "/bin/python3";
   if (exists(own)) return own;
   const auto python = find_program("python3");
-  if (!python) throw Error("a release's tool needs Python 3", "run `sudo apt-get install python3`");
+  if (!python) throw Error("a release's tool needs Python 3", advice_to_install({"python3"}));
   return *python;
 }
 
@@ -28,18 +30,18 @@ Command as_owner(const Release& release, const Words& words) {
                 release.folder + " belongs to root, and a release's code is not run as root",
                 fmt::format("run `sudo chown -R {}: {}`", caller.name, shell_word(release.folder)));
   }
-  if (geteuid() == owner.uid) return {words};
+  // In the C locale, Python 3.6 fails on any text that is not ASCII.
+  Command command{.words = words, .environment = {fmt::format("LC_ALL={}", utf8_locale())}};
+  if (geteuid() == owner.uid) return command;
   if (geteuid() != 0) {
     throw Error(
         ErrorKind::not_permitted,
         fmt::format("{} belongs to {}, and its code runs only as them", release.folder, owner.name),
         fmt::format("run this as {}, or with sudo", owner.name));
   }
-  Command command{
-      .words = {"setpriv", "--reuid", std::to_string(owner.uid), "--regid",
-                std::to_string(owner.gid), "--init-groups", "--"},
-      .environment = {"HOME=" + owner.home, "USER=" + owner.name, "LOGNAME=" + owner.name}};
-  append(command.words, words);
+  command.account = owner;
+  append(command.environment,
+         Words{"HOME=" + owner.home, "USER=" + owner.name, "LOGNAME=" + owner.name});
   return command;
 }
 
@@ -114,7 +116,7 @@ void install_packages(const Release& release, const Words& pip_arguments) {
     const FilesAs files(release.owner());
     std::filesystem::remove_all(folder);
     throw Error("Python could not make a virtual environment in " + release.folder,
-                "run `sudo apt-get install python3-venv`, and try again");
+                advice_to_install({"python3 -m venv"}) + ", and try again");
   }
   Command pip = as_owner(release, {python_of(release), "-m", "pip", "install"});
   append(pip.words, pip_arguments);

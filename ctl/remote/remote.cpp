@@ -1,8 +1,6 @@
 #include "ctl/remote/remote.hpp"
 
 #include <algorithm>
-#include <array>
-#include <filesystem>
 
 #include "common/containers.hpp"
 #include "common/names.hpp"
@@ -15,26 +13,6 @@ namespace gcipu {
 namespace {
 
 constexpr int ssh_failed = 255;
-constexpr const char* key_alias = "machine";
-
-/// ssh closes the descriptors that it inherits, so it is given ours by path.
-std::string path_of(const Fd& file) { return fmt::format("/proc/{}/fd/{}", getpid(), file.get()); }
-
-bool mentions(const Finished& finished, std::string_view words) {
-  return finished.err.find(words) != std::string::npos;
-}
-
-/// A command can exit with 255 too.
-bool is_sshs_own_failure(const Finished& finished) {
-  const auto says = [&](const char* words) { return mentions(finished, words); };
-  return finished.status == ssh_failed && finished.out.empty() &&
-         std::ranges::any_of(
-             std::array{"cannot connect: ", "Host key verification failed", ": Permission denied (",
-                        "Connection closed by", "Connection reset by", "Connection timed out",
-                        "Timeout, server", "Unable to negotiate",
-                        "Too many authentication failures"},
-             says);
-}
 
 std::optional<std::string> key_of(const std::string& mac, const Json& keys) {
   for (const Json& entry : keys) {
@@ -43,11 +21,13 @@ std::optional<std::string> key_of(const std::string& mac, const Json& keys) {
   return std::nullopt;
 }
 
-std::string complaint_of(const Finished& finished) {
-  // Our own helper's words. What ssh adds is about the helper.
-  if (finished.err.starts_with("cannot connect")) return printable(lines_of(finished.err).front());
-  return finished.timed_out ? "it did not answer in time"
-                            : printable(join(words_in(finished.err), " "), 300);
+std::string complaint_of(const Finished& finished, const std::string& messages) {
+  // What ssh says then is only about our helper.
+  if (finished.err.starts_with(cannot_connect))
+    return printable(lines_of(finished.err).front(), 300);
+  if (finished.timed_out) return "it did not answer in time";
+  // A bad option is reported before the log is opened.
+  return printable(join(words_in(messages.empty() ? finished.err : messages), " "), 300);
 }
 
 }  // namespace
@@ -62,39 +42,25 @@ void Printout::reject(const std::string& why) const {
                                 site_profile_path));
 }
 
-Command Remote::ssh(const Fd& known_hosts, const Fd& password, const Words& options) const {
-  const std::string self = std::filesystem::read_symlink("/proc/self/exe");
-  Command command{
-      .words = {"ssh", "-F", "/dev/null", "-l", login_.username},
-      .environment = {"SHELL=/bin/sh", "SSH_ASKPASS=" + self, "SSH_ASKPASS_REQUIRE=force",
-                      fmt::format("{}={}", password_variable, path_of(password))},
-      .interruptible = true};
-  // The first value of an option wins.
-  Words all = options;
-  append(all, Words{"ProxyCommand=" + command_line({self, connect_flag, link_, address}),
-                    "ProxyUseFdpass=yes", "UserKnownHostsFile=" + path_of(known_hosts),
-                    "GlobalKnownHostsFile=/dev/null", fmt::format("HostKeyAlias={}", key_alias),
-                    "StrictHostKeyChecking=yes", "UpdateHostKeys=no", "HashKnownHosts=no",
-                    "NumberOfPasswordPrompts=1", "ConnectTimeout=10", "ServerAliveInterval=5",
-                    "LogLevel=ERROR", login_.password.empty() ? "BatchMode=yes" : "BatchMode=no"});
-  for (const std::string& option : all) append(command.words, Words{"-o", option});
-  append(command.words, Words{"--", address});
-  return command;
+SshTarget Remote::target(std::string host_key) const {
+  // With the daemon reached over D-Bus, its socket is in the usual place.
+  return {socket_.empty() ? default_socket() : socket_, link_, address, login_,
+          std::move(host_key)};
 }
 
 /// Sends no password and no key.
 std::string Remote::presented_key() const {
-  const Fd learnt = file_holding("");
-  Command probe =
-      ssh(learnt, learnt, {"StrictHostKeyChecking=accept-new", "PreferredAuthentications=none"});
-  probe.words.emplace_back("true");
+  // Some versions of ssh give the reason for a failed handshake only at INFO.
+  const SshCommand ssh(target(""), {"StrictHostKeyChecking=no", "PreferredAuthentications=none",
+                                    "LogLevel=INFO", host_key_option(pinned_key_.value_or(""))});
+  Command probe = ssh.logged("true");
   probe.limit = std::chrono::seconds(20);
   const Finished finished = gcipu::run(probe);
-  const Words line = words_in(peek(path_of(learnt)));
-  if (line.size() < 3)
-    throw Error(fmt::format("{}: no SSH: {}", name, complaint_of(finished)),
+  if (ssh.host_key().empty()) {
+    throw Error(fmt::format("{}: no SSH: {}", name, complaint_of(finished, ssh.messages())),
                 "wait for it to boot, and try again");
-  return line[1] + " " + line[2];
+  }
+  return ssh.host_key();
 }
 
 bool Remote::refresh_key() {
@@ -111,48 +77,53 @@ bool Remote::refresh_key() {
   return pinned_key_ != before;
 }
 
-Fd Remote::known_hosts() {
+SshTarget Remote::trusted_target() {
   if (!answers) throw Error(name + " does not answer", "see `gcctl status`");
   if (!pinned_key_)
     throw Error(name + " is a stranger, and is sent no password", "see `gcctl status`");
   if (pinned_key_->empty()) refresh_key();
-  return file_holding(fmt::format("{} {}\n", key_alias, *pinned_key_));
+  return target(*pinned_key_);
 }
 
-void Remote::explain(const Finished& finished) const {
-  if (mentions(finished, "Permission denied")) {
+Finished Remote::run(const std::string& command, std::chrono::seconds limit,
+                     const std::string& input) {
+  const SshCommand ssh(trusted_target(), {});
+  Command call = ssh.logged(command);
+  call.input = input;
+  call.limit = limit;
+  Finished finished = gcipu::run(call);
+  check_interrupt();
+  // The command can exit with ssh's status too.
+  if (finished.status != ssh_failed || !finished.out.empty()) return finished;
+
+  const std::string messages = ssh.messages();
+  if (messages.find("Permission denied (") != std::string::npos) {
     throw PasswordRefused(
         fmt::format("{} {} for {}", name,
                     login_.password.empty() ? "needs a password" : "refused the password",
                     login_.username),
         fmt::format("put the right one in {}", default_credentials_path));
   }
-  throw Error(fmt::format("{}: {}", name, complaint_of(finished)),
-              "see `gcctl status`, and try again");
-}
-
-Finished Remote::run_once(const std::string& command, std::chrono::seconds limit,
-                          const std::string& input) {
-  const Fd hosts = known_hosts();
-  const Fd password = file_holding(login_.password);
-  Command call = ssh(hosts, password, {"RequestTTY=no"});
-  call.words.push_back(command);
-  call.input = input;
-  call.limit = limit;
-  Finished finished = gcipu::run(call);
-  check_interrupt();
-  return finished;
-}
-
-Finished Remote::run(const std::string& command, std::chrono::seconds limit,
-                     const std::string& input) {
-  Finished finished = run_once(command, limit, input);
-  if (is_sshs_own_failure(finished) && mentions(finished, "Host key verification failed") &&
-      refresh_key()) {
-    finished = run_once(command, limit, input);
+  // The key is checked before the command is sent, so the command cannot run twice.
+  if (messages.find("Host key verification failed") != std::string::npos && refresh_key())
+    return run(command, limit, input);
+  if (!messages.empty()) {
+    throw Error(fmt::format("{}: {}", name, complaint_of(finished, messages)),
+                "see `gcctl status`, and try again");
   }
-  if (is_sshs_own_failure(finished)) explain(finished);
+  // If ssh has failed in silence, the probe fails too, and says why.
+  if (finished.err.empty()) presented_key();
   return finished;
+}
+
+bool Remote::accepts_key(const std::string& public_key) {
+  // ssh can ask this with the public half alone, but tells the answer only when it is debugging.
+  const Fd key = file_holding(public_key + "\n");
+  const SshCommand ssh(trusted_target(),
+                       {"IdentityFile=" + path_for_ssh(key), "IdentitiesOnly=yes",
+                        "PreferredAuthentications=publickey", "BatchMode=yes", "LogLevel=DEBUG1"});
+  gcipu::run(ssh.logged("true"));
+  return ssh.messages().find("Server accepts key") != std::string::npos;
 }
 
 Printout Remote::attempt(const std::string& key, const Blanks& blanks, std::chrono::seconds limit) {
@@ -178,11 +149,8 @@ Printout Remote::ask(const std::string& key, const Blanks& blanks, std::chrono::
 int Remote::open_shell(const Words& command) {
   // So that a new key or a wrong password gets our message.
   run("true", std::chrono::seconds(30));
-  const Fd hosts = known_hosts();
-  const Fd password = file_holding(login_.password);
-  Command shell = ssh(hosts, password, {});
-  append(shell.words, command);
-  return run_on_terminal(shell);
+  const SshCommand ssh(trusted_target(), {});
+  return run_beside_terminal(ssh.on_terminal(command));
 }
 
 Rack::Rack(std::string socket, Credentials credentials)

@@ -7,6 +7,7 @@
 #include "common/credentials.hpp"
 #include "ctl/client/client.hpp"
 #include "ctl/remote/profile.hpp"
+#include "ctl/remote/ssh_command.hpp"
 #include "ctl/system/process.hpp"
 
 namespace gcipu {
@@ -48,6 +49,8 @@ class Remote {
   /// The same, but throws Error unless it succeeds.
   Printout ask(const std::string& key, const Blanks& blanks = {},
                std::chrono::seconds limit = std::chrono::seconds(60));
+  /// Whether it would let in the holder of this key.
+  bool accepts_key(const std::string& public_key);
   /// Returns the exit status of the shell, or of `command` if one is given.
   int open_shell(const Words& command);
   /// Shows the daemon the key that it presents now, with no password sent. Returns whether the
@@ -58,12 +61,10 @@ class Remote {
  private:
   friend class Rack;
 
-  Command ssh(const Fd& known_hosts, const Fd& password, const Words& options) const;
-  Finished run_once(const std::string& command, std::chrono::seconds limit,
-                    const std::string& input);
+  SshTarget target(std::string host_key) const;
+  /// Throws Error unless it may be sent the password.
+  SshTarget trusted_target();
   std::string presented_key() const;
-  Fd known_hosts();
-  [[noreturn]] void explain(const Finished& finished) const;
 
   std::string socket_;
   std::string link_;

@@ -5,6 +5,8 @@
 namespace gcipu {
 
 inline constexpr const char* connect_flag = "--connect-for-ssh";
+/// Starts what the helper prints when it has no connection for ssh.
+inline constexpr const char* cannot_connect = "cannot connect: ";
 /// Names the file in memory that holds the password.
 inline constexpr const char* password_variable = "GCIPU_SSH_PASSWORD_FILE";
 

@@ -82,6 +82,10 @@ void add_install_flags(CLI::App& command, SetupOptions& options) {
       ->excludes(skip);
   command.add_flag("--install-packages", options.install_packages,
                    "Install missing programs unasked");
+  command.add_flag("--open-firewall", options.open_firewall,
+                   "Add the pod's rules to firewalld or ufw");
+  command.add_flag("--restart-networkd", options.restart_networkd,
+                   "Restart an old systemd-networkd if need be");
 }
 
 }  // namespace

@@ -1,44 +1,26 @@
 #include "ctl/setup/packages.hpp"
 
-#include <map>
-
-#include "common/containers.hpp"
 #include "common/text.hpp"
+#include "ctl/system/packages.hpp"
 
 namespace gcipu {
 
-void require_programs(Session& session, const Words& programs) {
-  static const std::map<std::string, std::string> debian_packages{
-      {"gpasswd", "passwd"}, {"nft", "nftables"}, {"ssh", "openssh-client"}};
-  Words missing;
-  Words packages;
-  for (const std::string& program : programs) {
-    if (find_program(program)) continue;
-    missing.push_back(program);
-    packages.push_back(debian_packages.at(program));
-  }
-  if (missing.empty()) return;
+void require_programs(Session& session, Words programs) {
+  std::erase_if(programs, [](const std::string& name) { return find_program(name).has_value(); });
+  if (programs.empty()) return;
 
-  const std::string cause = "this host lacks " + join(missing);
-  if (!find_program("apt-get")) throw Error(cause, "install that with the host's package manager");
-  const Change install{
-      "install " + join(packages), [&](Receipt&) {
-        Command apt{{"apt-get", "update"},
-                    "",
-                    std::chrono::minutes(15),
-                    {"DEBIAN_FRONTEND=noninteractive"}};
-        // One dead source fails the update, and may not be the one that we need.
-        run(apt);
-        apt.words = {"apt-get", "install", "--yes", "--no-install-recommends", "--no-remove"};
-        append(apt.words, packages);
-        must_run(apt);
-      }};
+  const std::string cause = "this host lacks " + join(programs);
+  const std::vector<Command> commands = commands_to_install(programs);
+  if (commands.empty()) throw Error(cause, advice_to_install(programs));
+  const Change install{"install " + join(packages_with(programs)), [&](Receipt&) {
+                         for (size_t i = 0; i + 1 < commands.size(); ++i) run(commands[i]);
+                         must_run(commands.back());
+                       }};
   session.announce({install});
   if (session.options.dry_run) return;
   if (!session.options.install_packages &&
       !(session.is_interactive() && session.console.confirm("Install that now?", true))) {
-    throw Error(cause, fmt::format("run `apt-get install {}`, or give --install-packages",
-                                   join(packages, " ")));
+    throw Error(cause, advice_to_install(programs) + ", or give --install-packages");
   }
   session.make(install);
 }

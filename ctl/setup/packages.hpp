@@ -5,6 +5,6 @@
 namespace gcipu {
 
 /// Offers to install the packages of the programs that are missing. Throws Error if any stays so.
-void require_programs(Session& session, const Words& programs);
+void require_programs(Session& session, Words programs);
 
 }  // namespace gcipu

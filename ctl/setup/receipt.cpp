@@ -9,6 +9,7 @@
 #include "common/files.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/peek.hpp"
+#include "ctl/system/selinux.hpp"
 
 namespace gcipu {
 namespace {
@@ -93,6 +94,16 @@ void Receipt::note_nat_rule(const Command& restoration) {
   save();
 }
 
+void Receipt::note_opening(const Opening& opening) {
+  this_run_.openings.push_back(opening);
+  save();
+}
+
+void Receipt::forget_opening(const Opening& opening) {
+  if (earlier_) std::erase(earlier_->openings, opening);
+  save();
+}
+
 void Receipt::write_file(const std::string& path, const std::string& content, mode_t mode,
                          gid_t group) {
   note_path(path);
@@ -100,6 +111,7 @@ void Receipt::write_file(const std::string& path, const std::string& content, mo
   fs::create_directories(fs::path(path).parent_path(), shows_in_the_write);
   write_file_durably(path, content, mode);
   check_syscall(chown(path.c_str(), 0, group), "set the group of " + path);
+  restore_label(path);
 }
 
 void Receipt::remove_file(const std::string& path) {

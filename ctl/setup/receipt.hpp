@@ -24,6 +24,8 @@ class Receipt {
   void note_service();
   void note_member(const std::string& user);
   void note_nat_rule(const Command& restoration);
+  void note_opening(const Opening& opening);
+  void forget_opening(const Opening& opening);
 
   /// Notes the file, and replaces it whole.
   void write_file(const std::string& path, const std::string& content, mode_t mode,

@@ -13,6 +13,7 @@
 #include "ctl/survey/managers.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/survey/sockets.hpp"
+#include "ctl/system/selinux.hpp"
 
 namespace gcipu {
 namespace {
@@ -60,6 +61,7 @@ void restore_path(const std::string& path, const Snapshot::Entry& before) {
     check_syscall(symlink(before.content.c_str(), path.c_str()), action);
   }
   check_syscall(lchown(path.c_str(), before.owner, before.group), action);
+  restore_label(path);
 }
 
 void restore_service(const Snapshot::Service& before, bool allow_disruption) {
@@ -115,7 +117,7 @@ void restore(const Snapshot& snapshot, bool allow_disruption) {
     attempt([&] { restore_path(entry->first, entry->second); });
   }
   if (std::ranges::any_of(snapshot.paths,
-                          [](const auto& entry) { return is_drop_in(entry.first); })) {
+                          [](const auto& entry) { return is_manager_file(entry.first); })) {
     attempt(reload_managers);
   }
   // It fails only if the user has gone, or has left the group already.
@@ -123,6 +125,7 @@ void restore(const Snapshot& snapshot, bool allow_disruption) {
     run({{"gpasswd", "--delete", user, admin_group}});
   if (service) attempt([&] { restore_service(*service, allow_disruption); });
   for (const Command& rule : snapshot.nat_rules) attempt([&] { restore_nat_rule(rule); });
+  for (const Opening& opening : snapshot.openings) attempt([&] { opening.close(); });
   if (!failures.empty()) {
     throw Error("not all could be put back: " + join(failures, "; "),
                 "mend that, and run `direct-attach-setup uninstall`");

@@ -18,6 +18,8 @@ struct SetupOptions {
   bool as_json = false;
   bool allow_disruption = false;
   bool install_packages = false;
+  bool open_firewall = false;
+  bool restart_networkd = false;
   bool skip_vipu = false;
   bool rebuild_vipu = false;
   bool skip_upgrade = false;

@@ -10,7 +10,8 @@
 namespace gcipu {
 namespace {
 
-constexpr int format_version = 1;
+/// Version 2 adds "openings". Without any, version 1 is written, which earlier releases can read.
+constexpr int format_version = 2;
 constexpr std::array kind_names{"absent", "file", "folder", "symlink"};
 
 /// JSON holds only UTF-8, and a file may hold anything.
@@ -50,6 +51,9 @@ Snapshot read_snapshot(const Json& file) {
   for (const Json& item : file.at("nat_rules")) {
     snapshot.nat_rules.push_back({item.at("words").get<Words>(), item.at("input")});
   }
+  for (const Json& item : member(file, "openings")) {
+    snapshot.openings.push_back({item.at("firewall"), item.at("rule").get<Words>()});
+  }
   return snapshot;
 }
 
@@ -65,11 +69,18 @@ void Snapshot::absorb(const Snapshot& later) {
   for (const Command& rule : later.nat_rules) {
     if (!contains(nat_rules, rule)) nat_rules.push_back(rule);
   }
+  for (const Opening& opening : later.openings) {
+    if (!contains(openings, opening)) openings.push_back(opening);
+  }
 }
 
 std::string format_snapshot(const Snapshot& snapshot) {
-  Json file{{"version", format_version}, {"service", nullptr},     {"members", snapshot.members},
-            {"links", Json::array()},    {"paths", Json::array()}, {"nat_rules", Json::array()}};
+  Json file{{"version", snapshot.openings.empty() ? 1 : format_version},
+            {"service", nullptr},
+            {"members", snapshot.members},
+            {"links", Json::array()},
+            {"paths", Json::array()},
+            {"nat_rules", Json::array()}};
   if (const auto& service = snapshot.service) {
     file["service"] = {
         {"enabled", service->enabled}, {"active", service->active}, {"vendors", service->vendors}};
@@ -91,6 +102,9 @@ std::string format_snapshot(const Snapshot& snapshot) {
   }
   for (const Command& rule : snapshot.nat_rules) {
     file["nat_rules"].push_back({{"words", rule.words}, {"input", rule.input}});
+  }
+  for (const Opening& opening : snapshot.openings) {
+    file["openings"].push_back({{"firewall", opening.firewall}, {"rule", opening.rule}});
   }
   return to_text(file, 1) + "\n";
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/address.hpp"
+#include "ctl/survey/openings.hpp"
 #include "ctl/system/process.hpp"
 
 namespace gcipu {
@@ -45,6 +46,8 @@ struct Snapshot {
   std::set<std::string> members;
   /// Each adds one removed NAT rule back.
   std::vector<Command> nat_rules;
+  /// The firewall rules that we added.
+  std::vector<Opening> openings;
 
   /// Takes in what only `later` knows: the first sight of a thing is the one to go back to.
   void absorb(const Snapshot& later);

@@ -21,7 +21,7 @@ namespace {
 
 gid_t admin_gid() {
   const group* admins = getgrnam(admin_group);
-  if (admins == nullptr) throw Error("the group gc-ipu does not exist", "run `systemd-sysusers`");
+  if (admins == nullptr) throw Error("the group gc-ipu does not exist", missing_account_fix);
   return admins->gr_gid;
 }
 
@@ -31,7 +31,7 @@ void require_our_unit() {
     if (unit.find("gc-ipu-networkd") != std::string::npos) return;
   }
   throw Error("the gc-ipu-network service is not installed",
-              "install the package that `./dev package` builds, and run this again");
+              "install the package, and run this again");
 }
 
 void wait_until_unmanaged(const Words& links) {
@@ -68,6 +68,7 @@ class HostPlan {
   }
 
   Changes changes;
+  bool restarts_networkd = false;
 
   bool settings_differ() const {
     return host_.is_vendors || host_.earlier.is_null() || settings_from(host_.earlier) != settings_;
@@ -105,13 +106,17 @@ class HostPlan {
     }
     bool needs_reload =
         std::ranges::any_of(names, [&](auto& name) { return host_.claims.contains(name); });
-    for (const DropIn& file : drop_ins_for(links)) {
-      if (peek(file.path) == trim(file.content)) continue;
+    for (const ManagerFile& file : files_to_release(links)) {
+      if (file.content && peek(file.path) == trim(*file.content)) continue;
       needs_reload = true;
-      changes.push_back(
-          {"mark those links as unmanaged, in " + file.path,
-           [file](Receipt& receipt) { receipt.write_file(file.path, file.content, 0644); }});
+      changes.push_back({file.description, [file](Receipt& receipt) {
+                           file.content ? receipt.write_file(file.path, *file.content, 0644)
+                                        : receipt.remove_file(file.path);
+                         }});
     }
+    restarts_networkd = networkd_must_restart(host_.claims, names);
+    if (restarts_networkd)
+      changes.push_back({"restart systemd-networkd", [](Receipt&) { restart_networkd(); }});
     if (!needs_reload) return;
     changes.push_back({"have any running network manager let go of them", [names](Receipt&) {
                          reload_managers();
@@ -224,7 +229,8 @@ class HostPlan {
   /// They would hide the relay, and keep the ports open after `gcctl forward disable`.
   void remove_nat_rules() {
     const auto find = [this] {
-      return find_forwards(read_firewall(), forwarded_ports(settings_), settings_.subnet);
+      return find_forwards(read_firewall(), forwarded_ports(settings_, host_.status),
+                           settings_.subnet);
     };
     const size_t count = find().size();
     if (count == 0) return;
@@ -245,24 +251,24 @@ class HostPlan {
   bool needs_reload_ = false;
 };
 
-}  // namespace
-
-void set_up_host(Session& session) {
-  if (!session.options.dry_run) require_our_unit();
-  const Host host = survey_host();
-  const Answers answers = gather_answers(session, host);
-  // Without nft, some of the vendor's NAT rules could not be seen.
-  require_programs(session,
-                   host.is_vendors ? Words{"gpasswd", "ssh", "nft"} : Words{"gpasswd", "ssh"});
-  const HostPlan plan(session, host, answers);
-  if (session.options.dry_run && geteuid() != 0) {
-    session.console.say("Without root, the firewall and the daemon's state cannot be read.",
-                        Tone::caution);
+/// The restart also configures the uplink again, which may be how the admin reaches the host.
+void require_consent_to_restart_networkd(Session& session) {
+  session.console.say(
+      "This systemd-networkd is too old to let go of a link without a restart. A restart can "
+      "interrupt the host's other links, and your connection, for some seconds.",
+      Tone::caution);
+  if (session.options.restart_networkd || session.options.dry_run) return;
+  if (!session.is_interactive() || !session.console.confirm("Restart it?", false)) {
+    throw Error("systemd-networkd holds a link of the pod, so nothing was changed",
+                "when the host's other links can pause, run this again with --restart-networkd");
   }
-  if (plan.changes.empty()) return session.console.say("The host is set up already.");
+}
 
+void carry_out(Session& session, const HostPlan& plan) {
+  if (plan.changes.empty()) return session.console.say("The host is set up already.");
   if (plan.settings_differ()) refuse_if_locked();
   session.announce(plan.changes);
+  if (plan.restarts_networkd) require_consent_to_restart_networkd(session);
   session.require_consent(plan.disruptions());
   if (session.options.dry_run) return;
   const bool was_asked = !plan.disruptions().empty() && !session.options.allow_disruption;
@@ -275,6 +281,31 @@ void set_up_host(Session& session) {
     session.roll_back();
     throw;
   }
+}
+
+}  // namespace
+
+void set_up_host(Session& session) {
+  if (!session.options.dry_run) require_our_unit();
+  const Host host = survey_host();
+  const Answers answers = gather_answers(session, host);
+  Words programs{"gpasswd", "ssh"};
+  // Without nft, some of the vendor's NAT rules could not be seen.
+  if (host.is_vendors && has_nftables_chains()) programs.emplace_back("nft");
+  require_programs(session, programs);
+  const HostPlan plan(session, host, answers);
+  if (session.options.dry_run && geteuid() != 0) {
+    session.console.say("Without root, the firewall and the daemon's state cannot be read.",
+                        Tone::caution);
+  }
+  carry_out(session, plan);
+
+  const Settings settings = settings_from(answers.settings);
+  const auto status = daemon_status();
+  const bool forwards =
+      answers.forward.value_or(status ? member(member(*status, "forwarding"), "enabled") == true
+                                      : settings.allow_port_forwarding == true);
+  open_firewall(session, settings, forwards);
 }
 
 }  // namespace gcipu

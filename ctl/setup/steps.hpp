@@ -7,6 +7,9 @@ namespace gcipu {
 
 /// Asks, and brings the service up. If it fails, the host is left as it was.
 void set_up_host(Session& session);
+/// Offers firewalld or ufw the rules that the pod needs, and takes back those that it needs no
+/// more.
+void open_firewall(Session& session, const Settings& settings, bool forwards);
 /// Powers on a machine that pair_parts turned off and was then kept from turning on.
 void restore_power(Session& session);
 /// Waits for every part of every machine.

@@ -41,6 +41,8 @@ Words describe(const Snapshot& snapshot) {
     parts.push_back(fmt::format("take {} out of {}", user, admin_group));
   if (!snapshot.nat_rules.empty())
     parts.push_back("add back " + counted(snapshot.nat_rules.size(), "NAT rule"));
+  for (const Opening& opening : snapshot.openings)
+    parts.push_back(fmt::format("take back `{}`", opening.command()));
   return parts;
 }
 

@@ -42,8 +42,13 @@ const char* HostPort::cable() const {
 
 std::string rdma_device_of(const std::string& link) {
   const std::string folder = fmt::format("/sys/class/net/{}/device/infiniband/", link);
-  const auto devices = names_in(folder);
-  return devices.empty() ? "" : folder + devices.front();
+  if (const auto devices = names_in(folder); !devices.empty()) return folder + devices.front();
+  // A soft-RoCE device belongs to no card, and names its link itself.
+  for (const std::string& name : names_in("/sys/class/infiniband")) {
+    std::string device = "/sys/class/infiniband/" + name;
+    if (peek(device + "/parent") == link) return device;
+  }
+  return {};
 }
 
 std::vector<HostPort> survey_ports(const KernelView& kernel, const Claims& claims,
@@ -54,7 +59,7 @@ std::vector<HostPort> survey_ports(const KernelView& kernel, const Claims& claim
     if (link.name == "lo") continue;
     const auto* own = find_value(ours, link.name);
     HostPort port{
-        link, model_of(link), exists(fmt::format("/sys/class/net/{}/device/infiniband", link.name)),
+        link, model_of(link), !rdma_device_of(link.name).empty(),
         obstacle_for(link, own != nullptr ? *own : std::vector<Prefix>(), kernel, claims)};
     if (port.obstacle.empty() && own == nullptr && with_ssh.contains(link.name)) {
       port.obstacle = "carries an SSH connection";

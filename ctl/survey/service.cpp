@@ -1,6 +1,7 @@
 #include "ctl/survey/service.hpp"
 
 #include "common/containers.hpp"
+#include "common/host/link_use.hpp"
 #include "common/names.hpp"
 #include "ctl/client/client.hpp"
 #include "ctl/system/peek.hpp"
@@ -46,13 +47,23 @@ CheckedPlan check_plan(const std::string& settings_text) {
   return plan;
 }
 
-std::vector<uint16_t> forwarded_ports(const Settings& settings) {
+std::vector<uint16_t> forwarded_ports(const Settings& settings, const std::optional<Json>& status) {
   std::vector<uint16_t> ports;
-  for (size_t i = 0; i < settings.rnic.size(); ++i) {
-    ports.push_back(static_cast<uint16_t>(static_cast<size_t>(settings.forward_base_port) + i));
+  const auto add = [&](int unit) {
+    ports.push_back(static_cast<uint16_t>(settings.forward_base_port + unit - 1));
+  };
+  if (status) {
+    for (const Json& unit : member(*status, "units")) add(member(unit, "unit").get<int>());
+  } else {
+    for (int unit = 1; unit <= std::ssize(settings.rnic); ++unit) add(unit);
   }
   append(ports, std::array{gateway_web_port, gateway_envoy_port});
   return ports;
+}
+
+std::string external_link(const Settings& settings, const KernelView& kernel) {
+  const KernelLink* uplink = default_route_link(kernel);
+  return settings.ext_net_if.empty() && uplink != nullptr ? uplink->name : settings.ext_net_if;
 }
 
 std::vector<std::string> pod_links(const Settings& settings) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/host/kernel_view.hpp"
 #include "common/json.hpp"
 #include "common/settings.hpp"
 
@@ -32,8 +33,12 @@ struct CheckedPlan {
 /// What the daemon would make of these settings, given its state. Throws Error if they are bad.
 CheckedPlan check_plan(const std::string& settings_text);
 
-/// The BMC ports in unit order, then the master gateway's.
-std::vector<uint16_t> forwarded_ports(const Settings& settings);
+/// The BMC ports in unit order, then the master gateway's. Units are numbered from 1 up, unless a
+/// running daemon's `status` says otherwise.
+std::vector<uint16_t> forwarded_ports(const Settings& settings, const std::optional<Json>& status);
+
+/// The link that those ports are opened on, or empty if there is none.
+std::string external_link(const Settings& settings, const KernelView& kernel);
 
 /// The management link, then the RDMA links.
 std::vector<std::string> pod_links(const Settings& settings);

@@ -1,11 +1,13 @@
 #include "ctl/system/account.hpp"
 
 #include <fmt/format.h>
+#include <grp.h>
 #include <pwd.h>
 #include <sys/fsuid.h>
 #include <unistd.h>
 
 #include <array>
+#include <tuple>
 
 #include "common/error.hpp"
 #include "common/text.hpp"
@@ -19,6 +21,15 @@ Account account_of(uid_t uid) {
   getpwuid_r(uid, &entry, strings.data(), strings.size(), &found);
   if (found == nullptr) throw Error(fmt::format("no account has the uid {}", uid));
   return {uid, entry.pw_gid, entry.pw_name, entry.pw_dir};
+}
+
+std::vector<gid_t> groups_of(const Account& account) {
+  std::vector<gid_t> groups(static_cast<size_t>(sysconf(_SC_NGROUPS_MAX)));
+  int count = static_cast<int>(groups.size());
+  check_syscall(getgrouplist(account.name.c_str(), account.gid, groups.data(), &count),
+                "list the groups of " + account.name);
+  groups.resize(static_cast<size_t>(count));
+  return groups;
 }
 
 Account calling_account() {
@@ -36,8 +47,8 @@ FilesAs::FilesAs(const Account& account)
       uid_before_(static_cast<uid_t>(setfsuid(account.uid))) {}
 
 FilesAs::~FilesAs() {
-  setfsuid(uid_before_);
-  setfsgid(gid_before_);
+  std::ignore = setfsuid(uid_before_);
+  std::ignore = setfsgid(gid_before_);
 }
 
 }  // namespace gcipu

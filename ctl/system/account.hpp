@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <string>
+#include <vector>
 
 namespace gcipu {
 
@@ -11,10 +12,15 @@ struct Account {
   gid_t gid = 0;
   std::string name;
   std::string home;
+
+  bool operator==(const Account&) const = default;
 };
 
 /// Throws Error if there is none.
 Account account_of(uid_t uid);
+
+/// The primary group too.
+std::vector<gid_t> groups_of(const Account& account);
 
 /// Who ran sudo, or else who runs this.
 Account calling_account();

@@ -3,11 +3,10 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <filesystem>
 
@@ -16,23 +15,12 @@
 #include "common/fd.hpp"
 #include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
+#include "ctl/system/spawn.hpp"
 
 namespace gcipu {
 namespace {
 
 constexpr size_t max_output_bytes = size_t{16} << 20;
-
-Words environment_with(Words given) {
-  given.emplace_back("LC_ALL=C");
-  Words all = given;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const auto name = text.substr(0, text.find('=') + 1);
-    const auto sets_it = [&](const std::string& ours) { return ours.starts_with(name); };
-    if (find_where(given, sets_it) == nullptr) all.emplace_back(text);
-  }
-  return all;
-}
 
 struct Capture {
   explicit Capture(std::string& into) : text(into) {
@@ -58,43 +46,20 @@ struct Capture {
   Fd theirs;
 };
 
-/// Usually in a session of its own, so that Ctrl-C is ours to pass on. Returns 0 if it cannot
-/// start.
-pid_t spawn(const Command& command, std::vector<int> streams, short flags = POSIX_SPAWN_SETSID) {
-  const std::string& name = command.words.at(0);
-  const auto program = name.starts_with('/') ? name : find_program(name);
-  if (!program) return 0;
-  const Fd side = command.side_input.empty() ? Fd() : file_holding(command.side_input);
-  if (side) streams.push_back(side.get());
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (size_t target = 0; target < streams.size(); ++target) {
-    posix_spawn_file_actions_adddup2(&actions, streams.at(target), static_cast<int>(target));
-  }
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t all;
-  sigfillset(&all);
-  posix_spawnattr_setsigdefault(&attributes, &all);
-  posix_spawnattr_setflags(&attributes, static_cast<short>(flags | POSIX_SPAWN_SETSIGDEF));
-  Words words = command.words;
-  Words environment = environment_with(command.environment);
-  pid_t pid = 0;
-  const int error = posix_spawn(&pid, program->c_str(), &actions, &attributes,
-                                pointers_to(words).data(), pointers_to(environment).data());
-  posix_spawn_file_actions_destroy(&actions);
-  posix_spawnattr_destroy(&attributes);
-  return error == 0 ? pid : 0;
-}
-
-pid_t must_spawn(const Command& command, const std::vector<int>& streams, short flags) {
-  const pid_t pid = spawn(command, streams, flags);
-  if (pid == 0) throw Error(command.words.at(0) + " is not installed", "install it");
-  return pid;
+pid_t must_spawn(const Command& command, const std::vector<int>& streams, ChildSession session) {
+  const auto pid = spawn(command, streams, session);
+  if (!pid) throw Error(command.words.at(0) + " is not installed", "install it");
+  return *pid;
 }
 
 int exit_status(int status) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+int wait_for_exit(pid_t pid) {
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+  return exit_status(status);
 }
 
 std::optional<std::string> first_program(const Words& folders, const std::string& name) {
@@ -115,9 +80,13 @@ std::vector<char*> pointers_to(Words& words) {
 }
 
 Fd file_holding(std::string_view bytes) {
-  Fd file(check_syscall(memfd_create("input", MFD_CLOEXEC), "make a file in memory"));
+  // Linux 3.10 has no memfd_create. Only we may open this file, and it is empty while it has a
+  // name.
+  std::string name = "/dev/shm/gc-ipu-network.XXXXXX";
+  Fd file(check_syscall(mkostemp(name.data(), O_CLOEXEC), "make a file in /dev/shm"));
+  unlink(name.c_str());
   check_syscall(static_cast<int>(pwrite(file.get(), bytes.data(), bytes.size(), 0)),
-                "write to memory");
+                "write to a file in /dev/shm");
   return file;
 }
 
@@ -126,8 +95,10 @@ Finished run(const Command& command) {
   Capture out(finished.out);
   Capture err(finished.err);
   const Fd input = file_holding(command.input);
-  const pid_t pid = spawn(command, {input.get(), out.theirs.get(), err.theirs.get()});
-  if (pid == 0) return {127, false, "", command.words.at(0) + " is not installed"};
+  const auto started =
+      spawn(command, {input.get(), out.theirs.get(), err.theirs.get()}, ChildSession::its_own);
+  if (!started) return {127, false, "", command.words.at(0) + " is not installed"};
+  const pid_t pid = *started;
   out.theirs = Fd();
   err.theirs = Fd();
 
@@ -158,15 +129,25 @@ std::string must_run(const Command& command) {
 }
 
 int run_on_terminal(const Command& command) {
-  const pid_t pid = must_spawn(command, {0, 1, 2}, 0);
-  int status = 0;
-  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) continue;
-  return exit_status(status);
+  return wait_for_exit(must_spawn(command, {0, 1, 2}, ChildSession::ours));
+}
+
+int run_beside_terminal(const Command& command) {
+  static std::atomic<pid_t> child;
+  child = must_spawn(command, {0, 1, 2}, ChildSession::its_own);
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH}) {
+    std::signal(signal, [](int caught) {
+      if (const pid_t pid = child; pid != 0) kill(pid, caught);
+    });
+  }
+  const int status = wait_for_exit(child);
+  child = 0;
+  return status;
 }
 
 void start_detached(const Command& command, const Fd& output) {
   const Fd input = file_holding(command.input);
-  must_spawn(command, {input.get(), output.get(), output.get()}, POSIX_SPAWN_SETSID);
+  must_spawn(command, {input.get(), output.get(), output.get()}, ChildSession::its_own);
 }
 
 void become(Command command) {

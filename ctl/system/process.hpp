@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/fd.hpp"
+#include "ctl/system/account.hpp"
 
 namespace gcipu {
 
@@ -16,12 +17,15 @@ struct Command {
   /// Its standard input, as a file in memory: the way to hand over a secret.
   std::string input;
   std::chrono::seconds limit{120};
-  /// NAME=VALUE, beside our own. The locale is always C, since we read what it prints.
+  /// NAME=VALUE, beside our own. The locale is C unless it is set here, since we read what it
+  /// prints.
   Words environment;
   /// Ctrl-C ends it. Otherwise it is left to finish, as a change to the host should be.
   bool interruptible = false;
   /// As `input`, but on descriptor 3, for a program that needs its standard input.
   std::string side_input;
+  /// Root runs it as this user.
+  std::optional<Account> account;
 
   bool operator==(const Command&) const = default;
 };
@@ -44,6 +48,10 @@ std::string must_run(const Command& command);
 
 /// With our own streams and terminal, and no time limit. Returns its exit status.
 int run_on_terminal(const Command& command);
+
+/// The same, but it cannot open the terminal to prompt on it. The terminal's signals are passed on
+/// to it, and are ignored afterwards, so this is the last thing that a tool does.
+int run_beside_terminal(const Command& command);
 
 /// Leaves it running in a session of its own, with both its streams on `output`.
 void start_detached(const Command& command, const Fd& output);

@@ -102,11 +102,21 @@ class BusSession : public std::enable_shared_from_this<BusSession> {
 
   /// From the bus, which read it when the caller connected. A process id could have been reused.
   Caller caller_of(const sdbus::MethodCall& call) const {
+    const auto ask = [&](const char* method, auto& answer) {
+      driver_->callMethod(method)
+          .onInterface(bus::driver_name)
+          .withArguments(std::string(call.getSender()))
+          .storeResultsTo(answer);
+    };
     std::map<std::string, sdbus::Variant> facts;
-    driver_->callMethod("GetConnectionCredentials")
-        .onInterface(bus::driver_name)
-        .withArguments(std::string(call.getSender()))
-        .storeResultsTo(facts);
+    try {
+      ask("GetConnectionCredentials", facts);
+    } catch (const sdbus::Error&) {
+      // D-Bus 1.6, as in CentOS 7 before 7.5, has only this.
+      uint32_t uid = 0;
+      ask("GetConnectionUnixUser", uid);
+      return caller_by_account(uid);
+    }
     const sdbus::Variant* user = find_value(facts, "UnixUserID");
     const sdbus::Variant* groups = find_value(facts, "UnixGroupIDs");
     if (user == nullptr) return {};

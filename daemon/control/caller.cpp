@@ -12,6 +12,12 @@
 #include "common/text.hpp"
 
 namespace gcipu {
+namespace {
+
+/// SO_PEERGROUPS, which came with Linux 4.13, and which older headers lack.
+constexpr int peer_groups = 59;
+
+}  // namespace
 
 bool Caller::may_change() const {
   if (uid == 0) return true;
@@ -41,9 +47,11 @@ Caller caller_of_socket(int fd) {
   Caller caller{credentials.uid, {}};
   // The first call only gives the size.
   size = 0;
-  if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size) < 0 && errno == ERANGE) {
+  const int error = getsockopt(fd, SOL_SOCKET, peer_groups, nullptr, &size) < 0 ? errno : 0;
+  if (error == ENOPROTOOPT) caller = caller_by_account(credentials.uid);
+  if (error == ERANGE) {
     caller.groups.resize(size / sizeof(gid_t));
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, caller.groups.data(), &size) < 0) {
+    if (getsockopt(fd, SOL_SOCKET, peer_groups, caller.groups.data(), &size) < 0) {
       caller.groups.clear();
     }
   }

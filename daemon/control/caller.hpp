@@ -19,7 +19,7 @@ struct Caller {
 };
 
 Caller caller_of_socket(int fd);
-/// With the groups of the account, for a bus too old to report those of the process.
+/// With the groups of the account, for a kernel or a bus too old to report those of the process.
 Caller caller_by_account(uid_t uid);
 
 }  // namespace gcipu

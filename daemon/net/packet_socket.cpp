@@ -19,6 +19,8 @@ namespace {
 constexpr size_t max_frame_bytes = 9216;
 constexpr int frames_per_turn = 64;
 constexpr int receive_buffer_bytes = 1 << 20;
+/// TP_STATUS_CSUM_VALID. Before Linux 4.1 it is never set, and we check the sum ourselves.
+constexpr uint32_t checksum_checked = 1 << 7;
 
 /// UDP to port 67 or 68, and of a fragmented datagram only the first piece.
 void keep_only_dhcp(int fd) {
@@ -66,7 +68,7 @@ bool checksum_known_good(msghdr& message) {
   if (header == nullptr || header->cmsg_type != PACKET_AUXDATA) return false;
   tpacket_auxdata data{};
   std::memcpy(&data, CMSG_DATA(header), sizeof data);
-  return (data.tp_status & (TP_STATUS_CSUMNOTREADY | TP_STATUS_CSUM_VALID)) != 0;
+  return (data.tp_status & (TP_STATUS_CSUMNOTREADY | checksum_checked)) != 0;
 }
 
 }  // namespace

@@ -4,10 +4,11 @@ import os
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any
 
+from lab import old_kernel
+from lab.host import BootedHost, as_user
 from lab.netns import Process
-from lab.paths import BIN
+from lab.paths import ROOTS
 from lab.pod import MANAGEMENT, Pod
 from lab.waiting import until
 
@@ -32,12 +33,13 @@ def _own_cgroup() -> Path:
     return Path(top + next(line[3:] for line in lines if line.startswith("0::")))
 
 
-class Container:
-    def __init__(self, pod: Pod, root: str) -> None:
-        image = BIN.parent / "roots" / root
+class Container(BootedHost):
+    def __init__(self, pod: Pod, root: str, has_old_kernel: bool = False) -> None:
+        super().__init__(pod, pod.host)
+        self._has_old_kernel = has_old_kernel
+        image = ROOTS / root
         if not image.exists():
             raise RuntimeError(f"{image} is missing: `./dev test` makes it")
-        self.pod = pod
         self.root, upper, work = (pod.folder / name for name in ("root", "upper", "work"))
         for folder in (self.root, upper, work):
             folder.mkdir()
@@ -49,7 +51,7 @@ class Container:
 
     def boot(self) -> None:
         options = ["-D", str(self.root), "--capability=CAP_NET_ADMIN"]
-        command = ["sh", "-ec", BOOT, "sh", str(self._cgroup), *options]
+        command = [*self._kernel("root"), "sh", "-ec", BOOT, "sh", str(self._cgroup), *options]
         nspawn = self._nspawn = self.pod.host.start(command, self.pod.folder / "nspawn.log")
 
         def has_booted() -> bool:
@@ -58,10 +60,7 @@ class Container:
             members = self._cgroup / "payload/init.scope/cgroup.procs"
             pids = members.read_text().split() if members.exists() else []
             self._init = min(pids, key=int, default="")
-            if not self._init:
-                return False
-            state = self.run("systemctl is-system-running", check=False).stdout.strip()
-            return state in ("running", "degraded")
+            return bool(self._init) and self.has_booted()
 
         until(has_booted)
 
@@ -88,22 +87,12 @@ class Container:
         self._cgroup.rmdir()
         subprocess.run(["umount", "--lazy", self.root], check=True)
 
+    def _kernel(self, user: str) -> list[str]:
+        return old_kernel.wrapper(user) if self._has_old_kernel else []
+
     def command(self, line: str, user: str) -> list[str]:
-        become = ["setpriv", "--reuid", user, "--regid", user, "--init-groups"]
-        clean = ["env", "-i", "PATH=/usr/sbin:/usr/bin", "LANG=C.UTF-8"]
-        return ["nsenter", "--target", self._init, "--all", *clean, *become, "bash", "-ec", line]
-
-    def run(
-        self, line: str, user: str = "root", **options: Any
-    ) -> subprocess.CompletedProcess[str]:
-        return self.pod.host.run(*self.command(line, user), **options)
-
-    def out(self, line: str, user: str = "root") -> str:
-        return self.run(line, user).stdout.strip()
-
-    def start(self, line: str, user: str = "root") -> Process:
-        log = Path(tempfile.mkstemp(dir=self.pod.folder)[1])
-        return self.pod.host.start(self.command(line, user), log)
+        enter = ["nsenter", "--target", self._init, "--all"]
+        return [*self._kernel(user), *enter, *as_user(user, line)]
 
     def write(self, path: str, content: str | bytes) -> None:
         target = self.root / path.lstrip("/")

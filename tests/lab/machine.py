@@ -11,7 +11,7 @@ from lab.dhcp_clients import start_client
 from lab.netns import Netns, Process
 from lab.release import Updater
 from lab.services import Handler, Request, Response, Service, http
-from lab.sshd import PROGRAM_PORT, Sshd, stand_ins
+from lab.sshd import PROGRAM_PORT, Dropbear, Sshd, stand_ins
 from lab.vipu import CONTROLLER, GATEWAY_PASSWORD, Vipu
 
 PARTS = ("bmc", "gateway", "rnic")
@@ -81,13 +81,16 @@ class Machine:
         self._folder = folder
         self._services: dict[int, Service] = {}
 
-    def fit_ssh(self) -> None:
+    def fit_ssh(self, on_bmc: type[Sshd] = Dropbear) -> None:
         """Before it boots. Most tests have no use for it."""
         (self._folder / "boot_id").touch()
-        logins = {"bmc": ("root", PASSWORD), "gateway": ("itadmin", GATEWAY_PASSWORD)}
-        for part, login in logins.items():
-            folder = self._folder / f"{part}-ssh"
-            self.sshd[part] = Sshd(getattr(self, part).netns, folder, *login, self._folder)
+        servers = {
+            "bmc": (on_bmc, "root", PASSWORD),
+            "gateway": (Sshd, "itadmin", GATEWAY_PASSWORD),
+        }
+        for part, (server, user, password) in servers.items():
+            netns, folder = getattr(self, part).netns, self._folder / f"{part}-ssh"
+            self.sshd[part] = server(netns, folder, user, password, self._folder)
 
     def _take_order(self, order: dict[str, Any]) -> Response:
         if order.pop("gateway") != [self.gateway.address, "itadmin", GATEWAY_PASSWORD]:

@@ -1,6 +1,7 @@
 """The rack_tool.py of a made-up release. It takes the documented flags, and no others.
 
-How it reaches a machine is the lab's invention, which the product never sees.
+How it reaches a machine is the lab's invention, which the product never sees. It runs on
+Python 3.6 too.
 """
 
 import argparse
@@ -13,7 +14,7 @@ import sys
 from pathlib import Path
 
 RELEASE = Path(__file__).resolve().parents[1]
-FLAGS: dict[str, list[str]] = {
+FLAGS: "dict[str, list[str]]" = {
     "status": [],
     "bist": [],
     "hostname": [],
@@ -26,7 +27,8 @@ FLAGS: dict[str, list[str]] = {
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(allow_abbrev=False)
-    commands = parser.add_subparsers(dest="command", required=True)
+    commands = parser.add_subparsers(dest="command")
+    commands.required = True
     for name, flags in FLAGS.items():
         command = commands.add_parser(name, allow_abbrev=False)
         for flag in (*flags, "--config-file", "--log-dir"):
@@ -46,7 +48,8 @@ def main() -> int:
     if given.config_file or given.command == "status":
         return 7
     name, bmc, gateway, user, password, *gateway_login = given.ipum
-    order = {key: value for key, value in vars(given).items() if value and key != "ipum"} | {
+    order = {
+        **{key: value for key, value in vars(given).items() if value and key != "ipum"},
         "name": name,
         "gateway": [gateway, *gateway_login],
         "version": (RELEASE / "bmc/bmc_software/version").read_text(),

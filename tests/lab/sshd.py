@@ -1,4 +1,4 @@
-"""A real sshd for one part of a machine, with an account and a few stand-in programs."""
+"""A real SSH server for one part of a machine, with an account and a few stand-in programs."""
 
 import functools
 import socket
@@ -15,10 +15,11 @@ PROGRAM_PORT = 7001
 # As an ordinary user sshd changes no ids, so it also runs where the lab has only one.
 SSHD_START = """
 for name in passwd shadow group; do mount --bind "$PWD/$name" "/etc/$name"; done
-mount --bind "$2/os-release" /etc/os-release
-mount --bind "$2/boot_id" /proc/sys/kernel/random/boot_id
+mount --bind "$1/os-release" /etc/os-release
+mount --bind "$1/boot_id" /proc/sys/kernel/random/boot_id
+shift
 mount -t sysfs -o ro sysfs /sys
-exec unshare --user --map-user=1000 --map-group=1000 "$1" -D -e -f "$PWD/sshd_config"
+exec unshare --user --map-user=1000 --map-group=1000 "$@"
 """
 
 SSHD_CONFIG = """HostKey {folder}/host_key
@@ -60,7 +61,7 @@ def _hash_of(password: str) -> str:
 
 
 class Sshd:
-    """`identity` is a folder with the machine's os-release and boot_id."""
+    """OpenSSH. `identity` is a folder with the machine's os-release and boot_id."""
 
     def __init__(
         self, netns: Netns, folder: Path, user: str, password: str, identity: Path
@@ -84,26 +85,50 @@ class Sshd:
         """It takes effect at the next start."""
         key = self._folder / "host_key"
         key.unlink(missing_ok=True)
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+        subprocess.run(self._key_command(key), check=True, capture_output=True)
+
+    def _key_command(self, key: Path) -> list[str]:
+        return ["ssh-keygen", "-t", "ed25519", "-N", "", "-f", str(key)]
+
+    def _server_command(self) -> list[str]:
+        return [str(UNPACKED / "usr/sbin/sshd"), "-D", "-e", "-f", f"{self._folder}/sshd_config"]
 
     def log(self) -> str:
         return (self._folder / "log").read_text()
 
     def start(self) -> None:
         self.stop()
-        program = str(UNPACKED / "usr/sbin/sshd")
-        command = [
-            "unshare",
-            "--mount",
-            "sh",
-            "-ec",
-            SSHD_START,
-            "sh",
-            program,
-            str(self._identity),
-        ]
+        private = ["unshare", "--mount", "sh", "-ec", SSHD_START, "sh", str(self._identity)]
+        command = private + self._server_command()
         self._process = self._netns.start(command, self._folder / "log", cwd=self._folder)
 
     def stop(self) -> None:
         if self._process:
             self._process.stop()
+
+
+class Dropbear(Sshd):
+    """What OpenBMC runs."""
+
+    def _key_command(self, key: Path) -> list[str]:
+        return ["dropbearkey", "-t", "ecdsa", "-f", str(key)]
+
+    def _server_command(self) -> list[str]:
+        return ["dropbear", "-F", "-E", "-P", "/dev/null", "-r", f"{self._folder}/host_key"]
+
+
+class OldDropbear(Sshd):
+    """Dropbear before 2020.79 cannot be had, so this is OpenSSH with only its algorithms."""
+
+    def _key_command(self, key: Path) -> list[str]:
+        return ["ssh-keygen", "-t", "rsa", "-b", "2048", "-N", "", "-f", str(key)]
+
+    def _server_command(self) -> list[str]:
+        # OpenSSH tells clients of its newer RSA signatures whatever is set, so it must take them.
+        only = ["-oHostKeyAlgorithms=ssh-rsa", "-oPubkeyAcceptedAlgorithms=ssh-rsa,rsa-sha2-*"]
+        only += [
+            "-oKexAlgorithms=curve25519-sha256",
+            "-oCiphers=aes128-ctr",
+            "-oMACs=hmac-sha2-256",
+        ]
+        return super()._server_command() + only

@@ -4,28 +4,28 @@ import json
 import socket
 from contextlib import ExitStack
 
-import pexpect
 import pytest
 
-from installed import CREDENTIALS, SETTINGS, UNIT, booted, needs_root
+from installed import (
+    CREDENTIALS,
+    NETWORKD,
+    NM,
+    SETTINGS,
+    UNIT,
+    Terminal,
+    booted,
+    connection_over_uplink,
+    needs_root,
+)
 from lab.bmc import PASSWORD
 from lab.demo import serial_through
-from lab.pod import CLIENT_ON_LAN, HOST_ON_LAN, as_truth
+from lab.pod import HOST_ON_LAN, as_truth
 from lab.product import watch_addresses
 from lab.waiting import until
 
 pytestmark = needs_root
 
-NM, NETWORKD = "NetworkManager", "systemd-networkd"
 MANAGERS = {"neither": [], NM: [NM], NETWORKD: [NETWORKD], "both": [NM, NETWORKD]}
-
-NM_UPLINK = f"""[connection]\nid=uplink\ntype=ethernet\ninterface-name=eno2
-[ipv4]\nmethod=manual\naddress1={HOST_ON_LAN}/24,{CLIENT_ON_LAN}\n[ipv6]\nmethod=ignore\n"""
-NETWORKD_UPLINK = (
-    f"[Match]\nName=eno2\n[Network]\nAddress={HOST_ON_LAN}/24\nGateway={CLIENT_ON_LAN}\n"
-)
-# As many server images have it.
-NETWORKD_ALL = "[Match]\nName=en*\n[Network]\nDHCP=ipv4\n"
 
 
 @pytest.fixture
@@ -35,71 +35,13 @@ def server():
         def make(count=2, managers=()):
             host = stack.enter_context(booted(count, "server"))
             host.install()
-            host.run("useradd -m ipuuser; echo 'ipuuser ALL=NOPASSWD: ALL' > /etc/sudoers.d/admin")
-            host.run("echo 127.0.1.1 $(uname -n) >> /etc/hosts")
+            host.add_sudoer()
             host.fit_rnics()
-            start_managers(host, managers)
+            for manager in managers:
+                host.start_manager(manager)
             return host
 
         yield make
-
-
-def managed_by(host, manager):
-    if manager == NM:
-        rows = [
-            line.split(":") for line in host.out("nmcli -t -f DEVICE,STATE device").splitlines()
-        ]
-    else:
-        rows = [line.split()[1::3] for line in host.out("networkctl --no-legend").splitlines()]
-    return {name for name, state in rows if state not in ("unmanaged", "pending")} - {"lo"}
-
-
-def start_managers(host, managers):
-    if NETWORKD in managers:
-        host.write("/etc/systemd/network/10-uplink.network", NETWORKD_UPLINK)
-        host.write("/etc/systemd/network/99-all.network", NETWORKD_ALL)
-    if NM in managers:
-        host.write("/etc/NetworkManager/system-connections/uplink", NM_UPLINK)
-        host.run("chmod 600 /etc/NetworkManager/system-connections/uplink")
-        host.write(
-            "/etc/NetworkManager/conf.d/10-lab.conf", "[main]\nno-auto-default=*\ndns=none\n"
-        )
-    for manager in managers:
-        host.run(f"systemctl start {manager}")
-        until(lambda m=manager: managed_by(host, m) >= {"eno1", "eno2", *host.pod.rdma_links})
-
-
-def connection_over_uplink(pod):
-    """Returns a check that it still carries data."""
-    with pod.host.socket() as listener:
-        listener.bind((HOST_ON_LAN, 0))
-        listener.listen()
-        near = pod.outside.socket()
-        near.connect(listener.getsockname())
-        far, _ = listener.accept()
-    far.settimeout(30)
-    return lambda: near.send(b"x") and far.recv(1) == b"x"
-
-
-class Terminal:
-    def __init__(self, host, line):
-        program, *arguments = host.command(line, "ipuuser")
-        self.child = pexpect.spawn(program, arguments, encoding="utf-8", timeout=90)
-        self.seen = ""
-
-    def wait_for(self, text):
-        self.child.expect_exact(text)
-        self.seen += self.child.before + (text if isinstance(text, str) else "")
-
-    def answer(self, question, reply=""):
-        self.wait_for(question)
-        self.child.sendline(reply)
-
-    def finish(self):
-        self.wait_for(pexpect.EOF)
-        self.child.close()
-        print(self.seen)
-        return self.child.exitstatus
 
 
 def install_on_a_terminal(host):
@@ -144,14 +86,14 @@ def test_install_and_uninstall_under_each_manager(server, managers, attended):
     events = watch_addresses(host.pod)
     for manager in MANAGERS[managers]:
         host.run(f"systemctl restart {manager}")
-        until(lambda m=manager: managed_by(host, m) == {"eno2"})
+        until(lambda m=manager: host.managed_by(m) == {"eno2"})
     assert host.setup("--forward", "" if attended else host.passwords())[1]["changes"] == []
     assert events() == []
 
     assert host.unattended("uninstall", check=False)[0] == 1
     host.unattended("uninstall", "--allow-disruption")
     for manager in MANAGERS[managers]:
-        until(lambda m=manager: "eno1" in managed_by(host, m))
+        until(lambda m=manager: "eno1" in host.managed_by(m))
     assert host.snapshot() == before
     assert uplink_is_alive()
     assert not host.unattended("uninstall")[1]["changed"]
@@ -208,7 +150,7 @@ def test_a_link_with_ssh_or_a_static_netplan_address_is_not_offered(server):
     plan = {"network": {"version": 2, "ethernets": {static_link: {"addresses": ["172.16.9.1/24"]}}}}
     host.write("/etc/netplan/50-storage.yaml", json.dumps(plan))
     host.run(f"netplan generate; systemctl start {NETWORKD}; systemctl start ssh")
-    until(lambda: static_link in managed_by(host, NETWORKD))
+    until(lambda: static_link in host.managed_by(NETWORKD))
     laptop = host.pod.machines[2].rnic.netns
     host.pod.host.ip(f"link set {ssh_link} up", f"address add fe80::1/64 dev {ssh_link} nodad")
     laptop.ip("link set rnic0 up", "address add fe80::2/64 dev rnic0 nodad")
@@ -294,7 +236,7 @@ def test_a_run_that_ends_before_the_service_is_up_loses_nothing(server, how):
         assert run.popen.wait(60) != 0
     if how == "kill":
         host.unattended("uninstall", "--allow-disruption")
-    until(lambda: "eno1" in managed_by(host, NM))
+    until(lambda: "eno1" in host.managed_by(NM))
     assert host.snapshot() == before
 
 

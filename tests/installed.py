@@ -1,16 +1,18 @@
-"""A pod's host in a container, with the package on it."""
+"""A pod's host in a container or a virtual machine, with the package on it."""
 
 import json
+import os
 import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import pexpect
 import pytest
 
 from lab.bmc import PASSWORD
 from lab.container import Container
-from lab.paths import BIN
-from lab.pod import Pod
+from lab.paths import BIN, PORTABLE
+from lab.pod import CLIENT_ON_LAN, HOST_ON_LAN, Pod
 from lab.product import LOGINS, is_real_root
 from lab.waiting import until
 
@@ -18,14 +20,36 @@ UNIT = "gc-ipu-network"
 SETTINGS = "/etc/gc-ipu-network/settings.json"
 CREDENTIALS = "/etc/gc-ipu-network/credentials.json"
 
+NM, NETWORKD = "NetworkManager", "systemd-networkd"
+NM_UPLINK = f"""[connection]\nid=uplink\ntype=ethernet\ninterface-name=eno2
+[ipv4]\nmethod=manual\naddress1={HOST_ON_LAN}/24,{CLIENT_ON_LAN}\n[ipv6]\nmethod=ignore\n"""
+NETWORKD_UPLINK = (
+    f"[Match]\nName=eno2\n[Network]\nAddress={HOST_ON_LAN}/24\nGateway={CLIENT_ON_LAN}\n"
+)
+# As many server images have it.
+NETWORKD_ALL = "[Match]\nName=en*\n[Network]\nDHCP=ipv4\n"
+
 needs_root = pytest.mark.skipif(not is_real_root(), reason="booting systemd needs root")
 
 
-class Host(Container):
-    def install(self):
-        [package] = BIN.parent.glob("*.deb")
-        self.write("/debs/ours.deb", package.read_bytes())
+# The Debian releases that the portable package is tried on.
+SUITES = os.environ.get("LAB_SUITES", "bullseye").split()
+
+
+def package_in(folder, kind="deb"):
+    [found] = folder.glob(f"*.{kind}")
+    return found
+
+
+class Admin:
+    """What an admin does on any booted host."""
+
+    def install(self, folder=BIN.parent):
+        self.write("/debs/ours.deb", package_in(folder).read_bytes())
         return self.out("dpkg --install /debs/*.deb")
+
+    def install_portable(self):
+        return self.install(PORTABLE)
 
     def configure(self, **settings):
         self.write(SETTINGS, json.dumps(self.pod.settings() | settings))
@@ -55,6 +79,25 @@ class Host(Container):
         line = f"direct-attach-setup {verb} --non-interactive --json {' '.join(flags)}"
         done = self.run(line, user, check=check)
         return done.returncode, json.loads(done.stdout), " ".join(done.stderr.split())
+
+    def wrap(self, program, script):
+        """Puts a shell script before a program, which is then PROGRAM.real."""
+        path = self.out(f"command -v {program}")
+        self.run(f"mv {path} {path}.real")
+        self.write("/wrapper", f'#!/bin/sh\n{script}\nexec {path}.real "$@"\n')
+        self.run(f"install /wrapper {path}")
+
+    def add_sudoer(self):
+        self.run("useradd -m ipuuser; echo 'ipuuser ALL=NOPASSWD: ALL' > /etc/sudoers.d/admin")
+        self.run("echo 127.0.1.1 $(uname -n) >> /etc/hosts")
+
+    def managed_by(self, manager):
+        if manager == NM:
+            table = self.out("nmcli -t -f DEVICE,STATE device")
+            rows = [line.split(":") for line in table.splitlines()]
+        else:
+            rows = [line.split()[1::3] for line in self.out("networkctl --no-legend").splitlines()]
+        return {name for name, state in rows if state not in ("unmanaged", "pending")} - {"lo"}
 
     def passwords(self, parts=("bmc",)):
         """Without the gateway's, an install ends before V-IPU."""
@@ -95,12 +138,63 @@ class Host(Container):
         }
 
 
+class Host(Admin, Container):
+    def start_manager(self, manager):
+        """It finds the uplink configured, and tries DHCP on the other links."""
+        if manager == NETWORKD:
+            self.write("/etc/systemd/network/10-uplink.network", NETWORKD_UPLINK)
+            self.write("/etc/systemd/network/99-all.network", NETWORKD_ALL)
+        else:
+            self.write_nm_profile("uplink", NM_UPLINK)
+            lab_settings = "[main]\nno-auto-default=*\ndns=none\n"
+            self.write("/etc/NetworkManager/conf.d/10-lab.conf", lab_settings)
+        self.run(f"systemctl start {manager}")
+        until(lambda: self.managed_by(manager) >= {"eno1", "eno2", *self.pod.rdma_links})
+
+    def write_nm_profile(self, name, text):
+        self.write(f"/etc/NetworkManager/system-connections/{name}", text)
+        self.run(f"chmod 600 /etc/NetworkManager/system-connections/{name}")
+
+
+class Terminal:
+    def __init__(self, host, line):
+        program, *arguments = host.command(line, "ipuuser")
+        self.child = pexpect.spawn(program, arguments, encoding="utf-8", timeout=90)
+        self.seen = ""
+
+    def wait_for(self, text):
+        self.child.expect_exact(text)
+        self.seen += self.child.before + (text if isinstance(text, str) else "")
+
+    def answer(self, question, reply=""):
+        self.wait_for(question)
+        self.child.sendline(reply)
+
+    def finish(self):
+        self.wait_for(pexpect.EOF)
+        self.child.close()
+        print(self.seen)
+        return self.child.exitstatus
+
+
+def connection_over_uplink(pod):
+    """Returns a check that it still carries data."""
+    with pod.host.socket() as listener:
+        listener.bind((HOST_ON_LAN, 0))
+        listener.listen()
+        near = pod.outside.socket()
+        near.connect(listener.getsockname())
+        far, _ = listener.accept()
+    far.settimeout(30)
+    return lambda: near.send(b"x") and far.recv(1) == b"x"
+
+
 @contextmanager
-def booted(count=2, root="minimal"):
+def booted(count=2, root="minimal", has_old_kernel=False):
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Pod(Path(folder), count)) as pod,
-        closing(Host(pod, root)) as host,
+        closing(Host(pod, root, has_old_kernel)) as host,
     ):
         host.boot()
         yield host

@@ -1,0 +1,65 @@
+#include "common/link_binding.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <net/if.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+
+#include "common/error.hpp"
+#include "common/names.hpp"
+#include "common/sockets.hpp"
+#include "common/unix_socket.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr int reply_limit_ms = 10000;
+
+void ask_daemon_to_bind(int fd, const std::string& link, const std::string& control_path) {
+  const Fd daemon = connect_unix(binding_path(control_path), SOCK_DGRAM);
+  if (!daemon && errno == EACCES) {
+    throw Error(ErrorKind::not_permitted,
+                fmt::format("before Linux 5.7, only root and the group {} may reach the machines",
+                            admin_group),
+                "use sudo, or join that group and log in again");
+  }
+  std::array<int, 2> ends{};
+  check_syscall(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
+  const Fd done(ends[0]);
+  // This closes our copy of the pipe's other end, so the wait ends when the daemon closes its copy.
+  send_descriptors(daemon.get(), link, {fd, Fd(ends[1]).get()});
+  pollfd wait{done.get(), POLLIN, 0};
+  poll(&wait, 1, reply_limit_ms);
+  if (bound_link(fd) != link) {
+    throw Error("the daemon did not tie a connection to " + link,
+                "see `gcctl status`; if the daemon is older than this tool, restart it");
+  }
+}
+
+}  // namespace
+
+std::string binding_path(const std::string& control_path) { return control_path + ".bind"; }
+
+std::optional<BindingRequest> receive_binding_request(int fd) {
+  auto [link, descriptors] = receive_descriptors(fd, IFNAMSIZ);
+  if (descriptors.size() != 2) return std::nullopt;
+  return BindingRequest{link, std::move(descriptors[0]), std::move(descriptors[1])};
+}
+
+std::string bound_link(int fd) {
+  std::array<char, IFNAMSIZ + 1> name{};
+  socklen_t size = IFNAMSIZ;
+  getsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, name.data(), &size);
+  return name.data();
+}
+
+void bind_to_link_as_user(int fd, const std::string& link, const std::string& control_path) {
+  if (bind_to_link(fd, link)) return;
+  if (errno != EPERM) check_syscall(-1, "use the link " + link);
+  ask_daemon_to_bind(fd, link, control_path);
+}
+
+}  // namespace gcipu

@@ -1,0 +1,89 @@
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <set>
+
+#include "common/names.hpp"
+#include "common/text.hpp"
+#include "ctl/doctor/checks.hpp"
+#include "ctl/survey/service.hpp"
+#include "ctl/system/peek.hpp"
+#include "ctl/system/process.hpp"
+#include "ctl/system/selinux.hpp"
+
+namespace gcipu {
+namespace {
+
+/// When the service was last started, or else the host, in seconds since 1970.
+double last_start() {
+  using Seconds = std::chrono::duration<double>;
+  const std::string shown =
+      run({{"systemctl", "show", "-p", "InactiveExitTimestampMonotonic", service_unit}}).out;
+  const auto microseconds = parse_integer(trim(split(shown, '=').back())).value_or(0);
+  const Seconds boot = std::chrono::system_clock::now().time_since_epoch() -
+                       std::chrono::steady_clock::now().time_since_epoch();
+  return (boot + std::chrono::microseconds(microseconds)).count();
+}
+
+/// A record's time is in its id, as in "audit(1456267226.894:458)".
+double time_of(const std::string& record) {
+  constexpr std::string_view mark = "audit(";
+  const size_t at = record.find(mark);
+  return at == std::string::npos ? 0 : std::strtod(record.c_str() + at + mark.size(), nullptr);
+}
+
+/// Without the ids and the inode, so that a denial that repeats is told once.
+std::string summary_of(const std::string& record) {
+  const size_t start = record.find('{');
+  std::string summary = record.substr(start, record.find('}', start) - start + 1);
+  for (const std::string& word : words_in(record)) {
+    if (contains(std::array{"comm", "name", "path", "tcontext", "tclass"},
+                 split(word, '=').front()))
+      summary += " " + word;
+  }
+  return printable(summary, 400);
+}
+
+Faults find_denials() {
+  // Records go to auditd if it runs, and to the kernel's log if it does not.
+  const std::string records = run({{"grep", "-h", "gc-ipu", "/var/log/audit/audit.log"}}).out +
+                              run({{"journalctl", "-k", "-o", "cat", "-n", "20000"}}).out;
+  // The kernel stamps records by a coarse clock.
+  const double since = last_start() - 0.02;
+  std::set<std::string> denials;
+  for (const std::string& record : lines_of(records)) {
+    const auto has = [&](const char* words) { return record.find(words) != std::string::npos; };
+    if (has("avc:  denied  {") && has("gc-ipu") && !has("permissive=1") && time_of(record) >= since)
+      denials.insert(summary_of(record));
+  }
+  Faults faults;
+  for (const std::string& denial : denials) {
+    faults.push_back({"SELinux denied " + denial,
+                      "mend any label that is named here, or else see what `audit2allow -b` says; "
+                      "then run `systemctl restart gc-ipu-network`"});
+  }
+  return faults;
+}
+
+Faults check_selinux(const Patient& /*patient*/) {
+  if (!has_selinux()) return {};
+  if (geteuid() != 0) throw Unknowable{"only root can read SELinux's log"};
+  const Words paths{"/etc/gc-ipu-network", default_state_dir, "/usr/lib/gc-ipu-network",
+                    "/usr/sbin/gc-ipu-networkd", "/etc/ipuof.conf.d"};
+  Faults faults = find_denials();
+  for (const std::string& path : paths) {
+    if (!exists(path) || run({{"restorecon", "-R", "-n", "-v", path}}).out.empty()) continue;
+    faults.push_back({path + " has a file with the wrong SELinux label",
+                      fmt::format("run `restorecon -R {}`", path)});
+  }
+  return faults;
+}
+
+}  // namespace
+
+std::vector<Check> selinux_checks() {
+  return {{"selinux", "SELinux is off, or denies the pod nothing", check_selinux}};
+}
+
+}  // namespace gcipu
