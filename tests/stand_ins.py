@@ -21,8 +21,8 @@ def pose_as_centos_7(host):
     host.wrap("ip", 'case "$*" in *-j*|*-br*) echo "Option is unknown" >&2; exit 255 ;; esac')
     host.run("ln -sf ssh1 /usr/bin/ssh; rm $(command -v nft systemd-sysusers)")
     host.run("update-alternatives --set iptables /usr/sbin/iptables-legacy")
-    # A container is not shown the loaded modules.
-    host.run("mount -o remount,rw /sys; mkdir -p /sys/module/iptable_filter")
+    # As a module, whether or not this kernel has it built in.
+    host.run("mount -t tmpfs tmpfs /sys/module; mkdir /sys/module/iptable_filter")
     # D-Bus 1.6 has no such method.
     host.write(
         "/etc/dbus-1/system.d/old.conf",

@@ -69,11 +69,11 @@ std::vector<ManagerFile> files_to_release(const std::vector<KernelLink>& links) 
     matches.push_back(has_lasting_mac(link) ? "mac:" + link.hardware.mac->str()
                                             : "interface-name:=" + link.name);
   }
-  // A later file can replace the first list, and `nmcli device set` can override the second.
-  return {
-      drop_in(drop_in_path, fmt::format("[keyfile]\nunmanaged-devices+={0}\n\n"
-                                        "[device-gc-ipu-network]\nmatch-device={0}\nmanaged=0\n",
-                                        join(matches, ";")))};
+  std::vector<ManagerFile> files{
+      drop_in(drop_in_path, fmt::format("[keyfile]\nunmanaged-devices+={}\n", join(matches, ";")))};
+  if (exists(drop_in_of_0_1))
+    files.push_back({drop_in_of_0_1, std::nullopt, fmt::format("remove {}", drop_in_of_0_1)});
+  return files;
 }
 
 void reload() {

@@ -18,7 +18,9 @@ bool has_lasting_mac(const KernelLink& link);
 ManagerFile drop_in(const std::string& path, const std::string& settings);
 
 namespace network_manager {
-inline constexpr const char* drop_in_path = "/etc/NetworkManager/conf.d/90-gc-ipu-network.conf";
+/// It sorts last, since a later file could replace the list that we add to.
+inline constexpr const char* drop_in_path = "/etc/NetworkManager/conf.d/zz-gc-ipu-network.conf";
+inline constexpr const char* drop_in_of_0_1 = "/etc/NetworkManager/conf.d/90-gc-ipu-network.conf";
 void add_claims(Claims& claims, const KernelView& kernel);
 std::vector<ManagerFile> files_to_release(const std::vector<KernelLink>& links);
 void reload();

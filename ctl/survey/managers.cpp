@@ -32,7 +32,8 @@ std::vector<ManagerFile> files_to_release(const std::vector<KernelLink>& links) 
 }
 
 bool is_manager_file(const std::string& path) {
-  return path == network_manager::drop_in_path || path.starts_with(networkd::drop_in_stem);
+  return path == network_manager::drop_in_path || path == network_manager::drop_in_of_0_1 ||
+         path.starts_with(networkd::drop_in_stem);
 }
 
 void reload_managers() {

@@ -52,6 +52,12 @@ pid_t must_spawn(const Command& command, const std::vector<int>& streams, ChildS
   return *pid;
 }
 
+/// SELinux logs a denial when a confined program, such as restorecon, is handed a file of ours.
+Fd standard_input_for(const Command& command) {
+  if (!command.input.empty()) return file_holding(command.input);
+  return Fd(check_syscall(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
+}
+
 int exit_status(int status) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
@@ -94,7 +100,7 @@ Finished run(const Command& command) {
   Finished finished;
   Capture out(finished.out);
   Capture err(finished.err);
-  const Fd input = file_holding(command.input);
+  const Fd input = standard_input_for(command);
   const auto started =
       spawn(command, {input.get(), out.theirs.get(), err.theirs.get()}, ChildSession::its_own);
   if (!started) return {127, false, "", command.words.at(0) + " is not installed"};
@@ -146,7 +152,7 @@ int run_beside_terminal(const Command& command) {
 }
 
 void start_detached(const Command& command, const Fd& output) {
-  const Fd input = file_holding(command.input);
+  const Fd input = standard_input_for(command);
   must_spawn(command, {input.get(), output.get(), output.get()}, ChildSession::its_own);
 }
 

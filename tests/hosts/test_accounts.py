@@ -8,6 +8,7 @@ from installed import UNIT, needs_root
 from lab.paths import OLD_GLIBC, ROOTS
 from lab.release import make_release, pack
 from lab.waiting import until
+from stand_ins import pose_as_centos_7
 
 pytestmark = needs_root
 
@@ -38,7 +39,7 @@ def join_directory(host, module):
     host.write("/etc/sssd/sssd.conf", SSSD)
     host.write("/etc/nsswitch.conf", f"passwd: files {module}\ngroup: files {module}\n")
     service = {"ldap": "nslcd", "sss": "sssd"}[module]
-    host.run(f"chmod 600 /etc/sssd/sssd.conf; systemctl restart {service}")
+    host.run(f"chmod 600 /etc/sssd/sssd.conf; systemctl restart {service} dbus")
     until(lambda: "gc-ipu" in host.run("id remote", check=False).stdout)
     host.run("install -d -o remote -g remote /home/remote")
 
@@ -69,15 +70,17 @@ def test_a_user_and_the_group_can_come_from_a_directory(debian, module):
 
 def test_they_resolve_under_glibc_2_17_on_an_old_kernel(debian):
     host = debian(has_old_kernel=True)
+    pose_as_centos_7(host)
     join_directory(host, "ldap")
     host.install_portable()
     # A module must suit its glibc, and of those that can be had only Debian 11's suits this one.
     shutil.copytree(OLD_GLIBC, host.root / "old", symlinks=True)
     shutil.copy(next(ROOTS.glob("host-bullseye/lib/*/libnss_ldap.so.2")), host.root / "old")
     start = "/old/ld-linux-x86-64.so.2 --library-path /old /usr/sbin/gc-ipu-networkd"
+    start += " --user gc-ipu-network"
     host.write(
         f"/etc/systemd/system/{UNIT}.service.d/old.conf",
-        f"[Service]\nUser=root\nExecStart=\nExecStart={start}\n",
+        f"[Service]\nExecStart=\nExecStart={start}\n",
     )
     host.run("systemctl daemon-reload")
     assert remote_user_changes_the_pod(host)

@@ -72,7 +72,7 @@ def test_just_the_pods_ports_are_opened_when_asked_and_uninstall_closes_them(hos
 
 
 def test_the_offer_keeps_to_forward_from_and_leaves_the_admins_own_rule(host, firewall):
-    host.setup("--forward", host.passwords())
+    host.setup("--forward --admin ipuuser", host.passwords())
     host.run(f"""sed -i '1a "forward_from": "192.0.2.96/28",' {SETTINGS}; gcctl reload""")
     [theirs] = [
         line.split("`")[1]

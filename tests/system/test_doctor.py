@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+import time
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,19 @@ def pair(host):
 
 def set_mtu(mtu):
     return lambda host: host.pod.machines[2].rnic.netns.ip(f"link set rnic0 mtu {mtu}")
+
+
+def deny_by_selinux(host):
+    """A container has no SELinux, so this is a record in auditd's form. tests/vm has the real one."""
+    host.run(
+        "mount --rbind /sys/fs/cgroup /mnt; mount -t tmpfs tmpfs /sys/fs; cd /sys/fs\n"
+        "mkdir cgroup selinux; mount --rbind /mnt cgroup; touch selinux/enforce"
+    )
+    record = (
+        f"type=AVC msg=audit({time.time():.3f}:7): avc:  denied  {{ name_bind }} for  pid=9"
+        ' comm="gc-ipu-networkd" src=7800 tclass=tcp_socket permissive=0\n'
+    )
+    host.write("/var/log/audit/audit.log", record)
 
 
 # The check, a word of its message, the fault, and the mend. None follows the fix that is printed.
@@ -141,7 +155,7 @@ FAULTS = [
     (
         "network-manager",
         "NetworkManager manages",
-        shell("rm /etc/NetworkManager/conf.d/90-*; systemctl start NetworkManager"),
+        shell("rm /etc/NetworkManager/conf.d/zz-*; systemctl start NetworkManager"),
         lambda h: h.unattended("install"),
     ),
     (
@@ -176,6 +190,12 @@ FAULTS = [
         "7800",
         shell("iptables -t nat -A PREROUTING -p tcp --dport 7800 -j DNAT --to 10.44.44.2:443"),
         None,
+    ),
+    (
+        "selinux",
+        "{ name_bind }",
+        deny_by_selinux,
+        shell(f"systemctl restart {UNIT}"),
     ),
     (
         "parts",

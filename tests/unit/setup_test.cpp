@@ -3,6 +3,7 @@
 #include "ctl/remote/profile.hpp"
 #include "ctl/setup/snapshot.hpp"
 #include "ctl/survey/firewall.hpp"
+#include "ctl/survey/manager_parts.hpp"
 #include "ctl/vipu/tables.hpp"
 #include "tests/unit/helpers.hpp"
 
@@ -15,6 +16,32 @@ TEST_CASE("a version 1 receipt opens whole") {
   CHECK(snapshot.paths.at("/etc/systemd/system/gc-ipu-network.service").content == "[Service]\n");
   CHECK(nlohmann::json::parse(format_snapshot(snapshot)) == nlohmann::json::parse(text));
   CHECK(has(error_of([&] { parse_snapshot("receipt.json", text.substr(0, 200)); }), "damaged"));
+}
+
+TEST_CASE("a version 2 receipt opens whole, and is version 1 again without its firewall rules") {
+  const std::string text = read_file(SOURCE_DIR "/tests/samples/receipt-v2.json", 1 << 20).value();
+  Snapshot snapshot = parse_snapshot("receipt.json", text);
+  CHECK(snapshot.openings.at(1).command() ==
+        "ufw allow in on eno2 proto tcp from 0.0.0.0/0 to 0.0.0.0/0 port 7800:7803");
+  CHECK(nlohmann::json::parse(format_snapshot(snapshot)) == nlohmann::json::parse(text));
+  snapshot.openings.clear();
+  CHECK(nlohmann::json::parse(format_snapshot(snapshot)).at("version") == 1);
+}
+
+TEST_CASE("no version of networkd is given a match that it would skip") {
+  const auto card = [](const char* name, const char* address) {
+    return KernelLink{.name = name, .hardware = {Mac::parse(address), "mlx5_core", "0000:81:00.0"}};
+  };
+  const std::vector links{card("eno1", "02:00:00:00:00:01"), card("enp9s0", "02:00:00:00:00:02")};
+  // 0 is a version that could not be read.
+  for (const int version : {0, 219, 237, 244}) {
+    const auto files = networkd::drop_ins(links, version);
+    REQUIRE(files.size() == 2);
+    CHECK(has(files[0].content.value(), "[Match]\nMACAddress=02:00:00:00:00:01\n\n"));
+    CHECK(has(files[1].content.value(), "[Match]\nMACAddress=02:00:00:00:00:02\n\n"));
+  }
+  CHECK(has(networkd::drop_ins(links, 245).at(0).content.value(),
+            "[Match]\nPermanentMACAddress=02:00:00:00:00:01 02:00:00:00:00:02\n\n"));
 }
 
 TEST_CASE("a chain that many jumps lead to is walked once") {

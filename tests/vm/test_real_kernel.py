@@ -54,10 +54,19 @@ def boot(request):
         yield make
 
 
+def sees_the_older_iptables(host):
+    """This needs a kernel that has it as a module, and shares another test's boot."""
+    host.run(f"echo 1 > /proc/sys/net/ipv4/ip_forward; systemctl restart {UNIT}")
+    assert [warning["code"] for warning in host.wait_ready()["warnings"]] == ["pod-exposed"]
+    assert "iptable_filter" not in host.out("cat /proc/modules")
+    host.run(f"iptables-legacy -P FORWARD DROP; systemctl restart {UNIT}")
+    assert host.wait_ready()["warnings"] == []
+
+
 def test_an_rdma_connection_and_its_gid_outlast_all_that_an_admin_does(boot):
     host = boot()
     host.add_rdma_devices()
-    host.setup(host.passwords(LOGINS))
+    host.setup("--forward", host.passwords(LOGINS))
     assert {check["result"] for check in host.verdicts().values()} == {"pass"}
     host.start_rdma_peer(1)
     # One connection, which checks every byte. It ends for good at its first failure.
@@ -84,6 +93,7 @@ def test_an_rdma_connection_and_its_gid_outlast_all_that_an_admin_does(boot):
         lambda: host.run(f"systemctl restart {NETWORKD}"),
     ):
         action()
+        until(lambda: host.run("gcctl status", check=False).returncode == 0)
         host.wait_ready()
         assert (flows(), host.gid_index()) == (True, index)
 
@@ -91,6 +101,8 @@ def test_an_rdma_connection_and_its_gid_outlast_all_that_an_admin_does(boot):
     address = f"10.44.44.129/27 dev {host.pod.rdma_links[0]}"
     host.run(f"systemctl stop {UNIT}; ip address del {address}; ip address add {address}")
     assert until(lambda: host.gid_index() not in ("", index))
+    host.run("systemctl stop job")
+    sees_the_older_iptables(host)
 
 
 @pytest.mark.parametrize("systemd", ["its own", 237])
@@ -115,11 +127,21 @@ def test_after_a_reboot_that_swaps_names_the_uplink_is_the_hosts_and_the_pod_our
     assert "link-renamed" in host.out("gcctl status --json")
 
 
-def test_a_forward_policy_of_the_older_iptables_is_seen_and_its_module_not_loaded(boot):
-    host = boot()
-    host.run("echo 1 > /proc/sys/net/ipv4/ip_forward")
-    warnings = host.setup(host.passwords())[1]["status"]["warnings"]
-    assert [warning["code"] for warning in warnings] == ["pod-exposed"]
-    assert "iptable_filter" not in host.out("cat /proc/modules")
-    host.run(f"iptables-legacy -P FORWARD DROP; systemctl restart {UNIT}")
-    assert host.wait_ready()["warnings"] == []
+def test_under_selinux_files_get_their_labels_and_doctor_reports_a_denial(boot):
+    host = boot("security=selinux selinux=1")
+    # Debian's policy does not let networkd answer networkctl.
+    host.run(f"systemctl stop {NETWORKD}.socket {NETWORKD}; setenforce 1")
+    host.setup(host.passwords())
+    assert host.verdicts()["selinux"]["result"] == "pass"
+    ours = f"/etc/{UNIT} /etc/systemd/network /etc/{NM}/conf.d /lib/systemd/system/{UNIT}*"
+    assert host.out(f"restorecon -R -n -v {ours}") == ""
+
+    # As a program has that was moved in from elsewhere.
+    host.run("chcon -t dhcpc_exec_t /usr/sbin/gc-ipu-networkd")
+    host.run(f"systemctl restart {UNIT}", check=False)
+    *denials, label = host.verdicts()["selinux"]["faults"]
+    print(host.out("grep denied /var/log/audit/audit.log | tail"))
+    assert "SELinux denied {" in denials[0]["message"]
+    host.run(label["fix"].split("`")[1] + f"; systemctl restart {UNIT}")
+    host.wait_ready()
+    assert host.verdicts()["selinux"]["result"] == "pass"
