@@ -1,6 +1,7 @@
 """Users and groups that only a real LDAP server knows, through the host's own NSS modules."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -68,20 +69,18 @@ def test_a_user_and_the_group_can_come_from_a_directory(debian, module):
     assert host.out("stat -c %U /home/remote/IPU-M_releases/*") == "remote"
 
 
-def test_they_resolve_under_glibc_2_17_on_an_old_kernel(debian):
-    host = debian(has_old_kernel=True)
+def test_they_resolve_under_glibc_2_17_on_an_old_kernel(old_host):
+    host = old_host
     pose_as_centos_7(host)
     join_directory(host, "ldap")
     host.install_portable()
     # A module must suit its glibc, and of those that can be had only Debian 11's suits this one.
     shutil.copytree(OLD_GLIBC, host.root / "old", symlinks=True)
     shutil.copy(next(ROOTS.glob("host-bullseye/lib/*/libnss_ldap.so.2")), host.root / "old")
-    start = "/old/ld-linux-x86-64.so.2 --library-path /old /usr/sbin/gc-ipu-networkd"
-    start += " --user gc-ipu-network"
-    host.write(
-        f"/etc/systemd/system/{UNIT}.service.d/old.conf",
-        f"[Service]\nExecStart=\nExecStart={start}\n",
-    )
+    daemon = host.root / "usr/sbin/gc-ipu-networkd"
+    subprocess.run(["patchelf", "--set-interpreter", "/old/ld-2.17.so", daemon], check=True)
+    override = "[Service]\nEnvironment=LD_LIBRARY_PATH=/old\n"
+    host.write(f"/etc/systemd/system/{UNIT}.service.d/old.conf", override)
     host.run("systemctl daemon-reload")
     assert remote_user_changes_the_pod(host)
     libraries = host.out(f"cat /proc/{host.show('MainPID')}/maps")

@@ -85,8 +85,8 @@ def test_from_bare_cables_to_a_partition_then_upgrade_and_uninstall(debian, kind
     assert host.snapshot() == bare
 
 
-def test_a_member_needs_no_sudo_in_the_surroundings_of_centos_7(debian):
-    host = debian(2, has_old_kernel=True)
+def test_a_member_needs_no_sudo_in_the_surroundings_of_centos_7(old_host):
+    host = old_host
     host.start_manager(NM)
     pose_as_centos_7(host)
     host.run(f"rpm --install --nodeps {copy_in(host, PORTABLE, 'rpm')}")
@@ -124,8 +124,8 @@ def test_a_member_needs_no_sudo_in_the_surroundings_of_centos_7(debian):
     assert PASSWORD not in shell.seen
 
 
-def test_on_an_old_kernel_no_connection_follows_another_route(debian):
-    host = debian(has_old_kernel=True)
+def test_on_an_old_kernel_no_connection_follows_another_route(old_host):
+    host = old_host
     pose_as_centos_7(host)
     host.install_portable()
     bring_up(host)
@@ -137,7 +137,7 @@ def test_on_an_old_kernel_no_connection_follows_another_route(debian):
         impostor.bind((gateway, 22))
         impostor.listen()
         impostor.setblocking(False)
-        command = "rack_tool run-command -d gw -c 'echo in'"
+        command = "rack_tool run-command --unit 1 -d gw -c 'echo in'"
         assert host.out(command, "ipuuser") == "unit 1: in"
         host.run(f"rm /run/{UNIT}/control.bind")
         assert "did not tie a connection" in host.run(command, "ipuuser", check=False).stderr

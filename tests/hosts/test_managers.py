@@ -2,7 +2,7 @@
 
 import pytest
 
-from installed import NETWORKD, NM, connection_over_uplink, needs_root
+from installed import NETWORKD, NETWORKD_UPLINK, NM, connection_over_uplink, needs_root
 from lab.product import watch_addresses
 from lab.waiting import until
 from stand_ins import pose_as_systemd
@@ -66,9 +66,8 @@ def test_an_old_networkd_is_restarted_only_with_consent(host):
 
 
 def test_an_old_networkd_that_holds_only_the_uplink_is_left_running(host):
-    host.start_manager(NETWORKD)
-    host.run(f"rm /etc/systemd/network/99-all.network; systemctl restart {NETWORKD}")
-    host.run("rm /run/systemd/netif/links/*; systemctl restart systemd-networkd")
+    host.write("/etc/systemd/network/10-uplink.network", NETWORKD_UPLINK)
+    host.run(f"systemctl start {NETWORKD}")
     until(lambda: host.managed_by(NETWORKD) == {"eno2"})
     pose_as_systemd(host, 237)
     pid = host.show("MainPID", NETWORKD)
