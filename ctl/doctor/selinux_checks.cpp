@@ -15,15 +15,17 @@
 namespace gcipu {
 namespace {
 
-/// When the service was last started, or else the host, in seconds since 1970.
+/// When the service last started and came up, or else the host did, in seconds since 1970.
 double last_start() {
   using Seconds = std::chrono::duration<double>;
-  const std::string shown =
-      run({{"systemctl", "show", "-p", "InactiveExitTimestampMonotonic", service_unit}}).out;
+  // One that fails again and again may not have reached the denial in its newest try.
+  const bool is_up = run({{"systemctl", "is-active", "--quiet", service_unit}}).succeeded();
+  const char* property = is_up ? "InactiveExitTimestampMonotonic" : "ActiveEnterTimestampMonotonic";
+  const std::string shown = run({{"systemctl", "show", "-p", property, service_unit}}).out;
   const auto microseconds = parse_integer(trim(split(shown, '=').back())).value_or(0);
   const Seconds boot = std::chrono::system_clock::now().time_since_epoch() -
                        std::chrono::steady_clock::now().time_since_epoch();
-  return (boot + std::chrono::microseconds(microseconds)).count();
+  return Seconds(boot + std::chrono::microseconds(microseconds)).count();
 }
 
 /// A record's time is in its id, as in "audit(1456267226.894:458)".

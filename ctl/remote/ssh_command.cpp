@@ -32,7 +32,7 @@ std::string host_key_option(const std::string& pinned_key) {
               "rsa-sha2-256",
               "ssh-rsa"};
   const std::string kind = split(pinned_key, ' ').front();
-  std::ranges::stable_partition(names, [&](const std::string& name) {
+  std::stable_partition(names.begin(), names.end(), [&](const std::string& name) {
     return name == kind || (kind == "ssh-rsa" && name.starts_with("rsa-"));
   });
   return "HostKeyAlgorithms=" + join(names, ",");

@@ -20,7 +20,9 @@ OLDEST_GLIBC = (2, 17)
 # These are compiled into the programs, so no library names them.
 BUILT_IN = ("cli11", "libarchive", "libboost-headers", "nlohmann_json")
 
-HEADING = """This package carries the software below, as its distributor built it, less debugging symbols.
+HEADING = """This package carries the software below, as its distributor built it, less
+debugging symbols.
+
 Each folder here has one part's licence. The shared libraries are in /usr/lib/gc-ipu-network,
 and you may replace them. The source of each is that version's, from conda-forge or Debian 11.
 

@@ -84,7 +84,7 @@ class VirtualHost(BootedHost):
             self.write(f"/etc/systemd/network/10-{link}.link", rule)
 
     def start_rdma_peer(self, position: int) -> Process:
-        """The lab's machines have no RDMA, so a second kernel serves it with this RNIC's address."""
+        """The lab's machines have no RDMA, so a second kernel serves it at this RNIC's address."""
         pod, rnic = self.pod, self.pod.machines[position].rnic
         _add_tap(pod, "peer", f"hub-{pod.cables[position]}")
         # Everything but RoCE is still the machine's to answer.
