@@ -44,10 +44,11 @@ const std::vector<Record>& records() {
       {"Link", "One of the host's links. state: missing, refused, no-carrier or up.",
        fields("name: string, role: string, state: string, address: string, mtu: ?int")},
       {"Part", "A BMC or a gateway. state: booting, up or down.",
-       fields("address: ?string, mac: ?string, state: string")},
+       fields("address: ?string, mac: ?string, state: string, down_since: ?string")},
       {"Rnic", "A machine's end of its RDMA cable, and the host's link at the other.",
-       fields("address: ?string, mac: ?string, state: string, link: ?string")},
-      {"Unit", "One machine. state: incomplete, ready, degraded, off or disabled.",
+       fields("address: ?string, mac: ?string, state: string, down_since: ?string, link: ?string")},
+      {"Unit",
+       "One machine. state: incomplete, ready, degraded, off, disabled, writing or write-failed.",
        fields("unit: int, serial: ?string, state: string, master: bool, bmc: ?Part,"
               "gateway: ?Part, rnic: Rnic")},
       {"Unassigned", "A device that is in no unit. role: bmc, gateway, or null if unknown.",
@@ -66,8 +67,10 @@ const std::vector<Record>& records() {
       {"Counter", "A count since the daemon started.", fields("name: string, value: int")},
       {"Evidence", "Why the daemon believes one fact about a unit.",
        fields("fact: string, source: string")},
-      {"HostKey", "A part that may be sent a password, and its pinned SSH key.",
-       fields("mac: string, key: ?string")},
+      {"HostKey",
+       "A part that may be sent a password, and its pinned SSH key. credentials_key is set if its "
+       "own login is not under its unit's number, and is 0 for none.",
+       fields("mac: string, key: ?string, credentials_key: ?int")},
       {"Release", "The release of the machines' software that the pod is to run.",
        fields("version: string, folder: string")},
       {"Maintenance", "The lock that is held while firmware is written.",
@@ -88,7 +91,7 @@ const std::vector<Method>& methods() {
   static const Fields done = fields("message: string");
   static const std::vector<Method> all{
       {"GetStatus",
-       "The whole pod. state: waiting, ready or degraded.",
+       "The whole pod. state: waiting, ready, degraded or maintenance.",
        Access::read,
        {},
        fields("state: string, expected: int, subnet: string, links: []Link, units: []Unit,"

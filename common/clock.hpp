@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 
 namespace gcipu {
 
@@ -11,5 +12,8 @@ using Duration = Clock::duration;
 
 /// Earlier than any reading of the clock, and still safe to subtract from one.
 inline constexpr Time long_ago = Time{} - std::chrono::years(100);
+
+/// The present, in the form of RFC 3339.
+std::string timestamp();
 
 }  // namespace gcipu

@@ -27,6 +27,8 @@ struct MachineLogins {
 struct Credentials {
   MachineLogins shared;
   std::map<int, MachineLogins> units;
+  /// They are for whichever machines have those numbers now, as on a command line.
+  bool is_by_number = false;
 
   /// The unit's own login if it has one, else the shared one.
   std::optional<Login> bmc_login(std::optional<int> unit) const;

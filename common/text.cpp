@@ -120,6 +120,12 @@ std::string nearest_word(std::string_view word, const std::vector<std::string>& 
   return best == candidates.end() ? std::string() : *best;
 }
 
+std::string mistyped_word(std::string_view word, const std::vector<std::string>& candidates) {
+  const std::string nearest = nearest_word(word, candidates);
+  const size_t edits = edit_distance(lower_case(word.substr(0, 64)), nearest);
+  return edits <= 2 && 2 * edits < word.size() ? nearest : "";
+}
+
 std::string printable(std::string_view text, size_t max_length) {
   std::string safe;
   for (const char c : text.substr(0, max_length)) {

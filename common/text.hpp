@@ -39,6 +39,9 @@ bool natural_less(std::string_view left, std::string_view right);
 /// The candidate that needs the fewest edits. Empty only if there are no candidates.
 std::string nearest_word(std::string_view word, const std::vector<std::string>& candidates);
 
+/// The candidate that `word` is a slip of the keys for, or empty.
+std::string mistyped_word(std::string_view word, const std::vector<std::string>& candidates);
+
 /// Untrusted text made safe for a terminal or a log: printable ASCII, with \xNN for the rest.
 std::string printable(std::string_view text, size_t max_length = 120);
 

@@ -10,7 +10,7 @@ groups:
           summary: "The daemon does not answer. Run: systemctl status gc-ipu-network"
 
       - alert: IpuUnitNotReady
-        expr: gcipu_unit_state{state=~"degraded|incomplete"} == 1
+        expr: gcipu_unit_state{state=~"degraded|incomplete|write-failed"} == 1
         for: 10m
         labels: {severity: critical}
         annotations:

@@ -58,7 +58,7 @@ void serve(const Options& options) {
   log.listeners.emplace_back(write_to_log);
   PodService service(loop, log, options.paths, std::move(settings));
 
-  MethodTable methods(log);
+  MethodTable methods(loop, log);
   add_queries(methods, service);
   add_changes(methods, service, log);
   const VarlinkServer socket(loop, methods, options.socket);

@@ -12,9 +12,9 @@
 #include <netlink/route/addr.h>
 #include <netlink/route/link.h>
 #include <netlink/route/link/inet.h>
-#include <netlink/route/route.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -134,21 +134,61 @@ void read_address(KernelView& view, rtnl_addr* raw) {
   }
 }
 
-void read_route(KernelView& view, rtnl_route* raw) {
-  const int family = rtnl_route_get_family(raw);
-  const int type = rtnl_route_get_type(raw);
-  if (type == RTN_THROW || type == RTN_BROADCAST) return;
-  KernelRoute route{prefix_of(rtnl_route_get_dst(raw)), 0, rtnl_route_get_table(raw),
-                    rtnl_route_get_priority(raw)};
-  for (int hop = 0; hop < std::max(1, rtnl_route_get_nnexthops(raw)); ++hop) {
-    rtnl_nexthop* next = rtnl_route_nexthop_n(raw, hop);
-    route.link_index = next != nullptr ? rtnl_route_nh_get_ifindex(next) : 0;
-    if (family == AF_INET) {
-      view.routes.push_back(route);
-    } else if (family == AF_INET6 && route.destination.length == 0) {
-      if (KernelLink* link = link_at(view, route.link_index)) link->has_ipv6_default_route = true;
+std::optional<uint32_t> route_attribute(nlmsghdr* header, int type) {
+  nlattr* found = nlmsg_find_attr(header, sizeof(rtmsg), type);
+  return found != nullptr ? std::optional(nla_get_u32(found)) : std::nullopt;
+}
+
+/// Nothing for a route that neither is a default nor overlaps one of `ranges`.
+std::optional<Prefix> destination_that_matters(nlmsghdr* header,
+                                               const std::vector<Prefix>& ranges) {
+  const auto& route = *static_cast<const rtmsg*>(nlmsg_data(header));
+  if (route.rtm_type == RTN_THROW || route.rtm_type == RTN_BROADCAST ||
+      (route.rtm_flags & RTM_F_CLONED) != 0)
+    return std::nullopt;
+  if (route.rtm_family == AF_INET6 && route.rtm_dst_len == 0) return everywhere;
+  if (route.rtm_family != AF_INET) return std::nullopt;
+  const Prefix to{{ntohl(route_attribute(header, RTA_DST).value_or(0))}, route.rtm_dst_len};
+  const auto overlaps = [&](const Prefix& range) { return range.overlaps(to); };
+  return to.length <= 1 || std::ranges::any_of(ranges, overlaps) ? std::optional(to) : std::nullopt;
+}
+
+/// 0 stands for a route with no link.
+std::vector<int> links_of_route(nlmsghdr* header) {
+  nlattr* hops = nlmsg_find_attr(header, sizeof(rtmsg), RTA_MULTIPATH);
+  if (hops == nullptr) return {static_cast<int>(route_attribute(header, RTA_OIF).value_or(0))};
+  std::vector<int> links;
+  rtnexthop hop{};
+  for (size_t at = 0; at + sizeof hop <= static_cast<size_t>(nla_len(hops));
+       at += std::max<size_t>(hop.rtnh_len, sizeof hop)) {
+    std::memcpy(&hop, static_cast<const char*>(nla_data(hops)) + at, sizeof hop);
+    links.push_back(hop.rtnh_ifindex);
+  }
+  return links;
+}
+
+struct RouteDump {
+  const std::vector<Prefix>& ranges;
+  KernelRoutes routes;
+};
+
+/// Not through libnl's cache, which is slow when large, and keeps only one of two like routes.
+int note_route(nl_msg* message, void* into) {
+  auto& [ranges, routes] = *static_cast<RouteDump*>(into);
+  nlmsghdr* header = nlmsg_hdr(message);
+  const auto destination = destination_that_matters(header, ranges);
+  if (!destination) return NL_OK;
+  const auto& route = *static_cast<const rtmsg*>(nlmsg_data(header));
+  for (const int link : links_of_route(header)) {
+    if (route.rtm_family == AF_INET6) {
+      routes.links_with_ipv6_default.push_back(link);
+    } else {
+      routes.ipv4.push_back({*destination, link,
+                             route_attribute(header, RTA_TABLE).value_or(route.rtm_table),
+                             route_attribute(header, RTA_PRIORITY).value_or(0)});
     }
   }
+  return NL_OK;
 }
 
 RawAddress raw_address(Ipv4 address) {
@@ -215,7 +255,18 @@ void NetlinkSocketDeleter::operator()(nl_sock* socket) const { nl_socket_free(so
 
 Netlink::Netlink() : socket_(open_socket(NETLINK_ROUTE)) {}
 
-KernelView Netlink::dump() {
+KernelRoutes Netlink::dump_routes(const std::vector<Prefix>& ranges) {
+  // A socket of its own, so that another thread may call this.
+  const NetlinkSocket socket = open_socket(NETLINK_ROUTE);
+  RouteDump dump{ranges};
+  rtmsg request{.rtm_family = AF_UNSPEC};
+  nl_socket_modify_cb(socket.get(), NL_CB_VALID, NL_CB_CUSTOM, note_route, &dump);
+  check(nl_send_simple(socket.get(), RTM_GETROUTE, NLM_F_DUMP, &request, sizeof request));
+  check(nl_recvmsgs_default(socket.get()));
+  return std::move(dump.routes);
+}
+
+KernelView Netlink::dump_with(const KernelRoutes& routes) {
   nl_sock* socket = socket_.get();
   const Fd control(check_syscall(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket"));
   KernelView view;
@@ -229,14 +280,14 @@ KernelView Netlink::dump() {
     for_each_dumped<rtnl_addr>(
         [&](nl_cache** cache) { return rtnl_addr_alloc_cache(socket, cache); },
         [&](rtnl_addr* raw) { read_address(view, raw); });
-    for_each_dumped<rtnl_route>(
-        [&](nl_cache** cache) { return rtnl_route_alloc_cache(socket, AF_UNSPEC, 0, cache); },
-        [&](rtnl_route* raw) { read_route(view, raw); });
   } catch (const Error&) {
     // The rest of a broken dump would be taken for the answer to the next request.
     socket_ = open_socket(NETLINK_ROUTE);
     throw;
   }
+  view.routes = routes.ipv4;
+  for (KernelLink& link : view.links)
+    link.has_ipv6_default_route = contains(routes.links_with_ipv6_default, link.index);
   return view;
 }
 
@@ -273,11 +324,21 @@ NetlinkEvents::NetlinkEvents() : socket_(open_socket(NETLINK_ROUTE)) {
 
 int NetlinkEvents::fd() const { return nl_socket_get_fd(socket_.get()); }
 
-void NetlinkEvents::discard() const {
+bool NetlinkEvents::take(const std::vector<Prefix>& ranges) const {
   constexpr int most_at_once = 4096;
+  bool matters = false;
+  // The kernel sends each event in a datagram of its own.
+  alignas(nlmsghdr) std::array<char, 4096> bytes{};
+  auto* header = reinterpret_cast<nlmsghdr*>(bytes.data());
   for (int i = 0; i < most_at_once; ++i) {
-    if (recv(fd(), nullptr, 0, MSG_DONTWAIT | MSG_TRUNC) < 0 && errno != ENOBUFS) return;
+    const ssize_t size = recv(fd(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+    if (size < 0 && errno != ENOBUFS) break;
+    const bool is_route =
+        size > 0 && nlmsg_ok(header, static_cast<int>(size)) != 0 &&
+        (header->nlmsg_type == RTM_NEWROUTE || header->nlmsg_type == RTM_DELROUTE);
+    matters = matters || !is_route || destination_that_matters(header, ranges);
   }
+  return matters;
 }
 
 bool has_nftables_chains() { return read_nftables_chains().exist; }

@@ -14,11 +14,22 @@ struct NetlinkSocketDeleter {
 };
 using NetlinkSocket = std::unique_ptr<nl_sock, NetlinkSocketDeleter>;
 
+inline constexpr Prefix everywhere{{}, 0};
+
+struct KernelRoutes {
+  std::vector<KernelRoute> ipv4;
+  std::vector<int> links_with_ipv6_default;
+};
+
 class Netlink {
  public:
   Netlink();
 
-  KernelView dump();
+  KernelView dump() { return dump_with(dump_routes({everywhere})); }
+  /// The default routes, and those that overlap one of `ranges`. A host may have 100,000 others.
+  static KernelRoutes dump_routes(const std::vector<Prefix>& ranges);
+  /// Reads only the links and their addresses.
+  KernelView dump_with(const KernelRoutes& routes);
   void add_address(int link_index, const Prefix& address);
   void remove_address(int link_index, const Prefix& address);
   void set_up(int link_index);
@@ -29,14 +40,15 @@ class Netlink {
   NetlinkSocket socket_;
 };
 
-/// Readable whenever a link, address, route or forwarding switch changes. The events themselves
-/// are never read, so one lost in an overrun costs nothing: the owner dumps again.
+/// Readable whenever a link, address, route or forwarding switch changes. An event only tells the
+/// owner to dump again, so one that is lost in an overrun costs nothing.
 class NetlinkEvents {
  public:
   NetlinkEvents();
 
   int fd() const;
-  void discard() const;
+  /// Returns whether any of the waiting events could change what a dump for `ranges` gives.
+  bool take(const std::vector<Prefix>& ranges) const;
 
  private:
   NetlinkSocket socket_;

@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <clocale>
@@ -10,6 +11,7 @@
 
 #include "common/error.hpp"
 #include "common/text.hpp"
+#include "ctl/system/interrupt.hpp"
 #include "ctl/system/locale.hpp"
 
 namespace gcipu {
@@ -20,6 +22,42 @@ constexpr int64_t tar_block = 512;
 std::string complaint(archive* handle) {
   const char* text = archive_error_string(handle);
   return printable(text != nullptr ? text : "it ends too soon", 300);
+}
+
+void support_compression(archive* reader) {
+  for (const auto support_filter :
+       {archive_read_support_filter_bzip2, archive_read_support_filter_compress,
+        archive_read_support_filter_gzip, archive_read_support_filter_lz4,
+        archive_read_support_filter_lzip, archive_read_support_filter_lzma,
+        archive_read_support_filter_xz, archive_read_support_filter_zstd})
+    support_filter(reader);
+}
+
+/// libarchive does not check gzip's CRC, and zlib does.
+bool is_sound_gzip(const std::string& path) {
+  const std::unique_ptr<gzFile_s, decltype(&gzclose)> file(gzopen(path.c_str(), "rbe"), gzclose);
+  std::vector<char> chunk(size_t{1} << 20);
+  while (gzread(file.get(), chunk.data(), static_cast<unsigned>(chunk.size())) > 0)
+    check_interrupt();
+  int error = Z_ERRNO;
+  gzerror(file.get(), &error);
+  return error == Z_OK;
+}
+
+bool is_sound_stream(const std::string& path) {
+  const std::unique_ptr<archive, decltype(&archive_read_free)> stream(archive_read_new(),
+                                                                      archive_read_free);
+  support_compression(stream.get());
+  archive_read_support_format_raw(stream.get());
+  archive_entry* entry = nullptr;
+  if (archive_read_open_filename(stream.get(), path.c_str(), 1 << 16) != ARCHIVE_OK ||
+      archive_read_next_header(stream.get(), &entry) != ARCHIVE_OK)
+    return false;
+  std::vector<char> chunk(size_t{1} << 20);
+  la_ssize_t count = 0;
+  while ((count = archive_read_data(stream.get(), chunk.data(), chunk.size())) > 0)
+    check_interrupt();
+  return count == 0;
 }
 
 }  // namespace
@@ -36,12 +74,7 @@ ArchiveReader::ArchiveReader(std::string source)
     return;
   }
   packed_size_ = std::filesystem::file_size(source_);
-  for (const auto support_filter :
-       {archive_read_support_filter_bzip2, archive_read_support_filter_compress,
-        archive_read_support_filter_gzip, archive_read_support_filter_lz4,
-        archive_read_support_filter_lzip, archive_read_support_filter_lzma,
-        archive_read_support_filter_xz, archive_read_support_filter_zstd})
-    support_filter(reader_.get());
+  support_compression(reader_.get());
   archive_read_support_format_tar(reader_.get());
   check_read(archive_read_open_filename(reader_.get(), source_.c_str(), 1 << 16));
 }
@@ -85,6 +118,13 @@ std::optional<ArchiveEntry> ArchiveReader::next() {
       archive_filter_bytes(reader, 0) - archive_read_header_position(reader) < tar_block)
     fail("is cut short");
   return std::nullopt;
+}
+
+void ArchiveReader::verify_compression() const {
+  const int filter = is_folder_ ? ARCHIVE_FILTER_NONE : archive_filter_code(reader_.get(), 0);
+  if (filter == ARCHIVE_FILTER_NONE) return;
+  if (!(filter == ARCHIVE_FILTER_GZIP ? is_sound_gzip(source_) : is_sound_stream(source_)))
+    fail("is damaged: it does not match its own checksum");
 }
 
 uint64_t ArchiveReader::packed_position() const {

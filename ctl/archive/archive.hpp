@@ -32,6 +32,9 @@ class ArchiveReader {
   uint64_t packed_size() const { return packed_size_; }
   uint64_t packed_position() const;
 
+  /// Reads a compressed file again to its very end, where its checksum is.
+  void verify_compression() const;
+
   /// Writes nothing outside `folder`, not through a link either. `folder` has no link in its path.
   void extract_all(const std::string& folder, const std::function<void(uint64_t)>& on_progress);
 

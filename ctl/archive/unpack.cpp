@@ -55,7 +55,7 @@ struct Contents {
 [[noreturn]] void not_a_release(const std::string& source, const std::string& why) {
   throw Error(
       fmt::format("{} is not a release: {}", source, why),
-      fmt::format("give the IPU-M software, which has IPU_M_SW-VERSION/{}", tool_in_release));
+      fmt::format("give the IPU-M software, which has IPU_M_SW-VERSION/{}", tool_places.front()));
 }
 
 /// Reads it through, so that most faults are found before anything is written.
@@ -76,11 +76,13 @@ Contents inspect(const std::string& source) {
       throw Error(fmt::format("{} has {}, which is outside its folder", source, printable(path)),
                   damaged_archive_fix);
     }
-    found_tool = found_tool || entry->path == contents.top + "/" + tool_in_release;
+    for (const char* place : tool_places)
+      found_tool = found_tool || entry->path == contents.top + "/" + place;
     contents.bytes += entry->size;
     contents.disk_bytes += (entry->size / block + 1) * block;
   }
   if (!found_tool) not_a_release(source, "it has no rack_tool.py");
+  reader.verify_compression();
   bar.advance_to(reader.packed_size());
   return contents;
 }

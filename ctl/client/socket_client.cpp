@@ -3,6 +3,8 @@
 
 #include <array>
 #include <cerrno>
+#include <memory>
+#include <semaphore>
 
 #include "common/api.hpp"
 #include "common/names.hpp"
@@ -82,6 +84,10 @@ class SocketClient : public Client {
   explicit SocketClient(std::string path) : path_(std::move(path)) {}
 
   Json call(const std::string& method, const Json& parameters) override {
+    // A tool has a thread for each machine, and the daemon allows a user 64 connections.
+    static std::counting_semaphore<> free_connections(24);
+    free_connections.acquire();
+    const std::shared_ptr<void> give_back(nullptr, [](void*) { free_connections.release(); });
     return Exchange(path_, {{"method", full_name(method)}, {"parameters", parameters}})
         .next_reply(reply_limit_ms);
   }

@@ -67,9 +67,9 @@ Faults check_mtus(const Patient& patient) {
     faults.push_back({fmt::format("unit {}'s RNIC has a {} MTU than the {} of {}, which hangs RDMA",
                                   to_text(member(unit, "unit")), takes_ours ? "larger" : "smaller",
                                   link->mtu, link->name),
-                      "set \"rdma_mtu\" to what both take, run `gcctl reload --allow-disruption`, "
-                      "and restart the "
-                      "machine if it does not follow"});
+                      "set \"rdma_mtu\" to the machine's own MTU, which `rack_tool run-command -d "
+                      "gw -c 'ip link'` shows, and run `gcctl reload --allow-disruption`; a "
+                      "machine may ignore the MTU that DHCP gives it"});
   }
   if (!probed) throw Unknowable{"no RNIC answers a ping"};
   return faults;

@@ -53,6 +53,8 @@ Faults check_ipuof(const Patient& patient) {
 
 Faults check_partition(const Patient& patient) {
   const auto names = partition_files();
+  if (names.empty() && std::getenv("IPUOF_VIPU_API_HOST") != nullptr)
+    throw Unknowable{"IPUOF_VIPU_API_HOST is set, so Poplar asks the controller"};
   if (names.size() != 1) {
     return {{fmt::format("{} holds {}, and Poplar needs one", partition_folder,
                          counted(names.size(), "file")),
@@ -74,8 +76,8 @@ Faults check_partition(const Patient& patient) {
 Faults check_variables(const Patient& /*patient*/) {
   Faults faults;
   const auto look = [&](std::string_view setting, const std::string& place) {
-    if (!setting.starts_with("IPUOF_CONFIG_PATH=") && !setting.starts_with("IPUOF_VIPU_API_"))
-      return;
+    // IPUOF_VIPU_API_* is not looked for, since a scheduler gives each job its partition that way.
+    if (!setting.starts_with("IPUOF_CONFIG_PATH=")) return;
     faults.push_back({fmt::format("{} is set in {}, and can override the partition file",
                                   printable(split(setting, '=').front()), place),
                       "unset it there, unless you mean Poplar to use another partition"});
@@ -100,7 +102,7 @@ std::vector<Check> poplar_checks() {
       {"vipu-controller", "the master runs the V-IPU controller", check_controller},
       {"ipuof", "IPUoF answers on each RNIC", check_ipuof},
       {"partition-file", "Poplar's one file names the units' RNICs", check_partition},
-      {"ipuof-variables", "no IPUOF variable overrides that file", check_variables},
+      {"ipuof-variables", "no IPUOF_CONFIG_PATH overrides that file", check_variables},
   };
 }
 

@@ -7,6 +7,7 @@
 #include "common/text.hpp"
 #include "ctl/client/client.hpp"
 #include "ctl/gcctl/verbs.hpp"
+#include "ctl/terminal/command_line.hpp"
 #include "ctl/terminal/style.hpp"
 
 namespace gcipu {
@@ -106,15 +107,21 @@ class CommandLine {
     const auto rest = app_.remaining(/*recurse=*/true);
     if (rest.empty()) bad_usage("give one of: " + join(choices), path);
     if (rest.front().starts_with('-')) bad_usage("unknown option " + printable(rest.front()), path);
-    bad_usage(fmt::format(R"(unknown verb "{}"; the nearest is "{}")", printable(rest.front()),
-                          nearest_word(rest.front(), choices)),
-              path);
+    const std::string cause = fmt::format(R"(unknown verb "{}"; )", printable(rest.front()));
+    if (const std::string meant = mistyped_word(rest.front(), choices); !meant.empty())
+      bad_usage(fmt::format(R"({}the nearest is "{}")", cause, meant), path);
+    if (path.empty()) bad_usage(cause + "give one of: " + join(choices), path);
+    // Whoever typed `power status` or `lease list` wants to look, not to change anything.
+    throw Error(ErrorKind::invalid_argument,
+                fmt::format("{}`gcctl {}` has {}", cause, path, join(choices)),
+                fmt::format("to look, run `gcctl {}`; or see `gcctl {} --help`",
+                            path == "lease" ? "leases" : "status", path));
   }
 
   int parse_and_run(int argc, char** argv) {
     std::string complaint;
     try {
-      app_.parse(argc, argv);
+      parse_with_help_verb(app_, argc, argv);
     } catch (const CLI::ExtrasError& error) {
       if (chosen() != nullptr && chosen()->run) complaint = error.what();
     } catch (const CLI::ParseError& error) {

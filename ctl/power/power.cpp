@@ -18,8 +18,11 @@ constexpr auto boot_limit = 10min;
 
 class Switch {
  public:
-  Switch(Console& console, const std::string& socket, std::string unit)
-      : console_(console), client_(client_for(socket)), unit_(std::move(unit)) {}
+  Switch(Console& console, const std::string& socket, const Json& unit)
+      : console_(console),
+        client_(client_for(socket)),
+        unit_(shown(unit, "unit")),
+        bmc_(member(member(unit, "bmc"), "mac")) {}
 
   void turn_off(bool hard) {
     if (!is_off()) client_->call("SetPower", {{"target", unit_}, {"on", false}, {"hard", hard}});
@@ -41,7 +44,13 @@ class Switch {
   }
 
  private:
-  Json details() const { return client_->call("GetUnit", {{"unit", unit_}}); }
+  /// Consent was given for a machine, and its number may have gone to another since.
+  Json details() const {
+    Json now = client_->call("GetUnit", {{"unit", unit_}});
+    if (member(member(member(now, "unit"), "bmc"), "mac") != bmc_)
+      throw Error("it is another machine now than when you asked", "see `gcctl status`");
+    return now;
+  }
 
   bool is_off() const {
     const Json now = details();
@@ -61,6 +70,7 @@ class Switch {
   Console& console_;
   std::unique_ptr<Client> client_;
   std::string unit_;
+  Json bmc_;
 };
 
 }  // namespace
@@ -85,7 +95,7 @@ Json change_power(Console& console, const std::string& socket, PowerVerb verb, b
     const std::string unit = shown(units[i], "unit");
     results[i] = {{"unit", member(units[i], "unit")}, {"power", nullptr}, {"error", nullptr}};
     try {
-      Switch machine(console, socket, unit);
+      Switch machine(console, socket, units[i]);
       if (verb != PowerVerb::on) machine.turn_off(hard);
       if (verb != PowerVerb::off) machine.turn_on();
       results[i]["power"] = verb == PowerVerb::off ? "off" : "on";

@@ -34,6 +34,7 @@ struct RackOptions {
   std::string release;
   Words upgrades_from;
   std::optional<std::string> sha256;
+  bool is_shared = false;
   bool make_venv = false;
   Words python_packages;
 

@@ -122,6 +122,7 @@ class RackTool {
         ->type_name("V");
     adding->add_option("--sha256", options_.sha256, "Refuse a tarball with another checksum")
         ->type_name("SUM");
+    adding->add_flag("--shared", options_.is_shared, "For every member of gc-ipu; needs sudo");
     adding->add_flag("--venv", options_.make_venv, "Install its requirements.txt, if need be");
     adding->add_option("--python-package", options_.python_packages, "Install this for its tool")
         ->allow_extra_args(false)
@@ -209,7 +210,8 @@ class RackTool {
     const auto devices = CLI::IsMember({"gw", "bmc"}).description("");
     CLI::App& status =
         add("status", "Show which parts answer, and their versions", "--show-json", show_status);
-    status.add_flag("--show-json", options_.show_json, "Print an array, with one item a machine");
+    status.add_flag("--show-json,--json", options_.show_json,
+                    "Print an array, with one item a machine");
     status.add_flag("--show-running-version")->description("Versions are always shown");
     status.add_flag_callback(
         "--no-color", [] { setenv("NO_COLOR", "1", 1); }, "Never colour");

@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include <filesystem>
 
 #include "common/containers.hpp"
@@ -52,13 +54,41 @@ void with_files_as(const Account& account, const std::function<void()>& work) {
   }
 }
 
+/// Root vouches for it. Only a tarball is taken, since root would copy whatever a folder led to.
+Release shelve_shared(const fs::path& source) {
+  if (geteuid() != 0)
+    throw Error(ErrorKind::not_permitted, "only root may change a shared release", "use sudo");
+  umask(022);
+  if (source.parent_path() == shared_shelf && fs::is_directory(source))
+    return Release::open(source);
+  if (!fs::is_regular_file(source))
+    throw Error(ErrorKind::invalid_argument, "--shared takes only a tarball",
+                "give the one that you downloaded");
+  Release release = unpack_release(source, shared_shelf);
+  const auto let_all_read = [](const fs::path& path) {
+    const fs::file_status status = fs::symlink_status(path);
+    const bool is_entered = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
+    if (!fs::is_symlink(status))
+      fs::permissions(path, static_cast<fs::perms>(is_entered ? 0755 : 0644));
+  };
+  let_all_read(release.folder);
+  for (const auto& entry : fs::recursive_directory_iterator(release.folder)) let_all_read(entry);
+  release.log_folder();
+  return release;
+}
+
 Release shelve(const RackOptions& options) {
   const std::string checksum = options.sha256 ? read_checksum(*options.sha256) : "";
   const std::string shelf = own_shelf();
   Release release;
-  with_files_as(calling_account(), [&] {
+  const bool is_shared = options.is_shared || options.release.starts_with(shared_shelf);
+  with_files_as(is_shared ? account_of(geteuid()) : calling_account(), [&] {
     const fs::path source = fs::canonical(options.release);
     if (!checksum.empty()) verify_checksum(source, checksum);
+    if (is_shared) {
+      release = shelve_shared(source);
+      return;
+    }
     const bool is_there = source.parent_path() == shelf && fs::is_directory(source);
     release = is_there ? Release::open(source) : unpack_release(source, shelf);
   });

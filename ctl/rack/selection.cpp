@@ -61,6 +61,7 @@ Rack RackRun::rack() const {
                 fmt::format("only root and the group {} may log in to the machines", admin_group),
                 fmt::format("run `sudo usermod -aG {} $USER`, and log in again", admin_group));
   }
+  credentials.is_by_number = !options.ipums.empty();
   for (const Words& ipum : options.ipums) {
     for (const Json& unit : units) {
       if (is_named_by(unit, ipum)) credentials.units[member(unit, "unit")] = logins_from(ipum);

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <set>
 
+#include "common/containers.hpp"
 #include "common/text.hpp"
 #include "ctl/rack/commands.hpp"
+#include "ctl/release/running.hpp"
 #include "ctl/system/parallel.hpp"
 #include "ctl/terminal/table.hpp"
 #include "ctl/views/views.hpp"
@@ -13,30 +15,42 @@ namespace {
 struct GatewayVersions {
   std::optional<Version> release;
   std::optional<Version> vipu;
+  /// Why one of them is not known.
+  std::optional<Error> trouble;
+  bool refuses_password = false;
 };
 
 /// What cannot be read must not hide the rest.
 GatewayVersions read_versions(const RackRun& run, const Json& unit) {
   GatewayVersions versions;
+  bool has_password = false;
   try {
-    Remote gateway = run.rack().part_of(unit, "gateway");
-    versions.release = read_running_release(gateway);
-    versions.vipu =
-        Version::find_in(gateway.ask("gateway_version", {}, std::chrono::seconds(10)).finished.out);
-  } catch (const Error&) {
-    return versions;
+    const Rack rack = run.rack();
+    Remote gateway = rack.part_of(unit, "gateway");
+    if (!gateway.answers) return versions;
+    has_password = !gateway.login().password.empty();
+    const Printout vipu = gateway.attempt("gateway_version", {}, std::chrono::seconds(10));
+    if (vipu.finished.succeeded()) versions.vipu = Version::find_in(vipu.finished.out);
+    versions.release = read_running_release(rack, unit, choose_release("", rack.status()));
+  } catch (const PasswordRefused& refusal) {
+    versions.trouble = refusal;
+    versions.refuses_password = has_password;
+  } catch (const Error& error) {
+    versions.trouble = error;
   }
   return versions;
 }
 
-Json describe_machine(const RackRun& run, const Json& unit, const Json& expected) {
+Json describe_machine(const RackRun& run, const Json& unit, const Json& expected,
+                      const GatewayVersions& versions) {
   const Json details =
       client_for(run.options.socket)->call("GetUnit", {{"unit", shown(unit, "unit")}});
-  const auto [release, vipu] = read_versions(run, unit);
+  const auto& [release, vipu, trouble, refuses_password] = versions;
   Json machine = unit;
   machine["runningVersions"] = {{"ipumSoftware", release ? Json(release->str()) : Json()},
                                 {"bmc", member(details, "firmware")},
                                 {"vipu", vipu ? Json(vipu->str()) : Json()}};
+  machine["error"] = trouble ? error_json(*trouble) : Json();
   machine["expectedVersions"] = {{"ipumSoftware", expected}};
   machine["current"] = release && expected.is_string()
                            ? Json(Version::parse(expected.get<std::string>()) == release)
@@ -63,8 +77,10 @@ int show_status(RackRun& run) {
   const Json status = client_for(run.options.socket)->call("GetStatus");
   const Json& expected = member(status, "release");
   std::vector<Json> machines(run.units.size());
+  std::vector<GatewayVersions> versions(run.units.size());
   in_parallel(machines.size(), [&](size_t i) {
-    machines[i] = describe_machine(run, run.units[i], member(expected, "version"));
+    versions[i] = read_versions(run, run.units[i]);
+    machines[i] = describe_machine(run, run.units[i], member(expected, "version"), versions[i]);
   });
   const Words releases = releases_in(machines);
   for (Json& machine : machines) machine["mixedPod"] = releases.size() > 1;
@@ -77,8 +93,8 @@ int show_status(RackRun& run) {
                                                                        : cell;
     };
     const auto version = [&](const char* name) {
-      const Json& versions = member(*machine, "runningVersions");
-      return Cell{member(versions, name).is_null() ? "unknown" : shown(versions, name)};
+      const Json& running = member(*machine, "runningVersions");
+      return Cell{member(running, name).is_null() ? "unknown" : shown(running, name)};
     };
     table.add({{shown(*machine, "unit")},
                {shown(*machine, "serial")},
@@ -99,10 +115,18 @@ int show_status(RackRun& run) {
                     join(releases, " and ")),
         Tone::caution);
   }
-  const auto is_faulty = [](const Json& m) {
-    return member(m, "state") == "degraded" || member(m, "state") == "incomplete";
+  std::set<std::string> told;
+  for (const GatewayVersions& read : versions) {
+    if (read.trouble && told.insert(read.trouble->what()).second)
+      run.console.report("rack_tool", *read.trouble);
+  }
+  const auto is_faulty = [](const Json& machine) {
+    return contains(std::array{"degraded", "incomplete", "write-failed"}, shown(machine, "state"));
   };
-  return std::ranges::any_of(machines, is_faulty) ? 1 : 0;
+  return std::ranges::any_of(machines, is_faulty) ||
+                 std::ranges::any_of(versions, &GatewayVersions::refuses_password)
+             ? 1
+             : 0;
 }
 
 }  // namespace gcipu

@@ -13,6 +13,7 @@
 #include "common/files.hpp"
 #include "common/settings.hpp"
 #include "common/text.hpp"
+#include "ctl/system/ownership.hpp"
 #include "ctl/system/peek.hpp"
 #include "ctl/terminal/style.hpp"
 
@@ -40,18 +41,30 @@ Words read_notes(const std::string& path) try {
   return {};
 }
 
-}  // namespace
-
-bool has_tool(const std::string& folder) {
-  std::error_code unreadable;
-  return std::filesystem::is_regular_file(folder + "/" + tool_in_release, unreadable);
+/// Empty if there is none.
+std::string tool_place_in(const std::string& folder) {
+  for (const char* place : tool_places) {
+    std::error_code unreadable;
+    if (std::filesystem::is_regular_file(folder + "/" + place, unreadable)) return place;
+  }
+  return {};
 }
 
+std::string log_place_in(const std::string& folder) {
+  return std::filesystem::path(tool_place_in(folder)).parent_path() / "logs";
+}
+
+}  // namespace
+
+bool has_tool(const std::string& folder) { return !tool_place_in(folder).empty(); }
+
 std::optional<Version> version_in_name(const std::string& name) {
-  constexpr std::string_view usual = "ipu_m_sw_";
-  std::string start = lower_case(name.substr(0, usual.size()));
-  std::ranges::replace(start, '-', '_');
-  return start == usual ? Version::parse(name.substr(usual.size())) : std::nullopt;
+  std::string plain = lower_case(name);
+  std::ranges::replace(plain, '-', '_');
+  for (const std::string_view start : {"ipu_m_sw_", "ipu_m_"}) {
+    if (plain.starts_with(start)) return Version::parse(name.substr(start.size()));
+  }
+  return std::nullopt;
 }
 
 Release Release::open(const std::string& folder) {
@@ -62,25 +75,50 @@ Release Release::open(const std::string& folder) {
         "run this as its owner or with sudo; or add it again, or choose another with `rack_tool "
         "release use`");
   }
+  // Its notes may be a link to a file that only root may read.
+  struct stat info {};
+  check_syscall(stat(folder.c_str(), &info), "read " + folder);
+  const FilesAs as_owner({info.st_uid, info.st_gid});
   return {*version, folder, read_notes(folder + "/" + notes_name)};
 }
 
+std::string Release::tool() const { return folder + "/" + tool_place_in(folder); }
+
+bool Release::is_shared() const {
+  return std::filesystem::path(folder).parent_path() == shared_shelf;
+}
+
 Account Release::owner() const {
-  struct stat of_folder {};
-  struct stat of_tool {};
-  check_syscall(stat(folder.c_str(), &of_folder), "read " + folder);
-  check_syscall(stat(tool().c_str(), &of_tool), "read " + tool());
-  if (of_folder.st_uid != of_tool.st_uid) {
-    throw Error(folder + " and its tool have different owners",
-                fmt::format("run `sudo chown -R USER: {}`", shell_word(folder)));
-  }
-  return account_of(of_folder.st_uid);
+  struct stat info {};
+  check_syscall(stat(folder.c_str(), &info), "read " + folder);
+  // Any member can name the release in use, so nothing about its path is taken on trust.
+  Account account = account_of(info.st_uid);
+  require_sole_control(folder, account, log_place_in(folder));
+  return account;
+}
+
+Account Release::user() const {
+  Account account = owner();
+  if (!is_shared()) return account;
+  account = calling_account();
+  if (geteuid() != 0) return account;
+  // Members can write to its logs, so root must not.
+  constexpr uid_t nobody = 65534;
+  if (account.uid == 0) account = {nobody, nobody, "nobody", "/"};
+  account.gid = admin_gid();
+  return account;
 }
 
 std::string Release::log_folder() const {
-  std::string logs = folder + "/maintenance_tools/logs";
-  const FilesAs as_owner(owner());
-  mkdir(logs.c_str(), 0755);
+  std::string logs = folder + "/" + log_place_in(folder);
+  const Account account = owner();
+  if (account.uid == 0 && !is_shared() && exists(logs)) require_sole_control(logs, account, "");
+  const FilesAs as_owner(account);
+  if (mkdir(logs.c_str(), 0755) < 0 && errno != EEXIST) return logs;
+  if (is_shared() && geteuid() == 0) {
+    check_syscall(lchown(logs.c_str(), 0, admin_gid()), "share " + logs);
+    check_syscall(chmod(logs.c_str(), S_ISGID | S_ISVTX | 0770), "share " + logs);
+  }
   return logs;
 }
 
@@ -106,7 +144,8 @@ std::string own_shelf() {
 std::vector<Release> releases_at_hand(const Json& status) {
   const std::string in_use = folder_in_use(status);
   Words folders{in_use};
-  for (const std::string& shelf : Words{own_shelf(), std::filesystem::path(in_use).parent_path()}) {
+  for (const std::string& shelf :
+       Words{own_shelf(), shared_shelf, std::filesystem::path(in_use).parent_path()}) {
     for (const std::string& name : names_in(shelf)) {
       const std::string folder = fmt::format("{}/{}", shelf, name);
       if (!contains(folders, folder)) folders.push_back(folder);

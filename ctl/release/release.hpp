@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,7 +12,10 @@
 
 namespace gcipu {
 
-inline constexpr const char* tool_in_release = "maintenance_tools/rack_tool.py";
+/// Where root keeps releases for every member of the admin group.
+inline constexpr const char* shared_shelf = "/var/lib/gc-ipu-releases";
+/// The second is the place in a release named IPU-M_VERSION.
+inline constexpr std::array tool_places{"maintenance_tools/rack_tool.py", "rack_tool.py"};
 inline constexpr const char* add_release_fix =
     "download the IPU-M software from Graphcore, and run `rack_tool release add TARBALL`";
 
@@ -25,10 +29,14 @@ struct Release {
   /// Throws Error if the folder is not, or has ceased to be, a release.
   static Release open(const std::string& folder);
 
-  std::string tool() const { return folder + "/" + tool_in_release; }
+  std::string tool() const;
   /// Makes the folder if need be.
   std::string log_folder() const;
+  bool is_shared() const;
+  /// Throws Error if anyone else could change its code.
   Account owner() const;
+  /// Who its code runs as: its owner, or for a shared release the caller, who is never root.
+  Account user() const;
   bool allows_upgrade_from(const Version& running) const;
   void store_upgrades_from(const Words& patterns);
 };
@@ -41,7 +49,8 @@ std::optional<Version> version_in_name(const std::string& name);
 /// The caller's ~/IPU-M_releases.
 std::string own_shelf();
 
-/// The caller's own, and those beside the one in use, oldest first. `status` may be null.
+/// The caller's own, the shared ones, and those beside the one in use, oldest first. `status` may
+/// be null.
 std::vector<Release> releases_at_hand(const Json& status);
 /// Throws Error, which lists what there is.
 Release find_release(const std::string& version, const Json& status);

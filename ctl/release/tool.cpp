@@ -22,10 +22,9 @@ std::string python_of(const Release& release) {
   return *python;
 }
 
-Command as_owner(const Release& release, const Words& words) {
-  const Account owner = release.owner();
+Command run_as(const Account& owner, const Release& release, const Words& words) {
   const Account caller = calling_account();
-  if (owner.uid == 0 && caller.uid != 0) {
+  if (owner.uid == 0 && caller.uid != 0 && !release.is_shared()) {
     throw Error(ErrorKind::not_permitted,
                 release.folder + " belongs to root, and a release's code is not run as root",
                 fmt::format("run `sudo chown -R {}: {}`", caller.name, shell_word(release.folder)));
@@ -37,7 +36,9 @@ Command as_owner(const Release& release, const Words& words) {
     throw Error(
         ErrorKind::not_permitted,
         fmt::format("{} belongs to {}, and its code runs only as them", release.folder, owner.name),
-        fmt::format("run this as {}, or with sudo", owner.name));
+        fmt::format("run this as {}, or with sudo; or share one with `sudo rack_tool release add "
+                    "--shared TARBALL`",
+                    owner.name));
   }
   command.account = owner;
   append(command.environment,
@@ -48,7 +49,8 @@ Command as_owner(const Release& release, const Words& words) {
 }  // namespace
 
 Command tool_command(const Release& release, const Words& arguments, ToolOutput output) {
-  Command command = as_owner(release, {python_of(release), "-u", own_program("release-launcher")});
+  Command command =
+      run_as(release.user(), release, {python_of(release), "-u", own_program("release-launcher")});
   if (output == ToolOutput::blotted) command.words.emplace_back("--blotted");
   if (output == ToolOutput::logged) command.words.emplace_back("--logged");
   command.side_input = release.tool() + '\0';
@@ -109,16 +111,19 @@ std::optional<std::string> requirements_of(const Release& release) {
 }
 
 void install_packages(const Release& release, const Words& pip_arguments) {
+  // With -I, Python does not look for these modules in the current folder.
   const std::string folder = environment_of(release);
   if (!exists(folder + "/bin/pip") &&
-      !run(as_owner(release, {"python3", "-m", "venv", "--system-site-packages", folder}))
+      !run(run_as(release.owner(), release,
+                  {"python3", "-I", "-m", "venv", "--system-site-packages", folder}))
            .succeeded()) {
     const FilesAs files(release.owner());
     std::filesystem::remove_all(folder);
     throw Error("Python could not make a virtual environment in " + release.folder,
                 advice_to_install({"python3 -m venv"}) + ", and try again");
   }
-  Command pip = as_owner(release, {python_of(release), "-m", "pip", "install"});
+  Command pip =
+      run_as(release.owner(), release, {python_of(release), "-I", "-m", "pip", "install"});
   append(pip.words, pip_arguments);
   pip.limit = std::chrono::minutes(30);
   pip.interruptible = true;

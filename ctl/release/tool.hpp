@@ -3,7 +3,7 @@
 #include "ctl/release/release.hpp"
 #include "ctl/remote/remote.hpp"
 
-// The release's own rack_tool.py. It runs as the release's owner, and each call throws Error if it
+// The release's own rack_tool.py. It runs as the release's user, and each call throws Error if it
 // cannot.
 namespace gcipu {
 

@@ -161,7 +161,13 @@ Rack::Rack(std::string socket, Credentials credentials)
 
 Remote Rack::make(const Json& part, const std::string& role, std::optional<int> unit) const {
   const bool is_bmc = role == "bmc";
-  const auto login = is_bmc ? credentials_.bmc_login(unit) : credentials_.gateway_login(unit);
+  std::optional<int> key = unit;
+  for (const Json& entry : keys_) {
+    if (!credentials_.is_by_number && member(entry, "mac") == member(part, "mac") &&
+        member(entry, "credentials_key").is_number())
+      key = member(entry, "credentials_key").get<int>();
+  }
+  const auto login = is_bmc ? credentials_.bmc_login(key) : credentials_.gateway_login(key);
   Remote remote;
   remote.unit = unit;
   remote.mac = string_member(part, "mac");

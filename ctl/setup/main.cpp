@@ -24,8 +24,8 @@ void install(Session& session) {
         "A dry run ends here: it does not look at the machines or V-IPU. `rack_tool upgrade "
         "--dry-run` shows what would be upgraded.");
   }
-  for (const auto step :
-       {resume_upgrade, restore_power, scan_pod, pair_parts, upgrade_pod, set_up_vipu, show_pod})
+  for (const auto step : {resume_upgrade, restore_power, scan_pod, check_gateway_password,
+                          pair_parts, upgrade_pod, set_up_vipu, show_pod})
     step(session);
 }
 

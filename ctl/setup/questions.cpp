@@ -7,6 +7,7 @@
 #include "ctl/setup/answers.hpp"
 #include "ctl/system/peek.hpp"
 #include "ctl/terminal/table.hpp"
+#include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {
@@ -183,7 +184,9 @@ class Interview {
           "{} password (Enter {})", whose, is_known ? "keeps the one on file" : "skips it"));
       if (!password.empty()) answers_.add_logins({{key, {{"password", password}}}});
     };
-    ask("bmc", "The BMCs' root", known.bmc.has_value());
+    const bool is_refused = host_.status && has_warning(*host_.status, "password-refused");
+    if (is_refused) console_.say("A BMC has refused the password on file.", Tone::caution);
+    ask("bmc", "The BMCs' root", known.bmc && !is_refused);
     ask("gateway", "The gateways' itadmin", known.gateway.has_value());
   }
 

@@ -70,7 +70,7 @@ void Session::finish_log() {
   try {
     const std::string copy = release->log_folder() + log_path_.substr(log_path_.rfind('/'));
     const std::string text = peek(log_path_) + "\n";
-    const FilesAs as_owner(release->owner());
+    const FilesAs as_user(release->user());
     if (exists(copy)) set_aside(copy, "earlier");
     write_file_durably(copy, text, 0644);
     result["release_log"] = copy;
@@ -109,14 +109,19 @@ void Session::announce(const Changes& changes) {
   }
 }
 
-void Session::require_consent(const Words& disruptions) {
+void Session::list_disruptions(const Words& disruptions) {
   if (disruptions.empty()) return;
   console.say("That stops any job that is running on the pod:", Tone::caution);
   for (const std::string& disruption : disruptions) {
     console.say("  - " + disruption);
     result["disruptions"].push_back(disruption);
   }
-  if (options.allow_disruption || (is_interactive() && options.dry_run)) return;
+}
+
+void Session::require_consent(const Words& disruptions) {
+  list_disruptions(disruptions);
+  if (disruptions.empty() || options.allow_disruption || (is_interactive() && options.dry_run))
+    return;
   if (!is_interactive() || !console.confirm("Stop those jobs and go on?", false)) {
     throw Error("that would stop running jobs, so it was not done",
                 "when no job runs, run this again with --allow-disruption");

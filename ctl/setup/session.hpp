@@ -67,6 +67,7 @@ class Session {
 
   /// Lists the changes, and for a dry run notes them as made.
   void announce(const Changes& changes);
+  void list_disruptions(const Words& disruptions);
   /// Returns only with consent to stop running jobs, if there are any `disruptions`.
   void require_consent(const Words& disruptions);
   /// On a terminal, returns only with a yes.

@@ -1,4 +1,3 @@
-#include <grp.h>
 #include <pwd.h>
 
 #include <algorithm>
@@ -18,12 +17,6 @@
 
 namespace gcipu {
 namespace {
-
-gid_t admin_gid() {
-  const group* admins = getgrnam(admin_group);
-  if (admins == nullptr) throw Error("the group gc-ipu does not exist", missing_account_fix);
-  return admins->gr_gid;
-}
 
 void require_our_unit() {
   for (const char* prefix : {"/usr", "/usr/local", ""}) {
@@ -141,10 +134,7 @@ class HostPlan {
     const auto& text = answers_.credentials;
     if (!text) return;
     needs_reload_ = true;
-    changes.push_back({fmt::format("write the passwords to {}", default_credentials_path),
-                       [&text](Receipt& receipt) {
-                         receipt.write_file(default_credentials_path, *text, 0640, admin_gid());
-                       }});
+    changes.push_back(writing_of_credentials(*text));
   }
 
   void add_admin() {
@@ -284,6 +274,13 @@ void carry_out(Session& session, const HostPlan& plan) {
 }
 
 }  // namespace
+
+Change writing_of_credentials(const std::string& text) {
+  return {fmt::format("write the passwords to {}", default_credentials_path),
+          [text](Receipt& receipt) {
+            receipt.write_file(default_credentials_path, text, 0640, admin_gid());
+          }};
+}
 
 void set_up_host(Session& session) {
   if (!session.options.dry_run) require_our_unit();

@@ -29,17 +29,12 @@ bool all_parts_answer(const Json& status) {
 }
 
 /// After a change of subnet or `unit replace`. V-IPU must not be given an address that is going.
-bool any_is_moving() {
-  const Json leases = member(call_daemon("ListLeases"), "leases");
-  return std::any_of(leases.begin(), leases.end(), [](const Json& lease) {
-    return member(lease, "state") == "moving" && !member(lease, "unit").is_null();
-  });
-}
+bool any_is_moving(const Json& status) { return has_warning(status, "machines-moving"); }
 
 void explain_what_is_missing(Console& console, const Json& status) {
   for (const Json& unit : member(status, "units")) {
     const std::string missing = lacking(unit);
-    if (missing.empty()) continue;
+    if (missing.empty() || member(unit, "state") == "write-failed") continue;
     console.say(fmt::format("  - unit {}: {}. Check {}.", shown(unit, "unit"), missing,
                             cable_to_check(unit, status)));
   }
@@ -60,7 +55,7 @@ void scan_pod(Session& session) {
         if (!fresh) return false;
         status = *fresh;
         for (const std::string& line : progress.changes(status)) console.progress(line);
-        const bool is_moving = any_is_moving();
+        const bool is_moving = any_is_moving(status);
         if (is_moving && !std::exchange(said_moving, true))
           console.progress("waiting for parts to move to their addresses");
         if (is_moving || !all_parts_answer(status)) last_incomplete = Clock::now();
@@ -73,8 +68,11 @@ void scan_pod(Session& session) {
 
   explain_what_is_missing(console, status);
   console.show(warnings_view(member(status, "warnings")));
-  throw Error(fmt::format("after {} s, {}", session.options.timeout_seconds, readiness(status)),
-              "the service stays up; mend the above, and run this again to go on");
+  throw Error(
+      fmt::format(
+          "after {} s, {}{}", session.options.timeout_seconds, readiness(status),
+          any_is_moving(status) ? ", but some parts have yet to move to their addresses" : ""),
+      "the service stays up; mend the above, and run this again to go on");
 }
 
 void show_pod(Session& session) {

@@ -56,7 +56,7 @@ void upgrade_pod(Session& session) {
   const Credentials credentials = load_credentials(default_credentials_path);
   // The last step says what is missing.
   if (session.options.skip_upgrade || !credentials.shared.gateway ||
-      (member(status, "state") != "ready" && !is_locked))
+      (member(status, "state") != "ready" && member(status, "state") != "maintenance"))
     return;
 
   const Fd claim = claim_upgrade(release->folder);

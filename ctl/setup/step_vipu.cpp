@@ -96,7 +96,7 @@ class VipuSetup {
           Gateway& other = *others[i];
           // Or it would still hold the IPUs, should it ever run again.
           for (const Row& row : other.partitions())
-            other.remote.ask("remove_partition", {{"name", row.at("name")}}, partition_limit);
+            other.remove("remove_partition", row.at("name"), partition_limit);
           other.remote.ask("stop_service", {{"service", other.controller.name}});
         });
       });
@@ -162,8 +162,7 @@ class VipuSetup {
       for (const auto& [key, rows] : {std::pair{"remove_partition", &partitions_},
                                       {"remove_cluster", &clusters_},
                                       {"remove_agent", &agents_}}) {
-        for (const Row& row : *rows)
-          master_.remote.ask(key, {{"name", row.at("name")}}, partition_limit);
+        for (const Row& row : *rows) master_.remove(key, row.at("name"), partition_limit);
         rows->clear();
       }
     });

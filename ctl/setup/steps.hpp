@@ -7,6 +7,7 @@ namespace gcipu {
 
 /// Asks, and brings the service up. If it fails, the host is left as it was.
 void set_up_host(Session& session);
+Change writing_of_credentials(const std::string& text);
 /// Offers firewalld or ufw the rules that the pod needs, and takes back those that it needs no
 /// more.
 void open_firewall(Session& session, const Settings& settings, bool forwards);
@@ -14,6 +15,8 @@ void open_firewall(Session& session, const Settings& settings, bool forwards);
 void restore_power(Session& session);
 /// Waits for every part of every machine.
 void scan_pod(Session& session);
+/// On a terminal, asks again for a password that the gateways refuse.
+void check_gateway_password(Session& session);
 /// Joins the parts that the daemon could not, by asking the machines, and tells the daemon.
 void pair_parts(Session& session);
 /// Brings the machines up to the release in use, with consent.

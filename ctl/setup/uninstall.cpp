@@ -64,8 +64,9 @@ void uninstall(Session& session) {
   const bool may_work =
       status.is_null() || std::any_of(units.begin(), units.end(),
                                       [](const Json& unit) { return is_up(member(unit, "rnic")); });
-  if (may_work) session.require_consent({"the host gives up its network to the pod"});
-  if (session.options.dry_run) return;
+  const Words disruptions = may_work ? Words{"the host gives up its network to the pod"} : Words();
+  if (session.options.dry_run) return session.list_disruptions(disruptions);
+  session.require_consent(disruptions);
   if (!may_work) session.ask_to_go_on();
   refuse_if_locked();
   for (const Change& change : changes) session.make(change);

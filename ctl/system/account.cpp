@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "common/error.hpp"
+#include "common/names.hpp"
 #include "common/text.hpp"
 
 namespace gcipu {
@@ -30,6 +31,15 @@ std::vector<gid_t> groups_of(const Account& account) {
                 "list the groups of " + account.name);
   groups.resize(static_cast<size_t>(count));
   return groups;
+}
+
+gid_t admin_gid() {
+  group entry{};
+  group* admins = nullptr;
+  std::vector<char> strings(size_t{1} << 20);
+  getgrnam_r(admin_group, &entry, strings.data(), strings.size(), &admins);
+  if (admins == nullptr) throw Error("the group gc-ipu does not exist", missing_account_fix);
+  return admins->gr_gid;
 }
 
 Account calling_account() {

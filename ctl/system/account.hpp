@@ -22,6 +22,9 @@ Account account_of(uid_t uid);
 /// The primary group too.
 std::vector<gid_t> groups_of(const Account& account);
 
+/// Throws Error if the group is missing.
+gid_t admin_gid();
+
 /// Who ran sudo, or else who runs this.
 Account calling_account();
 

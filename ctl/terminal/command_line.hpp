@@ -24,11 +24,20 @@ inline std::string usage_fault(CLI::App& app, const CLI::ParseError& error) {
   return "give one of: " + join(names);
 }
 
+/// `TOOL help VERB` is `TOOL VERB --help`.
+inline void parse_with_help_verb(CLI::App& app, int argc, char** argv) {
+  if (argc < 2 || std::string_view(argv[1]) != "help") return app.parse(argc, argv);
+  std::vector<const char*> words{argv[0]};
+  words.insert(words.end(), argv + 2, argv + argc);
+  words.push_back("--help");
+  app.parse(static_cast<int>(words.size()), words.data());
+}
+
 /// Parses, runs, and turns a failure into a message and the exit status that all the tools share.
 inline int run_tool(CLI::App& app, int argc, char** argv, const std::function<int()>& action) {
   try {
     try {
-      app.parse(argc, argv);
+      parse_with_help_verb(app, argc, argv);
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app.exit(error);
       throw Error(ErrorKind::invalid_argument, usage_fault(app, error),

@@ -2,6 +2,7 @@
 
 #include "common/containers.hpp"
 #include "common/text.hpp"
+#include "ctl/release/running.hpp"
 #include "ctl/release/tool.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/views/progress.hpp"
@@ -74,7 +75,10 @@ class MachineRun {
     const Rack now = rack_.refreshed();
     const Json unit = unit_in(now);
     const Remote gateway = now.part_of(unit, "gateway");
-    if (machine_.running && read_running_release(gateway) != machine_.running)
+    if (member(member(unit, "gateway"), "mac") != member(member(machine_.unit, "gateway"), "mac"))
+      throw Error("it is another machine than when the plan was made, so it was not written",
+                  "run this again");
+    if (machine_.running && read_running_release(now, unit, plan_.release) != machine_.running)
       throw Error("its version has changed since the plan was made, so it was not written",
                   "run this again");
     now.part_of(unit, "bmc").refresh_key();
@@ -174,7 +178,7 @@ class MachineRun {
                   "it may still be applying its firmware, so do not cut the power yet");
     const Remote gateway = now.part_of(unit, "gateway");
     const bool has_restarted = terms.boot_id.empty() || read_boot_id(gateway) != terms.boot_id;
-    running_ = read_running_release(gateway);
+    running_ = read_running_release(now, unit, plan_.release);
     now.part_of(unit, "bmc").refresh_key();
     if (terms.is_partial || (running_ == plan_.release.version && has_restarted)) return;
     const std::string sign = running_ == plan_.release.version ? "has not restarted"

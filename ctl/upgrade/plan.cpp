@@ -6,6 +6,7 @@
 
 #include "common/containers.hpp"
 #include "common/text.hpp"
+#include "ctl/release/running.hpp"
 #include "ctl/release/tool.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
@@ -47,10 +48,11 @@ bool can_be_followed(const Json* write) {
   return writer.is_running() || writer.exit_status() == 0;
 }
 
-bool was_whole(const std::string& log) {
-  if (access(log.c_str(), R_OK) < 0) return true;
+bool was_whole(const std::string& log) try {
   const WriteTerms terms = Writer(log).terms();
   return !terms.is_partial || terms.owes_whole;
+} catch (const Error&) {
+  return true;
 }
 
 Action action_for(const std::optional<Version>& running, bool is_unverified,
@@ -74,7 +76,8 @@ void examine(MachinePlan& machine, const Rack& rack, const UpgradePlan& plan) {
   try {
     const Remote gateway = rack.part_of(machine.unit, "gateway");
     // A failed write may have left a gateway that does not boot.
-    if (gateway.answers || !plan.options.force) machine.running = read_running_release(gateway);
+    if (gateway.answers || !plan.options.force)
+      machine.running = read_running_release(rack, machine.unit, plan.release);
     machine.action = action_for(machine.running, write != nullptr, plan);
     if (!machine.is_written()) return;
     // The release's tool knows nothing of our pins, so they are checked before it gets a password.
@@ -104,11 +107,6 @@ void examine(MachinePlan& machine, const Rack& rack, const UpgradePlan& plan) {
 }
 
 }  // namespace
-
-std::optional<Version> read_running_release(Remote gateway) {
-  const Finished answer = gateway.attempt("release_version", {}, question_limit).finished;
-  return answer.succeeded() ? Version::find_in(answer.out) : std::nullopt;
-}
 
 bool MachinePlan::is_written() const {
   return action == Action::upgrade || action == Action::downgrade || action == Action::rewrite;
@@ -157,7 +155,8 @@ void UpgradePlan::show(Console& console) const {
   }
   if (has(Action::unknown)) {
     console.say(
-        fmt::format("If a gateway shows its release in another way, set \"release_version\" in {}. "
+        fmt::format("If the release's tool does not say what a machine runs, set "
+                    "\"release_version\" in {}. "
                     "`rack_tool upgrade --force --unit N` writes a machine whatever it runs.",
                     site_profile_path),
         Tone::caution);

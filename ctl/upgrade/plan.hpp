@@ -57,9 +57,6 @@ struct UpgradePlan {
   Json to_json() const;
 };
 
-/// Nothing if the gateway does not say. Throws Error if it cannot be asked.
-std::optional<Version> read_running_release(Remote gateway);
-
 /// Looks at the machines, and changes nothing. A write that is under way is followed, whether or
 /// not its unit is among `units`.
 UpgradePlan plan_upgrade(const Rack& rack, const std::vector<Json>& units, const Release& release,

@@ -49,6 +49,16 @@ void show_outcomes(const Json& units, Console& console) {
   console.show("\n" + table.str());
 }
 
+/// With `force`, a log that cannot be read is taken to have no writer.
+bool writer_runs(const std::string& log, bool force) {
+  try {
+    return Writer(log).is_running();
+  } catch (const Error&) {
+    if (!force || (exists(log) && access(log.c_str(), R_OK) < 0)) throw;
+    return false;
+  }
+}
+
 /// Marks as failed each write whose writer has gone, apart from those that `followed` names.
 void settle_writes(Client& daemon, const std::set<int>& followed = {}, bool force = false) {
   const Json status = daemon.call("GetStatus");
@@ -56,7 +66,7 @@ void settle_writes(Client& daemon, const std::set<int>& followed = {}, bool forc
     const int unit = member(write, "unit");
     const std::string log = string_member(write, "log");
     if (member(write, "state") != "writing" || followed.contains(unit)) continue;
-    if ((!force || exists(log)) && Writer(log).is_running())
+    if (writer_runs(log, force))
       throw Error(fmt::format("unit {}'s writer is still running", unit),
                   "run `rack_tool upgrade`, which waits for it");
     daemon.call("EndWrite", {{"unit", unit}, {"verified", false}});

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/chrono.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <array>
 
@@ -17,16 +18,32 @@ namespace {
 /// Starts our own lines, and the launcher's.
 constexpr std::string_view launcher_mark = "gc-ipu-network: ";
 
+/// Any member can tell the daemon where a log is, and we show its last words. So it must be a plain
+/// file that starts as ours do.
+Fd open_log(const std::string& path) {
+  const Fd place(open(path.c_str(), O_PATH | O_CLOEXEC));
+  struct stat info {};
+  if (!place || fstat(place.get(), &info) < 0) return {};
+  Fd log =
+      S_ISREG(info.st_mode)
+          ? Fd(open(fmt::format("/proc/self/fd/{}", place.get()).c_str(), O_RDONLY | O_CLOEXEC))
+          : Fd();
+  if (!log && S_ISREG(info.st_mode)) return {};
+  std::string start(launcher_mark.size(), '\0');
+  if (pread(log.get(), start.data(), start.size(), 0) > 0 && start == launcher_mark) return log;
+  errno = EBADMSG;
+  return {};
+}
+
 }  // namespace
 
 Writer::Writer(std::string log_path)
-    : log_path_(std::move(log_path)),
-      log_(std::make_shared<Fd>(open(log_path_.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC))) {
+    : log_path_(std::move(log_path)), log_(std::make_shared<Fd>(open_log(log_path_))) {
   if (*log_) return;
   const int code = errno;
   throw Error(fmt::format("cannot tell whether a writer runs: {}: {}", printable(log_path_, 400),
-                          errno_text(code)),
-              code == ENOENT
+                          code == EBADMSG ? "it is not a writer's log" : errno_text(code)),
+              code == ENOENT || code == EBADMSG
                   ? "once `ps` shows no release-launcher, run `rack_tool upgrade --unlock --force`"
                   : "run this as the release's owner, or with sudo");
 }
@@ -35,12 +52,12 @@ Writer Writer::prepare(const Release& release, int unit, const WriteTerms& terms
   const std::string path =
       fmt::format("{}/upgrade-{:%Y%m%dT%H%M%S}-{}-unit{}.log", release.log_folder(),
                   fmt::gmtime(std::time(nullptr)), getpid(), unit);
-  const FilesAs as_owner(release.owner());
+  const FilesAs as_user(release.user());
   write_file_durably(
       path,
       fmt::format("{0}partial {1}\n{0}owes-whole {2}\n{0}had-rnic {3}\n{0}boot-id {4}\n",
                   launcher_mark, terms.is_partial, terms.owes_whole, terms.had_rnic, terms.boot_id),
-      0600);
+      release.is_shared() ? 0640 : 0600);
   return Writer(path);
 }
 
@@ -51,8 +68,8 @@ WriteTerms Writer::terms() const {
 
 void Writer::start(const Release& release, const Words& arguments) const {
   const Fd log = [&] {
-    const FilesAs as_owner(release.owner());
-    return Fd(check_syscall(open(log_path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC),
+    const FilesAs as_user(release.user());
+    return Fd(check_syscall(open(log_path_.c_str(), O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC),
                             "write " + log_path_));
   }();
   check_syscall(flock(log.get(), LOCK_EX), "lock " + log_path_);

@@ -32,8 +32,7 @@ std::string unit_view(const Json& details) {
                                  member(unit, "master") == true ? ", the master," : "",
                                  paint(state.text, state.tone));
   Table parts({"PART", "STATE", "ADDRESS", "MAC", "LINK"});
-  for (const auto& [key, name] :
-       {std::pair{"bmc", "BMC"}, {"gateway", "gateway"}, {"rnic", "RNIC"}}) {
+  for (const auto& [key, name] : part_names) {
     const Json& part = member(unit, key);
     parts.add({{name},
                state_cell(part),
@@ -43,6 +42,10 @@ std::string unit_view(const Json& details) {
   }
   Table facts;
   facts.add({{"Serial"}, {shown(unit, "serial")}});
+  for (const auto& [key, name] : part_names) {
+    if (!member(member(unit, key), "down_since").is_null())
+      facts.add({{fmt::format("{} down since", name)}, {shown(member(unit, key), "down_since")}});
+  }
   facts.add({{"Power"}, {shown(details, "power")}});
   facts.add({{"BMC firmware"}, {shown(details, "firmware")}});
   facts.add({{"BMC login"}, {shown(details, "login")}});

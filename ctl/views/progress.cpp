@@ -12,9 +12,10 @@ std::string lacking(const Json& unit) {
   const std::string state = shown(unit, "state");
   if (state == "ready" || state == "disabled") return {};
   if (state == "off") return "powered off";
+  if (state == "writing") return "its firmware is being written";
+  if (state == "write-failed") return "the last write of its firmware failed";
   std::vector<std::string> parts;
-  for (const auto& [key, name] :
-       {std::pair{"bmc", "BMC"}, {"gateway", "gateway"}, {"rnic", "RNIC"}}) {
+  for (const auto& [key, name] : part_names) {
     const Json& part = member(unit, key);
     if (member(part, "address").is_null()) {
       parts.push_back(fmt::format("no {} yet", name));

@@ -59,7 +59,8 @@ Cell state_cell(const Json& object) {
     return contains(words, state);
   };
   if (is_one_of({"ready", "up", "bound"})) return {state, Tone::good};
-  if (is_one_of({"degraded", "down", "missing", "refused"})) return {state, Tone::bad};
+  if (is_one_of({"degraded", "write-failed", "down", "missing", "refused"}))
+    return {state, Tone::bad};
   return {state, is_one_of({"disabled", "held"}) ? Tone::faint : Tone::caution};
 }
 

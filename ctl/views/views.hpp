@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "common/json_fwd.hpp"
@@ -7,6 +8,10 @@
 
 // The daemon's replies, for people.
 namespace gcipu {
+
+/// Each part's key in a unit's record, and its name for people.
+inline constexpr std::array<std::pair<const char*, const char*>, 3> part_names{
+    {{"bmc", "BMC"}, {"gateway", "gateway"}, {"rnic", "RNIC"}}};
 
 std::string status_view(const Json& status);
 std::string rack_view(const Json& units);

@@ -89,6 +89,19 @@ Row Gateway::describe_agent(const std::string& name) {
   return facts;
 }
 
+void Gateway::remove(const char* key, const std::string& name, std::chrono::seconds limit) {
+  if (verb_to_remove_.empty()) {
+    const Finished help = remote.attempt("admin_help").finished;
+    Words verbs;
+    for (const std::string& line : lines_of(help.out + help.err)) {
+      if (const Words words = words_in(line); !words.empty()) verbs.push_back(words.front());
+    }
+    // Only "delete" has ever been seen.
+    verb_to_remove_ = contains(verbs, "remove") && !contains(verbs, "delete") ? "remove" : "delete";
+  }
+  remote.ask(key, {{"remove", verb_to_remove_}, {"name", name}}, limit);
+}
+
 void Gateway::wait_for_controller() {
   if (!poll_until(start_limit,
                   [&] { return remote.attempt("list_agents").finished.succeeded(); })) {

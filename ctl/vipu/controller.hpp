@@ -35,6 +35,8 @@ class Gateway {
   std::vector<Row> partitions();
   /// Its "status" and "board serial number", and more.
   Row describe_agent(const std::string& name);
+  /// `key` is remove_partition, remove_cluster or remove_agent.
+  void remove(const char* key, const std::string& name, std::chrono::seconds limit);
   void wait_for_controller();
   /// Makes an agent for the gateway at `address` if there is none, and returns its name once it is
   /// up.
@@ -44,6 +46,9 @@ class Gateway {
 
  private:
   std::vector<Row> list(const char* key, const std::vector<std::string>& headings);
+
+  /// This vipu-admin's word for it, once that is known.
+  std::string verb_to_remove_;
 };
 
 /// One for each unit that is in use, in order, with its services found.

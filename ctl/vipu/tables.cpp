@@ -48,7 +48,8 @@ Row read_pairs(std::string_view text) {
   for (const std::string& line : lines_of(text)) {
     auto cells = cells_of(line);
     std::erase(cells, "");
-    if (cells.size() == 2) pairs[lower_case(cells[0])] = cells[1];
+    // A second table may follow, and have the same keys.
+    if (cells.size() == 2) pairs.try_emplace(lower_case(cells[0]), cells[1]);
   }
   return pairs;
 }

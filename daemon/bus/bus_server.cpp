@@ -115,12 +115,12 @@ class BusSession : public std::enable_shared_from_this<BusSession> {
       // D-Bus 1.6, as in CentOS 7 before 7.5, has only this.
       uint32_t uid = 0;
       ask("GetConnectionUnixUser", uid);
-      return caller_by_account(uid);
+      return {.uid = uid, .needs_account_groups = true};
     }
     const sdbus::Variant* user = find_value(facts, "UnixUserID");
     const sdbus::Variant* groups = find_value(facts, "UnixGroupIDs");
     if (user == nullptr) return {};
-    if (groups == nullptr) return caller_by_account(user->get<uint32_t>());
+    if (groups == nullptr) return {.uid = user->get<uint32_t>(), .needs_account_groups = true};
     return {user->get<uint32_t>(), groups->get<std::vector<uint32_t>>()};
   }
 

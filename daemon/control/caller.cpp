@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <pwd.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -19,25 +20,23 @@ constexpr int peer_groups = 59;
 
 }  // namespace
 
-bool Caller::may_change() const {
-  if (uid == 0) return true;
+std::optional<gid_t> look_up_admin_group() {
   const group* admins = getgrnam(admin_group);
-  return admins != nullptr && contains(groups, admins->gr_gid);
+  return admins != nullptr ? std::optional(admins->gr_gid) : std::nullopt;
 }
 
-std::string Caller::name() const {
-  const passwd* user = getpwuid(uid);
-  return user != nullptr ? printable(user->pw_name) : fmt::format("uid {}", uid);
-}
-
-Caller caller_by_account(uid_t uid) {
-  const passwd* user = getpwuid(uid);
-  int count = 1024;
-  std::vector<gid_t> groups(static_cast<size_t>(count));
-  if (user == nullptr || getgrouplist(user->pw_name, user->pw_gid, groups.data(), &count) < 0)
-    count = 0;
-  groups.resize(static_cast<size_t>(count));
-  return {uid, groups};
+Identity look_up(const Caller& caller) {
+  const auto admins = look_up_admin_group();
+  const passwd* user = getpwuid(caller.uid);
+  std::vector<gid_t> groups = caller.groups;
+  if (user != nullptr && caller.needs_account_groups) {
+    std::vector<gid_t> all(static_cast<size_t>(sysconf(_SC_NGROUPS_MAX)));
+    int count = static_cast<int>(all.size());
+    if (getgrouplist(user->pw_name, user->pw_gid, all.data(), &count) >= 0)
+      groups.insert(groups.end(), all.begin(), all.begin() + count);
+  }
+  return {user != nullptr ? printable(user->pw_name) : fmt::format("uid {}", caller.uid),
+          admins && contains(groups, *admins)};
 }
 
 Caller caller_of_socket(int fd) {
@@ -48,7 +47,7 @@ Caller caller_of_socket(int fd) {
   // The first call only gives the size.
   size = 0;
   const int error = getsockopt(fd, SOL_SOCKET, peer_groups, nullptr, &size) < 0 ? errno : 0;
-  if (error == ENOPROTOOPT) caller = caller_by_account(credentials.uid);
+  caller.needs_account_groups = error == ENOPROTOOPT;
   if (error == ERANGE) {
     caller.groups.resize(size / sizeof(gid_t));
     if (getsockopt(fd, SOL_SOCKET, peer_groups, caller.groups.data(), &size) < 0) {

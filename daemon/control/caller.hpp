@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,14 +14,22 @@ struct Caller {
   uid_t uid = static_cast<uid_t>(-1);
   /// The primary group too.
   std::vector<gid_t> groups;
-
-  bool may_change() const;
-  /// The user's name, or "uid N" if it has none.
-  std::string name() const;
+  /// A kernel or a bus too old to report the process's groups leaves us to use the account's.
+  bool needs_account_groups = false;
+  /// Whether it has stopped waiting for its reply, where that can be told.
+  std::function<bool()> has_left = [] { return false; };
 };
 
 Caller caller_of_socket(int fd);
-/// With the groups of the account, for a kernel or a bus too old to report those of the process.
-Caller caller_by_account(uid_t uid);
+
+struct Identity {
+  /// The user's name, or "uid N" if it has none.
+  std::string name;
+  bool is_admin = false;
+};
+
+/// These two may wait for a directory server, so the event loop must not call them once it runs.
+Identity look_up(const Caller& caller);
+std::optional<gid_t> look_up_admin_group();
 
 }  // namespace gcipu

@@ -1,8 +1,7 @@
 #include "daemon/control/method_table.hpp"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
-#include <ctime>
 #include <limits>
 
 #include "common/containers.hpp"
@@ -10,6 +9,15 @@
 
 namespace gcipu {
 namespace {
+
+constexpr size_t max_waiting_lookups = 256;
+/// Later than this, a change would be made after its caller had been told that it failed.
+constexpr auto lookup_limit = std::chrono::seconds(10);
+
+Error slow_directory() {
+  return Error("the host's directory of users is too slow to say who you are, so nothing was done",
+               "use sudo, or mend LDAP or SSSD");
+}
 
 bool has_type(const Json& value, const api::Field& field) {
   if (value.is_null()) return field.is_optional();
@@ -24,21 +32,44 @@ bool has_type(const Json& value, const api::Field& field) {
 
 void MethodTable::call(const api::Method& method, Json parameters, const Caller& caller,
                        const Respond& respond) const {
-  Call call{std::move(parameters), {}};
+  Call call{std::move(parameters), {}, Clock::now(), caller.has_left};
+  if (method.access != api::Access::change) return run(method, call, respond);
+  // Root needs no look-up, and so can act while the directory is down.
+  call.user = "root";
+  if (caller.uid == 0) return run(method, call, respond);
+
+  if (waiting_lookups_ >= max_waiting_lookups) return respond(slow_directory());
+  ++waiting_lookups_;
+  const auto found = std::make_shared<Identity>();
+  lookups_.submit([found, caller] { *found = look_up(caller); },
+                  [this, &method, call, found, respond](const auto&) mutable {
+                    --waiting_lookups_;
+                    call.user = found->name;
+                    if (Clock::now() - call.arrived > lookup_limit)
+                      return respond(slow_directory());
+                    run_if_permitted(method, call, found->is_admin, respond);
+                  });
+}
+
+bool MethodTable::is_plainly_admin(const Caller& caller) const {
+  return caller.uid == 0 || (admin_gid_ && contains(caller.groups, *admin_gid_));
+}
+
+void MethodTable::run_if_permitted(const api::Method& method, const Call& call, bool is_admin,
+                                   const Respond& respond) const {
+  if (is_admin) return run(method, call, respond);
+  log_.emit({.level = Level::warning,
+             .name = "not-permitted",
+             .message = fmt::format("{} may not call {}", call.user, method.name),
+             .user = call.user});
+  respond(Error(
+      ErrorKind::not_permitted,
+      fmt::format("only root and the group {} may change the pod", admin_group),
+      fmt::format("use sudo, or run `sudo usermod -aG {} $USER` and log in again", admin_group)));
+}
+
+void MethodTable::run(const api::Method& method, const Call& call, const Respond& respond) const {
   try {
-    if (method.access == api::Access::change) {
-      call.user = caller.name();
-      if (!caller.may_change()) {
-        log_.emit({.level = Level::warning,
-                   .name = "not-permitted",
-                   .message = fmt::format("{} may not call {}", call.user, method.name),
-                   .user = call.user});
-        throw Error(ErrorKind::not_permitted,
-                    fmt::format("only root and the group {} may change the pod", admin_group),
-                    fmt::format("use sudo, or run `sudo usermod -aG {} $USER` and log in again",
-                                admin_group));
-      }
-    }
     handlers_.at(method.name)(call, respond);
   } catch (const Error& error) {
     respond(error);
@@ -57,8 +88,6 @@ std::optional<std::string> find_invalid_parameter(const api::Fields& fields,
   }
   return std::nullopt;
 }
-
-std::string timestamp() { return fmt::format("{:%FT%T}Z", fmt::gmtime(std::time(nullptr))); }
 
 Json event_json(const Event& event) {
   return {{"time", timestamp()},

@@ -1,5 +1,6 @@
 #include "daemon/control/stream.hpp"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -21,6 +22,11 @@ void Stream::write(std::string_view bytes) {
   const bool was_idle = output_.empty();
   output_ += bytes;
   if (was_idle) flush();
+}
+
+bool Stream::is_closed() const {
+  pollfd state{fd(), 0, 0};
+  return poll(&state, 1, 0) == 1;
 }
 
 void Stream::flush() {

@@ -22,6 +22,8 @@ class Stream {
   size_t unsent() const { return output_.size(); }
   /// Calls back, never at once, when all has been sent.
   void when_sent(Callback done);
+  /// The peer has closed both directions.
+  bool is_closed() const;
   /// Calls back when the peer has closed both directions.
   void when_closed(Callback done) { socket_.when(Descriptor::Wait::broken, std::move(done)); }
 

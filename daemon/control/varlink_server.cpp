@@ -137,7 +137,14 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
       return reply(protocol_failure("InvalidParameter", "parameter", *invalid));
     }
     if (method->access == api::Access::stream) return watch(*method, request);
-    methods_.call(*method, parameters, caller, [weak = weak_from_this()](const Result& result) {
+    Caller asking = caller;
+    if (!oneway_) {
+      asking.has_left = [weak = weak_from_this()] {
+        const auto self = weak.lock();
+        return !self || self->stream_.is_closed();
+      };
+    }
+    methods_.call(*method, parameters, asking, [weak = weak_from_this()](const Result& result) {
       const auto self = weak.lock();
       if (!self) return;
       const Error* error = std::get_if<Error>(&result);
@@ -187,7 +194,7 @@ void VarlinkServer::accept(Fd fd) {
   const auto its_own = static_cast<size_t>(std::ranges::count_if(
       connections_, [&](const auto& entry) { return entry.second->caller.uid == caller.uid; }));
   if (its_own >= max_connections_per_user ||
-      (connections_.size() >= max_connections && !caller.may_change())) {
+      (connections_.size() >= max_connections && !methods_.is_plainly_admin(caller))) {
     return connection->refuse(Error("there are too many connections to the daemon",
                                     "close some, such as `gcctl watch`, and try again"));
   }

@@ -41,6 +41,20 @@ bool read_options(wire::View area, Message& message) {
   return true;
 }
 
+/// RFC 3396 would join the copies of an option that is sent twice. One of a fixed size is never
+/// split, so equal copies are read as one.
+void drop_equal_copies(Message& message) {
+  constexpr std::array<std::pair<Option, size_t>, 3> sizes{
+      {{Option::requested_address, 4}, {Option::server_id, 4}, {Option::message_type, 1}}};
+  for (auto& [code, value] : message.options) {
+    for (const auto& [fixed, size] : sizes) {
+      if (code == fixed && value.size() > size && value.size() % size == 0 &&
+          std::equal(value.begin() + static_cast<ptrdiff_t>(size), value.end(), value.begin()))
+        value.resize(size);
+    }
+  }
+}
+
 /// RFC 3396 section 5: the options field, then file, then sname.
 bool read_all_options(wire::View payload, Message& message) {
   if (!read_options(payload.subspan(options_at), message)) return false;
@@ -56,6 +70,7 @@ bool read_all_options(wire::View payload, Message& message) {
       return false;
     }
   }
+  drop_equal_copies(message);
   return std::ranges::all_of(
       std::array{Option::requested_address, Option::server_id},
       [&](Option code) { return message.find(code) == nullptr || message.address_option(code); });

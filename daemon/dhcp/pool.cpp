@@ -31,7 +31,12 @@ bool Pool::is_usable(Ipv4 address) const {
 }
 
 bool Pool::must_move(const Binding& binding) const {
-  return !is_usable(binding.address) || (binding.next && is_usable(*binding.next));
+  return !is_usable(binding.address) || (binding.next && is_usable(*binding.next)) ||
+         has_declined(binding);
+}
+
+bool Pool::has_declined(const Binding& binding) const {
+  return binding.state == LeaseState::released && quarantined_until_.contains(binding.address);
 }
 
 Bindings::const_iterator Pool::holder_of(Ipv4 address) const {
@@ -99,12 +104,20 @@ std::optional<Ipv4> Pool::same_place_in_new_slice(Ipv4 address) const {
 
 size_t Pool::slot_of(const Mac& mac) const {
   const std::string_view bytes(reinterpret_cast<const char*>(mac.bytes.data()), mac.bytes.size());
-  return std::hash<std::string_view>()(bytes) % turned_away_.size();
+  return std::hash<std::string_view>()(bytes) % remembered_askers;
 }
 
 bool Pool::has_asked_before(const Mac& mac) const {
-  return policy.pinned.contains(mac) ||
-         (!turned_away_.empty() && turned_away_[slot_of(mac)] == mac);
+  const auto is_in = [&](const std::vector<Mac>& slots) {
+    return !slots.empty() && slots[slot_of(mac)] == mac;
+  };
+  return keeps(mac) || (is_in(turned_away_) && !is_in(phantoms_));
+}
+
+/// A stranger that has a lease, but does not answer ARP for it.
+bool Pool::is_phantom(const Mac& mac, const Binding& binding, Time now) const {
+  return binding.state == LeaseState::bound && !binding.answers(now) &&
+         now - binding.arrived > silence_limit && !keeps(mac) && !policy.identified.contains(mac);
 }
 
 bool Pool::is_kept_out(const Mac& mac) const {
@@ -120,11 +133,13 @@ size_t Pool::capacity() const {
   return addresses;
 }
 
-/// Withdraws the oldest offer. One to a client that has asked before is safe from a flood.
+/// Withdraws the oldest offer. One to a client that has asked before is safe from a flood. While
+/// the pod lacks a part, such a client may also have the address of a phantom.
 bool Pool::make_room(const Mac& asker, Time now) {
   const bool is_patient = has_asked_before(asker);
   const auto gives_way_at = [&](const auto& entry) {
     const auto& [mac, binding] = entry;
+    if (is_patient && policy.lacks_parts && is_phantom(mac, binding, now)) return binding.arrived;
     if (!is_offer(binding)) return Time::max();
     const Time offered = binding.expires - offer_lifetime;
     return has_asked_before(mac) && (!is_patient || now - offered < arrival_time) ? Time::max()
@@ -135,6 +150,11 @@ bool Pool::make_room(const Mac& asker, Time now) {
   const Mac loser = has_room ? first->first : asker;
   turned_away_.resize(remembered_askers);
   turned_away_[slot_of(loser)] = loser;
+  if (has_room && !is_offer(first->second)) {
+    phantoms_.resize(remembered_askers);
+    phantoms_[slot_of(loser)] = loser;
+    last_phantom_at_ = now;
+  }
   if (has_room) bindings_.erase(first);
   if (!has_room && is_patient) starved_at_ = now;
   return has_room;
@@ -160,6 +180,8 @@ std::optional<Ipv4> Pool::offer(const Mac& mac, std::optional<Ipv4> requested, T
     if (!must_move(*binding)) return binding->address;
     if (!binding->next || !is_usable(*binding->next)) {
       binding->next = allocate(same_place_in_new_slice(binding->address), now);
+      if (!binding->next && !is_offer(*binding) && binding->kept && make_room(mac, now))
+        binding->next = lowest_free(now);
     }
     return binding->next;
   }
@@ -209,7 +231,7 @@ Binding& Pool::claim(const Mac& mac, Ipv4 address) {
 bool Pool::bind(const Mac& mac, Ipv4 address, Time now) {
   const Binding* before = find_value(bindings_, mac);
   const bool changed = before == nullptr || is_offer(*before) || before->address != address ||
-                       before->server != slice_of(address)->address ||
+                       before->next || before->server != slice_of(address)->address ||
                        (!before->kept && policy.pinned.contains(mac));
   Binding& binding = changed ? claim(mac, address) : bindings_.at(mac);
   binding.state = LeaseState::bound;
@@ -262,6 +284,7 @@ Pool::Sighting Pool::notice(const Mac& mac, Ipv4 address, Time now) {
 }
 
 bool Pool::expire(Time now) {
+  if (now - last_phantom_at_ > probation) phantoms_.clear();
   std::erase_if(quarantined_until_, [&](const auto& entry) { return entry.second <= now; });
   std::erase_if(bindings_, [&](const auto& entry) {
     return is_offer(entry.second) && entry.second.expires <= now;

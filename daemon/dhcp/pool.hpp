@@ -87,6 +87,8 @@ class Pool {
   bool is_free(Ipv4 address, Time now) const;
   bool is_crowded(size_t more = 0) const;
   bool make_room(const Mac& asker, Time now);
+  bool is_phantom(const Mac& mac, const Binding& binding, Time now) const;
+  bool has_declined(const Binding& binding) const;
   size_t slot_of(const Mac& mac) const;
   bool has_asked_before(const Mac& mac) const;
   Ipv4 cable_address() const;
@@ -99,7 +101,10 @@ class Pool {
   std::map<Ipv4, Time> quarantined_until_;
   /// The latest clients to find the pool full, each in the slot of its hash.
   std::vector<Mac> turned_away_;
-  /// When one of those last asked again in vain.
+  /// The same for those that took a lease and never used it. Asking again gains them nothing.
+  std::vector<Mac> phantoms_;
+  Time last_phantom_at_ = long_ago;
+  /// When a client that was turned away last asked again in vain.
   Time starved_at_ = long_ago;
 };
 

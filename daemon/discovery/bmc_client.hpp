@@ -30,6 +30,8 @@ struct Inventory {
   std::string serial;
   std::string serial_source;
   std::string firmware;
+  /// What was wrong with the first page that could not be read.
+  std::string trouble;
 };
 
 /// One visit to a BMC, by Redfish (DSP0266) or else OpenBMC's older REST API. It follows the links
@@ -45,11 +47,14 @@ class BmcClient {
 
   /// Needs no login, and comes first. False if the service is some other web server.
   Task<bool> read_root();
+  /// See foreign_maker_of().
+  std::string foreign_maker() const;
   /// Fails at most one login on the BMC. Whatever happens, log_out() must follow.
   Task<> log_in(Login login, Method method);
   Task<Inventory> read_inventory();
   Task<std::string> read_power();
-  Task<> set_power(bool on, bool hard);
+  /// Calls `gate` before each request that would change the power, and lets its Error pass.
+  Task<> set_power(bool on, bool hard, const Callback& gate);
   /// Never throws.
   Task<> log_out();
 
@@ -60,8 +65,13 @@ class BmcClient {
   };
 
   Task<Answer> ask(std::string method, std::string path, std::string body = {});
+  /// Null for a page that is absent or fails, which then spoils nothing else.
   Task<Json> get(std::string path);
+  void note_trouble(const Error& error);
+  Task<bool> has_power(bool on);
+  Task<bool> reset_by_redfish(bool on, bool hard, const Callback& gate);
   Task<std::vector<Json>> members_of(std::string collection);
+  Task<> try_basic_authentication();
   Task<bool> open_session();
   Task<bool> open_older_session();
   Task<Json> get_older(std::string path);
@@ -69,6 +79,9 @@ class BmcClient {
   HttpClient http_;
   Json root_;
   Login login_;
+  bool is_logging_in_ = false;
+  std::string trouble_;
+  int timeouts_ = 0;
   Headers authorization_;
   /// The method and path that end each open session, with the headers that they need.
   std::vector<HttpRequest> logouts_;

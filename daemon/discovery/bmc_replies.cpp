@@ -32,6 +32,41 @@ bool is_service_root(const Json& body) {
   return member(body, "RedfishVersion").is_string() || link_path(body).starts_with("/redfish/v1");
 }
 
+std::string foreign_maker_of(const Json& root) {
+  const auto is_ours = [](const std::string& maker) {
+    const std::string name = lower_case(maker);
+    return name.find("openbmc") != std::string::npos || name.find("graphcore") != std::string::npos;
+  };
+  std::vector<std::string> makers;
+  if (const std::string vendor = string_member(root, "Vendor"); !vendor.empty())
+    makers.push_back(vendor);
+  // Before Redfish had Vendor, a maker showed in the name of its extensions.
+  if (const Json& oem = member(root, "Oem"); oem.is_object()) {
+    for (auto it = oem.begin(); it != oem.end(); ++it) {
+      if (!it.key().starts_with('@')) makers.push_back(it.key());
+    }
+  }
+  if (!makers.empty() && std::ranges::none_of(makers, is_ours))
+    return printable(makers.front(), 64);
+  return member(root, "PowerEquipment").is_null() ? "" : "a maker of power equipment";
+}
+
+bool is_older_servers_refusal(const Json& body) {
+  return member(body, "status") == "error" &&
+         member(member(body, "data"), "description").is_string();
+}
+
+std::map<std::string, std::string> cookies_in(const std::string& lines) {
+  std::map<std::string, std::string> cookies;
+  for (const std::string& line : split(lines, '\n')) {
+    const std::string cookie(trim(split(line, ';').front()));
+    const size_t sign = cookie.find('=');
+    if (is_token(cookie) && sign != std::string::npos)
+      cookies[cookie.substr(0, sign)] = cookie.substr(sign + 1);
+  }
+  return cookies;
+}
+
 bool demands_password_change(const Json& body) {
   const auto says_so = [](const Json& holder) {
     const Json& messages = member(holder, "@Message.ExtendedInfo");

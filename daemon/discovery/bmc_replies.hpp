@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,10 @@ std::string link_path(const Json& link);
 bool is_token(std::string_view text);
 
 bool is_service_root(const Json& body);
+/// The maker of a Redfish service that is not OpenBMC managing a machine. Empty if it may be ours.
+std::string foreign_maker_of(const Json& root);
+/// The refusal of phosphor-rest, the server that OpenBMC had before bmcweb.
+bool is_older_servers_refusal(const Json& body);
 bool demands_password_change(const Json& body);
 
 /// The machine's own serial among those of its Redfish chassis, which include boards and supplies.
@@ -27,6 +32,9 @@ std::string machine_serial(const std::vector<Json>& chassis);
 
 /// From the older REST API's /inventory/enumerate.
 std::string inventory_serial(const Json& body);
+
+/// The name and value of each cookie that these Set-Cookie lines give.
+std::map<std::string, std::string> cookies_in(const std::string& lines);
 
 /// "on", "off" or empty, from a state of either API.
 std::string power_word(std::string_view state);

@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 
 #include <array>
+#include <map>
 
 #include "common/text.hpp"
 #include "common/wire.hpp"
@@ -27,16 +28,19 @@ std::string basic_authorization(const Login& login) {
 
 std::string login_tag(const Login& login, const std::string& salt) {
   constexpr int rounds = 20000;
-  // Most pods have one password, and the rounds would otherwise be run for each BMC.
-  static std::pair<std::string, std::string> last;
+  constexpr size_t most_remembered = 2048;
+  // The rounds would otherwise be run at every look at a BMC.
+  static std::map<std::string, std::string> known;
+  if (known.size() > most_remembered) known.clear();
   const std::string secret = joined(login);
-  if (last.first != salt + secret) {
+  std::string& tag = known[salt + secret];
+  if (tag.empty()) {
     std::array<uint8_t, 16> key{};
     PKCS5_PBKDF2_HMAC(secret.data(), static_cast<int>(secret.size()), bytes_of(salt),
                       static_cast<int>(salt.size()), rounds, EVP_sha256(), key.size(), key.data());
-    last = {salt + secret, to_hex(key)};
+    tag = to_hex(key);
   }
-  return last.second;
+  return tag;
 }
 
 }  // namespace gcipu

@@ -23,7 +23,6 @@ using Message = http::request<http::string_body>;
 using asio::use_awaitable;
 
 constexpr auto connect_limit = std::chrono::milliseconds(1500);
-constexpr auto request_limit = std::chrono::seconds(10);
 constexpr uint32_t max_header_bytes = 16384;
 
 /// No authority signs a BMC's certificate, and its clock may be months out, so we pin instead.
@@ -81,7 +80,7 @@ class HttpClient::Impl {
 
   Task<HttpResponse> send(HttpRequest request) {
     Timer deadline(loop_);
-    deadline.after(request_limit, [this] { socket_.close(); });
+    deadline.after(request.limit, [this] { socket_.close(); });
     const Message message = build(request);
     try {
       if (!socket_.is_open()) co_await open();
@@ -89,7 +88,7 @@ class HttpClient::Impl {
       co_return co_await exchange(socket_, message);
     } catch (const boost::system::system_error& error) {
       socket_.close();
-      if (!deadline.is_set()) throw Error("it did not answer in time");
+      if (!deadline.is_set()) throw HttpTimeout();
       throw Error("its answer could not be read: " + printable(error.code().message()));
     } catch (const Error&) {
       socket_.close();
@@ -143,7 +142,8 @@ class HttpClient::Impl {
 
     HttpResponse response{parser.get().result_int(), {}, std::move(parser.get().body())};
     for (const auto& field : parser.get()) {
-      response.headers[lower_case(field.name_string())] = std::string(field.value());
+      std::string& value = response.headers[lower_case(field.name_string())];
+      value += (value.empty() ? "" : "\n") + std::string(field.value());
     }
     co_return response;
   }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/address.hpp"
+#include "common/error.hpp"
 #include "daemon/discovery/task.hpp"
 #include "daemon/runtime/loop.hpp"
 
@@ -16,7 +17,7 @@ struct Peer {
   std::string link;
 };
 
-/// Names are in lower case.
+/// Names are in lower case. The values of a header that comes more than once are on a line each.
 using Headers = std::map<std::string, std::string>;
 
 struct HttpRequest {
@@ -25,6 +26,12 @@ struct HttpRequest {
   Headers headers;
   /// JSON, if not empty.
   std::string body;
+  std::chrono::seconds limit{10};
+};
+
+class HttpTimeout : public Error {
+ public:
+  HttpTimeout() : Error("it did not answer in time") {}
 };
 
 struct HttpResponse {

@@ -26,12 +26,12 @@ void Prober::follow(const std::map<Mac, ProbeTarget>& targets) {
   }
 }
 
-void Prober::set_power(const Mac& bmc, PowerAction action, Worker::Done done) {
+void Prober::set_power(const Mac& bmc, PowerRequest request) {
   const auto* watcher = find_value(watchers_, bmc);
   if (watcher == nullptr)
     throw Error("the BMC does not answer",
                 "check the machine's mains power and its management cable");
-  (*watcher)->set_power(action, std::move(done));
+  (*watcher)->set_power(std::move(request));
 }
 
 void Prober::probe_again() {

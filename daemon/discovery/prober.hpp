@@ -24,6 +24,8 @@ struct ProbeTarget {
   /// Its gateway is silent, and the BMC can say whether that is because it is off.
   bool wants_power = false;
   bool may_repin = false;
+  /// An admin has said that it is a BMC of the pod's.
+  bool is_pinned = false;
 
   bool operator==(const ProbeTarget&) const = default;
 };
@@ -44,6 +46,15 @@ struct PowerAction {
   bool hard = false;
 };
 
+struct PowerRequest {
+  PowerAction action;
+  Time asked;
+  /// Called just before anything is sent that changes the power. It throws Error to stop that.
+  Callback gate;
+  /// Called once. After that nothing more is sent.
+  Worker::Done done;
+};
+
 class Watcher;
 
 /// Keeps one Watcher on each device that answers ARP on the management link.
@@ -56,7 +67,7 @@ class Prober {
   /// Reads everything again at once, and allows each BMC one more login.
   void probe_again();
   /// Calls back when the BMC has taken the request, or has not. Throws Error if it is silent.
-  void set_power(const Mac& bmc, PowerAction action, Worker::Done done);
+  void set_power(const Mac& bmc, PowerRequest request);
 
  private:
   ProbeContext context_;

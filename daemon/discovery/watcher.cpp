@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 constexpr auto booting_interval = 400ms;
 constexpr auto attentive_interval = 3s;
 /// ARP shows that a part has gone, so this only finds a service that has stopped by itself.
-constexpr auto settled_interval = 15s;
+constexpr auto settled_interval = 12s;
 constexpr auto longest_boot = 10min;
 constexpr auto metrics_interval = 60s;
 
@@ -30,7 +30,9 @@ Watcher::Watcher(ProbeContext& context, const Mac& mac, ProbeTarget target)
       mac_(mac),
       target_(std::move(target)),
       pause_(context.loop),
-      stirred_(Clock::now()) {}
+      stirred_(Clock::now()),
+      login_failed_at_(Clock::now()),
+      power_deadline_(context.loop) {}
 
 std::shared_ptr<Watcher> Watcher::start(ProbeContext& context, const Mac& mac, ProbeTarget target) {
   auto watcher = std::make_shared<Watcher>(context, mac, std::move(target));
@@ -82,7 +84,7 @@ Task<> Watcher::run(std::shared_ptr<Watcher> self) {
     while (true) {
       if (std::exchange(self->woken_, false)) self->checked_fully_ = self->read_at_ = long_ago;
       const Device before = self->device();
-      const bool was_asked = self->power_done_ != nullptr;
+      const bool was_asked = self->power_request_ != nullptr;
       co_await self->check();
       self->device().awaits_check = self->woken_;
       if (was_asked && !self->woken_) self->end_power_request(self->why_not_powered());
@@ -99,10 +101,12 @@ Task<> Watcher::pause() {
   const bool unsettled =
       known.state != PartState::up || misses_ > 0 || Clock::now() < power_changing_until_ ||
       (known.role == Role::gateway && wants_metrics() && checked_fully_ == long_ago);
-  const bool hurry = unsettled && Clock::now() - stirred_ < longest_boot;
-  const bool awaits_news =
-      unsettled || target_.may_repin || target_.wants_power || known.power == "off" ||
-      (wants_inventory_ && known.login == LoginState::ok) || !known.trouble.empty();
+  const bool hurry =
+      unsettled && known.foreign_maker.empty() && Clock::now() - stirred_ < longest_boot;
+  const bool awaits_news = unsettled || target_.may_repin || target_.wants_power ||
+                           known.power == "off" ||
+                           (wants_inventory_ && known.login == LoginState::ok) ||
+                           !known.trouble.empty() || Clock::now() < next_login_at_;
   const Duration calm = awaits_news ? attentive_interval : settled_interval;
   pause_.after(hurry ? booting_interval : calm, [this] { end_pause(); });
   return until_called([this](Callback resume) { resume_ = std::move(resume); });
@@ -133,7 +137,10 @@ Task<> Watcher::identify() {
   BmcClient client(context_.loop, target_.address, target_.link);
   bool may_be_bmc = false;
   try {
-    if (co_await client.read_root()) co_return take_role(Role::bmc);
+    if (co_await client.read_root()) {
+      if (!is_foreign(client)) take_role(Role::bmc);
+      co_return;
+    }
   } catch (const Error&) {
     may_be_bmc = client.http().has_connected();
   }

@@ -22,7 +22,7 @@ class Watcher {
   /// Returns false, and stops, if the device has gone or has another address.
   bool retarget(const ProbeTarget* target);
   void read_again();
-  void set_power(PowerAction action, Worker::Done done);
+  void set_power(PowerRequest request);
 
  private:
   /// Unwinds a coroutine whose watcher was stopped while it waited.
@@ -45,11 +45,13 @@ class Watcher {
 
   // In watcher_bmc.cpp.
   Task<> check_bmc();
+  bool is_foreign(const BmcClient& client);
   Task<> visit_bmc(BmcClient& client);
   void note_certificate(const std::string& presented);
   bool may_log_in();
   Task<> log_in(BmcClient& client);
   Task<> read_bmc(BmcClient& client);
+  Task<> send_power_request(BmcClient& client);
   void end_power_request(const std::optional<Error>& failure);
   Error why_not_powered() const;
   Task<> save_state(std::optional<Error>& failure);
@@ -71,9 +73,15 @@ class Watcher {
   Time read_at_ = long_ago;
   int fruitless_reads_ = 0;
   bool needs_session_ = false;
-  PowerAction power_action_;
-  /// Set while a request waits for its visit.
-  Worker::Done power_done_;
+  Time login_failed_at_;
+  /// After a refusal, so that a BMC that is still starting does not use up both tries at once.
+  Time next_login_at_ = long_ago;
+  Time twin_seen_at_ = long_ago;
+  /// Set from a request's coming to its end.
+  std::shared_ptr<PowerRequest> power_request_;
+  Timer power_deadline_;
+  bool is_sending_power_ = false;
+  bool power_wanted_on_ = false;
   /// Until then the power is read at every check, to see the request take effect.
   Time power_changing_until_ = long_ago;
 };

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/serial.hpp"
 #include "daemon/discovery/bmc_client.hpp"
 #include "daemon/discovery/digest.hpp"
 #include "daemon/discovery/until_called.hpp"
@@ -11,11 +12,21 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto root_interval = 5min;
 constexpr auto power_interval = 5s;
+/// With the 10 s that the request may then take, its reply comes before a caller on D-Bus gives up.
+constexpr auto time_to_send_power = 14s;
+constexpr auto pause_after_refusal = 8s;
+/// Longer than the 15 minutes over which pam_faillock counts failures.
+constexpr auto pause_after_unanswered_logins = 20min;
+constexpr auto twin_memory = 10min;
 
 /// From 2 seconds up to about 2 minutes.
 Duration retry_delay(int fruitless_reads) { return 1s * (1 << std::clamp(fruitless_reads, 1, 7)); }
+
+Error too_slow() {
+  return Error("the BMC answers too slowly, so the power was not changed",
+               "try again; if this lasts, restart the BMC");
+}
 
 }  // namespace
 
@@ -24,33 +35,46 @@ Task<> Watcher::check_bmc() {
   const bool wants_power = target_.wants_power || device().power == "off";
   const bool wants_reading =
       (wants_inventory_ && now - read_at_ >= retry_delay(fruitless_reads_)) ||
-      (wants_power && now - read_at_ >= power_interval) || power_done_ ||
+      (wants_power && now - read_at_ >= power_interval) || power_request_ ||
       (now < power_changing_until_ && now - read_at_ >= 1s);
-  if (device().state == PartState::up && now - checked_fully_ < root_interval &&
-      !device().may_repin_certificate && !(wants_reading && device().login == LoginState::ok) &&
-      !(wants_reading && device().login == LoginState::untried)) {
-    const bool answers = co_await is_open(BmcClient::port);
-    co_return note_service(answers);
-  }
 
+  // A stuck service still accepts connections, so only an answer shows that it is up.
   BmcClient client(context_.loop, target_.address, target_.link);
   bool answers = false;
   try {
     answers = co_await client.read_root();
+  } catch (const HttpTimeout& stall) {
+    if (misses_ > 0) device().trouble = stall.what();
   } catch (const Error&) {
     answers = false;
   }
   note_service(answers);
   if (!answers) co_return;
-  checked_fully_ = now;
+  if (is_foreign(client)) co_return take_role(Role::unknown);
   note_certificate(client.http().certificate());
-  if (may_log_in() && wants_reading) co_await visit_bmc(client);
+  const bool is_too_soon = now < next_login_at_ && !power_request_;
+  if (may_log_in() && wants_reading && !is_too_soon) co_await visit_bmc(client);
   // A second kind of login is about to be tried, and until then its serial is not known.
-  if (!woken_ || device().login != LoginState::untried) device().state = PartState::up;
+  const bool awaits_login = Clock::now() < next_login_at_ && device().login == LoginState::untried;
+  if (!awaits_login) device().state = PartState::up;
+}
+
+/// A PDU or a server's own BMC serves Redfish too.
+bool Watcher::is_foreign(const BmcClient& client) {
+  const bool is_known = target_.is_pinned || looks_like_serial(device().serial);
+  device().foreign_maker = is_known ? "" : client.foreign_maker();
+  return !device().foreign_maker.empty();
 }
 
 void Watcher::note_certificate(const std::string& presented) {
   Device& bmc = device();
+  // A certificate that has been replaced does not come back, unless two devices take turns.
+  if (presented == bmc.certificate && !bmc.seen_certificate.empty() &&
+      bmc.seen_certificate != presented) {
+    bmc.twin_certificate = bmc.seen_certificate;
+    twin_seen_at_ = Clock::now();
+  }
+  if (Clock::now() - twin_seen_at_ > twin_memory) bmc.twin_certificate.clear();
   bmc.seen_certificate = presented;
   if (bmc.certificate.empty()) bmc.certificate = presented;
   if (bmc.certificate == presented || !std::exchange(bmc.may_repin_certificate, false)) return;
@@ -70,7 +94,10 @@ bool Watcher::may_log_in() {
     bmc.login_tag.clear();
     bmc.failed_logins = 0;
     bmc.must_change_password = false;
+    next_login_at_ = long_ago;
   }
+  if (bmc.login_unanswered && Clock::now() - login_failed_at_ > pause_after_unanswered_logins)
+    bmc.failed_logins = std::min(bmc.failed_logins, max_failed_logins - 1);
   const LoginState before = bmc.login;
   if (bmc.certificate != bmc.seen_certificate) {
     bmc.login = LoginState::certificate_changed;
@@ -81,7 +108,7 @@ bool Watcher::may_log_in() {
   } else if (bmc.must_change_password) {
     bmc.login = LoginState::must_change_password;
   } else if (bmc.failed_logins >= max_failed_logins) {
-    bmc.login = LoginState::refused;
+    bmc.login = bmc.login_unanswered ? LoginState::unanswered : LoginState::refused;
   } else {
     bmc.login = before == LoginState::ok ? before : LoginState::untried;
     return true;
@@ -109,8 +136,13 @@ Task<> Watcher::visit_bmc(BmcClient& client) {
   } catch (const LoginRefused&) {
     // The second and last try is a session, since a BMC may have Basic authentication off.
     device().failed_logins = std::max(device().failed_logins, 1);
-    if (device().login == LoginState::ok) device().failed_logins = max_failed_logins;
-    woken_ = may_log_in();
+    device().login_unanswered = false;
+    device().login = LoginState::untried;
+    wants_inventory_ = true;
+    if (!may_log_in()) co_return;
+    next_login_at_ = Clock::now() + pause_after_refusal;
+    // A person is waiting, so the second try is not put off.
+    woken_ = woken_ || power_request_ != nullptr;
   } catch (const PasswordChangeRequired&) {
     device().must_change_password = true;
     may_log_in();
@@ -133,6 +165,8 @@ Task<> Watcher::log_in(BmcClient& client) {
   try {
     if (!proven) {
       ++device().failed_logins;
+      device().login_unanswered = true;
+      login_failed_at_ = Clock::now();
       std::optional<Error> failure;
       co_await save_state(failure);
       if (failure) throw ServiceBusy("no password is sent while failed logins cannot be recorded");
@@ -140,28 +174,63 @@ Task<> Watcher::log_in(BmcClient& client) {
     co_await client.log_in(login, session ? BmcClient::Method::session : BmcClient::Method::basic);
   } catch (const PasswordChangeRequired&) {
     device().failed_logins = 0;
+    device().login_unanswered = false;
     throw;
   } catch (const ServiceBusy&) {
     // Any other failure stays counted, since the BMC may have judged the password all the same.
     device().failed_logins = std::min(device().failed_logins, before.failed_logins);
     device().login_tag = before.login_tag;
+    device().login_unanswered = before.login_unanswered;
     throw;
   }
   needs_session_ = session;
   device().failed_logins = 0;
+  device().login_unanswered = false;
   device().login = LoginState::ok;
+  next_login_at_ = long_ago;
 }
 
-void Watcher::set_power(PowerAction action, Worker::Done done) {
-  if (power_done_) throw Error("another power request to this BMC is under way", "wait for it");
-  power_action_ = action;
-  power_done_ = std::move(done);
+void Watcher::set_power(PowerRequest request) {
+  if (power_request_) throw Error("another power request to this BMC is under way", "wait for it");
+  power_deadline_.after(request.asked + time_to_send_power - Clock::now(), [this] {
+    if (!is_sending_power_) end_power_request(too_slow());
+  });
+  power_request_ = std::make_shared<PowerRequest>(std::move(request));
   stirred_ = Clock::now();
   wake();
 }
 
 void Watcher::end_power_request(const std::optional<Error>& failure) {
-  if (power_done_) std::exchange(power_done_, nullptr)(failure);
+  power_deadline_.cancel();
+  is_sending_power_ = false;
+  if (const auto request = std::exchange(power_request_, nullptr)) request->done(failure);
+}
+
+Task<> Watcher::send_power_request(BmcClient& client) {
+  const std::shared_ptr<PowerRequest> request = power_request_;
+  std::optional<Error> refusal;
+  const Callback gate = [this, &request, &refusal] {
+    try {
+      if (power_request_ != request || !power_deadline_.is_set()) throw too_slow();
+      request->gate();
+      is_sending_power_ = true;
+    } catch (const Error& error) {
+      refusal = error;
+      throw;
+    }
+  };
+  try {
+    co_await client.set_power(request->action.on, request->action.hard, gate);
+    power_wanted_on_ = request->action.on;
+    power_changing_until_ = Clock::now() + 2min;
+  } catch (const Error& error) {
+    if (!refusal && !is_sending_power_) throw;
+    if (!refusal) {
+      refusal = Error(fmt::format("the BMC did not confirm the request: {}", error.what()),
+                      "see `gcctl unit show` for its power, and try again");
+    }
+  }
+  if (power_request_ == request) end_power_request(refusal);
 }
 
 Error Watcher::why_not_powered() const {
@@ -176,15 +245,12 @@ Error Watcher::why_not_powered() const {
 }
 
 Task<> Watcher::read_bmc(BmcClient& client) {
-  if (power_done_) {
-    co_await client.set_power(power_action_.on, power_action_.hard);
-    power_changing_until_ = Clock::now() + 2min;
-    end_power_request(std::nullopt);
-  }
+  if (power_request_) co_await send_power_request(client);
   if (wants_inventory_) {
     const Inventory found = co_await client.read_inventory();
     device().has_been_read = true;
     device().firmware = found.firmware;
+    if (found.serial.empty() && !found.trouble.empty()) throw Error(found.trouble);
     if (found.serial.empty()) {
       ++fruitless_reads_;
     } else {
@@ -195,7 +261,7 @@ Task<> Watcher::read_bmc(BmcClient& client) {
   }
   const std::string power = co_await client.read_power();
   device().power = power;
-  if (power == (power_action_.on ? "on" : "off")) power_changing_until_ = long_ago;
+  if (power == (power_wanted_on_ ? "on" : "off")) power_changing_until_ = long_ago;
 }
 
 /// Sets `failure` if the state did not reach the disk.

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "common/text.hpp"
 #include "daemon/methods/maintenance_edits.hpp"
 #include "daemon/methods/methods.hpp"
@@ -41,10 +43,21 @@ Event asked_by(const Call& call, Event event) {
   return event;
 }
 
-void set_power(PodService& service, Log& log, const Call& call, const Respond& respond) {
+/// A request passes this when it comes, and again just before it is sent to the BMC.
+Mac bmc_that_may_be_switched(PodService& service, const Call& call) {
   service.report();
   refuse_under_lock(service.state());
+  if (call.caller_has_left()) throw Error("its caller has gone");
   const Mac bmc = find_bmc(service.state(), string_member(call.parameters, "target"));
+  if (service.state().devices.at(bmc).is_ambiguous()) {
+    throw Error("another device answers at that BMC's address, so nothing was sent",
+                "follow the warning in `gcctl status`");
+  }
+  return bmc;
+}
+
+void set_power(PodService& service, Log& log, const Call& call, const Respond& respond) {
+  const Mac bmc = bmc_that_may_be_switched(service, call);
   const PowerAction action{member(call.parameters, "on") == true,
                            member(call.parameters, "hard") == true};
   const Event event{.name = "power",
@@ -53,11 +66,16 @@ void set_power(PodService& service, Log& log, const Call& call, const Respond& r
                                            : action.hard ? "off at once"
                                                          : "off"),
                     .mac = bmc};
-  log.emit(asked_by(call, event));
-  service.prober().set_power(bmc, action, [respond, event](const std::optional<Error>& failure) {
+  const auto gate = [&service, &log, call, bmc, event, is_logged = false]() mutable {
+    if (bmc_that_may_be_switched(service, call) != bmc)
+      throw Error("the machines have been renumbered since you asked", "see `gcctl status`");
+    if (!std::exchange(is_logged, true)) log.emit(asked_by(call, event));
+  };
+  const auto done = [respond, event](const std::optional<Error>& failure) {
     respond(failure ? Result(*failure)
                     : Result(std::in_place_type<Json>, Json{{"message", event.message}}));
-  });
+  };
+  service.prober().set_power(bmc, {action, call.arrived, gate, done});
 }
 
 }  // namespace

@@ -34,7 +34,12 @@ Unit& numbered_unit(PodService& service, const Json& in) {
 
 std::vector<Mac> find_parts(State& state, const std::string& target) {
   std::vector<Mac> parts;
-  if (const auto mac = Mac::parse(trim(target))) {
+  // A serial of twelve digits reads as a MAC too.
+  const auto mac = Mac::parse(trim(target));
+  const auto has_serial = [&](const auto& entry) {
+    return same_machine(entry.second.serial, trim(target));
+  };
+  if (mac && std::ranges::none_of(state.devices, has_serial)) {
     parts.push_back(*mac);
   } else {
     const Unit& unit = find_unit(state, target);
@@ -42,8 +47,8 @@ std::vector<Mac> find_parts(State& state, const std::string& target) {
       if (part) parts.push_back(part->mac);
     }
   }
-  std::erase_if(parts, [&](const Mac& mac) {
-    return !state.devices.contains(mac) || state.devices.at(mac).role == Role::unknown;
+  std::erase_if(parts, [&](const Mac& part) {
+    return !state.devices.contains(part) || state.devices.at(part).role == Role::unknown;
   });
   if (parts.empty()) {
     throw Error(ErrorKind::not_found,

@@ -96,10 +96,19 @@ Json get_unit(PodService& service, const std::string& name) {
       is_pinned ? "an operator's pin" : "the order of the RDMA links' names, kept since then");
   return {{"unit", unit_json(status)},
           {"firmware", or_null(bmc.firmware)},
-          {"power", or_null(bmc.power)},
-          {"login", found != nullptr ? Json(name_of(bmc.login)) : Json()},
+          {"power", or_null(bmc.state == PartState::up ? bmc.power : "")},
+          {"login", bmc.state != PartState::down ? Json(name_of(bmc.login)) : Json()},
           {"certificate", or_null(bmc.certificate)},
           {"evidence", std::move(evidence)}};
+}
+
+/// Null unless going by its unit's number would give it the wrong login.
+Json moved_credentials_key(PodService& service, const Mac& mac, const Device& device) {
+  const Unit* unit = unit_with(service.state().roster, mac);
+  const bool is_by_number =
+      unit == nullptr || unit->number == device.credentials_key ||
+      (device.credentials_key == 0 && !service.credentials().units.contains(unit->number));
+  return is_by_number ? Json() : Json(device.credentials_key);
 }
 
 }  // namespace
@@ -118,7 +127,10 @@ void add_queries(MethodTable& table, PodService& service) {
   add("ListHostKeys", [&](const Json&) {
     Json keys = Json::array();
     for (const auto& [mac, device] : service.state().devices) {
-      if (device.admitted) keys.push_back({{"mac", mac}, {"key", or_null(device.ssh_key)}});
+      if (!device.admitted) continue;
+      keys.push_back({{"mac", mac},
+                      {"key", or_null(device.ssh_key)},
+                      {"credentials_key", moved_credentials_key(service, mac, device)}});
     }
     return Json{{"keys", keys}};
   });

@@ -9,7 +9,8 @@ Json part_json(const std::optional<PartStatus>& part) {
   if (!part) return nullptr;
   return {{"address", or_null(part->address)},
           {"mac", or_null(part->mac)},
-          {"state", name_of(part->state)}};
+          {"state", name_of(part->state)},
+          {"down_since", or_null(part->down_since)}};
 }
 
 Json link_json(const LinkStatus& link) {

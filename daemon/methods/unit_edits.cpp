@@ -111,6 +111,20 @@ std::optional<Ipv4> forget_part(State& state, std::optional<Member>& part) {
   return binding ? std::optional(binding.mapped().address) : std::nullopt;
 }
 
+/// Lets a unit's machine be at home on the cable that it is on now. Accepting a swap pins each of
+/// the machines to a link, so a pin that holds another unit to that cable goes too.
+void unpin_link(State& state, int number) {
+  Pin* pin = find_where(state.pins, [&](const Pin& p) { return p.unit == number; });
+  Unit* unit = find_where(state.roster, [&](const Unit& u) { return u.number == number; });
+  if (pin == nullptr || std::exchange(pin->link, "").empty() || unit == nullptr) return;
+  const Device* gateway = device_of(unit->gateway, state.devices);
+  if (gateway == nullptr || gateway->cable.empty() || unit->home_link.empty()) return;
+  unit->home_link = gateway->cable;
+  if (const Pin* other =
+          find_where(state.pins, [&](const Pin& p) { return p.link == gateway->cable; }))
+    unpin_link(state, other->unit);
+}
+
 }  // namespace
 
 Event assign_unit(PodService& service, const Json& in) {
@@ -138,11 +152,13 @@ Event assign_unit(PodService& service, const Json& in) {
 Event unassign_unit(PodService& service, const Json& in) {
   refuse_under_lock(service.state());
   const int number = numbered_unit(service, in).number;
+  unpin_link(service.state(), number);
   if (std::erase_if(service.state().pins, [&](const Pin& pin) { return pin.unit == number; }) ==
           0 &&
       std::ranges::count(service.settings().units, number, &Pin::unit) > 0) {
     refuse_for_settings(service, number);
   }
+  std::erase_if(service.state().pins, [](const Pin& pin) { return pin.is_empty(); });
   return {.name = "unit-unassigned",
           .message = fmt::format("unit {} now follows the evidence", number),
           .unit = number};

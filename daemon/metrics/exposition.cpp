@@ -36,7 +36,8 @@ class Page {
 
 void add_units(Page& page, const Report& report) {
   page.family("pod_state", "1 for the state that the pod is in.");
-  for (const PodState state : {PodState::waiting, PodState::ready, PodState::degraded}) {
+  for (const PodState state :
+       {PodState::waiting, PodState::ready, PodState::degraded, PodState::maintenance}) {
     page.sample({{"state", name_of(state)}}, state == report.state);
   }
   page.family("unit_info", "Each unit's serial and RDMA link.");
@@ -46,8 +47,9 @@ void add_units(Page& page, const Report& report) {
   }
   page.family("unit_state", "1 for the state that a unit is in.");
   for (const UnitStatus& unit : report.units) {
-    for (const UnitState state : {UnitState::incomplete, UnitState::ready, UnitState::degraded,
-                                  UnitState::off, UnitState::disabled}) {
+    for (const UnitState state :
+         {UnitState::incomplete, UnitState::ready, UnitState::degraded, UnitState::off,
+          UnitState::disabled, UnitState::writing, UnitState::write_failed}) {
       page.sample({{"unit", std::to_string(unit.number)}, {"state", name_of(state)}},
                   state == unit.state);
     }

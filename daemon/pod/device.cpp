@@ -17,9 +17,14 @@ const char* name_of(PartState state) {
 }
 
 const char* name_of(LoginState state) {
-  return std::array{
-      "untried", "ok", "no-password", "refused", "must-change-password", "certificate-changed",
-      "stranger"}
+  return std::array{"untried",
+                    "ok",
+                    "no-password",
+                    "refused",
+                    "must-change-password",
+                    "certificate-changed",
+                    "stranger",
+                    "unanswered"}
       .at(static_cast<size_t>(state));
 }
 

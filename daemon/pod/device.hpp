@@ -23,6 +23,8 @@ enum class LoginState {
   must_change_password,
   certificate_changed,
   stranger,
+  /// Its logins got no answer, so the password may be right.
+  unanswered,
 };
 
 /// Empty for Role::unknown.
@@ -48,6 +50,12 @@ struct DeviceRecord {
   /// Failed logins with the password that `login_tag` stands for.
   int failed_logins = 0;
   std::string login_tag;
+  /// The last of those got no answer.
+  bool login_unanswered = false;
+  /// The key under "units" in the credentials that this part has taken for its own, or 0, and the
+  /// tag of the login that was there. It keeps that entry when it is renumbered.
+  int credentials_key = 0;
+  std::string credentials_tag;
   bool must_change_password = false;
   /// The RDMA link on which a gateway last answered for its management address.
   std::string cable;
@@ -80,9 +88,17 @@ struct Device : DeviceRecord {
   std::vector<std::string> labels;
   /// What was wrong with its last answer, already escaped.
   std::string trouble;
+  /// Who made it, if it serves Redfish and is plainly not one of our machines. Already escaped.
+  std::string foreign_maker;
+  /// Another device answers at its address.
+  bool has_rival = false;
+  /// The certificate of a second BMC that answers in turn with it, under the same MAC.
+  std::string twin_certificate;
   /// When the leave to re-pin lapses.
   Time repin_until = long_ago;
 
+  /// What is sent to its address may reach something else.
+  bool is_ambiguous() const { return has_rival || !twin_certificate.empty(); }
   bool operator==(const Device&) const = default;
 };
 

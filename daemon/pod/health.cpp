@@ -12,15 +12,19 @@ std::optional<PartStatus> part_status(const std::optional<Member>& member, const
   if (!member) return std::nullopt;
   const Device* device = device_of(member, devices);
   if (device == nullptr) return PartStatus{.mac = member->mac};
-  return PartStatus{member->mac, device->address, device->state};
+  return PartStatus{member->mac, device->address, device->state, device->is_ambiguous()};
 }
 
 bool is_up(const std::optional<PartStatus>& part) { return part && part->state == PartState::up; }
 
 UnitState unit_state(const Unit& unit, const UnitStatus& status, const Devices& devices) {
   if (unit.disabled) return UnitState::disabled;
+  if (const Device* bmc = device_of(unit.bmc, devices); bmc != nullptr && !bmc->write_log.empty())
+    return bmc->is_being_written ? UnitState::writing : UnitState::write_failed;
   if (is_up(status.bmc) && is_up(status.gateway) && is_up(status.rnic)) {
-    return misplaced_on(unit, devices) ? UnitState::degraded : UnitState::ready;
+    const bool is_ambiguous =
+        status.bmc->is_ambiguous || status.gateway->is_ambiguous || status.rnic.is_ambiguous;
+    return is_ambiguous || misplaced_on(unit, devices) ? UnitState::degraded : UnitState::ready;
   }
   if (is_up(status.bmc) && !is_up(status.gateway) && device_of(unit.bmc, devices)->power == "off") {
     return UnitState::off;
@@ -31,12 +35,12 @@ UnitState unit_state(const Unit& unit, const UnitStatus& status, const Devices& 
 }  // namespace
 
 const char* name_of(UnitState state) {
-  return std::array{"incomplete", "ready", "degraded", "off", "disabled"}.at(
-      static_cast<size_t>(state));
+  return std::array{"incomplete", "ready", "degraded", "off", "disabled", "writing", "write-failed"}
+      .at(static_cast<size_t>(state));
 }
 
 const char* name_of(PodState state) {
-  return std::array{"waiting", "ready", "degraded"}.at(static_cast<size_t>(state));
+  return std::array{"waiting", "ready", "degraded", "maintenance"}.at(static_cast<size_t>(state));
 }
 
 std::optional<std::string> misplaced_on(const Unit& unit, const Devices& devices) {
@@ -64,7 +68,9 @@ std::vector<UnitStatus> assess_units(const PodFacts& facts) {
   return units;
 }
 
-PodState assess_pod(const std::vector<UnitStatus>& units, PodState before) {
+PodState assess_pod(const std::vector<UnitStatus>& units, bool is_locked, PodState before) {
+  if (is_locked || std::ranges::count(units, UnitState::write_failed, &UnitStatus::state) > 0)
+    return PodState::maintenance;
   const auto ready = std::ranges::count(units, UnitState::ready, &UnitStatus::state);
   const auto disabled = std::ranges::count(units, UnitState::disabled, &UnitStatus::state);
   if (ready > 0 && ready + disabled == std::ssize(units)) return PodState::ready;

@@ -10,8 +10,9 @@
 // Units and liveness -> the state of each unit and of the pod.
 namespace gcipu {
 
-enum class UnitState { incomplete, ready, degraded, off, disabled };
-enum class PodState { waiting, ready, degraded };
+enum class UnitState { incomplete, ready, degraded, off, disabled, writing, write_failed };
+/// `maintenance`: the lock is held, or a write of firmware has not been verified.
+enum class PodState { waiting, ready, degraded, maintenance };
 
 const char* name_of(UnitState state);
 const char* name_of(PodState state);
@@ -20,6 +21,10 @@ struct PartStatus {
   std::optional<Mac> mac;
   std::optional<Ipv4> address;
   PartState state = PartState::down;
+  /// What is sent to its address may reach another device.
+  bool is_ambiguous = false;
+  /// When it was found to be down. Empty if it is not.
+  std::string down_since;
 
   bool operator==(const PartStatus&) const = default;
 };
@@ -40,6 +45,8 @@ struct PodFacts {
   std::map<std::string, Cable> cables;
   int master_unit = 1;
   std::string credentials_path;
+  std::vector<Pin> pins;
+  std::string management_link;
 };
 
 struct UnitStatus {
@@ -60,7 +67,7 @@ std::optional<std::string> misplaced_on(const Unit& unit, const Devices& devices
 
 std::vector<UnitStatus> assess_units(const PodFacts& facts);
 
-PodState assess_pod(const std::vector<UnitStatus>& units, PodState before);
+PodState assess_pod(const std::vector<UnitStatus>& units, bool is_locked, PodState before);
 
 Warnings pod_warnings(const PodFacts& facts, const std::vector<UnitStatus>& units);
 

@@ -14,11 +14,21 @@ class WarningFinder {
       : facts_(facts), units_(units) {}
 
   Warnings run() && {
+    check_chain();
+    for (const Pin& pin : facts_.pins) check_pin(pin);
     for (size_t i = 0; i < units_.size(); ++i) check_unit(facts_.roster.at(i), units_[i]);
     for (const auto& [mac, device] : facts_.devices) {
       const Unit* unit = unit_with(facts_.roster, mac);
       if (device.state == PartState::down || (unit != nullptr && unit->disabled)) continue;
       if (device.role == Role::bmc) check_bmc(mac, device);
+      if (!device.foreign_maker.empty()) {
+        warn("stranger", mac.str(),
+             fmt::format("{} ({}) says that it is made by {}, so it is sent no password",
+                         title(mac, device), mac, device.foreign_maker),
+             fmt::format("unplug it; or, if a machine's label has that MAC, run `gcctl unit assign "
+                         "N --bmc-mac {}`",
+                         mac));
+      }
       if (!device.seen_ssh_key.empty()) {
         warn("ssh-key-changed", mac.str(),
              title(mac, device) + " presents a new SSH key, so no tool logs in to it",
@@ -59,6 +69,62 @@ class WarningFinder {
     });
   }
 
+  static bool is_down(const std::optional<PartStatus>& part) {
+    return part && part->state == PartState::down;
+  }
+
+  /// The machines hang on one chain from the top, so a break silences every one below it. An RNIC
+  /// that still answers shows that it is not their power.
+  void check_chain() {
+    const auto is_silent = [](const UnitStatus& u) { return is_down(u.bmc) && is_down(u.gateway); };
+    const auto above = std::ranges::find_if_not(units_, is_silent);
+    const auto is_powered = [](const UnitStatus& unit) {
+      return unit.rnic.state == PartState::up && unit.state != UnitState::disabled;
+    };
+    if (std::none_of(units_.begin(), above, is_powered)) return;
+    const UnitStatus& top = *std::prev(above);
+    highest_cut_off_ = top.number;
+    const std::string subject = fmt::format("unit {}", top.number);
+    warn("part-down", subject,
+         fmt::format("no answer on the management cable from {}{} since {}", subject,
+                     &top == &units_.front() ? "" : " or below", top.bmc->down_since),
+         fmt::format(
+             "check {}the management cable from {} into {}",
+             top.rnic.state == PartState::up ? "" : subject + "'s power, and ",
+             above == units_.end() ? facts_.management_link : fmt::format("unit {}", above->number),
+             subject));
+  }
+
+  /// Until as many parts have been seen as the pod has, the pinned one may only be late.
+  void check_pin(const Pin& pin) {
+    const auto all_are_seen = [&](Role role, bool with_serial) {
+      return std::ranges::count_if(facts_.devices, [&](const auto& entry) {
+               return entry.second.role == role && !(with_serial && entry.second.serial.empty());
+             }) >= std::ssize(units_);
+    };
+    const auto has_serial = [&](const auto& entry) {
+      return same_machine(entry.second.serial, pin.serial);
+    };
+    std::vector<std::string> unmatched;
+    if (!pin.serial.empty() && all_are_seen(Role::bmc, true) &&
+        std::ranges::none_of(facts_.devices, has_serial))
+      unmatched.push_back("the serial " + printable(pin.serial));
+    for (const auto& [mac, role] :
+         {std::pair{pin.bmc_mac, Role::bmc}, {pin.gateway_mac, Role::gateway}}) {
+      if (mac && !facts_.devices.contains(*mac) && all_are_seen(role, false))
+        unmatched.push_back(fmt::format("the {} {}", noun_for(role), *mac));
+    }
+    if (!pin.link.empty() && !facts_.cables.contains(pin.link))
+      unmatched.push_back("the link " + printable(pin.link));
+    if (unmatched.empty()) return;
+    warn("pin-unmatched", fmt::format("pin {}", pin.unit),
+         fmt::format("unit {} is pinned to {}, which the pod does not have", pin.unit,
+                     join(unmatched, " and ")),
+         fmt::format("check the label; correct \"units\" in the settings, or run `gcctl unit "
+                     "unassign {}`",
+                     pin.unit));
+  }
+
   void check_unit(const Unit& unit, const UnitStatus& status) {
     const std::string subject = fmt::format("unit {}", unit.number);
     const auto* successor = find_where(facts_.devices, [&](const auto& entry) {
@@ -94,8 +160,15 @@ class WarningFinder {
   void check_parts(const Unit& unit, const UnitStatus& status, const std::string& subject) {
     const Cable* cable = find_value(facts_.cables, unit.link);
     std::vector<std::string> silent;
-    if (status.bmc && status.bmc->state == PartState::down) silent.emplace_back("BMC");
-    if (status.gateway && status.gateway->state == PartState::down) silent.emplace_back("gateway");
+    std::string since;
+    const auto note = [&](const char* noun, const PartStatus& part) {
+      silent.emplace_back(noun);
+      if (since.empty() || part.down_since < since) since = part.down_since;
+    };
+    const bool is_cut_off = unit.number <= highest_cut_off_;
+    if (is_down(status.bmc) && !is_cut_off) note("BMC", *status.bmc);
+    if (is_down(status.gateway) && !is_cut_off) note("gateway", *status.gateway);
+    if (unit.number == highest_cut_off_) return;
     const bool management_silent = !silent.empty();
     if (cable != nullptr && cable->is_ours && status.rnic.state == PartState::down) {
       if (!cable->carrier && !management_silent) {
@@ -104,10 +177,11 @@ class WarningFinder {
              "check that the machine is on and that its RDMA cable is in");
         return;
       }
-      if (status.rnic.mac) silent.emplace_back("RNIC");
+      if (status.rnic.mac) note("RNIC", status.rnic);
     }
     if (silent.empty()) return;
-    warn("part-down", subject, fmt::format("no answer from {}'s {}", subject, join(silent)),
+    warn("part-down", subject,
+         fmt::format("no answer from {}'s {} since {}", subject, join(silent), since),
          fmt::format("check its power and its {} cable; if it is away for repair, run "
                      "`gcctl unit disable {}`",
                      management_silent ? "management" : "RDMA", unit.number));
@@ -115,7 +189,16 @@ class WarningFinder {
 
   void check_bmc(const Mac& mac, const Device& bmc) {
     const std::string who = title(mac, bmc);
-    if (bmc.login == LoginState::certificate_changed) {
+    if (!bmc.twin_certificate.empty()) {
+      warn("duplicate-mac", mac.str(),
+           fmt::format("two BMCs answer in turn as {}, with the certificates {} and {}", mac,
+                       bmc.certificate, bmc.twin_certificate),
+           "find the two machines whose labels or settings have that MAC, and give one another");
+    } else if (bmc.login == LoginState::unanswered) {
+      warn("bmc-unreadable", mac.str(), who + " did not answer two logins",
+           "it is tried every 20 minutes, so that its account cannot lock; `gcctl discover` tries "
+           "it now");
+    } else if (bmc.login == LoginState::certificate_changed) {
       warn("certificate-changed", mac.str(),
            who + " presents a new certificate, so it is sent no password",
            fmt::format("if it was upgraded, reset or renamed, run `gcctl unit trust {}`", mac));
@@ -195,6 +278,8 @@ class WarningFinder {
   const PodFacts& facts_;
   const std::vector<UnitStatus>& units_;
   Warnings warnings_;
+  /// The highest unit below a break in the chain, or 0.
+  int highest_cut_off_ = 0;
 };
 
 }  // namespace

@@ -22,6 +22,11 @@ std::optional<Mac> only_bmc_with(const Devices& devices, const std::string& seri
   return found;
 }
 
+/// Its serial has been read, and is not an IPU-Machine's.
+bool is_other_hardware(const Device& bmc) {
+  return bmc.role == Role::bmc && !bmc.serial.empty() && !looks_like_serial(bmc.serial);
+}
+
 /// One unit for each link. A new link takes over a unit that has lost its own, if there is one.
 Roster fit_to_links(Roster roster, const std::vector<std::string>& links) {
   for (const std::string& link : links) {
@@ -139,7 +144,9 @@ class Resolver {
       if (is_known(unit.gateway, Basis::elimination)) {
         groups_.join({.link = unit.link, .gateway = unit.gateway->mac});
       }
-      if (is_known(unit.bmc, Basis::elimination) && unit.gateway) {
+      if (is_known(unit.bmc, Basis::elimination) && unit.gateway &&
+          devices_.at(unit.bmc->mac).role == Role::bmc &&
+          !is_other_hardware(devices_.at(unit.bmc->mac))) {
         groups_.join({.bmc = unit.bmc->mac, .gateway = unit.gateway->mac});
       }
     }
@@ -157,7 +164,8 @@ class Resolver {
     for (const auto& [mac, device] : devices_) {
       Group thing;
       thing.*part = mac;
-      if (device.role == role && device.state != PartState::down && !groups_.of(thing).number) {
+      if (device.role == role && device.state != PartState::down && !groups_.of(thing).number &&
+          !is_other_hardware(device)) {
         spare.push_back(mac);
       }
     }
@@ -182,6 +190,13 @@ class Resolver {
     const std::string& serial = bmc.serial;
     // A serial that is about to be read may refute the pair. A stranger here was only now admitted.
     if (serial.empty() && (bmc.awaits_check || bmc.login == LoginState::stranger)) return;
+    // Being the last one left is no sign of being ours. Where serials can be read, it must have
+    // one.
+    if (serial.empty() && std::ranges::any_of(devices_, [](const auto& entry) {
+          return entry.second.role == Role::bmc && looks_like_serial(entry.second.serial);
+        })) {
+      return;
+    }
     const Pin* pin = pin_for(*last->first.number);
     if (!serial.empty() && pin != nullptr && !pin->serial.empty()) return;
     // Where metrics have proved other pairs, a gateway that names another serial is not this BMC's.
@@ -296,7 +311,7 @@ void admit_devices(Devices& devices, const Roster& roster, const std::vector<Pin
         device.admitted = true;
       }
       if (device.admitted) {
-        ++admitted;
+        if (!is_other_hardware(device) || unit_with(roster, mac) != nullptr) ++admitted;
       } else if (device.state != PartState::down) {
         waiting.push_back(&device);
       }

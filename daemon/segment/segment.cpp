@@ -78,10 +78,14 @@ Warnings Segment::warnings() const {
                         "check that this cable leads to the pod alone, or stop that server"});
   }
   for (const auto& [address, conflict] : presence_.conflicts()) {
-    warnings.push_back({"address-conflict", address.str(),
-                        fmt::format("{} on {} uses {}, which belongs to another device",
-                                    conflict.intruder, device_.name, address),
-                        "set that device to use DHCP, or unplug it"});
+    const auto* owner = find_where(pool_.bindings(), [&address = address](const auto& entry) {
+      return entry.second.address == address;
+    });
+    warnings.push_back(
+        {"address-conflict", address.str(),
+         fmt::format("{} on {} uses {}, which belongs to {}", conflict.intruder, device_.name,
+                     address, owner != nullptr ? owner->first.str() : "another device"),
+         "set that device to use DHCP, or unplug it"});
   }
   const auto& policy = pool_.policy;
   const auto bound = std::ranges::count_if(pool_.bindings(), [](const auto& entry) {

@@ -11,7 +11,7 @@ std::map<uint16_t, Route> routes_to(const std::vector<UnitStatus>& units, int ba
   std::map<uint16_t, Route> routes;
   const auto add = [&](int port, const UnitStatus& unit, const std::optional<PartStatus>& part,
                        const char* service, uint16_t target_port) {
-    if (!part || !part->address || port > UINT16_MAX) return;
+    if (!part || !part->address || part->is_ambiguous || port > UINT16_MAX) return;
     routes[static_cast<uint16_t>(port)] = {
         unit.number, service, {*part->address, target_port}, *part->mac};
   };

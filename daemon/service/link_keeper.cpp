@@ -3,6 +3,8 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <ctime>
+#include <utility>
 
 #include "common/host/exposure.hpp"
 #include "daemon/service/replan.hpp"
@@ -21,6 +23,13 @@ Duration backoff(int repeats) {
   return repeats < 2 ? 0ms : 500ms * (1 << std::min(repeats - 2, 6));
 }
 
+/// Not the wall clock, by which a busy host would seem to have many routes.
+Duration cpu_time_of_thread() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+}
+
 }  // namespace
 
 LinkKeeper::LinkKeeper(Loop& loop, Log& log, State& state, Callback changed)
@@ -30,18 +39,45 @@ LinkKeeper::LinkKeeper(Loop& loop, Log& log, State& state, Callback changed)
       event_watch_(loop, Fd(fcntl(events_.fd(), F_DUPFD_CLOEXEC, 0))),
       soon_(loop),
       retry_(loop),
-      periodic_(loop) {
+      periodic_(loop),
+      route_reader_(loop) {
   event_watch_.whenever_readable([this] {
-    events_.discard();
-    reconcile_soon();
+    if (events_.take(watched_ranges())) reconcile_soon();
   });
-  periodic_.every(1min, [this] { reconcile(); });
+  periodic_.every(1min, [this] { reconcile_soon(); });
 }
 
 const KernelView& LinkKeeper::look() { return kernel_ = netlink_.dump(); }
 
+std::vector<Prefix> LinkKeeper::watched_ranges() const {
+  std::vector<Prefix> ranges;
+  for (const LinkPlan& link : state_.links.plan.links) append(ranges, link.addresses);
+  return ranges;
+}
+
 void LinkKeeper::reconcile_soon() {
-  if (!soon_.is_set()) soon_.after(settle_time, [this] { reconcile(); });
+  has_news_ = true;
+  // However many events come, reading routes takes no more than 4% of a core.
+  const Duration pause = std::max<Duration>(settle_time, 25 * time_to_read_routes_);
+  if (!soon_.is_set() && !is_reading_routes_) soon_.after(pause, [this] { read_routes_aside(); });
+}
+
+void LinkKeeper::read_routes_aside() {
+  has_news_ = false;
+  is_reading_routes_ = true;
+  const auto result = std::make_shared<std::pair<KernelRoutes, Duration>>();
+  const auto read = [result, ranges = watched_ranges()] {
+    const Duration start = cpu_time_of_thread();
+    result->first = Netlink::dump_routes(ranges);
+    result->second = cpu_time_of_thread() - start;
+  };
+  route_reader_.submit(read, [this, result, round = round_](const std::optional<Error>& failure) {
+    is_reading_routes_ = false;
+    time_to_read_routes_ = result->second;
+    if (round == round_)
+      reconcile_with([&] { return failure ? throw Error(*failure) : result->first; });
+    if (has_news_) reconcile_soon();
+  });
 }
 
 void LinkKeeper::start_afresh() {
@@ -50,19 +86,24 @@ void LinkKeeper::start_afresh() {
 }
 
 void LinkKeeper::reconcile() {
+  reconcile_with([this] { return Netlink::dump_routes(watched_ranges()); });
+}
+
+void LinkKeeper::reconcile_with(const std::function<KernelRoutes()>& read_routes) {
+  ++round_;
   try {
-    look();
+    kernel_ = netlink_.dump_with(read_routes());
     read_failure_.clear();
   } catch (const Error& error) {
     read_failure_ = error.what();
-    retry_.after(200ms, [this] { reconcile(); });
+    retry_.after(200ms, [this] { reconcile_soon(); });
   }
   review();
   if (read_failure_.empty()) {
     note_removed_addresses();
     // Each change raises an event, and so another round.
     std::erase_if(review_.changes, [this](const LinkChange& change) { return apply(change); });
-    if (!review_.changes.empty()) retry_.after(500ms, [this] { reconcile(); });
+    if (!review_.changes.empty()) retry_.after(500ms, [this] { reconcile_soon(); });
     forget_what_has_gone();
   }
   changed_();

@@ -6,6 +6,7 @@
 
 #include "common/host/netlink.hpp"
 #include "daemon/runtime/log.hpp"
+#include "daemon/runtime/worker.hpp"
 #include "daemon/store/state.hpp"
 
 namespace gcipu {
@@ -19,6 +20,7 @@ class LinkKeeper {
   /// Reads the kernel's state, and changes nothing. Throws Error.
   const KernelView& look();
   void reconcile();
+  /// The same, but the routes are read on another thread, since there may be very many.
   void reconcile_soon();
   /// Forgets what was removed under us, and tries failed changes again at once.
   void start_afresh();
@@ -34,6 +36,9 @@ class LinkKeeper {
     std::optional<Error> failure;
   };
 
+  std::vector<Prefix> watched_ranges() const;
+  void read_routes_aside();
+  void reconcile_with(const std::function<KernelRoutes()>& read_routes);
   void review();
   bool apply(const LinkChange& change);
   void perform(const LinkChange& change);
@@ -57,6 +62,12 @@ class LinkKeeper {
   std::map<std::pair<int, std::string>, History> history_;
   std::set<std::pair<int, Prefix>> present_;
   std::map<std::string, Time> robbed_;
+  /// Counts the reconciliations, so that routes that were read before the last one are not used.
+  uint64_t round_ = 0;
+  bool is_reading_routes_ = false;
+  bool has_news_ = false;
+  Duration time_to_read_routes_{};
+  Worker route_reader_;
 };
 
 }  // namespace gcipu

@@ -1,6 +1,12 @@
 #include "daemon/service/muster.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "common/containers.hpp"
+#include "common/serial.hpp"
+#include "daemon/service/logins.hpp"
+#include "daemon/service/replan.hpp"
 
 namespace gcipu {
 namespace {
@@ -13,6 +19,9 @@ void follow_bindings(Devices& devices, const dhcp::Bindings& bindings,
     Device& device = devices[mac];
     if (!is_alive(mac)) {
       device.state = PartState::down;
+      // Neither is known of a part that does not answer.
+      device.power.clear();
+      device.login = LoginState::untried;
     } else if (device.state == PartState::down || device.address != binding.address) {
       device.state = PartState::booting;
     }
@@ -30,21 +39,56 @@ void hand_over(std::optional<Ipv4>& bequest, const std::optional<Member>& heir,
   bequest.reset();
 }
 
-std::optional<int> unit_number(const Mac& mac, const Roster& roster, const std::vector<Pin>& pins) {
-  if (const Unit* unit = unit_with(roster, mac)) return unit->number;
-  const Pin* pin = find_where(pins, [&](const Pin& p) { return p.bmc_mac == mac; });
-  return pin != nullptr ? std::optional(pin->unit) : std::nullopt;
+/// A BMC can come back with another MAC. Its certificate shows that it may have the password, and
+/// its serial then shows that it is the same machine's.
+void follow_new_mac(State& state, Unit& unit, dhcp::Bindings& bindings) {
+  const Device* old = device_of(unit.bmc, state.devices);
+  if (old == nullptr || old->state != PartState::down || old->certificate.empty()) return;
+  const auto has_it = [&](const auto& entry) {
+    return entry.second.certificate == old->certificate;
+  };
+  // A certificate that many share, as from a factory image, shows nothing.
+  if (std::ranges::count_if(state.devices, has_it) != 2) return;
+  auto& [mac, fresh] = *find_where(
+      state.devices, [&](const auto& entry) { return &entry.second != old && has_it(entry); });
+  if (fresh.state == PartState::down || unit_with(state.roster, mac) != nullptr) return;
+  fresh.admitted = true;
+  fresh.credentials_key = old->credentials_key;
+  fresh.credentials_tag = old->credentials_tag;
+  if (!same_machine(fresh.serial, old->serial)) return;
+
+  fresh.ssh_key = old->ssh_key;
+  fresh.write_log = old->write_log;
+  fresh.is_being_written = old->is_being_written;
+  fresh.may_repin_ssh_key = old->may_repin_ssh_key;
+  fresh.repin_until = old->repin_until;
+  const Mac old_mac = std::exchange(unit.bmc->mac, mac);
+  for (Pin& pin : state.pins) {
+    if (pin.bmc_mac == old_mac) pin.bmc_mac = mac;
+  }
+  unit.bmc_bequest = old->address;
+  bindings.erase(old_mac);
+  state.devices.erase(old_mac);
 }
 
 }  // namespace
 
-void muster(State& state, const std::vector<Pin>& pins,
+void muster(State& state, const Settings& settings,
             const std::function<bool(const Mac&)>& is_alive) {
   dhcp::Bindings& bindings = state.bindings[state.links.plan.management().name];
   follow_bindings(state.devices, bindings, is_alive);
+  for (Unit& unit : state.roster) {
+    // We cannot edit a pin in the settings, and it would hold the unit to the old MAC.
+    const auto names_it = [&](const Pin& pin) { return unit.bmc && pin.bmc_mac == unit.bmc->mac; };
+    if (std::ranges::none_of(settings.units, names_it)) follow_new_mac(state, unit, bindings);
+  }
+  const auto pins = pins_in_force(settings, state);
   match_serials(state.devices);
   admit_devices(state.devices, state.roster, pins);
-  state.roster = resolve_roster(state.roster, state.links.plan.rdma_links(), pins, state.devices);
+  // A write is known by its unit's number, so no number moves while the lock is held.
+  if (!state.maintenance) {
+    state.roster = resolve_roster(state.roster, state.links.plan.rdma_links(), pins, state.devices);
+  }
   admit_devices(state.devices, state.roster, pins);
   for (const auto& [mac, device] : state.devices) {
     if (device.admitted) bindings.at(mac).kept = true;
@@ -69,8 +113,9 @@ std::map<Mac, ProbeTarget> probe_targets(const State& state, const Credentials& 
     if (device.state == PartState::down) continue;
     ProbeTarget& target = targets[mac];
     target = {.address = device.address, .link = link, .admitted = device.admitted};
+    target.is_pinned = std::ranges::count(pins, mac, &Pin::bmc_mac) > 0;
     if (device.role != Role::bmc) continue;
-    target.login = credentials.bmc_login(unit_number(mac, state.roster, pins));
+    target.login = login_of(device, credentials);
     target.pinned_certificate = device.certificate;
     target.may_repin = device.may_repin_certificate;
     const Unit* unit = unit_with(state.roster, mac);

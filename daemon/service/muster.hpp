@@ -10,7 +10,7 @@
 namespace gcipu {
 
 /// Keeps one device for each binding on the management link, then settles the roster.
-void muster(State& state, const std::vector<Pin>& pins,
+void muster(State& state, const Settings& settings,
             const std::function<bool(const Mac&)>& is_alive);
 
 /// A unit that is ready for the first time has found its place.

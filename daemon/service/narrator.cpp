@@ -1,5 +1,6 @@
 #include "daemon/service/narrator.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "common/text.hpp"
@@ -99,6 +100,29 @@ Event Narrator::about(const Warning& warning) const {
   return event;
 }
 
+/// A warning also leaves the list when a worse fault hides it, and is not cleared by that.
+bool Narrator::may_be_hidden(const Warning& warning) const {
+  Event event = about(warning);
+  complete(event);
+  const auto is_down = [](const std::optional<PartStatus>& part) {
+    return part && part->state == PartState::down;
+  };
+  const bool is_about_passwords =
+      warning.code == "password-refused" || warning.code == "no-password";
+  const bool unit_hides_it = std::ranges::any_of(last_.units, [&](const UnitStatus& unit) {
+    if (unit.state == UnitState::disabled) return false;
+    if (is_about_passwords) return is_down(unit.bmc);
+    return unit.number == event.unit && (is_down(unit.bmc) || is_down(unit.gateway));
+  });
+  return unit_hides_it || std::ranges::any_of(last_.links, [&](const LinkStatus& link) {
+           const UnitStatus* unit = find_where(last_.units, [&](const UnitStatus& candidate) {
+             return candidate.number == event.unit && candidate.link == link.shown_name();
+           });
+           return warning.code == "no-carrier" && link.state != LinkState::up &&
+                  (unit != nullptr || link.shown_name() == event.link);
+         });
+}
+
 void Narrator::track_warnings(const Warnings& warnings) {
   auto gone = std::exchange(standing_, {});
   for (const Warning& warning : warnings) {
@@ -108,6 +132,10 @@ void Narrator::track_warnings(const Warnings& warnings) {
   }
   for (const auto& [key, standing] : gone) {
     if (!standing.logged) continue;
+    if (may_be_hidden(standing.warning)) {
+      standing_.emplace(key, standing);
+      continue;
+    }
     Event event = about(standing.warning);
     event.name = "cleared";
     event.message = "cleared: " + standing.warning.message;

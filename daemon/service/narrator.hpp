@@ -25,6 +25,7 @@ class Narrator {
   void tell_unit(const UnitStatus& before, const UnitStatus& unit);
   void tell_part(const UnitStatus& unit, const char* noun, const std::optional<PartStatus>& before,
                  const std::optional<PartStatus>& part);
+  bool may_be_hidden(const Warning& warning) const;
   void track_warnings(const Warnings& warnings);
   void log_lasting_warnings();
   Event about(const Warning& warning) const;

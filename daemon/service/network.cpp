@@ -13,6 +13,11 @@ namespace {
 /// By then a machine that was unplugged asks by broadcast, and needs no old address of ours.
 constexpr auto wait_for_the_silent = dhcp::pod_times.rebind + std::chrono::minutes(1);
 
+/// RFC 2131 section 4.4.5: a client that has missed T2 waits half of the lease that it has left.
+constexpr const char* moving_fix =
+    "each moves when it next renews, usually within two minutes; restart any that does not, since "
+    "it may wait for days if it uses BusyBox, or if the host has been away for five minutes";
+
 /// A new slice that the host routes elsewhere would leave its link refused.
 void refuse_overlap(const State& state, const Plan& plan, const KernelView& kernel) {
   std::set<int> ours;
@@ -156,6 +161,11 @@ bool Network::is_alive(const std::string& link, const Mac& mac) const {
   return segment != nullptr && (*segment)->presence().is_alive(mac);
 }
 
+bool Network::is_contested(const std::string& link, Ipv4 address) const {
+  const auto* segment = find_value(segments_, link);
+  return segment != nullptr && (*segment)->presence().conflicts().contains(address);
+}
+
 std::map<std::string, Cable> Network::cables() const {
   std::map<std::string, Cable> cables;
   for (const LinkStatus& link : keeper_.links()) {
@@ -165,8 +175,8 @@ std::map<std::string, Cable> Network::cables() const {
     for (const auto& [mac, binding] : state_.bindings[link.plan.name]) {
       const PartState if_silent =
           cable.carrier && binding.is_arriving(Clock::now()) ? PartState::booting : PartState::down;
-      cable.rnic = {mac, binding.address,
-                    is_alive(link.plan.name, mac) ? PartState::up : if_silent};
+      cable.rnic = {mac, binding.address, is_alive(link.plan.name, mac) ? PartState::up : if_silent,
+                    is_contested(link.plan.name, binding.address)};
     }
   }
   return cables;
@@ -185,8 +195,15 @@ Warnings Network::warnings() const {
   if (const auto waiting = yet_to_move(); !waiting.empty()) {
     warnings.push_back({"machines-moving", "",
                         "the host keeps its old addresses until these have moved: " + join(waiting),
-                        "each moves when it next renews, within two minutes; restart any that "
-                        "does not, since BusyBox's DHCP client renews only after days"});
+                        moving_fix});
+  }
+  for (const auto& [mac, binding] : state_.bindings[management().plan.name]) {
+    const Unit* unit = unit_with(state_.roster, mac);
+    if (unit == nullptr || !binding.next || !is_alive(management().plan.name, mac)) continue;
+    warnings.push_back({"machines-moving", mac.str(),
+                        fmt::format("a part of unit {}, {}, has yet to move from {} to {}",
+                                    unit->number, mac, binding.address, *binding.next),
+                        moving_fix});
   }
   return warnings;
 }

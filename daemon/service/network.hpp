@@ -24,6 +24,8 @@ class Network {
   /// The management link has been up for long enough that silence on it means something.
   bool can_judge_silence() const;
   bool is_alive(const std::string& link, const Mac& mac) const;
+  /// Two devices answer at this address.
+  bool is_contested(const std::string& link, Ipv4 address) const;
   std::map<std::string, Cable> cables() const;
   Warnings warnings() const;
 

@@ -2,7 +2,11 @@
 
 #include <sys/stat.h>
 
+#include <utility>
+
+#include "common/names.hpp"
 #include "common/text.hpp"
+#include "daemon/service/logins.hpp"
 #include "daemon/service/maintenance.hpp"
 #include "daemon/service/muster.hpp"
 #include "daemon/service/published_config.hpp"
@@ -41,7 +45,12 @@ void PodService::start() {
     reload_failure_ = Error(fmt::format("{}; no password is in force", error.what()), error.fix());
   }
   credentials_exposed_ = all_can_read(paths_.credentials);
-  pending_ = network_.replan(settings_, /*allow_disruption=*/false);
+  try {
+    pending_ = network_.replan(settings_, /*allow_disruption=*/false);
+  } catch (const UnknownLink& slip) {
+    reload_failure_ =
+        Error(fmt::format("{}; the links are served as before", slip.what()), slip.fix());
+  }
   network_.keeper().reconcile();
   assess();
 }
@@ -50,6 +59,8 @@ const std::vector<std::string>& PodService::reload(bool allow_disruption) {
   try {
     Settings settings = load_settings(paths_.settings);
     Credentials credentials = load_credentials(paths_.credentials);
+    if (state().maintenance && settings.units != settings_.units)
+      throw Error("\"units\" cannot change while the pod is locked", maintenance_fix);
     pending_ = network_.replan(settings, allow_disruption);
     settings_ = std::move(settings);
     credentials_ = std::move(credentials);
@@ -87,18 +98,24 @@ void PodService::assess() {
   assessment_.cancel();
   State& state = store_.state;
   const LinkStatus& management = network_.management();
+  muster(state, settings_,
+         [&](const Mac& mac) { return network_.is_alive(management.plan.name, mac); });
+  for (auto& [mac, device] : state.devices)
+    device.has_rival = network_.is_contested(management.plan.name, device.address);
   const auto pins = pins_in_force(settings_, state);
-  muster(state, pins, [&](const Mac& mac) { return network_.is_alive(management.plan.name, mac); });
+  assign_logins(state, credentials_, pins);
   lapse_repins(state, Clock::now());
   network_.update();
   network_.cable_finder().review();
   prober_.follow(probe_targets(state, credentials_, pins, management.device.name));
 
-  const PodFacts facts{state.roster, state.devices, network_.cables(), settings_.master_unit,
-                       paths_.credentials};
+  const PodFacts facts{state.roster,           state.devices,      network_.cables(),
+                       settings_.master_unit,  paths_.credentials, pins,
+                       management.shown_name()};
   Report report{.links = network_.keeper().links(), .units = assess_units(facts)};
+  note_down_times(report.units);
   settle_units(state.roster, report.units);
-  report.state = assess_pod(report.units, report_.state);
+  report.state = assess_pod(report.units, state.maintenance.has_value(), report_.state);
   add_own_warnings(report.warnings);
   append(report.warnings, network_.warnings());
   append(report.warnings, pod_warnings(facts, report.units));
@@ -109,8 +126,23 @@ void PodService::assess() {
   store_warnings_ = store_.warnings().size();
   store_.touch();
   store_.publish(published_config(report_, state));
+  write_marker_.follow(state);
   narrator_.tell(report_);
   for (const auto& listener : listeners) listener(report_);
+}
+
+void PodService::note_down_times(std::vector<UnitStatus>& units) {
+  const auto before = std::exchange(down_since_, {});
+  const auto note = [&](PartStatus& part) {
+    if (!part.mac || part.state != PartState::down) return;
+    const std::string* since = find_value(before, *part.mac);
+    part.down_since = down_since_[*part.mac] = since != nullptr ? *since : timestamp();
+  };
+  for (UnitStatus& unit : units) {
+    if (unit.bmc) note(*unit.bmc);
+    if (unit.gateway) note(*unit.gateway);
+    note(unit.rnic);
+  }
 }
 
 void PodService::add_own_warnings(Warnings& warnings) const {

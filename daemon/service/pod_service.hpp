@@ -7,6 +7,7 @@
 #include "daemon/service/forwarding.hpp"
 #include "daemon/service/narrator.hpp"
 #include "daemon/service/network.hpp"
+#include "daemon/service/write_marker.hpp"
 
 namespace gcipu {
 
@@ -37,6 +38,7 @@ class PodService {
   Prober& prober() { return prober_; }
   Network& network() { return network_; }
   const Settings& settings() const { return settings_; }
+  const Credentials& credentials() const { return credentials_; }
   const Paths& paths() const { return paths_; }
   const std::vector<std::string>& pending() const { return pending_; }
   const Forwarder& forwarder() const { return forwarding_.forwarder(); }
@@ -47,6 +49,7 @@ class PodService {
 
  private:
   void changed();
+  void note_down_times(std::vector<UnitStatus>& units);
   void add_own_warnings(Warnings& warnings) const;
 
   Paths paths_;
@@ -56,9 +59,11 @@ class PodService {
   std::vector<std::string> pending_;
   bool credentials_exposed_ = false;
   size_t store_warnings_ = 0;
+  std::map<Mac, std::string> down_since_;
 
   Timer assessment_;
   Store store_;
+  WriteMarker write_marker_{paths_.state_dir};
   Narrator narrator_;
   Network network_;
   Prober prober_;

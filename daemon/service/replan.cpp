@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/containers.hpp"
+#include "common/text.hpp"
 
 namespace gcipu {
 namespace {
@@ -100,14 +101,38 @@ std::vector<std::string> plan_first(State& state, const Settings& settings,
   return disruptions(active, wanted, working);
 }
 
-std::set<std::string> working_links(const State& state) {
+/// Those on which a job could be running. Leaving a link that never served is the way back from a
+/// slip, and needs no consent.
+std::set<std::string> working_links(const State& state, const Plan& wanted,
+                                    const KernelView& kernel) {
+  const auto devices = match_devices(state.links, kernel);
   std::set<std::string> working;
   for (const auto& [link, bindings] : state.bindings) {
+    const auto* device = find_value(devices, link);
+    const bool is_dead = device == nullptr || !state.links.hardware.contains(link) ||
+                         (link == state.links.plan.management().name && !(*device)->carrier);
+    if (is_dead && wanted.find(link) == nullptr) continue;
     if (std::ranges::any_of(bindings, [](const auto& entry) { return entry.second.kept; })) {
       working.insert(link);
     }
   }
   return working;
+}
+
+void refuse_unknown_links(const Plan& active, const Plan& wanted,
+                          const std::set<std::string>& working, const KernelView& kernel) {
+  std::vector<std::string> leaving;
+  for (const std::string& name : working) {
+    if (wanted.find(name) == nullptr) leaving.push_back(name);
+  }
+  for (const LinkPlan& link : wanted.links) {
+    if (leaving.empty() || active.find(link.name) != nullptr || kernel.find(link.name) != nullptr)
+      continue;
+    throw UnknownLink(
+        ErrorKind::bad_settings, "this host has no link named " + link.name,
+        fmt::format("if you meant {}, correct the settings; `ip link` lists the links",
+                    nearest_word(link.name, leaving)));
+  }
 }
 
 /// Numbers are kept when a link leaves, so they can run past the count.
@@ -143,7 +168,9 @@ std::vector<std::string> replan(State& state, const Settings& settings, const Ke
   State next = state;
   rename_links(next, adopted_names(next, settings, kernel));
   const Plan wanted = make_plan(settings, next.links.plan);
-  auto pending = disruptions(next.links.plan, wanted, working_links(next));
+  const auto working = working_links(next, wanted, kernel);
+  refuse_unknown_links(next.links.plan, wanted, working, kernel);
+  auto pending = disruptions(next.links.plan, wanted, working);
   if (allow_disruption && !next.maintenance) pending.clear();
   if (next.maintenance && pending.empty() && wanted != next.links.plan)
     pending.emplace_back("the links change while firmware is written");

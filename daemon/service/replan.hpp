@@ -13,6 +13,12 @@ namespace gcipu {
 /// The host addresses from which parts of the pod hold leases.
 std::set<Ipv4> serving_addresses(const State& state);
 
+/// The settings would give up a working link for one that does not exist, which is surely a slip.
+class UnknownLink : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Moves `state` to the plan that the settings ask for. If that would disturb a working link and
 /// there is no consent, it keeps the plan that it has, and returns what would have changed.
 /// Throws Error, and changes nothing, if the settings leave no room for a plan or name no such

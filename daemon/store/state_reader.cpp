@@ -99,6 +99,10 @@ Device read_device(const Value& item) {
   device.ssh_key = text_at(item, "ssh_key");
   device.failed_logins = item.at("failed_logins").integer(0, INT_MAX);
   device.login_tag = text_at(item, "login_tag");
+  device.login_unanswered = flag_at(item, "login_unanswered");
+  if (const auto key = item.find("credentials_key"))
+    device.credentials_key = key->integer(1, max_units);
+  device.credentials_tag = text_at(item, "credentials_tag");
   device.must_change_password = flag_at(item, "must_change_password");
   device.cable = text_at(item, "cable");
   if (const auto log = item.find("write_log")) device.write_log = log->exact_text();

@@ -64,22 +64,26 @@ Json format_devices(const Devices& devices) {
   Json all = Json::array();
   for (const auto& [mac, device] : devices) {
     if (device.role == Role::unknown) continue;
-    all.push_back(without_blanks({{"mac", mac},
-                                  {"role", name_of(device.role)},
-                                  {"serial", device.serial},
-                                  {"serial_source", device.serial_source},
-                                  {"firmware", device.firmware},
-                                  {"admitted", device.admitted},
-                                  {"certificate", device.certificate},
-                                  {"ssh_key", device.ssh_key},
-                                  {"failed_logins", device.failed_logins},
-                                  {"login_tag", device.login_tag},
-                                  {"must_change_password", device.must_change_password},
-                                  {"cable", device.cable},
-                                  {"write_log", device.write_log},
-                                  {"being_written", device.is_being_written},
-                                  {"may_repin_certificate", device.may_repin_certificate},
-                                  {"may_repin_ssh_key", device.may_repin_ssh_key}}));
+    all.push_back(without_blanks(
+        {{"mac", mac},
+         {"role", name_of(device.role)},
+         {"serial", device.serial},
+         {"serial_source", device.serial_source},
+         {"firmware", device.firmware},
+         {"admitted", device.admitted},
+         {"certificate", device.certificate},
+         {"ssh_key", device.ssh_key},
+         {"failed_logins", device.failed_logins},
+         {"login_tag", device.login_tag},
+         {"login_unanswered", device.login_unanswered},
+         {"credentials_key", device.credentials_key != 0 ? Json(device.credentials_key) : Json()},
+         {"credentials_tag", device.credentials_tag},
+         {"must_change_password", device.must_change_password},
+         {"cable", device.cable},
+         {"write_log", device.write_log},
+         {"being_written", device.is_being_written},
+         {"may_repin_certificate", device.may_repin_certificate},
+         {"may_repin_ssh_key", device.may_repin_ssh_key}}));
   }
   return all;
 }

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "common/warning.hpp"
+#include "daemon/runtime/worker.hpp"
 #include "daemon/store/state.hpp"
-#include "daemon/store/worker.hpp"
 
 namespace gcipu {
 

@@ -79,7 +79,8 @@ def test_they_resolve_under_glibc_2_17_on_an_old_kernel(old_host):
     shutil.copy(next(ROOTS.glob("host-bullseye/lib/*/libnss_ldap.so.2")), host.root / "old")
     daemon = host.root / "usr/sbin/gc-ipu-networkd"
     subprocess.run(["patchelf", "--set-interpreter", "/old/ld-2.17.so", daemon], check=True)
-    override = "[Service]\nEnvironment=LD_LIBRARY_PATH=/old\n"
+    start = "/usr/bin/env LD_LIBRARY_PATH=/old gc-ipu-networkd --user gc-ipu-network"
+    override = f"[Service]\nExecStart=\nExecStart={start}\n"
     host.write(f"/etc/systemd/system/{UNIT}.service.d/old.conf", override)
     host.run("systemctl daemon-reload")
     assert remote_user_changes_the_pod(host)

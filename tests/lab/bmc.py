@@ -52,6 +52,7 @@ class Bmc:
         self.allows_basic = True
         self.has_redfish_power = True
         self.must_change_password = False
+        self.root_extras: dict[str, Any] = {}
         # Asked first about each request. None lets it through.
         self.intercept: Callable[[Request], Response | bytes | None] = lambda _: None
 
@@ -94,6 +95,11 @@ class Bmc:
             return Response(403, {"error": MUST_CHANGE})
         if path == "/lab/order":
             return self._take_order(request.json())
+        return self.serve_resource(request)
+
+    def serve_resource(self, request: Request) -> Response:
+        """To a client that has logged in."""
+        path = request.path.rstrip("/")
         if request.method in ("POST", "PUT"):
             return self._power(path, request.json())
         resource = (self._redfish() | self._older()).get(path)
@@ -173,7 +179,8 @@ class Bmc:
                 "RedfishVersion": "1.9.0",
                 "Links": {"Sessions": link(SESSIONS)},
             }
-            | {name: link(f"{ROOT}/{name}") for name in collections},
+            | {name: link(f"{ROOT}/{name}") for name in collections}
+            | self.root_extras,
         }
         for name, members in collections.items():
             paths = {f"{ROOT}/{name}/{key}": {"Id": key} | value for key, value in members.items()}

@@ -75,7 +75,7 @@ class Machine:
         model, _, number = serial.partition("-")
         self.board_serial = f"{number}.0002.{model}"
         self.web = Bmc(serial, folder, lambda: self.is_on, self._set_power, self._take_order)
-        self.updater = Updater(folder / "os-release", self._restart_with_new_keys)
+        self.updater = Updater(self._restart_with_new_keys)
         self.vipu = Vipu(random.Random(serial), self._follow_vipu)
         self.sshd: dict[str, Sshd] = {}
         self._folder = folder
@@ -84,7 +84,7 @@ class Machine:
     def fit_ssh(self, on_bmc: type[Sshd] = Dropbear) -> None:
         """Before it boots. Most tests have no use for it."""
         (self._folder / "boot_id").touch()
-        servers = {
+        servers: dict[str, tuple[type[Sshd], str, str]] = {
             "bmc": (on_bmc, "root", PASSWORD),
             "gateway": (Sshd, "itadmin", GATEWAY_PASSWORD),
         }
@@ -95,6 +95,8 @@ class Machine:
     def _take_order(self, order: dict[str, Any]) -> Response:
         if order.pop("gateway") != [self.gateway.address, "itadmin", GATEWAY_PASSWORD]:
             return Response(403, "cannot log in to the gateway")
+        if order["command"] == "status":
+            return Response(200, self.updater.running() if self.is_on else "unreachable")
         return self.updater(order)
 
     def _restart_with_new_keys(self, gateway_too: bool, while_off: Callable[[], None]) -> None:

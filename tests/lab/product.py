@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -139,6 +140,14 @@ class Daemon:
 
     def json(self, *words: object) -> dict[str, Any]:
         return dict(json.loads(self.gcctl("--json", *words).stdout))
+
+    def call(self, method: str, **parameters: Any) -> dict[str, Any]:
+        """A Varlink call, for what gcctl has no verb for."""
+        request = {"method": f"io.gcipu.Network.{method}", "parameters": parameters}
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(str(self.socket))
+            connection.sendall(json.dumps(request).encode() + b"\0")
+            return dict(json.loads(connection.recv(1 << 16).rstrip(b"\0")))
 
     def answers(self) -> bool:
         return self.gcctl("status", check=False).returncode == 0

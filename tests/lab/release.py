@@ -34,22 +34,22 @@ def pack(folder: Path, kind: str = "gztar") -> Path:
 class Updater:
     """Tests set `fault` to "fail" or "lie", and clear `may_finish` to make a write hang."""
 
-    def __init__(
-        self, os_release: Path, restart: Callable[[bool, Callable[[], None]], None]
-    ) -> None:
+    def __init__(self, restart: Callable[[bool, Callable[[], None]], None]) -> None:
         self.fault = ""
         self.report = "done"
         self.may_finish = threading.Event()
         self.may_finish.set()
         self.orders: list[dict[str, Any]] = []
         self.restarting = threading.Lock()
-        self.os_release = os_release
         self._restart = restart
         self.install(FACTORY_RELEASE)
 
     def install(self, version: str) -> None:
         self.version = version
-        self.os_release.write_text(f'NAME="Made-up IPU gateway"\nVERSION_ID="{version}"\n')
+        self.tells_version = True
+
+    def running(self) -> str:
+        return self.version if self.tells_version else "n/a"
 
     def __call__(self, order: dict[str, Any]) -> Response:
         self.orders.append(order)

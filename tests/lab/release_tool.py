@@ -13,7 +13,7 @@ import ssl
 import sys
 from pathlib import Path
 
-RELEASE = Path(__file__).resolve().parents[1]
+RELEASE = next(folder for folder in Path(__file__).resolve().parents if (folder / "bmc").is_dir())
 FLAGS: "dict[str, list[str]]" = {
     "status": [],
     "bist": [],
@@ -35,6 +35,9 @@ def parse() -> argparse.Namespace:
             command.add_argument(flag)
         command.add_argument("--ipum", nargs=7)
         command.add_argument("--global-credentials", nargs=4)
+        if name == "status":
+            command.add_argument("--show-running-version", action="store_true")
+            command.add_argument("--show-json", action="store_true")
         if name == "upgrade":
             command.add_argument("--golden", action="store_true")
             command.add_argument("--sftp", action="store_true")
@@ -45,7 +48,7 @@ def main() -> int:
     given = parse()
     # As careless with passwords as the real one may be.
     print(json.dumps(sys.argv[1:]))
-    if given.config_file or given.command == "status":
+    if given.config_file or (given.command == "status" and not given.show_json):
         return 7
     name, bmc, gateway, user, password, *gateway_login = given.ipum
     order = {
@@ -59,7 +62,12 @@ def main() -> int:
     connection = http.client.HTTPSConnection(bmc, context=ssl._create_unverified_context())
     connection.request("POST", "/lab/order", json.dumps(order), {"Authorization": f"Basic {login}"})
     response = connection.getresponse()
-    print(response.read().decode())
+    said = response.read().decode()
+    if given.command == "status":
+        # Only the first of these keys is documented.
+        versions = {"expectedVersions": order["version"], "runningVersions": said}
+        said = json.dumps([{key: {"ipumSoftware": text} for key, text in versions.items()}])
+    print(said)
     return 0 if response.status == 200 else 1
 
 

@@ -15,7 +15,6 @@ PROGRAM_PORT = 7001
 # As an ordinary user sshd changes no ids, so it also runs where the lab has only one.
 SSHD_START = """
 for name in passwd shadow group; do mount --bind "$PWD/$name" "/etc/$name"; done
-mount --bind "$1/os-release" /etc/os-release
 mount --bind "$1/boot_id" /proc/sys/kernel/random/boot_id
 shift
 mount -t sysfs -o ro sysfs /sys
@@ -61,7 +60,7 @@ def _hash_of(password: str) -> str:
 
 
 class Sshd:
-    """OpenSSH. `identity` is a folder with the machine's os-release and boot_id."""
+    """OpenSSH. `identity` is a folder with the machine's boot_id."""
 
     def __init__(
         self, netns: Netns, folder: Path, user: str, password: str, identity: Path

@@ -13,7 +13,15 @@ PROGRAMS = {
     CONTROLLER: "/usr/bin/vipu-server",
     AGENT: "/usr/bin/virm",
 }
-CHANGING = ("sudo", "vipu-admin create", "vipu-admin remove", "vipu-admin test")
+CHANGING = (
+    "sudo",
+    "vipu-admin create",
+    "vipu-admin delete",
+    "vipu-admin remove",
+    "vipu-admin test",
+)
+# Its content is made up. Real output has one, under the first.
+SECOND_TABLE = f"{'-' * 30}\nStatus | Attached\n{'-' * 30}\n"
 
 
 class Refused(Exception):
@@ -40,6 +48,7 @@ class Vipu:
         self.partitions: dict[str, tuple[str, int, list[str | None]]] = {}
         self.polls_while_pending = 2
         self.can_discover = True
+        self.verb_to_remove = "delete"
         self.bad_links = 0
         # Asked first about each command line. None lets it through.
         self.intercept: Callable[[str], tuple[int, str] | None] = lambda _: None
@@ -76,6 +85,9 @@ class Vipu:
                 return ""
             case ["vipu-admin", "--version"]:
                 return "vipu-admin version 1.18.1\n"
+            case ["vipu-admin", "--help"]:
+                verbs = ("create", self.verb_to_remove, "get", "list", "test")
+                return "Available Commands:\n" + "".join(f"  {v}  See --help\n" for v in verbs)
             case ["vipu-admin", *rest] if CONTROLLER in self.running:
                 return self._admin(rest)
         raise Refused("no such command, or no controller to connect to")
@@ -89,7 +101,7 @@ class Vipu:
         rows = [[*headings.split("|")], *rows]
         order = self._rng.sample(range(len(rows[0])), len(rows[0]))
         lines = [" | ".join(f"{row[i]!s:9}" for i in order) for row in rows]
-        return "\n".join([lines[0], "-" * 60, *lines[1:], "-" * 60, ""])
+        return "\n".join(["-" * 60, lines[0], "-" * 60, *lines[1:], "-" * 60, ""])
 
     def _reachable(self) -> dict[str | None, Peer]:
         return {p.addresses()[0]: p for p in self.peers() if AGENT in p.vipu.running}
@@ -108,12 +120,18 @@ class Vipu:
             case ["list", "partitions"]:
                 self._pending -= 1
                 state = "PENDING" if self._pending >= 0 else "ACTIVE"
-                rows: list[list[object]] = [[n, *p[:2], state] for n, p in self.partitions.items()]
-                return self._table("Partition|Cluster|Size|State", rows)
+                rows: list[list[object]] = [
+                    [name, cluster, 1, "N/A", "DNC", size, 1, state]
+                    for name, (cluster, size, _) in self.partitions.items()
+                ]
+                headings = "Partition|Cluster|ILDs|GW Routing|ILD Routing|Size|GCDs|State"
+                return self._table(headings, rows)
             case ["get", "agent", name]:
                 peer = self._reachable().get(self.agents[name])
                 board = f"Board serial number | {peer.board_serial}\n" if peer else ""
-                return f"Agent | {name}\nStatus | {'Up' if peer else 'Down'}\n{board}"
+                return (
+                    f"Agent | {name}\nStatus | {'Up' if peer else 'Down'}\n{board}" + SECOND_TABLE
+                )
             case ["get", "partition", name, "--gcd", "0", "--ipuof-configs"] if self._pending < 0:
                 _, size, rnics = self.partitions[name]
                 devices = [{"ip": rnics[n // 4], "device_id": n % 4} for n in range(size)]
@@ -128,7 +146,7 @@ class Vipu:
                 return f"Results for {name}\n" + self._table(
                     "Type|Duration|Passed|Summary", results
                 )
-            case [("create" | "remove") as verb, kind, name, *options]:
+            case [verb, kind, name, *options] if verb in ("create", self.verb_to_remove):
                 (self._create if verb == "create" else self._remove)(kind, name, options)
                 return f"{verb} {kind} ({name}): success.\n"
         raise Refused(f"cannot {' '.join(words)}")

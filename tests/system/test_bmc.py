@@ -226,7 +226,7 @@ BAD_REPLIES = {
 @pytest.mark.parametrize("name", BAD_REPLIES)
 def test_a_malformed_reply_is_reported_and_stops_nothing(cabled, name):
     def intercept(request):
-        return BAD_REPLIES[name] if request.path.endswith("/Chassis") else None
+        return BAD_REPLIES[name] if request.path.endswith(("/Chassis", "enumerate")) else None
 
     _, daemon, bmc = start(cabled, intercept=intercept)
     assert daemon.wait_for_warning("bmc-unreadable")["message"].isprintable()
@@ -253,8 +253,12 @@ def test_with_its_route_gone_no_probe_follows_the_default_route(ready):
     assert "packets 0 " in pod.outside.run("nft", "list", "ruleset").stdout
 
 
-@pytest.mark.parametrize("refusal", [Response(403), b""], ids=["403", "no answer"])
-def test_any_kind_of_refusal_counts_as_a_failed_login(cabled, refusal):
+@pytest.mark.parametrize(
+    ("refusal", "state"),
+    [(Response(403), "refused"), (b"", "unanswered")],
+    ids=["403", "no answer"],
+)
+def test_any_kind_of_refusal_counts_as_a_failed_login(cabled, refusal, state):
     attempts = []
 
     def intercept(request):
@@ -264,5 +268,5 @@ def test_any_kind_of_refusal_counts_as_a_failed_login(cabled, refusal):
         return refusal
 
     _, daemon, _ = start(cabled, intercept=intercept)
-    daemon.wait_for_warning("password-refused")
-    assert len(attempts) == 2
+    until(lambda: login_state(daemon) == state)
+    assert (len(attempts), "password-refused" in daemon.warnings()) == (2, state == "refused")

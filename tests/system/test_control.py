@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import socket
 import subprocess
@@ -7,6 +8,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from installed import needs_root
 from lab.paths import BIN
 from lab.product import is_real_root
 from lab.waiting import until
@@ -261,3 +263,28 @@ def test_the_manual_names_only_tests_that_exist():
     tests = "".join(path.read_text() for path in ROOT.glob("tests/*/*test*.[cp]*"))
     assert len(names) > 30
     assert [n for n in names if f"def test_{n}" not in tests and f'"{n}"' not in tests] == []
+
+
+@needs_root
+def test_a_look_up_of_a_user_that_hangs_stalls_no_one_else(cabled):
+    pod, daemon = cabled()
+    passwd = pod.folder / "passwd"
+    os.mkfifo(passwd)
+    bind = f'mount --bind {passwd} /etc/passwd; exec "$@"'
+    daemon.wrapper = ["unshare", "--mount", "sh", "-ec", bind, "sh"]
+    daemon.start()
+    with socket.socket(socket.AF_UNIX) as guest:
+        os.seteuid(1234)
+        try:
+            guest.connect(str(daemon.socket))
+        finally:
+            os.seteuid(0)
+        guest.sendall(b'{"method": "io.gcipu.Network.Discover"}\0')
+        try:
+            pod.boot()
+            until(lambda: pod.machines[1].bmc.address, 20)
+            daemon.gcctl("forward", "enable")
+        finally:
+            # Opening a FIFO waits for its other end, as a look-up waits for a stalled server.
+            os.close(os.open(passwd, os.O_WRONLY))
+        assert b"error" in guest.recv(4096)

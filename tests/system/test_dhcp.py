@@ -290,3 +290,16 @@ def test_the_last_good_state_is_used_when_the_file_has_gone(ready):
     daemon.start()
     assert daemon.status()["forwarding"]["enabled"]
     assert "state-damaged" in daemon.warnings()
+
+
+def test_an_option_that_is_sent_twice_is_read_once_if_its_copies_agree(cabled):
+    pod, daemon = cabled()
+    daemon.start()
+    client = ScriptedClient(pod)
+    client.socket.settimeout(10)
+    address = client.lease().address
+    for xid, second in enumerate(("10.44.44.99", address), start=900_000):
+        payload = client.payload(REQUEST, xid, broadcast=True, options={50: address})
+        client.send_payload(payload[:-1] + b"\x32\x04" + socket.inet_aton(second) + b"\xff")
+    assert client.receive(900_001).kind == ACK
+    assert daemon.counter("dropped", "bad-options") == 1

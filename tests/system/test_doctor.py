@@ -67,7 +67,7 @@ def set_mtu(mtu):
 
 
 def deny_by_selinux(host):
-    """A container has no SELinux, so this is a record in auditd's form. tests/vm has the real one."""
+    """A container has no SELinux, so this is a record in auditd's form. tests/vm has real ones."""
     host.run(
         "mount --rbind /sys/fs/cgroup /mnt; mount -t tmpfs tmpfs /sys/fs; cd /sys/fs\n"
         "mkdir cgroup selinux; mount --rbind /mnt cgroup; touch selinux/enforce"
@@ -246,7 +246,7 @@ FAULTS = [
     (
         "ipuof-variables",
         "pod.sh",
-        shell("echo export IPUOF_VIPU_API_HOST=x > /etc/profile.d/pod.sh"),
+        shell("echo export IPUOF_CONFIG_PATH=x > /etc/profile.d/pod.sh"),
         shell("sed -i s/^/#/ /etc/profile.d/pod.sh"),
     ),
     (
@@ -303,3 +303,17 @@ def test_the_report_holds_no_secret(host):
     assert b"is ready" in files["journal.txt"]
     assert [name for name, content in files.items() if PASSWORD.encode() in content] == []
     assert host.run("gcctl doctor --report /root/pod.tar.gz", check=False).returncode == 1
+
+
+def test_a_schedulers_variables_are_no_fault(host):
+    host.run("rm /etc/ipuof.conf.d/*")
+    assert "0 failed" in host.out(
+        "IPUOF_VIPU_API_HOST=x IPUOF_VIPU_API_PARTITION_ID=7 gcctl doctor"
+    )
+
+
+def test_the_ports_that_are_checked_are_those_of_the_units_that_are_left(host):
+    host.run(INPUT + "nft add rule inet f in tcp dport 7801 reject")
+    edit_settings(host, rnic=host.pod.rdma_links[1:], count=1, master_unit=2)
+    host.run("gcctl reload --allow-disruption")
+    assert "port 7801" in str(examine(host)["firewall-ports"]["faults"])

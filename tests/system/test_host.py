@@ -179,3 +179,10 @@ def test_units_keep_their_numbers_when_a_lower_one_leaves(ready):
         (3, True),
     ]
     until(lambda: pod.host.prefixes(pod.rdma_links[0]) == [])
+
+
+def test_a_second_uplink_is_seen_though_its_route_has_the_same_metric(cabled):
+    pod, daemon = cabled()
+    pod.host.ip("link set eno1 up", "route append default dev eno1")
+    daemon.start()
+    assert "default route" in daemon.warnings()["link-refused"]["message"]

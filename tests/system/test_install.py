@@ -20,7 +20,7 @@ from installed import (
 from lab.bmc import PASSWORD
 from lab.demo import serial_through
 from lab.pod import HOST_ON_LAN, as_truth
-from lab.product import watch_addresses
+from lab.product import LOGINS, watch_addresses
 from lab.waiting import until
 
 pytestmark = needs_root
@@ -351,3 +351,20 @@ def test_a_set_up_made_by_hand_is_neither_overwritten_nor_lost(server):
     host.unattended("uninstall", "--allow-disruption")
     until(lambda: host.wait_ready() == before)
     until(lambda: host.pod.host.prefixes("eno1") == ["10.44.44.1/25"])
+
+
+def test_a_wrong_password_is_asked_for_again_and_a_dry_uninstall_succeeds(server):
+    host = server(1)
+    host.pod.fit_ssh()
+    host.pod.boot()
+    host.write("/root/wrong.json", json.dumps({part: {"password": "wrong"} for part in LOGINS}))
+    assert host.setup("--credentials /root/wrong.json", check=False)[0] == 1
+    terminal = Terminal(host, "sudo direct-attach-setup install")
+    terminal.answer("Keep these answers? (y/n) [y]: ")
+    terminal.answer("root password (Enter skips it): ", PASSWORD)
+    terminal.answer("Go on? (y/n) [y]: ")
+    terminal.answer("itadmin password (Enter gives up): ", LOGINS["gateway"]["password"])
+    assert terminal.finish() == 0
+
+    status, result, _ = host.unattended("uninstall", "--dry-run", check=False)
+    assert (status, len(result["disruptions"])) == (0, 1)

@@ -48,14 +48,14 @@ def test_a_bmcs_reply_may_have_1_mib(ready):
     pod, daemon = ready()
     bmc = pod.machines[1].web
 
-    def answer_with(version, size):
-        body = json.dumps({"FirmwareVersion": version}).ljust(size).encode()
-        bmc.intercept = lambda r: Response(200, body) if r.path.endswith("Managers/bmc") else None
+    def answer_with(pages, size):
+        body = json.dumps({"FirmwareVersion": "inside"}).ljust(size).encode()
+        bmc.intercept = lambda r: Response(200, body) if r.path.endswith(pages) else None
         daemon.gcctl("discover")
 
-    answer_with("inside", 1 << 20)
+    answer_with("Managers/bmc", 1 << 20)
     until(lambda: daemon.json("unit", "show", 1)["firmware"] == "inside")
-    answer_with("past", (1 << 20) + 1)
+    answer_with(("Chassis", "Systems", "enumerate"), (1 << 20) + 1)
     daemon.wait_for_warning("bmc-unreadable")
 
 

@@ -116,7 +116,9 @@ def test_control_clients_that_never_read_are_not_buffered_for(ready):
                 changer.recv(4096)
         assert_serving(pod, daemon, memory)
         watcher.settimeout(30)
-        assert b"".join(iter(lambda: watcher.recv(1 << 16), b"")).count(b"unit-enabled") < 3000
+        events = b"".join(iter(lambda: watcher.recv(1 << 16), b""))
+        # It is cut off once it has fallen behind, and not before.
+        assert 100 < events.count(b"unit-enabled") < 3000
 
 
 @pytest.mark.parametrize(("descriptors", "flows"), [(256, 32), (16384, 2048)])
@@ -157,3 +159,26 @@ def test_forwarded_connections_cannot_use_up_the_descriptors(cabled, descriptors
                 connect(sources[2]).recv(1)
         assert_serving(pod, daemon, memory)
         daemon.gcctl("unit", "disable", 1)
+
+
+def test_route_changes_that_do_not_concern_the_pod_cause_no_dump(cabled):
+    pod, daemon = cabled()
+    routes = [f"route add 172.16.{n // 250}.{n % 250} dev eno2" for n in range(50_000)]
+    pod.host.ip(*routes)
+    trace = pod.folder / "trace"
+    daemon.wrapper = ["strace", "-f", "-D", "-e", "trace=sendto,sendmsg", "-o", str(trace)]
+    daemon.start()
+    pod.boot()
+    daemon.wait_ready()
+
+    def dumps():
+        return trace.read_text().count("RTM_GETROUTE")
+
+    before = dumps()
+    for route in routes[:100]:
+        pod.host.ip(route.replace("add", "del"))
+        daemon.status()
+    # The links' last events, and the look that is taken each minute, may still cause one each.
+    assert 0 < before <= dumps() <= before + 3
+    pod.host.ip("route add 10.44.44.64/26 dev eno2")
+    daemon.wait_for_warning("route-overlap")

@@ -21,9 +21,9 @@ SYSTEMD_SINCE = {
     219: "After CapabilityBoundingSet Description DevicePolicy Documentation ExecReload ExecStart "
     "ExecStartPre Group LimitCORE LimitNOFILE NoNewPrivileges PermissionsStartOnly PrivateDevices "
     "PrivateTmp ProtectHome ProtectSystem RemainAfterExit Restart RestartPreventExitStatus "
-    "RestartSec RestrictAddressFamilies RuntimeDirectory StartLimitInterval SystemCallArchitectures "
+    "RestartSec RestrictAddressFamilies RuntimeDirectory StartLimitInterval "
     "SystemCallErrorNumber SystemCallFilter TimeoutStartSec TimeoutStopSec Type UMask User "
-    "WantedBy Wants WatchdogSec",
+    "SystemCallArchitectures PathExists WantedBy Wants WatchdogSec",
     229: "AmbientCapabilities",
     230: "StartLimitIntervalSec",
     231: "MemoryDenyWriteExecute RestrictRealtime @privileged",
@@ -58,13 +58,13 @@ def test_a_unit_has_only_what_its_version_of_systemd_knows(root, tmp_path):
     writer, templates = root / f"usr/libexec/{UNIT}/write-units", root / f"usr/share/{UNIT}"
     for version in range(219, 259):
         output_of(writer, str(version), templates / "unit-templates", tmp_path)
-        for name in (UNIT, f"{UNIT}-wait-online"):
-            lines = re.findall(r"^[^#\[\n].*", (tmp_path / f"{name}.service").read_text(), re.M)
+        for unit in tmp_path.glob(f"{UNIT}*"):
+            lines = re.findall(r"^[^#\[\n].*", unit.read_text(), re.M)
             used = {line.split("=")[0] for line in lines}
             used |= set(re.findall(r"@[\w-]+|(?<==)!|(?<==)strict", "\n".join(lines)))
             assert {word for word in used if since[word] > version} == set(), version
-            [start] = [line for line in lines if line.startswith("ExecStart=")]
-            assert used & {"User", "DynamicUser"} or "--user" in start
+            runs_as_user = used & {"User", "DynamicUser"} or "--user" in unit.read_text()
+            assert runs_as_user or "inhibit" in unit.name
     newest = (tmp_path / f"{UNIT}.service").read_text().splitlines()[1:]
     assert newest == (BIN.parent / f"systemd/units/{UNIT}.service").read_text().splitlines()[1:]
 

@@ -18,7 +18,9 @@ def rack(ready):
 def test_status_gives_reachability_and_versions_and_answers_the_vendors_jq(rack):
     pod, _, rack_tool = rack
     row = rack_tool("status", "--no-color", "--show-running-version").stdout.splitlines()[1]
-    assert row.split() == f"2 {pod.machines[2].serial} ready up up up 2.8.0 1.18.1 2.5.0 -".split()
+    assert (
+        row.split() == f"2 {pod.machines[2].serial} ready up up up 2.8.0 1.18.1 unknown -".split()
+    )
     shown = rack_tool("status", "--show-json").stdout
     assert [machine["unit"] for machine in json.loads(shown)] == [1, 2]
     jq = pod.host.run("jq", "-r", ".[].expectedVersions.ipumSoftware", input=shown)

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import random
 import shutil
 import tarfile
 import zipfile
@@ -171,3 +172,16 @@ def test_an_empty_password_is_not_taken_for_the_address_of_a_missing_part(host):
     passed = daemon.rack_tool(*words, check=False)
     assert passed.returncode == 7, passed.stderr
     assert json.loads(passed.stdout) == words
+
+
+@pytest.mark.parametrize("kind", ["gztar", "bztar", "xztar"])
+def test_a_release_with_one_flipped_bit_is_refused(host, kind):
+    daemon, downloads, shelf = host
+    folder = make_release(downloads, "2.6.0")
+    (folder / "bmc/image").write_bytes(random.Random(1).randbytes(200_000))
+    tarball = pack(folder, kind)
+    content = bytearray(tarball.read_bytes())
+    content[100_000] ^= 1
+    tarball.write_bytes(content)
+    assert daemon.rack_tool("release", "add", tarball, check=False).returncode == 1
+    assert list(shelf.glob("*")) == []

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -8,8 +9,9 @@ import pexpect
 import pytest
 
 from lab.bmc import PASSWORD
+from lab.machine import PARTS
 from lab.pod import as_truth
-from lab.release import make_release
+from lab.release import make_release, pack
 from lab.vipu import GATEWAY_PASSWORD
 from lab.waiting import until
 
@@ -50,6 +52,11 @@ class Rack:
         tool = self.start_upgrade()
         until(lambda: any(self.writes()))
         tool.stop(signal.SIGKILL)
+
+    def wait_for_parts(self):
+        """Under the lock the pod is never ready."""
+        units = self.daemon.status
+        until(lambda: all(u[part]["state"] == "up" for u in units()["units"] for part in PARTS))
 
     def writer(self):
         """The log and the process id of the one write."""
@@ -92,7 +99,7 @@ def test_four_machines_go_one_first_then_together_under_the_lock(rack):
     tool = rack.start_upgrade("--sftp", "--global-credentials", *logins)
     until(lambda: any(rack.writes()))
     daemon.restart()
-    daemon.wait_ready()
+    rack.wait_for_parts()
     for verb in ("power off 3 --yes", "unit replace 3", "reload --allow-disruption"):
         assert "locked" in daemon.gcctl(*verb.split(), check=False).stderr
     assert "locked" in rack.tool("bist", "--yes", check=False).stderr
@@ -127,7 +134,7 @@ def test_four_machines_go_one_first_then_together_under_the_lock(rack):
 def test_a_mixed_pod_is_flagged_and_only_what_is_known_to_be_behind_is_written(rack):
     rack = rack(3)
     rack.updaters[1].install("2.6")
-    rack.updaters[3].os_release.write_text('NAME="Poky"\nVERSION_ID=2.6.0\n')
+    rack.updaters[3].tells_version = False
     shown = rack.tool("status").stdout
     assert [row.split()[-2:] for row in shown.splitlines()[1:4]] == [
         [running, "2.6.0"] for running in ("unknown", "2.5.0", "2.6")
@@ -211,7 +218,7 @@ def test_a_killed_upgrade_resumes_and_a_late_writer_is_left_running(rack):
     rack = rack(2)
     rack.kill_upgrade_while_writing(2)
     rack.daemon.restart(signal.SIGKILL)
-    rack.daemon.wait_ready()
+    rack.wait_for_parts()
     assert "still running" in rack.upgrade("--unlock")[2]
     rack.add("2.5.1")
     assert "locked" in rack.tool("release", "use", "2.5.1", check=False).stderr
@@ -316,3 +323,59 @@ def test_the_vendors_other_commands_get_this_pods_machines_or_go_unchanged(rack)
     for words in (["status", *far], ["upgrade", "--golden", "--config-file=rack.json"]):
         passed = rack.tool(*words, check=False)
         assert (passed.returncode, json.loads(passed.stdout)) == (7, words)
+
+
+def test_a_pod_is_not_ready_during_a_write_or_after_one_has_failed(rack):
+    rack = rack(2)
+
+    def states():
+        status = rack.daemon.status()
+        return [status["state"], *(unit["state"] for unit in status["units"])]
+
+    rack.updaters[2].fault = "fail"
+    rack.updaters[2].may_finish.clear()
+    tool = rack.start_upgrade()
+    until(lambda: any(rack.writes()))
+    assert states() == ["maintenance", "ready", "writing"]
+    rack.updaters[2].may_finish.set()
+    assert tool.popen.wait(60) == 1
+    assert states() == ["maintenance", "ready", "write-failed"]
+    assert rack.daemon.gcctl("wait", "--timeout", 0, check=False).returncode == 1
+    rack.daemon.gcctl("unit", "disable", 2)
+    assert states() == ["ready", "ready", "disabled"]
+
+
+def test_no_machine_is_renumbered_during_a_write(rack):
+    rack = rack(2)
+    rack.kill_upgrade_while_writing(2)
+    rack.daemon.configure(units=[{"unit": 1, "serial": rack.pod.machines[2].serial}])
+    assert "locked" in rack.daemon.gcctl("reload", check=False).stderr
+    rack.daemon.restart()
+    rack.wait_for_parts()
+    assert as_truth(rack.daemon.status()) == rack.before[0]
+    rack.updaters[2].may_finish.set()
+    assert rack.upgrade("--yes")[:2] == (0, ["verified", "verified"])
+    assert (rack.writes(), rack.daemon.unit(1)["serial"]) == ([1, 1], rack.pod.machines[2].serial)
+
+
+def test_a_password_is_blotted_from_a_tools_children_and_when_it_is_quoted(rack):
+    rack = rack(1)
+    (rack.release / "maintenance_tools/rack_tool.py").write_text(
+        "import base64, os, subprocess, sys\n"
+        "subprocess.run(['echo', 'child', *sys.argv])\n"
+        "print(base64.b64encode(':'.join(sys.argv[-2:]).encode()), flush=True)\n"
+        "for byte in sys.argv[-1].encode(): os.write(2, bytes([byte]))\n"
+    )
+    done = rack.tool("hostname")
+    said = done.stdout + done.stderr
+    assert ("child" in said, said.count("[password]"), "s3cret" in said) == (True, 4, False)
+
+
+def test_a_release_whose_tool_is_at_its_top_is_added_and_written(ready):
+    pod, daemon = ready(ssh=True)
+    folder = make_release(pod.folder, "2.6.0", "IPU-M_")
+    (folder / "maintenance_tools/rack_tool.py").rename(folder / "rack_tool.py")
+    shutil.rmtree(folder / "maintenance_tools")
+    daemon.rack_tool("release", "add", pack(folder), "--upgrades-from", "2.5.x")
+    daemon.rack_tool("upgrade", "--yes")
+    assert pod.machines[1].updater.version == "2.6.0"

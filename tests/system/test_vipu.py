@@ -148,7 +148,7 @@ def test_what_would_stop_jobs_needs_consent(bare):
     for line in ("rack_tool run-command -d gw -c true", "rack_tool power-off </dev/null"):
         assert host.run(line, "guest", check=False).returncode == 4
     install(host, "--rebuild-vipu --allow-disruption")
-    assert "vipu-admin remove partition p" in master.history
+    assert "vipu-admin delete partition p" in master.history
     assert_poplar_has(host, 8)
     host.run("gcctl unit disable 1")
     assert install(host, "--master 2 --allow-disruption")[1]["partition"]["size"] == 4
@@ -224,7 +224,7 @@ def test_the_install_upgrades_as_the_releases_owner_and_resumes_to_a_partition(b
     host.run(f"{line} --skip-upgrade", "ipuuser")
     folder = "/home/ipuuser/IPU-M_releases/IPU_M_SW-2.6.0"
     host.run(f"chown -R root {folder}")
-    assert "not run as root" in host.run(line, "ipuuser", check=False).stderr
+    assert "could change its code" in host.run(line, "ipuuser", check=False).stderr
     host.run(f"chown -R ipuuser {folder}")
     assert [updater.orders for updater in updaters] == [[]] * 4
 
@@ -248,3 +248,12 @@ def test_the_install_upgrades_as_the_releases_owner_and_resumes_to_a_partition(b
     assert as_truth(result["status"]) == pod.truth() == before
     assert [CONTROLLER in m.vipu.running for m in pod.machines.values()].count(True) == 1
     assert_poplar_has(host, 16)
+
+
+@pytest.mark.parametrize("verb", ["delete", "remove"])
+def test_the_verb_that_removes_is_found_in_the_help(bare, verb):
+    host, _, master = bare(1)
+    master.verb_to_remove = verb
+    install(host)
+    install(host, "--rebuild-vipu --allow-disruption")
+    assert f"vipu-admin {verb} partition p" in master.history

@@ -193,6 +193,7 @@ TEST_CASE_METHOD(Server,
     return holding(client, Type::request, bindings.at(mac(client)).address);
   };
   const auto wait_in_vain = [&] {
+    for (auto& [client, binding] : bindings) binding.heard = circumstances.now;
     for (int attempt = 0; attempt < 2; ++attempt)
       REQUIRE_FALSE(send(from(14, Type::discover)).reply);
   };
@@ -206,6 +207,47 @@ TEST_CASE_METHOD(Server,
   CHECK((is(renewal(1), Type::ack) && is(renewal(2), Type::nak) && is(renewal(3), Type::ack)));
   pool.policy.lacks_parts = false;
   CHECK(is(renewal(2), Type::ack));
+}
+
+TEST_CASE_METHOD(Server, "a flood that repeats its MACs cannot keep the spare addresses") {
+  pool.policy.lacks_parts = true;
+  pool.policy.spare = 2;
+  const auto ask = [&](size_t client) {
+    const auto offer = send(from(client, Type::discover)).reply;
+    return offer && is(send(from(client, Type::request, offer->message.yiaddr, host)), Type::ack);
+  };
+  const auto flood_for_a_second = [&] {
+    for (size_t client = 100; client < 140; ++client) ask(client);
+    pass(1s);
+  };
+  for (int second = 0; second < 3; ++second) flood_for_a_second();
+  REQUIRE(bindings.size() == pool.capacity());
+  for (int second = 0; second < 60 && !ask(1); ++second) flood_for_a_second();
+  REQUIRE(bindings.contains(mac(1)));
+  // Unlike the flood's, this client answers ARP.
+  for (int second = 0; second < 60; ++second) {
+    pool.notice(mac(1), bindings.at(mac(1)).address, circumstances.now);
+    flood_for_a_second();
+  }
+  CHECK(bindings.at(mac(1)).has_lease());
+}
+
+TEST_CASE_METHOD(Server, "in a full pool a part is not offered the address that it declined") {
+  for (size_t client = 1; client <= 12; ++client) lease(client);
+  const Ipv4 last = send(from(13, Type::discover)).reply.value().message.yiaddr;
+  for (const size_t part : {1U, 2U}) {
+    bindings.at(mac(part)).kept = true;
+    send(from(part, Type::decline, bindings.at(mac(part)).address, host));
+  }
+  CHECK(lease(1) == last);
+  CHECK(send(from(2, Type::discover)).drop == Drop::pool_exhausted);
+}
+
+TEST_CASE_METHOD(Server, "a move to an address that has left the plan is forgotten") {
+  const Ipv4 address = lease(1);
+  bindings.at(mac(1)).next = ip("10.9.9.9");
+  CHECK(is(holding(1, Type::request, address), Type::ack));
+  CHECK(!bindings.at(mac(1)).next);
 }
 
 TEST_CASE_METHOD(Server, "a client that lost its offer to a flood keeps its second") {

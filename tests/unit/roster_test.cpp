@@ -89,7 +89,7 @@ TEST_CASE_METHOD(Rack, "with no evidence nothing is paired, until only one pair 
   CHECK((holds(2, 2) && roster[1].bmc->basis == Basis::elimination));
 }
 
-TEST_CASE_METHOD(Rack, "the last BMC is not paired while its serial is about to be read") {
+TEST_CASE_METHOD(Rack, "the last BMC is paired only once it has shown a serial of our form") {
   for (size_t machine = 1; machine <= 3; ++machine) add_gateway(machine, machine);
   add_bmc(1);
   add_bmc(2);
@@ -103,6 +103,10 @@ TEST_CASE_METHOD(Rack, "the last BMC is not paired while its serial is about to 
   settle();
   CHECK(!roster[2].bmc);
   last.awaits_check = false;
+  settle();
+  CHECK(!roster[2].bmc);
+  last.serial = serial(3);
+  devices[gateway_of(3)].labels.clear();
   settle();
   CHECK(holds(3, 3));
 }

@@ -1,4 +1,5 @@
 #include "ctl/release/release.hpp"
+#include "ctl/release/running.hpp"
 #include "tests/unit/catch.hpp"
 
 using namespace gcipu;
@@ -20,4 +21,14 @@ TEST_CASE("what is not a version is not taken for one") {
   CHECK(Version::find_in("release: \"v2.6.0\"\n").value().str() == "2.6.0");
   CHECK(Version::parse("2.5.3").value().matches("2.5.x"));
   CHECK_FALSE(Version::parse("2.50.0").value().matches("2.5.x"));
+}
+
+TEST_CASE("what a machine runs is told from what the release's tool expects") {
+  const auto running = [](const char* printed) { return running_release_in(printed); };
+  CHECK(running(R"([INFO] logging in
+[{"expectedVersions": {"ipumSoftware": "2.6.0"},
+  "versions": {"ipumSoftware": "v2.5.0", "bmc": "1.9.0"}}])") == Version::parse("2.5.0"));
+  CHECK(!running(R"([{"expectedVersions": {"ipumSoftware": "2.6.0"}}])"));
+  CHECK(!running(R"([{"active": {"ipumSoftware": "2.6"}, "standby": {"ipumSoftware": "2.5"}}])"));
+  CHECK(!running("usage: rack_tool.py 2.6.0"));
 }

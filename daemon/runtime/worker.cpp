@@ -1,4 +1,4 @@
-#include "daemon/store/worker.hpp"
+#include "daemon/runtime/worker.hpp"
 
 namespace gcipu {
 

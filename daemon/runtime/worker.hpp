@@ -11,7 +11,7 @@
 
 namespace gcipu {
 
-/// The thread that waits for the disk, so that the event loop never does.
+/// A thread that waits for something slow, such as the disk, so that the event loop never does.
 class Worker {
  public:
   using Done = std::function<void(const std::optional<Error>&)>;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ctl/release/release.hpp"
+#include "ctl/remote/remote.hpp"
+
+namespace gcipu {
+
+/// The release that a machine runs, as the tool of `release` or the site's profile says. Nothing if
+/// they do not say. Throws Error if the machine cannot be asked.
+std::optional<Version> read_running_release(const Rack& rack, const Json& unit,
+                                            const std::optional<Release>& release);
+
+/// From what `rack_tool status --show-running-version --show-json` prints for one machine.
+std::optional<Version> running_release_in(const std::string& printed);
+
+}  // namespace gcipu
