@@ -260,6 +260,7 @@ FAULTS = [
 ]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("name", "word", "fault", "mend"), FAULTS, ids=[f"{f[0]}: {f[1]}" for f in FAULTS]
 )

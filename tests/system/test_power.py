@@ -88,6 +88,7 @@ def test_a_serial_of_twelve_digits_is_not_taken_for_a_mac(cabled):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_more_machines_than_a_user_has_connections_are_all_switched(ready):
     pod, daemon = ready(66, subnet="10.44.44.0/22")
     waiting = threading.Semaphore(0)

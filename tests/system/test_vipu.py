@@ -156,6 +156,7 @@ def test_what_would_stop_jobs_needs_consent(bare):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 @pytest.mark.parametrize("board_has_serial", [True, False])
 def test_gateways_that_ignore_the_probe_and_publish_no_serial_are_paired(bare, board_has_serial):
     host, pod, _ = bare(3)
@@ -180,6 +181,7 @@ def test_gateways_that_ignore_the_probe_and_publish_no_serial_are_paired(bare, b
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_after_the_master_is_replaced_the_documented_steps_end_in_a_partition(bare):
     host, pod, _ = bare(2)
     install(host)
