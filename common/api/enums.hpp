@@ -1,0 +1,29 @@
+#pragma once
+
+#include "common/enum.hpp"
+
+// The enums whose names are on the wire. docs/api.md says what each state means.
+namespace gcipu::api {
+
+BOOST_DEFINE_ENUM_CLASS(PodState, waiting, ready, degraded, maintenance)
+BOOST_DEFINE_ENUM_CLASS(UnitState, incomplete, ready, degraded, off, disabled, writing,
+                        write_failed)
+BOOST_DEFINE_ENUM_CLASS(PartState, down, booting, up)
+BOOST_DEFINE_ENUM_CLASS(Role, bmc, gateway, rnic)
+BOOST_DEFINE_ENUM_CLASS(LinkState, missing, refused, no_carrier, up)
+BOOST_DEFINE_ENUM_CLASS(LinkRole, management, rdma)
+BOOST_DEFINE_ENUM_CLASS(LeaseState, offered, bound, held, released, expired, moving)
+BOOST_DEFINE_ENUM_CLASS(WriteState, writing, failed)
+BOOST_DEFINE_ENUM_CLASS(Power, off, on)
+BOOST_DEFINE_ENUM_CLASS(Service, bmc, web, envoy)
+BOOST_DEFINE_ENUM_CLASS(Level, info, warning, error)
+
+/// How the last attempt to read a BMC ended, or why none was made. With `unanswered`, the BMC did
+/// not reply to the login, so the password may be right.
+BOOST_DEFINE_ENUM_CLASS(LoginState, untried, ok, no_password, refused, must_change_password,
+                        certificate_changed, stranger, unanswered)
+
+// Lets argument-dependent lookup find it from a namespace that has a name_of of its own.
+using gcipu::name_of;  // NOLINT(misc-unused-using-decls)
+
+}  // namespace gcipu::api

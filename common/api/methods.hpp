@@ -1,0 +1,178 @@
+#pragma once
+
+#include "common/api/records.hpp"
+
+// The API's methods. On D-Bus the parameters are positional, so those of a released method can
+// never change. docs/api.md says how to add a method.
+namespace gcipu::api {
+
+struct GetStatus {
+  using Reply = Status;
+};
+API_METHOD(GetStatus, read, "The whole pod. state: waiting, ready, degraded or maintenance.")
+
+struct GetVersion {
+  struct Reply {
+    std::string version;
+  };
+};
+API_METHOD(GetVersion, read, "The daemon's version.")
+API_FIELDS(GetVersion::Reply, version)
+
+struct Watch {
+  struct Reply {
+    Event event;
+  };
+};
+API_METHOD(Watch, stream, "Streams events. The first reply confirms the subscription.")
+API_FIELDS(Watch::Reply, event)
+
+struct ListLeases {
+  struct Reply {
+    std::vector<Lease> leases;
+    std::vector<Counter> received;
+    std::vector<Counter> sent;
+    std::vector<Counter> dropped;
+  };
+};
+API_METHOD(ListLeases, read, "Every binding, and the DHCP server's counters.")
+API_FIELDS(ListLeases::Reply, leases, received, sent, dropped)
+
+struct ForgetLease {
+  std::string mac;
+  using Reply = Done;
+};
+API_METHOD(ForgetLease, change, "Forgets a device that has gone, and frees its address.", mac)
+
+struct GetForwarding {
+  struct Reply {
+    Forwarding forwarding;
+  };
+};
+API_METHOD(GetForwarding, read, "The forwarded ports.")
+API_FIELDS(GetForwarding::Reply, forwarding)
+
+struct SetForwarding {
+  bool enabled = false;
+  using Reply = GetForwarding::Reply;
+};
+API_METHOD(SetForwarding, change, "Switches forwarding, at once and across restarts.", enabled)
+
+struct GetUnit {
+  std::string unit;
+  using Reply = UnitDetails;
+};
+API_METHOD(GetUnit, read, "One unit, by number or serial, with the evidence.", unit)
+
+struct AssignUnit {
+  int unit = 0;
+  std::optional<std::string> serial;
+  std::optional<std::string> bmc_mac;
+  std::optional<std::string> gateway_mac;
+  std::optional<std::string> link;
+  using Reply = Done;
+};
+API_METHOD(AssignUnit, change, "Pins parts to a unit number.", unit, serial, bmc_mac, gateway_mac, link)
+
+struct UnassignUnit {
+  int unit = 0;
+  using Reply = Done;
+};
+API_METHOD(UnassignUnit, change, "Removes the pins that AssignUnit made.", unit)
+
+struct ReplaceUnit {
+  int unit = 0;
+  using Reply = Done;
+};
+API_METHOD(ReplaceUnit, change, "Gives a silent unit's number, addresses and port to a new machine.", unit)
+
+struct Trust {
+  std::string target;
+  using Reply = Done;
+};
+API_METHOD(Trust, change, "Accepts a stranger or a changed certificate or key, by unit, serial or MAC.", target)
+
+struct SetUnitEnabled {
+  int unit = 0;
+  bool enabled = false;
+  using Reply = Done;
+};
+API_METHOD(SetUnitEnabled, change, "A disabled unit does not count against ready.", unit, enabled)
+
+struct ListHostKeys {
+  struct Reply {
+    std::vector<HostKey> keys;
+  };
+};
+API_METHOD(ListHostKeys, read, "The pod's own BMCs and gateways, with their SSH keys.")
+API_FIELDS(ListHostKeys::Reply, keys)
+
+struct OfferHostKey {
+  std::string mac;
+  std::string key;
+  using Reply = Done;
+};
+API_METHOD(OfferHostKey, change, "Pins a part's first SSH key. A different one waits for Trust.", mac, key)
+
+struct SetPower {
+  std::string target;
+  bool on = false;
+  std::optional<bool> hard;
+  using Reply = Done;
+};
+API_METHOD(SetPower, change, "Asks a BMC, by unit number, serial or MAC, to power its machine on or off.", target, on, hard)
+
+struct SetRelease {
+  std::string version;
+  std::string folder;
+  using Reply = Done;
+};
+API_METHOD(SetRelease, change, "Chooses the release that the pod is to run. It writes nothing to a machine.", version, folder)
+
+struct BeginMaintenance {
+  std::string task;
+  using Reply = Done;
+};
+API_METHOD(BeginMaintenance, change, "Takes the lasting lock, or goes on under it with the same task.", task)
+
+struct EndMaintenance {
+  using Reply = Done;
+};
+API_METHOD(EndMaintenance, change, "Lifts the lock, once every write has ended.")
+
+struct BeginWrite {
+  int unit = 0;
+  std::string log;
+  using Reply = Done;
+};
+API_METHOD(BeginWrite, change, "Notes that a unit's firmware is being written, and allows it one re-pin.", unit, log)
+
+struct EndWrite {
+  int unit = 0;
+  bool verified = false;
+  using Reply = Done;
+};
+API_METHOD(EndWrite, change, "Notes that the writer has gone. Unless verified, the write stays as failed.", unit, verified)
+
+struct AllowRepin {
+  std::string target;
+  using Reply = Done;
+};
+API_METHOD(AllowRepin, change, "Accepts one new certificate and one new SSH key in the next half hour.", target)
+
+struct Discover {
+  using Reply = Done;
+};
+API_METHOD(Discover, change, "Probes again now, and retries a refused password once.")
+
+struct Reload {
+  std::optional<bool> allow_disruption;
+  struct Reply {
+    std::string message;
+    std::vector<std::string> pending;
+  };
+};
+API_METHOD(Reload, change, "Reads the settings again. pending lists changes that wait for consent.", allow_disruption)
+API_FIELDS(Reload::Reply, message, pending)
+
+}  // namespace gcipu::api

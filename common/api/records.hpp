@@ -1,0 +1,203 @@
+#pragma once
+
+#include <boost/describe/operators.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/address.hpp"
+#include "common/api/declare.hpp"
+#include "common/api/enums.hpp"
+
+// The records in the API's replies and events. Released keys stay, and new ones go at the end.
+namespace gcipu::api {
+
+// Records compare member by member.
+using boost::describe::operators::operator==;  // NOLINT(misc-unused-using-decls)
+
+/// For a field that is null when its text is unknown.
+inline std::optional<std::string> unless_empty(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
+struct Link {
+  std::string name;
+  LinkRole role{};
+  LinkState state{};
+  Prefix address;
+  std::optional<int> mtu;
+};
+API_RECORD(Link, "One of the host's links. state: missing, refused, no-carrier or up.", name, role,
+           state, address, mtu)
+
+struct Part {
+  std::optional<Ipv4> address;
+  std::optional<Mac> mac;
+  PartState state{};
+  std::optional<std::string> down_since;
+};
+API_RECORD(Part, "A BMC or a gateway. state: booting, up or down.", address, mac, state, down_since)
+
+struct Rnic : Part {
+  std::optional<std::string> link;
+};
+BOOST_DESCRIBE_STRUCT(Rnic, (Part), (link))
+API_NAME(Rnic, read, "A machine's end of its RDMA cable, and the host's link at the other.")
+
+struct Unit {
+  int unit = 0;
+  std::optional<std::string> serial;
+  UnitState state{};
+  bool master = false;
+  std::optional<Part> bmc;
+  std::optional<Part> gateway;
+  Rnic rnic;
+};
+API_RECORD(Unit, "One machine. state: incomplete, ready, degraded, off, disabled, writing or write-failed.",
+           unit, serial, state, master, bmc, gateway, rnic)
+
+struct Unassigned {
+  Mac mac;
+  Ipv4 address;
+  std::string link;
+  std::optional<Role> role;
+  std::optional<std::string> serial;
+  PartState state{};
+};
+API_RECORD(Unassigned, "A device that is in no unit. role: bmc, gateway, or null if unknown.", mac,
+           address, link, role, serial, state)
+
+struct Port {
+  int port = 0;
+  int unit = 0;
+  Service service{};
+  Endpoint target;
+  std::optional<std::string> url;
+  bool listening = false;
+};
+API_RECORD(Port, "A forwarded port. service: bmc, web or envoy.", port, unit, service, target, url,
+           listening)
+
+struct Forwarding {
+  bool enabled = false;
+  std::optional<std::string> interface;
+  std::vector<Port> ports;
+  bool allowed = true;
+};
+API_RECORD(Forwarding, "allowed is false when the settings forbid forwarding.", enabled, interface,
+           ports, allowed)
+
+struct Warning {
+  std::string code;
+  std::string message;
+  std::string fix;
+};
+API_RECORD(Warning, "Something that is wrong now, and how to mend it.", code, message, fix)
+
+struct Lease {
+  Mac mac;
+  Ipv4 address;
+  std::string link;
+  LeaseState state{};
+  /// In seconds.
+  std::optional<int64_t> expires_in;
+  bool kept = false;
+  std::optional<int> unit;
+  std::optional<Role> role;
+};
+API_RECORD(Lease, "A binding. state: offered, bound, held, released, expired or moving.", mac,
+           address, link, state, expires_in, kept, unit, role)
+
+struct Counter {
+  std::string name;
+  uint64_t value = 0;
+};
+API_RECORD(Counter, "A count since the daemon started.", name, value)
+
+struct Evidence {
+  std::string fact;
+  std::string source;
+};
+API_RECORD(Evidence, "Why the daemon believes one fact about a unit.", fact, source)
+
+struct HostKey {
+  Mac mac;
+  std::optional<std::string> key;
+  std::optional<int> credentials_key;
+};
+API_RECORD(HostKey,
+           "A part that may be sent a password, and its pinned SSH key. credentials_key is set if "
+           "its own login is not under its unit's number, and is 0 for none.",
+           mac, key, credentials_key)
+
+struct Release {
+  std::string version;
+  std::string folder;
+};
+API_RECORD(Release, "The release of the machines' software that the pod is to run.", version, folder)
+
+struct Maintenance {
+  std::string task;
+  std::string user;
+  std::string since;
+};
+API_RECORD(Maintenance, "The lock that is held while firmware is written.", task, user, since)
+
+struct Write {
+  int unit = 0;
+  WriteState state{};
+  std::string log;
+};
+API_RECORD(Write, "A firmware write that is not verified. state: writing or failed.", unit, state, log)
+
+struct Event {
+  std::string time;
+  Level level{};
+  std::string event;
+  std::string message;
+  std::optional<std::string> link;
+  std::optional<Mac> mac;
+  std::optional<Ipv4> address;
+  std::optional<int> unit;
+  std::optional<std::string> serial;
+  std::optional<std::string> user;
+};
+API_RECORD(Event, "One line of the daemon's log. level: info, warning or error.", time, level,
+           event, message, link, mac, address, unit, serial, user)
+
+/// The whole pod: the reply of GetStatus.
+struct Status {
+  PodState state{};
+  int expected = 0;
+  Prefix subnet;
+  /// The management link comes first.
+  std::vector<Link> links;
+  std::vector<Unit> units;
+  std::vector<Unassigned> unassigned;
+  Forwarding forwarding;
+  std::vector<Warning> warnings;
+  std::optional<Release> release;
+  std::optional<Maintenance> maintenance;
+  std::vector<Write> writes;
+};
+API_FIELDS(Status, state, expected, subnet, links, units, unassigned, forwarding, warnings, release,
+           maintenance, writes)
+
+/// The reply of GetUnit. The four fields after `unit` are about its BMC.
+struct UnitDetails {
+  Unit unit;
+  std::optional<std::string> firmware;
+  std::optional<Power> power;
+  std::optional<LoginState> login;
+  std::optional<std::string> certificate;
+  std::vector<Evidence> evidence;
+};
+API_FIELDS(UnitDetails, unit, firmware, power, login, certificate, evidence)
+
+/// The reply of most methods that change something: a sentence that says what was done.
+struct Done {
+  std::string message;
+};
+API_FIELDS(Done, message)
+
+}  // namespace gcipu::api
