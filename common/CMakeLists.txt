@@ -1,4 +1,5 @@
-folder_library(common . fmt::fmt nlohmann_json::nlohmann_json)
+folder_library(common . Boost::headers fmt::fmt nlohmann_json::nlohmann_json)
+target_sources(common PRIVATE api/schema.cpp)
 set_source_files_properties(names.cpp PROPERTIES COMPILE_DEFINITIONS
                             GCIPU_VERSION="${PROJECT_VERSION}")
 

@@ -36,7 +36,7 @@ void prepare_process(const Options& options) {
 }
 
 void reload_on_signal(const MethodTable& methods, Log& log) {
-  methods.call(*api::find_method("Reload"), {}, {.uid = 0}, [&log](const Result& result) {
+  methods.call(api::method_of<api::Reload>, {}, {.uid = 0}, [&log](const Result& result) {
     if (const auto* error = std::get_if<Error>(&result)) {
       log.emit({Level::error, "reload-failed", with_fix(*error)});
     }
@@ -70,7 +70,7 @@ void serve(const Options& options) {
     bus.emplace(loop, log, methods);
     log.listeners.emplace_back([&](const Event& event) { bus->announce(event); });
     service.listeners.emplace_back(
-        [&](const Report& report) { bus->publish(status_json(report, service.state())); });
+        [&](const Report& report) { bus->publish(decode<api::Status>(status_json(report, service.state()))); });
   }
   MetricsServer metrics(loop, service);
   service.advisers.emplace_back([&](Warnings& warnings) { metrics.follow_settings(warnings); });

@@ -1,29 +1,22 @@
 #include "common/bus/marshal.hpp"
 
 #include "common/bus/sdbus.hpp"
-#include "common/containers.hpp"
 #include "common/json.hpp"
 
 namespace gcipu::bus {
 namespace {
 
-std::string required(const std::string& type) { return type.substr(type.starts_with('?') ? 1 : 0); }
+using Kind = api::Type::Kind;
 
-/// A method's name stands for the record of its reply.
-const api::Fields& fields_of(const std::string& record) {
-  const api::Record* found = api::find_record(record);
-  return found != nullptr ? found->fields : api::find_method(record)->out;
-}
-
-void write_record(sdbus::Message& message, const api::Fields& fields, const Json& record) {
+void write_record(sdbus::Message& message, api::Fields fields, const Json& record) {
   message.openContainer("{sv}");
   for (const api::Field& field : fields) {
     const Json& value = member(record, field.name);
     if (value.is_null()) continue;
-    const std::string signature = signature_of(field.type);
+    const std::string signature = signature_of(*field.type);
     message.openDictEntry("sv") << field.name;
     message.openVariant(signature.data());
-    write_value(message, field.type, value);
+    write_value(message, *field.type, value);
     message.closeVariant().closeDictEntry();
   }
   message.closeContainer();
@@ -36,24 +29,23 @@ Json read_plain(sdbus::Message& message) {
   return value;
 }
 
-Json read_value(sdbus::Message& message, const std::string& type);
+Json read_value(sdbus::Message& message, const api::Type& type);
 
-Json read_record(sdbus::Message& message, const api::Fields& fields) {
+Json read_record(sdbus::Message& message, api::Fields fields) {
   Json record;
   if (!message.enterContainer("{sv}")) return record;
   for (const api::Field& field : fields) record[field.name] = nullptr;
   while (message.enterDictEntry("sv")) {
     std::string key;
     message >> key;
-    const api::Field* field =
-        find_where(fields, [&](const api::Field& f) { return f.name == key; });
+    const api::Field* field = api::find_field(fields, key);
     if (field == nullptr) {
       sdbus::Variant from_a_later_release;
       message >> from_a_later_release;
     } else {
-      const std::string signature = signature_of(field->type);
+      const std::string signature = signature_of(*field->type);
       message.enterVariant(signature.data());
-      record[key] = read_value(message, field->type);
+      record[key] = read_value(message, *field->type);
       message.exitVariant();
     }
     message.exitDictEntry();
@@ -63,19 +55,12 @@ Json read_record(sdbus::Message& message, const api::Fields& fields) {
   return record;
 }
 
-/// At the end of a list, `message` becomes false.
-Json read_value(sdbus::Message& message, const std::string& type) {
-  const std::string name = required(type);
-  if (name == "string") return read_plain<std::string>(message);
-  if (name == "int") return read_plain<int64_t>(message);
-  if (name == "bool") return read_plain<bool>(message);
-  if (!name.starts_with("[]")) return read_record(message, fields_of(name));
-
+Json read_list(sdbus::Message& message, const api::Type& item_type) {
   Json list = Json::array();
-  const std::string signature = signature_of(name.substr(2));
-  message.enterContainer(signature.data());
+  message.enterContainer(signature_of(item_type).data());
   while (true) {
-    Json item = read_value(message, name.substr(2));
+    Json item = read_value(message, item_type);
+    // A read past the end of the list makes the message false.
     if (!message) break;
     list.push_back(std::move(item));
   }
@@ -84,63 +69,74 @@ Json read_value(sdbus::Message& message, const std::string& type) {
   return list;
 }
 
-}  // namespace
-
-std::string signature_of(const std::string& type) {
-  const std::string name = required(type);
-  if (name == "string") return "s";
-  if (name == "int") return "x";
-  if (name == "bool") return "b";
-  return name.starts_with("[]") ? "a" + signature_of(name.substr(2)) : "a{sv}";
+Json read_value(sdbus::Message& message, const api::Type& type) {
+  if (type.kind == Kind::string) return read_plain<std::string>(message);
+  if (type.kind == Kind::integer) return read_plain<int64_t>(message);
+  if (type.kind == Kind::real) return read_plain<double>(message);
+  if (type.kind == Kind::boolean) return read_plain<bool>(message);
+  return type.kind == Kind::list ? read_list(message, *type.item) : read_record(message, type.fields);
 }
 
-void write_value(sdbus::Message& message, const std::string& type, const Json& value) {
-  const std::string name = required(type);
-  if (name == "string") {
+bool has_bare_reply(const api::Method& method) { return method.reply->fields.size() == 1; }
+
+}  // namespace
+
+std::string signature_of(const api::Type& type) {
+  if (type.kind == Kind::string) return "s";
+  if (type.kind == Kind::integer) return "x";
+  if (type.kind == Kind::real) return "d";
+  if (type.kind == Kind::boolean) return "b";
+  return type.kind == Kind::list ? "a" + signature_of(*type.item) : "a{sv}";
+}
+
+void write_value(sdbus::Message& message, const api::Type& type, const Json& value) {
+  if (type.kind == Kind::string) {
     // The bus refuses text that is not UTF-8, and the round trip mends it.
     message << (value.is_null() ? "" : Json::parse(to_text(value)).get<std::string>());
-  } else if (name == "int") {
-    message << value.get<int64_t>();
-  } else if (name == "bool") {
+  } else if (type.kind == Kind::integer) {
+    message << (value.is_null() ? 0 : value.get<int64_t>());
+  } else if (type.kind == Kind::real) {
+    message << (value.is_null() ? 0 : value.get<double>());
+  } else if (type.kind == Kind::boolean) {
     message << (value == true);
-  } else if (name.starts_with("[]")) {
-    const std::string signature = signature_of(name.substr(2));
-    message.openContainer(signature.data());
-    for (const Json& item : value) write_value(message, name.substr(2), item);
+  } else if (type.kind == Kind::list) {
+    message.openContainer(signature_of(*type.item).data());
+    for (const Json& item : value) write_value(message, *type.item, item);
     message.closeContainer();
   } else {
-    write_record(message, fields_of(name), value);
+    write_record(message, type.fields, value);
   }
 }
 
 void write_arguments(sdbus::Message& message, const api::Method& method, const Json& parameters) {
-  for (const api::Field& field : method.in) {
-    write_value(message, field.type, member(parameters, field.name));
+  for (const api::Field& field : method.parameters) {
+    write_value(message, *field.type, member(parameters, field.name));
   }
 }
 
 Json read_arguments(sdbus::Message& message, const api::Method& method) {
   Json parameters = Json::object();
-  for (const api::Field& field : method.in) {
-    Json value = read_value(message, field.type);
-    if (!field.is_optional() || value != "") parameters[field.name] = std::move(value);
+  for (const api::Field& field : method.parameters) {
+    Json value = read_value(message, *field.type);
+    const bool is_left_out = field.type->is_optional && (value == "" || value == 0);
+    if (!is_left_out) parameters[field.name] = std::move(value);
   }
   return parameters;
 }
 
 api::Field reply_field(const api::Method& method) {
-  return method.out.size() == 1 ? method.out.front() : api::Field{"reply", method.name};
+  return has_bare_reply(method) ? method.reply->fields.front() : api::Field{"reply", method.reply};
 }
 
 void write_reply(sdbus::Message& message, const api::Method& method, const Json& reply) {
   const api::Field field = reply_field(method);
-  write_value(message, field.type, method.out.size() == 1 ? member(reply, field.name) : reply);
+  write_value(message, *field.type, has_bare_reply(method) ? member(reply, field.name) : reply);
 }
 
 Json read_reply(sdbus::Message& message, const api::Method& method) {
   const api::Field field = reply_field(method);
-  Json value = read_value(message, field.type);
-  return method.out.size() == 1 ? Json{{field.name, std::move(value)}} : value;
+  Json value = read_value(message, *field.type);
+  return has_bare_reply(method) ? Json{{field.name, std::move(value)}} : value;
 }
 
 }  // namespace gcipu::bus

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/api.hpp"
+#include "common/api/schema.hpp"
 #include "common/json_fwd.hpp"
 
 namespace sdbus {
@@ -10,12 +10,12 @@ class Message;
 }
 
 // The API's values on the bus. A record is an a{sv} without its nulls, so that it can gain keys
-// and keep its signature. An optional argument is "" or false when it is not given.
+// and keep its signature. An optional argument is "", 0 or false when it is not given.
 namespace gcipu::bus {
 
-std::string signature_of(const std::string& type);
+std::string signature_of(const api::Type& type);
 
-void write_value(sdbus::Message& message, const std::string& type, const Json& value);
+void write_value(sdbus::Message& message, const api::Type& type, const Json& value);
 
 void write_arguments(sdbus::Message& message, const api::Method& method, const Json& parameters);
 Json read_arguments(sdbus::Message& message, const api::Method& method);

@@ -30,6 +30,7 @@ inline void start_listening(sdbus::IProxy& proxy) { proxy.finishRegistration(); 
 
 inline constexpr const char* our_name = "io.gcipu.Network1";
 inline constexpr const char* our_path = "/io/gcipu/Network1";
+inline constexpr const char* event_signal = "Event";
 inline constexpr const char* error_prefix = "io.gcipu.Network1.Error.";
 /// A bus error has one text, so the fix follows the cause after this.
 inline constexpr std::string_view fix_separator = "\nFix: ";

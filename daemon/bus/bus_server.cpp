@@ -40,9 +40,9 @@ class BusSession : public std::enable_shared_from_this<BusSession> {
         next_turn_(loop) {
     connection_->setMethodCallTimeout(call_limit);
     bus::export_interface(
-        *object_, [this](const api::Method& method, auto call) { answer(method, std::move(call)); },
+        *object_, methods.methods(), [this](const api::Method& method, auto call) { answer(method, std::move(call)); },
         properties);
-    // Last, so that whoever sees the name finds all behind it.
+    // The name is claimed last, so that a client that sees it finds the whole interface.
     connection_->requestName(bus::ServiceName(bus::our_name));
     process_soon();
   }
@@ -51,11 +51,11 @@ class BusSession : public std::enable_shared_from_this<BusSession> {
     sending([&] { object_->emitPropertiesChangedSignal(bus::our_name, names); });
   }
 
-  void signal_event(const Json& event) {
+  void signal_event(const api::Event& event) {
     sending([&] {
       auto signal = object_->createSignal(bus::InterfaceName(bus::our_name),
                                           bus::SignalName(bus::event_signal));
-      bus::write_value(signal, "Event", event);
+      bus::write_value(signal, api::type_of<api::Event>, encode(event));
       object_->emitSignal(signal);
     });
   }
@@ -63,7 +63,7 @@ class BusSession : public std::enable_shared_from_this<BusSession> {
  private:
   template <typename Send>
   void sending(Send send) {
-    // What is sent may be left in a queue, and if the bus has gone the next turn finds that out.
+    // The library may only queue the message. The next turn sends it, or finds the bus gone.
     process_soon();
     try {
       send();
@@ -100,7 +100,8 @@ class BusSession : public std::enable_shared_from_this<BusSession> {
     if ((events & POLLOUT) != 0) wait_for(Descriptor::Wait::writable, waiting_to_write_);
   }
 
-  /// From the bus, which read it when the caller connected. A process id could have been reused.
+  /// Asks the bus, which noted the caller's identity when it connected. Looking up the process
+  /// instead would be unsafe, since its id may have been reused.
   Caller caller_of(const sdbus::MethodCall& call) const {
     const auto ask = [&](const char* method, auto& answer) {
       driver_->callMethod(method)
@@ -218,10 +219,10 @@ BusServer::BusServer(Loop& loop, Log& log, const MethodTable& methods)
     : impl_(std::make_unique<Impl>(loop, log, methods)) {}
 BusServer::~BusServer() = default;
 
-void BusServer::publish(const Json& status) {
-  const Json before = std::exchange(impl_->properties, bus::properties_of(status));
+void BusServer::publish(const api::Status& status) {
+  const Json before = std::exchange(impl_->properties, encode(bus::properties_of(status)));
   std::vector<bus::PropertyName> changed;
-  for (const api::Field& field : bus::property_fields()) {
+  for (const api::Field& field : api::fields_of<bus::Properties>) {
     if (member(before, field.name) != member(impl_->properties, field.name)) {
       changed.emplace_back(field.name);
     }
@@ -230,7 +231,7 @@ void BusServer::publish(const Json& status) {
 }
 
 void BusServer::announce(const Event& event) {
-  if (impl_->session) impl_->session->signal_event(event_json(event));
+  if (impl_->session) impl_->session->signal_event(event_record(event));
 }
 
 }  // namespace gcipu

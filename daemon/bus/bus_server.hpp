@@ -13,8 +13,9 @@ class BusServer {
   BusServer(Loop& loop, Log& log, const MethodTable& methods);
   ~BusServer();
 
-  /// Takes a reply of GetStatus, and signals the properties that have changed.
-  void publish(const Json& status);
+  /// Updates the properties, and signals those that have changed. The bus is not joined before the
+  /// first call.
+  void publish(const api::Status& status);
   void announce(const Event& event);
 
  private:

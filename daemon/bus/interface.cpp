@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/api/methods.hpp"
 #include "common/bus/marshal.hpp"
 #include "common/json.hpp"
 #include "common/names.hpp"
@@ -10,10 +11,10 @@ namespace gcipu::bus {
 namespace {
 
 struct Arguments {
-  explicit Arguments(const api::Fields& fields) {
+  explicit Arguments(api::Fields fields) {
     for (const api::Field& field : fields) {
-      signature += signature_of(field.type);
-      names.push_back(field.name);
+      signature += signature_of(*field.type);
+      names.emplace_back(field.name);
     }
   }
 
@@ -37,7 +38,7 @@ class Exporter {
   }
   void property(const api::Field& field, sdbus::property_get_callback getter) {
     items_.emplace_back(sdbus::PropertyVTableItem{PropertyName(field.name),
-                                                  Arguments({field}).signature, std::move(getter)});
+                                                  sdbus::Signature(signature_of(*field.type)), std::move(getter)});
   }
   void finish() { object_.addVTable(InterfaceName(our_name), std::move(items_)); }
 
@@ -59,7 +60,7 @@ class Exporter {
     object_.registerSignal(our_name, name, carried.signature, carried.names);
   }
   void property(const api::Field& field, sdbus::property_get_callback getter) {
-    object_.registerProperty(our_name, field.name, signature_of(field.type), std::move(getter));
+    object_.registerProperty(our_name, field.name, signature_of(*field.type), std::move(getter));
   }
   void finish() { object_.finishRegistration(); }
 
@@ -70,43 +71,33 @@ class Exporter {
 
 }  // namespace
 
-const api::Fields& property_fields() {
-  static const api::Fields all{
-      {"Version", "string"},    {"State", "string"},   {"Subnet", "string"},
-      {"UnitsExpected", "int"}, {"UnitsReady", "int"}, {"ForwardingEnabled", "bool"},
-      {"Units", "[]Unit"},      {"Links", "[]Link"},   {"Warnings", "[]Warning"}};
-  return all;
+Properties properties_of(const api::Status& status) {
+  return {.Version = product_version(),
+          .State = status.state,
+          .Subnet = status.subnet,
+          .UnitsExpected = status.units.size(),
+          .UnitsReady = std::ranges::count(status.units, api::UnitState::ready, &api::Unit::state),
+          .ForwardingEnabled = status.forwarding.enabled,
+          .Units = status.units,
+          .Links = status.links,
+          .Warnings = status.warnings};
 }
 
-Json properties_of(const Json& status) {
-  const Json& units = member(status, "units");
-  const auto is_ready = [](const Json& unit) { return member(unit, "state") == "ready"; };
-  return {{"Version", product_version()},
-          {"State", member(status, "state")},
-          {"Subnet", member(status, "subnet")},
-          {"UnitsExpected", units.size()},
-          {"UnitsReady", std::count_if(units.begin(), units.end(), is_ready)},
-          {"ForwardingEnabled", member(member(status, "forwarding"), "enabled")},
-          {"Units", units},
-          {"Links", member(status, "links")},
-          {"Warnings", member(status, "warnings")}};
-}
-
-void export_interface(sdbus::IObject& object,
+void export_interface(sdbus::IObject& object, const std::vector<const api::Method*>& methods,
                       const std::function<void(const api::Method&, sdbus::MethodCall)>& on_call,
                       const Json& properties) {
   Exporter exporter(object);
-  for (const api::Method& method : api::methods()) {
+  for (const api::Method* method : methods) {
     exporter.method(
-        method.name, Arguments(method.in), Arguments({reply_field(method)}),
-        [&method, on_call](sdbus::MethodCall call) { on_call(method, std::move(call)); });
+        method->name, Arguments(method->parameters), Arguments(std::array{reply_field(*method)}),
+        [method, on_call](sdbus::MethodCall call) { on_call(*method, std::move(call)); });
   }
-  for (const api::Field& field : property_fields()) {
+  for (const api::Field& field : api::fields_of<Properties>) {
     exporter.property(field, [&field, &properties](sdbus::PropertyGetReply& reply) {
-      write_value(reply, field.type, member(properties, field.name));
+      write_value(reply, *field.type, member(properties, field.name));
     });
   }
-  exporter.signal(event_signal, Arguments(api::find_method("Watch")->out));
+  exporter.signal(event_signal, Arguments(api::fields_of<api::Watch::Reply>));
   exporter.finish();
 }
 

@@ -2,20 +2,32 @@
 
 #include <functional>
 
-#include "common/api.hpp"
+#include "common/api/records.hpp"
+#include "common/api/schema.hpp"
 #include "common/bus/sdbus.hpp"
 #include "common/json_fwd.hpp"
 
 namespace gcipu::bus {
 
-inline constexpr const char* event_signal = "Event";
+/// The object's properties. The members have D-Bus's names, which are capitalised.
+struct Properties {
+  std::string Version;
+  api::PodState State{};
+  Prefix Subnet;
+  size_t UnitsExpected = 0;
+  int64_t UnitsReady = 0;
+  bool ForwardingEnabled = false;
+  std::vector<api::Unit> Units;
+  std::vector<api::Link> Links;
+  std::vector<api::Warning> Warnings;
+};
+API_FIELDS(Properties, Version, State, Subnet, UnitsExpected, UnitsReady, ForwardingEnabled, Units, Links, Warnings)
 
-const api::Fields& property_fields();
-/// The value of each property, by name, from a reply of GetStatus.
-Json properties_of(const Json& status);
+Properties properties_of(const api::Status& status);
 
-/// Puts the API's methods, the properties and the signal on `object`.
-void export_interface(sdbus::IObject& object,
+/// Puts the methods, the properties and the signal on `object`. `properties` is an encoded
+/// Properties, which is read again each time that a client asks.
+void export_interface(sdbus::IObject& object, const std::vector<const api::Method*>& methods,
                       const std::function<void(const api::Method&, sdbus::MethodCall)>& on_call,
                       const Json& properties);
 

@@ -1,6 +1,7 @@
 #include "daemon/control/varlink_server.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "common/names.hpp"
 #include "common/unix_socket.hpp"
@@ -12,7 +13,7 @@ namespace {
 constexpr size_t max_request_bytes = 65536;
 constexpr size_t max_unsent_event_bytes = 262144;
 constexpr size_t max_connections_per_user = 64;
-/// For those who may only read, so that they can never crowd out an admin.
+/// Admins are exempt from this one, so that readers can never crowd them out.
 constexpr size_t max_connections = 256;
 constexpr auto idle_limit = std::chrono::seconds(60);
 
@@ -45,7 +46,44 @@ Json protocol_failure(std::string_view name, const char* key, const std::string&
   return failure(service_interface, name, {{key, value}});
 }
 
-Json introspect(const std::string& method, const Json& parameters) {
+std::optional<std::string> find_invalid_field(api::Fields fields, const Json& object);
+
+bool has_type(const Json& value, const api::Type& type) {
+  using Limits = std::numeric_limits<int>;
+  if (value.is_null()) return type.is_optional;
+  switch (type.kind) {
+    case api::Type::Kind::string:
+      return value.is_string();
+    case api::Type::Kind::integer:
+      return value.is_number_integer() && value.get<double>() >= Limits::min() &&
+             value.get<double>() <= Limits::max();
+    case api::Type::Kind::real:
+      return value.is_number();
+    case api::Type::Kind::boolean:
+      return value.is_boolean();
+    case api::Type::Kind::list:
+      return value.is_array() && std::all_of(value.begin(), value.end(), [&](const Json& item) {
+               return has_type(item, *type.item);
+             });
+    case api::Type::Kind::record:
+      break;
+  }
+  return !find_invalid_field(type.fields, value);
+}
+
+/// The name of a field that is missing, unknown or of the wrong type.
+std::optional<std::string> find_invalid_field(api::Fields fields, const Json& object) {
+  if (!object.is_null() && !object.is_object()) return "parameters";
+  for (auto it = object.begin(); it != object.end(); ++it) {
+    if (api::find_field(fields, it.key()) == nullptr) return it.key();
+  }
+  for (const api::Field& field : fields) {
+    if (!has_type(member(object, field.name), *field.type)) return field.name;
+  }
+  return std::nullopt;
+}
+
+Json introspect(const MethodTable& table, const std::string& method, const Json& parameters) {
   if (method.ends_with(".GetInfo")) {
     return success({{"vendor", "The gc-ipu-network project"},
                     {"product", "gc-ipu-networkd"},
@@ -57,7 +95,7 @@ Json introspect(const std::string& method, const Json& parameters) {
     return protocol_failure("MethodNotFound", "method", method);
   }
   const std::string interface = string_member(parameters, "interface");
-  if (interface == varlink_interface) return success({{"description", api::varlink_description()}});
+  if (interface == varlink_interface) return success({{"description", api::varlink_description(table.methods())}});
   if (interface == service_interface) return success({{"description", service_description}});
   if (interface.empty()) return protocol_failure("InvalidParameter", "parameter", "interface");
   return protocol_failure("InterfaceNotFound", "interface", interface);
@@ -65,7 +103,8 @@ Json introspect(const std::string& method, const Json& parameters) {
 
 }  // namespace
 
-/// One call at a time, so replies keep their order and a client that does not read is not read.
+/// Serves one call at a time. Replies then keep their order, and a client that does not read its
+/// replies cannot make the daemon queue more of them.
 class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection> {
  public:
   VarlinkConnection(Loop& loop, Fd fd, const MethodTable& methods, Callback close)
@@ -87,10 +126,10 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
     close_soon();
   }
 
-  void announce(const Json& event) {
+  void announce(const Json& parameters) {
     if (!watching_) return;
     if (stream_.unsent() > max_unsent_event_bytes) return close_soon();
-    send({{"parameters", {{"event", event}}}, {"continues", true}});
+    send({{"parameters", parameters}, {"continues", true}});
   }
 
  private:
@@ -127,13 +166,13 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
     const Json& parameters = member(request, "parameters");
     const size_t dot = name.rfind('.');
     const std::string interface = name.substr(0, dot);
-    if (interface == service_interface) return reply(introspect(name, parameters));
+    if (interface == service_interface) return reply(introspect(methods_, name, parameters));
     if (interface != varlink_interface) {
       return reply(protocol_failure("InterfaceNotFound", "interface", interface));
     }
-    const api::Method* method = api::find_method(name.substr(dot + 1));
+    const api::Method* method = methods_.find(name.substr(dot + 1));
     if (method == nullptr) return reply(protocol_failure("MethodNotFound", "method", name));
-    if (const auto invalid = find_invalid_parameter(method->in, parameters)) {
+    if (const auto invalid = find_invalid_field(method->parameters, parameters)) {
       return reply(protocol_failure("InvalidParameter", "parameter", *invalid));
     }
     if (method->access == api::Access::stream) return watch(*method, request);
@@ -160,7 +199,7 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
     deadline_.cancel();
     stream_.when_closed([this] { close_soon(); });
     methods_.call(method, {}, caller, [this](const Result& first) {
-      announce(member(std::get<Json>(first), "event"));
+      announce(std::get<Json>(first));
     });
   }
 
@@ -203,7 +242,7 @@ void VarlinkServer::accept(Fd fd) {
 }
 
 void VarlinkServer::announce(const Event& event) const {
-  const Json json = event_json(event);
+  const Json json = encode(api::Watch::Reply{event_record(event)});
   for (const auto& [id, connection] : connections_) connection->announce(json);
 }
 

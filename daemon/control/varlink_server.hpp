@@ -17,7 +17,7 @@ class VarlinkServer {
   VarlinkServer(Loop& loop, const MethodTable& methods, std::string path);
   ~VarlinkServer();
 
-  /// To each caller of Watch.
+  /// Sends the event to each caller of Watch.
   void announce(const Event& event) const;
 
  private:

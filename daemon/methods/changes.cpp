@@ -37,14 +37,14 @@ Event reload(PodService& service, const Json& in) {
   return {.name = "reloaded", .message = message};
 }
 
-Event asked_by(const Call& call, Event event) {
+Event asked_by(const JsonCall& call, Event event) {
   event.user = call.user;
   event.message += fmt::format(" (asked by {})", call.user);
   return event;
 }
 
 /// A request passes this when it comes, and again just before it is sent to the BMC.
-Mac bmc_that_may_be_switched(PodService& service, const Call& call) {
+Mac bmc_that_may_be_switched(PodService& service, const JsonCall& call) {
   service.report();
   refuse_under_lock(service.state());
   if (call.caller_has_left()) throw Error("its caller has gone");
@@ -56,7 +56,7 @@ Mac bmc_that_may_be_switched(PodService& service, const Call& call) {
   return bmc;
 }
 
-void set_power(PodService& service, Log& log, const Call& call, const Respond& respond) {
+void set_power(PodService& service, Log& log, const JsonCall& call, const Respond& respond) {
   const Mac bmc = bmc_that_may_be_switched(service, call);
   const PowerAction action{member(call.parameters, "on") == true,
                            member(call.parameters, "hard") == true};
@@ -81,10 +81,10 @@ void set_power(PodService& service, Log& log, const Call& call, const Respond& r
 }  // namespace
 
 void add_changes(MethodTable& table, PodService& service, Log& log) {
-  using Edit = std::function<Event(const Call&)>;
+  using Edit = std::function<Event(const JsonCall&)>;
   using Reply = std::function<Json(const Event&)>;
-  const auto add_edit = [&](const char* name, const Edit& edit, const Reply& make_reply) {
-    table.add(name, [&service, &log, edit, make_reply](const Call& call, const Respond& respond) {
+  const auto add_edit = [&](const api::Method& name, const Edit& edit, const Reply& make_reply) {
+    add_json(table, name, [&service, &log, edit, make_reply](const JsonCall& call, const Respond& respond) {
       // An edit judges by the present, not by the last assessment.
       service.report();
       const Event done = edit(call);
@@ -100,39 +100,39 @@ void add_changes(MethodTable& table, PodService& service, Log& log) {
       });
     });
   };
-  const auto add = [&](const char* name, Event (*edit)(PodService&, const Json&),
+  const auto add = [&](const api::Method& name, Event (*edit)(PodService&, const Json&),
                        const Reply& make_reply) {
     add_edit(
-        name, [&service, edit](const Call& call) { return edit(service, call.parameters); },
+        name, [&service, edit](const JsonCall& call) { return edit(service, call.parameters); },
         make_reply);
   };
   const Reply message = [](const Event& done) { return Json{{"message", done.message}}; };
-  add("AssignUnit", assign_unit, message);
-  add("UnassignUnit", unassign_unit, message);
-  add("ReplaceUnit", replace_unit, message);
-  add("SetUnitEnabled", set_unit_enabled, message);
-  add("Trust", trust, message);
-  add("OfferHostKey", offer_host_key, message);
-  table.add("SetPower", [&](const Call& call, const Respond& respond) {
+  add(api::method_of<api::AssignUnit>, assign_unit, message);
+  add(api::method_of<api::UnassignUnit>, unassign_unit, message);
+  add(api::method_of<api::ReplaceUnit>, replace_unit, message);
+  add(api::method_of<api::SetUnitEnabled>, set_unit_enabled, message);
+  add(api::method_of<api::Trust>, trust, message);
+  add(api::method_of<api::OfferHostKey>, offer_host_key, message);
+  add_json(table, api::method_of<api::SetPower>, [&](const JsonCall& call, const Respond& respond) {
     set_power(service, log, call, respond);
   });
-  add("SetRelease", set_release, message);
+  add(api::method_of<api::SetRelease>, set_release, message);
   add_edit(
-      "BeginMaintenance",
-      [&service](const Call& call) {
+      api::method_of<api::BeginMaintenance>,
+      [&service](const JsonCall& call) {
         return begin_maintenance(service, call.parameters, call.user);
       },
       message);
-  add("EndMaintenance", end_maintenance, message);
-  add("BeginWrite", begin_write, message);
-  add("EndWrite", end_write, message);
-  add("AllowRepin", allow_repin, message);
-  add("ForgetLease", forget_lease, message);
-  add("Discover", discover, message);
-  add("SetForwarding", set_forwarding, [&service](const Event&) {
+  add(api::method_of<api::EndMaintenance>, end_maintenance, message);
+  add(api::method_of<api::BeginWrite>, begin_write, message);
+  add(api::method_of<api::EndWrite>, end_write, message);
+  add(api::method_of<api::AllowRepin>, allow_repin, message);
+  add(api::method_of<api::ForgetLease>, forget_lease, message);
+  add(api::method_of<api::Discover>, discover, message);
+  add(api::method_of<api::SetForwarding>, set_forwarding, [&service](const Event&) {
     return Json{{"forwarding", forwarding_json(service.report().forwarding)}};
   });
-  add("Reload", reload, [&service](const Event& done) {
+  add(api::method_of<api::Reload>, reload, [&service](const Event& done) {
     return Json{{"message", done.message}, {"pending", service.pending()}};
   });
 }

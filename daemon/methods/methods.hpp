@@ -3,8 +3,20 @@
 #include "daemon/control/method_table.hpp"
 #include "daemon/service/pod_service.hpp"
 
-// What each method of common/api.cpp does.
+// What each method of common/api/methods.hpp does.
 namespace gcipu {
+
+/// A call whose parameters are still JSON, for the handlers that do not take their struct yet.
+struct JsonCall : Call {
+  Json parameters;
+};
+
+inline void add_json(MethodTable& table, const api::Method& method,
+                     const std::function<void(const JsonCall&, const Respond&)>& handler) {
+  table.add(method, [handler](const Json& parameters, const Call& call, const Respond& respond) {
+    handler({call, parameters}, respond);
+  });
+}
 
 void add_queries(MethodTable& table, PodService& service);
 void add_changes(MethodTable& table, PodService& service, Log& log);

@@ -114,17 +114,17 @@ Json moved_credentials_key(PodService& service, const Mac& mac, const Device& de
 }  // namespace
 
 void add_queries(MethodTable& table, PodService& service) {
-  const auto add = [&](const char* name, auto query) {
-    table.add(name, [query](const Call& call, const Respond& respond) {
+  const auto add = [&](const api::Method& name, auto query) {
+    add_json(table, name, [query](const JsonCall& call, const Respond& respond) {
       respond(Result(std::in_place_type<Json>, query(call.parameters)));
     });
   };
-  add("GetStatus", [&](const Json&) { return status_json(service.report(), service.state()); });
-  add("GetVersion", [](const Json&) { return Json{{"version", product_version()}}; });
-  add("Watch", [](const Json&) {
-    return Json{{"event", event_json({Level::info, "watching", "watching for events"})}};
+  add(api::method_of<api::GetStatus>, [&](const Json&) { return status_json(service.report(), service.state()); });
+  add(api::method_of<api::GetVersion>, [](const Json&) { return Json{{"version", product_version()}}; });
+  add(api::method_of<api::Watch>, [](const Json&) {
+    return Json{{"event", encode(event_record({Level::info, "watching", "watching for events"}))}};
   });
-  add("ListHostKeys", [&](const Json&) {
+  add(api::method_of<api::ListHostKeys>, [&](const Json&) {
     Json keys = Json::array();
     for (const auto& [mac, device] : service.state().devices) {
       if (!device.admitted) continue;
@@ -134,11 +134,11 @@ void add_queries(MethodTable& table, PodService& service) {
     }
     return Json{{"keys", keys}};
   });
-  add("ListLeases", [&](const Json&) { return list_leases(service); });
-  add("GetForwarding", [&](const Json&) {
+  add(api::method_of<api::ListLeases>, [&](const Json&) { return list_leases(service); });
+  add(api::method_of<api::GetForwarding>, [&](const Json&) {
     return Json{{"forwarding", forwarding_json(service.report().forwarding)}};
   });
-  add("GetUnit", [&](const Json& in) { return get_unit(service, string_member(in, "unit")); });
+  add(api::method_of<api::GetUnit>, [&](const Json& in) { return get_unit(service, string_member(in, "unit")); });
 }
 
 }  // namespace gcipu

@@ -4,12 +4,11 @@
 #include <string>
 
 #include "common/address.hpp"
+#include "common/api/enums.hpp"
 
 namespace gcipu {
 
-enum class Level { info, warning, error };
-
-const char* name_of(Level level);
+using api::Level;
 
 /// Something that happened: one line of the log, and one reply to each watcher.
 struct Event {

@@ -14,10 +14,6 @@ constexpr auto summary_delay = std::chrono::seconds(5);
 
 }  // namespace
 
-const char* name_of(Level level) {
-  return std::array{"info", "warning", "error"}.at(static_cast<size_t>(level));
-}
-
 void Log::emit(Event event) {
   // An admin's change is always on record.
   const bool is_change = !event.user.empty() && event.level == Level::info;
