@@ -8,7 +8,8 @@
 #include "common/members.hpp"
 
 // JSON for any struct that is listed with BOOST_DESCRIBE_STRUCT. A member may be a string, a
-// number, a bool, an address, a named enum, another such struct, or an optional or vector of one.
+// number, a bool, a named enum, another such struct, a class with str() and parse() such as Mac, or
+// an optional or vector of one. An Error can be encoded too, and is read back as an api::Failure.
 namespace gcipu {
 
 template <typename T>
@@ -26,6 +27,10 @@ Json encode(const T& value) {
     return object;
   } else if constexpr (NamedEnum<T>) {
     return name_of(value);
+  } else if constexpr (requires { value.str(); }) {
+    return value.str();
+  } else if constexpr (std::same_as<T, Error>) {
+    return error_json(value);
   } else {
     return value;
   }
@@ -51,7 +56,8 @@ void decode(const Json& json, T& value) {
   } else if constexpr (std::same_as<T, int>) {
     // D-Bus carries 64 bits, and a number that wrapped round could name another unit.
     constexpr double limit = std::numeric_limits<int>::max();
-    if (json.is_number()) value = static_cast<int>(std::clamp(json.get<double>(), -limit - 1, limit));
+    if (json.is_number())
+      value = static_cast<int>(std::clamp(json.get<double>(), -limit - 1, limit));
   } else if constexpr (std::is_arithmetic_v<T>) {
     if (json.is_number()) value = json.get<T>();
   } else if (const auto* text = json.get_ptr<const std::string*>()) {

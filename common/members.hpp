@@ -12,8 +12,8 @@ concept Described = boost::describe::has_describe_members<T>::value;
 
 /// A list of types, one for each member, with `name` and `pointer`. A base's members come first.
 template <Described T>
-using Members =
-    boost::describe::describe_members<T, boost::describe::mod_public | boost::describe::mod_inherited>;
+using Members = boost::describe::describe_members<T, boost::describe::mod_public |
+                                                         boost::describe::mod_inherited>;
 
 template <typename T>
 concept Optional = std::same_as<T, std::optional<typename T::value_type>>;

@@ -69,8 +69,9 @@ void serve(const Options& options) {
   if (!options.no_dbus) {
     bus.emplace(loop, log, methods);
     log.listeners.emplace_back([&](const Event& event) { bus->announce(event); });
-    service.listeners.emplace_back(
-        [&](const Report& report) { bus->publish(decode<api::Status>(status_json(report, service.state()))); });
+    service.listeners.emplace_back([&](const Report& report) {
+      bus->publish(decode<api::Status>(status_json(report, service.state())));
+    });
   }
   MetricsServer metrics(loop, service);
   service.advisers.emplace_back([&](Warnings& warnings) { metrics.follow_settings(warnings); });

@@ -72,7 +72,8 @@ struct AssignUnit {
   std::optional<std::string> link;
   using Reply = Done;
 };
-API_METHOD(AssignUnit, change, "Pins parts to a unit number.", unit, serial, bmc_mac, gateway_mac, link)
+API_METHOD(AssignUnit, change, "Pins parts to a unit number.", unit, serial, bmc_mac, gateway_mac,
+           link)
 
 struct UnassignUnit {
   int unit = 0;
@@ -84,13 +85,15 @@ struct ReplaceUnit {
   int unit = 0;
   using Reply = Done;
 };
-API_METHOD(ReplaceUnit, change, "Gives a silent unit's number, addresses and port to a new machine.", unit)
+API_METHOD(ReplaceUnit, change,
+           "Gives a silent unit's number, addresses and port to a new machine.", unit)
 
 struct Trust {
   std::string target;
   using Reply = Done;
 };
-API_METHOD(Trust, change, "Accepts a stranger or a changed certificate or key, by unit, serial or MAC.", target)
+API_METHOD(Trust, change,
+           "Accepts a stranger or a changed certificate or key, by unit, serial or MAC.", target)
 
 struct SetUnitEnabled {
   int unit = 0;
@@ -112,7 +115,8 @@ struct OfferHostKey {
   std::string key;
   using Reply = Done;
 };
-API_METHOD(OfferHostKey, change, "Pins a part's first SSH key. A different one waits for Trust.", mac, key)
+API_METHOD(OfferHostKey, change, "Pins a part's first SSH key. A different one waits for Trust.",
+           mac, key)
 
 struct SetPower {
   std::string target;
@@ -120,20 +124,25 @@ struct SetPower {
   std::optional<bool> hard;
   using Reply = Done;
 };
-API_METHOD(SetPower, change, "Asks a BMC, by unit number, serial or MAC, to power its machine on or off.", target, on, hard)
+API_METHOD(SetPower, change,
+           "Asks a BMC, by unit number, serial or MAC, to power its machine on or off.", target, on,
+           hard)
 
 struct SetRelease {
   std::string version;
   std::string folder;
   using Reply = Done;
 };
-API_METHOD(SetRelease, change, "Chooses the release that the pod is to run. It writes nothing to a machine.", version, folder)
+API_METHOD(SetRelease, change,
+           "Chooses the release that the pod is to run. It writes nothing to a machine.", version,
+           folder)
 
 struct BeginMaintenance {
   std::string task;
   using Reply = Done;
 };
-API_METHOD(BeginMaintenance, change, "Takes the lasting lock, or goes on under it with the same task.", task)
+API_METHOD(BeginMaintenance, change,
+           "Takes the lasting lock, or goes on under it with the same task.", task)
 
 struct EndMaintenance {
   using Reply = Done;
@@ -145,20 +154,24 @@ struct BeginWrite {
   std::string log;
   using Reply = Done;
 };
-API_METHOD(BeginWrite, change, "Notes that a unit's firmware is being written, and allows it one re-pin.", unit, log)
+API_METHOD(BeginWrite, change,
+           "Notes that a unit's firmware is being written, and allows it one re-pin.", unit, log)
 
 struct EndWrite {
   int unit = 0;
   bool verified = false;
   using Reply = Done;
 };
-API_METHOD(EndWrite, change, "Notes that the writer has gone. Unless verified, the write stays as failed.", unit, verified)
+API_METHOD(EndWrite, change,
+           "Notes that the writer has gone. Unless verified, the write stays as failed.", unit,
+           verified)
 
 struct AllowRepin {
   std::string target;
   using Reply = Done;
 };
-API_METHOD(AllowRepin, change, "Accepts one new certificate and one new SSH key in the next half hour.", target)
+API_METHOD(AllowRepin, change,
+           "Accepts one new certificate and one new SSH key in the next half hour.", target)
 
 struct Discover {
   using Reply = Done;
@@ -172,7 +185,8 @@ struct Reload {
     std::vector<std::string> pending;
   };
 };
-API_METHOD(Reload, change, "Reads the settings again. pending lists changes that wait for consent.", allow_disruption)
+API_METHOD(Reload, change, "Reads the settings again. pending lists changes that wait for consent.",
+           allow_disruption)
 API_FIELDS(Reload::Reply, message, pending)
 
 }  // namespace gcipu::api

@@ -53,8 +53,10 @@ struct Unit {
   std::optional<Part> gateway;
   Rnic rnic;
 };
-API_RECORD(Unit, "One machine. state: incomplete, ready, degraded, off, disabled, writing or write-failed.",
-           unit, serial, state, master, bmc, gateway, rnic)
+API_RECORD(
+    Unit,
+    "One machine. state: incomplete, ready, degraded, off, disabled, writing or write-failed.",
+    unit, serial, state, master, bmc, gateway, rnic)
 
 struct Unassigned {
   Mac mac;
@@ -134,7 +136,8 @@ struct Release {
   std::string version;
   std::string folder;
 };
-API_RECORD(Release, "The release of the machines' software that the pod is to run.", version, folder)
+API_RECORD(Release, "The release of the machines' software that the pod is to run.", version,
+           folder)
 
 struct Maintenance {
   std::string task;
@@ -148,7 +151,8 @@ struct Write {
   WriteState state{};
   std::string log;
 };
-API_RECORD(Write, "A firmware write that is not verified. state: writing or failed.", unit, state, log)
+API_RECORD(Write, "A firmware write that is not verified. state: writing or failed.", unit, state,
+           log)
 
 struct Event {
   std::string time;
@@ -199,5 +203,12 @@ struct Done {
   std::string message;
 };
 API_FIELDS(Done, message)
+
+/// The parameters of every error.
+struct Failure {
+  std::string message;
+  std::string fix;
+};
+API_FIELDS(Failure, message, fix)
 
 }  // namespace gcipu::api

@@ -46,10 +46,11 @@ template <typename T>
 inline constexpr Type type_of = make_type<T>();
 
 template <typename T>
-inline constexpr auto fields_of = []<template <typename...> typename List, typename... M>(List<M...>) {
-  return std::array<Field, sizeof...(M)>{
-      Field{M::name, &type_of<std::remove_cvref_t<decltype(std::declval<T>().*M::pointer)>>}...};
-}(Members<T>());
+inline constexpr auto fields_of =
+    []<template <typename...> typename List, typename... M>(List<M...>) {
+      return std::array<Field, sizeof...(M)>{Field{
+          M::name, &type_of<std::remove_cvref_t<decltype(std::declval<T>().*M::pointer)>>}...};
+    }(Members<T>());
 
 template <typename T>
 constexpr Type make_type() {
@@ -75,7 +76,8 @@ constexpr Type make_type() {
 }
 
 template <typename M>
-inline constexpr Method method_of{type_of<M>.declaration, fields_of<M>, &type_of<typename M::Reply>};
+inline constexpr Method method_of{type_of<M>.declaration, fields_of<M>,
+                                  &type_of<typename M::Reply>};
 
 /// The field with this name, or null.
 const Field* find_field(Fields fields, std::string_view name);

@@ -74,7 +74,8 @@ Json read_value(sdbus::Message& message, const api::Type& type) {
   if (type.kind == Kind::integer) return read_plain<int64_t>(message);
   if (type.kind == Kind::real) return read_plain<double>(message);
   if (type.kind == Kind::boolean) return read_plain<bool>(message);
-  return type.kind == Kind::list ? read_list(message, *type.item) : read_record(message, type.fields);
+  return type.kind == Kind::list ? read_list(message, *type.item)
+                                 : read_record(message, type.fields);
 }
 
 bool has_bare_reply(const api::Method& method) { return method.reply->fields.size() == 1; }

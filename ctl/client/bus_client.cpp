@@ -16,7 +16,7 @@ namespace {
   const std::string& text = error.getMessage();
   if (name.starts_with(bus::error_prefix)) {
     const size_t split = text.rfind(bus::fix_separator);
-    throw Error(api::error_kind(name.substr(name.rfind('.') + 1)), text.substr(0, split),
+    throw Error(api::error_kind(name), text.substr(0, split),
                 split == std::string::npos ? "" : text.substr(split + bus::fix_separator.size()));
   }
   if (name.ends_with(".UnknownMethod")) throw Error(printable(text), restart_fix);
@@ -27,11 +27,10 @@ namespace {
 
 class BusClient : public Client {
  public:
-  Json call(const std::string& name, const Json& parameters) override {
+  Json send(const api::Method& method, const Json& parameters) override {
     try {
-      const api::Method& method = *api::find_method(name);
-      auto request =
-          daemon().createMethodCall(bus::InterfaceName(bus::our_name), bus::MethodName(name));
+      auto request = daemon().createMethodCall(bus::InterfaceName(bus::our_name),
+                                               bus::MethodName(method.name));
       bus::write_arguments(request, method, parameters);
       auto reply = daemon().callMethod(request, reply_limit);
       return bus::read_reply(reply, method);
@@ -63,12 +62,12 @@ class BusClient : public Client {
 
   /// Returns when the daemon has gone.
   void follow(const std::function<void(const Json&)>& on_event) {
-    // Queued, since nothing may be thrown through the library.
+    // Events are queued, since `on_event` may throw and nothing may be thrown through the library.
     std::deque<Json> events;
     bool gone = false;
-    const api::Method& method = *api::find_method("Watch");
+    const api::Method& method = api::method_of<api::Watch>;
     daemon().registerSignalHandler(
-        bus::InterfaceName(bus::our_name), bus::SignalName("Event"),
+        bus::InterfaceName(bus::our_name), bus::SignalName(bus::event_signal),
         [&](auto&& signal) { events.push_back(bus::read_reply(signal, method)); });
     bus::start_listening(daemon());
     const auto driver = bus::proxy_for(*connection_, bus::driver_name, bus::driver_path);
@@ -81,7 +80,7 @@ class BusClient : public Client {
                                   });
     bus::start_listening(*driver);
 
-    events.push_back(call(method.name, {}));
+    events.push_back(send(method, {}));
     while (!gone) {
       for (; !events.empty(); events.pop_front()) on_event(member(events.front(), "event"));
       if (bus::process_one(*connection_)) continue;

@@ -11,17 +11,13 @@ std::string default_socket() {
   return given != nullptr && *given != '\0' ? given : default_socket_path;
 }
 
-std::optional<Json> status_from(Client& client) {
+std::optional<api::Status> status_from(Client& client) {
   try {
-    return client.call("GetStatus");
+    return client.call(api::GetStatus{});
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unreachable) throw;
     return std::nullopt;
   }
-}
-
-std::string management_link(const Json& status) {
-  return string_member(member(status, "links").at(0), "name");
 }
 
 int exit_status_for(const Error& error) {

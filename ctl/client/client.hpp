@@ -5,8 +5,10 @@
 #include <memory>
 #include <string>
 
-#include "common/error.hpp"
-#include "common/json.hpp"
+#include "common/api/methods.hpp"
+#include "common/api/schema.hpp"
+#include "common/json_codec.hpp"
+#include "ctl/client/status.hpp"
 
 namespace gcipu {
 
@@ -14,21 +16,33 @@ inline constexpr auto reply_limit = std::chrono::milliseconds(30000);
 inline constexpr const char* restart_fix =
     "if the daemon is older than this tool, run `systemctl restart gc-ipu-network`";
 
-/// A way to the daemon. Every call throws Error, with the daemon's own cause and fix.
+/// A connection to the daemon. Every call throws Error, with the daemon's own cause and fix.
 class Client {
  public:
   virtual ~Client() = default;
 
-  virtual Json call(const std::string& method, const Json& parameters) = 0;
-  Json call(const std::string& method) { return call(method, Json::object()); }
-  /// Hands over each event. It ends only by throwing.
+  template <typename M>
+  typename M::Reply call(const M& request) {
+    return decode<typename M::Reply>(call_for_json(request));
+  }
+
+  /// The reply as the daemon sent it, with any keys that this release does not know.
+  template <typename M>
+  Json call_for_json(const M& request) {
+    return send(api::method_of<M>, encode(request));
+  }
+
+  /// Hands over each api::Event as the daemon sent it. It ends only by throwing.
   virtual void watch(const std::function<void(const Json&)>& on_event) = 0;
+
+ private:
+  virtual Json send(const api::Method& method, const Json& parameters) = 0;
 };
 
 /// $GCCTL_SOCKET, or the usual path.
 std::string default_socket();
 
-/// Connects for each call, so one client outlives a restart of the daemon.
+/// Connects anew for each call, so one client outlives a restart of the daemon.
 std::unique_ptr<Client> socket_client(std::string path);
 
 std::unique_ptr<Client> bus_client();
@@ -38,11 +52,8 @@ inline std::unique_ptr<Client> client_for(const std::string& path) {
   return path.empty() ? bus_client() : socket_client(path);
 }
 
-/// A reply of GetStatus, or nothing if no daemon answers.
-std::optional<Json> status_from(Client& client);
-
-/// Its name, from a reply of GetStatus.
-std::string management_link(const Json& status);
+/// Nothing if no daemon answers.
+std::optional<api::Status> status_from(Client& client);
 
 /// The exit status that every tool gives for an error.
 int exit_status_for(const Error& error);

@@ -6,7 +6,6 @@
 #include <memory>
 #include <semaphore>
 
-#include "common/api.hpp"
 #include "common/names.hpp"
 #include "common/text.hpp"
 #include "common/unix_socket.hpp"
@@ -27,8 +26,8 @@ constexpr size_t max_reply_bytes = size_t{16} << 20;
   const std::string name = string_member(reply, "error");
   const Json& parameters = member(reply, "parameters");
   if (name.starts_with(varlink_interface)) {
-    throw Error(api::error_kind(name.substr(name.rfind('.') + 1)),
-                string_member(parameters, "message"), string_member(parameters, "fix"));
+    const auto failure = decode<api::Failure>(parameters);
+    throw Error(api::error_kind(name), failure.message, failure.fix);
   }
   throw Error(fmt::format("the daemon refused the call: {} {}", printable(name),
                           printable(to_text(parameters))),
@@ -83,7 +82,7 @@ class SocketClient : public Client {
  public:
   explicit SocketClient(std::string path) : path_(std::move(path)) {}
 
-  Json call(const std::string& method, const Json& parameters) override {
+  Json send(const api::Method& method, const Json& parameters) override {
     // A tool has a thread for each machine, and the daemon allows a user 64 connections.
     static std::counting_semaphore<> free_connections(24);
     free_connections.acquire();
@@ -93,15 +92,15 @@ class SocketClient : public Client {
   }
 
   void watch(const std::function<void(const Json&)>& on_event) override {
-    Exchange exchange(path_, {{"method", full_name("Watch")}, {"more", true}});
+    Exchange exchange(path_, {{"method", full_name(api::method_of<api::Watch>)}, {"more", true}});
     for (int limit = reply_limit_ms;; limit = no_limit) {
       on_event(member(exchange.next_reply(limit), "event"));
     }
   }
 
  private:
-  static std::string full_name(const std::string& method) {
-    return fmt::format("{}.{}", varlink_interface, method);
+  static std::string full_name(const api::Method& method) {
+    return fmt::format("{}.{}", varlink_interface, method.name);
   }
 
   std::string path_;

@@ -1,25 +1,44 @@
 #include "ctl/doctor/checks.hpp"
 
-#include "ctl/client/client.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
+namespace {
 
-const Settings& Patient::settings() const {
-  if (!settings_if_good) throw Unknowable{"the settings cannot be read"};
+/// Fills in all but the verdict.
+CheckResult run_check(const Check& check, const Facts& facts) {
+  CheckResult result{.name = check.name, .claim = check.claim};
+  try {
+    result.faults = check.run(facts);
+  } catch (const CannotCheck& lack) {
+    result.skipped_because = lack.why;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::not_permitted) {
+      result.skipped_because = error.what();
+    } else {
+      result.faults.push_back({error.what(), error.fix()});
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+const Settings& Facts::settings() const {
+  if (!settings_if_good) throw CannotCheck{"the settings cannot be read"};
   return *settings_if_good;
 }
 
-const Json& Patient::status() const {
-  if (!status_if_running) throw Unknowable{"the daemon is not running"};
+const api::Status& Facts::status() const {
+  if (!status_if_running) throw CannotCheck{"the daemon is not running"};
   return *status_if_running;
 }
 
-std::vector<const KernelLink*> Patient::pod_devices() const {
+std::vector<const KernelLink*> Facts::pod_devices() const {
   std::vector<std::string> names;
   if (status_if_running) {
-    for (const Json& link : member(status(), "links")) names.push_back(string_member(link, "name"));
+    for (const api::Link& link : status().links) names.push_back(link.name);
   } else {
     names = pod_links(settings());
   }
@@ -30,66 +49,51 @@ std::vector<const KernelLink*> Patient::pod_devices() const {
   return devices;
 }
 
-std::vector<const KernelLink*> Patient::rdma_devices() const {
+std::vector<const KernelLink*> Facts::rdma_devices() const {
   const std::string management = status_if_running ? management_link(status()) : settings().mgmt;
   auto devices = pod_devices();
   std::erase(devices, kernel.find(management));
   return devices;
 }
 
-std::set<int> Patient::pod_indexes() const {
+std::set<int> Facts::pod_indexes() const {
   std::set<int> indexes;
   for (const KernelLink* link : pod_devices()) indexes.insert(link->index);
   return indexes;
 }
 
-Faults only_the_daemon_knows(const Patient& patient) {
-  patient.status();
+Faults only_warnings(const Facts& facts) {
+  facts.status();
   return {};
 }
 
-Json examine(const Patient& patient) {
+Findings run_checks(const Facts& facts) {
   std::vector<Check> checks;
   for (const auto group :
        {host_checks, link_checks, firewall_checks, selinux_checks, machine_checks, poplar_checks})
     append(checks, group());
-  checks.push_back({"other-warnings", "the daemon has no other warning", only_the_daemon_knows});
+  checks.push_back({"other-warnings", "the daemon has no other warning", only_warnings});
 
-  Json unreported = member(patient.status_if_running.value_or(Json()), "warnings");
-  Json results = Json::array();
+  auto unreported = facts.status_if_running.value_or(api::Status{}).warnings;
+  Findings findings;
   for (const Check& check : checks) {
-    Faults faults;
-    std::string unknown;
-    try {
-      faults = check.run(patient);
-    } catch (const Unknowable& lack) {
-      unknown = lack.why;
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::not_permitted) {
-        unknown = error.what();
+    CheckResult result = run_check(check, facts);
+    std::vector<api::Warning> others;
+    for (const api::Warning& warning : unreported) {
+      if (&check == &checks.back() || contains(check.warning_codes, warning.code)) {
+        result.faults.push_back({shown(warning.message), shown(warning.fix)});
       } else {
-        faults.push_back({error.what(), error.fix()});
+        others.push_back(warning);
       }
     }
-    for (Json& warning : unreported) {
-      if (warning.is_null()) continue;
-      if (&check != &checks.back() &&
-          !contains(check.warning_codes, string_member(warning, "code")))
-        continue;
-      faults.push_back({shown(warning, "message"), shown(warning, "fix")});
-      warning = nullptr;
-    }
-    const char* verdict = unknown.empty() ? "pass" : "skip";
-    Json result{{"name", check.name},
-                {"result", faults.empty() ? verdict : "fail"},
-                {"claim", check.claim},
-                {"skipped_because", or_null(unknown)},
-                {"faults", Json::array()}};
-    for (const Fault& fault : faults)
-      result["faults"].push_back({{"message", fault.cause}, {"fix", fault.fix}});
-    results.push_back(std::move(result));
+    unreported = others;
+    result.result = !result.faults.empty()   ? Verdict::fail
+                    : result.skipped_because ? Verdict::skip
+                                             : Verdict::pass;
+    findings.healthy = findings.healthy && result.faults.empty();
+    findings.checks.push_back(std::move(result));
   }
-  return results;
+  return findings;
 }
 
 }  // namespace gcipu

@@ -6,24 +6,25 @@
 #include <string>
 #include <vector>
 
+#include "common/error.hpp"
 #include "common/host/kernel_view.hpp"
-#include "common/json.hpp"
 #include "common/settings.hpp"
+#include "ctl/client/status.hpp"
 
 namespace gcipu {
 
 /// What the checks look at.
-struct Patient {
+struct Facts {
   /// The daemon's socket.
   std::string control_path;
   KernelView kernel;
   std::optional<Settings> settings_if_good;
   std::optional<Error> settings_fault;
-  std::optional<Json> status_if_running;
+  std::optional<api::Status> status_if_running;
 
-  /// Each throws Unknowable when it is missing.
+  /// Each throws CannotCheck when it is missing.
   const Settings& settings() const;
-  const Json& status() const;
+  const api::Status& status() const;
   /// Under their present names, without those that are missing.
   std::vector<const KernelLink*> pod_devices() const;
   std::vector<const KernelLink*> rdma_devices() const;
@@ -31,28 +32,24 @@ struct Patient {
 };
 
 /// Thrown by a check that lacks the means to judge.
-struct Unknowable {
+struct CannotCheck {
   std::string why;
 };
 
-struct Fault {
-  std::string cause;
-  std::string fix;
-};
-
+using Fault = api::Failure;
 using Faults = std::vector<Fault>;
 
 struct Check {
   std::string name;
   /// What a pass means.
   std::string claim;
-  std::function<Faults(const Patient&)> run;
+  std::function<Faults(const Facts&)> run;
   /// The daemon's warnings that this check also reports.
   std::vector<std::string> warning_codes;
 };
 
 /// For a check that reports the daemon's warnings, and nothing of its own.
-Faults only_the_daemon_knows(const Patient& patient);
+Faults only_warnings(const Facts& facts);
 
 std::vector<Check> host_checks();
 std::vector<Check> link_checks();
@@ -61,7 +58,24 @@ std::vector<Check> selinux_checks();
 std::vector<Check> machine_checks();
 std::vector<Check> poplar_checks();
 
-/// One item for each check, with its name, result, claim and faults.
-Json examine(const Patient& patient);
+BOOST_DEFINE_ENUM_CLASS(Verdict, pass, skip, fail)
+
+struct CheckResult {
+  std::string name;
+  Verdict result{};
+  std::string claim;
+  std::optional<std::string> skipped_because;
+  Faults faults;
+};
+BOOST_DESCRIBE_STRUCT(CheckResult, (), (name, result, claim, skipped_because, faults))
+
+/// What `gcctl doctor --json` prints.
+struct Findings {
+  bool healthy = true;
+  std::vector<CheckResult> checks;
+};
+BOOST_DESCRIBE_STRUCT(Findings, (), (healthy, checks))
+
+Findings run_checks(const Facts& facts);
 
 }  // namespace gcipu

@@ -19,7 +19,7 @@ bool answers_echo(const std::string& link, const std::string& control_path, Ipv4
   const size_t skipped = fd ? 0 : ip_header_bytes;
   if (!fd) fd = Fd(socket(AF_INET, SOCK_RAW | SOCK_CLOEXEC, IPPROTO_ICMP));
   const sockaddr_in to{AF_INET, 0, {htonl(target.value)}, {}};
-  if (!fd) throw Unknowable{"only root may send the probe here"};
+  if (!fd) throw CannotCheck{"only root may send the probe here"};
   bind_to_link_as_user(fd.get(), link, control_path);
   if (connect(fd.get(), reinterpret_cast<const sockaddr*>(&to), sizeof to) < 0) return false;
   // All else is zero, so the checksum is the complement of the type.

@@ -7,9 +7,9 @@ namespace gcipu {
 namespace {
 
 const Firewall& firewall() {
-  if (geteuid() != 0) throw Unknowable{"only root can read the firewall"};
+  if (geteuid() != 0) throw CannotCheck{"only root can read the firewall"};
   if (!find_program("nft") && !find_program("iptables-save")) {
-    throw Unknowable{"neither nft nor iptables is installed"};
+    throw CannotCheck{"neither nft nor iptables is installed"};
   }
   static const Firewall read = read_firewall();
   return read;
@@ -21,9 +21,9 @@ Fault fault_of(const Blockage& blockage, const std::string& what) {
 }
 
 /// Our packet sockets come before every hook but this one.
-Faults check_dhcp(const Patient& patient) {
+Faults check_dhcp(const Facts& facts) {
   Faults faults;
-  for (const KernelLink* link : patient.pod_devices()) {
+  for (const KernelLink* link : facts.pod_devices()) {
     if (const auto blockage = find_blockage(firewall(), "ingress", {link->name, "udp", 67})) {
       faults.push_back(fault_of(*blockage, "DHCP on " + link->name));
     }
@@ -31,15 +31,14 @@ Faults check_dhcp(const Patient& patient) {
   return faults;
 }
 
-Faults check_forwards(const Patient& patient) {
-  const Settings& settings = patient.settings();
-  const std::string link = external_link(settings, patient.kernel);
-  const bool enabled = patient.status_if_running
-                           ? member(member(patient.status(), "forwarding"), "enabled") == true
-                           : settings.allow_port_forwarding == true;
-  if (!enabled) throw Unknowable{"forwarding is off"};
+Faults check_forwards(const Facts& facts) {
+  const Settings& settings = facts.settings();
+  const std::string link = external_link(settings, facts.kernel);
+  const bool enabled = facts.status_if_running ? facts.status().forwarding.enabled
+                                               : settings.allow_port_forwarding == true;
+  if (!enabled) throw CannotCheck{"forwarding is off"};
   Faults faults;
-  for (const uint16_t port : forwarded_ports(settings, patient.status_if_running)) {
+  for (const uint16_t port : forwarded_ports(settings, facts.status_if_running)) {
     for (const char* hook : {"ingress", "input"}) {
       if (const auto blockage = find_blockage(firewall(), hook, {link, "tcp", port})) {
         faults.push_back(fault_of(*blockage, fmt::format("port {} on {}", port, link)));
@@ -54,11 +53,11 @@ Faults check_forwards(const Patient& patient) {
   return faults;
 }
 
-Faults check_nat(const Patient& patient) {
-  const Settings& settings = patient.settings();
+Faults check_nat(const Facts& facts) {
+  const Settings& settings = facts.settings();
   Faults faults;
   for (const FirewallRule& rule : find_forwards(
-           firewall(), forwarded_ports(settings, patient.status_if_running), settings.subnet)) {
+           firewall(), forwarded_ports(settings, facts.status_if_running), settings.subnet)) {
     faults.push_back(
         {rule.description + " opens a port of the pod, whatever `gcctl forward` says",
          fmt::format("run `{}`, and take it out of any saved rules", command_line(rule.removal))});

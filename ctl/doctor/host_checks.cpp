@@ -19,8 +19,8 @@
 namespace gcipu {
 namespace {
 
-Faults check_service(const Patient& patient) {
-  if (!patient.status_if_running) {
+Faults check_service(const Facts& facts) {
+  if (!facts.status_if_running) {
     return {{"the daemon does not answer",
              "run `systemctl restart gc-ipu-network`; if it stops again, `journalctl -u "
              "gc-ipu-network` says why"}};
@@ -32,35 +32,35 @@ Faults check_service(const Patient& patient) {
   return {};
 }
 
-Faults check_settings(const Patient& patient) {
-  if (patient.settings_fault) throw Error(*patient.settings_fault);
-  if (!patient.status_if_running && access(default_credentials_path, R_OK) == 0) {
+Faults check_settings(const Facts& facts) {
+  if (facts.settings_fault) throw Error(*facts.settings_fault);
+  if (!facts.status_if_running && access(default_credentials_path, R_OK) == 0) {
     load_credentials(default_credentials_path);
   }
   return {};
 }
 
-Faults check_routes(const Patient& patient) {
-  if (patient.status_if_running) return {};
-  const std::set<int> ours = patient.pod_indexes();
-  const auto route = find_overlap(patient.settings().subnet, ours, patient.kernel);
+Faults check_routes(const Facts& facts) {
+  if (facts.status_if_running) return {};
+  const std::set<int> ours = facts.pod_indexes();
+  const auto route = find_overlap(facts.settings().subnet, ours, facts.kernel);
   if (!route) return {};
-  return {{fmt::format("{} overlaps {}", patient.settings().subnet, *route),
+  return {{fmt::format("{} overlaps {}", facts.settings().subnet, *route),
            "choose another subnet with `direct-attach-setup install`, or remove that route"}};
 }
 
-Faults check_exposure(const Patient& patient) {
-  const std::set<int> ours = patient.pod_indexes();
-  if (patient.status_if_running) return {};
-  if (geteuid() != 0) throw Unknowable{"only root can read the firewall"};
-  const auto warning = find_exposure(patient.kernel, ours);
+Faults check_exposure(const Facts& facts) {
+  const std::set<int> ours = facts.pod_indexes();
+  if (facts.status_if_running) return {};
+  if (geteuid() != 0) throw CannotCheck{"only root can read the firewall"};
+  const auto warning = find_exposure(facts.kernel, ours);
   return warning ? Faults{{warning->message, warning->fix}} : Faults();
 }
 
-Faults check_ports(const Patient& patient) {
-  if (patient.status_if_running) return {};
+Faults check_ports(const Facts& facts) {
+  if (facts.status_if_running) return {};
   Faults faults;
-  for (const uint16_t port : forwarded_ports(patient.settings(), std::nullopt)) {
+  for (const uint16_t port : forwarded_ports(facts.settings(), std::nullopt)) {
     for (const Listener& other : listeners_on("tcp", port)) {
       faults.push_back({fmt::format("{} listens on port {}",
                                     other.program.empty() ? "a program" : other.program, port),
@@ -71,10 +71,10 @@ Faults check_ports(const Patient& patient) {
 }
 
 /// The daemon hears servers on the wire, but not one on this host.
-Faults check_dhcp_servers(const Patient& patient) {
+Faults check_dhcp_servers(const Facts& facts) {
   std::set<std::string> causes;
   for (const Listener& server : listeners_on("udp", 67)) {
-    for (const KernelLink* link : patient.pod_devices()) {
+    for (const KernelLink* link : facts.pod_devices()) {
       const auto names_link = [&](const std::string& word) {
         return word == link->name || word.ends_with("=" + link->name);
       };
@@ -90,17 +90,17 @@ Faults check_dhcp_servers(const Patient& patient) {
   Faults faults;
   for (const std::string& cause : causes)
     faults.push_back({cause, "stop it, or take that link out of its configuration"});
-  if (faults.empty()) patient.status();
+  if (faults.empty()) facts.status();
   return faults;
 }
 
-Faults check_vendor_unit(const Patient& /*patient*/) {
+Faults check_vendor_unit(const Facts& /*facts*/) {
   if (!has_vendor_unit()) return {};
   return {{fmt::format("{} is the vendor's, and hides ours", vendor_unit_path),
            "take over from it with `direct-attach-setup install`"}};
 }
 
-Faults check_rack_tool(const Patient& /*patient*/) {
+Faults check_rack_tool(const Facts& /*facts*/) {
   std::set<std::string> users;
   if (const passwd* caller = getpwuid(getuid())) users.insert(caller->pw_name);
   if (const char* caller = std::getenv("SUDO_USER")) users.insert(caller);

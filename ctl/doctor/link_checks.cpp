@@ -7,16 +7,15 @@
 #include "ctl/survey/ports.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/peek.hpp"
-#include "ctl/views/progress.hpp"
 
 namespace gcipu {
 namespace {
 
-Faults check_carriers(const Patient& patient) {
-  if (patient.status_if_running) return {};
+Faults check_carriers(const Facts& facts) {
+  if (facts.status_if_running) return {};
   Faults faults;
-  for (const std::string& name : pod_links(patient.settings())) {
-    const KernelLink* link = patient.kernel.find(name);
+  for (const std::string& name : pod_links(facts.settings())) {
+    const KernelLink* link = facts.kernel.find(name);
     if (link == nullptr) {
       faults.push_back({"this host has no link named " + name,
                         "name another with `direct-attach-setup install`"});
@@ -29,11 +28,11 @@ Faults check_carriers(const Patient& patient) {
   return faults;
 }
 
-Faults check_speeds(const Patient& patient) {
-  const auto rdma = patient.rdma_devices();
+Faults check_speeds(const Facts& facts) {
+  const auto rdma = facts.rdma_devices();
   Faults faults;
   bool measured = false;
-  for (const KernelLink* link : patient.pod_devices()) {
+  for (const KernelLink* link : facts.pod_devices()) {
     const int64_t wanted = contains(rdma, link) ? 100000 : 1000;
     const auto speed = parse_integer(peek(fmt::format("/sys/class/net/{}/speed", link->name)));
     if (!link->carrier || speed.value_or(0) <= 0) continue;
@@ -43,35 +42,33 @@ Faults check_speeds(const Patient& patient) {
         {fmt::format("{} runs at {} Mb/s, not {}", link->name, *speed, wanted),
          fmt::format("reseat or replace its cable, and see `ethtool {}`", link->name)});
   }
-  if (!measured) throw Unknowable{"no link reports a speed"};
+  if (!measured) throw CannotCheck{"no link reports a speed"};
   return faults;
 }
 
-Faults check_mtus(const Patient& patient) {
+Faults check_mtus(const Facts& facts) {
   constexpr int small = 64;
   constexpr int above_any_mtu = 10000;
   Faults faults;
   bool probed = false;
-  for (const Json& unit : member(patient.status(), "units")) {
-    const Json& rnic = member(unit, "rnic");
-    const KernelLink* link = patient.kernel.find(string_member(rnic, "link"));
-    const auto address = Ipv4::parse(string_member(rnic, "address"));
+  for (const api::Unit& unit : facts.status().units) {
+    const KernelLink* link = facts.kernel.find(unit.rnic.link.value_or(""));
     const auto answers = [&](int bytes) {
-      return answers_echo(link->name, patient.control_path, *address, bytes);
+      return answers_echo(link->name, facts.control_path, unit.rnic.address.value(), bytes);
     };
-    if (link == nullptr || !is_up(rnic) || !answers(small)) continue;
+    if (link == nullptr || !is_up(unit.rnic) || !answers(small)) continue;
     probed = true;
     const bool takes_ours = answers(link->mtu);
     // The answer comes back in fragments of the machine's own MTU.
     if (takes_ours && answers(above_any_mtu)) continue;
-    faults.push_back({fmt::format("unit {}'s RNIC has a {} MTU than the {} of {}, which hangs RDMA",
-                                  to_text(member(unit, "unit")), takes_ours ? "larger" : "smaller",
-                                  link->mtu, link->name),
-                      "set \"rdma_mtu\" to the machine's own MTU, which `rack_tool run-command -d "
-                      "gw -c 'ip link'` shows, and run `gcctl reload --allow-disruption`; a "
-                      "machine may ignore the MTU that DHCP gives it"});
+    faults.push_back(
+        {fmt::format("unit {}'s RNIC has a {} MTU than the {} of {}, which hangs RDMA", unit.unit,
+                     takes_ours ? "larger" : "smaller", link->mtu, link->name),
+         "set \"rdma_mtu\" to the machine's own MTU, which `rack_tool run-command -d "
+         "gw -c 'ip link'` shows, and run `gcctl reload --allow-disruption`; a "
+         "machine may ignore the MTU that DHCP gives it"});
   }
-  if (!probed) throw Unknowable{"no RNIC answers a ping"};
+  if (!probed) throw CannotCheck{"no RNIC answers a ping"};
   return faults;
 }
 
@@ -80,7 +77,7 @@ bool has_roce_v2_gid(const std::string& device, Ipv4 address) {
                                   address.value >> 16, address.value & 0xffff);
   for (const std::string& port : names_in(device + "/ports")) {
     const std::string folder = fmt::format("{}/ports/{}", device, port);
-    if (!exists(folder + "/gid_attrs")) throw Unknowable{"this kernel does not show a GID's type"};
+    if (!exists(folder + "/gid_attrs")) throw CannotCheck{"this kernel does not show a GID's type"};
     for (const std::string& index : names_in(folder + "/gids")) {
       if (peek(fmt::format("{}/gids/{}", folder, index)) == wanted &&
           peek(fmt::format("{}/gid_attrs/types/{}", folder, index)) == "RoCE v2") {
@@ -91,9 +88,9 @@ bool has_roce_v2_gid(const std::string& device, Ipv4 address) {
   return false;
 }
 
-Faults check_rdma(const Patient& patient) {
+Faults check_rdma(const Facts& facts) {
   Faults faults;
-  for (const KernelLink* link : patient.rdma_devices()) {
+  for (const KernelLink* link : facts.rdma_devices()) {
     const std::string device = rdma_device_of(link->name);
     if (device.empty()) {
       faults.push_back(
@@ -112,10 +109,10 @@ Faults check_rdma(const Patient& patient) {
   return faults;
 }
 
-Faults check_managers(const Patient& patient) {
-  const Claims claims = read_claims(patient.kernel);
+Faults check_managers(const Facts& facts) {
+  const Claims claims = read_claims(facts.kernel);
   Faults faults;
-  for (const KernelLink* link : patient.pod_devices()) {
+  for (const KernelLink* link : facts.pod_devices()) {
     if (!claims.contains(link->name)) continue;
     for (const Claim& claim : claims.at(link->name)) {
       faults.push_back(

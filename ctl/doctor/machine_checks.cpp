@@ -1,18 +1,25 @@
 #include "ctl/doctor/checks.hpp"
 #include "ctl/views/progress.hpp"
-#include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {
 
+bool is_still_coming(const api::Unit& unit) {
+  const auto is_booting = [&](api::Role role) {
+    const auto part = part_in(unit, role);
+    return address_of(part) && part->state == api::PartState::booting;
+  };
+  return unit.state == api::UnitState::incomplete ||
+         (unit.state == api::UnitState::degraded && std::ranges::any_of(all_roles, is_booting));
+}
+
 /// The daemon warns of a part that has gone, but not of one that has yet to come.
-Faults check_parts(const Patient& patient) {
+Faults check_parts(const Facts& facts) {
   Faults faults;
-  for (const Json& unit : member(patient.status(), "units")) {
-    const bool is_booting = lacking(unit).find("booting") != std::string::npos;
-    if (lacking(unit).empty() || (member(unit, "state") != "incomplete" && !is_booting)) continue;
-    faults.push_back({fmt::format("unit {}: {}", shown(unit, "unit"), lacking(unit)),
-                      "check " + cable_to_check(unit, patient.status())});
+  for (const api::Unit& unit : facts.status().units) {
+    if (!is_still_coming(unit)) continue;
+    faults.push_back({fmt::format("unit {}: {}", unit.unit, lacking(unit)),
+                      "check " + cable_to_check(unit, facts.status())});
   }
   return faults;
 }
@@ -25,18 +32,18 @@ std::vector<Check> machine_checks() {
        "every part of every machine answers",
        check_parts,
        {"part-down", "unit-off", "new-machine"}},
-      {"cables", "each RDMA cable is in its own link", only_the_daemon_knows, {"cables-swapped"}},
+      {"cables", "each RDMA cable is in its own link", only_warnings, {"cables-swapped"}},
       {"unassigned",
        "every part is in a unit",
-       only_the_daemon_knows,
+       only_warnings,
        {"unassigned", "stranger", "no-serial", "duplicate-serial"}},
       {"passwords",
        "each BMC takes its password",
-       only_the_daemon_knows,
+       only_warnings,
        {"no-password", "password-refused", "password-change-required"}},
       {"certificates",
        "each part has the keys that were pinned",
-       only_the_daemon_knows,
+       only_warnings,
        {"certificate-changed", "ssh-key-changed"}},
   };
 }

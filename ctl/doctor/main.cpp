@@ -9,40 +9,35 @@
 namespace gcipu {
 namespace {
 
-Patient admit(const std::string& settings_path, const std::string& socket, Client& client) {
-  Patient patient{
+Facts gather_facts(const std::string& settings_path, const std::string& socket, Client& client) {
+  Facts facts{
       .control_path = socket, .kernel = Netlink().dump(), .status_if_running = status_from(client)};
   try {
-    patient.settings_if_good = load_settings(settings_path);
+    facts.settings_if_good = load_settings(settings_path);
   } catch (const Error& error) {
-    patient.settings_fault = error;
+    facts.settings_fault = error;
   }
-  return patient;
+  return facts;
 }
 
-size_t count_of(const Json& results, const char* verdict) {
-  const auto has_it = [&](const Json& result) { return member(result, "result") == verdict; };
-  return static_cast<size_t>(std::count_if(results.begin(), results.end(), has_it));
-}
-
-void show(const Json& results) {
-  for (const Json& result : results) {
-    const std::string name = shown(result, "name");
-    if (member(result, "result") == "pass") {
-      fmt::print("{} {:<18} {}\n", paint("pass", Tone::good), name, shown(result, "claim"));
-    } else if (member(result, "result") == "skip") {
-      fmt::print("{} {:<18} {}\n", paint("skip", Tone::faint), name,
-                 shown(result, "skipped_because"));
+void show(const Findings& findings) {
+  for (const CheckResult& check : findings.checks) {
+    if (check.result == Verdict::pass) {
+      fmt::print("{} {:<18} {}\n", paint("pass", Tone::good), check.name, check.claim);
+    } else if (check.result == Verdict::skip) {
+      fmt::print("{} {:<18} {}\n", paint("skip", Tone::faint), check.name,
+                 shown(check.skipped_because));
     } else {
-      fmt::print("{} {}\n", paint("FAIL", Tone::bad), name);
+      fmt::print("{} {}\n", paint("FAIL", Tone::bad), check.name);
     }
-    for (const Json& fault : member(result, "faults")) {
-      fmt::print("{}{}", wrap("     ", shown(fault, "message")),
-                 wrap("     Fix: ", shown(fault, "fix")));
-    }
+    for (const Fault& fault : check.faults)
+      fmt::print("{}{}", wrap("     ", shown(fault.message)), wrap("     Fix: ", shown(fault.fix)));
   }
-  fmt::print("\n{} passed, {} failed, {} skipped.\n", count_of(results, "pass"),
-             count_of(results, "fail"), count_of(results, "skip"));
+  const auto count = [&](Verdict verdict) {
+    return std::ranges::count(findings.checks, verdict, &CheckResult::result);
+  };
+  fmt::print("\n{} passed, {} failed, {} skipped.\n", count(Verdict::pass), count(Verdict::fail),
+             count(Verdict::skip));
 }
 
 }  // namespace
@@ -63,16 +58,14 @@ int main(int argc, char** argv) try {
   app.add_flag("--json", as_json);
   return run_tool(app, argc, argv, [&] {
     const auto client = client_for(use_bus ? "" : socket);
-    const Patient patient = admit(settings, socket, *client);
-    const Json results = examine(patient);
-    const bool healthy = count_of(results, "fail") == 0;
-    const Json findings{{"healthy", healthy}, {"checks", results}};
-    as_json ? fmt::print("{}\n", to_text(findings, 2)) : show(results);
+    const Facts facts = gather_facts(settings, socket, *client);
+    const Findings findings = run_checks(facts);
+    as_json ? fmt::print("{}\n", to_text(encode(findings), 2)) : show(findings);
     if (!report.empty()) {
-      write_report(report, settings, patient, findings, *client);
+      write_report(report, settings, facts, findings, *client);
       if (!as_json) fmt::print("The report is {}\n", report);
     }
-    return healthy ? 0 : 1;
+    return findings.healthy ? 0 : 1;
   });
 } catch (const std::exception& error) {
   std::fprintf(stderr, "gcctl: %s\n", error.what());

@@ -2,11 +2,8 @@
 
 #include "common/sockets.hpp"
 #include "common/text.hpp"
-#include "ctl/client/client.hpp"
 #include "ctl/doctor/checks.hpp"
 #include "ctl/system/peek.hpp"
-#include "ctl/views/progress.hpp"
-#include "ctl/views/views.hpp"
 #include "ctl/vipu/partition_file.hpp"
 
 namespace gcipu {
@@ -16,45 +13,44 @@ constexpr uint16_t controller_port = 8090;
 constexpr uint16_t ipuof_port = 50052;
 constexpr const char* run_install = "run `direct-attach-setup install`";
 
-bool accepts(const Patient& patient, const Json& part, uint16_t port, const std::string& link) {
-  const Endpoint target{Ipv4::parse(string_member(part, "address")).value(), port};
-  return static_cast<bool>(connect_as_user(target, link, patient.control_path, 2000));
+bool accepts(const Facts& facts, const api::Part& part, uint16_t port, const std::string& link) {
+  const Endpoint target{part.address.value(), port};
+  return static_cast<bool>(connect_as_user(target, link, facts.control_path, 2000));
 }
 
-Faults check_controller(const Patient& patient) {
-  const std::string link = management_link(patient.status());
-  for (const Json& unit : member(patient.status(), "units")) {
-    if (member(unit, "master") != true || !is_up(member(unit, "gateway"))) continue;
-    if (accepts(patient, member(unit, "gateway"), controller_port, link)) return {};
-    return {{fmt::format("no V-IPU controller answers on unit {}'s gateway, port {}",
-                         shown(unit, "unit"), controller_port),
+Faults check_controller(const Facts& facts) {
+  const std::string link = management_link(facts.status());
+  for (const api::Unit& unit : facts.status().units) {
+    if (!unit.master || !is_up(unit.gateway)) continue;
+    if (accepts(facts, *unit.gateway, controller_port, link)) return {};
+    return {{fmt::format("no V-IPU controller answers on unit {}'s gateway, port {}", unit.unit,
+                         controller_port),
              run_install}};
   }
-  throw Unknowable{"the master's gateway does not answer"};
+  throw CannotCheck{"the master's gateway does not answer"};
 }
 
-Faults check_ipuof(const Patient& patient) {
+Faults check_ipuof(const Facts& facts) {
   Faults faults;
   bool tried = false;
-  for (const Json& unit : member(patient.status(), "units")) {
-    const Json& rnic = member(unit, "rnic");
-    if (!is_up(rnic) || member(unit, "state") == "disabled") continue;
+  for (const api::Unit& unit : facts.status().units) {
+    const api::Rnic& rnic = unit.rnic;
+    if (!is_up(rnic) || is_disabled(unit)) continue;
     tried = true;
-    if (accepts(patient, rnic, ipuof_port, string_member(rnic, "link"))) continue;
+    if (accepts(facts, rnic, ipuof_port, rnic.link.value_or(""))) continue;
     faults.push_back(
-        {fmt::format("IPUoF does not answer on unit {}'s RNIC, port {}", shown(unit, "unit"),
-                     ipuof_port),
-         fmt::format("if there is a partition, run `gcctl power cycle {}`; otherwise {}",
-                     shown(unit, "unit"), run_install)});
+        {fmt::format("IPUoF does not answer on unit {}'s RNIC, port {}", unit.unit, ipuof_port),
+         fmt::format("if there is a partition, run `gcctl power cycle {}`; otherwise {}", unit.unit,
+                     run_install)});
   }
-  if (!tried) throw Unknowable{"no RNIC answers"};
+  if (!tried) throw CannotCheck{"no RNIC answers"};
   return faults;
 }
 
-Faults check_partition(const Patient& patient) {
+Faults check_partition(const Facts& facts) {
   const auto names = partition_files();
   if (names.empty() && std::getenv("IPUOF_VIPU_API_HOST") != nullptr)
-    throw Unknowable{"IPUOF_VIPU_API_HOST is set, so Poplar asks the controller"};
+    throw CannotCheck{"IPUOF_VIPU_API_HOST is set, so Poplar asks the controller"};
   if (names.size() != 1) {
     return {{fmt::format("{} holds {}, and Poplar needs one", partition_folder,
                          counted(names.size(), "file")),
@@ -68,12 +64,12 @@ Faults check_partition(const Patient& patient) {
     return {{printable(item) + " is not readable by all",
              fmt::format("run `chmod {:04o} {}`", needed, printable(shell_word(item)))}};
   }
-  const std::string fault = check_partition_file(peek(path), patient.status()).fault;
+  const std::string fault = check_partition_file(peek(path), facts.status()).fault;
   return fault.empty() ? Faults()
                        : Faults{{fmt::format("{} {}", printable(path), fault), run_install}};
 }
 
-Faults check_variables(const Patient& /*patient*/) {
+Faults check_variables(const Facts& /*facts*/) {
   Faults faults;
   const auto look = [&](std::string_view setting, const std::string& place) {
     // IPUOF_VIPU_API_* is not looked for, since a scheduler gives each job its partition that way.

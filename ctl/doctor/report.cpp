@@ -34,16 +34,16 @@ Words passwords() {
   return found;
 }
 
-Files gather(const std::string& settings_path, const Patient& patient, const Json& findings,
+Files gather(const std::string& settings_path, const Facts& facts, const Findings& findings,
              Client& client) {
-  Files files{{"doctor.json", to_text(findings, 2)},
+  Files files{{"doctor.json", to_text(encode(findings), 2)},
               {"version", product_version()},
               {"os-release", peek("/etc/os-release")}};
   // A file that is not valid settings may be anything, the credentials included.
-  if (patient.settings_if_good) files["settings.json"] = peek(settings_path);
-  if (patient.status_if_running) {
-    files["status.json"] = to_text(patient.status(), 2);
-    files["leases.json"] = to_text(client.call("ListLeases"), 2);
+  if (facts.settings_if_good) files["settings.json"] = peek(settings_path);
+  if (facts.status_if_running) {
+    files["status.json"] = to_text(client.call_for_json(api::GetStatus{}), 2);
+    files["leases.json"] = to_text(client.call_for_json(api::ListLeases{}), 2);
   }
   const std::map<std::string, Words> commands{
       {"addresses", {"ip", "-d", "-s", "address"}},
@@ -96,10 +96,10 @@ std::string pack(const Files& files) {
 
 }  // namespace
 
-void write_report(const std::string& path, const std::string& settings_path, const Patient& patient,
-                  const Json& findings, Client& client) {
+void write_report(const std::string& path, const std::string& settings_path, const Facts& facts,
+                  const Findings& findings, Client& client) {
   if (exists(path)) throw Error(path + " exists", "give another name, or remove it");
-  Files files = gather(settings_path, patient, findings, client);
+  Files files = gather(settings_path, facts, findings, client);
   for (const std::string& password : passwords()) {
     for (auto& [name, content] : files) blot_out(content, password);
   }

@@ -68,9 +68,9 @@ Faults find_denials() {
   return faults;
 }
 
-Faults check_selinux(const Patient& /*patient*/) {
+Faults check_selinux(const Facts& /*facts*/) {
   if (!has_selinux()) return {};
-  if (geteuid() != 0) throw Unknowable{"only root can read SELinux's log"};
+  if (geteuid() != 0) throw CannotCheck{"only root can read SELinux's log"};
   const Words paths{"/etc/gc-ipu-network", default_state_dir, "/usr/lib/gc-ipu-network",
                     "/usr/sbin/gc-ipu-networkd", "/etc/ipuof.conf.d"};
   Faults faults = find_denials();

@@ -14,29 +14,31 @@ namespace gcipu {
 namespace {
 
 using Type = Argument::Type;
-using View = std::string (*)(const Json&);
-
-std::string message_view(const Json& reply) {
-  std::string text = shown(reply, "message") + ".";
+std::string message_view(const api::Done& reply) {
+  std::string text = shown(reply.message) + ".";
   text.front() = static_cast<char>(std::toupper(text.front()));
   return wrap("", text);
 }
 
-void print(const Invocation& invocation, const Json& reply, View view) {
-  fmt::print("{}", invocation.as_json ? to_text(reply, 2) + "\n" : view(reply));
+template <typename Reply>
+void print(const Invocation& invocation, const Json& reply, std::string (*view)(const Reply&)) {
+  fmt::print("{}", invocation.as_json ? to_text(reply, 2) + "\n" : view(decode<Reply>(reply)));
 }
 
-/// Calls a method with the verb's arguments and any `fixed` ones, and shows the reply.
-auto calling(const char* method, View view = message_view, const Json& fixed = Json::object()) {
+/// Calls a method with `request` and the verb's arguments, and shows the reply.
+template <typename M>
+auto calling(const M& request, std::string (*view)(const typename M::Reply&) = message_view) {
   return [=](const Invocation& invocation) {
-    Json parameters = invocation.arguments;
-    parameters.update(fixed);
-    print(invocation, invocation.client.call(method, parameters), view);
+    M filled = request;
+    decode(invocation.arguments, filled);
+    print(invocation, invocation.client.call_for_json(filled), view);
     return 0;
   };
 }
 
-std::string ports_view(const Json& reply) { return forwarding_view(member(reply, "forwarding")); }
+std::string ports_view(const api::GetForwarding::Reply& reply) {
+  return forwarding_view(reply.forwarding);
+}
 
 int wait(const Invocation& invocation) {
   const Json& timeout = member(invocation.arguments, "timeout");
@@ -47,18 +49,19 @@ int wait(const Invocation& invocation) {
 
 int watch(const Invocation& invocation) {
   invocation.client.watch([&](const Json& event) {
-    fmt::print("{}", invocation.as_json ? to_text(event) + "\n" : event_view(event));
+    fmt::print("{}",
+               invocation.as_json ? to_text(event) + "\n" : event_view(decode<api::Event>(event)));
     std::fflush(stdout);
   });
   return 0;
 }
 
 int reload(const Invocation& invocation) {
-  const Json reply = invocation.client.call("Reload", invocation.arguments);
+  const Json reply = invocation.client.call_for_json(decode<api::Reload>(invocation.arguments));
   print(invocation, reply, message_view);
   std::string changes;
-  for (const Json& change : member(reply, "pending")) {
-    changes += "\n  " + printable(change.get<std::string>());
+  for (const std::string& change : decode<api::Reload::Reply>(reply).pending) {
+    changes += "\n  " + printable(change);
   }
   if (changes.empty()) return 0;
   print_error("gcctl",
@@ -79,9 +82,9 @@ auto power(PowerVerb verb) {
     const auto units =
         choose_units(invocation.client, names.is_null() ? Words() : names.get<Words>());
     if (member(given, "yes") != true) confirm_power(console, verb, units);
-    const Json results =
+    const auto results =
         change_power(console, invocation.socket, verb, member(given, "hard") == true, units);
-    if (invocation.as_json) fmt::print("{}\n", to_text({{"units", results}}, 2));
+    if (invocation.as_json) fmt::print("{}\n", to_text({{"units", encode(results)}}, 2));
     return power_exit_status(results);
   };
 }
@@ -100,17 +103,18 @@ int doctor(const Invocation& invocation) {
 
 /// Works without a daemon, since that is when a version is most often wanted.
 int version(const Invocation& invocation) {
-  Json reply{{"version", product_version()}, {"daemon", nullptr}};
+  std::optional<std::string> daemon;
   try {
-    reply["daemon"] = member(invocation.client.call("GetVersion"), "version");
+    daemon = invocation.client.call(api::GetVersion{}).version;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unreachable) throw;
   }
-  print(invocation, reply, [](const Json& versions) {
-    return fmt::format(
-        "gcctl {}\ngc-ipu-networkd {}\n", shown(versions, "version"),
-        member(versions, "daemon").is_null() ? "is not running" : shown(versions, "daemon"));
-  });
+  if (invocation.as_json) {
+    fmt::print("{}\n", to_text({{"version", product_version()}, {"daemon", encode(daemon)}}, 2));
+  } else {
+    fmt::print("gcctl {}\ngc-ipu-networkd {}\n", product_version(),
+               shown(daemon.value_or("is not running")));
+  }
   return 0;
 }
 
@@ -126,27 +130,27 @@ const std::vector<Verb>& verbs() {
   // clang-format off
   static const std::vector<Verb> all{
       {"status", "Show the rack, its links, forwards and warnings", "status", {},
-       calling("GetStatus", status_view)},
+       calling(api::GetStatus{}, status_view)},
       {"wait", "Wait until the pod is ready", "wait --timeout 600",
        {{"--timeout", "timeout", Type::seconds, "Give up after S seconds, and say what is missing", "S"}},
        wait},
       {"watch", "Show events as they happen", "watch --json", {}, watch},
       {"leases", "List the DHCP bindings and counters", "leases", {},
-       calling("ListLeases", leases_view)},
+       calling(api::ListLeases{}, leases_view)},
       {"lease", "Change a binding", "lease forget 70:69:79:20:01:2a"},
       {"lease forget", "Forget a device that has gone, and free its address",
        "lease forget 70:69:79:20:01:2a", {{"MAC", "mac", Type::text, "The device's MAC"}},
-       calling("ForgetLease")},
+       calling(api::ForgetLease{})},
       {"forward", "Open, close or list the machines' web ports", "forward enable"},
       {"forward enable", "Open the ports, now and after a restart", "forward enable", {},
-       calling("SetForwarding", ports_view, {{"enabled", true}})},
+       calling(api::SetForwarding{.enabled = true}, ports_view)},
       {"forward disable", "Close the ports and every connection through them", "forward disable", {},
-       calling("SetForwarding", ports_view, {{"enabled", false}})},
+       calling(api::SetForwarding{.enabled = false}, ports_view)},
       {"forward list", "List the ports and their URLs", "forward list", {},
-       calling("GetForwarding", ports_view)},
+       calling(api::GetForwarding{}, ports_view)},
       {"unit", "Show or change one machine", "unit show 2"},
       {"unit show", "Show a unit's parts, and the evidence for them", "unit show 8204721-0071",
-       {{"UNIT", "unit", Type::text, "A number or a serial"}}, calling("GetUnit", unit_view)},
+       {{"UNIT", "unit", Type::text, "A number or a serial"}}, calling(api::GetUnit{}, unit_view)},
       {"unit assign", "Pin parts to a number, as on the machine's label",
        "unit assign 2 --serial 8204721-0071",
        {number,
@@ -154,17 +158,17 @@ const std::vector<Verb>& verbs() {
         {"--bmc-mac", "bmc_mac", Type::text, "Its BMC's MAC", "M"},
         {"--gateway-mac", "gateway_mac", Type::text, "Its gateway's MAC", "M"},
         {"--link", "link", Type::text, "The host's RDMA link that leads to it", "L"}},
-       calling("AssignUnit")},
+       calling(api::AssignUnit{})},
       {"unit unassign", "Remove the pins that `unit assign` made", "unit unassign 2", {number},
-       calling("UnassignUnit")},
+       calling(api::UnassignUnit{})},
       {"unit replace", "Give a silent unit's place to a new machine", "unit replace 2", {number},
-       calling("ReplaceUnit")},
+       calling(api::ReplaceUnit{})},
       {"unit trust", "Accept a changed certificate or key, or a stranger", "unit trust 2",
-       {{"UNIT|MAC", "target", Type::text, "A number, a serial or a MAC"}}, calling("Trust")},
+       {{"UNIT|MAC", "target", Type::text, "A number, a serial or a MAC"}}, calling(api::Trust{})},
       {"unit disable", "Leave a machine that is away out of `ready`", "unit disable 2", {number},
-       calling("SetUnitEnabled", message_view, {{"enabled", false}})},
+       calling(api::SetUnitEnabled{.enabled = false}, message_view)},
       {"unit enable", "Count a machine again", "unit enable 2", {number},
-       calling("SetUnitEnabled", message_view, {{"enabled", true}})},
+       calling(api::SetUnitEnabled{.enabled = true}, message_view)},
       {"power", "Power machines on or off, through their BMCs", "power cycle 2"},
       {"power on", "Power on, and wait until they are ready", "power on --all", power_arguments,
        power(PowerVerb::on)},
@@ -173,7 +177,7 @@ const std::vector<Verb>& verbs() {
       {"power cycle", "Power off, and on again", "power cycle 2 --yes", power_arguments,
        power(PowerVerb::cycle)},
       {"discover", "Probe again now, and retry a refused password once", "discover", {},
-       calling("Discover")},
+       calling(api::Discover{})},
       {"reload", "Read the settings and credentials again", "reload --allow-disruption",
        {{"--allow-disruption", "allow_disruption", Type::flag,
          "Also move addresses and MTUs; this stops jobs"}},

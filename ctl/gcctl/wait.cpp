@@ -4,6 +4,7 @@
 
 #include "common/clock.hpp"
 #include "common/text.hpp"
+#include "ctl/client/client.hpp"
 #include "ctl/views/progress.hpp"
 #include "ctl/views/views.hpp"
 
@@ -18,18 +19,17 @@ constexpr auto poll_interval = 100ms;
 constexpr auto patience_at_first = 2s;
 constexpr auto patience_later = 30s;
 
-void explain_timeout(const Json& status, double seconds) {
+void explain_timeout(const api::Status& status, double seconds) {
   std::string text =
       fmt::format("gcctl: the pod is not ready after {} s: {}\n", seconds, readiness(status));
-  for (const Json& unit : member(status, "units")) {
+  for (const api::Unit& unit : status.units) {
     const std::string missing = lacking(unit);
-    if (!missing.empty()) text += fmt::format("  unit {}: {}\n", shown(unit, "unit"), missing);
+    if (!missing.empty()) text += fmt::format("  unit {}: {}\n", unit.unit, missing);
   }
-  for (const Json& warning : member(status, "warnings")) {
-    text +=
-        wrap("  Warning: ", shown(warning, "message")) + wrap("      Fix: ", shown(warning, "fix"));
+  for (const api::Warning& warning : status.warnings) {
+    text += wrap("  Warning: ", shown(warning.message)) + wrap("      Fix: ", shown(warning.fix));
   }
-  if (member(status, "warnings").empty()) {
+  if (status.warnings.empty()) {
     text += wrap("  Fix: ", "check each machine's power and cables; a boot can take minutes");
   }
   fmt::print(stderr, "{}", text);
@@ -44,15 +44,16 @@ int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool as_
   for (;; std::this_thread::sleep_for(poll_interval)) {
     const Seconds elapsed = Clock::now() - start;
     const bool timed_out = timeout_seconds && elapsed.count() >= *timeout_seconds;
-    Json status;
+    Json reply;
     try {
-      status = client.call("GetStatus");
+      reply = client.call_for_json(api::GetStatus{});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::unreachable || timed_out || Clock::now() > give_up) throw;
       continue;
     }
     give_up = Clock::now() + patience_later;
-    const bool ready = member(status, "state") == "ready";
+    const auto status = decode<api::Status>(reply);
+    const bool ready = is_ready(status);
     for (const std::string& line : progress.changes(status)) {
       if (!as_json)
         fmt::print("{} {}\n", paint(fmt::format("{:6.1f}s", elapsed.count()), Tone::faint), line);
@@ -60,7 +61,7 @@ int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool as_
     std::fflush(stdout);
     if (!ready && !timed_out) continue;
 
-    if (as_json) fmt::print("{}\n", to_text(status, 2));
+    if (as_json) fmt::print("{}\n", to_text(reply, 2));
     if (!ready) {
       explain_timeout(status, *timeout_seconds);
     } else if (!as_json) {

@@ -18,14 +18,14 @@ constexpr auto boot_limit = 10min;
 
 class Switch {
  public:
-  Switch(Console& console, const std::string& socket, const Json& unit)
+  Switch(Console& console, const std::string& socket, const api::Unit& unit)
       : console_(console),
         client_(client_for(socket)),
-        unit_(shown(unit, "unit")),
-        bmc_(member(member(unit, "bmc"), "mac")) {}
+        unit_(std::to_string(unit.unit)),
+        bmc_(mac_of(unit.bmc)) {}
 
   void turn_off(bool hard) {
-    if (!is_off()) client_->call("SetPower", {{"target", unit_}, {"on", false}, {"hard", hard}});
+    if (!is_off()) client_->call(api::SetPower{.target = unit_, .on = false, .hard = hard});
     if (!poll_until(shutdown_limit, [&] { return is_off(); })) {
       throw Error("it is still on after three minutes",
                   hard ? "check its BMC" : "try again with --hard");
@@ -35,34 +35,32 @@ class Switch {
 
   void turn_on() {
     if (is_running()) return say("on");
-    client_->call("SetPower", {{"target", unit_}, {"on", true}});
+    client_->call(api::SetPower{.target = unit_, .on = true});
     say("booting");
     if (!poll_until(boot_limit, [&] { return is_running(); })) {
-      throw Error("after ten minutes: " + lacking(member(details(), "unit")), "see `gcctl status`");
+      throw Error("after ten minutes: " + lacking(details().unit), "see `gcctl status`");
     }
     say("on");
   }
 
  private:
   /// Consent was given for a machine, and its number may have gone to another since.
-  Json details() const {
-    Json now = client_->call("GetUnit", {{"unit", unit_}});
-    if (member(member(member(now, "unit"), "bmc"), "mac") != bmc_)
+  api::UnitDetails details() const {
+    api::UnitDetails now = client_->call(api::GetUnit{unit_});
+    if (mac_of(now.unit.bmc) != bmc_)
       throw Error("it is another machine now than when you asked", "see `gcctl status`");
     return now;
   }
 
   bool is_off() const {
-    const Json now = details();
-    const Json& unit = member(now, "unit");
-    return member(now, "power") == "off" && is_up(member(unit, "bmc")) &&
-           !is_up(member(unit, "gateway")) && !is_up(member(unit, "rnic"));
+    const api::UnitDetails now = details();
+    return now.power == api::Power::off && is_up(now.unit.bmc) && !is_up(now.unit.gateway) &&
+           !is_up(now.unit.rnic);
   }
 
   bool is_running() const {
-    const Json now = details();
-    return member(now, "power") != "off" && is_up(member(member(now, "unit"), "gateway")) &&
-           is_up(member(member(now, "unit"), "rnic"));
+    const api::UnitDetails now = details();
+    return now.power != api::Power::off && is_up(now.unit.gateway) && is_up(now.unit.rnic);
   }
 
   void say(const char* state) { console_.progress(fmt::format("unit {}: {}", unit_, state)); }
@@ -70,15 +68,15 @@ class Switch {
   Console& console_;
   std::unique_ptr<Client> client_;
   std::string unit_;
-  Json bmc_;
+  std::optional<Mac> bmc_;
 };
 
 }  // namespace
 
-void confirm_power(Console& console, PowerVerb verb, const std::vector<Json>& units) {
+void confirm_power(Console& console, PowerVerb verb, const std::vector<api::Unit>& units) {
   if (verb == PowerVerb::on) return;
   Words numbers;
-  for (const Json& unit : units) numbers.push_back(shown(unit, "unit"));
+  for (const api::Unit& unit : units) numbers.push_back(shown(unit.unit));
   const auto question =
       fmt::format("Stop any job on unit{} {}, and power {}?", units.size() > 1 ? "s" : "",
                   join(numbers), verb == PowerVerb::off ? "off" : "cycle");
@@ -87,32 +85,29 @@ void confirm_power(Console& console, PowerVerb verb, const std::vector<Json>& un
   }
 }
 
-Json change_power(Console& console, const std::string& socket, PowerVerb verb, bool hard,
-                  const std::vector<Json>& units) {
+std::vector<PowerResult> change_power(Console& console, const std::string& socket, PowerVerb verb,
+                                      bool hard, const std::vector<api::Unit>& units) {
   outlive_terminal();
-  std::vector<Json> results(units.size());
+  std::vector<PowerResult> results(units.size());
   in_parallel(units.size(), [&](size_t i) {
-    const std::string unit = shown(units[i], "unit");
-    results[i] = {{"unit", member(units[i], "unit")}, {"power", nullptr}, {"error", nullptr}};
+    results[i].unit = units[i].unit;
     try {
       Switch machine(console, socket, units[i]);
       if (verb != PowerVerb::on) machine.turn_off(hard);
       if (verb != PowerVerb::off) machine.turn_on();
-      results[i]["power"] = verb == PowerVerb::off ? "off" : "on";
+      results[i].power = verb == PowerVerb::off ? api::Power::off : api::Power::on;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::not_permitted || error.kind() == ErrorKind::unreachable) throw;
-      console.report("unit " + unit, error);
-      results[i]["error"] = error_json(error);
+      console.report(fmt::format("unit {}", units[i].unit), error);
+      results[i].error = error;
     }
   });
   return results;
 }
 
-int power_exit_status(const Json& results) {
-  return std::all_of(results.begin(), results.end(),
-                     [](const Json& r) { return member(r, "error").is_null(); })
-             ? 0
-             : 1;
+int power_exit_status(const std::vector<PowerResult>& results) {
+  return std::ranges::any_of(results, [](const PowerResult& r) { return r.error.has_value(); }) ? 1
+                                                                                                : 0;
 }
 
 }  // namespace gcipu

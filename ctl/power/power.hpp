@@ -11,13 +11,21 @@ namespace gcipu {
 enum class PowerVerb { on, off, cycle };
 
 /// Off and cycle need a yes. Throws Error without one.
-void confirm_power(Console& console, PowerVerb verb, const std::vector<Json>& units);
+void confirm_power(Console& console, PowerVerb verb, const std::vector<api::Unit>& units);
 
-/// On all the units at once, each until its new state is seen. One item for each: its unit, and its
-/// state or an error. Throws Error only for what would fail them all alike.
-Json change_power(Console& console, const std::string& socket, PowerVerb verb, bool hard,
-                  const std::vector<Json>& units);
+/// Either the state that a unit has reached, or why it has not.
+struct PowerResult {
+  int unit = 0;
+  std::optional<api::Power> power;
+  std::optional<Error> error;
+};
+BOOST_DESCRIBE_STRUCT(PowerResult, (), (unit, power, error))
 
-int power_exit_status(const Json& results);
+/// Switches all the units at once, and waits until each is seen in its new state. Throws Error
+/// only for a cause that would fail them all alike.
+std::vector<PowerResult> change_power(Console& console, const std::string& socket, PowerVerb verb,
+                                      bool hard, const std::vector<api::Unit>& units);
+
+int power_exit_status(const std::vector<PowerResult>& results);
 
 }  // namespace gcipu

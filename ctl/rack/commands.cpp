@@ -11,18 +11,20 @@
 namespace gcipu {
 namespace {
 
-std::string role_of(const std::string& device) { return device == "bmc" ? "bmc" : "gateway"; }
+api::Role role_of(const std::string& device) {
+  return device == "bmc" ? api::Role::bmc : api::Role::gateway;
+}
 
 /// Each machine's output is shown whole, as soon as it has ended. Once the command has succeeded,
 /// `confirm` throws Error or adds to that output.
-int run_everywhere(RackRun& run, const Words& roles, const std::string& command,
+int run_everywhere(RackRun& run, const std::vector<api::Role>& roles, const std::string& command,
                    const std::string& input = {},
                    const std::function<std::string(Remote&)>& confirm = {}) {
   catch_interrupts();
   const Rack rack = run.rack();
   std::vector<Remote> remotes;
-  for (const Json& unit : run.units) {
-    for (const std::string& role : roles) remotes.push_back(rack.part_of(unit, role));
+  for (const api::Unit& unit : run.units) {
+    for (const api::Role role : roles) remotes.push_back(rack.part_of(unit, role));
   }
   std::atomic<bool> failed = false;
   in_parallel(remotes.size(), [&](size_t i) {
@@ -101,7 +103,8 @@ int install_key(RackRun& run) {
         remote.name + " has stored the key, but does not accept it",
         "an old BMC takes only RSA keys: make one with `ssh-keygen -t rsa`, and give --key");
   };
-  return run_everywhere(run, {"bmc", "gateway"}, from_profile("install_key"), key + "\n", confirm);
+  return run_everywhere(run, {api::Role::bmc, api::Role::gateway}, from_profile("install_key"),
+                        key + "\n", confirm);
 }
 
 int open_shell(RackRun& run) {

@@ -54,7 +54,7 @@ struct RackRun {
 
   const RackOptions& options;
   Console console;
-  std::vector<Json> units;
+  std::vector<api::Unit> units;
   /// Reads the passwords, so only what logs in calls it.
   Rack rack() const;
   /// Throws Error if there is none.
@@ -77,7 +77,7 @@ int run_release_tool(RackRun& run, const std::string& command);
 std::optional<int> pass_on_foreign(const Words& arguments, const std::string& socket);
 
 /// --ipum NAME BMC_IP GW_IP BMC_USER BMC_PASSWORD GW_USER GW_PASSWORD
-bool is_named_by(const Json& unit, const Words& ipum);
+bool is_named_by(const api::Unit& unit, const Words& ipum);
 
 int add_release(const RackOptions& options);
 int list_releases(const RackOptions& options);

@@ -50,20 +50,21 @@ void meet_reset_bmc(RackRun& run, Remote bmc) {
 }
 
 int run_on_unit(RackRun& run, const Rack& rack, const Release& release, const std::string& command,
-                const Json& unit) {
+                const api::Unit& unit) {
   const Words* named =
       find_where(run.options.ipums, [&](const Words& ipum) { return is_named_by(unit, ipum); });
   Words arguments{command};
   append(arguments, run.options.tool_flags);
   append(arguments, machine_flag(rack, unit, named != nullptr ? named->front() : ""));
   // The release's tool knows nothing of our pins, or of a cable that is out.
-  Remote bmc = rack.part_of(unit, "bmc");
+  Remote bmc = rack.part_of(unit, api::Role::bmc);
   bmc.refresh_key();
-  if (Remote gateway = rack.part_of(unit, "gateway"); gateway.answers) gateway.refresh_key();
+  if (Remote gateway = rack.part_of(unit, api::Role::gateway); gateway.answers)
+    gateway.refresh_key();
   const Command tool = tool_command(release, arguments, ToolOutput::blotted);
   const bool resets = command == "bmc-factory-reset";
   // A BMC makes a new certificate for a new host name too.
-  if (resets || command == "hostname") rack.daemon()->call("AllowRepin", {{"target", bmc.mac}});
+  if (resets || command == "hostname") rack.daemon()->call(api::AllowRepin{bmc.mac});
   const int status = run_on_terminal(tool);
   if (status == 0 && resets) meet_reset_bmc(run, bmc);
   return status;
@@ -81,9 +82,9 @@ int run_release_tool(RackRun& run, const std::string& command) {
   if (command == "bist" || command == "bmc-factory-reset")
     run.require_consent(fmt::format("run {} on {}", command, counted(run.units.size(), "machine")));
   bool failed = false;
-  for (const Json& unit : run.units) {
+  for (const api::Unit& unit : run.units) {
     require_unlocked(rack.refreshed().status());
-    const std::string label = "unit " + shown(unit, "unit");
+    const std::string label = "unit " + shown(unit.unit);
     run.console.say(fmt::format("{}: {}, by release {}", label, command, release.version.str()),
                     Tone::strong);
     try {
@@ -105,19 +106,17 @@ std::optional<int> pass_on_foreign(const Words& arguments, const std::string& so
   if (!targets.has_config_file && targets.ipums.empty()) return std::nullopt;
   const auto client = client_for(socket);
   // Without the daemon, nobody can say that an address is not this pod's.
-  const Json status =
-      targets.ipums.empty() ? status_from(*client).value_or(Json()) : client->call("GetStatus");
-  const Json& units = member(status, "units");
+  const api::Status status = targets.ipums.empty() ? status_from(*client).value_or(api::Status{})
+                                                   : client->call(api::GetStatus{});
   bool is_foreign = targets.has_config_file;
   bool touches_pod = false;
   for (const Words& ipum : targets.ipums) {
-    is_foreign = is_foreign || std::none_of(units.begin(), units.end(),
-                                            [&](const Json& u) { return is_named_by(u, ipum); });
-    for (const Json& unit : units) {
-      for (const char* part : {"bmc", "gateway"}) {
-        const std::string address = string_member(member(unit, part), "address");
-        touches_pod = touches_pod || (!address.empty() && contains(ipum, address));
-      }
+    is_foreign = is_foreign || std::ranges::none_of(status.units, [&](const api::Unit& u) {
+                   return is_named_by(u, ipum);
+                 });
+    for (const api::Unit& unit : status.units) {
+      for (const auto address : {address_of(unit.bmc), address_of(unit.gateway)})
+        touches_pod = touches_pod || (address && contains(ipum, address->str()));
     }
   }
   if (!is_foreign) return std::nullopt;

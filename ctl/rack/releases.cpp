@@ -17,9 +17,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Releases are added before the daemon is installed.
-Json status_if_any(const RackOptions& options) {
-  return status_from(*client_for(options.socket)).value_or(Json());
+/// One item of `rack_tool release list --json`.
+struct ListedRelease {
+  Version version;
+  std::string folder;
+  std::optional<bool> in_use;
+  std::optional<Words> upgrades_from;
+};
+BOOST_DESCRIBE_STRUCT(ListedRelease, (), (version, folder, in_use, upgrades_from))
+
+/// Releases may be added before the daemon is installed.
+std::optional<api::Status> status_if_any(const RackOptions& options) {
+  return status_from(*client_for(options.socket));
 }
 
 Words read_patterns(const Words& given) {
@@ -142,28 +151,26 @@ int add_release(const RackOptions& options) {
                             shell_word(release.folder)),
                 Tone::caution);
   }
-  if (!is_in_use(release, status_if_any(options)))
+  if (!is_in_use(release, status_if_any(options).value_or(api::Status{})))
     console.say(
         fmt::format("`rack_tool release use {}` makes it the pod's.", release.version.str()));
   return 0;
 }
 
 int list_releases(const RackOptions& options) {
-  const Json status = status_if_any(options);
-  Json list = Json::array();
+  const auto status = status_if_any(options);
+  std::vector<ListedRelease> list;
   Table table({"VERSION", "IN USE", "UPGRADES FROM"});
   Words shelves;
-  for (const Release& release : releases_at_hand(status)) {
-    const bool in_use = is_in_use(release, status);
+  for (const Release& release : releases_at_hand(status.value_or(api::Status{}))) {
     const bool has_path = !release.upgrades_from.empty();
-    list.push_back({{"version", release.version.str()},
-                    {"folder", release.folder},
-                    {"in_use", status.is_null() ? Json() : Json(in_use)},
-                    {"upgrades_from", has_path ? Json(release.upgrades_from) : Json()}});
+    ListedRelease& item = list.emplace_back(ListedRelease{release.version, release.folder});
+    if (status) item.in_use = is_in_use(release, *status);
+    if (has_path) item.upgrades_from = release.upgrades_from;
     table.add({{release.version.str()},
-               {in_use             ? "yes"
-                : status.is_null() ? "unknown"
-                                   : "",
+               {!status        ? "unknown"
+                : *item.in_use ? "yes"
+                               : "",
                 Tone::good},
                {has_path ? join(release.upgrades_from) : "unchecked"}});
     const std::string shelf = printable(fs::path(release.folder).parent_path().string(), 400);
@@ -171,7 +178,7 @@ int list_releases(const RackOptions& options) {
   }
   Console console(stdout);
   if (options.as_json) {
-    console.show(to_text(list, 2));
+    console.show(to_text(encode(list), 2));
   } else if (list.empty()) {
     console.say(
         fmt::format("There is no release in {}. To add one, {}.", own_shelf(), add_release_fix));
@@ -183,7 +190,7 @@ int list_releases(const RackOptions& options) {
 
 int use_release(const RackOptions& options) {
   const auto client = client_for(options.socket);
-  const Release release = find_release(options.release, client->call("GetStatus"));
+  const Release release = find_release(options.release, client->call(api::GetStatus{}));
   put_in_use(release, *client);
   Console(stdout).say(
       fmt::format("The release in use is {}. No machine changes until `rack_tool upgrade`.",
@@ -193,9 +200,9 @@ int use_release(const RackOptions& options) {
 
 int remove_release(const RackOptions& options) {
   // Only the daemon knows which is in use, so it must answer if it was ever set up.
-  const Json status = exists(default_settings_path) || exists(options.socket)
-                          ? client_for(options.socket)->call("GetStatus")
-                          : Json();
+  const api::Status status = exists(default_settings_path) || exists(options.socket)
+                                 ? client_for(options.socket)->call(api::GetStatus{})
+                                 : api::Status{};
   const Release release = find_release(options.release, status);
   if (is_in_use(release, status)) {
     throw Error(fmt::format("release {} is in use", release.version.str()),

@@ -19,10 +19,10 @@ MachineLogins logins_from(const Words& words) {
 Words unit_names(Client& client, const RackOptions& options) {
   Words names = options.units;
   if (!options.shell_unit.empty()) names = {options.shell_unit};
-  const Json units = member(client.call("GetStatus"), "units");
+  const std::vector<api::Unit> units = client.call(api::GetStatus{}).units;
   for (const Words& ipum : options.ipums) {
-    for (const Json& unit : units) {
-      if (is_named_by(unit, ipum)) names.push_back(shown(unit, "unit"));
+    for (const api::Unit& unit : units) {
+      if (is_named_by(unit, ipum)) names.push_back(std::to_string(unit.unit));
     }
   }
   // pass_on_foreign() has found them all, but an empty list would mean every machine.
@@ -33,9 +33,9 @@ Words unit_names(Client& client, const RackOptions& options) {
 
 }  // namespace
 
-bool is_named_by(const Json& unit, const Words& ipum) {
-  return member(member(unit, "bmc"), "address") == ipum.at(1) &&
-         member(member(unit, "gateway"), "address") == ipum.at(2);
+bool is_named_by(const api::Unit& unit, const Words& ipum) {
+  return unit.bmc && unit.gateway && shown(unit.bmc->address) == ipum.at(1) &&
+         shown(unit.gateway->address) == ipum.at(2);
 }
 
 RackRun::RackRun(const RackOptions& given)
@@ -63,15 +63,16 @@ Rack RackRun::rack() const {
   }
   credentials.is_by_number = !options.ipums.empty();
   for (const Words& ipum : options.ipums) {
-    for (const Json& unit : units) {
-      if (is_named_by(unit, ipum)) credentials.units[member(unit, "unit")] = logins_from(ipum);
+    for (const api::Unit& unit : units) {
+      if (is_named_by(unit, ipum)) credentials.units[unit.unit] = logins_from(ipum);
     }
   }
   return {options.socket, credentials};
 }
 
 Release RackRun::release() const {
-  return required(choose_release(options.release, client_for(options.socket)->call("GetStatus")));
+  return required(
+      choose_release(options.release, client_for(options.socket)->call(api::GetStatus{})));
 }
 
 void RackRun::require_consent(const std::string& what) {

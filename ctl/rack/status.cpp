@@ -12,103 +12,117 @@
 namespace gcipu {
 namespace {
 
-struct GatewayVersions {
-  std::optional<Version> release;
-  std::optional<Version> vipu;
-  /// Why one of them is not known.
-  std::optional<Error> trouble;
+/// One item of `rack_tool status --show-json`. Its keys follow those of the vendor's tool.
+struct MachineStatus : api::Unit {
+  struct Running {
+    std::optional<Version> ipumSoftware;
+    std::optional<std::string> bmc;
+    std::optional<Version> vipu;
+  };
+  struct Expected {
+    std::optional<std::string> ipumSoftware;
+  };
+
+  Running runningVersions;
+  /// Why a version is not known.
+  std::optional<Error> error;
+  Expected expectedVersions;
+  std::optional<bool> current;
+  bool mixedPod = false;
+  /// This one is not printed, but decides the exit status.
   bool refuses_password = false;
 };
+BOOST_DESCRIBE_STRUCT(MachineStatus::Running, (), (ipumSoftware, bmc, vipu))
+BOOST_DESCRIBE_STRUCT(MachineStatus::Expected, (), (ipumSoftware))
+BOOST_DESCRIBE_STRUCT(MachineStatus, (api::Unit),
+                      (runningVersions, error, expectedVersions, current, mixedPod))
 
-/// What cannot be read must not hide the rest.
-GatewayVersions read_versions(const RackRun& run, const Json& unit) {
-  GatewayVersions versions;
+/// Notes a failure in `machine`, so that what cannot be read does not hide the rest.
+void read_gateway_versions(const RackRun& run, MachineStatus& machine) {
+  MachineStatus::Running& running = machine.runningVersions;
   bool has_password = false;
   try {
     const Rack rack = run.rack();
-    Remote gateway = rack.part_of(unit, "gateway");
-    if (!gateway.answers) return versions;
+    Remote gateway = rack.part_of(machine, api::Role::gateway);
+    if (!gateway.answers) return;
     has_password = !gateway.login().password.empty();
     const Printout vipu = gateway.attempt("gateway_version", {}, std::chrono::seconds(10));
-    if (vipu.finished.succeeded()) versions.vipu = Version::find_in(vipu.finished.out);
-    versions.release = read_running_release(rack, unit, choose_release("", rack.status()));
+    if (vipu.finished.succeeded()) running.vipu = Version::find_in(vipu.finished.out);
+    running.ipumSoftware = read_running_release(rack, machine, choose_release("", rack.status()));
   } catch (const PasswordRefused& refusal) {
-    versions.trouble = refusal;
-    versions.refuses_password = has_password;
+    machine.error = refusal;
+    machine.refuses_password = has_password;
   } catch (const Error& error) {
-    versions.trouble = error;
+    machine.error = error;
   }
-  return versions;
 }
 
-Json describe_machine(const RackRun& run, const Json& unit, const Json& expected,
-                      const GatewayVersions& versions) {
-  const Json details =
-      client_for(run.options.socket)->call("GetUnit", {{"unit", shown(unit, "unit")}});
-  const auto& [release, vipu, trouble, refuses_password] = versions;
-  Json machine = unit;
-  machine["runningVersions"] = {{"ipumSoftware", release ? Json(release->str()) : Json()},
-                                {"bmc", member(details, "firmware")},
-                                {"vipu", vipu ? Json(vipu->str()) : Json()}};
-  machine["error"] = trouble ? error_json(*trouble) : Json();
-  machine["expectedVersions"] = {{"ipumSoftware", expected}};
-  machine["current"] = release && expected.is_string()
-                           ? Json(Version::parse(expected.get<std::string>()) == release)
-                           : Json();
+MachineStatus describe_machine(const RackRun& run, const api::Unit& unit,
+                               const std::optional<api::Release>& expected) {
+  MachineStatus machine{unit};
+  MachineStatus::Running& running = machine.runningVersions;
+  read_gateway_versions(run, machine);
+  running.bmc = client_for(run.options.socket)->call(api::GetUnit{shown(unit.unit)}).firmware;
+  if (expected) machine.expectedVersions.ipumSoftware = expected->version;
+  if (expected && running.ipumSoftware)
+    machine.current = Version::parse(expected->version) == running.ipumSoftware;
   return machine;
 }
 
 /// The releases that are known to run.
-Words releases_in(const std::vector<Json>& machines) {
+Words releases_in(const std::vector<MachineStatus>& machines) {
   std::set<Version> versions;
-  for (const Json& machine : machines) {
-    if (const auto version =
-            Version::parse(string_member(member(machine, "runningVersions"), "ipumSoftware")))
-      versions.insert(*version);
+  for (const MachineStatus& machine : machines) {
+    if (const auto& version = machine.runningVersions.ipumSoftware) versions.insert(*version);
   }
   Words texts;
   for (const Version& version : versions) texts.push_back(version.str());
   return texts;
 }
 
+std::vector<Cell> row_for(const MachineStatus& machine) {
+  const auto part_cell = [&](const std::optional<api::Part>& part) {
+    const bool is_off =
+        machine.state == api::UnitState::off && state_of(part) == api::PartState::down;
+    return is_off ? Cell{"off", Tone::faint} : state_cell(state_of(part));
+  };
+  const auto text_of = [](const std::optional<Version>& version) {
+    return version ? shown(version->str()) : "unknown";
+  };
+  const MachineStatus::Running& running = machine.runningVersions;
+  return {{shown(machine.unit)},
+          {shown(machine.serial)},
+          state_cell(machine.state),
+          part_cell(machine.bmc),
+          part_cell(machine.gateway),
+          part_cell(machine.rnic),
+          {shown(running.bmc.value_or("unknown"))},
+          {text_of(running.vipu)},
+          {text_of(running.ipumSoftware), machine.current == true ? Tone::good : Tone::caution},
+          {shown(machine.expectedVersions.ipumSoftware)}};
+}
+
+bool is_faulty(const MachineStatus& machine) {
+  using State = api::UnitState;
+  return machine.refuses_password ||
+         contains(std::array{State::degraded, State::incomplete, State::write_failed},
+                  machine.state);
+}
+
 }  // namespace
 
 int show_status(RackRun& run) {
-  const Json status = client_for(run.options.socket)->call("GetStatus");
-  const Json& expected = member(status, "release");
-  std::vector<Json> machines(run.units.size());
-  std::vector<GatewayVersions> versions(run.units.size());
-  in_parallel(machines.size(), [&](size_t i) {
-    versions[i] = read_versions(run, run.units[i]);
-    machines[i] = describe_machine(run, run.units[i], member(expected, "version"), versions[i]);
-  });
+  const auto expected = client_for(run.options.socket)->call(api::GetStatus{}).release;
+  std::vector<MachineStatus> machines(run.units.size());
+  in_parallel(machines.size(),
+              [&](size_t i) { machines[i] = describe_machine(run, run.units[i], expected); });
   const Words releases = releases_in(machines);
-  for (Json& machine : machines) machine["mixedPod"] = releases.size() > 1;
+  for (MachineStatus& machine : machines) machine.mixedPod = releases.size() > 1;
   Table table(
       {"UNIT", "SERIAL", "STATE", "BMC", "GW", "RNIC", "BMC FW", "V-IPU", "RELEASE", "EXPECTED"});
-  for (auto machine = machines.rbegin(); machine != machines.rend(); ++machine) {
-    const auto part = [&](const char* name) {
-      const Cell cell = state_cell(member(*machine, name));
-      return member(*machine, "state") == "off" && cell.text == "down" ? Cell{"off", Tone::faint}
-                                                                       : cell;
-    };
-    const auto version = [&](const char* name) {
-      const Json& running = member(*machine, "runningVersions");
-      return Cell{member(running, name).is_null() ? "unknown" : shown(running, name)};
-    };
-    table.add({{shown(*machine, "unit")},
-               {shown(*machine, "serial")},
-               state_cell(*machine),
-               part("bmc"),
-               part("gateway"),
-               part("rnic"),
-               version("bmc"),
-               version("vipu"),
-               {version("ipumSoftware").text,
-                member(*machine, "current") == true ? Tone::good : Tone::caution},
-               {shown(expected, "version")}});
-  }
-  run.console.show(run.options.show_json ? to_text(machines, 2) : table.str());
+  for (auto machine = machines.rbegin(); machine != machines.rend(); ++machine)
+    table.add(row_for(*machine));
+  run.console.show(run.options.show_json ? to_text(encode(machines), 2) : table.str());
   if (!run.options.show_json && releases.size() > 1) {
     run.console.say(
         fmt::format("The pod is mixed: it runs {}. `rack_tool upgrade` brings it to one release.",
@@ -116,17 +130,11 @@ int show_status(RackRun& run) {
         Tone::caution);
   }
   std::set<std::string> told;
-  for (const GatewayVersions& read : versions) {
-    if (read.trouble && told.insert(read.trouble->what()).second)
-      run.console.report("rack_tool", *read.trouble);
+  for (const MachineStatus& machine : machines) {
+    if (machine.error && told.insert(machine.error->what()).second)
+      run.console.report("rack_tool", *machine.error);
   }
-  const auto is_faulty = [](const Json& machine) {
-    return contains(std::array{"degraded", "incomplete", "write-failed"}, shown(machine, "state"));
-  };
-  return std::ranges::any_of(machines, is_faulty) ||
-                 std::ranges::any_of(versions, &GatewayVersions::refuses_password)
-             ? 1
-             : 0;
+  return std::ranges::any_of(machines, is_faulty) ? 1 : 0;
 }
 
 }  // namespace gcipu

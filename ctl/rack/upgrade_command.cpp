@@ -6,7 +6,7 @@
 namespace gcipu {
 namespace {
 
-void upgrade_and_report(RackRun& run, Json& result) {
+void upgrade_and_report(RackRun& run, UpgradeReport& report) {
   const RackOptions& options = run.options;
   Console& console = run.console;
   const Release release = run.release();
@@ -15,7 +15,7 @@ void upgrade_and_report(RackRun& run, Json& result) {
   UpgradeOptions wanted = options.upgrade;
   wanted.tool_flags = options.tool_flags;
   const UpgradePlan plan = plan_upgrade(rack, run.units, release, wanted);
-  result = plan.to_json();
+  report = plan.report();
   plan.show(console);
   const std::string doubt = plan.vet(rack);
   accept_unchecked_path(console, doubt,
@@ -25,8 +25,8 @@ void upgrade_and_report(RackRun& run, Json& result) {
   if (options.dry_run) return console.say("A dry run ends here.");
 
   if (!written.empty()) run.require_consent("write " + counted(written.size(), "machine"));
-  if (!written.empty() || !member(rack.status(), "maintenance").is_null()) {
-    carry_out(plan, rack, console, result);
+  if (!written.empty() || rack.status().maintenance) {
+    carry_out(plan, rack, console, report);
     console.say(
         "V-IPU may need mending now. `sudo direct-attach-setup install` checks it and the "
         "partition.");
@@ -42,8 +42,9 @@ void upgrade_and_report(RackRun& run, Json& result) {
 
 int upgrade_machines(RackRun& run) {
   catch_interrupts();
-  Json result{{"release", nullptr}, {"units", Json::array()}};
+  UpgradeReport report;
   const auto print = [&](const Json& error) {
+    Json result = encode(report);
     result["error"] = error;
     if (run.options.as_json) std::puts(to_text(result, 2).c_str());
   };
@@ -52,7 +53,7 @@ int upgrade_machines(RackRun& run) {
       give_up_upgrade(*client_for(run.options.socket), run.options.upgrade.force);
       run.console.say("The pod is not locked.");
     } else {
-      upgrade_and_report(run, result);
+      upgrade_and_report(run, report);
     }
   } catch (const Error& error) {
     print(error_json(error));

@@ -141,7 +141,7 @@ std::string own_shelf() {
   return unreadable ? shelf : resolved;
 }
 
-std::vector<Release> releases_at_hand(const Json& status) {
+std::vector<Release> releases_at_hand(const api::Status& status) {
   const std::string in_use = folder_in_use(status);
   Words folders{in_use};
   for (const std::string& shelf :
@@ -160,7 +160,7 @@ std::vector<Release> releases_at_hand(const Json& status) {
   return releases;
 }
 
-Release find_release(const std::string& version, const Json& status) {
+Release find_release(const std::string& version, const api::Status& status) {
   const auto releases = releases_at_hand(status);
   // The text first, since two builds of one version compare as equal.
   const Release* found = find_where(releases, [&](const Release& r) {
@@ -176,7 +176,7 @@ Release find_release(const std::string& version, const Json& status) {
               versions.empty() ? add_release_fix : "give one of " + join(versions));
 }
 
-std::optional<Release> choose_release(const std::string& named, const Json& status) {
+std::optional<Release> choose_release(const std::string& named, const api::Status& status) {
   if (!named.empty()) return find_release(named, status);
   if (const std::string folder = folder_in_use(status); !folder.empty())
     return Release::open(folder);
@@ -190,17 +190,17 @@ Release required(const std::optional<Release>& release) {
   return *release;
 }
 
-std::string folder_in_use(const Json& status) {
-  return string_member(member(status, "release"), "folder");
+std::string folder_in_use(const api::Status& status) {
+  return status.release ? status.release->folder : "";
 }
 
-bool is_in_use(const Release& release, const Json& status) {
+bool is_in_use(const Release& release, const api::Status& status) {
   std::error_code missing;
   return std::filesystem::equivalent(release.folder, folder_in_use(status), missing);
 }
 
 void put_in_use(const Release& release, Client& client) {
-  client.call("SetRelease", {{"version", release.version.str()}, {"folder", release.folder}});
+  client.call(api::SetRelease{release.version.str(), release.folder});
 }
 
 std::vector<Release> find_route(const Version& from, const Release& target,

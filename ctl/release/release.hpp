@@ -49,20 +49,20 @@ std::optional<Version> version_in_name(const std::string& name);
 /// The caller's ~/IPU-M_releases.
 std::string own_shelf();
 
-/// The caller's own, the shared ones, and those beside the one in use, oldest first. `status` may
-/// be null.
-std::vector<Release> releases_at_hand(const Json& status);
+/// The caller's own, the shared ones, and those beside the one in use, oldest first. With no
+/// daemon, `status` is empty.
+std::vector<Release> releases_at_hand(const api::Status& status);
 /// Throws Error, which lists what there is.
-Release find_release(const std::string& version, const Json& status);
+Release find_release(const std::string& version, const api::Status& status);
 /// The one that is `named`, or else the one in use, or else the newest at hand.
-std::optional<Release> choose_release(const std::string& named, const Json& status);
+std::optional<Release> choose_release(const std::string& named, const api::Status& status);
 
 /// Throws Error, which says how to add one, if there is none.
 Release required(const std::optional<Release>& release);
 
 /// Empty if no release has been chosen.
-std::string folder_in_use(const Json& status);
-bool is_in_use(const Release& release, const Json& status);
+std::string folder_in_use(const api::Status& status);
+bool is_in_use(const Release& release, const api::Status& status);
 void put_in_use(const Release& release, Client& client);
 
 /// The shortest series of upgrades that their release notes allow, ending in `target`. Empty if

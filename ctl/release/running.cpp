@@ -39,9 +39,9 @@ std::optional<Version> running_release_in(const std::string& printed) {
   return found.size() == 1 ? std::optional(*found.begin()) : std::nullopt;
 }
 
-std::optional<Version> read_running_release(const Rack& rack, const Json& unit,
+std::optional<Version> read_running_release(const Rack& rack, const api::Unit& unit,
                                             const std::optional<Release>& release) {
-  Remote gateway = rack.part_of(unit, "gateway");
+  Remote gateway = rack.part_of(unit, api::Role::gateway);
   if (!from_profile("release_version").empty()) {
     const Finished answer = gateway.attempt("release_version", {}, 20s).finished;
     return answer.succeeded() ? Version::find_in(answer.out) : std::nullopt;
@@ -49,7 +49,7 @@ std::optional<Version> read_running_release(const Rack& rack, const Json& unit,
   // The release's tool knows nothing of our pins, so they are checked before it gets a password.
   gateway.run("true", 20s);
   if (!release) return std::nullopt;
-  Remote bmc = rack.part_of(unit, "bmc");
+  Remote bmc = rack.part_of(unit, api::Role::bmc);
   if (!bmc.answers) throw Error(bmc.name + " does not answer", "see `gcctl status`");
   bmc.refresh_key();
   Words arguments{"status", "--show-running-version", "--show-json"};

@@ -7,7 +7,7 @@ namespace gcipu {
 
 /// The release that a machine runs, as the tool of `release` or the site's profile says. Nothing if
 /// they do not say. Throws Error if the machine cannot be asked.
-std::optional<Version> read_running_release(const Rack& rack, const Json& unit,
+std::optional<Version> read_running_release(const Rack& rack, const api::Unit& unit,
                                             const std::optional<Release>& release);
 
 /// From what `rack_tool status --show-running-version --show-json` prints for one machine.

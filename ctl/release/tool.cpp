@@ -58,9 +58,9 @@ Command tool_command(const Release& release, const Words& arguments, ToolOutput 
   return command;
 }
 
-Words machine_flag(const Rack& rack, const Json& unit, const std::string& name) {
-  const Remote bmc = rack.part_of(unit, "bmc");
-  const Remote gateway = rack.part_of(unit, "gateway");
+Words machine_flag(const Rack& rack, const api::Unit& unit, const std::string& name) {
+  const Remote bmc = rack.part_of(unit, api::Role::bmc);
+  const Remote gateway = rack.part_of(unit, api::Role::gateway);
   for (const Remote* part : {&bmc, &gateway}) {
     if (part->address.empty()) throw Error(part->name + " is not known", "see `gcctl status`");
     if (part->login().password.empty()) {

@@ -15,7 +15,7 @@ Command tool_command(const Release& release, const Words& arguments,
                      ToolOutput output = ToolOutput::direct);
 
 /// The --ipum flag and its seven words.
-Words machine_flag(const Rack& rack, const Json& unit, const std::string& name = {});
+Words machine_flag(const Rack& rack, const api::Unit& unit, const std::string& name = {});
 
 /// The tool does not start for want of a Python module.
 class LacksModule : public Error {

@@ -14,11 +14,13 @@ namespace {
 
 constexpr int ssh_failed = 255;
 
-std::optional<std::string> key_of(const std::string& mac, const Json& keys) {
-  for (const Json& entry : keys) {
-    if (member(entry, "mac") == mac) return string_member(entry, "key");
-  }
-  return std::nullopt;
+const api::HostKey* entry_for(const std::string& mac, const std::vector<api::HostKey>& keys) {
+  return find_where(keys, [&](const api::HostKey& entry) { return entry.mac.str() == mac; });
+}
+
+std::optional<std::string> key_of(const std::string& mac, const std::vector<api::HostKey>& keys) {
+  const api::HostKey* entry = entry_for(mac, keys);
+  return entry != nullptr ? std::optional(entry->key.value_or("")) : std::nullopt;
 }
 
 std::string complaint_of(const Finished& finished, const std::string& messages) {
@@ -52,7 +54,7 @@ SshTarget Remote::target(std::string host_key) const {
 std::string Remote::presented_key() const {
   // Some versions of ssh give the reason for a failed handshake only at INFO.
   const SshCommand ssh(target(""), {"StrictHostKeyChecking=no", "PreferredAuthentications=none",
-                                    "LogLevel=INFO", host_key_option(pinned_key_.value_or(""))});
+                                    "LogLevel=INFO", host_key_option(known_key_.value_or(""))});
   Command probe = ssh.logged("true");
   probe.limit = std::chrono::seconds(20);
   const Finished finished = gcipu::run(probe);
@@ -66,23 +68,23 @@ std::string Remote::presented_key() const {
 bool Remote::refresh_key() {
   const std::string key = presented_key();
   const auto client = client_for(socket_);
-  client->call("OfferHostKey", {{"mac", mac}, {"key", key}});
-  const auto before = pinned_key_;
-  // The daemon's, since another admin may have been first.
-  pinned_key_ = key_of(mac, member(client->call("ListHostKeys"), "keys"));
-  if (pinned_key_ != key) {
+  client->call(api::OfferHostKey{mac, key});
+  const auto before = known_key_;
+  // The daemon's answer counts, since another admin may have offered a key first.
+  known_key_ = key_of(mac, client->call(api::ListHostKeys{}).keys);
+  if (known_key_ != key) {
     throw Error(name + " presents a new SSH key, so it was sent no password",
                 fmt::format("if it was upgraded or reset, run `gcctl unit trust {}`", mac));
   }
-  return pinned_key_ != before;
+  return known_key_ != before;
 }
 
 SshTarget Remote::trusted_target() {
   if (!answers) throw Error(name + " does not answer", "see `gcctl status`");
-  if (!pinned_key_)
+  if (!known_key_)
     throw Error(name + " is a stranger, and is sent no password", "see `gcctl status`");
-  if (pinned_key_->empty()) refresh_key();
-  return target(*pinned_key_);
+  if (known_key_->empty()) refresh_key();
+  return target(*known_key_);
 }
 
 Finished Remote::run(const std::string& command, std::chrono::seconds limit,
@@ -156,60 +158,51 @@ int Remote::open_shell(const Words& command) {
 Rack::Rack(std::string socket, Credentials credentials)
     : socket_(std::move(socket)),
       credentials_(std::move(credentials)),
-      status_(client_for(socket_)->call("GetStatus")),
-      keys_(member(client_for(socket_)->call("ListHostKeys"), "keys")) {}
+      status_(client_for(socket_)->call(api::GetStatus{})),
+      keys_(client_for(socket_)->call(api::ListHostKeys{}).keys) {}
 
-Remote Rack::make(const Json& part, const std::string& role, std::optional<int> unit) const {
-  const bool is_bmc = role == "bmc";
-  std::optional<int> key = unit;
-  for (const Json& entry : keys_) {
-    if (!credentials_.is_by_number && member(entry, "mac") == member(part, "mac") &&
-        member(entry, "credentials_key").is_number())
-      key = member(entry, "credentials_key").get<int>();
-  }
-  const auto login = is_bmc ? credentials_.bmc_login(key) : credentials_.gateway_login(key);
+Remote Rack::make(const api::Part& part, api::Role role, std::optional<int> unit) const {
   Remote remote;
   remote.unit = unit;
-  remote.mac = string_member(part, "mac");
-  remote.address = string_member(part, "address");
-  remote.answers = !remote.address.empty() && member(part, "state") != "down";
-  const char* noun = is_bmc ? "BMC" : "gateway";
-  remote.name = unit ? fmt::format("unit {}'s {}", *unit, noun)
-                     : fmt::format("the {} at {}", noun, remote.address);
+  remote.mac = part.mac ? part.mac->str() : "";
+  remote.address = part.address ? part.address->str() : "";
+  remote.answers = part.address && part.state != api::PartState::down;
+  remote.name = unit ? fmt::format("unit {}'s {}", *unit, noun_for(role))
+                     : fmt::format("the {} at {}", noun_for(role), remote.address);
+
+  const api::HostKey* entry = entry_for(remote.mac, keys_);
+  const bool has_moved = !credentials_.is_by_number && entry != nullptr && entry->credentials_key;
+  const std::optional<int> key = has_moved ? entry->credentials_key : unit;
+  const bool is_bmc = role == api::Role::bmc;
+  const auto login = is_bmc ? credentials_.bmc_login(key) : credentials_.gateway_login(key);
   remote.socket_ = socket_;
   remote.link_ = management_link(status_);
   remote.login_ = login.value_or(Login{is_bmc ? default_bmc_user : default_gateway_user, ""});
-  remote.pinned_key_ = key_of(remote.mac, keys_);
+  remote.known_key_ = key_of(remote.mac, keys_);
   return remote;
 }
 
-Remote Rack::part_of(const Json& unit, const std::string& role) const {
-  return make(member(unit, role), role, member(unit, "unit").get<int>());
+Remote Rack::part_of(const api::Unit& unit, api::Role role) const {
+  return make(part_in(unit, role).value_or(api::Part{}), role, unit.unit);
 }
 
-Remote Rack::unassigned(const Json& device) const {
-  return make(device, string_member(device, "role"), std::nullopt);
+Remote Rack::unassigned(const api::Unassigned& device) const {
+  return make({device.address, device.mac, device.state}, device.role.value(), std::nullopt);
 }
 
-void require_unlocked(const Json& status) {
-  const Json& lock = member(status, "maintenance");
-  if (lock.is_null()) return;
-  throw Error("the pod is locked for the " + printable(string_member(lock, "task")),
-              maintenance_fix);
+void require_unlocked(const api::Status& status) {
+  if (!status.maintenance) return;
+  throw Error("the pod is locked for the " + printable(status.maintenance->task), maintenance_fix);
 }
 
-std::vector<Json> choose_units(Client& client, const Words& names) {
-  Json numbers = Json::array();
-  for (const std::string& name : names) {
-    numbers.push_back(member(member(client.call("GetUnit", {{"unit", name}}), "unit"), "unit"));
-  }
-  const Json status = client.call("GetStatus");
-  std::vector<Json> units;
-  for (const Json& unit : member(status, "units")) {
-    if (names.empty() ? member(unit, "state") != "disabled"
-                      : contains(numbers, member(unit, "unit")))
-      units.push_back(unit);
-  }
+std::vector<api::Unit> choose_units(Client& client, const Words& names) {
+  std::vector<int> numbers;
+  for (const std::string& name : names)
+    numbers.push_back(client.call(api::GetUnit{name}).unit.unit);
+  std::vector<api::Unit> units = client.call(api::GetStatus{}).units;
+  std::erase_if(units, [&](const api::Unit& unit) {
+    return names.empty() ? is_disabled(unit) : !contains(numbers, unit.unit);
+  });
   if (units.empty())
     throw Error("every unit is disabled", "name one, or run `gcctl unit enable N`");
   return units;

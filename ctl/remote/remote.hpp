@@ -23,14 +23,14 @@ struct Printout {
   [[noreturn]] void reject(const std::string& why) const;
 };
 
-/// Not to be tried again in a loop, or the account may lock.
+/// A caller must not retry after this, or the account may be locked.
 class PasswordRefused : public Error {
  public:
   using Error::Error;
 };
 
-/// A BMC or a gateway, over OpenSSH. Its host key is pinned by the daemon at first contact, and no
-/// password is sent unless the key matches.
+/// A BMC or a gateway, over OpenSSH. The daemon remembers its host key at first contact, and no
+/// password is sent unless it presents that key.
 class Remote {
  public:
   /// Such as "unit 2's gateway".
@@ -53,8 +53,8 @@ class Remote {
   bool accepts_key(const std::string& public_key);
   /// Returns the exit status of the shell, or of `command` if one is given.
   int open_shell(const Words& command);
-  /// Shows the daemon the key that it presents now, with no password sent. Returns whether the
-  /// daemon has pinned a new one, as it does at first contact and once after maintenance.
+  /// Shows the daemon the key that the part presents now, and sends no password. Returns whether
+  /// the daemon has accepted a new key, as it does at first contact and once after maintenance.
   bool refresh_key();
   const Login& login() const { return login_; }
 
@@ -70,7 +70,7 @@ class Remote {
   std::string link_;
   Login login_;
   /// Nothing for a stranger, and empty before first contact.
-  std::optional<std::string> pinned_key_;
+  std::optional<std::string> known_key_;
 };
 
 /// The pod's machines, as the daemon at `socket` knows them now.
@@ -78,27 +78,27 @@ class Rack {
  public:
   Rack(std::string socket, Credentials credentials);
 
-  const Json& status() const { return status_; }
-  /// As the daemon knows them by now.
+  const api::Status& status() const { return status_; }
+  /// Asks the daemon again.
   Rack refreshed() const { return {socket_, credentials_}; }
   std::unique_ptr<Client> daemon() const { return client_for(socket_); }
-  /// `role` is "bmc" or "gateway".
-  Remote part_of(const Json& unit, const std::string& role) const;
-  Remote unassigned(const Json& device) const;
+  /// The unit's BMC or gateway.
+  Remote part_of(const api::Unit& unit, api::Role role) const;
+  Remote unassigned(const api::Unassigned& device) const;
 
  private:
-  Remote make(const Json& part, const std::string& role, std::optional<int> unit) const;
+  Remote make(const api::Part& part, api::Role role, std::optional<int> unit) const;
 
   std::string socket_;
   Credentials credentials_;
-  Json status_;
-  Json keys_;
+  api::Status status_;
+  std::vector<api::HostKey> keys_;
 };
 
 /// Throws Error if the maintenance lock is held.
-void require_unlocked(const Json& status);
+void require_unlocked(const api::Status& status);
 
 /// The units that `names` give by number or serial; with none, all that are not disabled.
-std::vector<Json> choose_units(Client& client, const Words& names);
+std::vector<api::Unit> choose_units(Client& client, const Words& names);
 
 }  // namespace gcipu

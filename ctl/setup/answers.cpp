@@ -119,7 +119,7 @@ Prefix free_subnet(const Host& host, size_t machines) {
 
 void require_free_subnet(const Host& host, const Settings& settings) {
   // A pod that already works on its subnet has shown that it can.
-  const bool is_in_use = host.status && member(*host.status, "subnet") == settings.subnet.str();
+  const bool is_in_use = host.status && host.status->subnet == settings.subnet;
   const auto route = is_in_use ? std::nullopt : host.clash_with(settings.subnet);
   if (!route) return;
   const Prefix other = free_subnet(host, settings.rnic.size());

@@ -85,11 +85,10 @@ void read_ours(Host& host, const std::string& text) {
     host.earlier_fault = error.what();
   }
   // While a change is pending, the daemon's addresses are not those of the settings.
-  const Json status = host.status.value_or(Json());
-  for (const Json& link : member(status, "links")) {
-    if (member(link, "state") == "refused") continue;
-    host.pod_addresses[string_member(link, "name")].push_back(
-        Prefix::parse(string_member(link, "address")).value());
+  if (!host.status) return;
+  for (const api::Link& link : host.status->links) {
+    if (link.state != api::LinkState::refused)
+      host.pod_addresses[link.name].push_back(link.address);
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/json.hpp"
 #include "common/settings.hpp"
+#include "ctl/client/status.hpp"
 #include "ctl/survey/ports.hpp"
 
 namespace gcipu {
@@ -16,7 +17,7 @@ struct Host {
   Claims claims;
   std::vector<HostPort> ports;
   /// Of our own daemon, if it runs.
-  std::optional<Json> status;
+  std::optional<api::Status> status;
 
   /// The earlier answers in the settings' keys: ours, or else the vendor's. Null if there are none.
   Json earlier;

@@ -13,7 +13,7 @@ namespace {
 void install(Session& session) {
   // A slip in the version should not wait for the scan.
   if (!session.options.release.empty())
-    find_release(session.options.release, daemon_status().value_or(Json()));
+    find_release(session.options.release, daemon_status().value_or(api::Status{}));
   set_up_host(session);
   if (session.options.dry_run) {
     if (session.options.rebuild_vipu) {

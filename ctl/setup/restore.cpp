@@ -73,7 +73,7 @@ void restore_service(const Snapshot::Service& before, bool allow_disruption) {
   if (before.vendors || !daemon_status()) {
     must_run({{"systemctl", "start", service_unit}});
   } else {
-    call_daemon("Reload", {{"allow_disruption", allow_disruption}});
+    call_daemon(api::Reload{allow_disruption});
   }
 }
 

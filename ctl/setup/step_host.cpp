@@ -200,7 +200,7 @@ class HostPlan {
     if (plan_.disruptions.empty() && !(host_.status && needs_reload_)) return;
     changes.push_back({"have the daemon apply the settings", [this](Receipt& receipt) {
                          receipt.note_service();
-                         call_daemon("Reload", {{"allow_disruption", !plan_.disruptions.empty()}});
+                         call_daemon(api::Reload{.allow_disruption = !plan_.disruptions.empty()});
                        }});
   }
 
@@ -208,12 +208,10 @@ class HostPlan {
   void switch_forwarding() {
     if (!answers_.forward) return;
     const bool wanted = *answers_.forward;
-    if (host_.status && member(member(*host_.status, "forwarding"), "enabled") == wanted) return;
+    if (host_.status && host_.status->forwarding.enabled == wanted) return;
     if (!host_.status && !exists(fmt::format("{}/state.json", default_state_dir))) return;
-    changes.push_back(
-        {wanted ? "switch forwarding on" : "switch forwarding off", [wanted](Receipt&) {
-           call_daemon("SetForwarding", {{"enabled", wanted}});
-         }});
+    changes.push_back({wanted ? "switch forwarding on" : "switch forwarding off",
+                       [wanted](Receipt&) { call_daemon(api::SetForwarding{wanted}); }});
   }
 
   /// They would hide the relay, and keep the ports open after `gcctl forward disable`.
@@ -299,9 +297,8 @@ void set_up_host(Session& session) {
 
   const Settings settings = settings_from(answers.settings);
   const auto status = daemon_status();
-  const bool forwards =
-      answers.forward.value_or(status ? member(member(*status, "forwarding"), "enabled") == true
-                                      : settings.allow_port_forwarding == true);
+  const bool forwards = answers.forward.value_or(status ? status->forwarding.enabled
+                                                        : settings.allow_port_forwarding == true);
   open_firewall(session, settings, forwards);
 }
 

@@ -19,43 +19,42 @@ namespace {
 /// Names the BMC of a machine that we have turned off.
 constexpr const char* powered_off_path = "/var/lib/gc-ipu-network-setup/powered-off";
 
-std::vector<Json> spare_parts(const Json& status, const char* role) {
-  std::vector<Json> parts;
-  for (const Json& device : member(status, "unassigned")) {
-    if (member(device, "role") == role && is_up(device)) parts.push_back(device);
+std::vector<api::Unassigned> spare_parts(const api::Status& status, api::Role role) {
+  std::vector<api::Unassigned> parts;
+  for (const api::Unassigned& device : status.unassigned) {
+    if (device.role == role && device.state == api::PartState::up) parts.push_back(device);
   }
   return parts;
 }
 
-std::vector<Json> units_lacking(const Json& status, const char* role) {
-  std::vector<Json> units;
-  for (const Json& unit : member(status, "units")) {
-    if (member(unit, role).is_null() && member(unit, "state") != "disabled") units.push_back(unit);
+std::vector<api::Unit> units_lacking(const api::Status& status, api::Role role) {
+  std::vector<api::Unit> units;
+  for (const api::Unit& unit : status.units) {
+    if (!part_in(unit, role) && !is_disabled(unit)) units.push_back(unit);
   }
   return units;
 }
 
-void join_part(Session& session, const Json& unit, const std::string& role, const std::string& mac,
+void join_part(Session& session, const api::Unit& unit, api::Role role, const std::string& mac,
                const char* reason) {
   const auto description =
-      fmt::format("join the {} {} to unit {}: {}", role == "bmc" ? "BMC" : role, mac,
-                  shown(unit, "unit"), reason);
+      fmt::format("join the {} {} to unit {}: {}", noun_for(role), mac, unit.unit, reason);
   session.console.progress(description);
-  session.make({description, [&](Receipt&) {
-                  call_daemon("AssignUnit", {{"unit", member(unit, "unit")}, {role + "_mac", mac}});
-                }});
+  api::AssignUnit request{unit.unit};
+  (role == api::Role::bmc ? request.bmc_mac : request.gateway_mac) = mac;
+  session.make({description, [&](Receipt&) { call_daemon(request); }});
 }
 
 /// A gateway knows its RNIC's MAC, and the daemon knows which cable that is on.
 void pair_gateways(Session& session, const Rack& rack) {
-  const Json& units = member(rack.status(), "units");
+  const std::vector<api::Unit>& units = rack.status().units;
   std::vector<Remote> gateways;
-  for (const Json& device : spare_parts(rack.status(), "gateway"))
+  for (const api::Unassigned& device : spare_parts(rack.status(), api::Role::gateway))
     gateways.push_back(rack.unassigned(device));
-  if (units_lacking(rack.status(), "gateway").empty()) gateways.clear();
-  for (const Json& unit : units) {
-    if (is_up(member(unit, "gateway")) && member(unit, "state") != "disabled")
-      gateways.push_back(rack.part_of(unit, "gateway"));
+  if (units_lacking(rack.status(), api::Role::gateway).empty()) gateways.clear();
+  for (const api::Unit& unit : units) {
+    if (is_up(unit.gateway) && !is_disabled(unit))
+      gateways.push_back(rack.part_of(unit, api::Role::gateway));
   }
   std::vector<Words> macs(gateways.size());
   in_parallel(gateways.size(), [&](size_t i) {
@@ -63,14 +62,14 @@ void pair_gateways(Session& session, const Rack& rack) {
   });
 
   for (size_t i = 0; i < gateways.size(); ++i) {
-    for (const Json& unit : units) {
-      if (!contains(macs[i], string_member(member(unit, "rnic"), "mac"))) continue;
-      const std::string link = shown(member(unit, "rnic"), "link");
+    for (const api::Unit& unit : units) {
+      if (!unit.rnic.mac || !contains(macs[i], unit.rnic.mac->str())) continue;
+      const std::string link = shown(unit.rnic.link);
       if (!gateways[i].unit) {
-        join_part(session, unit, "gateway", gateways[i].mac, "its RNIC is on that cable");
-      } else if (member(unit, "unit") != *gateways[i].unit) {
+        join_part(session, unit, api::Role::gateway, gateways[i].mac, "its RNIC is on that cable");
+      } else if (unit.unit != *gateways[i].unit) {
         throw Error(fmt::format("unit {}'s RDMA cable is in {}, which is unit {}'s",
-                                *gateways[i].unit, link, shown(unit, "unit")),
+                                *gateways[i].unit, link, unit.unit),
                     fmt::format("move it back, or accept it with `gcctl unit assign {} --link {}`",
                                 *gateways[i].unit, link));
       }
@@ -85,15 +84,16 @@ void pair_by_board_serial(Session& session, const Rack& rack) {
   if (running == nullptr)
     controller.remote.ask("start_service", {{"service", controller.controller.name}});
   controller.wait_for_controller();
-  for (const Json& unit : units_lacking(rack.status(), "bmc")) {
+  for (const api::Unit& unit : units_lacking(rack.status(), api::Role::bmc)) {
     const std::string agent =
-        controller.ensure_agent(string_member(member(unit, "gateway"), "address"));
+        controller.ensure_agent(rack.part_of(unit, api::Role::gateway).address);
     const std::string board = real_serial(controller.describe_agent(agent)["board serial number"]);
-    auto bmcs = spare_parts(rack.status(), "bmc");
-    std::erase_if(
-        bmcs, [&](const Json& bmc) { return !same_machine(string_member(bmc, "serial"), board); });
+    auto bmcs = spare_parts(rack.status(), api::Role::bmc);
+    std::erase_if(bmcs, [&](const api::Unassigned& bmc) {
+      return !same_machine(bmc.serial.value_or(""), board);
+    });
     if (bmcs.size() == 1)
-      join_part(session, unit, "bmc", shown(bmcs[0], "mac"), "V-IPU gives its board's serial");
+      join_part(session, unit, api::Role::bmc, bmcs[0].mac.str(), "V-IPU gives its board's serial");
   }
 }
 
@@ -101,18 +101,18 @@ void pair_by_board_serial(Session& session, const Rack& rack) {
 bool pair_by_power(Session& session, const std::string& bmc) {
   session.console.progress(
       fmt::format("powering off through the BMC {}, to see which gateway drops", bmc));
-  std::vector<Json> dropped;
+  std::vector<api::Unit> dropped;
   const auto one_has_dropped = [&] {
-    dropped = units_lacking(call_daemon("GetStatus"), "bmc");
-    std::erase_if(dropped, [](const Json& unit) {
-      return member(member(unit, "gateway"), "state") != "down";
+    dropped = units_lacking(call_daemon(api::GetStatus{}), api::Role::bmc);
+    std::erase_if(dropped, [](const api::Unit& unit) {
+      return state_of(unit.gateway) != api::PartState::down;
     });
     return !dropped.empty();
   };
   try {
     session.make({"power off through the BMC " + bmc, [&](Receipt& receipt) {
                     receipt.write_file(powered_off_path, bmc + "\n", 0644);
-                    call_daemon("SetPower", {{"target", bmc}, {"on", false}});
+                    call_daemon(api::SetPower{.target = bmc, .on = false});
                   }});
     poll_until(std::chrono::minutes(3), one_has_dropped);
   } catch (const Error&) {
@@ -121,7 +121,8 @@ bool pair_by_power(Session& session, const std::string& bmc) {
     throw;
   }
   restore_power(session);
-  if (dropped.size() == 1) join_part(session, dropped[0], "bmc", bmc, "it powers that gateway off");
+  if (dropped.size() == 1)
+    join_part(session, dropped[0], api::Role::bmc, bmc, "it powers that gateway off");
   scan_pod(session);
   return dropped.size() == 1;
 }
@@ -136,7 +137,7 @@ void restore_power(Session& session) {
                   // The BMC may be busy with the earlier request, or the daemon only just started.
                   poll_until(std::chrono::seconds(30), [&] {
                     try {
-                      call_daemon("SetPower", {{"target", bmc}, {"on", true}});
+                      call_daemon(api::SetPower{.target = bmc, .on = true});
                       failure.reset();
                     } catch (const Error& error) {
                       failure = error;
@@ -156,13 +157,14 @@ void pair_parts(Session& session) {
   const Credentials credentials = load_credentials(default_credentials_path);
   if (!credentials.shared.gateway) return;
   const Rack rack(default_socket_path, credentials);
-  if (session.options.skip_vipu && member(rack.status(), "state") == "ready") return;
+  if (session.options.skip_vipu && is_ready(rack.status())) return;
   pair_gateways(session, rack);
 
   const auto can_pair_bmcs = [] {
-    const Json status = call_daemon("GetStatus");
-    return units_lacking(status, "gateway").empty() && !units_lacking(status, "bmc").empty() &&
-           !spare_parts(status, "bmc").empty() && !has_warning(status, "no-password") &&
+    const api::Status status = call_daemon(api::GetStatus{});
+    return units_lacking(status, api::Role::gateway).empty() &&
+           !units_lacking(status, api::Role::bmc).empty() &&
+           !spare_parts(status, api::Role::bmc).empty() && !has_warning(status, "no-password") &&
            !has_warning(status, "password-refused");
   };
   if (can_pair_bmcs() && !session.options.skip_vipu)
@@ -172,9 +174,10 @@ void pair_parts(Session& session) {
       "No serial shows which BMC is in which machine. `gcctl unit assign N --bmc-mac MAC`, from "
       "each rear label, would settle it. So can the power.");
   session.require_consent({"each such machine is powered off and on, in turn"});
-  while (can_pair_bmcs() &&
-         pair_by_power(session, shown(spare_parts(call_daemon("GetStatus"), "bmc").front(), "mac")))
-    continue;
+  while (can_pair_bmcs()) {
+    const Mac bmc = spare_parts(call_daemon(api::GetStatus{}), api::Role::bmc).at(0).mac;
+    if (!pair_by_power(session, bmc.str())) break;
+  }
 }
 
 }  // namespace gcipu

@@ -11,10 +11,9 @@ namespace {
 /// One gateway stands for all, so that a wrong password costs only one failed login.
 void try_shared_password(const Credentials& credentials) {
   const Rack rack(default_socket_path, credentials);
-  for (const Json& unit : member(rack.status(), "units")) {
-    Remote gateway = rack.part_of(unit, "gateway");
-    if (member(unit, "state") == "disabled" || !is_up(member(unit, "gateway")) ||
-        gateway.login() != credentials.shared.gateway)
+  for (const api::Unit& unit : rack.status().units) {
+    Remote gateway = rack.part_of(unit, api::Role::gateway);
+    if (is_disabled(unit) || !is_up(unit.gateway) || gateway.login() != credentials.shared.gateway)
       continue;
     gateway.run("true", std::chrono::seconds(30));
     return;
@@ -37,7 +36,7 @@ void check_gateway_password(Session& session) {
     if (!password.empty()) answers.add_logins({{"gateway", {{"password", password}}}});
     if (!answers.credentials) throw;
     session.make(writing_of_credentials(*answers.credentials));
-    call_daemon("Reload");
+    call_daemon(api::Reload{});
     // Two failures are the most that an account is sure to allow.
     try_shared_password(load_credentials(default_credentials_path));
   }

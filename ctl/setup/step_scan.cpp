@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/containers.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"
@@ -15,27 +16,28 @@ namespace {
 constexpr auto settling_time = std::chrono::seconds(5);
 
 /// Every part answers, whether or not it is known which machine it is in.
-bool all_parts_answer(const Json& status) {
-  std::map<std::string, int> lacking;
-  for (const Json& unit : member(status, "units")) {
-    if (member(unit, "state") == "disabled") continue;
-    if (!is_up(member(unit, "rnic"))) return false;
-    for (const char* role : {"bmc", "gateway"}) lacking[role] += is_up(member(unit, role)) ? 0 : 1;
+bool all_parts_answer(const api::Status& status) {
+  std::map<api::Role, int> missing;
+  for (const api::Unit& unit : status.units) {
+    if (is_disabled(unit)) continue;
+    if (!is_up(unit.rnic)) return false;
+    if (!is_up(unit.bmc)) ++missing[api::Role::bmc];
+    if (!is_up(unit.gateway)) ++missing[api::Role::gateway];
   }
-  for (const Json& device : member(status, "unassigned")) {
-    lacking[string_member(device, "role")] -= is_up(device) ? 1 : 0;
+  for (const api::Unassigned& device : status.unassigned) {
+    if (device.role && device.state == api::PartState::up) --missing[*device.role];
   }
-  return lacking["bmc"] <= 0 && lacking["gateway"] <= 0;
+  return missing[api::Role::bmc] <= 0 && missing[api::Role::gateway] <= 0;
 }
 
 /// After a change of subnet or `unit replace`. V-IPU must not be given an address that is going.
-bool any_is_moving(const Json& status) { return has_warning(status, "machines-moving"); }
+bool any_is_moving(const api::Status& status) { return has_warning(status, "machines-moving"); }
 
-void explain_what_is_missing(Console& console, const Json& status) {
-  for (const Json& unit : member(status, "units")) {
+void explain_what_is_missing(Console& console, const api::Status& status) {
+  for (const api::Unit& unit : status.units) {
     const std::string missing = lacking(unit);
-    if (missing.empty() || member(unit, "state") == "write-failed") continue;
-    console.say(fmt::format("  - unit {}: {}. Check {}.", shown(unit, "unit"), missing,
+    if (missing.empty() || unit.state == api::UnitState::write_failed) continue;
+    console.say(fmt::format("  - unit {}: {}. Check {}.", unit.unit, missing,
                             cable_to_check(unit, status)));
   }
 }
@@ -45,7 +47,7 @@ void explain_what_is_missing(Console& console, const Json& status) {
 void scan_pod(Session& session) {
   Console& console = session.console;
   console.say("Scanning for the machines. One that is booting takes some minutes.");
-  Json status;
+  std::optional<api::Status> latest;
   UnitProgress progress;
   bool said_moving = false;
   Time last_incomplete = Clock::now();
@@ -53,21 +55,21 @@ void scan_pod(Session& session) {
       poll_until(std::chrono::duration<double>(session.options.timeout_seconds), [&] {
         const auto fresh = daemon_status();
         if (!fresh) return false;
-        status = *fresh;
+        const api::Status& status = latest.emplace(*fresh);
         for (const std::string& line : progress.changes(status)) console.progress(line);
         const bool is_moving = any_is_moving(status);
         if (is_moving && !std::exchange(said_moving, true))
           console.progress("waiting for parts to move to their addresses");
         if (is_moving || !all_parts_answer(status)) last_incomplete = Clock::now();
-        return (member(status, "state") == "ready" && !is_moving) ||
-               Clock::now() - last_incomplete > settling_time;
+        return (is_ready(status) && !is_moving) || Clock::now() - last_incomplete > settling_time;
       });
-  if (status.is_null()) call_daemon("GetStatus");
-  session.result["status"] = status;
+  // If the daemon never answered, this call throws the reason.
+  const api::Status status = latest ? *latest : call_daemon(api::GetStatus{});
+  session.result["status"] = encode(status);
   if (ended) return;
 
   explain_what_is_missing(console, status);
-  console.show(warnings_view(member(status, "warnings")));
+  console.show(warnings_view(status.warnings));
   throw Error(
       fmt::format(
           "after {} s, {}{}", session.options.timeout_seconds, readiness(status),
@@ -77,54 +79,47 @@ void scan_pod(Session& session) {
 
 void show_pod(Session& session) {
   Console& console = session.console;
-  const Json status = session.result["status"] = call_daemon("GetStatus");
-  const Json& units = member(status, "units");
+  const api::Status status = call_daemon(api::GetStatus{});
+  session.result["status"] = encode(status);
   console.say("");
-  console.show(rack_view(units));
-  const auto address = [](const Json& unit, const char* part) {
-    return shown(member(unit, part), "address");
-  };
-  for (auto unit = units.rbegin(); unit != units.rend(); ++unit) {
-    std::string serial = shown(*unit, "serial");
+  console.show(rack_view(status.units));
+  for (auto unit = status.units.rbegin(); unit != status.units.rend(); ++unit) {
+    std::string serial = shown(unit->serial);
     std::ranges::replace(serial, ' ', '_');
     session.log_unit_line(fmt::format("Unit {}:  serial {} - BMC {} GW mgmt {} GW rnic {} (via {})",
-                                      shown(*unit, "unit"), serial, address(*unit, "bmc"),
-                                      address(*unit, "gateway"), address(*unit, "rnic"),
-                                      shown(member(*unit, "rnic"), "link")));
+                                      unit->unit, serial, shown(address_of(unit->bmc)),
+                                      shown(address_of(unit->gateway)), shown(unit->rnic.address),
+                                      shown(unit->rnic.link)));
   }
 
   console.say("");
-  const Json& ports = member(member(status, "forwarding"), "ports");
-  const auto show_url = [&](const Json& unit, const char* service, const std::string& name,
+  const auto show_url = [&](const api::Unit& unit, api::Service service, const std::string& name,
                             const std::string& direct) {
-    const auto port = std::find_if(ports.begin(), ports.end(), [&](const Json& p) {
-      return member(p, "unit") == member(unit, "unit") && member(p, "service") == service &&
-             !member(p, "url").is_null();
+    const api::Port* port = find_where(status.forwarding.ports, [&](const api::Port& p) {
+      return p.unit == unit.unit && p.service == service && p.url;
     });
     console.show(fmt::format("{} web server running at: {}", name,
-                             port != ports.end() ? shown(*port, "url") : direct));
+                             port != nullptr ? shown(port->url) : direct));
   };
-  for (const Json& unit : units) {
-    if (member(unit, "master") != true || address(unit, "gateway") == "-") continue;
-    show_url(unit, "web", "V-IPU",
-             fmt::format("http://{}:{}", address(unit, "gateway"), gateway_web_port));
+  for (const api::Unit& unit : status.units) {
+    if (const auto address = address_of(unit.gateway); address && unit.master)
+      show_url(unit, api::Service::web, "V-IPU",
+               fmt::format("http://{}:{}", *address, gateway_web_port));
   }
-  for (const Json& unit : units) {
-    if (address(unit, "bmc") != "-")
-      show_url(unit, "bmc", "BMC-" + shown(unit, "unit"), "https://" + address(unit, "bmc"));
+  for (const api::Unit& unit : status.units) {
+    if (const auto address = address_of(unit.bmc))
+      show_url(unit, api::Service::bmc, "BMC-" + shown(unit.unit), "https://" + address->str());
   }
-  if (!member(status, "warnings").empty())
-    console.show("\n" + warnings_view(member(status, "warnings")));
+  if (!status.warnings.empty()) console.show("\n" + warnings_view(status.warnings));
   console.say("");
 
   if (has_warning(status, "no-password") ||
-      (member(status, "state") == "ready" && !has_warning(status, "password-refused") &&
-       session.lacks_password)) {
+      (is_ready(status) && !has_warning(status, "password-refused") && session.lacks_password)) {
     console.say(
         "The network is up. To finish, give the passwords: run this again on a terminal, or with "
         "--credentials FILE.",
         Tone::caution);
-  } else if (member(status, "state") != "ready" || has_warning(status, "password-refused")) {
+  } else if (!is_ready(status) || has_warning(status, "password-refused")) {
     throw Error("the network is up, but the pod is not complete",
                 "follow the warnings above, and run this again");
   } else {

@@ -8,6 +8,12 @@
 namespace gcipu {
 namespace {
 
+/// The one part of the daemon's state file that is read here.
+struct StoredLock {
+  std::optional<api::Maintenance> maintenance;
+};
+BOOST_DESCRIBE_STRUCT(StoredLock, (), (maintenance))
+
 /// A no on a terminal lets the install go on without it.
 bool may_write(Session& session, const UpgradePlan& plan, const Rack& rack) {
   const SetupOptions& options = session.options;
@@ -37,7 +43,7 @@ bool may_write(Session& session, const UpgradePlan& plan, const Rack& rack) {
 
 void upgrade_pod(Session& session) {
   Console& console = session.console;
-  const Json status = call_daemon("GetStatus");
+  const api::Status status = call_daemon(api::GetStatus{});
   if (session.options.skip_upgrade && session.options.release.empty() &&
       !exists(folder_in_use(status)))
     return;
@@ -52,19 +58,19 @@ void upgrade_pod(Session& session) {
     session.make({fmt::format("make {} the release in use", release->version.str()),
                   [&](Receipt&) { put_in_use(*release, *socket_client(default_socket_path)); }});
   }
-  const bool is_locked = !member(status, "maintenance").is_null();
+  const bool is_locked = status.maintenance.has_value();
   const Credentials credentials = load_credentials(default_credentials_path);
   // The last step says what is missing.
   if (session.options.skip_upgrade || !credentials.shared.gateway ||
-      (member(status, "state") != "ready" && member(status, "state") != "maintenance"))
+      (!is_ready(status) && status.state != api::PodState::maintenance))
     return;
 
   const Fd claim = claim_upgrade(release->folder);
   const Rack rack(default_socket_path, credentials);
   const UpgradePlan plan =
       plan_upgrade(rack, choose_units(*rack.daemon(), {}), *release, {.may_downgrade = false});
-  Json result = plan.to_json();
-  if (!session.result.contains("upgrade")) session.result["upgrade"] = result;
+  UpgradeReport report = plan.report();
+  if (!session.result.contains("upgrade")) session.result["upgrade"] = encode(report);
   plan.show(console);
   if (plan.has(Action::newer))
     console.say("The install never downgrades. `rack_tool upgrade` does.", Tone::caution);
@@ -73,20 +79,28 @@ void upgrade_pod(Session& session) {
     return console.say("The machines are left as they are. `rack_tool upgrade` does it later.",
                        Tone::caution);
   session.make({"upgrade the machines to " + release->version.str(), [&](Receipt&) {
-                  carry_out(plan, rack, console, session.result["upgrade"] = result);
+                  try {
+                    carry_out(plan, rack, console, report);
+                  } catch (const Error&) {
+                    session.result["upgrade"] = encode(report);
+                    throw;
+                  }
+                  session.result["upgrade"] = encode(report);
                 }});
 }
 
 void resume_upgrade(Session& session) {
-  if (member(call_daemon("GetStatus"), "maintenance").is_null()) return;
+  if (!call_daemon(api::GetStatus{}).maintenance) return;
   upgrade_pod(session);
-  require_unlocked(call_daemon("GetStatus"));
+  require_unlocked(call_daemon(api::GetStatus{}));
 }
 
 void refuse_if_locked() {
+  if (const auto status = daemon_status()) return require_unlocked(*status);
   // The lock lasts while the daemon is down, too.
   const std::string state = peek(fmt::format("{}/state.json", default_state_dir));
-  require_unlocked(daemon_status().value_or(parse_json(state).value_or(Json())));
+  require_unlocked(
+      {.maintenance = decode<StoredLock>(parse_json(state).value_or(Json())).maintenance});
 }
 
 }  // namespace gcipu

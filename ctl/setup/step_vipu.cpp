@@ -56,11 +56,10 @@ class VipuSetup {
 
   std::string lineup() const {
     std::set<std::string> lines;
-    for (const Json& unit : member(rack_.status(), "units")) {
-      if (member(unit, "state") == "disabled") continue;
-      const Json& gateway = member(unit, "gateway");
-      lines.insert(fmt::format("{} {} {}", shown(gateway, "mac"), shown(gateway, "address"),
-                               shown(member(unit, "rnic"), "address")));
+    for (const api::Unit& unit : rack_.status().units) {
+      if (is_disabled(unit)) continue;
+      lines.insert(fmt::format("{} {} {}", shown(mac_of(unit.gateway)),
+                               shown(address_of(unit.gateway)), shown(unit.rnic.address)));
     }
     return join({lines.begin(), lines.end()}, "\n");
   }
@@ -68,9 +67,9 @@ class VipuSetup {
   /// One that still answers may be the earlier master, with a job on its partition.
   std::vector<Gateway> disabled_gateways() const {
     std::vector<Gateway> found;
-    for (const Json& unit : member(rack_.status(), "units")) {
-      if (member(unit, "state") != "disabled" || !is_up(member(unit, "gateway"))) continue;
-      found.emplace_back(rack_.part_of(unit, "gateway")).find_services();
+    for (const api::Unit& unit : rack_.status().units) {
+      if (!is_disabled(unit) || !is_up(unit.gateway)) continue;
+      found.emplace_back(rack_.part_of(unit, api::Role::gateway)).find_services();
     }
     return found;
   }
@@ -276,7 +275,7 @@ void set_up_vipu(Session& session) {
   }
   const Rack rack(default_socket_path, credentials);
   // The last step says what is wrong.
-  if (member(rack.status(), "state") == "ready") VipuSetup(session, rack).run();
+  if (is_ready(rack.status())) VipuSetup(session, rack).run();
 }
 
 }  // namespace gcipu

@@ -58,12 +58,11 @@ void uninstall(Session& session) {
   for (const std::string& part : describe(*snapshot)) changes.push_back({part, [](Receipt&) {}});
   session.announce(changes);
 
-  const Json status = daemon_status().value_or(Json());
-  const Json& units = member(status, "units");
+  const auto status = daemon_status();
   // With no daemon to ask, the addresses that it left may still carry a job.
-  const bool may_work =
-      status.is_null() || std::any_of(units.begin(), units.end(),
-                                      [](const Json& unit) { return is_up(member(unit, "rnic")); });
+  const bool may_work = !status || std::ranges::any_of(status->units, [](const api::Unit& unit) {
+    return is_up(unit.rnic);
+  });
   const Words disruptions = may_work ? Words{"the host gives up its network to the pod"} : Words();
   if (session.options.dry_run) return session.list_disruptions(disruptions);
   session.require_consent(disruptions);

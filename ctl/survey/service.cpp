@@ -2,12 +2,27 @@
 
 #include "common/containers.hpp"
 #include "common/host/link_use.hpp"
-#include "common/names.hpp"
-#include "ctl/client/client.hpp"
 #include "ctl/system/peek.hpp"
 #include "ctl/system/process.hpp"
 
 namespace gcipu {
+namespace {
+
+/// What `gc-ipu-networkd --check --json` prints, as far as the tools need it.
+struct CheckReply {
+  struct Link {
+    std::string name;
+    std::vector<Prefix> addresses;
+  };
+
+  std::vector<Link> links;
+  std::vector<std::string> disruptions;
+  std::optional<api::Failure> error;
+};
+BOOST_DESCRIBE_STRUCT(CheckReply::Link, (), (name, addresses))
+BOOST_DESCRIBE_STRUCT(CheckReply, (), (links, disruptions, error))
+
+}  // namespace
 
 bool has_systemd() { return exists("/run/systemd/system"); }
 
@@ -20,40 +35,32 @@ bool service_is(const std::string& state) {
   return run({{"systemctl", "is-" + state, service_unit}}).succeeded();
 }
 
-std::optional<Json> daemon_status() { return status_from(*socket_client(default_socket_path)); }
-
-Json call_daemon(const std::string& method, const Json& parameters) {
-  return socket_client(default_socket_path)->call(method, parameters);
+std::optional<api::Status> daemon_status() {
+  return status_from(*socket_client(default_socket_path));
 }
 
 CheckedPlan check_plan(const std::string& settings_text) {
   const Finished checked = run({{own_program("gc-ipu-networkd"), "--check", "--json", "--config",
                                  "/dev/stdin", "--credentials", ""},
                                 settings_text});
-  const Json reply = parse_json(checked.out).value_or(Json());
+  const auto reply = decode<CheckReply>(parse_json(checked.out).value_or(Json()));
   if (!checked.succeeded()) {
-    const Json& error = member(reply, "error");
-    throw Error(ErrorKind::bad_settings,
-                error.is_null() ? checked.err : string_member(error, "message"),
-                string_member(error, "fix"));
+    const api::Failure failure = reply.error.value_or(api::Failure{checked.err});
+    throw Error(ErrorKind::bad_settings, failure.message, failure.fix);
   }
-  CheckedPlan plan{.disruptions = member(reply, "disruptions").get<std::vector<std::string>>()};
-  for (const Json& link : member(reply, "links")) {
-    for (const Json& address : member(link, "addresses")) {
-      plan.addresses[string_member(link, "name")].push_back(
-          Prefix::parse(address.get<std::string>()).value());
-    }
-  }
+  CheckedPlan plan{.disruptions = reply.disruptions};
+  for (const CheckReply::Link& link : reply.links) plan.addresses[link.name] = link.addresses;
   return plan;
 }
 
-std::vector<uint16_t> forwarded_ports(const Settings& settings, const std::optional<Json>& status) {
+std::vector<uint16_t> forwarded_ports(const Settings& settings,
+                                      const std::optional<api::Status>& status) {
   std::vector<uint16_t> ports;
   const auto add = [&](int unit) {
     ports.push_back(static_cast<uint16_t>(settings.forward_base_port + unit - 1));
   };
   if (status) {
-    for (const Json& unit : member(*status, "units")) add(member(unit, "unit").get<int>());
+    for (const api::Unit& unit : status->units) add(unit.unit);
   } else {
     for (int unit = 1; unit <= std::ssize(settings.rnic); ++unit) add(unit);
   }

@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "common/host/kernel_view.hpp"
-#include "common/json.hpp"
+#include "common/names.hpp"
 #include "common/settings.hpp"
+#include "ctl/client/client.hpp"
 
 // The daemon and its unit, from outside.
 namespace gcipu {
@@ -20,8 +21,11 @@ bool has_vendor_unit();
 bool service_is(const std::string& state);
 
 /// These reach the daemon that the unit runs, whatever $GCCTL_SOCKET says.
-std::optional<Json> daemon_status();
-Json call_daemon(const std::string& method, const Json& parameters = Json::object());
+std::optional<api::Status> daemon_status();
+template <typename M>
+typename M::Reply call_daemon(const M& request) {
+  return socket_client(default_socket_path)->call(request);
+}
 
 struct CheckedPlan {
   /// The host's addresses by link.
@@ -35,7 +39,8 @@ CheckedPlan check_plan(const std::string& settings_text);
 
 /// The BMC ports in unit order, then the master gateway's. Units are numbered from 1 up, unless a
 /// running daemon's `status` says otherwise.
-std::vector<uint16_t> forwarded_ports(const Settings& settings, const std::optional<Json>& status);
+std::vector<uint16_t> forwarded_ports(const Settings& settings,
+                                      const std::optional<api::Status>& status);
 
 /// The link that those ports are opened on, or empty if there is none.
 std::string external_link(const Settings& settings, const KernelView& kernel);

@@ -25,27 +25,27 @@ std::string read_boot_id(Remote gateway) {
 class MachineRun {
  public:
   MachineRun(const UpgradePlan& plan, const MachinePlan& machine, const Rack& rack,
-             Console& console, Json& result)
+             Console& console, MachineReport& report)
       : plan_(plan),
         machine_(machine),
         rack_(rack),
         daemon_(rack.daemon()),
         console_(console),
-        result_(result),
+        report_(report),
         writer_(machine.writer) {}
 
   void run() {
     try {
       if (!writer_) start();
-      result_["log"] = writer_->log_path();
-      result_["outcome"] = "writing";
-      result_["running"] = nullptr;
+      report_.log = writer_->log_path();
+      report_.outcome = Outcome::writing;
+      report_.running.reset();
       wait_for_writer();
       conclude();
     } catch (const Error& error) {
       check_interrupt();
-      if (result_["outcome"] != "writing") result_["outcome"] = "failed";
-      result_["error"] = error_json(error);
+      if (report_.outcome != Outcome::writing) report_.outcome = Outcome::failed;
+      report_.error = error;
       console_.report(fmt::format("unit {}", machine_.number), error);
     }
   }
@@ -61,10 +61,9 @@ class MachineRun {
     return *daemon_;
   }
 
-  Json unit_in(const Rack& rack) const {
-    const Json* unit = find_where(member(rack.status(), "units"), [&](const Json& u) {
-      return member(u, "unit") == machine_.number;
-    });
+  api::Unit unit_in(const Rack& rack) const {
+    const api::Unit* unit = find_where(
+        rack.status().units, [&](const api::Unit& u) { return u.unit == machine_.number; });
     if (unit == nullptr) throw Error("it has left the pod", "see `gcctl status`");
     return *unit;
   }
@@ -73,24 +72,23 @@ class MachineRun {
     // Hours may have passed since the plan was made, at a question or on other machines.
     daemon();
     const Rack now = rack_.refreshed();
-    const Json unit = unit_in(now);
-    const Remote gateway = now.part_of(unit, "gateway");
-    if (member(member(unit, "gateway"), "mac") != member(member(machine_.unit, "gateway"), "mac"))
+    const api::Unit unit = unit_in(now);
+    const Remote gateway = now.part_of(unit, api::Role::gateway);
+    if (mac_of(unit.gateway) != mac_of(machine_.unit.gateway))
       throw Error("it is another machine than when the plan was made, so it was not written",
                   "run this again");
     if (machine_.running && read_running_release(now, unit, plan_.release) != machine_.running)
       throw Error("its version has changed since the plan was made, so it was not written",
                   "run this again");
-    now.part_of(unit, "bmc").refresh_key();
+    now.part_of(unit, api::Role::bmc).refresh_key();
     Words arguments{"upgrade"};
     append(arguments, plan_.options.tool_flags);
     append(arguments, machine_flag(now, unit));
-    writer_ =
-        Writer::prepare(plan_.release, machine_.number,
-                        {plan_.options.is_partial, machine_.owes_whole, is_up(member(unit, "rnic")),
-                         gateway.answers ? read_boot_id(gateway) : ""});
+    writer_ = Writer::prepare(plan_.release, machine_.number,
+                              {plan_.options.is_partial, machine_.owes_whole, is_up(unit.rnic),
+                               gateway.answers ? read_boot_id(gateway) : ""});
     // Noted first, so that no writer can ever run that the daemon does not know of.
-    daemon().call("BeginWrite", {{"unit", machine_.number}, {"log", writer_->log_path()}});
+    daemon().call(api::BeginWrite{machine_.number, writer_->log_path()});
     writer_->start(plan_.release, arguments);
     say("writing " + plan_.release.version.str());
     console_.show("       " + printable(writer_->log_path(), 400), Tone::faint);
@@ -119,17 +117,18 @@ class MachineRun {
       require_success(terms);
       wait_for_return(terms);
     } catch (const WriteFailed&) {
-      end_write("failed", false);
+      end_write(Outcome::failed, false);
       throw;
     }
-    end_write(terms.is_partial ? "written" : "verified", !(terms.is_partial && terms.owes_whole));
+    end_write(terms.is_partial ? Outcome::written : Outcome::verified,
+              !(terms.is_partial && terms.owes_whole));
     say("is back, and runs " + (running_ ? running_->str() : "an unknown version"));
   }
 
-  void end_write(const char* outcome, bool verified) {
-    daemon().call("EndWrite", {{"unit", machine_.number}, {"verified", verified}});
-    result_["outcome"] = outcome;
-    if (running_) result_["running"] = running_->str();
+  void end_write(Outcome outcome, bool verified) {
+    daemon().call(api::EndWrite{machine_.number, verified});
+    report_.outcome = outcome;
+    report_.running = running_;
   }
 
   void require_success(const WriteTerms& terms) {
@@ -171,15 +170,14 @@ class MachineRun {
 
   void require_back(const WriteTerms& terms) {
     const Rack now = rack_.refreshed();
-    const Json unit = unit_in(now);
-    if (!is_up(member(unit, "bmc")) || !is_up(member(unit, "gateway")) ||
-        (terms.had_rnic && !is_up(member(unit, "rnic"))))
+    const api::Unit unit = unit_in(now);
+    if (!is_up(unit.bmc) || !is_up(unit.gateway) || (terms.had_rnic && !is_up(unit.rnic)))
       throw Error("it has not come back: " + lacking(unit),
                   "it may still be applying its firmware, so do not cut the power yet");
-    const Remote gateway = now.part_of(unit, "gateway");
+    const Remote gateway = now.part_of(unit, api::Role::gateway);
     const bool has_restarted = terms.boot_id.empty() || read_boot_id(gateway) != terms.boot_id;
     running_ = read_running_release(now, unit, plan_.release);
-    now.part_of(unit, "bmc").refresh_key();
+    now.part_of(unit, api::Role::bmc).refresh_key();
     if (terms.is_partial || (running_ == plan_.release.version && has_restarted)) return;
     const std::string sign = running_ == plan_.release.version ? "has not restarted"
                              : running_                        ? "runs " + running_->str()
@@ -193,7 +191,7 @@ class MachineRun {
   const Rack& rack_;
   std::unique_ptr<Client> daemon_;
   Console& console_;
-  Json& result_;
+  MachineReport& report_;
   std::optional<Writer> writer_;
   std::optional<Version> running_;
 };
@@ -201,8 +199,8 @@ class MachineRun {
 }  // namespace
 
 void upgrade_machine(const UpgradePlan& plan, const MachinePlan& machine, const Rack& rack,
-                     Console& console, Json& result) {
-  MachineRun(plan, machine, rack, console, result).run();
+                     Console& console, MachineReport& report) {
+  MachineRun(plan, machine, rack, console, report).run();
 }
 
 }  // namespace gcipu

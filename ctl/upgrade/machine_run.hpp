@@ -4,9 +4,9 @@
 
 namespace gcipu {
 
-/// Writes one machine, or follows its writer, and verifies it. `result` is its item of
-/// plan.to_json(). A failure is reported and left there; only Interrupted is thrown.
+/// Writes one machine, or follows its writer, and verifies it. `report` is its item of
+/// plan.report(). A failure is reported and left there; only Interrupted is thrown.
 void upgrade_machine(const UpgradePlan& plan, const MachinePlan& machine, const Rack& rack,
-                     Console& console, Json& result);
+                     Console& console, MachineReport& report);
 
 }  // namespace gcipu

@@ -18,33 +18,26 @@ namespace {
 
 constexpr auto question_limit = std::chrono::seconds(20);
 
-struct ActionWords {
-  const char* name;
-  const char* meaning;
-  Tone tone;
-};
-
-ActionWords words_for(Action action) {
-  return std::array<ActionWords, 8>{{{"current", "current, so skipped", Tone::good},
-                                     {"newer", "newer, so left alone", Tone::caution},
-                                     {"unknown", "version unknown, so left alone", Tone::caution},
-                                     {"unreachable", "cannot be reached", Tone::bad},
-                                     {"upgrade", "upgrade", Tone::strong},
-                                     {"downgrade", "downgrade", Tone::caution},
-                                     {"rewrite", "write again", Tone::strong},
-                                     {"follow", "see the earlier write through", Tone::strong}}}
+Cell cell_for(Action action) {
+  return std::array<Cell, 8>{{{"current, so skipped", Tone::good},
+                              {"newer, so left alone", Tone::caution},
+                              {"version unknown, so left alone", Tone::caution},
+                              {"cannot be reached", Tone::bad},
+                              {"upgrade", Tone::strong},
+                              {"downgrade", Tone::caution},
+                              {"write again", Tone::strong},
+                              {"see the earlier write through", Tone::strong}}}
       .at(static_cast<size_t>(action));
 }
 
-const Json* write_of(const Json& unit, const Json& status) {
-  return find_where(member(status, "writes"), [&](const Json& write) {
-    return member(write, "unit") == member(unit, "unit");
-  });
+const api::Write* write_of(const api::Unit& unit, const api::Status& status) {
+  return find_where(status.writes,
+                    [&](const api::Write& write) { return write.unit == unit.unit; });
 }
 
-bool can_be_followed(const Json* write) {
-  if (write == nullptr || member(*write, "state") != "writing") return false;
-  const Writer writer(string_member(*write, "log"));
+bool can_be_followed(const api::Write* write) {
+  if (write == nullptr || write->state != api::WriteState::writing) return false;
+  const Writer writer(write->log);
   return writer.is_running() || writer.exit_status() == 0;
 }
 
@@ -66,15 +59,15 @@ Action action_for(const std::optional<Version>& running, bool is_unverified,
 }
 
 void examine(MachinePlan& machine, const Rack& rack, const UpgradePlan& plan) {
-  const Json* write = write_of(machine.unit, rack.status());
+  const api::Write* write = write_of(machine.unit, rack.status());
   if (can_be_followed(write)) {
     machine.action = Action::follow;
-    machine.writer = Writer(string_member(*write, "log"));
+    machine.writer = Writer(write->log);
     return;
   }
-  machine.owes_whole = write != nullptr && was_whole(string_member(*write, "log"));
+  machine.owes_whole = write != nullptr && was_whole(write->log);
   try {
-    const Remote gateway = rack.part_of(machine.unit, "gateway");
+    const Remote gateway = rack.part_of(machine.unit, api::Role::gateway);
     // A failed write may have left a gateway that does not boot.
     if (gateway.answers || !plan.options.force)
       machine.running = read_running_release(rack, machine.unit, plan.release);
@@ -82,7 +75,7 @@ void examine(MachinePlan& machine, const Rack& rack, const UpgradePlan& plan) {
     if (!machine.is_written()) return;
     // The release's tool knows nothing of our pins, so they are checked before it gets a password.
     machine_flag(rack, machine.unit);
-    rack.part_of(machine.unit, "bmc").run("true", question_limit);
+    rack.part_of(machine.unit, api::Role::bmc).run("true", question_limit);
   } catch (const Error& error) {
     check_interrupt();
     machine.action = Action::unreachable;
@@ -91,7 +84,7 @@ void examine(MachinePlan& machine, const Rack& rack, const UpgradePlan& plan) {
 }
 
 [[noreturn]] void refuse_jump(const MachinePlan& machine, const Release& target,
-                              const Json& status) {
+                              const api::Status& status) {
   const auto route = find_route(*machine.running, target, releases_at_hand(status));
   Words versions{machine.running_text()};
   for (const Release& step : route) versions.push_back(step.version.str());
@@ -112,16 +105,14 @@ bool MachinePlan::is_written() const {
   return action == Action::upgrade || action == Action::downgrade || action == Action::rewrite;
 }
 
-UpgradePlan plan_upgrade(const Rack& rack, const std::vector<Json>& units, const Release& release,
-                         const UpgradeOptions& options) {
+UpgradePlan plan_upgrade(const Rack& rack, const std::vector<api::Unit>& units,
+                         const Release& release, const UpgradeOptions& options) {
   if (!is_in_use(release, rack.status())) require_unlocked(rack.status());
   UpgradePlan plan{release, options};
-  for (const Json& unit : member(rack.status(), "units")) {
-    const auto is_it = [&](const Json& chosen) {
-      return member(chosen, "unit") == member(unit, "unit");
-    };
-    if (std::ranges::any_of(units, is_it) || can_be_followed(write_of(unit, rack.status())))
-      plan.machines.push_back({unit, member(unit, "unit").get<int>()});
+  for (const api::Unit& unit : rack.status().units) {
+    const bool is_chosen = std::ranges::count(units, unit.unit, &api::Unit::unit) > 0;
+    if (is_chosen || can_be_followed(write_of(unit, rack.status())))
+      plan.machines.push_back({unit, unit.unit});
   }
   in_parallel(plan.machines.size(), [&](size_t i) { examine(plan.machines[i], rack, plan); });
   return plan;
@@ -142,12 +133,11 @@ bool UpgradePlan::has(Action action) const {
 void UpgradePlan::show(Console& console) const {
   Table table({"UNIT", "SERIAL", "RUNS", "TARGET", "PLAN"});
   for (auto machine = machines.rbegin(); machine != machines.rend(); ++machine) {
-    const ActionWords words = words_for(machine->action);
     table.add({{std::to_string(machine->number)},
-               {shown(machine->unit, "serial")},
+               {shown(machine->unit.serial)},
                {machine->running_text()},
                {release.version.str()},
-               {words.meaning, words.tone}});
+               cell_for(machine->action)});
   }
   console.show(table.str());
   for (const MachinePlan& machine : machines) {
@@ -183,17 +173,15 @@ std::string UpgradePlan::vet(const Rack& rack) const {
                      join({unchecked.begin(), unchecked.end()}), release.version.str());
 }
 
-Json UpgradePlan::to_json() const {
-  Json units = Json::array();
+UpgradeReport UpgradePlan::report() const {
+  UpgradeReport made{release.version};
   for (const MachinePlan& machine : machines) {
-    units.push_back({{"unit", machine.number},
-                     {"running", machine.running ? Json(machine.running->str()) : Json()},
-                     {"plan", words_for(machine.action).name},
-                     {"outcome", nullptr},
-                     {"log", nullptr},
-                     {"error", machine.trouble ? error_json(*machine.trouble) : Json()}});
+    made.units.push_back({.unit = machine.number,
+                          .running = machine.running,
+                          .plan = machine.action,
+                          .error = machine.trouble});
   }
-  return {{"release", release.version.str()}, {"units", units}};
+  return made;
 }
 
 void accept_unchecked_path(Console& console, const std::string& doubt, bool allowed, bool may_ask) {

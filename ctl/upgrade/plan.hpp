@@ -24,11 +24,31 @@ struct UpgradeOptions {
   int boot_timeout = 15 * 60;
 };
 
-enum class Action { current, newer, unknown, unreachable, upgrade, downgrade, rewrite, follow };
+/// What the plan is for one machine. With `follow`, an earlier run's write is seen through.
+BOOST_DEFINE_ENUM_CLASS(Action, current, newer, unknown, unreachable, upgrade, downgrade, rewrite,
+                        follow)
+/// `written` is for a write of some images only, which no version can verify.
+BOOST_DEFINE_ENUM_CLASS(Outcome, skipped, not_started, writing, written, verified, failed)
+
+struct MachineReport {
+  int unit = 0;
+  std::optional<Version> running;
+  Action plan{};
+  std::optional<Outcome> outcome;
+  std::optional<std::string> log;
+  std::optional<Error> error;
+};
+BOOST_DESCRIBE_STRUCT(MachineReport, (), (unit, running, plan, outcome, log, error))
+
+/// What --json prints of an upgrade.
+struct UpgradeReport {
+  std::optional<Version> release;
+  std::vector<MachineReport> units;
+};
+BOOST_DESCRIBE_STRUCT(UpgradeReport, (), (release, units))
 
 struct MachinePlan {
-  /// As in the daemon's status.
-  Json unit;
+  api::Unit unit;
   int number = 0;
   std::optional<Version> running;
   Action action = Action::current;
@@ -54,13 +74,14 @@ struct UpgradePlan {
   void show(Console& console) const;
   /// Throws Error if it must not start. Returns what is unchecked about the path, if anything.
   std::string vet(const Rack& rack) const;
-  Json to_json() const;
+  /// The report before anything is written.
+  UpgradeReport report() const;
 };
 
 /// Looks at the machines, and changes nothing. A write that is under way is followed, whether or
 /// not its unit is among `units`.
-UpgradePlan plan_upgrade(const Rack& rack, const std::vector<Json>& units, const Release& release,
-                         const UpgradeOptions& options);
+UpgradePlan plan_upgrade(const Rack& rack, const std::vector<api::Unit>& units,
+                         const Release& release, const UpgradeOptions& options);
 
 /// Returns only with a yes, or if `allowed`. `doubt` comes from vet().
 void accept_unchecked_path(Console& console, const std::string& doubt, bool allowed, bool may_ask);

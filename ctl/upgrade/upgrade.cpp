@@ -24,7 +24,7 @@ std::vector<std::vector<size_t>> batches_of(const UpgradePlan& plan) {
   }
   // The master holds V-IPU's records, so it is not the one to try a release on.
   std::stable_partition(waiting.begin(), waiting.end(),
-                        [&](size_t i) { return member(plan.machines[i].unit, "master") != true; });
+                        [&](size_t i) { return !plan.machines[i].unit.master; });
   std::vector<std::vector<size_t>> batches;
   if (!followed.empty()) batches.push_back(followed);
   const std::string& order = plan.options.order;
@@ -35,16 +35,15 @@ std::vector<std::vector<size_t>> batches_of(const UpgradePlan& plan) {
   return batches;
 }
 
-void show_outcomes(const Json& units, Console& console) {
+void show_outcomes(const std::vector<MachineReport>& units, Console& console) {
   Table table({"UNIT", "RUNS", "OUTCOME"});
   for (auto unit = units.rbegin(); unit != units.rend(); ++unit) {
-    const std::string outcome = shown(*unit, "outcome");
-    const Tone tone = outcome == "verified" ? Tone::good
-                      : outcome == "failed" ? Tone::bad
-                                            : Tone::plain;
-    table.add({{shown(*unit, "unit")},
-               {member(*unit, "running").is_null() ? "unknown" : shown(*unit, "running")},
-               {outcome, tone}});
+    const Tone tone = unit->outcome == Outcome::verified ? Tone::good
+                      : unit->outcome == Outcome::failed ? Tone::bad
+                                                         : Tone::plain;
+    table.add({{shown(unit->unit)},
+               {unit->running ? shown(unit->running->str()) : "unknown"},
+               {shown(unit->outcome), tone}});
   }
   console.show("\n" + table.str());
 }
@@ -61,15 +60,13 @@ bool writer_runs(const std::string& log, bool force) {
 
 /// Marks as failed each write whose writer has gone, apart from those that `followed` names.
 void settle_writes(Client& daemon, const std::set<int>& followed = {}, bool force = false) {
-  const Json status = daemon.call("GetStatus");
-  for (const Json& write : member(status, "writes")) {
-    const int unit = member(write, "unit");
-    const std::string log = string_member(write, "log");
-    if (member(write, "state") != "writing" || followed.contains(unit)) continue;
-    if (writer_runs(log, force))
-      throw Error(fmt::format("unit {}'s writer is still running", unit),
+  const api::Status status = daemon.call(api::GetStatus{});
+  for (const api::Write& write : status.writes) {
+    if (write.state != api::WriteState::writing || followed.contains(write.unit)) continue;
+    if (writer_runs(write.log, force))
+      throw Error(fmt::format("unit {}'s writer is still running", write.unit),
                   "run `rack_tool upgrade`, which waits for it");
-    daemon.call("EndWrite", {{"unit", unit}, {"verified", false}});
+    daemon.call(api::EndWrite{.unit = write.unit, .verified = false});
   }
 }
 
@@ -82,28 +79,30 @@ Fd claim_upgrade(const std::string& release_folder) {
   return lock;
 }
 
-void carry_out(const UpgradePlan& plan, const Rack& rack, Console& console, Json& result) {
+void carry_out(const UpgradePlan& plan, const Rack& rack, Console& console, UpgradeReport& report) {
   outlive_terminal();
   const auto daemon = rack.daemon();
-  Json& units = result["units"];
+  std::vector<MachineReport>& units = report.units;
   std::set<int> followed;
   for (size_t i = 0; i < units.size(); ++i) {
-    units[i]["outcome"] = plan.machines[i].is_written() ? "not-started" : "skipped";
+    units[i].outcome = plan.machines[i].is_written() ? Outcome::not_started : Outcome::skipped;
     if (plan.machines[i].writer) followed.insert(plan.machines[i].number);
   }
   put_in_use(plan.release, *daemon);
-  daemon->call("BeginMaintenance", {{"task", "upgrade to " + plan.release.version.str()}});
+  daemon->call(api::BeginMaintenance{"upgrade to " + plan.release.version.str()});
   settle_writes(*daemon, followed);
 
-  const auto any_is = [&](const char* outcome) {
-    return std::any_of(units.begin(), units.end(),
-                       [&](const Json& u) { return member(u, "outcome") == outcome; });
+  const auto any_is = [&](Outcome outcome) {
+    return std::ranges::any_of(units,
+                               [&](const MachineReport& unit) { return unit.outcome == outcome; });
   };
   // That is no trial of the whole release, and not what was asked for now.
-  const auto followed_partial = [&] { return !plan.options.is_partial && any_is("written"); };
+  const auto followed_partial = [&] {
+    return !plan.options.is_partial && any_is(Outcome::written);
+  };
   try {
     for (const auto& batch : batches_of(plan)) {
-      if (any_is("failed") || any_is("writing") || followed_partial()) break;
+      if (any_is(Outcome::failed) || any_is(Outcome::writing) || followed_partial()) break;
       in_parallel(batch.size(), [&](size_t i) {
         upgrade_machine(plan, plan.machines[batch[i]], rack, console, units.at(batch[i]));
       });
@@ -112,25 +111,26 @@ void carry_out(const UpgradePlan& plan, const Rack& rack, Console& console, Json
     console.say("No further machine is started. A write that has begun goes on.", Tone::caution);
   }
   show_outcomes(units, console);
-  if (any_is("writing"))
+  if (any_is(Outcome::writing))
     throw Error("a write is not finished, so the pod stays locked",
                 "run the same command again to go on, or `rack_tool upgrade --unlock` to give up");
   settle_writes(*daemon);
-  daemon->call("EndMaintenance");
+  daemon->call(api::EndMaintenance{});
   check_interrupt();
-  if (any_is("failed")) throw Error("the upgrade failed", "mend the above, and run this again");
+  if (any_is(Outcome::failed))
+    throw Error("the upgrade failed", "mend the above, and run this again");
   if (followed_partial())
     throw Error("the earlier write has ended, but it was of some images only", "run this again");
-  if (any_is("written"))
+  if (any_is(Outcome::written))
     console.say("No version shows those images, so it was only checked that the machines answer.",
                 Tone::caution);
 }
 
 void give_up_upgrade(Client& client, bool force) {
-  const std::string folder = folder_in_use(client.call("GetStatus"));
+  const std::string folder = folder_in_use(client.call(api::GetStatus{}));
   const Fd claim = exists(folder) ? claim_upgrade(folder) : Fd();
   settle_writes(client, {}, force);
-  client.call("EndMaintenance");
+  client.call(api::EndMaintenance{});
 }
 
 }  // namespace gcipu

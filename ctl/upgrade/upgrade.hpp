@@ -9,8 +9,8 @@ namespace gcipu {
 Fd claim_upgrade(const std::string& release_folder);
 
 /// Puts the release in use, and writes and verifies the machines under the maintenance lock. It
-/// fills in `result`, which starts as plan.to_json(), and throws Error unless all were verified.
-void carry_out(const UpgradePlan& plan, const Rack& rack, Console& console, Json& result);
+/// fills in `report`, which starts as plan.report(), and throws Error unless all were verified.
+void carry_out(const UpgradePlan& plan, const Rack& rack, Console& console, UpgradeReport& report);
 
 /// Lifts the lock of an upgrade that was cut short. Throws Error while a writer runs. With `force`,
 /// one whose log has gone is taken to have ended.

@@ -164,19 +164,18 @@ void Gateway::test_cluster(Console& console) {
 
 std::vector<Gateway> find_gateways(const Rack& rack) {
   std::vector<Gateway> gateways;
-  for (const Json& unit : member(rack.status(), "units")) {
-    if (member(unit, "state") != "disabled") gateways.emplace_back(rack.part_of(unit, "gateway"));
+  for (const api::Unit& unit : rack.status().units) {
+    if (!is_disabled(unit)) gateways.emplace_back(rack.part_of(unit, api::Role::gateway));
   }
   in_parallel(gateways.size(), [&](size_t i) { gateways[i].find_services(); });
   return gateways;
 }
 
 Gateway& master_of(std::vector<Gateway>& gateways, const Rack& rack) {
-  for (const Json& unit : member(rack.status(), "units")) {
-    Gateway* gateway = find_where(gateways, [&](const Gateway& g) {
-      return member(unit, "unit") == g.remote.unit.value_or(0);
-    });
-    if (gateway != nullptr && member(unit, "master") == true) return *gateway;
+  for (const api::Unit& unit : rack.status().units) {
+    Gateway* gateway =
+        find_where(gateways, [&](const Gateway& g) { return g.remote.unit == unit.unit; });
+    if (gateway != nullptr && unit.master) return *gateway;
   }
   throw Error("the master unit is disabled, or does not exist",
               "choose another with `direct-attach-setup install --master N`");

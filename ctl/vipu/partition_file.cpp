@@ -6,6 +6,7 @@
 #include "common/containers.hpp"
 #include "common/json.hpp"
 #include "common/text.hpp"
+#include "ctl/client/status.hpp"
 #include "ctl/system/peek.hpp"
 
 namespace gcipu {
@@ -18,14 +19,13 @@ std::vector<std::string> partition_files() {
   return names;
 }
 
-PartitionFile check_partition_file(std::string_view text, const Json& status) {
+PartitionFile check_partition_file(std::string_view text, const api::Status& status) {
   const Json file = parse_json(text).value_or(Json());
   const Json& devices = member(file, "devices");
   if (!devices.is_array() || devices.empty()) return {0, "is not JSON with a list of devices"};
   std::map<std::string, std::set<std::string>> ipus_by_rnic;
-  for (const Json& unit : member(status, "units")) {
-    const std::string address = string_member(member(unit, "rnic"), "address");
-    if (member(unit, "state") != "disabled" && !address.empty()) ipus_by_rnic[address];
+  for (const api::Unit& unit : status.units) {
+    if (!is_disabled(unit) && unit.rnic.address) ipus_by_rnic[unit.rnic.address->str()];
   }
   for (const Json& device : devices) {
     const std::string address = string_member(device, "ip");

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/json_fwd.hpp"
+#include "common/api/records.hpp"
 
 namespace gcipu {
 
@@ -20,7 +20,7 @@ struct PartitionFile {
   std::string fault;
 };
 
-/// Checks Poplar's file against the RNICs of the units that a reply of GetStatus has in use.
-PartitionFile check_partition_file(std::string_view text, const Json& status);
+/// Checks Poplar's file against the RNICs of the units that are not disabled.
+PartitionFile check_partition_file(std::string_view text, const api::Status& status);
 
 }  // namespace gcipu

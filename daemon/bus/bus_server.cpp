@@ -40,7 +40,8 @@ class BusSession : public std::enable_shared_from_this<BusSession> {
         next_turn_(loop) {
     connection_->setMethodCallTimeout(call_limit);
     bus::export_interface(
-        *object_, methods.methods(), [this](const api::Method& method, auto call) { answer(method, std::move(call)); },
+        *object_, methods.methods(),
+        [this](const api::Method& method, auto call) { answer(method, std::move(call)); },
         properties);
     // The name is claimed last, so that a client that sees it finds the whole interface.
     connection_->requestName(bus::ServiceName(bus::our_name));

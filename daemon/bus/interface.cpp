@@ -37,8 +37,8 @@ class Exporter {
         sdbus::SignalVTableItem{SignalName(name), carried.signature, carried.names});
   }
   void property(const api::Field& field, sdbus::property_get_callback getter) {
-    items_.emplace_back(sdbus::PropertyVTableItem{PropertyName(field.name),
-                                                  sdbus::Signature(signature_of(*field.type)), std::move(getter)});
+    items_.emplace_back(sdbus::PropertyVTableItem{
+        PropertyName(field.name), sdbus::Signature(signature_of(*field.type)), std::move(getter)});
   }
   void finish() { object_.addVTable(InterfaceName(our_name), std::move(items_)); }
 

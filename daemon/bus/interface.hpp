@@ -21,7 +21,8 @@ struct Properties {
   std::vector<api::Link> Links;
   std::vector<api::Warning> Warnings;
 };
-API_FIELDS(Properties, Version, State, Subnet, UnitsExpected, UnitsReady, ForwardingEnabled, Units, Links, Warnings)
+API_FIELDS(Properties, Version, State, Subnet, UnitsExpected, UnitsReady, ForwardingEnabled, Units,
+           Links, Warnings)
 
 Properties properties_of(const api::Status& status);
 

@@ -28,7 +28,8 @@ void MethodTable::add(const api::Method& method, JsonHandler handler) {
 }
 
 const api::Method* MethodTable::find(std::string_view name) const {
-  const auto* found = find_where(methods_, [&](const auto* method) { return method->name == name; });
+  const auto* found =
+      find_where(methods_, [&](const auto* method) { return method->name == name; });
   return found != nullptr ? *found : nullptr;
 }
 
@@ -63,15 +64,16 @@ Error MethodTable::refuse(const api::Method& method, const std::string& user) co
              .name = "not-permitted",
              .message = fmt::format("{} may not call {}", user, method.name),
              .user = user});
-  return {ErrorKind::not_permitted,
-          fmt::format("only root and the group {} may change the pod", admin_group),
-          fmt::format("use sudo, or run `sudo usermod -aG {} $USER` and log in again", admin_group)};
+  return {
+      ErrorKind::not_permitted,
+      fmt::format("only root and the group {} may change the pod", admin_group),
+      fmt::format("use sudo, or run `sudo usermod -aG {} $USER` and log in again", admin_group)};
 }
 
 void MethodTable::run(const api::Method& method, const Json& parameters, const Call& call,
                       const Respond& respond) const {
   try {
-    handlers_.at(&method)(parameters, call, respond);
+    handlers_.at (&method)(parameters, call, respond);
   } catch (const Error& error) {
     respond(error);
   }

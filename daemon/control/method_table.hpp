@@ -30,7 +30,9 @@ struct Call {
 /// Ends a call whose answer comes later. It may be copied, and must be called once.
 template <typename Reply>
 struct Responder {
-  void operator()(const Reply& reply) const { respond(Result(std::in_place_index<0>, encode(reply))); }
+  void operator()(const Reply& reply) const {
+    respond(Result(std::in_place_index<0>, encode(reply)));
+  }
   void operator()(const Error& error) const { respond(error); }
 
   Respond respond;

@@ -95,7 +95,8 @@ Json introspect(const MethodTable& table, const std::string& method, const Json&
     return protocol_failure("MethodNotFound", "method", method);
   }
   const std::string interface = string_member(parameters, "interface");
-  if (interface == varlink_interface) return success({{"description", api::varlink_description(table.methods())}});
+  if (interface == varlink_interface)
+    return success({{"description", api::varlink_description(table.methods())}});
   if (interface == service_interface) return success({{"description", service_description}});
   if (interface.empty()) return protocol_failure("InvalidParameter", "parameter", "interface");
   return protocol_failure("InterfaceNotFound", "interface", interface);
@@ -198,9 +199,8 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
     watching_ = true;
     deadline_.cancel();
     stream_.when_closed([this] { close_soon(); });
-    methods_.call(method, {}, caller, [this](const Result& first) {
-      announce(std::get<Json>(first));
-    });
+    methods_.call(method, {}, caller,
+                  [this](const Result& first) { announce(std::get<Json>(first)); });
   }
 
   void reply(const Json& message) {

@@ -84,21 +84,23 @@ void add_changes(MethodTable& table, PodService& service, Log& log) {
   using Edit = std::function<Event(const JsonCall&)>;
   using Reply = std::function<Json(const Event&)>;
   const auto add_edit = [&](const api::Method& name, const Edit& edit, const Reply& make_reply) {
-    add_json(table, name, [&service, &log, edit, make_reply](const JsonCall& call, const Respond& respond) {
-      // An edit judges by the present, not by the last assessment.
-      service.report();
-      const Event done = edit(call);
-      log.emit(asked_by(call, done));
-      service.assess();
-      service.store().save([respond,
-                            reply = make_reply(done)](const std::optional<Error>& failure) {
-        if (!failure) return respond(Result(std::in_place_type<Json>, reply));
-        respond(Error(
-            ErrorKind::not_saved,
-            fmt::format("the change is in force, but a restart would lose it: {}", failure->what()),
-            "make room on that disk; the daemon keeps trying to save"));
-      });
-    });
+    add_json(
+        table, name,
+        [&service, &log, edit, make_reply](const JsonCall& call, const Respond& respond) {
+          // An edit judges by the present, not by the last assessment.
+          service.report();
+          const Event done = edit(call);
+          log.emit(asked_by(call, done));
+          service.assess();
+          service.store().save(
+              [respond, reply = make_reply(done)](const std::optional<Error>& failure) {
+                if (!failure) return respond(Result(std::in_place_type<Json>, reply));
+                respond(Error(ErrorKind::not_saved,
+                              fmt::format("the change is in force, but a restart would lose it: {}",
+                                          failure->what()),
+                              "make room on that disk; the daemon keeps trying to save"));
+              });
+        });
   };
   const auto add = [&](const api::Method& name, Event (*edit)(PodService&, const Json&),
                        const Reply& make_reply) {

@@ -119,8 +119,11 @@ void add_queries(MethodTable& table, PodService& service) {
       respond(Result(std::in_place_type<Json>, query(call.parameters)));
     });
   };
-  add(api::method_of<api::GetStatus>, [&](const Json&) { return status_json(service.report(), service.state()); });
-  add(api::method_of<api::GetVersion>, [](const Json&) { return Json{{"version", product_version()}}; });
+  add(api::method_of<api::GetStatus>,
+      [&](const Json&) { return status_json(service.report(), service.state()); });
+  add(api::method_of<api::GetVersion>, [](const Json&) {
+    return Json{{"version", product_version()}};
+  });
   add(api::method_of<api::Watch>, [](const Json&) {
     return Json{{"event", encode(event_record({Level::info, "watching", "watching for events"}))}};
   });
@@ -138,7 +141,8 @@ void add_queries(MethodTable& table, PodService& service) {
   add(api::method_of<api::GetForwarding>, [&](const Json&) {
     return Json{{"forwarding", forwarding_json(service.report().forwarding)}};
   });
-  add(api::method_of<api::GetUnit>, [&](const Json& in) { return get_unit(service, string_member(in, "unit")); });
+  add(api::method_of<api::GetUnit>,
+      [&](const Json& in) { return get_unit(service, string_member(in, "unit")); });
 }
 
 }  // namespace gcipu

@@ -69,7 +69,7 @@ void gateway_replies(std::string_view input) {
   require(serial_labels(input).size() <= max_serial_labels);
   read_table(input, {"size"});
   read_pairs(input);
-  static const Json status = Json::parse(R"({"units": [{"rnic": {"address": "10.44.44.130"}}]})");
+  static const api::Status status{.units = {{.rnic = {{.address = Ipv4::parse("10.44.44.130")}}}}};
   require(check_partition_file(input, status).devices <= ipus_per_machine);
 }
 

@@ -1,4 +1,3 @@
-#include "common/json.hpp"
 #include "common/text.hpp"
 #include "ctl/views/views.hpp"
 #include "tests/unit/helpers.hpp"
@@ -13,11 +12,10 @@ TEST_CASE("wrapping keeps a command on one line") {
 }
 
 TEST_CASE("status fits 80 columns with the widest values, and passes on no escape code") {
-  const Json part{{"address", "192.168.100.200"}, {"mac", "x"}, {"state", "booting"}};
-  Json unit{{"unit", 256}, {"serial", "\x1b[2J" + std::string(60, '8')}, {"state", "incomplete"}};
-  unit["master"] = true;
-  unit["bmc"] = unit["gateway"] = unit["rnic"] = part;
-  const std::string view = status_view({{"state", "waiting"}, {"units", Json::array({unit})}});
+  const api::Part part{Ipv4::parse("192.168.100.200"), Mac::broadcast(), api::PartState::booting};
+  const api::Unit unit{
+      256, "\x1b[2J" + std::string(60, '8'), api::UnitState::incomplete, true, part, part, {part}};
+  const std::string view = status_view({.units = {unit}});
   for (const std::string& line : split(view, '\n')) {
     // On a terminal the colours take no room.
     CHECK(line.size() <=
