@@ -35,9 +35,12 @@ if(GCIPU_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# Makes a static library of the sources in one folder.
-function(folder_library name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+# Makes a static library of the sources in `folders`, such as "plan;dhcp", without any main.cpp.
+# It links the libraries that follow. A unity build joins sources of different folders, so the names
+# in their anonymous namespaces must differ.
+function(folder_library name folders)
+  list(TRANSFORM folders APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${folders})
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})

@@ -1,19 +1,12 @@
-folder_library(client client bus common)
-folder_library(system system common)
-folder_library(terminal terminal system)
-folder_library(views views terminal)
-folder_library(survey survey client host system)
-folder_library(remote remote client system)
-folder_library(vipu vipu remote terminal)
-folder_library(power power remote views)
-folder_library(gcctl_verbs gcctl power)
-folder_library(release release remote terminal)
-folder_library(archive_reader archive release)
-target_link_libraries(archive_reader PRIVATE LibArchive::LibArchive OpenSSL::Crypto ZLIB::ZLIB)
-folder_library(upgrade upgrade release views)
-folder_library(setup setup power survey upgrade vipu)
-folder_library(rack rack archive_reader power upgrade vipu)
-folder_library(doctor doctor survey views vipu)
+# Every tool uses these two. They stay clear of libnl and libarchive, which gcctl should not load.
+folder_library(tool_base "client;system;terminal;views" bus common)
+folder_library(machines "power;release;remote;upgrade;vipu" tool_base)
+
+folder_library(gcctl_verbs gcctl machines)
+folder_library(setup "setup;survey" host machines)
+folder_library(rack "archive;rack" machines)
+target_link_libraries(rack PRIVATE LibArchive::LibArchive OpenSSL::Crypto ZLIB::ZLIB)
+folder_library(doctor doctor setup)
 target_link_libraries(doctor PRIVATE LibArchive::LibArchive)
 
 # Built in, so that the tools work from any folder. A site's own file overrides it key by key.
@@ -21,7 +14,7 @@ set(profile_file ${PROJECT_SOURCE_DIR}/conf/machine-profile.json)
 file(READ ${profile_file} profile)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${profile_file})
 file(CONFIGURE OUTPUT made/machine_profile.inc CONTENT "R\"profile(@profile@)profile\"" @ONLY)
-target_include_directories(remote PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/made)
+target_include_directories(machines PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/made)
 
 configure_file(release/launcher.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/release-launcher COPYONLY)
 
