@@ -64,8 +64,7 @@ void read_subnet(const Value& root, Settings& settings) {
     }
     require_usable_range(*value, settings.subnet);
   }
-  // Half of the subnet is for RDMA, at four addresses a link.
-  const uint64_t capacity = settings.subnet.size() / 8;
+  const size_t capacity = subnet_capacity(settings.subnet);
   if (settings.rnic.size() > capacity) {
     value.value_or(root.at("rnic"))
         .fail(fmt::format("{} has room for {} machines, not {}", settings.subnet, capacity,
@@ -184,6 +183,14 @@ void Pin::yield_to(const Pin& other) {
 std::vector<Prefix> Settings::management_slices() const {
   if (const auto* given = find_value(slices, mgmt)) return *given;
   return {{subnet.first() + 1, subnet.length + 1}};
+}
+
+Prefix rdma_half(const Prefix& subnet) {
+  return Prefix{subnet.last(), subnet.length + 1}.network();
+}
+
+size_t subnet_capacity(const Prefix& subnet) {
+  return rdma_half(subnet).size() / Prefix{{}, narrowest_rdma_slice}.size();
 }
 
 bool is_serial_text(std::string_view text) { return !text.empty() && printable(text, 64) == text; }

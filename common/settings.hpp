@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/address.hpp"
+#include "common/port_forwards.hpp"
 
 namespace gcipu {
 
@@ -14,8 +15,8 @@ class Value;
 
 inline constexpr int max_units = 256;
 inline constexpr size_t max_typed_file_bytes = size_t{256} * 1024;
-inline constexpr uint16_t gateway_web_port = 8092;
-inline constexpr uint16_t gateway_envoy_port = 9900;
+/// The prefix length of the smallest slice that an RDMA link can have.
+inline constexpr int narrowest_rdma_slice = 30;
 
 /// What an operator says a unit is made of. It beats all evidence.
 struct Pin {
@@ -52,6 +53,11 @@ struct Settings {
   std::vector<Prefix> management_slices() const;
   bool operator==(const Settings&) const = default;
 };
+
+/// The upper half of the pod's subnet, which is cut into one slice for each RDMA link.
+Prefix rdma_half(const Prefix& subnet);
+/// How many machines a pod on `subnet` can have.
+size_t subnet_capacity(const Prefix& subnet);
 
 Settings parse_settings(const std::string& file_name, std::string_view bytes);
 Settings load_settings(const std::string& path);

@@ -107,7 +107,7 @@ void Answers::set_forward(bool wanted) {
 
 Prefix free_subnet(const Host& host, size_t machines) {
   int length = 24;
-  while (Prefix{{}, length}.size() / 8 < machines) --length;
+  while (subnet_capacity({{}, length}) < machines) --length;
   for (const char* start : {"10.44.44.0", "172.29.44.0", "192.168.144.0"}) {
     Prefix subnet = Prefix{*Ipv4::parse(start), length}.network();
     for (int tries = 0; tries < 12; ++tries, subnet.address = subnet.last() + 1) {

@@ -55,16 +55,14 @@ CheckedPlan check_plan(const std::string& settings_text) {
 
 std::vector<uint16_t> forwarded_ports(const Settings& settings,
                                       const std::optional<api::Status>& status) {
-  std::vector<uint16_t> ports;
-  const auto add = [&](int unit) {
-    ports.push_back(static_cast<uint16_t>(settings.forward_base_port + unit - 1));
-  };
+  std::vector<int> units;
   if (status) {
-    for (const api::Unit& unit : status->units) add(unit.unit);
+    for (const api::Unit& unit : status->units) units.push_back(unit.unit);
   } else {
-    for (int unit = 1; unit <= std::ssize(settings.rnic); ++unit) add(unit);
+    for (int unit = 1; unit <= std::ssize(settings.rnic); ++unit) units.push_back(unit);
   }
-  append(ports, std::array{gateway_web_port, gateway_envoy_port});
+  std::vector<uint16_t> ports;
+  for (const PortForward& forward : port_forwards(settings, units)) ports.push_back(forward.port);
   return ports;
 }
 

@@ -10,11 +10,6 @@ namespace gcipu {
 namespace {
 
 constexpr int widest_slice = 27;
-constexpr int narrowest_slice = 30;
-
-Prefix upper_half(const Prefix& subnet) {
-  return Prefix{subnet.last(), subnet.length + 1}.network();
-}
 
 bool is_free(const Plan& plan, const Prefix& slice) {
   return std::ranges::none_of(plan.links, [&](const LinkPlan& link) {
@@ -34,7 +29,7 @@ void keep_slices(Plan& plan, const Plan& previous, int at_least_length) {
 }
 
 bool give_out_slices(Plan& plan, int length) {
-  const Prefix half = upper_half(plan.subnet);
+  const Prefix half = rdma_half(plan.subnet);
   Prefix next{half.first() + 1, length};
   for (LinkPlan& link : plan.links) {
     while (link.addresses.empty()) {
@@ -72,8 +67,8 @@ std::vector<std::string> Plan::rdma_links() const {
 }
 
 bool is_rdma_slice(const Prefix& address, const Prefix& subnet) {
-  return upper_half(subnet).contains(address.address) && address.length >= widest_slice &&
-         address.length <= narrowest_slice && address.address == address.first() + 1;
+  return rdma_half(subnet).contains(address.address) && address.length >= widest_slice &&
+         address.length <= narrowest_rdma_slice && address.address == address.first() + 1;
 }
 
 Ipv4 machine_address(const Prefix& slice) {
@@ -90,12 +85,12 @@ Plan make_plan(const Settings& settings, const Plan& previous) {
   }
 
   int widest = widest_slice;
-  while (Prefix{{}, widest}.size() * settings.rnic.size() > upper_half(settings.subnet).size()) {
+  while (Prefix{{}, widest}.size() * settings.rnic.size() > rdma_half(settings.subnet).size()) {
     ++widest;
   }
   // Narrowing a slice disturbs its link, so small slices for the new links are tried first.
   for (const bool narrow : {false, true}) {
-    for (int length = widest; length <= narrowest_slice; ++length) {
+    for (int length = widest; length <= narrowest_rdma_slice; ++length) {
       Plan plan = given;
       keep_slices(plan, previous, narrow ? length : 0);
       if (give_out_slices(plan, length)) return plan;
@@ -103,7 +98,7 @@ Plan make_plan(const Settings& settings, const Plan& previous) {
   }
   throw Error(ErrorKind::bad_settings,
               fmt::format("\"slices\" leaves no room in {} for the other RDMA links",
-                          upper_half(settings.subnet)),
+                          rdma_half(settings.subnet)),
               "give every link a slice there, or set a larger \"subnet\"");
 }
 

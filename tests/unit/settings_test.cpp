@@ -118,3 +118,22 @@ TEST_CASE("True is true, and an empty file of credentials holds none") {
   CHECK(parse_settings("s", text).mgmt == "Eno1");
   CHECK(parse_credentials("c", "\xef\xbb\xbf\r\n") == Credentials());
 }
+
+TEST_CASE("a subnet has room for one machine in every eight addresses") {
+  CHECK(rdma_half(prefix("10.44.44.0/24")) == prefix("10.44.44.128/25"));
+  CHECK(subnet_capacity(prefix("10.44.44.0/24")) == 32);
+  CHECK(subnet_capacity(prefix("10.44.40.0/21")) == 256);
+}
+
+TEST_CASE("each unit's BMC has a forwarded port, and the master's gateway has two") {
+  const Settings settings{.forward_base_port = 65533, .master_unit = 3};
+  std::vector<std::string> forwards;
+  for (const PortForward& forward : port_forwards(settings, {1, 3, 4})) {
+    const char* part = forward.part == PortForward::Part::bmc ? "BMC" : "gateway";
+    forwards.push_back(fmt::format("{} {} to {} {}:{}", forward.service, forward.port, part,
+                                   forward.unit, forward.target_port));
+  }
+  CHECK(join(forwards) ==
+        "bmc 65533 to BMC 1:443, bmc 65535 to BMC 3:443, web 8092 to gateway 3:8092, "
+        "envoy 9900 to gateway 3:9900");
+}
