@@ -80,9 +80,8 @@ void confirm_power(Console& console, PowerVerb verb, const std::vector<api::Unit
   const auto question =
       fmt::format("Stop any job on unit{} {}, and power {}?", units.size() > 1 ? "s" : "",
                   join(numbers), verb == PowerVerb::off ? "off" : "cycle");
-  if (!Console::can_ask() || !console.confirm(question, false)) {
-    throw Error("that would stop running jobs, so it was not done", "if you mean it, give --yes");
-  }
+  console.require_consent(/*given_by_flag=*/false, question,
+                          would_stop_jobs("if you mean it, give --yes"));
 }
 
 std::vector<PowerResult> change_power(Console& console, const std::string& socket, PowerVerb verb,

@@ -86,7 +86,7 @@ std::string public_key(const std::string& given) {
 
 int set_power(RackRun& run, PowerVerb verb) {
   // Scripts written for the vendor's tool give no --yes.
-  if (!run.options.yes && Console::can_ask()) confirm_power(run.console, verb, run.units);
+  if (!run.options.yes && run.console.can_ask()) confirm_power(run.console, verb, run.units);
   return power_exit_status(
       change_power(run.console, run.options.socket, verb, run.options.hard, run.units));
 }

@@ -116,7 +116,7 @@ void make_tool_start(const Release& release, const RackOptions& options, Console
   } catch (const LacksModule& lack) {
     const auto list = requirements_of(release);
     if (!(options.make_venv && list)) {
-      if (!Console::can_ask()) throw;
+      if (!console.can_ask()) throw;
       console.say(fmt::format("Its tool lacks the Python module {}.", lack.module));
       if (!console.confirm("Download packages for it, into a virtual environment?", true)) throw;
     }

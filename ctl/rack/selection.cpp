@@ -76,12 +76,10 @@ Release RackRun::release() const {
 }
 
 void RackRun::require_consent(const std::string& what) {
-  if (options.yes || options.allow_disruption) return;
-  if (Console::can_ask() &&
-      console.confirm(fmt::format("Stop any running job, and {}?", what), false))
-    return;
-  throw Error(fmt::format("it would stop running jobs to {}, so that was not done", what),
-              "when no job runs, give --allow-disruption");
+  console.require_consent(
+      options.yes || options.allow_disruption, fmt::format("Stop any running job, and {}?", what),
+      Error(fmt::format("it would stop running jobs to {}, so that was not done", what),
+            "when no job runs, give --allow-disruption"));
 }
 
 }  // namespace gcipu

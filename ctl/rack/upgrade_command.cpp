@@ -19,8 +19,7 @@ void upgrade_and_report(RackRun& run, UpgradeReport& report) {
   plan.show(console);
   const std::string doubt = plan.vet(rack);
   accept_unchecked_path(console, doubt,
-                        options.yes || options.allow_unchecked_path || options.dry_run,
-                        Console::can_ask());
+                        options.yes || options.allow_unchecked_path || options.dry_run);
   const Words written = plan.written();
   if (options.dry_run) return console.say("A dry run ends here.");
 

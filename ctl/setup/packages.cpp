@@ -18,8 +18,7 @@ void require_programs(Session& session, Words programs) {
                        }};
   session.announce({install});
   if (session.options.dry_run) return;
-  if (!session.options.install_packages &&
-      !(session.is_interactive() && session.console.confirm("Install that now?", true))) {
+  if (!session.options.install_packages && !session.console.confirm("Install that now?", true)) {
     throw Error(cause, advice_to_install(programs) + ", or give --install-packages");
   }
   session.make(install);

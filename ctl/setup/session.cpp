@@ -26,7 +26,7 @@ std::tm local_time() {
 
 Session::Session(SetupOptions given)
     : options(std::move(given)),
-      console(options.as_json ? stderr : stdout),
+      console(options.as_json ? stderr : stdout, /*may_ask=*/!options.non_interactive),
       result{{"changed", false},
              {"dry_run", options.dry_run},
              {"changes", Json::array()},
@@ -34,7 +34,7 @@ Session::Session(SetupOptions given)
              {"log", nullptr}} {}
 
 void Session::begin() {
-  if (is_interactive() && !Console::can_ask()) {
+  if (is_interactive() && !console.can_ask()) {
     throw Error(ErrorKind::invalid_argument, "there is no terminal to ask questions on",
                 "run it on a terminal, as with `ssh -t`, or give --non-interactive");
   }
@@ -120,12 +120,10 @@ void Session::list_disruptions(const Words& disruptions) {
 
 void Session::require_consent(const Words& disruptions) {
   list_disruptions(disruptions);
-  if (disruptions.empty() || options.allow_disruption || (is_interactive() && options.dry_run))
-    return;
-  if (!is_interactive() || !console.confirm("Stop those jobs and go on?", false)) {
-    throw Error("that would stop running jobs, so it was not done",
-                "when no job runs, run this again with --allow-disruption");
-  }
+  if (disruptions.empty() || (is_interactive() && options.dry_run)) return;
+  console.require_consent(
+      options.allow_disruption, "Stop those jobs and go on?",
+      would_stop_jobs("when no job runs, run this again with --allow-disruption"));
 }
 
 void Session::ask_to_go_on() {

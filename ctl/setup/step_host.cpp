@@ -245,11 +245,10 @@ void require_consent_to_restart_networkd(Session& session) {
       "This systemd-networkd is too old to let go of a link without a restart. A restart can "
       "interrupt the host's other links, and your connection, for some seconds.",
       Tone::caution);
-  if (session.options.restart_networkd || session.options.dry_run) return;
-  if (!session.is_interactive() || !session.console.confirm("Restart it?", false)) {
-    throw Error("systemd-networkd holds a link of the pod, so nothing was changed",
-                "when the host's other links can pause, run this again with --restart-networkd");
-  }
+  session.console.require_consent(
+      session.options.restart_networkd || session.options.dry_run, "Restart it?",
+      Error("systemd-networkd holds a link of the pod, so nothing was changed",
+            "when the host's other links can pause, run this again with --restart-networkd"));
 }
 
 void carry_out(Session& session, const HostPlan& plan) {

@@ -31,8 +31,7 @@ bool may_write(Session& session, const UpgradePlan& plan, const Rack& rack) {
     } else {
       session.require_consent({what});
     }
-    accept_unchecked_path(session.console, doubt, options.allow_unchecked_path,
-                          session.is_interactive());
+    accept_unchecked_path(session.console, doubt, options.allow_unchecked_path);
     return true;
   } catch (const Error& error) {
     throw Error(error.kind(), error.what(), error.fix() + "; or give --skip-upgrade");

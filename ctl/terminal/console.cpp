@@ -29,7 +29,11 @@ class WithoutEcho {
 
 }  // namespace
 
-bool Console::can_ask() { return isatty(STDIN_FILENO) == 1; }
+Error would_stop_jobs(const std::string& fix) {
+  return Error("that would stop running jobs, so it was not done", fix);
+}
+
+bool Console::can_ask() const { return may_ask_ && isatty(STDIN_FILENO) == 1; }
 
 void Console::write(const std::string& text) const {
   std::fputs(text.c_str(), stream_);
@@ -100,6 +104,7 @@ void Console::ask(const std::string& question, const std::string& suggestion,
 }
 
 bool Console::confirm(const std::string& question, bool suggestion) {
+  if (!can_ask()) return false;
   bool agreed = false;
   ask(question + " (y/n)", suggestion ? "y" : "n", [&](const std::string& answer) {
     const std::string word = lower_case(answer);
@@ -107,6 +112,11 @@ bool Console::confirm(const std::string& question, bool suggestion) {
     if (!agreed && word != "n" && word != "no") throw Error("answer y or n");
   });
   return agreed;
+}
+
+void Console::require_consent(bool given_by_flag, const std::string& question,
+                              const Error& refusal) {
+  if (!given_by_flag && !confirm(question, /*suggestion=*/false)) throw Error(refusal);
 }
 
 std::string Console::ask_password(const std::string& question) {

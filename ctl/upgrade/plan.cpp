@@ -184,16 +184,17 @@ UpgradeReport UpgradePlan::report() const {
   return made;
 }
 
-void accept_unchecked_path(Console& console, const std::string& doubt, bool allowed, bool may_ask) {
+void accept_unchecked_path(Console& console, const std::string& doubt, bool allowed) {
   if (doubt.empty()) return;
   console.say(
       fmt::format("Note: {}. Only the release notes say which versions a release may follow.",
                   doubt),
       Tone::caution);
-  if (allowed || (may_ask && console.confirm("Do they allow it?", false))) return;
-  throw Error(doubt + ", so nothing was written",
-              "give their list to `rack_tool release add FOLDER --upgrades-from`, or give "
-              "--allow-unchecked-path");
+  console.require_consent(
+      allowed, "Do they allow it?",
+      Error(doubt + ", so nothing was written",
+            "give their list to `rack_tool release add FOLDER --upgrades-from`, or give "
+            "--allow-unchecked-path"));
 }
 
 }  // namespace gcipu

@@ -84,6 +84,6 @@ UpgradePlan plan_upgrade(const Rack& rack, const std::vector<api::Unit>& units,
                          const Release& release, const UpgradeOptions& options);
 
 /// Returns only with a yes, or if `allowed`. `doubt` comes from vet().
-void accept_unchecked_path(Console& console, const std::string& doubt, bool allowed, bool may_ask);
+void accept_unchecked_path(Console& console, const std::string& doubt, bool allowed);
 
 }  // namespace gcipu
