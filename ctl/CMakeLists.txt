@@ -1,12 +1,14 @@
 # Every tool uses these two. They stay clear of libnl and libarchive, which gcctl should not load.
 folder_library(tool_base "client;system;terminal;views" bus common)
+target_link_libraries(tool_base PRIVATE CLI11::CLI11)
+set_source_files_properties(terminal/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 folder_library(machines "power;release;remote;upgrade;vipu" tool_base)
 
 folder_library(gcctl_verbs gcctl machines)
 folder_library(setup "setup;survey" host machines)
 folder_library(rack "archive;rack" machines)
 target_link_libraries(rack PRIVATE LibArchive::LibArchive OpenSSL::Crypto ZLIB::ZLIB)
-folder_library(doctor doctor setup)
+folder_library(doctor doctor gcctl_verbs setup)
 target_link_libraries(doctor PRIVATE LibArchive::LibArchive)
 
 # Built in, so that the tools work from any folder. A site's own file overrides it key by key.
@@ -20,13 +22,13 @@ configure_file(release/launcher.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/release-lau
 
 function(tool name folder library)
   add_executable(${name} ${folder}/main.cpp)
-  target_link_libraries(${name} PRIVATE ${library} CLI11::CLI11)
+  target_link_libraries(${name} PRIVATE ${library})
 endfunction()
 tool(gcctl gcctl gcctl_verbs)
 tool(gcctl-doctor doctor doctor)
 tool(rack_tool rack rack)
 tool(direct-attach-setup setup setup)
 
-add_executable(gcctl-reference reference/main.cpp)
-target_link_libraries(gcctl-reference PRIVATE gcctl_verbs)
-set_target_properties(gcctl-reference PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_executable(write-reference reference/main.cpp)
+target_link_libraries(write-reference PRIVATE gcctl_verbs rack setup)
+set_target_properties(write-reference PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,9 +1,6 @@
-#include <cstdio>
-
 #include "common/host/netlink.hpp"
-#include "common/names.hpp"
 #include "ctl/doctor/report.hpp"
-#include "ctl/terminal/command_line.hpp"
+#include "ctl/gcctl/verbs.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
@@ -40,34 +37,22 @@ void show(const Findings& findings) {
              count(Verdict::skip));
 }
 
+int run_doctor(const DoctorOptions& options) {
+  const auto client = client_for(options.use_bus ? "" : options.socket);
+  const Facts facts = gather_facts(options.settings_path, options.socket, *client);
+  const Findings findings = run_checks(facts);
+  options.as_json ? fmt::print("{}\n", to_text(encode(findings), 2)) : show(findings);
+  if (!options.report_path.empty()) {
+    write_report(options.report_path, options.settings_path, facts, findings, *client);
+    if (!options.as_json) fmt::print("The report is {}\n", options.report_path);
+  }
+  return findings.healthy ? 0 : 1;
+}
+
 }  // namespace
 }  // namespace gcipu
 
-int main(int argc, char** argv) try {
-  using namespace gcipu;
-  std::string socket = default_socket();
-  std::string settings = default_settings_path;
-  std::string report;
-  bool use_bus = false;
-  bool as_json = false;
-  CLI::App app("What `gcctl doctor` runs.", "gcctl");
-  app.add_option("--socket", socket);
-  app.add_option("--config", settings);
-  app.add_option("--report", report);
-  app.add_flag("--bus", use_bus);
-  app.add_flag("--json", as_json);
-  return run_tool(app, argc, argv, [&] {
-    const auto client = client_for(use_bus ? "" : socket);
-    const Facts facts = gather_facts(settings, socket, *client);
-    const Findings findings = run_checks(facts);
-    as_json ? fmt::print("{}\n", to_text(encode(findings), 2)) : show(findings);
-    if (!report.empty()) {
-      write_report(report, settings, facts, findings, *client);
-      if (!as_json) fmt::print("The report is {}\n", report);
-    }
-    return findings.healthy ? 0 : 1;
-  });
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "gcctl: %s\n", error.what());
-  return 1;
+// `gcctl doctor` starts this program with its own command line.
+int main(int argc, char** argv) {
+  return gcipu::run_tool(gcipu::gcctl(gcipu::run_doctor), argc, argv);
 }

@@ -1,64 +1,93 @@
 #include "ctl/gcctl/verbs.hpp"
 
 #include <cctype>
+#include <cmath>
+#include <utility>
 
-#include "common/names.hpp"
+#include "common/settings.hpp"
 #include "common/text.hpp"
 #include "ctl/client/client.hpp"
 #include "ctl/gcctl/wait.hpp"
 #include "ctl/power/power.hpp"
-#include "ctl/system/process.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {
 
-using Type = Argument::Type;
+/// What the command line gave.
+struct Arguments {
+  std::string socket = default_socket();
+  bool use_bus = false;
+  bool as_json = false;
+
+  int unit = 0;
+  /// A unit's number, a serial or a MAC.
+  std::string target;
+  std::optional<std::string> serial, bmc_mac, gateway_mac, link;
+  std::optional<double> timeout;
+  Words units;
+  bool all = false;
+  bool hard = false;
+  bool yes = false;
+  bool allow_disruption = false;
+  DoctorOptions doctor;
+
+  /// Empty with --bus.
+  std::string daemon_path() const { return use_bus ? "" : socket; }
+  std::unique_ptr<Client> daemon() const { return client_for(daemon_path()); }
+};
+
+Arguments given;
+
+constexpr ValueCheck plain_text{"plain text", [](const std::string& text) {
+                                  return !trim(text).empty() && printable(text, 256) == text;
+                                }};
+constexpr ValueCheck true_or_false{
+    "true or false", [](const std::string& text) { return text == "true" || text == "false"; }};
+constexpr ValueCheck unit_number{"a unit's number", [](const std::string& text) {
+                                   const int64_t number = parse_integer(text).value_or(0);
+                                   return number >= 1 && number <= max_units;
+                                 }};
+constexpr ValueCheck some_seconds{"a number of seconds", [](const std::string& text) {
+                                    char* end = nullptr;
+                                    const double seconds = std::strtod(text.c_str(), &end);
+                                    return !text.empty() && *end == '\0' &&
+                                           std::isfinite(seconds) && seconds >= 0;
+                                  }};
+
 std::string message_view(const api::Done& reply) {
   std::string text = shown(reply.message) + ".";
   text.front() = static_cast<char>(std::toupper(text.front()));
   return wrap("", text);
 }
 
-template <typename Reply>
-void print(const Invocation& invocation, const Json& reply, std::string (*view)(const Reply&)) {
-  fmt::print("{}", invocation.as_json ? to_text(reply, 2) + "\n" : view(decode<Reply>(reply)));
-}
-
-/// Calls a method with `request` and the verb's arguments, and shows the reply.
-template <typename M>
-auto calling(const M& request, std::string (*view)(const typename M::Reply&) = message_view) {
-  return [=](const Invocation& invocation) {
-    M filled = request;
-    decode(invocation.arguments, filled);
-    print(invocation, invocation.client.call_for_json(filled), view);
-    return 0;
-  };
-}
-
 std::string ports_view(const api::GetForwarding::Reply& reply) {
   return forwarding_view(reply.forwarding);
 }
 
-int wait(const Invocation& invocation) {
-  const Json& timeout = member(invocation.arguments, "timeout");
-  return wait_for_pod(invocation.client,
-                      timeout.is_null() ? std::nullopt : std::optional(timeout.get<double>()),
-                      invocation.as_json);
+template <typename Reply>
+void print(const Json& reply, std::string (*view)(const Reply&)) {
+  fmt::print("{}", given.as_json ? to_text(reply, 2) + "\n" : view(decode<Reply>(reply)));
 }
 
-int watch(const Invocation& invocation) {
-  invocation.client.watch([&](const Json& event) {
-    fmt::print("{}",
-               invocation.as_json ? to_text(event) + "\n" : event_view(decode<api::Event>(event)));
+/// Calls a method, and shows its reply.
+template <typename M>
+int call(const M& request, std::string (*view)(const typename M::Reply&) = message_view) {
+  print(given.daemon()->call_for_json(request), view);
+  return 0;
+}
+
+int watch() {
+  given.daemon()->watch([](const Json& event) {
+    fmt::print("{}", given.as_json ? to_text(event) + "\n" : event_view(decode<api::Event>(event)));
     std::fflush(stdout);
   });
   return 0;
 }
 
-int reload(const Invocation& invocation) {
-  const Json reply = invocation.client.call_for_json(decode<api::Reload>(invocation.arguments));
-  print(invocation, reply, message_view);
+int reload() {
+  const Json reply = given.daemon()->call_for_json(api::Reload{given.allow_disruption});
+  print(reply, message_view);
   std::string changes;
   for (const std::string& change : decode<api::Reload::Reply>(reply).pending) {
     changes += "\n  " + printable(change);
@@ -70,46 +99,37 @@ int reload(const Invocation& invocation) {
   return 1;
 }
 
-auto power(PowerVerb verb) {
-  return [verb](const Invocation& invocation) {
-    const Json& given = invocation.arguments;
-    const Json& names = member(given, "units");
-    if (names.is_null() == (member(given, "all") != true)) {
-      throw Error(ErrorKind::invalid_argument, "give either some units or --all",
-                  "see `gcctl power --help`");
-    }
-    Console console(invocation.as_json ? stderr : stdout);
-    const auto units =
-        choose_units(invocation.client, names.is_null() ? Words() : names.get<Words>());
-    if (member(given, "yes") != true) confirm_power(console, verb, units);
-    const auto results =
-        change_power(console, invocation.socket, verb, member(given, "hard") == true, units);
-    if (invocation.as_json) fmt::print("{}\n", to_text({{"units", encode(results)}}, 2));
-    return power_exit_status(results);
-  };
+int power(PowerVerb verb) {
+  if (given.units.empty() != given.all) {
+    throw Error(ErrorKind::invalid_argument, "give either some units or --all",
+                "see `gcctl power --help`");
+  }
+  Console console(given.as_json ? stderr : stdout);
+  const auto units = choose_units(*given.daemon(), given.units);
+  if (!given.yes) confirm_power(console, verb, units);
+  const auto results = change_power(console, given.daemon_path(), verb, given.hard, units);
+  if (given.as_json) fmt::print("{}\n", to_text({{"units", encode(results)}}, 2));
+  return power_exit_status(results);
 }
 
-/// A program of its own, so that the other verbs do not load what it needs.
-int doctor(const Invocation& invocation) {
-  Words words{own_program("gcctl-doctor"),
-              invocation.socket.empty() ? "--bus" : "--socket=" + invocation.socket};
-  if (invocation.as_json) words.emplace_back("--json");
-  for (const char* key : {"config", "report"}) {
-    const std::string value = string_member(invocation.arguments, key);
-    if (!value.empty()) words.push_back(fmt::format("--{}={}", key, value));
-  }
-  become({words});
+DoctorOptions doctor_options() {
+  DoctorOptions options = given.doctor;
+  options.socket = given.socket;
+  options.use_bus = given.use_bus;
+  // The doctor prints its own JSON document, and a later error must not add a second one.
+  options.as_json = std::exchange(given.as_json, false);
+  return options;
 }
 
 /// Works without a daemon, since that is when a version is most often wanted.
-int version(const Invocation& invocation) {
+int version() {
   std::optional<std::string> daemon;
   try {
-    daemon = invocation.client.call(api::GetVersion{}).version;
+    daemon = given.daemon()->call(api::GetVersion{}).version;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unreachable) throw;
   }
-  if (invocation.as_json) {
+  if (given.as_json) {
     fmt::print("{}\n", to_text({{"version", product_version()}, {"daemon", encode(daemon)}}, 2));
   } else {
     fmt::print("gcctl {}\ngc-ipu-networkd {}\n", product_version(),
@@ -120,76 +140,111 @@ int version(const Invocation& invocation) {
 
 }  // namespace
 
-const std::vector<Verb>& verbs() {
-  static const Argument number{"N", "unit", Type::unit_number, "The unit's number"};
-  static const std::vector<Argument> power_arguments{
-      {"UNIT", "units", Type::texts, "Numbers or serials"},
-      {"--all", "all", Type::flag, "Every unit that is not disabled"},
-      {"--hard", "hard", Type::flag, "Cut the power, with no shutdown first"},
-      {"--yes", "yes", Type::flag, "Do not ask first"}};
+Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
+  const OptionRules text{.check = plain_text};
+  const OptionRules flag{.check = true_or_false};
+  // CLI11 itself would read "010" as octal.
+  const auto set_unit = [](const std::string& value) { given.unit = std::stoi(value); };
+  const auto set_timeout = [](const std::string& value) {
+    given.timeout = std::atof(value.c_str());
+  };
+  const Option number{"N", set_unit, "The unit's number", {.check = unit_number}};
+  const std::vector<Option> power_options{
+      {"UNIT", &given.units, "Numbers or serials", text},
+      {"--all", &given.all, "Every unit that is not disabled", flag},
+      {"--hard", &given.hard, "Cut the power, with no shutdown first", flag},
+      {"--yes", &given.yes, "Do not ask first", flag}};
+
+  Tool tool{.name = "gcctl", .help_column = 24};
   // clang-format off
-  static const std::vector<Verb> all{
-      {"status", "Show the rack, its links, forwards and warnings", "status", {},
-       calling(api::GetStatus{}, status_view)},
-      {"wait", "Wait until the pod is ready", "wait --timeout 600",
-       {{"--timeout", "timeout", Type::seconds, "Give up after S seconds, and say what is missing", "S"}},
-       wait},
-      {"watch", "Show events as they happen", "watch --json", {}, watch},
-      {"leases", "List the DHCP bindings and counters", "leases", {},
-       calling(api::ListLeases{}, leases_view)},
-      {"lease", "Change a binding", "lease forget 70:69:79:20:01:2a"},
-      {"lease forget", "Forget a device that has gone, and free its address",
-       "lease forget 70:69:79:20:01:2a", {{"MAC", "mac", Type::text, "The device's MAC"}},
-       calling(api::ForgetLease{})},
-      {"forward", "Open, close or list the machines' web ports", "forward enable"},
-      {"forward enable", "Open the ports, now and after a restart", "forward enable", {},
-       calling(api::SetForwarding{.enabled = true}, ports_view)},
-      {"forward disable", "Close the ports and every connection through them", "forward disable", {},
-       calling(api::SetForwarding{.enabled = false}, ports_view)},
-      {"forward list", "List the ports and their URLs", "forward list", {},
-       calling(api::GetForwarding{}, ports_view)},
-      {"unit", "Show or change one machine", "unit show 2"},
-      {"unit show", "Show a unit's parts, and the evidence for them", "unit show 8204721-0071",
-       {{"UNIT", "unit", Type::text, "A number or a serial"}}, calling(api::GetUnit{}, unit_view)},
-      {"unit assign", "Pin parts to a number, as on the machine's label",
-       "unit assign 2 --serial 8204721-0071",
+  tool.verbs = {
+      {"", "Shows and changes the network of a Direct Attach IPU-POD.", "status",
+       {{"--socket PATH", &given.socket, "The daemon's socket; also $GCCTL_SOCKET"},
+        {"--bus", &given.use_bus, "Use the system bus, not the socket", {.excludes = "--socket"}},
+        {"--json", &given.as_json, "Print JSON, for scripts"}}},
+      {"status", "Show the rack, its links, forwards and warnings", "", {},
+       [] { return call(api::GetStatus{}, status_view); }},
+      {"wait", "Wait until the pod is ready", "--timeout 600",
+       {{"--timeout S", set_timeout, "Give up after S seconds, and say what is missing",
+         {.check = some_seconds}}},
+       [] { return wait_for_pod(*given.daemon(), given.timeout, given.as_json); }},
+      {"watch", "Show events as they happen", "--json", {}, watch},
+      {"leases", "List the DHCP bindings and counters", "", {},
+       [] { return call(api::ListLeases{}, leases_view); }},
+
+      {.path = "lease", .help = "Change a binding", .example = "forget 70:69:79:20:01:2a",
+       .shown_by = "leases"},
+      {"lease forget", "Forget a device that has gone, and free its address", "70:69:79:20:01:2a",
+       {{"MAC", &given.target, "The device's MAC", text}},
+       [] { return call(api::ForgetLease{given.target}); }},
+
+      {.path = "forward", .help = "Open, close or list the machines' web ports",
+       .example = "enable", .shown_by = "status"},
+      {"forward enable", "Open the ports, now and after a restart", "", {},
+       [] { return call(api::SetForwarding{true}, ports_view); }},
+      {"forward disable", "Close the ports and every connection through them", "", {},
+       [] { return call(api::SetForwarding{false}, ports_view); }},
+      {"forward list", "List the ports and their URLs", "", {},
+       [] { return call(api::GetForwarding{}, ports_view); }},
+
+      {.path = "unit", .help = "Show or change one machine", .example = "show 2",
+       .shown_by = "status"},
+      {"unit show", "Show a unit's parts, and the evidence for them", "8204721-0071",
+       {{"UNIT", &given.target, "A number or a serial", text}},
+       [] { return call(api::GetUnit{given.target}, unit_view); }},
+      {"unit assign", "Pin parts to a number, as on the machine's label", "2 --serial 8204721-0071",
        {number,
-        {"--serial", "serial", Type::text, "The machine's serial", "S"},
-        {"--bmc-mac", "bmc_mac", Type::text, "Its BMC's MAC", "M"},
-        {"--gateway-mac", "gateway_mac", Type::text, "Its gateway's MAC", "M"},
-        {"--link", "link", Type::text, "The host's RDMA link that leads to it", "L"}},
-       calling(api::AssignUnit{})},
-      {"unit unassign", "Remove the pins that `unit assign` made", "unit unassign 2", {number},
-       calling(api::UnassignUnit{})},
-      {"unit replace", "Give a silent unit's place to a new machine", "unit replace 2", {number},
-       calling(api::ReplaceUnit{})},
-      {"unit trust", "Accept a changed certificate or key, or a stranger", "unit trust 2",
-       {{"UNIT|MAC", "target", Type::text, "A number, a serial or a MAC"}}, calling(api::Trust{})},
-      {"unit disable", "Leave a machine that is away out of `ready`", "unit disable 2", {number},
-       calling(api::SetUnitEnabled{.enabled = false}, message_view)},
-      {"unit enable", "Count a machine again", "unit enable 2", {number},
-       calling(api::SetUnitEnabled{.enabled = true}, message_view)},
-      {"power", "Power machines on or off, through their BMCs", "power cycle 2"},
-      {"power on", "Power on, and wait until they are ready", "power on --all", power_arguments,
-       power(PowerVerb::on)},
-      {"power off", "Power off; the BMC stays up", "power off 2 3", power_arguments,
-       power(PowerVerb::off)},
-      {"power cycle", "Power off, and on again", "power cycle 2 --yes", power_arguments,
-       power(PowerVerb::cycle)},
-      {"discover", "Probe again now, and retry a refused password once", "discover", {},
-       calling(api::Discover{})},
-      {"reload", "Read the settings and credentials again", "reload --allow-disruption",
-       {{"--allow-disruption", "allow_disruption", Type::flag,
-         "Also move addresses and MTUs; this stops jobs"}},
+        {"--serial S", &given.serial, "The machine's serial", text},
+        {"--bmc-mac M", &given.bmc_mac, "Its BMC's MAC", text},
+        {"--gateway-mac M", &given.gateway_mac, "Its gateway's MAC", text},
+        {"--link L", &given.link, "The host's RDMA link that leads to it", text}},
+       [] { return call(api::AssignUnit{given.unit, given.serial, given.bmc_mac, given.gateway_mac,
+                                        given.link}); }},
+      {"unit unassign", "Remove the pins that `unit assign` made", "2", {number},
+       [] { return call(api::UnassignUnit{given.unit}); }},
+      {"unit replace", "Give a silent unit's place to a new machine", "2", {number},
+       [] { return call(api::ReplaceUnit{given.unit}); }},
+      {"unit trust", "Accept a changed certificate or key, or a stranger", "2",
+       {{"UNIT|MAC", &given.target, "A number, a serial or a MAC", text}},
+       [] { return call(api::Trust{given.target}); }},
+      {"unit disable", "Leave a machine that is away out of `ready`", "2", {number},
+       [] { return call(api::SetUnitEnabled{given.unit, false}); }},
+      {"unit enable", "Count a machine again", "2", {number},
+       [] { return call(api::SetUnitEnabled{given.unit, true}); }},
+
+      {.path = "power", .help = "Power machines on or off, through their BMCs",
+       .example = "cycle 2", .shown_by = "status"},
+      {"power on", "Power on, and wait until they are ready", "--all", power_options,
+       [] { return power(PowerVerb::on); }},
+      {"power off", "Power off; the BMC stays up", "2 3", power_options,
+       [] { return power(PowerVerb::off); }},
+      {"power cycle", "Power off, and on again", "2 --yes", power_options,
+       [] { return power(PowerVerb::cycle); }},
+
+      {"discover", "Probe again now, and retry a refused password once", "", {},
+       [] { return call(api::Discover{}); }},
+      {"reload", "Read the settings and credentials again", "--allow-disruption",
+       {{"--allow-disruption", &given.allow_disruption,
+         "Also move addresses and MTUs; this stops jobs", flag}},
        reload},
-      {"doctor", "Check the host and the pod, and say how to mend faults", "doctor --report pod.tar.gz",
-       {{"--report", "report", Type::text, "Also write a support archive, with no secrets", "FILE"},
-        {"--config", "config", Type::text, "The settings, if not in the usual place", "FILE"}},
-       doctor},
-      {"version", "Show the versions of this tool and the daemon", "version", {}, version},
+      {"doctor", "Check the host and the pod, and say how to mend faults", "--report pod.tar.gz",
+       {{"--report FILE", &given.doctor.report_path,
+         "Also write a support archive, with no secrets", text},
+        {"--config FILE", &given.doctor.settings_path,
+         "The settings, if not in the usual place", text}},
+       [doctor] { return doctor(doctor_options()); }},
+      {"version", "Show the versions of this tool and the daemon", "", {}, version},
   };
   // clang-format on
-  return all;
+  for (Verb& verb : tool.verbs)
+    verb.note = "--json, --socket and --bus go on either side of a verb.";
+  tool.verbs.front().note =
+      "Exit status: 0 done, 1 failed or not ready, 2 bad usage, 3 daemon unreachable,\n"
+      "4 not permitted.";
+  tool.on_error = [](const Error& error) {
+    if (given.as_json) fmt::print("{}\n", to_text({{"error", error_json(error)}}, 2));
+  };
+  return tool;
 }
 
 }  // namespace gcipu

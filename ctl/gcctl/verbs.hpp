@@ -1,50 +1,21 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <string>
-#include <vector>
-
-#include "common/json.hpp"
+#include "common/names.hpp"
+#include "ctl/terminal/command_line.hpp"
 
 namespace gcipu {
 
-class Client;
-
-/// One run of a verb.
-struct Invocation {
-  Client& client;
-  /// By each argument's key. One that was not given is absent.
-  Json arguments;
-  bool as_json = false;
-  /// Empty with --bus.
+struct DoctorOptions {
+  /// The path of the daemon's socket, even with --bus.
   std::string socket;
+  bool use_bus = false;
+  bool as_json = false;
+  std::string settings_path = default_settings_path;
+  std::string report_path;
 };
 
-struct Argument {
-  enum class Type { text, texts, unit_number, seconds, flag };
-
-  /// "--serial" for an option, or "UNIT" for a required positional.
-  std::string name;
-  std::string key;
-  Type type;
-  std::string help;
-  std::string value_name;
-};
-
-struct Verb {
-  /// Such as "unit show". A verb with no `run` only holds others.
-  std::string path;
-  std::string help;
-  std::string example;
-  std::vector<Argument> arguments;
-  /// Returns the exit status.
-  std::function<int(const Invocation&)> run;
-
-  std::string name() const { return path.substr(path.rfind(' ') + 1); }
-  std::string parent() const { return path.substr(0, path == name() ? 0 : path.rfind(' ')); }
-};
-
-const std::vector<Verb>& verbs();
+/// `doctor` runs the verb of that name. It lives in a program of its own, gcctl-doctor, so that the
+/// other verbs do not load the libraries that it needs.
+Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor);
 
 }  // namespace gcipu

@@ -9,6 +9,9 @@
 // Each returns the exit status.
 namespace gcipu {
 
+/// How many words follow the vendor's --ipum.
+inline constexpr int ipum_words = 7;
+
 struct RackOptions {
   std::string socket;
   std::string credentials_file;

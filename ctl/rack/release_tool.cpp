@@ -17,7 +17,6 @@ struct Targets {
 };
 
 Targets targets_in(const Words& arguments) {
-  constexpr ptrdiff_t ipum_words = 7;
   Targets targets;
   for (auto word = arguments.begin(); word < arguments.end() && *word != "--"; ++word) {
     const ptrdiff_t left = arguments.end() - word - 1;

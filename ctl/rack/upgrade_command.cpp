@@ -1,3 +1,4 @@
+#include "common/containers.hpp"
 #include "common/text.hpp"
 #include "ctl/rack/commands.hpp"
 #include "ctl/system/interrupt.hpp"
@@ -14,6 +15,8 @@ void upgrade_and_report(RackRun& run, UpgradeReport& report) {
   const Rack rack = run.rack();
   UpgradeOptions wanted = options.upgrade;
   wanted.tool_flags = options.tool_flags;
+  wanted.is_partial =
+      contains(wanted.tool_flags, "--component") || contains(wanted.tool_flags, "--golden");
   const UpgradePlan plan = plan_upgrade(rack, run.units, release, wanted);
   report = plan.report();
   plan.show(console);

@@ -1,144 +1,154 @@
-// Writes gcctl's manual page and its shell completions from the verb table, at build time.
+// Writes each tool's manual page and shell completions from its declaration, at build time.
 
 #include <fmt/format.h>
 
 #include <cstdio>
+#include <iostream>
+#include <map>
 
-#include "common/names.hpp"
+#include "common/containers.hpp"
 #include "common/text.hpp"
 #include "ctl/gcctl/verbs.hpp"
+#include "ctl/rack/verbs.hpp"
+#include "ctl/setup/verbs.hpp"
 
 namespace gcipu {
 namespace {
 
-std::string roff(std::string_view text) { return join(split(text, '-'), "\\-"); }
-
-std::string usage_of(const Argument& argument) {
-  if (!argument.name.starts_with('-')) return argument.name;
-  return fmt::format("[{}]", trim(argument.name + " " + argument.value_name));
+/// One paragraph of the manual for each option that is not hidden.
+std::string option_entries(const Verb& verb) {
+  std::string text;
+  for (const Option& option : verb.options) {
+    if (option.help.empty()) continue;
+    text += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}.\n", join(split(option.name(), ',')),
+                        option.value_name(), option.help);
+  }
+  return text;
 }
 
-void print_manual() {
-  fmt::print(R"(.TH GCCTL 1 "" "gc\-ipu\-network {}"
-.SH NAME
-gcctl \- show and change the network of a Direct Attach IPU\-POD
-.SH SYNOPSIS
-\fBgcctl\fR [\fB\-\-socket\fR \fIPATH\fR | \fB\-\-bus\fR] [\fB\-\-json\fR] \fIVERB\fR
-.SH DESCRIPTION
-\fBgcctl\fR talks to \fBgc\-ipu\-networkd\fR(8) over its socket, or with \fB\-\-bus\fR over the
-system bus. Anyone may read. Root and the group \fBgc\-ipu\fR may change.
-With \fB\-\-json\fR it prints JSON, to which later releases may add keys and values.
-.SH VERBS
-)",
-             product_version());
-  for (const Verb& verb : verbs()) {
+std::string manual_sections(const Tool& tool) {
+  std::string text = option_entries(tool.verbs.front());
+  if (!text.empty()) text = ".SH OPTIONS\n" + text;
+  text += ".SH VERBS\n";
+  for (const Verb& verb : tool.verbs) {
     if (!verb.run) continue;
-    std::string usage;
-    std::string details;
-    for (const Argument& argument : verb.arguments) {
-      usage += " " + usage_of(argument);
-      details += fmt::format(".br\n\\fB{}\\fR: {}.\n", argument.name, argument.help);
+    std::string usage = verb.path;
+    for (const Option& option : verb.options) {
+      if (option.is_positional())
+        usage += option.is_required() ? " " + option.usage : fmt::format(" [{}...]", option.usage);
     }
-    fmt::print("{}", roff(fmt::format(".TP\n\\fB{}\\fR{}\n{}.\n{}", verb.path, usage, verb.help,
-                                      details)));
+    text += fmt::format(".SS {}\n{}.\n{}", usage, verb.help, option_entries(verb));
   }
-  fmt::print("{}", R"(.SH EXIT STATUS
-0 done, 1 failed or not ready, 2 bad usage, 3 daemon unreachable, 4 not permitted.
-\fBstatus\fR exits with 0 whenever the daemon answered.
-.SH ENVIRONMENT
-.TP
-.B GCCTL_SOCKET
-The daemon's socket, if it is not /run/gc\-ipu\-network/control.
-.TP
-.B NO_COLOR
-If it is not empty, nothing is coloured.
-.SH SEE ALSO
-\fBgc\-ipu\-networkd\fR(8), and the manual in /usr/share/doc/gc\-ipu\-network.
-)");
+  // To roff, a plain dash is a hyphen, which cannot be pasted into a shell.
+  return join(split(text, '-'), "\\-");
 }
 
-/// The words that may follow `path`, each with its help.
-std::vector<std::pair<std::string, std::string>> words_after(const std::string& path) {
-  std::vector<std::pair<std::string, std::string>> words;
-  for (const Verb& verb : verbs()) {
-    if (verb.parent() == path) words.emplace_back(verb.name(), verb.help);
-    if (verb.path != path) continue;
-    for (const Argument& argument : verb.arguments) {
-      if (argument.name.starts_with('-')) words.emplace_back(argument.name, argument.help);
+/// Copies the page's prose from standard input, and puts the verbs in place of the line .VERBS.
+void print_manual(const Tool& tool) {
+  for (std::string line; std::getline(std::cin, line);)
+    fmt::print("{}", line == ".VERBS" ? manual_sections(tool) : line + "\n");
+}
+
+/// The pieces of shell code that both completions are made of.
+class Completions {
+ public:
+  /// `with_help` writes each offer as WORD:HELP, as zsh takes it.
+  Completions(const Tool& tool, bool with_help) : tool_(tool), with_help_(with_help) {}
+
+  /// Sets `offers` from `verb`, the words so far that are not options, and from `current`.
+  std::string set_offers() const {
+    std::string text = "  case $verb in\n";
+    for (const Verb& verb : tool_.verbs) {
+      Words offers = verb.path.empty() ? Words() : options_of(verb);
+      for (const Verb* below : tool_.verbs_in(verb.path))
+        offers.push_back(offer(below->name(), below->help));
+      const std::string more = verb.run ? fmt::format(" | '{} '*", verb.path) : "";
+      text += fmt::format("    '{}'{}) offers=({}) ;;\n", verb.path, more, join(offers, " "));
     }
+    Words everywhere = options_of(tool_.verbs.front());
+    everywhere.push_back(offer("--help", "Show help"));
+    return text +
+           fmt::format("  esac\n  [[ $current != -* ]] || offers+=({})\n", join(everywhere, " "));
   }
-  return words;
-}
 
-/// A case statement that sets `offers` from `verb`, the words so far that are not options.
-std::string offers_by_verb(bool with_help) {
-  std::string text = "  case $verb in\n";
-  const auto add = [&](const std::string& path, const std::string& pattern) {
-    std::vector<std::string> offers;
-    for (const auto& [word, help] : words_after(path)) {
-      offers.push_back(shell_word(with_help ? fmt::format("{}:{}", word, help) : word));
+  /// A pattern that matches each option whose value is a path.
+  std::string path_options() const {
+    Words names;
+    for (const Verb& verb : tool_.verbs) {
+      for (const Option& option : verb.options) {
+        if (contains(Words{"DIR", "FILE", "PATH"}, option.value_name()))
+          names.push_back(option.name());
+      }
     }
-    text += fmt::format("    {}) offers=({}) ;;\n", pattern, join(offers, " "));
-  };
-  add("", "''");
-  for (const Verb& verb : verbs())
-    add(verb.path, fmt::format("' {}'{}", verb.path, verb.run ? "*" : ""));
-  return text + "  esac\n";
-}
+    return fmt::format("^({})$", join(names, "|"));
+  }
 
-void print_bash() {
-  fmt::print(R"(# bash completion for gcctl
-_gcctl() {{
-  local verb='' offers=() i current=${{COMP_WORDS[COMP_CWORD]}}
-  if [[ ${{COMP_WORDS[COMP_CWORD - 1]}} == --socket ]]; then
-    mapfile -t COMPREPLY < <(compgen -f -- "$current")
-    return
-  fi
+ private:
+  std::string offer(const std::string& word, const std::string& help) const {
+    return shell_word(with_help_ ? word + ":" + help : word);
+  }
+
+  Words options_of(const Verb& verb) const {
+    Words offers;
+    for (const Option& option : verb.options) {
+      if (option.is_positional() || option.help.empty()) continue;
+      for (const std::string& name : split(option.name(), ','))
+        offers.push_back(offer(name, option.help));
+    }
+    return offers;
+  }
+
+  const Tool& tool_;
+  bool with_help_;
+};
+
+void print_bash(const Tool& tool) {
+  const Completions completions(tool, /*with_help=*/false);
+  fmt::print(R"(# bash completion for {0}
+_{0}() {{
+  local verb='' offers=() i current=${{COMP_WORDS[COMP_CWORD]}} takes_path='{1}'
+  [[ ! ${{COMP_WORDS[COMP_CWORD - 1]}} =~ $takes_path ]] || return 0
   for ((i = 1; i < COMP_CWORD; i++)); do
-    [[ ${{COMP_WORDS[i]}} == -* || ${{COMP_WORDS[i - 1]}} == --socket ]] || verb+=" ${{COMP_WORDS[i]}}"
+    [[ ${{COMP_WORDS[i]}} == -* || ${{COMP_WORDS[i - 1]}} =~ $takes_path ]] ||
+      verb+="${{verb:+ }}${{COMP_WORDS[i]}}"
   done
-{}  [[ $current != -* ]] || offers+=(--json --socket --bus --help)
-  mapfile -t COMPREPLY < <(compgen -W "${{offers[*]}}" -- "$current")
+{2}  mapfile -t COMPREPLY < <(compgen -W "${{offers[*]}}" -- "$current")
 }}
-complete -F _gcctl gcctl
+# Where nothing else fits, bash offers the names of files.
+complete -o default -F _{0} {0}
 )",
-             offers_by_verb(false));
+             tool.name, completions.path_options(), completions.set_offers());
 }
 
-void print_zsh() {
-  fmt::print(R"(#compdef gcctl
-  local verb='' i
+void print_zsh(const Tool& tool) {
+  const Completions completions(tool, /*with_help=*/true);
+  fmt::print(R"(#compdef {0}
+  local verb='' i current=$words[CURRENT] takes_path='{1}'
   local -a offers
-  if [[ $words[CURRENT-1] == --socket ]]; then
+  if [[ $words[CURRENT-1] =~ $takes_path ]]; then
     _files
     return
   fi
   for ((i = 2; i < CURRENT; i++)); do
-    [[ $words[i] == -* || $words[i-1] == --socket ]] || verb+=" $words[i]"
+    [[ $words[i] == -* || $words[i-1] =~ $takes_path ]] || verb+="${{verb:+ }}$words[i]"
   done
-{}  [[ $words[CURRENT] != -* ]] ||
-    offers+=('--json:Print JSON' '--socket:Use this socket' '--bus:Use D-Bus' '--help:Show help')
-  _describe gcctl offers
+{2}  _describe {0} offers || _files
 )",
-             offers_by_verb(true));
+             tool.name, completions.path_options(), completions.set_offers());
 }
 
 }  // namespace
 }  // namespace gcipu
 
-int main(int argc, char** argv) try {
-  const std::string_view what = argc == 2 ? argv[1] : "";
-  if (what == "man") {
-    gcipu::print_manual();
-  } else if (what == "bash") {
-    gcipu::print_bash();
-  } else if (what == "zsh") {
-    gcipu::print_zsh();
-  } else {
-    throw std::invalid_argument("give man, bash or zsh");
+int main(int argc, char** argv) {
+  using namespace gcipu;
+  const std::map<std::string, void (*)(const Tool&)> printers{
+      {"man", print_manual}, {"bash", print_bash}, {"zsh", print_zsh}};
+  for (const Tool& tool : {gcctl({}), rack_tool(), direct_attach_setup()}) {
+    if (argc != 3 || tool.name != argv[1] || !printers.contains(argv[2])) continue;
+    printers.at(argv[2])(tool);
+    return 0;
   }
-  return 0;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
-  return 1;
+  std::fputs("Usage: write-reference TOOL man|bash|zsh\n", stderr);
+  return 2;
 }

@@ -1,0 +1,104 @@
+#include "ctl/setup/verbs.hpp"
+
+#include <cstdio>
+
+#include "common/containers.hpp"
+#include "ctl/client/client.hpp"
+#include "ctl/remote/ssh_helper.hpp"
+#include "ctl/setup/steps.hpp"
+#include "ctl/survey/service.hpp"
+#include "ctl/vipu/partition_file.hpp"
+
+namespace gcipu {
+namespace {
+
+void install(Session& session) {
+  // A slip in the version should not wait for the scan.
+  if (!session.options.release.empty())
+    find_release(session.options.release, daemon_status().value_or(api::Status{}));
+  set_up_host(session);
+  if (session.options.dry_run) {
+    if (session.options.rebuild_vipu) {
+      session.announce({{"make the V-IPU agents, cluster and partition anew", {}}});
+      if (!partition_files().empty()) session.require_consent({"the partition is removed"});
+    }
+    return session.console.say(
+        "A dry run ends here: it does not look at the machines or V-IPU. `rack_tool upgrade "
+        "--dry-run` shows what would be upgraded.");
+  }
+  for (const auto step : {resume_upgrade, restore_power, scan_pod, check_gateway_password,
+                          pair_parts, upgrade_pod, set_up_vipu, show_pod})
+    step(session);
+}
+
+int perform(const SetupOptions& options, void (*action)(Session&)) {
+  if (!(options.timeout_seconds >= 0)) {
+    throw Error(ErrorKind::invalid_argument, "--timeout must be a number of seconds",
+                "give 0 or more");
+  }
+  Session session(options);
+  int status = 0;
+  try {
+    session.begin();
+    action(session);
+  } catch (const Error& error) {
+    print_error("direct-attach-setup", error);
+    session.log(fmt::format("failed: {}. Fix: {}", error.what(), error.fix()));
+    session.result["error"] = error_json(error);
+    status = exit_status_for(error);
+  }
+  session.finish_log();
+  if (options.as_json) std::puts(to_text(session.result, 2).c_str());
+  return status;
+}
+
+}  // namespace
+
+Tool direct_attach_setup() {
+  static SetupOptions given;
+  const std::vector<Option> shared{
+      {"--non-interactive", &given.non_interactive, "Ask nothing"},
+      {"--allow-disruption", &given.allow_disruption, "Consent to stopping running jobs"},
+      {"--dry-run", &given.dry_run, "Check all, list the changes, and make none"},
+      {"--json", &given.as_json, "Print the result as JSON, with \"changed\""}};
+  // clang-format off
+  std::vector<Option> for_install{
+      {"--count N", &given.count, "How many IPU-Machines are attached"},
+      {"--subnet CIDR", &given.subnet, "The pod's addresses, such as 10.44.44.0/24"},
+      {"--mgmt DEV", &given.mgmt, "The link to the management cable"},
+      {"--rnic DEV", &given.rnic, "An RDMA link; give one for each machine",
+       {.splits_at_commas = true}},
+      {"--forward", [] { given.forward = true; }, "Open the machines' web ports"},
+      {"--no-forward", [] { given.forward = false; }, "Close them", {.excludes = "--forward"}},
+      {"--ext-net-if DEV", &given.ext_net_if, "The link to open them on"},
+      {"--credentials FILE", &given.credentials_file, "A credentials.json with the passwords"},
+      {"--admin USER", &given.admin, "Who joins gc-ipu; by default, who ran sudo"},
+      {"--timeout S", &given.timeout_seconds, "How long to wait for the machines (900)"},
+      {"--master N", &given.master, "The unit that runs the V-IPU controller (1)"},
+      {"--release VERSION", &given.release, "The software for the machines, if not that in use"},
+      {"--skip-upgrade", &given.skip_upgrade, "Leave the machines' software as it is"},
+      {"--allow-unchecked-path", &given.allow_unchecked_path,
+       "The release notes allow the upgrade"},
+      {"--skip-vipu", &given.skip_vipu, "Bring up only the network"},
+      {"--rebuild-vipu", &given.rebuild_vipu, "Make the cluster and partition anew",
+       {.excludes = "--skip-vipu"}},
+      {"--install-packages", &given.install_packages, "Install missing programs unasked"},
+      {"--open-firewall", &given.open_firewall, "Add the pod's rules to firewalld or ufw"},
+      {"--restart-networkd", &given.restart_networkd,
+       "Restart an old systemd-networkd if need be"}};
+  // clang-format on
+  append(for_install, shared);
+
+  Tool tool{.name = "direct-attach-setup", .needs_sudo = true, .hides_stray_words = true};
+  tool.verbs = {{"", "Sets up this host for a Direct Attach IPU-POD.", "install"},
+                {"install", "Set the host up, or change its answers",
+                 "--non-interactive --count 2 \\\n"
+                 "    --subnet 10.44.44.0/24 --mgmt eno1 --rnic enp129s0f0 --rnic enp129s0f1",
+                 for_install, [] { return perform(given, install); }},
+                {"uninstall", "Undo all that install did", "", shared,
+                 [] { return perform(given, uninstall); }}};
+  tool.intercept = serve_ssh;
+  return tool;
+}
+
+}  // namespace gcipu
