@@ -17,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 using Kind = Snapshot::Entry::Kind;
 
-// Not in the daemon's folder: root acts on what this file says.
+// Root acts on what the receipt says, so it is not kept in a folder that the daemon can write to.
 constexpr const char* receipt_folder = "/var/lib/gc-ipu-network-setup";
 constexpr const char* receipt_path = "/var/lib/gc-ipu-network-setup/receipt.json";
 constexpr size_t max_receipt_bytes = size_t{64} << 20;
@@ -64,6 +64,11 @@ void Receipt::save() const {
   write_file_durably(receipt_path, format_snapshot(all), 0600);
 }
 
+void Receipt::note(const Snapshot& before) {
+  this_run_.absorb(before);
+  save();
+}
+
 void Receipt::note_path(const std::string& path) {
   this_run_.paths.try_emplace(path, look_at(path));
   for (fs::path above = fs::path(path).parent_path(); !exists(above.string());
@@ -73,30 +78,9 @@ void Receipt::note_path(const std::string& path) {
   save();
 }
 
-void Receipt::note_link(const KernelLink& link, const std::vector<Prefix>& ours) {
-  this_run_.links[link.name] = {link.up, link.mtu, link.addresses, {ours.begin(), ours.end()}};
-  save();
-}
-
 void Receipt::note_service() {
-  if (this_run_.service) return;
-  this_run_.service = {service_is("enabled"), service_is("active"), has_vendor_unit()};
-  save();
-}
-
-void Receipt::note_member(const std::string& user) {
-  this_run_.members.insert(user);
-  save();
-}
-
-void Receipt::note_nat_rule(const Command& restoration) {
-  this_run_.nat_rules.push_back(restoration);
-  save();
-}
-
-void Receipt::note_opening(const Opening& opening) {
-  this_run_.openings.push_back(opening);
-  save();
+  if (!this_run_.service)
+    note({.service = {{service_is("enabled"), service_is("active"), has_vendor_unit()}}});
 }
 
 void Receipt::forget_opening(const Opening& opening) {
@@ -107,8 +91,9 @@ void Receipt::forget_opening(const Opening& opening) {
 void Receipt::write_file(const std::string& path, const std::string& content, mode_t mode,
                          gid_t group) {
   note_path(path);
-  std::error_code shows_in_the_write;
-  fs::create_directories(fs::path(path).parent_path(), shows_in_the_write);
+  // If this fails, the write reports it.
+  std::error_code ignored;
+  fs::create_directories(fs::path(path).parent_path(), ignored);
   write_file_durably(path, content, mode);
   check_syscall(chown(path.c_str(), 0, group), "set the group of " + path);
   restore_label(path);

@@ -3,31 +3,29 @@
 #include <string>
 
 #include "common/fd.hpp"
-#include "common/host/kernel_view.hpp"
 #include "ctl/setup/snapshot.hpp"
 
 namespace gcipu {
 
-/// Notes each thing on disk before it is changed, so that even a killed run can be uninstalled.
-/// Only one may exist on a host at a time.
+/// The file that records how the host was before the install. Each thing is noted there before it
+/// is changed, so that even a run that was killed can be uninstalled.
 class Receipt {
  public:
+  /// Throws Error if another run holds the receipt.
   Receipt();
 
   /// How the host was before the first install, if there has been one.
   static std::optional<Snapshot> read();
   static void remove();
 
-  /// Also notes the folders above it that do not exist.
+  /// Adds what `before` says to the file.
+  void note(const Snapshot& before);
+  /// Notes a file or folder, and each folder above it that does not exist yet.
   void note_path(const std::string& path);
-  void note_link(const KernelLink& link, const std::vector<Prefix>& ours);
   void note_service();
-  void note_member(const std::string& user);
-  void note_nat_rule(const Command& restoration);
-  void note_opening(const Opening& opening);
   void forget_opening(const Opening& opening);
 
-  /// Notes the file, and replaces it whole.
+  /// These note the file first.
   void write_file(const std::string& path, const std::string& content, mode_t mode,
                   gid_t group = 0);
   void remove_file(const std::string& path);
@@ -42,8 +40,5 @@ class Receipt {
   std::optional<Snapshot> earlier_;
   Snapshot this_run_;
 };
-
-/// Goes on past a failure, and then throws Error with each one.
-void restore(const Snapshot& snapshot, bool allow_disruption);
 
 }  // namespace gcipu

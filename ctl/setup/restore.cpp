@@ -8,7 +8,7 @@
 #include "common/host/netlink.hpp"
 #include "common/names.hpp"
 #include "common/text.hpp"
-#include "ctl/setup/receipt.hpp"
+#include "ctl/setup/snapshot.hpp"
 #include "ctl/survey/firewall.hpp"
 #include "ctl/survey/managers.hpp"
 #include "ctl/survey/service.hpp"
@@ -33,6 +33,7 @@ void restore_link(const std::string& name, const Snapshot::Link& before) {
     if (before.ours.contains(address) && !contains(before.addresses, address))
       netlink.remove_address(link->index, address);
   }
+  // A link that the host has since put to another use keeps its present settings.
   if (has_new_use) return;
   for (const Prefix& address : before.addresses) {
     if (before.ours.contains(address)) netlink.add_address(link->index, address);
@@ -49,11 +50,12 @@ void restore_path(const std::string& path, const Snapshot::Entry& before) {
       check_syscall(-1, action);
     return;
   }
-  std::error_code shows_later;
+  // If this fails, one of the next calls reports it.
+  std::error_code ignored;
   std::filesystem::create_directories(before.kind == Kind::folder
                                           ? std::filesystem::path(path)
                                           : std::filesystem::path(path).parent_path(),
-                                      shows_later);
+                                      ignored);
   if (before.kind == Kind::file) write_file_durably(path, before.content, before.mode);
   if (before.kind == Kind::folder) check_syscall(chmod(path.c_str(), before.mode), action);
   if (before.kind == Kind::symlink) {
@@ -77,7 +79,7 @@ void restore_service(const Snapshot::Service& before, bool allow_disruption) {
   }
 }
 
-/// The vendor's service may have added it again by now.
+/// Skips a rule that the vendor's service has added again by now.
 void restore_nat_rule(const Command& restoration) {
   for (const FirewallChain& chain : read_firewall()) {
     for (const FirewallRule& rule : chain.rules) {
@@ -112,7 +114,7 @@ void restore(const Snapshot& snapshot, bool allow_disruption) {
     if (!daemon_stays || link.second.addresses.empty())
       attempt([&] { restore_link(link.first, link.second); });
   }
-  // Backwards, so that a folder is emptied before it is removed.
+  // Going backwards empties a folder before it is removed.
   for (auto entry = snapshot.paths.rbegin(); entry != snapshot.paths.rend(); ++entry) {
     attempt([&] { restore_path(entry->first, entry->second); });
   }
@@ -120,7 +122,7 @@ void restore(const Snapshot& snapshot, bool allow_disruption) {
                           [](const auto& entry) { return is_manager_file(entry.first); })) {
     attempt(reload_managers);
   }
-  // It fails only if the user has gone, or has left the group already.
+  // This fails only if the user has gone or has left the group already, and neither matters.
   for (const std::string& user : snapshot.members)
     run({{"gpasswd", "--delete", user, admin_group}});
   if (service) attempt([&] { restore_service(*service, allow_disruption); });

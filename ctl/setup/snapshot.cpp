@@ -14,7 +14,7 @@ namespace {
 constexpr int format_version = 2;
 constexpr std::array kind_names{"absent", "file", "folder", "symlink"};
 
-/// JSON holds only UTF-8, and a file may hold anything.
+/// A file's content is stored as hex, because JSON holds only UTF-8.
 std::string from_hex(const std::string& text) {
   std::string bytes;
   for (size_t at = 0; at < text.size(); at += 2) {

@@ -14,13 +14,14 @@
 
 namespace gcipu {
 
-/// How the things that we change were before. Restoring one undoes a failed run or a whole install.
+/// The earlier state of everything that the install changes. Restoring it undoes a failed run, or a
+/// whole install.
 struct Snapshot {
   struct Entry {
     enum class Kind { absent, file, folder, symlink };
 
     Kind kind = Kind::absent;
-    /// A file's bytes, or a link's target.
+    /// A file's bytes, or a symlink's target.
     std::string content;
     mode_t mode = 0;
     uid_t owner = 0;
@@ -36,6 +37,7 @@ struct Snapshot {
   struct Service {
     bool enabled = false;
     bool active = false;
+    /// Whether the unit was the vendor's.
     bool vendors = false;
   };
 
@@ -44,14 +46,18 @@ struct Snapshot {
   std::optional<Service> service;
   /// Users who were not in the admin group.
   std::set<std::string> members;
-  /// Each adds one removed NAT rule back.
+  /// The commands that put back the NAT rules that were removed.
   std::vector<Command> nat_rules;
   /// The firewall rules that we added.
   std::vector<Opening> openings;
 
-  /// Takes in what only `later` knows: the first sight of a thing is the one to go back to.
+  /// Adds what only `later` knows. Where both know a thing, the earlier state is the one to keep.
   void absorb(const Snapshot& later);
 };
+
+/// Puts the host back as `snapshot` has it. It goes on past a failure, and then throws one Error
+/// that lists them all.
+void restore(const Snapshot& snapshot, bool allow_disruption);
 
 std::string format_snapshot(const Snapshot& snapshot);
 Snapshot parse_snapshot(const std::string& file_name, const std::string& text);

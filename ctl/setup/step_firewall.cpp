@@ -70,7 +70,7 @@ void open_firewall(Session& session, const Settings& settings, bool forwards) {
     // One that the admin has made is not ours to take back.
     if (opening.is_open()) continue;
     openings.push_back({fmt::format("run `{}`", opening.command()), [opening](Receipt& receipt) {
-                          receipt.note_opening(opening);
+                          receipt.note({.openings = {opening}});
                           opening.open();
                         }});
   }

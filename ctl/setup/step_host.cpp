@@ -92,10 +92,15 @@ class HostPlan {
     for (const std::string& name : names) links.push_back(host_.port(name)->link);
     if (!host_.status || settings_differ()) {
       // First, since a manager that gives a link up may take it down.
-      changes.push_back({"give the pod " + join(names), [this, links](Receipt& receipt) {
-                           for (const KernelLink& link : links)
-                             receipt.note_link(link, plan_.addresses.at(link.name));
-                         }});
+      changes.push_back(
+          {"give the pod " + join(names), [this, links](Receipt& receipt) {
+             for (const KernelLink& link : links) {
+               const std::vector<Prefix>& ours = plan_.addresses.at(link.name);
+               receipt.note(
+                   {.links = {{link.name,
+                               {link.up, link.mtu, link.addresses, {ours.begin(), ours.end()}}}}});
+             }
+           }});
     }
     bool needs_reload =
         std::ranges::any_of(names, [&](auto& name) { return host_.claims.contains(name); });
@@ -150,7 +155,7 @@ class HostPlan {
     changes.push_back(
         {fmt::format("add {} to the group {}, from their next login", user, admin_group),
          [user](Receipt& receipt) {
-           receipt.note_member(user);
+           receipt.note({.members = {user}});
            must_run({{"gpasswd", "--add", user, admin_group}});
          }});
   }
@@ -225,7 +230,7 @@ class HostPlan {
     changes.push_back({fmt::format("remove {} for the pod's web ports", counted(count, "NAT rule")),
                        [find](Receipt& receipt) {
                          for (const FirewallRule& rule : find()) {
-                           receipt.note_nat_rule(rule.restoration);
+                           receipt.note({.nat_rules = {rule.restoration}});
                            must_run({rule.removal});
                          }
                        }});

@@ -93,7 +93,7 @@ void Console::ask(const std::string& question, const std::string& suggestion,
     if (answer.empty()) answer = suggestion;
     try {
       accept(answer);
-      // A wrong answer is left out: it may be a password, typed too soon.
+      // Only an accepted answer is logged, since a wrong one may be a password typed too soon.
       if (record) record(prompt + printable(answer, 1000));
       return;
     } catch (const Error& error) {

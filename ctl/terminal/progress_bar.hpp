@@ -5,7 +5,7 @@
 
 namespace gcipu {
 
-/// On standard error, and only if that is a terminal.
+/// A bar that is drawn on standard error, if that is a terminal.
 class ProgressBar {
  public:
   ProgressBar(std::string label, uint64_t total);

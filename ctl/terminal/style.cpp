@@ -72,7 +72,7 @@ std::string wrap(std::string_view lead, std::string_view text) {
 
 void print_error(std::string_view program, const Error& error) {
   std::fflush(stdout);
-  // One line, so that a script can match it.
+  // The cause is not wrapped, so that a script can match it.
   std::string text =
       fmt::format("{} {}\n", paint(fmt::format("{}:", program), Tone::bad, stderr), error.what());
   if (!error.fix().empty()) text += wrap("  Fix: ", error.fix());

@@ -27,13 +27,14 @@ std::string Table::str() const {
 
   std::string text;
   for (const auto& row : rows_) {
-    size_t owed = 0;
+    // Padding is written only before a cell, so that no line ends in spaces.
+    size_t padding = 0;
     for (size_t i = 0; i < row.size(); ++i) {
       std::string cell = row[i].text;
       if (cell.size() > widths[i]) cell = cell.substr(0, widths[i] - 1) + "~";
       if (!cell.empty())
-        text += std::string(std::exchange(owed, 0), ' ') + paint(cell, row[i].tone);
-      owed += widths[i] - cell.size() + gap;
+        text += std::string(std::exchange(padding, 0), ' ') + paint(cell, row[i].tone);
+      padding += widths[i] - cell.size() + gap;
     }
     text += '\n';
   }

@@ -12,7 +12,8 @@ struct Cell {
   Tone tone = Tone::plain;
 };
 
-/// Columns that fit the line: the gaps narrow first, and then the widest column is cut.
+/// Text in columns. If it is too wide for the line, the gaps narrow, and then the widest column is
+/// cut.
 class Table {
  public:
   /// With no headings, there is no heading row.

@@ -85,7 +85,7 @@ class MachineRun {
     append(arguments, plan_.options.tool_flags);
     append(arguments, machine_flag(now, unit));
     writer_ = Writer::prepare(plan_.release, machine_.number,
-                              {plan_.options.is_partial, machine_.owes_whole, is_up(unit.rnic),
+                              {plan_.options.is_partial, machine_.needs_full_write, is_up(unit.rnic),
                                gateway.answers ? read_boot_id(gateway) : ""});
     // Noted first, so that no writer can ever run that the daemon does not know of.
     daemon().call(api::BeginWrite{machine_.number, writer_->log_path()});
@@ -99,7 +99,7 @@ class MachineRun {
     const bool ended = poll_until(std::chrono::seconds(plan_.options.write_timeout), [&] {
       if (Clock::now() - told > 1min) {
         told = Clock::now();
-        say("still writing: " + writer_->last_words());
+        say("still writing: " + writer_->last_line());
       }
       return !writer_->is_running();
     });
@@ -107,7 +107,7 @@ class MachineRun {
     throw Error(
         fmt::format(
             "its writer, process {}, is past its {} s and is left running. It last said: {}",
-            writer_->process_id(), plan_.options.write_timeout, writer_->last_words()),
+            writer_->process_id(), plan_.options.write_timeout, writer_->last_line()),
         "do not cut the power; read its log, and run `rack_tool upgrade` to go on waiting");
   }
 
@@ -121,7 +121,7 @@ class MachineRun {
       throw;
     }
     end_write(terms.is_partial ? Outcome::written : Outcome::verified,
-              !(terms.is_partial && terms.owes_whole));
+              !(terms.is_partial && terms.needs_full_write));
     say("is back, and runs " + (running_ ? running_->str() : "an unknown version"));
   }
 
@@ -139,7 +139,7 @@ class MachineRun {
         fmt::format(
             "the release's tool {}. It last said: {}",
             status ? fmt::format("ended with status {}", *status) : "has gone without a result",
-            writer_->last_words()),
+            writer_->last_line()),
         "do not force its standby image to boot; mend what the log names, and run this again");
   }
 

@@ -43,7 +43,7 @@ bool can_be_followed(const api::Write* write) {
 
 bool was_whole(const std::string& log) try {
   const WriteTerms terms = Writer(log).terms();
-  return !terms.is_partial || terms.owes_whole;
+  return !terms.is_partial || terms.needs_full_write;
 } catch (const Error&) {
   return true;
 }
@@ -65,7 +65,7 @@ void examine(MachinePlan& machine, const Rack& rack, const UpgradePlan& plan) {
     machine.writer = Writer(write->log);
     return;
   }
-  machine.owes_whole = write != nullptr && was_whole(write->log);
+  machine.needs_full_write = write != nullptr && was_whole(write->log);
   try {
     const Remote gateway = rack.part_of(machine.unit, api::Role::gateway);
     // A failed write may have left a gateway that does not boot.

@@ -57,7 +57,7 @@ struct MachinePlan {
   /// Set to follow one that an earlier run started.
   std::optional<Writer> writer;
   /// A write of the whole machine has failed.
-  bool owes_whole = false;
+  bool needs_full_write = false;
 
   bool is_written() const;
   std::string running_text() const { return running ? running->str() : "unknown"; }

@@ -15,11 +15,11 @@
 namespace gcipu {
 namespace {
 
-/// Starts our own lines, and the launcher's.
+/// Starts each line of the log that comes from us or the launcher, and not from the release's tool.
 constexpr std::string_view launcher_mark = "gc-ipu-network: ";
 
-/// Any member can tell the daemon where a log is, and we show its last words. So it must be a plain
-/// file that starts as ours do.
+/// Any member of the admin group can tell the daemon where a log is, and root may then print its
+/// last line. So only a regular file that starts like our logs is accepted.
 Fd open_log(const std::string& path) {
   const Fd place(open(path.c_str(), O_PATH | O_CLOEXEC));
   struct stat info {};
@@ -56,7 +56,8 @@ Writer Writer::prepare(const Release& release, int unit, const WriteTerms& terms
   write_file_durably(
       path,
       fmt::format("{0}partial {1}\n{0}owes-whole {2}\n{0}had-rnic {3}\n{0}boot-id {4}\n",
-                  launcher_mark, terms.is_partial, terms.owes_whole, terms.had_rnic, terms.boot_id),
+                  launcher_mark, terms.is_partial, terms.needs_full_write, terms.had_rnic,
+                  terms.boot_id),
       release.is_shared() ? 0640 : 0600);
   return Writer(path);
 }
@@ -84,7 +85,7 @@ bool Writer::is_running() const {
 
 std::optional<int64_t> Writer::exit_status() const { return parse_integer(noted("status")); }
 
-/// Those at its start and at its end, however long it has grown.
+/// Reads only the start and the end of the log, since it can grow very long.
 Words Writer::lines() const {
   constexpr off_t part_size = 16384;
   const off_t size = lseek(log_->get(), 0, SEEK_END);
@@ -105,7 +106,7 @@ std::string Writer::noted(const std::string& key) const {
   return {};
 }
 
-std::string Writer::last_words() const {
+std::string Writer::last_line() const {
   Words said = lines();
   std::erase_if(said, [](const std::string& line) {
     return trim(line).empty() || line.starts_with(launcher_mark);

@@ -9,7 +9,7 @@
 namespace gcipu {
 namespace {
 
-/// None for a rule, or for a line with no bar.
+/// A horizontal rule has no cells, and nor has a line without a bar.
 std::vector<std::string> cells_of(std::string_view line) {
   line = trim(line);
   if (line.find('|') == std::string_view::npos ||

@@ -6,10 +6,11 @@
 #include <string_view>
 #include <vector>
 
-// What vipu-admin prints. The order of its columns varies, so they are read by their headings.
+// Reads the tables that vipu-admin prints. The order of their columns varies, so a cell is found by
+// its heading.
 namespace gcipu {
 
-/// By heading, in lower case.
+/// A row's cells, keyed by their headings in lower case.
 using Row = std::map<std::string, std::string>;
 
 /// The rows under the first line that has all of `headings`. Nothing if there is no such line, or
@@ -17,7 +18,7 @@ using Row = std::map<std::string, std::string>;
 std::optional<std::vector<Row>> read_table(std::string_view text,
                                            const std::vector<std::string>& headings);
 
-/// Lines of "key | value".
+/// Reads lines of the form "key | value".
 Row read_pairs(std::string_view text);
 
 }  // namespace gcipu
