@@ -6,6 +6,6 @@
 
 namespace gcipu {
 
-std::string timestamp() { return fmt::format("{:%FT%T}Z", fmt::gmtime(std::time(nullptr))); }
+std::string timestamp(std::time_t time) { return fmt::format("{:%FT%T}Z", fmt::gmtime(time)); }
 
 }  // namespace gcipu

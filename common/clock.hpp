@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 #include <string>
 
 namespace gcipu {
@@ -13,7 +14,7 @@ using Duration = Clock::duration;
 /// Earlier than any reading of the clock, and still safe to subtract from one.
 inline constexpr Time long_ago = Time{} - std::chrono::years(100);
 
-/// The present, in the form of RFC 3339.
-std::string timestamp();
+/// Formats a time as in RFC 3339.
+std::string timestamp(std::time_t time = std::time(nullptr));
 
 }  // namespace gcipu

@@ -1,15 +1,31 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "common/address.hpp"
 
 namespace gcipu {
 
-/// Something that is wrong now. It lasts as long as its cause. docs/warnings.md lists the codes.
+/// What a warning is about. It tells two warnings of one code apart, and fills the log's fields.
+struct Subject {
+  /// The link's name in the plan.
+  std::string link;
+  std::optional<Mac> mac;
+  std::optional<Ipv4> address;
+  std::optional<int> unit;
+  /// A port's number or a pin's, which have no field in the log.
+  int number = 0;
+
+  auto operator<=>(const Subject&) const = default;
+};
+
+/// Something that is wrong now. It lasts as long as its cause. warning_table.hpp makes them all.
 struct Warning {
-  std::string code;
-  /// The link, MAC or unit concerned: it tells two warnings of one code apart.
-  std::string subject;
+  std::string_view code;
+  Subject subject;
   std::string message;
   std::string fix;
 };

@@ -1,17 +1,19 @@
 #include "common/files.hpp"
+#include "common/host/netlink.hpp"
 #include "common/json.hpp"
+#include "daemon/model/links/replan.hpp"
 #include "daemon/run.hpp"
-#include "daemon/service/replan.hpp"
+#include "daemon/store/state_file.hpp"
 
 namespace gcipu {
 namespace {
 
-/// If the caller may read it, since links keep the slices that they have.
+/// Links keep the slices that they have, so the state is read if the caller may read it.
 State stored_state(const std::string& directory) {
   try {
     const std::string path = directory + "/state.json";
     const auto text = read_file(path, max_state_bytes);
-    return text ? parse_state(path, *text) : State{};
+    return text ? parse_state(path, *text, Clock::now()) : State{};
   } catch (const Error&) {
     return {};
   }
@@ -32,15 +34,13 @@ void check(const Options& options) {
   const Settings settings = load_settings(options.paths.settings);
   if (access(options.paths.credentials.c_str(), R_OK) == 0)
     load_credentials(options.paths.credentials);
-  const KernelView kernel = Netlink().dump();
-  State state = stored_state(options.paths.state_dir);
-  const auto disruptions = replan(state, settings, kernel, /*allow_disruption=*/false);
-  replan(state, settings, kernel, /*allow_disruption=*/true);
+  const Proposal proposal =
+      propose(direct_attach(), stored_state(options.paths.state_dir), settings, Netlink().dump());
   if (options.as_json)
-    return fmt::print("{}\n", to_text(plan_json(state.links.plan, disruptions), 2));
+    return fmt::print("{}\n", to_text(plan_json(proposal.with_consent, proposal.disruptions), 2));
 
-  fmt::print("{} is valid.\n\n{}", options.paths.settings, describe(state.links.plan));
-  for (const std::string& change : disruptions) {
+  fmt::print("{} is valid.\n\n{}", options.paths.settings, describe(proposal.with_consent));
+  for (const std::string& change : proposal.disruptions) {
     fmt::print("Needs `gcctl reload --allow-disruption`: {}\n", change);
   }
 }

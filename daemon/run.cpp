@@ -11,7 +11,6 @@
 #include "daemon/control/link_binder.hpp"
 #include "daemon/control/varlink_server.hpp"
 #include "daemon/methods/methods.hpp"
-#include "daemon/methods/status_json.hpp"
 #include "daemon/metrics/metrics_server.hpp"
 #include "daemon/runtime/log_output.hpp"
 #include "daemon/runtime/notifier.hpp"
@@ -26,7 +25,7 @@ std::string with_fix(const Error& error) {
 
 void prepare_process(const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);
-  // For the relay.
+  // The relay needs several descriptors for each connection.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
@@ -56,11 +55,10 @@ void serve(const Options& options) {
   Loop loop;
   Log log(loop);
   log.listeners.emplace_back(write_to_log);
-  PodService service(loop, log, options.paths, std::move(settings));
-
+  Driver driver(loop, log, options.paths);
   MethodTable methods(loop, log);
-  add_queries(methods, service);
-  add_changes(methods, service, log);
+  add_methods(methods, driver);
+
   const VarlinkServer socket(loop, methods, options.socket);
   log.listeners.emplace_back([&](const Event& event) { socket.announce(event); });
   const LinkBinder binder(loop, options.socket);
@@ -69,15 +67,14 @@ void serve(const Options& options) {
   if (!options.no_dbus) {
     bus.emplace(loop, log, methods);
     log.listeners.emplace_back([&](const Event& event) { bus->announce(event); });
-    service.listeners.emplace_back([&](const Report& report) {
-      bus->publish(decode<api::Status>(status_json(report, service.state())));
-    });
+    driver.listeners.emplace_back([&](const Model& model) { bus->publish(model.report().status); });
   }
-  MetricsServer metrics(loop, service);
-  service.advisers.emplace_back([&](Warnings& warnings) { metrics.follow_settings(warnings); });
+  MetricsServer metrics(loop, driver);
   Notifier notifier(loop);
-  service.listeners.emplace_back(
-      [&](const Report& report) { notifier.set_status(status_line(report)); });
+  driver.listeners.emplace_back([&](const Model& model) {
+    metrics.listen_at(model.settings().metrics_listen);
+    notifier.set_status(status_line(model.report()));
+  });
 
   loop.on_signals({SIGHUP, SIGINT, SIGTERM}, [&](int signal) {
     if (signal == SIGHUP) return reload_on_signal(methods, log);
@@ -85,7 +82,7 @@ void serve(const Options& options) {
   });
 
   log.emit({Level::info, "started", fmt::format("gc-ipu-networkd {} starts", product_version())});
-  service.start();
+  driver.begin(std::move(settings));
   loop.run();
   log.emit({Level::info, "stopped", "stopping; every address stays in place"});
 }

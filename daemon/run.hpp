@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/service/pod_service.hpp"
+#include "daemon/model/context.hpp"
 
 namespace gcipu {
 

@@ -8,7 +8,10 @@
 
 namespace gcipu {
 
-/// A warning if the host would route packets from some other link into the pod.
+/// Whether the firewall lets the host route packets. It is read only if some link would route them.
+bool firewall_allows_routing(const KernelView& kernel);
+
+/// Warns if some other link routes packets, which a permissive firewall would let into the pod.
 std::optional<Warning> find_exposure(const KernelView& kernel, const std::set<int>& our_links);
 
 }  // namespace gcipu

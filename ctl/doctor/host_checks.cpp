@@ -53,6 +53,7 @@ Faults check_exposure(const Facts& facts) {
   const std::set<int> ours = facts.pod_indexes();
   if (facts.status_if_running) return {};
   if (geteuid() != 0) throw CannotCheck{"only root can read the firewall"};
+  if (!firewall_allows_routing(facts.kernel)) return {};
   const auto warning = find_exposure(facts.kernel, ours);
   return warning ? Faults{{warning->message, warning->fix}} : Faults();
 }

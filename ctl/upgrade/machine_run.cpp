@@ -85,8 +85,8 @@ class MachineRun {
     append(arguments, plan_.options.tool_flags);
     append(arguments, machine_flag(now, unit));
     writer_ = Writer::prepare(plan_.release, machine_.number,
-                              {plan_.options.is_partial, machine_.needs_full_write, is_up(unit.rnic),
-                               gateway.answers ? read_boot_id(gateway) : ""});
+                              {plan_.options.is_partial, machine_.needs_full_write,
+                               is_up(unit.rnic), gateway.answers ? read_boot_id(gateway) : ""});
     // Noted first, so that no writer can ever run that the daemon does not know of.
     daemon().call(api::BeginWrite{machine_.number, writer_->log_path()});
     writer_->start(plan_.release, arguments);

@@ -25,7 +25,7 @@ std::optional<gid_t> look_up_admin_group() {
   return admins != nullptr ? std::optional(admins->gr_gid) : std::nullopt;
 }
 
-Identity look_up(const Caller& caller) {
+CallerAccount look_up(const Caller& caller) {
   const auto admins = look_up_admin_group();
   const passwd* user = getpwuid(caller.uid);
   std::vector<gid_t> groups = caller.groups;

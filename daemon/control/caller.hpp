@@ -22,14 +22,14 @@ struct Caller {
 
 Caller caller_of_socket(int fd);
 
-struct Identity {
+struct CallerAccount {
   /// The user's name, or "uid N" if it has none.
   std::string name;
   bool is_admin = false;
 };
 
 /// These two may wait for a directory server, so the event loop must not call them once it runs.
-Identity look_up(const Caller& caller);
+CallerAccount look_up(const Caller& caller);
 std::optional<gid_t> look_up_admin_group();
 
 }  // namespace gcipu

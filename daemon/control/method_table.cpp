@@ -43,7 +43,7 @@ void MethodTable::call(const api::Method& method, const Json& parameters, const 
 
   if (waiting_lookups_ >= max_waiting_lookups) return respond(slow_directory());
   ++waiting_lookups_;
-  const auto found = std::make_shared<Identity>();
+  const auto found = std::make_shared<CallerAccount>();
   lookups_.submit([found, caller] { *found = look_up(caller); },
                   [this, &method, parameters, call, found, respond](const auto&) mutable {
                     --waiting_lookups_;

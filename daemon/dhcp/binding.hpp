@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "common/address.hpp"
+#include "common/api/enums.hpp"
 #include "common/clock.hpp"
 
 namespace gcipu::dhcp {
@@ -26,8 +27,9 @@ inline constexpr auto ask_after = std::chrono::milliseconds(2500);
 /// Three missed ARP requests.
 inline constexpr auto silence_limit = ask_after + std::chrono::seconds(3);
 
-/// `held`: read from disk or found by ARP, with no exchange seen yet.
-enum class LeaseState { offered, bound, held, released, expired };
+/// A binding is `held` when it was read from disk or found by ARP, and no exchange has been seen
+/// yet. Only the API shows one as `moving`.
+using api::LeaseState;
 
 /// One MAC's address on one link. It outlives its lease.
 struct Binding {
@@ -51,6 +53,7 @@ struct Binding {
   const LeaseTimes& times() const { return kept ? pod_times : newcomer_times; }
   bool answers(Time now) const { return now - heard < silence_limit; }
   bool is_arriving(Time now) const { return heard == long_ago && now - arrived < silence_limit; }
+  bool is_offer() const { return state == LeaseState::offered; }
   bool has_lease() const { return state == LeaseState::bound || state == LeaseState::held; }
 };
 

@@ -38,12 +38,12 @@ class Exchange {
     if (request_.type == Type::decline) return decline();
     if (request_.type == Type::release) return release();
     if (is_stranger()) {
-      // Not even a NAK: this may be someone else's network.
+      // This may be someone else's network, so not even a NAK is sent.
       if (circumstances_.other_server_present) return dropped(Drop::other_server_present);
       if (circumstances_.surveying) return {.deferred = true};
     }
     if (request_.type == Type::inform) return inform();
-    if (pool_.cable_in_use(mac_, now_)) return dropped(Drop::cable_in_use);
+    if (pool_.is_occupied(mac_, now_)) return dropped(Drop::cable_in_use);
     return request_.type == Type::discover ? discover() : request();
   }
 
@@ -51,7 +51,7 @@ class Exchange {
   Binding* own() const { return find_value(pool_.bindings(), mac_); }
 
   bool is_stranger() const {
-    if (own() != nullptr && own()->state != LeaseState::offered) return false;
+    if (own() != nullptr && !own()->is_offer()) return false;
     return circumstances_.surveying || !pool_.policy.pinned.contains(mac_);
   }
 
@@ -60,7 +60,6 @@ class Exchange {
     if (own() != nullptr && circumstances_.surveying && pool_.must_move(*own())) {
       return {.deferred = true};
     }
-    if (pool_.must_yield(mac_, now_)) return dropped(Drop::pool_exhausted);
     const auto address = pool_.offer(mac_, requested_, now_);
     if (!address) return dropped(Drop::pool_exhausted);
     return {.reply = lease(Type::offer, *address)};
@@ -72,7 +71,7 @@ class Exchange {
     const Ipv4 address = requested_.value_or(request_.ciaddr);
     if (address.is_zero()) return dropped(Drop::bad_request);
     if (!pool_.may_bind(mac_, address, /*in_use=*/address == request_.ciaddr, now_) ||
-        pool_.must_yield(mac_, now_) || pool_.is_kept_out(mac_)) {
+        pool_.turns_away(mac_, now_)) {
       return {.reply = refuse(address)};
     }
     const bool changed = pool_.bind(mac_, address, now_);
@@ -103,7 +102,7 @@ class Exchange {
   }
 
   bool holds(Ipv4 address) const {
-    return own() != nullptr && own()->state != LeaseState::offered && own()->address == address;
+    return own() != nullptr && !own()->is_offer() && own()->address == address;
   }
 
   Reply lease(Type type, Ipv4 address) const {
@@ -127,7 +126,7 @@ class Exchange {
     const std::string_view why =
         pool_.slice_of(address) == nullptr ? "wrong network" : "address not available";
     reply.add(Option::error_text, {reinterpret_cast<const uint8_t*>(why.data()), why.size()});
-    // 4.3.2: so that a relay broadcasts it.
+    // 4.3.2: the flag makes a relay broadcast the NAK.
     reply.broadcast = reply.broadcast || !request_.giaddr.is_zero();
     return finish(std::move(reply), server_id_.value_or(server));
   }
@@ -144,7 +143,7 @@ class Exchange {
     return reply;
   }
 
-  // Never a router, DNS or a host name: a BMC that is sent a name replaces its certificate.
+  // We send no router, DNS server or host name. A BMC that is sent a name replaces its certificate.
   void add_parameters(Message& reply, const Prefix& slice) const {
     const auto first = static_cast<ptrdiff_t>(reply.options.size());
     reply.add32(Option::subnet_mask, slice.mask().value);

@@ -15,17 +15,15 @@ struct Policy {
   std::vector<Prefix> slices;
   /// Host addresses from an earlier plan, through which clients may still renew.
   std::vector<Prefix> retiring;
-  /// Still in use on other links.
+  /// Slices from an earlier plan that are still in use on other links.
   std::vector<Prefix> excluded;
-  /// Set aside for a replacement machine, unless some device turns out to be using it.
+  /// These addresses wait for a replacement machine, unless some device turns out to use one.
   std::set<Ipv4> reserved;
-  /// An RDMA link has one address, for whichever MAC is on the cable.
-  bool one_per_cable = false;
   std::optional<int> mtu;
   std::vector<Ipv4> ntp_servers;
-  /// Named by an operator, and so never strangers.
+  /// These MACs are named in a pin, so they are never strangers.
   std::set<Mac> pinned;
-  /// Found to be a BMC or a gateway, even if not admitted.
+  /// These MACs were found to be a BMC or a gateway, even if they are not admitted.
   std::set<Mac> identified;
   /// Some BMC or gateway of the pod has no address yet.
   bool lacks_parts = false;
@@ -33,19 +31,14 @@ struct Policy {
   size_t spare = 0;
 };
 
-inline constexpr size_t max_newcomers = 1024;
-inline constexpr auto offer_lifetime = std::chrono::seconds(60);
-inline constexpr auto quarantine_time = std::chrono::minutes(10);
-
-/// Time for a client to take up an offer.
-inline constexpr auto arrival_time = std::chrono::seconds(10);
-/// Time for a part to boot and be identified.
-inline constexpr auto probation = std::chrono::minutes(10);
-
-/// Decides who may have which address on one link. It knows nothing of packets.
+/// Decides who may have which address on one link. It knows nothing of packets. The Fabric chooses
+/// between its two kinds, SharedPool and CablePool.
 class Pool {
  public:
   explicit Pool(Bindings& bindings) : bindings_(bindings) {}
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  virtual ~Pool() = default;
 
   Policy policy;
 
@@ -54,58 +47,48 @@ class Pool {
   bool is_host_address(Ipv4 address) const;
   /// The client must give up its address and ask again.
   bool must_move(const Binding& binding) const;
-  /// Another MAC holds this cable's one address, and is alive.
-  bool cable_in_use(const Mac& asker, Time now) const;
-  size_t capacity() const;
-  /// Only spare addresses are left, and this client has been offered none.
-  bool is_kept_out(const Mac& mac) const;
-  /// The client is, or would be, part of the pod.
-  bool keeps(const Mac& mac) const;
-  /// A stranger has had its time, and a part of the pod may be waiting for its address.
-  bool must_yield(const Mac& mac, Time now) const;
 
-  /// The address to offer, held for the client for a while. Nothing if the pool is empty.
-  std::optional<Ipv4> offer(const Mac& mac, std::optional<Ipv4> requested, Time now);
-  /// `in_use`: the client says that it is using the address now, which beats an offer to another.
-  bool may_bind(const Mac& mac, Ipv4 address, bool in_use, Time now) const;
-  /// Needs may_bind. Returns whether the stored form has changed.
+  /// The client is, or would be, part of the pod.
+  virtual bool keeps(const Mac& mac) const = 0;
+  /// The link has room for one client, and another one that still answers has it.
+  virtual bool is_occupied(const Mac& /*asker*/, Time /*now*/) const { return false; }
+  /// The client may have no lease now, whichever address it asks for.
+  virtual bool turns_away(const Mac& /*mac*/, Time /*now*/) const { return false; }
+  /// No address is left for a stranger.
+  virtual bool is_exhausted() const { return false; }
+  /// The address at which an unknown client can be expected, if there is only one.
+  virtual std::optional<Ipv4> expected_address() const { return std::nullopt; }
+
+  /// Returns the address to offer, or nothing if the pool is empty.
+  virtual std::optional<Ipv4> offer(const Mac& mac, std::optional<Ipv4> requested, Time now) = 0;
+  /// `in_use` means that the client uses the address now, which beats an offer to another client.
+  virtual bool may_bind(const Mac& mac, Ipv4 address, bool in_use, Time now) const = 0;
+  /// Call this only if may_bind() allows it. Returns whether the bindings must be saved.
   bool bind(const Mac& mac, Ipv4 address, Time now);
   void withdraw_offer(const Mac& mac);
-  /// The client found its address in use. Returns whether the stored form has changed.
-  bool decline(const Mac& mac, Time now);
+  /// The client found its address in use. Returns whether the bindings must be saved.
+  virtual bool decline(const Mac& mac, Time now) = 0;
 
   enum class Sighting { nothing_new, adopted, conflict };
   /// An ARP packet showed `mac` using `address`. What is in use is never handed out.
   Sighting notice(const Mac& mac, Ipv4 address, Time now);
-
   /// Returns whether a stored binding was removed.
-  bool expire(Time now);
+  virtual bool expire(Time now);
 
- private:
+ protected:
+  /// Whether `other` is lost when another client takes `address`.
+  virtual bool is_displaced(const Binding& other, Ipv4 address) const = 0;
   Bindings::const_iterator holder_of(Ipv4 address) const;
   bool is_usable(Ipv4 address) const;
-  bool is_free(Ipv4 address, Time now) const;
-  bool is_crowded(size_t more = 0) const;
-  bool make_room(const Mac& asker, Time now);
-  bool is_phantom(const Mac& mac, const Binding& binding, Time now) const;
-  bool has_declined(const Binding& binding) const;
-  size_t slot_of(const Mac& mac) const;
-  bool has_asked_before(const Mac& mac) const;
-  Ipv4 cable_address() const;
-  std::optional<Ipv4> allocate(std::optional<Ipv4> preferred, Time now);
-  std::optional<Ipv4> lowest_free(Time now) const;
-  std::optional<Ipv4> same_place_in_new_slice(Ipv4 address) const;
-  Binding& claim(const Mac& mac, Ipv4 address);
+  void quarantine(Ipv4 address, Time now);
 
   Bindings& bindings_;
   std::map<Ipv4, Time> quarantined_until_;
-  /// The latest clients to find the pool full, each in the slot of its hash.
-  std::vector<Mac> turned_away_;
-  /// The same for those that took a lease and never used it. Asking again gains them nothing.
-  std::vector<Mac> phantoms_;
-  Time last_phantom_at_ = long_ago;
-  /// When a client that was turned away last asked again in vain.
-  Time starved_at_ = long_ago;
+
+ private:
+  Binding& claim(const Mac& mac, Ipv4 address);
 };
+
+inline constexpr auto quarantine_time = std::chrono::minutes(10);
 
 }  // namespace gcipu::dhcp

@@ -21,7 +21,7 @@ constexpr size_t max_idle_pipes = 8;
 /// About a millisecond of work, which is how long a lease may have to wait.
 constexpr size_t bytes_per_turn = 1 << 20;
 constexpr int steps_per_turn = 16;
-constexpr auto connect_limit = std::chrono::seconds(5);
+constexpr auto target_connect_limit = std::chrono::seconds(5);
 constexpr auto last_words_limit = std::chrono::seconds(10);
 
 /// A dead peer is dropped after two minutes.
@@ -81,7 +81,7 @@ Flow::Flow(Loop& loop, RelayPoller& poller, PipePool& pipes, TrafficCounters& co
       directions_{{{client_, machine_, counters.bytes_to_machine},
                    {machine_, client_, counters.bytes_from_machine}}} {
   machine_.when(Wait::writable, [this] { connected(); });
-  deadline_.after(connect_limit, [this] {
+  deadline_.after(target_connect_limit, [this] {
     // Most flows have ended by now, and are spared these calls.
     keep_alive(client_.fd());
     keep_alive(machine_.fd());

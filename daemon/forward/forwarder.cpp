@@ -22,7 +22,12 @@ size_t flow_limit() {
 
 }  // namespace
 
-Forwarder::Forwarder(Loop& loop) : loop_(loop), max_flows_(flow_limit()), poller_(loop) {}
+Forwarder::Forwarder(Loop& loop, Submit submit)
+    : loop_(loop),
+      submit_(std::move(submit)),
+      max_flows_(flow_limit()),
+      poller_(loop),
+      retry_(loop) {}
 
 void Forwarder::apply(ForwardingRules rules) {
   const ForwardingRules old = std::exchange(rules_, std::move(rules));
@@ -36,10 +41,13 @@ void Forwarder::apply(ForwardingRules rules) {
            !allows(entry.second);
   });
 
-  warnings_.clear();
-  if (rules_.outer_index == 0) return;
+  open_ports();
+}
+
+void Forwarder::open_ports() {
+  const auto before = std::exchange(failures_, {});
   for (const auto& [port, route] : rules_.routes) {
-    if (listeners_.contains(port)) continue;
+    if (rules_.outer_index == 0 || listeners_.contains(port)) continue;
     try {
       Fd listener = listen_tcp({{}, port}, rules_.outer_link);
       tune_for_relay(listener.get());
@@ -47,12 +55,12 @@ void Forwarder::apply(ForwardingRules rules) {
           loop_, std::move(listener), [this, at = port](Fd fd) { accept(at, std::move(fd)); });
       listeners_[port] = std::move(acceptor);
     } catch (const Error& error) {
-      warnings_.push_back(
-          {"port-in-use", std::to_string(port), error.what(),
-           fmt::format("stop the program that `ss -ltnp sport = :{}` shows{}", port,
-                       route.service == "bmc" ? ", or set another \"forward_base_port\"" : "")});
+      failures_[port] = error.what();
     }
   }
+  // Nothing tells us when a port becomes free.
+  if (!failures_.empty()) retry_.after(std::chrono::seconds(1), [this] { open_ports(); });
+  if (failures_ != before) submit_(input::PortsFailed{failures_});
 }
 
 bool Forwarder::allows(const Connection& connection) const {

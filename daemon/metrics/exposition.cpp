@@ -36,28 +36,26 @@ class Page {
 
 void add_units(Page& page, const Report& report) {
   page.family("pod_state", "1 for the state that the pod is in.");
-  for (const PodState state :
-       {PodState::waiting, PodState::ready, PodState::degraded, PodState::maintenance}) {
-    page.sample({{"state", name_of(state)}}, state == report.state);
+  for (const auto& [state, name] : enumerators<PodState>) {
+    page.sample({{"state", name}}, state == report.status.state);
   }
   page.family("unit_info", "Each unit's serial and RDMA link.");
-  for (const UnitStatus& unit : report.units) {
-    page.sample(
-        {{"unit", std::to_string(unit.number)}, {"serial", unit.serial}, {"link", unit.link}}, 1);
+  for (const api::Unit& unit : report.status.units) {
+    page.sample({{"unit", std::to_string(unit.unit)},
+                 {"serial", unit.serial.value_or("")},
+                 {"link", unit.rnic.link.value_or("")}},
+                1);
   }
   page.family("unit_state", "1 for the state that a unit is in.");
-  for (const UnitStatus& unit : report.units) {
-    for (const UnitState state :
-         {UnitState::incomplete, UnitState::ready, UnitState::degraded, UnitState::off,
-          UnitState::disabled, UnitState::writing, UnitState::write_failed}) {
-      page.sample({{"unit", std::to_string(unit.number)}, {"state", name_of(state)}},
-                  state == unit.state);
+  for (const api::Unit& unit : report.status.units) {
+    for (const auto& [state, name] : enumerators<UnitState>) {
+      page.sample({{"unit", std::to_string(unit.unit)}, {"state", name}}, state == unit.state);
     }
   }
   page.family("part_up", "Whether a unit's BMC, gateway or RNIC answers.");
-  for (const UnitStatus& unit : report.units) {
-    const auto add = [&](const char* name, const std::optional<PartStatus>& part) {
-      page.sample({{"unit", std::to_string(unit.number)}, {"part", name}},
+  for (const api::Unit& unit : report.status.units) {
+    const auto add = [&](const char* name, const std::optional<api::Part>& part) {
+      page.sample({{"unit", std::to_string(unit.unit)}, {"part", name}},
                   part && part->state == PartState::up);
     };
     add("bmc", unit.bmc);
@@ -66,7 +64,7 @@ void add_units(Page& page, const Report& report) {
   }
 }
 
-void add_links(Page& page, const Report& report, State& state) {
+void add_links(Page& page, const Report& report, const State& state) {
   const auto for_each_link = [&](const char* name, const char* help, auto value_of) {
     page.family(name, help);
     for (const LinkStatus& link : report.links) {
@@ -76,36 +74,39 @@ void add_links(Page& page, const Report& report, State& state) {
   for_each_link("link_up", "Whether a link is served and has a carrier.",
                 [](const LinkStatus& link) { return link.state == LinkState::up; });
   for_each_link("link_carrier_changes_total", "Times that a link's carrier came or went.",
-                [](const LinkStatus& link) { return link.device.carrier_changes; });
+                [](const LinkStatus& link) { return link.nic.carrier_changes; });
   for_each_link("dhcp_bindings", "Addresses that are bound or offered on a link.",
-                [&](const LinkStatus& link) { return state.bindings[link.plan.name].size(); });
+                [&](const LinkStatus& link) {
+                  const dhcp::Bindings* bindings = find_value(state.bindings, link.plan.name);
+                  return bindings != nullptr ? bindings->size() : 0;
+                });
 }
 
-void add_dhcp(Page& page, const DhcpCounters& counters) {
-  const auto add = [&](const char* label, const DhcpCounters::Named& counts) {
+void add_dhcp(Page& page, const dhcp::Counters& counters) {
+  const auto add = [&](const char* label, const std::vector<api::Counter>& counts) {
     for (const auto& [name, count] : counts) page.sample({{label, name}}, count);
   };
   page.family("dhcp_received_total", "DHCP messages received.");
-  add("type", counters.named_received());
+  add("type", counters.list_received());
   page.family("dhcp_sent_total", "DHCP messages sent.");
-  add("type", counters.named_sent());
+  add("type", counters.list_sent());
   page.family("dhcp_dropped_total", "DHCP packets that got no answer.");
-  add("reason", counters.named_dropped());
+  add("reason", counters.list_dropped());
 }
 
-void add_forwards(Page& page, const ForwardingReport& forwarding, const Forwarder& forwarder) {
+void add_forwards(Page& page, const api::Forwarding& forwarding, const Forwarder& forwarder) {
   page.family("forwarding_enabled", "Whether port forwarding is on.");
   page.sample({}, forwarding.enabled);
-  const auto labels_of = [](const PortReport& port) -> Labels {
+  const auto labels_of = [](const api::Port& port) -> Labels {
     return {{"port", std::to_string(port.port)},
             {"unit", std::to_string(port.unit)},
-            {"service", port.service}};
+            {"service", name_of(port.service)}};
   };
   page.family("forward_listening", "Whether a forwarded port is open.");
-  for (const PortReport& port : forwarding.ports) page.sample(labels_of(port), port.listening);
+  for (const api::Port& port : forwarding.ports) page.sample(labels_of(port), port.listening);
   page.family("forward_open_connections", "Connections that are being relayed.");
-  for (const PortReport& port : forwarding.ports) {
-    page.sample(labels_of(port), forwarder.open_flows(port.port));
+  for (const api::Port& port : forwarding.ports) {
+    page.sample(labels_of(port), forwarder.open_flows(static_cast<uint16_t>(port.port)));
   }
   const auto add = [&](const char* label, const char* value, uint64_t TrafficCounters::*count) {
     for (const auto& [port, counters] : forwarder.counters()) {
@@ -124,18 +125,18 @@ void add_forwards(Page& page, const ForwardingReport& forwarding, const Forwarde
 
 }  // namespace
 
-std::string metrics_text(PodService& service) {
-  const Report& report = service.report();
+std::string metrics_text(const Model& model, const Forwarder& forwarder) {
+  const Report& report = model.report();
   Page page;
   page.family("build_info", "The daemon's version.");
   page.sample({{"version", product_version()}}, 1);
   add_units(page, report);
-  add_links(page, report, service.state());
-  add_dhcp(page, service.network().counters());
-  add_forwards(page, report.forwarding, service.forwarder());
+  add_links(page, report, model.state());
+  add_dhcp(page, model.counters());
+  add_forwards(page, report.status.forwarding, forwarder);
 
   std::map<std::string, size_t> by_code;
-  for (const Warning& warning : report.warnings) ++by_code[warning.code];
+  for (const api::Warning& warning : report.status.warnings) ++by_code[warning.code];
   page.family("warnings", "Warnings that stand now.");
   for (const auto& [code, count] : by_code) page.sample({{"code", code}}, count);
   return std::move(page).text();
@@ -145,12 +146,12 @@ std::string gateway_metrics_path(int unit) { return fmt::format("/units/{}/metri
 
 std::string gateway_targets(const Report& report, const std::string& host) {
   Json groups = Json::array();
-  for (const UnitStatus& unit : report.units) {
+  for (const api::Unit& unit : report.status.units) {
     if (!unit.gateway || unit.state == UnitState::disabled) continue;
-    const Json labels{{"__metrics_path__", gateway_metrics_path(unit.number)},
-                      {"instance", fmt::format("{}/units/{}", host, unit.number)},
-                      {"unit", std::to_string(unit.number)},
-                      {"serial", unit.serial}};
+    const Json labels{{"__metrics_path__", gateway_metrics_path(unit.unit)},
+                      {"instance", fmt::format("{}/units/{}", host, unit.unit)},
+                      {"unit", std::to_string(unit.unit)},
+                      {"serial", unit.serial.value_or("")}};
     groups.push_back({{"targets", Json::array({host})}, {"labels", labels}});
   }
   return to_text(groups, 1) + "\n";

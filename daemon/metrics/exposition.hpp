@@ -2,12 +2,13 @@
 
 #include <string>
 
-#include "daemon/service/pod_service.hpp"
+#include "daemon/forward/forwarder.hpp"
+#include "daemon/model/model.hpp"
 
 namespace gcipu {
 
-/// In Prometheus's text format. docs/operations.md lists the names.
-std::string metrics_text(PodService& service);
+/// Returns the metrics in Prometheus's text format. docs/operations.md lists the names.
+std::string metrics_text(const Model& model, const Forwarder& forwarder);
 
 /// Prometheus's HTTP service discovery: one target for each unit's gateway, reached through `host`.
 std::string gateway_targets(const Report& report, const std::string& host);

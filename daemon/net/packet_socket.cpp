@@ -22,7 +22,7 @@ constexpr int receive_buffer_bytes = 1 << 20;
 /// TP_STATUS_CSUM_VALID. Before Linux 4.1 it is never set, and we check the sum ourselves.
 constexpr uint32_t checksum_checked = 1 << 7;
 
-/// UDP to port 67 or 68, and of a fragmented datagram only the first piece.
+/// Keeps UDP to port 67 or 68, and of a fragmented datagram only the first piece.
 void keep_only_dhcp(int fd) {
   std::array<sock_filter, 10> program{{
       BPF_STMT(BPF_LD | BPF_B | BPF_ABS, 9),
@@ -73,11 +73,13 @@ bool checksum_known_good(msghdr& message) {
 
 }  // namespace
 
-PacketSocket::PacketSocket(Loop& loop, int link_index, Kind kind,
-                           std::function<void(const Frame&)> receive)
-    : link_index_(link_index),
-      ethertype_(kind == Kind::arp ? ETH_P_ARP : ETH_P_IP),
-      receive_(std::move(receive)),
+PacketSocket::PacketSocket(Loop& loop, std::string link, int link_index, Protocol protocol,
+                           Submit submit)
+    : link_(std::move(link)),
+      link_index_(link_index),
+      protocol_(protocol),
+      ethertype_(protocol == Protocol::arp ? ETH_P_ARP : ETH_P_IP),
+      submit_(std::move(submit)),
       socket_(loop, open_socket(link_index, ethertype_)) {
   socket_.whenever_readable([this] { read_some(); });
 }
@@ -91,10 +93,11 @@ void PacketSocket::read_some() const {
     msghdr message{&from, sizeof from, &part, 1, control.data(), control.size(), 0};
     const ssize_t size = recvmsg(socket_.fd(), &message, 0);
     if (size < 0) return;
-    // Another VLAN's frames, and other hosts' while someone captures on the link.
+    // These are another VLAN's frames, or other hosts' while someone captures on the link.
     if (from.sll_pkttype == PACKET_OTHERHOST || from.sll_pkttype == PACKET_OUTGOING) continue;
-    receive_({wire::mac(from.sll_addr, 0), wire::View(buffer).first(static_cast<size_t>(size)),
-              checksum_known_good(message)});
+    submit_(input::FrameReceived{link_, protocol_, wire::mac(from.sll_addr, 0),
+                                 wire::View(buffer).first(static_cast<size_t>(size)),
+                                 checksum_known_good(message)});
   }
 }
 

@@ -1,34 +1,26 @@
 #pragma once
 
-#include <functional>
-
-#include "common/wire.hpp"
+#include "daemon/model/inputs.hpp"
 #include "daemon/runtime/loop.hpp"
 
 namespace gcipu {
 
-struct Frame {
-  Mac sender;
-  /// After the Ethernet header. Valid only during the callback.
-  wire::View payload;
-  bool checksum_known_good = false;
-};
-
-/// Frames of one kind on one link. They pass by the host's IP firewall in both directions.
+/// Carries frames of one protocol on one link. They pass by the host's IP firewall both ways.
 class PacketSocket {
  public:
-  enum class Kind { arp, dhcp };
-
-  PacketSocket(Loop& loop, int link_index, Kind kind, std::function<void(const Frame&)> receive);
+  /// `link` is the link's name in the plan, with which each frame is submitted.
+  PacketSocket(Loop& loop, std::string link, int link_index, Protocol protocol, Submit submit);
 
   bool send(const Mac& to, wire::View payload) const;
 
  private:
   void read_some() const;
 
+  std::string link_;
   int link_index_;
+  Protocol protocol_;
   uint16_t ethertype_;
-  std::function<void(const Frame&)> receive_;
+  Submit submit_;
   Descriptor socket_;
 };
 

@@ -52,8 +52,6 @@ std::string mtu_text(std::optional<int> mtu) { return mtu ? std::to_string(*mtu)
 
 }  // namespace
 
-const char* name_of(LinkRole role) { return role == LinkRole::management ? "management" : "rdma"; }
-
 const LinkPlan* Plan::find(const std::string& name) const {
   return find_where(links, [&](const LinkPlan& link) { return link.name == name; });
 }

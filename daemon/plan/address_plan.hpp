@@ -6,13 +6,12 @@
 #include <vector>
 
 #include "common/address.hpp"
+#include "common/api/enums.hpp"
 #include "common/settings.hpp"
 
 namespace gcipu {
 
-enum class LinkRole { management, rdma };
-
-const char* name_of(LinkRole role);
+using api::LinkRole;
 
 struct LinkPlan {
   std::string name;

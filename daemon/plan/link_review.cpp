@@ -5,6 +5,7 @@
 
 #include "common/containers.hpp"
 #include "common/host/link_use.hpp"
+#include "common/warning_table.hpp"
 
 namespace gcipu {
 namespace {
@@ -20,20 +21,17 @@ std::vector<Prefix> our_addresses(const WantedLinks& wanted, const std::string& 
   return addresses;
 }
 
-bool carries_any(const KernelLink& device, const std::vector<Prefix>& addresses) {
+bool carries_any(const KernelLink& nic, const std::vector<Prefix>& addresses) {
   return std::ranges::any_of(addresses,
-                             [&](const Prefix& a) { return contains(device.addresses, a); });
+                             [&](const Prefix& a) { return contains(nic.addresses, a); });
 }
 
 class Reviewer {
  public:
   Reviewer(const WantedLinks& wanted, const std::set<Ipv4>& serving, const KernelView& kernel)
-      : wanted_(wanted),
-        serving_(serving),
-        kernel_(kernel),
-        devices_(match_devices(wanted, kernel)) {
-    for (const auto& [name, device] : devices_) {
-      if (carries_any(*device, our_addresses(wanted, name))) addressed_.insert(device->index);
+      : wanted_(wanted), serving_(serving), kernel_(kernel), nics_(match_nics(wanted, kernel)) {
+    for (const auto& [name, nic] : nics_) {
+      if (carries_any(*nic, our_addresses(wanted, name))) addressed_.insert(nic->index);
     }
   }
 
@@ -45,100 +43,82 @@ class Reviewer {
 
  private:
   LinkStatus review(const LinkPlan& plan) {
-    if (!devices_.contains(plan.name)) {
-      warn("link-missing", plan, fmt::format("this host has no link named {}", plan.name),
-           "check the name against `ip link`, correct the settings and run `gcctl reload`");
+    if (!nics_.contains(plan.name)) {
+      add(warn.link_missing({plan.name}, plan.name));
       return {plan, LinkState::missing, {}};
     }
-    const KernelLink& device = *devices_.at(plan.name);
-    if (device.name != plan.name) {
-      warn(
-          "link-renamed", plan,
-          fmt::format("{} is now called {}, and is served under that name", plan.name, device.name),
-          "put the new name in the settings and run `gcctl reload`; no address moves");
+    const KernelLink& nic = *nics_.at(plan.name);
+    if (nic.name != plan.name) add(warn.link_renamed({plan.name}, plan.name, nic.name));
+    if (!may_use(plan, nic) || !may_route(plan, nic)) {
+      return {plan, LinkState::refused, nic};
     }
-    if (!may_use(plan, device) || !may_route(plan, device)) {
-      return {plan, LinkState::refused, device};
-    }
-    list_differences(plan, device);
-    return {plan, device.up && device.carrier ? LinkState::up : LinkState::no_carrier, device};
+    list_differences(plan, nic);
+    return {plan, nic.up && nic.carrier ? LinkState::up : LinkState::no_carrier, nic};
   }
 
-  bool may_use(const LinkPlan& plan, const KernelLink& device) {
-    const LinkUse use = find_other_use(device, our_addresses(wanted_, plan.name), kernel_);
+  bool may_use(const LinkPlan& plan, const KernelLink& nic) {
+    const LinkUse use = find_other_use(nic, our_addresses(wanted_, plan.name), kernel_);
     if (use.reason.empty()) return true;
     // A link that is already ours may carry a job, and a second address is no cause to drop it.
-    const bool is_ours = addressed_.contains(device.index) &&
-                         (!use.is_uplink || wanted_.hardware.contains(plan.name));
+    const bool is_ours =
+        addressed_.contains(nic.index) && (!use.is_uplink || wanted_.hardware.contains(plan.name));
     if (is_ours && !use.is_exclusive) {
-      warn("link-shared", plan, fmt::format("{} {}", device.name, use.reason),
-           "remove that before the host next starts: the link would then be refused");
+      add(warn.link_shared({plan.name}, nic.name, use.reason));
       return true;
     }
-    warn("link-refused", plan, fmt::format("{} is left alone: it {}", device.name, use.reason),
-         "if this is the wrong link, correct the settings and run `gcctl reload`; otherwise " +
-             use.release);
+    add(warn.link_refused({plan.name}, nic.name, use.reason, use.release));
     return false;
   }
 
-  bool may_route(const LinkPlan& plan, const KernelLink& device) {
+  bool may_route(const LinkPlan& plan, const KernelLink& nic) {
     for (const Prefix& slice : plan.addresses) {
       const auto route = find_overlap(slice, addressed_, kernel_);
       if (!route) continue;
       // Our route would take that traffic, and it may be the admin's own connection. A slice that
       // machines already use has shown that it is not.
-      const bool in_use = contains(device.addresses, slice) || serving_.contains(slice.address);
-      warn("route-overlap", plan,
-           fmt::format("{} {} {} overlaps {}", device.name,
-                       in_use ? "is served, but its slice" : "is left alone: its slice",
-                       slice.network(), *route),
-           "set a \"subnet\" that this host does not route, or remove that route");
+      const bool in_use = contains(nic.addresses, slice) || serving_.contains(slice.address);
+      add(warn.route_overlap({plan.name}, nic.name, in_use ? "is served, but" : "is left alone:",
+                             slice.network(), *route));
       if (!in_use) return false;
     }
     return true;
   }
 
-  void list_differences(const LinkPlan& plan, const KernelLink& device) {
+  void list_differences(const LinkPlan& plan, const KernelLink& nic) {
     auto& changes = review_.changes;
-    if (plan.mtu && *plan.mtu != device.mtu) {
-      changes.push_back({Kind::set_mtu, plan.name, device.index, {}, *plan.mtu});
+    if (plan.mtu && *plan.mtu != nic.mtu) {
+      changes.push_back({Kind::set_mtu, plan.name, nic.index, {}, *plan.mtu});
     }
     std::vector<Prefix> addresses = plan.addresses;
     for (const RetiringAddress& old : wanted_.retiring) {
       if (old.link == plan.name && old.needed) addresses.push_back(old.address);
     }
     for (const Prefix& address : addresses) {
-      if (contains(device.addresses, address)) continue;
-      changes.push_back({Kind::add_address, plan.name, device.index, address});
+      if (contains(nic.addresses, address)) continue;
+      changes.push_back({Kind::add_address, plan.name, nic.index, address});
     }
-    if (!device.up) changes.push_back({Kind::set_up, plan.name, device.index, {}});
+    if (!nic.up) changes.push_back({Kind::set_up, plan.name, nic.index, {}});
   }
 
   void retire(const RetiringAddress& old) {
-    const auto* device = find_value(devices_, old.link);
+    const auto* nic = find_value(nics_, old.link);
     // A link that was always refused has no address of ours, whatever its plan said.
     if (!wanted_.hardware.contains(old.link)) return;
-    if (old.needed || device == nullptr || !contains((*device)->addresses, old.address)) return;
-    review_.changes.push_back({Kind::remove_address, old.link, (*device)->index, old.address});
+    if (old.needed || nic == nullptr || !contains((*nic)->addresses, old.address)) return;
+    review_.changes.push_back({Kind::remove_address, old.link, (*nic)->index, old.address});
   }
 
-  void warn(const char* code, const LinkPlan& plan, std::string message, std::string fix) {
-    review_.warnings.push_back({code, plan.name, std::move(message), std::move(fix)});
-  }
+  void add(Warning warning) { review_.warnings.push_back(std::move(warning)); }
 
   const WantedLinks& wanted_;
   const std::set<Ipv4>& serving_;
   const KernelView& kernel_;
-  std::map<std::string, const KernelLink*> devices_;
+  std::map<std::string, const KernelLink*> nics_;
   std::set<int> addressed_;
   LinkReview review_;
 };
 
 }  // namespace
-
-const char* name_of(LinkState state) {
-  return std::array{"missing", "refused", "no-carrier", "up"}.at(static_cast<size_t>(state));
-}
 
 std::string LinkChange::describe() const {
   switch (kind) {
@@ -154,39 +134,39 @@ std::string LinkChange::describe() const {
   return fmt::format("remove {} from {}", address, link);
 }
 
-std::map<std::string, const KernelLink*> match_devices(const WantedLinks& wanted,
-                                                       const KernelView& kernel) {
+std::map<std::string, const KernelLink*> match_nics(const WantedLinks& wanted,
+                                                    const KernelView& kernel) {
   std::set<std::string> names;
   for (const LinkPlan& link : wanted.plan.links) names.insert(link.name);
   for (const RetiringAddress& old : wanted.retiring) names.insert(old.link);
 
-  std::map<std::string, const KernelLink*> devices;
+  std::map<std::string, const KernelLink*> nics;
   std::set<int> taken;
   const auto match_by = [&](const auto& matches) {
     for (const std::string& name : names) {
-      if (devices.contains(name)) continue;
+      if (nics.contains(name)) continue;
       const Hardware* remembered = find_value(wanted.hardware, name);
       const Hardware known = remembered != nullptr ? *remembered : Hardware{};
-      const auto fits = [&](const KernelLink& device) {
-        return !taken.contains(device.index) && matches(name, known, device);
+      const auto fits = [&](const KernelLink& nic) {
+        return !taken.contains(nic.index) && matches(name, known, nic);
       };
       if (std::ranges::count_if(kernel.links, fits) != 1) continue;
-      devices[name] = find_where(kernel.links, fits);
-      taken.insert(devices[name]->index);
+      nics[name] = find_where(kernel.links, fits);
+      taken.insert(nics[name]->index);
     }
   };
   // The MAC comes before the name, because a rename can give our old name to the uplink. The
   // driver is compared because a bridge or a bond borrows the MAC of its port.
-  match_by([](const std::string&, const Hardware& known, const KernelLink& device) {
-    return known.mac && known.mac == device.hardware.mac && known.driver == device.hardware.driver;
+  match_by([](const std::string&, const Hardware& known, const KernelLink& nic) {
+    return known.mac && known.mac == nic.hardware.mac && known.driver == nic.hardware.driver;
   });
-  match_by([](const std::string& name, const Hardware&, const KernelLink& device) {
-    return name == device.name;
+  match_by([](const std::string& name, const Hardware&, const KernelLink& nic) {
+    return name == nic.name;
   });
-  match_by([](const std::string&, const Hardware& known, const KernelLink& device) {
-    return !known.bus.empty() && known.bus == device.hardware.bus;
+  match_by([](const std::string&, const Hardware& known, const KernelLink& nic) {
+    return !known.bus.empty() && known.bus == nic.hardware.bus;
   });
-  return devices;
+  return nics;
 }
 
 LinkReview review_links(const WantedLinks& wanted, const std::set<Ipv4>& serving,
@@ -197,13 +177,13 @@ LinkReview review_links(const WantedLinks& wanted, const std::set<Ipv4>& serving
 Plan plan_in_place(const Settings& settings, const KernelView& kernel) {
   Plan found{.subnet = settings.subnet};
   for (LinkPlan link : make_plan(settings, {}).links) {
-    const KernelLink* device = kernel.find(link.name);
-    if (device == nullptr) continue;
-    if (link.mtu != device->mtu) link.mtu.reset();
-    if (!carries_any(*device, link.addresses)) {
+    const KernelLink* nic = kernel.find(link.name);
+    if (nic == nullptr) continue;
+    if (link.mtu != nic->mtu) link.mtu.reset();
+    if (!carries_any(*nic, link.addresses)) {
       if (link.role != LinkRole::rdma || settings.slices.contains(link.name)) continue;
       const Prefix* slice = find_where(
-          device->addresses, [&](const Prefix& a) { return is_rdma_slice(a, settings.subnet); });
+          nic->addresses, [&](const Prefix& a) { return is_rdma_slice(a, settings.subnet); });
       if (slice == nullptr) continue;
       link.addresses = {*slice};
     }

@@ -23,23 +23,21 @@ struct RetiringAddress {
 
 struct WantedLinks {
   Plan plan;
-  /// What each name meant when it was last seen, so that a renamed device is followed.
+  /// What each name meant when it was last seen, so that a renamed NIC is followed.
   std::map<std::string, Hardware> hardware;
   std::vector<RetiringAddress> retiring;
 };
 
-enum class LinkState { missing, refused, no_carrier, up };
-
-const char* name_of(LinkState state);
+using api::LinkState;
 
 struct LinkStatus {
   LinkPlan plan;
   LinkState state = LinkState::missing;
   /// Its name differs from the plan's after a rename. Empty while the link is missing.
-  KernelLink device;
+  KernelLink nic;
 
   bool is_ours() const { return state == LinkState::no_carrier || state == LinkState::up; }
-  const std::string& shown_name() const { return device.name.empty() ? plan.name : device.name; }
+  const std::string& shown_name() const { return nic.name.empty() ? plan.name : nic.name; }
 };
 
 struct LinkChange {
@@ -61,9 +59,10 @@ struct LinkReview {
   Warnings warnings;
 };
 
-/// The device behind each name of the plan and of the retiring addresses; absent if missing.
-std::map<std::string, const KernelLink*> match_devices(const WantedLinks& wanted,
-                                                       const KernelView& kernel);
+/// Finds the NIC behind each name in the plan and the retiring addresses. A missing one is left
+/// out.
+std::map<std::string, const KernelLink*> match_nics(const WantedLinks& wanted,
+                                                    const KernelView& kernel);
 
 /// `serving` are the host addresses from which machines hold leases.
 LinkReview review_links(const WantedLinks& wanted, const std::set<Ipv4>& serving,

@@ -14,11 +14,10 @@ constexpr auto summary_delay = std::chrono::seconds(5);
 
 }  // namespace
 
-void Log::emit(Event event) {
+void Log::emit(const Event& event) {
   // An admin's change is always on record.
   const bool is_change = !event.user.empty() && event.level == Level::info;
   if (!is_change && !admit(event.name)) return;
-  if (complete) complete(event);
   deliver(event);
 }
 

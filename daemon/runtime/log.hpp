@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "daemon/runtime/event.hpp"
+#include "daemon/model/event.hpp"
 #include "daemon/runtime/loop.hpp"
 
 namespace gcipu {
@@ -15,10 +15,8 @@ class Log {
  public:
   explicit Log(Loop& loop) : summary_(loop) {}
 
-  void emit(Event event);
+  void emit(const Event& event);
 
-  /// Fills in what the sender did not know, such as the unit that a MAC belongs to.
-  std::function<void(Event&)> complete;
   std::vector<std::function<void(const Event&)>> listeners;
 
  private:

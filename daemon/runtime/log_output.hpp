@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/runtime/event.hpp"
+#include "daemon/model/event.hpp"
 
 namespace gcipu {
 

@@ -2,7 +2,7 @@
 #include <climits>
 
 #include "common/document.hpp"
-#include "daemon/store/state.hpp"
+#include "daemon/store/state_file.hpp"
 
 namespace gcipu {
 namespace {
@@ -73,14 +73,14 @@ void read_plan(const Value& root, State& state) {
   }
 }
 
-void read_bindings(const Value& root, State& state) {
+void read_bindings(const Value& root, State& state, Time now) {
   std::set<std::pair<std::string, Ipv4>> taken;
   for (const Value& item : root.at("bindings").items()) {
     const std::string link = item.at("link").link_name();
     dhcp::Binding binding{item.at("address").address(), item.at("server").address(),
                           address_at(item, "next"), flag_at(item, "kept")};
     // A lease's age is unknown after a restart, so it is taken to be whole.
-    binding.expires = Clock::now() + binding.times().lease;
+    binding.expires = now + binding.times().lease;
     if (!taken.emplace(link, binding.address).second ||
         !state.bindings[link].emplace(item.at("mac").mac(), binding).second) {
       item.fail("this MAC or address is bound twice");
@@ -88,56 +88,47 @@ void read_bindings(const Value& root, State& state) {
   }
 }
 
-Device read_device(const Value& item) {
-  Device device;
-  device.role = one_of(item.at("role"), {Role::bmc, Role::gateway});
-  device.serial = text_at(item, "serial");
-  device.serial_source = text_at(item, "serial_source");
-  device.firmware = text_at(item, "firmware");
-  device.admitted = flag_at(item, "admitted");
-  device.certificate = text_at(item, "certificate");
-  device.ssh_key = text_at(item, "ssh_key");
-  device.failed_logins = item.at("failed_logins").integer(0, INT_MAX);
-  device.login_tag = text_at(item, "login_tag");
-  device.login_unanswered = flag_at(item, "login_unanswered");
-  if (const auto key = item.find("credentials_key"))
-    device.credentials_key = key->integer(1, max_units);
-  device.credentials_tag = text_at(item, "credentials_tag");
-  device.must_change_password = flag_at(item, "must_change_password");
-  device.cable = text_at(item, "cable");
-  if (const auto log = item.find("write_log")) device.write_log = log->exact_text();
-  device.is_being_written = flag_at(item, "being_written");
-  device.may_repin_certificate = flag_at(item, "may_repin_certificate");
-  device.may_repin_ssh_key = flag_at(item, "may_repin_ssh_key");
-  device.repin_until = Clock::now() + repin_time;
-  return device;
+Device read_device(const Value& item, Time now) {
+  const auto key = item.find("credentials_key");
+  const auto log = item.find("write_log");
+  return {.role = one_of(item.at("role"), {Role::bmc, Role::gateway}),
+          .identity = {text_at(item, "serial"), text_at(item, "serial_source"),
+                       text_at(item, "firmware"), text_at(item, "cable")},
+          .trust = {flag_at(item, "admitted"),
+                    {text_at(item, "certificate"), "", flag_at(item, "may_repin_certificate")},
+                    {text_at(item, "ssh_key"), "", flag_at(item, "may_repin_ssh_key")},
+                    now + key_change_time},
+          .login = {text_at(item, "login_tag"), item.at("failed_logins").integer(0, INT_MAX),
+                    flag_at(item, "login_unanswered"), flag_at(item, "must_change_password")},
+          .credentials = {key ? key->integer(1, max_units) : 0, text_at(item, "credentials_tag")},
+          .write = {log ? log->exact_text() : "", flag_at(item, "being_written")}};
 }
 
-std::optional<Member> member_at(const Value& unit, std::string_view key) {
+std::optional<Part> part_at(const Value& unit, std::string_view key) {
   const auto part = unit.find(key);
   if (!part) return std::nullopt;
-  return Member{
-      part->at("mac").mac(),
-      one_of(part->at("basis"), {Basis::pin, Basis::cable, Basis::metrics, Basis::elimination})};
+  return Part{part->at("mac").mac(),
+              one_of(part->at("basis"),
+                     {Evidence::pin, Evidence::cable, Evidence::metrics, Evidence::elimination})};
 }
 
-void read_roster(const Value& root, Roster& roster) {
+void read_units(const Value& root, Units& units) {
   for (const Value& item : root.at("units").items()) {
-    const int lowest = roster.empty() ? 1 : roster.back().number + 1;
-    roster.push_back({.number = item.at("unit").integer(lowest, max_units),
-                      .link = text_at(item, "link"),
-                      .bmc = member_at(item, "bmc"),
-                      .gateway = member_at(item, "gateway"),
-                      .home_link = text_at(item, "home_link"),
-                      .disabled = flag_at(item, "disabled"),
-                      .bmc_bequest = address_at(item, "bmc_bequest"),
-                      .gateway_bequest = address_at(item, "gateway_bequest")});
+    const int lowest = units.empty() ? 1 : units.back().number + 1;
+    units.push_back({.number = item.at("unit").integer(lowest, max_units),
+                     .link = text_at(item, "link"),
+                     .bmc = part_at(item, "bmc"),
+                     .gateway = part_at(item, "gateway"),
+                     .home_link = text_at(item, "home_link"),
+                     .disabled = flag_at(item, "disabled"),
+                     .reserved_for_bmc = address_at(item, "bmc_bequest"),
+                     .reserved_for_gateway = address_at(item, "gateway_bequest")});
   }
 }
 
 }  // namespace
 
-State parse_state(const std::string& file_name, std::string_view text) {
+State parse_state(const std::string& file_name, std::string_view text, Time now) {
   const Document document(file_name, text);
   const Value root = document.root();
   if (const int version = root.at("version").integer(1, INT_MAX); version > state_version) {
@@ -154,11 +145,11 @@ State parse_state(const std::string& file_name, std::string_view text) {
   if (const auto lock = root.find("maintenance"))
     state.maintenance = {text_at(*lock, "task"), text_at(*lock, "user"), text_at(*lock, "since")};
   read_plan(root, state);
-  read_bindings(root, state);
+  read_bindings(root, state, now);
   for (const Value& item : root.at("devices").items()) {
-    state.devices[item.at("mac").mac()] = read_device(item);
+    state.devices[item.at("mac").mac()] = read_device(item, now);
   }
-  read_roster(root, state.roster);
+  read_units(root, state.units);
   for (const Value& item : root.at("pins").items()) state.pins.push_back(read_pin(item));
   return state;
 }

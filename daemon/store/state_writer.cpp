@@ -1,5 +1,5 @@
-#include "common/json.hpp"
-#include "daemon/store/state.hpp"
+#include "common/json_codec.hpp"
+#include "daemon/store/state_file.hpp"
 
 namespace gcipu {
 namespace {
@@ -48,7 +48,7 @@ Json format_bindings(const State& state) {
   Json all = Json::array();
   for (const auto& [link, bindings] : state.bindings) {
     for (const auto& [mac, binding] : bindings) {
-      if (binding.state == dhcp::LeaseState::offered) continue;
+      if (binding.is_offer()) continue;
       all.push_back(without_blanks({{"link", link},
                                     {"mac", mac},
                                     {"address", binding.address},
@@ -63,46 +63,46 @@ Json format_bindings(const State& state) {
 Json format_devices(const Devices& devices) {
   Json all = Json::array();
   for (const auto& [mac, device] : devices) {
-    if (device.role == Role::unknown) continue;
+    if (!device.role) continue;
     all.push_back(without_blanks(
         {{"mac", mac},
-         {"role", name_of(device.role)},
-         {"serial", device.serial},
-         {"serial_source", device.serial_source},
-         {"firmware", device.firmware},
-         {"admitted", device.admitted},
-         {"certificate", device.certificate},
-         {"ssh_key", device.ssh_key},
-         {"failed_logins", device.failed_logins},
-         {"login_tag", device.login_tag},
-         {"login_unanswered", device.login_unanswered},
-         {"credentials_key", device.credentials_key != 0 ? Json(device.credentials_key) : Json()},
-         {"credentials_tag", device.credentials_tag},
-         {"must_change_password", device.must_change_password},
-         {"cable", device.cable},
-         {"write_log", device.write_log},
-         {"being_written", device.is_being_written},
-         {"may_repin_certificate", device.may_repin_certificate},
-         {"may_repin_ssh_key", device.may_repin_ssh_key}}));
+         {"role", name_of(*device.role)},
+         {"serial", device.identity.serial},
+         {"serial_source", device.identity.serial_source},
+         {"firmware", device.identity.firmware},
+         {"admitted", device.trust.admitted},
+         {"certificate", device.trust.certificate.known},
+         {"ssh_key", device.trust.ssh_key.known},
+         {"failed_logins", device.login.failures},
+         {"login_tag", device.login.tag},
+         {"login_unanswered", device.login.last_was_unanswered},
+         {"credentials_key", device.credentials.key != 0 ? Json(device.credentials.key) : Json()},
+         {"credentials_tag", device.credentials.tag},
+         {"must_change_password", device.login.must_change_password},
+         {"cable", device.identity.cable},
+         {"write_log", device.write.log},
+         {"being_written", device.write.is_running},
+         {"may_repin_certificate", device.trust.certificate.may_change},
+         {"may_repin_ssh_key", device.trust.ssh_key.may_change}}));
   }
   return all;
 }
 
-Json format_member(const std::optional<Member>& part) {
-  return part ? Json{{"mac", part->mac}, {"basis", name_of(part->basis)}} : Json();
+Json format_part(const std::optional<Part>& part) {
+  return part ? Json{{"mac", part->mac}, {"basis", name_of(part->evidence)}} : Json();
 }
 
-Json format_roster(const Roster& roster) {
+Json format_units(const Units& units) {
   Json all = Json::array();
-  for (const Unit& unit : roster) {
+  for (const Unit& unit : units) {
     all.push_back(without_blanks({{"unit", unit.number},
                                   {"link", unit.link},
                                   {"home_link", unit.home_link},
-                                  {"bmc", format_member(unit.bmc)},
-                                  {"gateway", format_member(unit.gateway)},
+                                  {"bmc", format_part(unit.bmc)},
+                                  {"gateway", format_part(unit.gateway)},
                                   {"disabled", unit.disabled},
-                                  {"bmc_bequest", or_null(unit.bmc_bequest)},
-                                  {"gateway_bequest", or_null(unit.gateway_bequest)}}));
+                                  {"bmc_bequest", or_null(unit.reserved_for_bmc)},
+                                  {"gateway_bequest", or_null(unit.reserved_for_gateway)}}));
   }
   return all;
 }
@@ -121,28 +121,20 @@ Json format_pins(const std::vector<Pin>& pins) {
 
 }  // namespace
 
-void to_json(Json& json, const ChosenRelease& release) {
-  json = {{"version", release.version}, {"folder", release.folder}};
-}
-
-void to_json(Json& json, const Maintenance& lock) {
-  json = {{"task", lock.task}, {"user", lock.user}, {"since", lock.since}};
-}
-
 std::string format_state(const State& state) {
   Json file;
   file["version"] = state_version;
   file["salt"] = state.salt;
   file["forwarding"] = or_null(state.forwarding);
-  file["release"] = or_null(state.release);
-  file["maintenance"] = or_null(state.maintenance);
+  file["release"] = encode(state.release);
+  file["maintenance"] = encode(state.maintenance);
   file["subnet"] = state.links.plan.subnet;
   file["links"] = format_links(state);
   file["hardware"] = format_hardware(state.links);
   file["retiring"] = format_retiring(state.links);
   file["bindings"] = format_bindings(state);
   file["devices"] = format_devices(state.devices);
-  file["units"] = format_roster(state.roster);
+  file["units"] = format_units(state.units);
   file["pins"] = format_pins(state.pins);
   return to_text(file, 1) + "\n";
 }

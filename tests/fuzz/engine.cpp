@@ -1,6 +1,8 @@
 #include <set>
 
+#include "daemon/dhcp/cable_pool.hpp"
 #include "daemon/dhcp/engine.hpp"
+#include "daemon/dhcp/shared_pool.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace gcipu::fuzz {
@@ -11,8 +13,7 @@ using namespace dhcp;
 class Play {
  public:
   explicit Play(std::string_view input) : choices_(input) {
-    pool_.policy = {
-        .slices = {{host, 29}}, .one_per_cable = toss(), .lacks_parts = toss(), .spare = below(3)};
+    pool_.policy = {.slices = {{host, 29}}, .lacks_parts = toss(), .spare = below(3)};
   }
 
   void run() {
@@ -82,7 +83,7 @@ class Play {
       require(binding.state == LeaseState::offered || was_stored || must_save);
     }
     for (const auto& [mac, binding] : before) {
-      if (!binding.kept || pool_.policy.one_per_cable) continue;
+      if (!binding.kept || is_cable_) continue;
       const auto kept = bindings_.find(mac);
       require(kept != bindings_.end());
       require(kept->second.address == binding.address || kept->second.address == binding.next);
@@ -91,7 +92,10 @@ class Play {
 
   std::string_view choices_;
   Bindings bindings_;
-  Pool pool_{bindings_};
+  bool is_cable_ = toss();
+  CablePool cable_pool_{bindings_};
+  SharedPool shared_pool_{bindings_};
+  Pool& pool_ = is_cable_ ? static_cast<Pool&>(cable_pool_) : shared_pool_;
   Time now_;
 };
 

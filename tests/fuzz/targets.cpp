@@ -11,12 +11,12 @@
 #include "ctl/survey/firewall.hpp"
 #include "ctl/vipu/partition_file.hpp"
 #include "ctl/vipu/tables.hpp"
+#include "daemon/clients/bmc_replies.hpp"
 #include "daemon/dhcp/datagram.hpp"
 #include "daemon/dhcp/message.hpp"
-#include "daemon/discovery/bmc_replies.hpp"
-#include "daemon/net/arp.hpp"
+#include "daemon/model/links/arp.hpp"
 #include "daemon/plan/address_plan.hpp"
-#include "daemon/store/state.hpp"
+#include "daemon/store/state_file.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace gcipu::fuzz {
@@ -47,9 +47,9 @@ void settings(std::string_view input) {
 }
 
 void stored(std::string_view input) {
-  if (const auto state = unless_refused([&] { return parse_state("state.json", input); })) {
+  if (const auto state = unless_refused([&] { return parse_state("state.json", input, Time()); })) {
     const std::string text = format_state(*state);
-    require(format_state(parse_state("state.json", text)) == text);
+    require(format_state(parse_state("state.json", text, Time())) == text);
   }
   unless_refused([&] { return parse_snapshot("receipt.json", std::string(input)); });
 }

@@ -7,6 +7,11 @@
 #include "daemon/control/varlink_server.hpp"
 #include "tests/unit/helpers.hpp"
 
+// The library exports this, but its installed headers do not declare it.
+namespace sdbus {
+PlainMessage createPlainMessage();
+}
+
 using namespace gcipu;
 using namespace gcipu::test;
 

@@ -36,14 +36,14 @@ TEST_CASE("a request's fields are read") {
   CHECK(message.xid == 0xdeadbeef);
   CHECK(message.broadcast);
   CHECK(message.chaddr == mac(7));
-  CHECK(message.address_option(Option::requested_address) == ip("10.0.0.9"));
+  CHECK(message.address_option(dhcp::Option::requested_address) == ip("10.0.0.9"));
 }
 
 TEST_CASE("a split option is joined in the order options, file, sname (RFC 3396)") {
   wire::Bytes bytes = request_with({53, 1, 1, 52, 1, 3, 61, 1, 'a', 61, 1, 'b', 255});
   std::ranges::copy(wire::Bytes{61, 1, 'c', 255}, &bytes[file_at]);
   std::ranges::copy(wire::Bytes{61, 1, 'd', 255}, &bytes[sname_at]);
-  CHECK(*std::get<Message>(decode(bytes)).find(Option::client_id) ==
+  CHECK(*std::get<Message>(decode(bytes)).find(dhcp::Option::client_id) ==
         wire::Bytes{'a', 'b', 'c', 'd'});
 }
 
@@ -69,8 +69,8 @@ TEST_CASE("a reply of any size decodes to itself, or is refused whole") {
   size_t longest = 0;
   for (size_t size = 2; size < 600; ++size) {
     Message message{.type = Type::ack, .xid = 5, .yiaddr = ip("10.0.0.2"), .chaddr = mac(1)};
-    message.add32(Option::server_id, 1);
-    message.add(Option::client_id, wire::Bytes(size, 0x5a));
+    message.add32(dhcp::Option::server_id, 1);
+    message.add(dhcp::Option::client_id, wire::Bytes(size, 0x5a));
     const auto bytes = encode(message);
     if (!bytes) continue;
     longest = size;

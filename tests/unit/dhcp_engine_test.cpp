@@ -1,6 +1,8 @@
 #include <set>
 
+#include "daemon/dhcp/cable_pool.hpp"
 #include "daemon/dhcp/engine.hpp"
+#include "daemon/dhcp/shared_pool.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;
@@ -10,19 +12,20 @@ using namespace std::chrono_literals;
 
 namespace {
 
-struct Server {
-  Server() { pool.policy.slices = {prefix("10.0.0.1/28")}; }
+template <typename KindOfPool>
+struct ServerWith {
+  ServerWith() { pool.policy.slices = {prefix("10.0.0.1/28")}; }
 
   Bindings bindings;
-  Pool pool{bindings};
+  KindOfPool pool{bindings};
   Circumstances circumstances{Time{} + 1h};
   const Ipv4 host = ip("10.0.0.1");
 
   static Message from(size_t client, Type type, std::optional<Ipv4> wanted = {},
                       std::optional<Ipv4> server = {}) {
     Message message{.type = type, .xid = 7, .chaddr = mac(client)};
-    if (wanted) message.add32(Option::requested_address, wanted->value);
-    if (server) message.add32(Option::server_id, server->value);
+    if (wanted) message.add32(dhcp::Option::requested_address, wanted->value);
+    if (server) message.add32(dhcp::Option::server_id, server->value);
     return message;
   }
   Outcome send(const Message& message) {
@@ -43,11 +46,13 @@ struct Server {
   }
 };
 
+using Server = ServerWith<SharedPool>;
+
 bool is(const Outcome& outcome, Type type) {
   return outcome.reply && outcome.reply->message.type == type;
 }
 
-uint32_t number(const Outcome& outcome, Option option) {
+uint32_t number(const Outcome& outcome, dhcp::Option option) {
   return outcome.reply.value().message.address_option(option).value().value;
 }
 
@@ -58,15 +63,15 @@ TEST_CASE_METHOD(Server, "the first ACK needs a write, and a renewal none") {
   CHECK((is(offer, Type::offer) && !offer.changed));
   const Outcome ack = send(from(1, Type::request, ip("10.0.0.2"), host));
   CHECK((is(ack, Type::ack) && ack.changed));
-  CHECK(number(ack, Option::subnet_mask) == 0xfffffff0);
-  CHECK(number(ack, Option::lease_time) == 180);
+  CHECK(number(ack, dhcp::Option::subnet_mask) == 0xfffffff0);
+  CHECK(number(ack, dhcp::Option::lease_time) == 180);
 
   bindings.at(mac(1)).kept = true;
   const Outcome renewal = holding(1, Type::request, ip("10.0.0.2"));
   CHECK((is(renewal, Type::ack) && !renewal.changed));
-  CHECK(number(renewal, Option::lease_time) == 7 * 86400);
-  CHECK(number(renewal, Option::renewal_time) == 120);
-  CHECK(number(renewal, Option::rebinding_time) == 300);
+  CHECK(number(renewal, dhcp::Option::lease_time) == 7 * 86400);
+  CHECK(number(renewal, dhcp::Option::renewal_time) == 120);
+  CHECK(number(renewal, dhcp::Option::rebinding_time) == 300);
 }
 
 TEST_CASE_METHOD(Server, "replies go where RFC 2131 section 4.1 says") {
@@ -88,9 +93,9 @@ TEST_CASE_METHOD(Server, "replies go where RFC 2131 section 4.1 says") {
 TEST_CASE_METHOD(Server, "the client id is echoed, and never decides the address") {
   const auto offered = [&](size_t client, const wire::Bytes& id) {
     Message message = from(client, Type::discover);
-    message.add(Option::client_id, id);
+    message.add(dhcp::Option::client_id, id);
     const Message reply = send(message).reply.value().message;
-    CHECK(*reply.find(Option::client_id) == id);
+    CHECK(*reply.find(dhcp::Option::client_id) == id);
     return reply.yiaddr;
   };
   CHECK(offered(1, {1, 1}) == offered(1, {2, 2}));
@@ -138,8 +143,8 @@ TEST_CASE_METHOD(Server, "a declined address is set aside for a while") {
 TEST_CASE_METHOD(Server, "INFORM gets parameters and no lease") {
   pool.policy.ntp_servers = {host};
   const Outcome outcome = holding(1, Type::inform, ip("10.0.0.5"));
-  CHECK(number(outcome, Option::ntp_servers) == host.value);
-  CHECK(outcome.reply->message.find(Option::lease_time) == nullptr);
+  CHECK(number(outcome, dhcp::Option::ntp_servers) == host.value);
+  CHECK(outcome.reply->message.find(dhcp::Option::lease_time) == nullptr);
   CHECK((outcome.reply->message.yiaddr.is_zero() && bindings.empty()));
 }
 
@@ -153,8 +158,7 @@ TEST_CASE_METHOD(Server, "strangers wait for a survey, and get nothing beside an
   CHECK(lease(1) == known);
 }
 
-TEST_CASE_METHOD(Server, "an RDMA address belongs to its cable") {
-  pool.policy.one_per_cable = true;
+TEST_CASE_METHOD(ServerWith<CablePool>, "an RDMA address belongs to its cable") {
   const Ipv4 address = lease(1);
   CHECK(send(from(2, Type::discover)).drop == Drop::cable_in_use);
   pass(silence_limit);
@@ -305,7 +309,7 @@ TEST_CASE("no address is ever held twice") {
       if (is(outcome, Type::ack)) {
         ++acknowledged;
         beliefs[client] = {outcome.reply->message.yiaddr,
-                           now + 1s * number(outcome, Option::lease_time)};
+                           now + 1s * number(outcome, dhcp::Option::lease_time)};
       }
       std::set<Ipv4> in_use{server.host, ip("10.0.0.0"), ip("10.0.0.15")};
       REQUIRE(std::ranges::all_of(beliefs, [&](const auto& entry) {

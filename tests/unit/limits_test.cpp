@@ -3,7 +3,7 @@
 #include "common/credentials.hpp"
 #include "common/json.hpp"
 #include "common/serial.hpp"
-#include "daemon/dhcp/engine.hpp"
+#include "daemon/dhcp/shared_pool.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;
@@ -87,7 +87,7 @@ TEST_CASE("a DHCP message may have 1,472 bytes, and a link 1,024 strangers") {
   CHECK(std::get<dhcp::Drop>(dhcp::decode(message)) == dhcp::Drop::too_long);
 
   dhcp::Bindings bindings;
-  dhcp::Pool pool(bindings);
+  dhcp::SharedPool pool(bindings);
   pool.policy.slices = {prefix("10.0.0.1/17")};
   for (uint32_t client = 1; client <= 1024; ++client) {
     REQUIRE(pool.may_bind(mac(client), ip("10.0.0.1") + client, false, {}));

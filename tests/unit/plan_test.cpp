@@ -1,4 +1,4 @@
-#include "daemon/service/replan.hpp"
+#include "daemon/model/links/replan.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;
@@ -21,7 +21,7 @@ void require_sound(const Plan& plan) {
   }
 }
 
-KernelLink device(int index, const char* name, std::vector<Prefix> addresses = {}) {
+KernelLink nic(int index, const char* name, std::vector<Prefix> addresses = {}) {
   const Mac own = mac(static_cast<size_t>(index));
   return {.index = index,
           .name = name,
@@ -34,7 +34,7 @@ KernelLink device(int index, const char* name, std::vector<Prefix> addresses = {
 
 struct Host {
   WantedLinks wanted{make_plan(settings_for(1), {})};
-  KernelView kernel{{device(1, "eno1"), device(2, "r1"), device(3, "eno2")}, {}};
+  KernelView kernel{{nic(1, "eno1"), nic(2, "r1"), nic(3, "eno2")}, {}};
 
   LinkReview review() const { return review_links(wanted, {}, kernel); }
   void address_links() {
@@ -111,7 +111,7 @@ TEST_CASE_METHOD(Host, "a VPN's two halves of the default route are no overlap")
 TEST_CASE_METHOD(Host, "a device is followed when the uplink takes its name") {
   wanted.hardware["eno1"] = kernel.links[0].hardware;
   std::swap(kernel.links[0].name, kernel.links[2].name);
-  CHECK(review().links[0].device.index == 1);
+  CHECK(review().links[0].nic.index == 1);
   CHECK(review().warnings.at(0).code == "link-renamed");
 }
 
@@ -123,11 +123,11 @@ TEST_CASE_METHOD(Host, "a move on a working pod waits for consent, and keeps the
   Settings settings = settings_for(1);
   settings.subnet = prefix("10.9.9.0/24");
 
-  CHECK(replan(state, settings, kernel, false).size() == 1);
-  CHECK(state.links.plan == wanted.plan);
-  CHECK(replan(state, settings, kernel, true).empty());
+  const Proposal proposal = propose(direct_attach(), state, settings, kernel);
+  CHECK(proposal.disruptions.size() == 1);
+  CHECK(proposal.without_consent == wanted.plan);
+  adopt_plan(state, proposal.with_consent);
   CHECK(state.links.retiring.size() == 2);
-  CHECK(depends_on(bmc, state.links.retiring[0].address, state.links.plan.management()));
   for (const LinkChange& change : review_links(state.links, {}, kernel).changes) {
     CHECK(change.kind == LinkChange::Kind::add_address);
   }
@@ -138,6 +138,8 @@ TEST_CASE_METHOD(Host, "a first start leaves the MTU of a link that is in use") 
   State state;
   Settings settings = settings_for(1);
   settings.rdma_mtu = 9000;
-  CHECK(replan(state, settings, kernel, false).size() == 1);
+  const Proposal proposal = propose(direct_attach(), state, settings, kernel);
+  CHECK(proposal.disruptions.size() == 1);
+  adopt_plan(state, proposal.without_consent);
   CHECK(review_links(state.links, {}, kernel).changes.empty());
 }

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/credentials.hpp"
+#include "common/error.hpp"
+#include "common/json.hpp"
+#include "daemon/clients/http.hpp"
+#include "daemon/model/inputs.hpp"
+
+namespace gcipu {
+
+class LoginRefused : public Error {
+ public:
+  LoginRefused() : Error("it refused the password") {}
+};
+
+/// It said that it cannot answer now, and so has judged no password.
+class ServiceBusy : public Error {
+ public:
+  using Error::Error;
+};
+
+class PasswordChangeRequired : public Error {
+ public:
+  PasswordChangeRequired() : Error("it wants its password changed") {}
+};
+
+/// One visit to a BMC, by Redfish (DSP0266) or else OpenBMC's older REST API. It follows the links
+/// that the service gives, and assumes no member's name. Every call throws Error on failure.
+class BmcClient {
+ public:
+  static constexpr uint16_t port = 443;
+  enum class Method { basic, session };
+
+  BmcClient(Loop& loop, Ipv4 address, const std::string& link);
+
+  const HttpClient& http() const { return http_; }
+
+  /// Needs no login, and comes first. False if the service is some other web server.
+  Task<bool> read_root();
+  /// See foreign_maker_of().
+  std::string foreign_maker() const;
+  /// Fails at most one login on the BMC. Whatever happens, log_out() must follow.
+  Task<> log_in(Login login, Method method);
+  Task<input::InventoryRead> read_inventory();
+  Task<std::optional<Power>> read_power();
+  /// Calls `gate` before each request that would change the power, and lets what it throws pass.
+  Task<> set_power(bool on, bool hard, const Callback& gate);
+  /// Never throws.
+  Task<> log_out();
+
+ private:
+  struct Answer {
+    HttpResponse response;
+    Json body;
+  };
+
+  Task<Answer> ask(std::string method, std::string path, std::string body = {});
+  /// Null for a page that is absent or fails, which then spoils nothing else.
+  Task<Json> get(std::string path);
+  void note_trouble(const Error& error);
+  Task<bool> has_power(bool on);
+  Task<bool> reset_by_redfish(bool on, bool hard, const Callback& gate);
+  Task<std::vector<Json>> members_of(std::string collection);
+  Task<> try_basic_authentication();
+  Task<bool> open_session();
+  Task<bool> open_older_session();
+  Task<Json> get_older(std::string path);
+
+  HttpClient http_;
+  Json root_;
+  Login login_;
+  bool is_logging_in_ = false;
+  std::string trouble_;
+  int timeouts_ = 0;
+  Headers authorization_;
+  /// The method and path that end each open session, with the headers that they need.
+  std::vector<HttpRequest> logouts_;
+};
+
+}  // namespace gcipu

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "common/address.hpp"
+#include "common/error.hpp"
+#include "daemon/clients/task.hpp"
+#include "daemon/runtime/loop.hpp"
+
+namespace gcipu {
+
+/// A service on a machine, and the link that all traffic to it is bound to.
+struct Peer {
+  Endpoint endpoint;
+  std::string link;
+};
+
+/// Names are in lower case. The values of a header that comes more than once are on a line each.
+using Headers = std::map<std::string, std::string>;
+
+struct HttpRequest {
+  std::string method;
+  std::string path;
+  Headers headers;
+  /// JSON, if not empty.
+  std::string body;
+  std::chrono::seconds limit{10};
+};
+
+class HttpTimeout : public Error {
+ public:
+  HttpTimeout() : Error("it did not answer in time") {}
+};
+
+struct HttpResponse {
+  unsigned status = 0;
+  Headers headers;
+  std::string body;
+
+  bool is_success() const { return status / 100 == 2; }
+  std::string header(const std::string& name) const;
+};
+
+Task<bool> accepts_connections(Loop& loop, Peer peer);
+
+/// HTTP/1.1 to one peer over one connection, which is made again when it has closed.
+class HttpClient {
+ public:
+  enum class Security { plain, tls };
+
+  HttpClient(Loop& loop, Peer peer, Security security, size_t max_body_bytes);
+  ~HttpClient();
+
+  /// Throws Error when there is no whole answer within the limits of time and size.
+  Task<HttpResponse> send(HttpRequest request);
+
+  /// The SHA-256 of the first certificate seen. A later connection with another one fails.
+  const std::string& certificate() const;
+  bool has_connected() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace gcipu

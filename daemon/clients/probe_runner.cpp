@@ -1,0 +1,141 @@
+#include "daemon/clients/probe_runner.hpp"
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+
+#include "common/serial.hpp"
+#include "daemon/clients/bmc_client.hpp"
+#include "daemon/clients/gateway_metrics.hpp"
+
+namespace gcipu {
+
+constexpr uint16_t gateway_agent_port = 8080;
+
+/// The Model has not let a power request go out, and has told the caller why.
+struct Withdrawn {};
+
+ProbeRunner::ProbeRunner(Loop& loop, Submit submit, std::function<bool(RequestId)> caller_has_left)
+    : loop_(loop), submit_(std::move(submit)), caller_has_left_(std::move(caller_has_left)) {}
+
+ProbeRunner::~ProbeRunner() = default;
+
+void ProbeRunner::start(const effect::Identify& effect) { spawn(identify(effect.job)); }
+void ProbeRunner::start(const effect::CheckGateway& effect) { spawn(check_gateway(effect)); }
+void ProbeRunner::start(const effect::CheckBmc& effect) { spawn(check_bmc(effect.job)); }
+void ProbeRunner::start(const effect::LeaveBmc& effect) { checked_.erase(effect.job.id); }
+
+void ProbeRunner::start(const effect::VisitBmc& effect) {
+  spawn(visit_bmc(effect, std::move(checked_.at(effect.job.id))));
+}
+
+void ProbeRunner::spawn(Task<> task) {
+  boost::asio::co_spawn(loop_.context(), std::move(task), [](const std::exception_ptr& bug) {
+    if (bug) std::rethrow_exception(bug);
+  });
+}
+
+void ProbeRunner::report(const ProbeJob& job, input::ProbeResult::Finding finding) const {
+  submit_(input::ProbeResult{job, std::move(finding)});
+}
+
+Task<bool> ProbeRunner::is_open(const ProbeJob& job, uint16_t port) const {
+  return accepts_connections(loop_, {{job.address, port}, job.link});
+}
+
+Task<> ProbeRunner::identify(ProbeJob job) {
+  BmcClient client(loop_, job.address, job.link);
+  bool may_be_bmc = false;
+  try {
+    if (co_await client.read_root())
+      co_return report(job, input::Identified{Role::bmc, client.foreign_maker()});
+  } catch (const Error&) {
+    may_be_bmc = client.http().has_connected();
+  }
+  bool is_gateway = co_await is_open(job, gateway_metrics_port);
+  if (!is_gateway && !may_be_bmc) is_gateway = co_await is_open(job, gateway_agent_port);
+  report(job, is_gateway ? input::Identified{Role::gateway} : input::Identified{});
+}
+
+Task<> ProbeRunner::check_gateway(effect::CheckGateway check) {
+  const ProbeJob& job = check.job;
+  input::GatewayChecked found;
+  found.answers = co_await is_open(job, gateway_metrics_port);
+  if (found.answers && check.read_metrics) {
+    try {
+      const HttpResponse response = co_await read_gateway_metrics(loop_, job.address, job.link);
+      found.labels = serial_labels(response.body);
+    } catch (const Error&) {
+      found.labels.emplace();
+    }
+  }
+  if (!found.answers) found.answers = co_await is_open(job, gateway_agent_port);
+  report(job, found);
+}
+
+Task<> ProbeRunner::check_bmc(ProbeJob job) {
+  auto client = std::make_unique<BmcClient>(loop_, job.address, job.link);
+  input::BmcChecked found;
+  try {
+    // A stuck service still accepts connections, so only an answer shows that it is up.
+    found.answers = co_await client->read_root();
+  } catch (const HttpTimeout& stall) {
+    found.stall = stall.what();
+  } catch (const Error&) {
+    found.answers = false;
+  }
+  if (found.answers) {
+    found.certificate = client->http().certificate();
+    found.foreign_maker = client->foreign_maker();
+    checked_[job.id] = std::move(client);
+  }
+  report(job, found);
+}
+
+Task<> ProbeRunner::visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient> client) {
+  using Outcome = input::VisitEnded::Outcome;
+  input::VisitEnded end;
+  try {
+    const auto method = visit.use_session ? BmcClient::Method::session : BmcClient::Method::basic;
+    co_await client->log_in(visit.login, method);
+    report(visit.job, input::LoggedIn{});
+    if (visit.power) co_await switch_power(visit, *client);
+    if (visit.read_inventory) {
+      const input::InventoryRead found = co_await client->read_inventory();
+      report(visit.job, found);
+      if (found.serial.empty() && !found.trouble.empty()) throw Error(found.trouble);
+    }
+    end.power = co_await client->read_power();
+  } catch (const LoginRefused&) {
+    end = {Outcome::login_refused};
+  } catch (const PasswordChangeRequired&) {
+    end = {Outcome::must_change_password};
+  } catch (const ServiceBusy& error) {
+    end = {Outcome::busy, error.what()};
+  } catch (const Error& error) {
+    end = {Outcome::failed, error.what()};
+  }
+  co_await client->log_out();
+  report(visit.job, end);
+}
+
+Task<> ProbeRunner::switch_power(const effect::VisitBmc& visit, BmcClient& client) {
+  const PowerAction& action = *visit.power;
+  bool is_sent = false;
+  const Callback ask_model = [&] {
+    report(visit.job, input::ReadyToSwitch{action.request, caller_has_left_(action.request)});
+    if (std::exchange(may_switch_, std::nullopt) != action.request) throw Withdrawn();
+    is_sent = true;
+  };
+  input::PowerSent sent{action.request};
+  try {
+    co_await client.set_power(action.on, action.hard, ask_model);
+  } catch (const Withdrawn&) {
+    co_return;
+  } catch (const Error& error) {
+    if (!is_sent) throw;
+    sent.failure = error.what();
+  }
+  report(visit.job, sent);
+}
+
+}  // namespace gcipu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "daemon/clients/task.hpp"
+#include "daemon/model/inputs.hpp"
+#include "daemon/runtime/loop.hpp"
+
+namespace gcipu {
+
+class BmcClient;
+
+/// Carries out the Model's probes over the network, each as a coroutine, and reports what they
+/// find. It decides nothing: whether a password or a power request may be sent is up to the Model.
+class ProbeRunner {
+ public:
+  ProbeRunner(Loop& loop, Submit submit, std::function<bool(RequestId)> caller_has_left);
+  ~ProbeRunner();
+
+  void start(const effect::Identify& effect);
+  void start(const effect::CheckGateway& effect);
+  void start(const effect::CheckBmc& effect);
+  void start(const effect::VisitBmc& effect);
+  void start(const effect::SwitchPower& effect) { may_switch_ = effect.request; }
+  void start(const effect::LeaveBmc& effect);
+
+ private:
+  void spawn(Task<> task);
+  void report(const ProbeJob& job, input::ProbeResult::Finding finding) const;
+  Task<bool> is_open(const ProbeJob& job, uint16_t port) const;
+  Task<> identify(ProbeJob job);
+  Task<> check_gateway(effect::CheckGateway check);
+  Task<> check_bmc(ProbeJob job);
+  Task<> visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient> client);
+  Task<> switch_power(const effect::VisitBmc& visit, BmcClient& client);
+
+  Loop& loop_;
+  Submit submit_;
+  std::function<bool(RequestId)> caller_has_left_;
+  /// The BMCs that have been checked and may be visited next, by the id of their job.
+  std::map<uint64_t, std::unique_ptr<BmcClient>> checked_;
+  std::optional<RequestId> may_switch_;
+};
+
+}  // namespace gcipu

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+
+#include "daemon/clients/probe_runner.hpp"
+#include "daemon/forward/forwarder.hpp"
+#include "daemon/model/model.hpp"
+#include "daemon/net/kernel_watcher.hpp"
+#include "daemon/net/link_sockets.hpp"
+#include "daemon/runtime/log.hpp"
+#include "daemon/store/store.hpp"
+
+namespace gcipu {
+
+/// Runs the Model in the real world. It hands the Model each input with the time, and each effect
+/// to the adapter that carries it out. It has no rule of its own.
+class Driver {
+ public:
+  /// Whoever submitted a command, and waits for its answer.
+  struct Caller {
+    std::string user;
+    Time asked;
+    std::function<bool()> has_left;
+    std::function<void(const effect::Answer&)> answer;
+  };
+
+  /// Locks and loads the state. It changes nothing on the host before begin().
+  Driver(Loop& loop, Log& log, Paths paths);
+  void begin(Settings settings);
+
+  void submit(Input input);
+  void submit(input::Command::Action action, Caller caller);
+  /// Reads the settings, the credentials and the kernel's state, for a reload.
+  input::Configuration read_configuration();
+
+  /// Returns the Model, with its report up to date.
+  const Model& model();
+  const Forwarder& forwarder() const { return forwarder_; }
+
+  /// Each is called after the pod has been assessed.
+  std::vector<std::function<void(const Model&)>> listeners;
+
+ private:
+  void carry_out(const Effect& effect);
+  void start(const Event& event) { log_.emit(event); }
+  void start(const effect::Assessed&);
+  void start(const effect::Answer& answer);
+
+  Log& log_;
+  Paths paths_;
+  StateFolder folder_;
+  Model model_;
+
+  std::deque<Input> inputs_;
+  bool is_busy_ = false;
+  bool has_new_report_ = false;
+  Timer alarm_;
+  Time alarm_at_ = Time::max();
+  std::map<RequestId, Caller> callers_;
+  RequestId last_request_ = 0;
+
+  Submit submit_ = [this](Input input) { submit(std::move(input)); };
+  Store store_;
+  KernelWatcher kernel_;
+  LinkSockets sockets_;
+  ProbeRunner probes_;
+  Forwarder forwarder_;
+};
+
+}  // namespace gcipu

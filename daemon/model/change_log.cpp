@@ -1,0 +1,115 @@
+#include "daemon/model/change_log.hpp"
+
+#include "common/warning_table.hpp"
+
+namespace gcipu {
+
+void ChangeLog::compare_with(const Report& before) {
+  const Report& report = context_.report;
+  for (const LinkStatus& link : report.links) {
+    const LinkStatus* earlier = before.link(link.plan.name);
+    if (!link.is_ours() || (earlier != nullptr && earlier->state == link.state)) continue;
+    const char* news = link.state == LinkState::up ? " is up" : " has no carrier";
+    context_.log({Level::info, "link-state", link.shown_name() + news, link.shown_name()});
+  }
+  for (const api::Unit& unit : report.status.units) {
+    if (const api::Unit* earlier = before.unit_of({.unit = unit.unit}))
+      compare_units(*earlier, unit);
+  }
+  if (const auto state = report.status.state; state != before.status.state) {
+    context_.log({state == api::PodState::degraded ? Level::warning : Level::info, "pod-state",
+                  fmt::format("the pod is {}: {}", name_of(state), report.summary())});
+  }
+  compare_warnings();
+}
+
+void ChangeLog::compare_units(const api::Unit& before, const api::Unit& unit) {
+  compare_parts(unit.unit, Role::bmc, before.bmc, unit.bmc);
+  compare_parts(unit.unit, Role::gateway, before.gateway, unit.gateway);
+  compare_parts(unit.unit, Role::rnic, before.rnic, unit.rnic);
+  if (unit.state == before.state) return;
+  const std::string serial = unit.serial ? fmt::format(" ({})", *unit.serial) : "";
+  context_.log({.level = unit.state == api::UnitState::degraded ? Level::warning : Level::info,
+                .name = "unit-state",
+                .message = fmt::format("unit {}{} is {}", unit.unit, serial, name_of(unit.state)),
+                .unit = unit.unit});
+}
+
+void ChangeLog::compare_parts(int unit, Role role, const std::optional<api::Part>& before,
+                              const std::optional<api::Part>& part) {
+  if (!part || !part->address || part == before) return;
+  // A part that has only just been given its address has not gone down.
+  if (is_down(part) && (!before || !before->address)) return;
+  context_.log({.level = is_down(part) && !is_down(before) ? Level::warning : Level::info,
+                .name = "part-state",
+                .message = fmt::format("unit {}'s {} at {} is {}", unit, noun_for(role),
+                                       *part->address, name_of(part->state)),
+                .mac = part->mac,
+                .address = part->address,
+                .unit = unit});
+}
+
+void ChangeLog::compare_warnings() {
+  // Most warnings pass within a moment while machines boot, and would only be noise.
+  constexpr auto lasting_time = std::chrono::seconds(2);
+  auto gone = std::exchange(standing_, {});
+  for (const Warning& warning : context_.report.warnings) {
+    const std::pair key{warning.code, warning.subject};
+    standing_.insert(gone.extract(key));
+    if (!standing_.contains(key)) context_.set(standing_[key].log_at, lasting_time);
+    standing_[key].warning = warning;
+  }
+  for (const auto& [key, standing] : gone) {
+    if (standing.log_at.is_set()) continue;
+    if (may_be_hidden(standing.warning)) {
+      standing_.emplace(key, standing);
+      continue;
+    }
+    Event event = event_about(standing.warning);
+    event.name = "cleared";
+    event.message = "cleared: " + standing.warning.message;
+    context_.log(std::move(event));
+  }
+}
+
+void ChangeLog::run_deadlines() {
+  for (auto& [key, standing] : standing_) {
+    if (!context_.is_due(standing.log_at)) continue;
+    Event event = event_about(standing.warning);
+    event.level = Level::warning;
+    event.name = standing.warning.code;
+    event.message = fmt::format("{}. Fix: {}", standing.warning.message, standing.warning.fix);
+    context_.log(std::move(event));
+  }
+}
+
+Event ChangeLog::event_about(const Warning& warning) const {
+  const Subject& subject = warning.subject;
+  const LinkStatus* link = context_.report.link(subject.link);
+  return {.link = link != nullptr ? link->shown_name() : "",
+          .mac = subject.mac,
+          .address = subject.address,
+          .unit = subject.unit};
+}
+
+/// A warning also leaves the report when a worse fault hides it, and that does not clear it.
+bool ChangeLog::may_be_hidden(const Warning& warning) const {
+  const Report& report = context_.report;
+  const auto is_enabled = [](const api::Unit& u) { return u.state != api::UnitState::disabled; };
+  if (warning.code == warn.password_refused.code || warning.code == warn.no_password.code) {
+    return std::ranges::any_of(report.status.units,
+                               [&](const api::Unit& u) { return is_enabled(u) && is_down(u.bmc); });
+  }
+  const Event event = event_about(warning);
+  const api::Unit* unit = report.unit_of(event);
+  if (unit != nullptr && is_enabled(*unit) && (is_down(unit->bmc) || is_down(unit->gateway)))
+    return true;
+  const auto is_still_dark = [&](const api::Link& link) {
+    return link.state != LinkState::up &&
+           (link.name == event.link || (unit != nullptr && link.name == unit->rnic.link));
+  };
+  return warning.code == warn.no_rdma_carrier.code &&
+         std::ranges::any_of(report.status.links, is_still_dark);
+}
+
+}  // namespace gcipu

@@ -1,0 +1,138 @@
+#include "daemon/model/commands/commands.hpp"
+
+#include "common/serial.hpp"
+#include "common/text.hpp"
+#include "daemon/model/machines/lookup.hpp"
+#include "daemon/model/machines/maintenance.hpp"
+
+namespace gcipu {
+namespace {
+
+/// Returns the address that it had.
+std::optional<Ipv4> forget_part(State& state, std::optional<Part>& part) {
+  if (!part) return std::nullopt;
+  const Mac mac = std::exchange(part, std::nullopt)->mac;
+  state.devices.erase(mac);
+  const auto binding = state.management_bindings().extract(mac);
+  return binding ? std::optional(binding.mapped().address) : std::nullopt;
+}
+
+}  // namespace
+
+Event Commands::run(const input::Command::Action& action) const {
+  return std::visit(
+      [this](const auto& command) -> Event {
+        if constexpr (std::invocable<Commands, decltype(command)>) {
+          return (*this)(command);
+        } else {
+          throw std::logic_error("the Model carries out this command itself");
+        }
+      },
+      action);
+}
+
+Unit& Commands::numbered_unit(int number) const {
+  const Unit& unit = find_unit(state, std::to_string(number));
+  return state.units.at(static_cast<size_t>(&unit - state.units.data()));
+}
+
+void Commands::refuse_for_settings(int unit) const {
+  throw Error(fmt::format("{} pins unit {} otherwise", context.paths.settings, unit),
+              "change \"units\" there, and run `gcctl reload`");
+}
+
+Mac Commands::read_mac(const std::string& text) {
+  const auto mac = Mac::parse(trim(text));
+  if (mac && mac->is_unicast()) return *mac;
+  throw Error(ErrorKind::invalid_argument, fmt::format("\"{}\" is not a MAC", printable(text)),
+              "write it like 70:69:79:20:01:2a");
+}
+
+Event Commands::operator()(const api::SetUnitEnabled& command) const {
+  Unit& unit = numbered_unit(command.unit);
+  unit.disabled = !command.enabled;
+  const char* word = unit.disabled ? "disabled" : "enabled";
+  return {.name = fmt::format("unit-{}", word),
+          .message = fmt::format("unit {} is {}", unit.number, word),
+          .unit = unit.number};
+}
+
+Event Commands::operator()(const api::ReplaceUnit& command) const {
+  refuse_under_lock(state);
+  Unit& unit = numbered_unit(command.unit);
+  const auto answers = [&](const std::optional<Part>& part) {
+    const Device* device = device_of(part, state.devices);
+    return device != nullptr && !device->is_down();
+  };
+  if (answers(unit.bmc) || answers(unit.gateway)) {
+    throw Error(fmt::format("unit {}'s {} still answers", unit.number,
+                            answers(unit.bmc) ? "BMC" : "gateway"),
+                "check the number; unplug the old machine before you replace it");
+  }
+  if (!network.can_judge_silence()) {
+    throw Error(
+        "the management link is down, or has only just come up, so every machine may seem silent",
+        "see `gcctl status`, and try again");
+  }
+  for (const Pin& pin : context.settings.units) {
+    const Device* bmc = device_of(unit.bmc, state.devices);
+    const auto is_old = [&](const std::optional<Mac>& mac) {
+      return mac && unit.has(*mac) && state.devices.contains(*mac);
+    };
+    if (is_old(pin.bmc_mac) || is_old(pin.gateway_mac) ||
+        (bmc != nullptr && same_machine(bmc->identity.serial, pin.serial))) {
+      refuse_for_settings(unit.number);
+    }
+  }
+  if (const auto address = forget_part(state, unit.bmc)) unit.reserved_for_bmc = address;
+  if (const auto address = forget_part(state, unit.gateway)) unit.reserved_for_gateway = address;
+  unit.home_link.clear();
+  unit.disabled = false;
+  std::erase_if(state.pins, [&](const Pin& pin) { return pin.unit == unit.number; });
+  return {
+      .name = "unit-replaced",
+      .message = fmt::format("unit {}'s number, addresses and port go to the new machine on its "
+                             "cable",
+                             unit.number),
+      .unit = unit.number};
+}
+
+Event Commands::operator()(const api::ForgetLease& command) const {
+  const Mac mac = read_mac(command.mac);
+  auto* holder = find_where(state.bindings, [&](const auto& e) { return e.second.contains(mac); });
+  if (holder == nullptr) {
+    throw Error(ErrorKind::not_found, fmt::format("{} has no binding", mac),
+                "`gcctl leases` lists those that do");
+  }
+  auto& [link, bindings] = *holder;
+  const Ipv4 address = bindings.at(mac).address;
+  if (network.is_alive(link, mac)) {
+    throw Error(fmt::format("{} is still using {}", mac, address),
+                "unplug it or power it off first; an address in use is never handed out");
+  }
+  if (const Unit* unit = unit_with(state.units, mac)) {
+    throw Error(fmt::format("{} is part of unit {}", mac, unit->number),
+                fmt::format("if that machine has gone for good, run `gcctl unit replace {}`",
+                            unit->number));
+  }
+  bindings.erase(mac);
+  return {.name = "lease-forgotten",
+          .message = fmt::format("{} is forgotten, and {} is free", mac, address),
+          .link = link,
+          .mac = mac,
+          .address = address};
+}
+
+Event Commands::operator()(const api::SetForwarding& command) const {
+  if (command.enabled && !context.report.status.forwarding.allowed) {
+    throw Error(
+        ErrorKind::not_permitted, "the settings forbid port forwarding",
+        fmt::format("remove \"allow_port_forwarding\": false from {} and run `gcctl reload`",
+                    context.paths.settings));
+  }
+  state.forwarding = command.enabled;
+  return {.name = "forwarding",
+          .message = command.enabled ? "forwarding is on" : "forwarding is off"};
+}
+
+}  // namespace gcipu

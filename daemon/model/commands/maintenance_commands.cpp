@@ -1,0 +1,79 @@
+#include <climits>
+
+#include "common/text.hpp"
+#include "daemon/model/commands/commands.hpp"
+#include "daemon/model/machines/lookup.hpp"
+#include "daemon/model/machines/maintenance.hpp"
+
+namespace gcipu {
+namespace {
+
+std::string read_label(const std::string& text, const char* key) {
+  if (!text.empty() && printable(text) == text) return text;
+  throw Error(ErrorKind::invalid_argument, fmt::format("the {} is not a short line of text", key),
+              "give 1 to 120 printable characters");
+}
+
+std::string read_path(const std::string& path, const char* key) {
+  const auto is_control = [](unsigned char c) { return c < ' '; };
+  if (path.starts_with('/') && path.size() < PATH_MAX && std::ranges::none_of(path, is_control))
+    return path;
+  throw Error(ErrorKind::invalid_argument, fmt::format("the {} is not a whole path", key),
+              "give one that starts with /");
+}
+
+}  // namespace
+
+Event Commands::operator()(const api::SetRelease& command) const {
+  const api::Release release{read_label(command.version, "version"),
+                             read_path(command.folder, "folder")};
+  if (state.release != release) refuse_under_lock(state);
+  state.release = release;
+  return {.name = "release", .message = "the release in use is " + release.version};
+}
+
+Event Commands::operator()(const api::BeginMaintenance& command) const {
+  const std::string task = read_label(command.task, "task");
+  if (!state.maintenance) state.maintenance = {task, printable(user), timestamp(context.wall)};
+  if (state.maintenance->task != task) refuse_under_lock(state);
+  return {.name = "maintenance-began", .message = "the pod is locked for the " + task};
+}
+
+Event Commands::operator()(const api::EndMaintenance&) const {
+  for (const api::Write& write : unverified_writes(state)) {
+    if (write.state != api::WriteState::writing) continue;
+    throw Error(fmt::format("unit {}'s firmware may still be being written", write.unit),
+                "run `rack_tool upgrade`, which waits for the writer");
+  }
+  state.maintenance.reset();
+  return {.name = "maintenance-ended", .message = "the maintenance lock is lifted"};
+}
+
+Event Commands::operator()(const api::BeginWrite& command) const {
+  const int unit = numbered_unit(command.unit).number;
+  const std::string log = read_path(command.log, "log");
+  Device& bmc = state.devices.at(find_bmc(state, std::to_string(unit)));
+  if (!state.maintenance) throw Error("the pod is not locked", "call BeginMaintenance first");
+  if (bmc.write.is_running && bmc.write.log != log)
+    throw Error(fmt::format("unit {} has a writer already", unit),
+                "call EndWrite when it has gone");
+  bmc.write = {.log = log, .is_running = true};
+  allow_key_changes(std::to_string(unit));
+  return {.name = "write-began",
+          .message = fmt::format("unit {}'s firmware is being written", unit),
+          .unit = unit};
+}
+
+Event Commands::operator()(const api::EndWrite& command) const {
+  const int unit = numbered_unit(command.unit).number;
+  Device& bmc = state.devices.at(find_bmc(state, std::to_string(unit)));
+  end_overdue_key_changes(state, context.now);
+  bmc.write.is_running = false;
+  if (command.verified) bmc.write.log.clear();
+  return {.name = "write-ended",
+          .message = fmt::format("the write of unit {}'s firmware {}", unit,
+                                 command.verified ? "is verified" : "has failed"),
+          .unit = unit};
+}
+
+}  // namespace gcipu

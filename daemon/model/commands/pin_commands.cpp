@@ -1,0 +1,136 @@
+#include "common/serial.hpp"
+#include "common/text.hpp"
+#include "daemon/model/commands/commands.hpp"
+#include "daemon/model/machines/lookup.hpp"
+#include "daemon/model/machines/maintenance.hpp"
+#include "daemon/model/machines/pins.hpp"
+
+namespace gcipu {
+namespace {
+
+std::optional<Mac> read_part(const std::optional<std::string>& text, Role role,
+                             const Devices& devices) {
+  if (!text) return std::nullopt;
+  const Mac mac = Commands::read_mac(*text);
+  const Device* device = find_value(devices, mac);
+  if (device != nullptr && device->role && device->role != role) {
+    throw Error(ErrorKind::invalid_argument,
+                fmt::format("{} is a {}, not a {}", mac, noun_for(device->role), noun_for(role)),
+                fmt::format("give it as --{}-mac", name_of(*device->role)));
+  }
+  return mac;
+}
+
+std::string read_link(const std::string& name, const Report& report) {
+  std::vector<std::string> names;
+  for (const LinkStatus& link : report.links) {
+    if (link.plan.role != LinkRole::rdma) continue;
+    if (link.shown_name() == name) return link.plan.name;
+    names.push_back(link.shown_name());
+  }
+  throw Error(ErrorKind::invalid_argument,
+              fmt::format("\"{}\" is not one of the RDMA links", printable(name)),
+              "give one of " + join(names));
+}
+
+Pin read_assignment(int unit, const api::AssignUnit& command, const Context& context) {
+  const Devices& devices = context.state.devices;
+  Pin pin{unit, std::string(trim(command.serial.value_or(""))),
+          read_part(command.bmc_mac, Role::bmc, devices),
+          read_part(command.gateway_mac, Role::gateway, devices)};
+  if (command.link) pin.link = read_link(*command.link, context.report);
+  if (command.serial && !is_serial_text(pin.serial)) {
+    throw Error(ErrorKind::invalid_argument, "that is not a serial", "write it like 8204721-0071");
+  }
+  if (pin.is_empty() || (pin.bmc_mac && pin.bmc_mac == pin.gateway_mac)) {
+    throw Error(ErrorKind::invalid_argument,
+                pin.is_empty() ? "there is nothing to assign" : "the two MACs are the same",
+                "give --serial, --bmc-mac, --gateway-mac or --link, as on the machine's label");
+  }
+  const Device* bmc = pin.bmc_mac ? find_value(devices, *pin.bmc_mac) : nullptr;
+  if (bmc != nullptr && !bmc->identity.serial.empty() && !pin.serial.empty() &&
+      !same_machine(bmc->identity.serial, pin.serial)) {
+    throw Error(ErrorKind::invalid_argument,
+                fmt::format("the BMC {} has the serial {}", *pin.bmc_mac, bmc->identity.serial),
+                "check the label, or give only one of --serial and --bmc-mac");
+  }
+  return pin;
+}
+
+/// Whether a pin in the settings says otherwise.
+bool contradicts(const Pin& given, const Pin& pin) {
+  Pin ours = pin;
+  Pin theirs = given.unit == pin.unit ? given : pin;
+  if (given.unit == pin.unit) {
+    fill_pin(ours, given);
+    fill_pin(theirs, pin);
+  } else {
+    theirs.yield_to(given);
+  }
+  return ours != theirs;
+}
+
+/// Lists what the pin names that has not been seen, since that may be a typing slip.
+std::string unseen_parts(const Pin& pin, const Devices& devices) {
+  std::vector<std::string> unseen;
+  if (!pin.serial.empty() && !has_serial(devices, pin.serial)) unseen.push_back(pin.serial);
+  for (const auto& mac : {pin.bmc_mac, pin.gateway_mac}) {
+    if (mac && !devices.contains(*mac)) unseen.push_back(mac->str());
+  }
+  return unseen.empty() ? "" : "; not seen yet: " + join(unseen);
+}
+
+/// Lets a unit's machine be at home on the cable that it is on now. Accepting a swap pins each of
+/// the machines to a link, so a pin that holds another unit to that cable goes too.
+void unpin_link(State& state, int number) {
+  Pin* pin = find_where(state.pins, [&](const Pin& p) { return p.unit == number; });
+  Unit* unit = find_where(state.units, [&](const Unit& u) { return u.number == number; });
+  if (pin == nullptr || std::exchange(pin->link, "").empty() || unit == nullptr) return;
+  const Device* gateway = device_of(unit->gateway, state.devices);
+  if (gateway == nullptr || gateway->identity.cable.empty() || unit->home_link.empty()) return;
+  unit->home_link = gateway->identity.cable;
+  if (const Pin* other =
+          find_where(state.pins, [&](const Pin& p) { return p.link == gateway->identity.cable; }))
+    unpin_link(state, other->unit);
+}
+
+}  // namespace
+
+Event Commands::operator()(const api::AssignUnit& command) const {
+  refuse_under_lock(state);
+  const Pin given = read_assignment(numbered_unit(command.unit).number, command, context);
+  for (const Pin& fixed : context.settings.units) {
+    if (contradicts(fixed, given)) refuse_for_settings(fixed.unit);
+  }
+  Pin pin = given;
+  for (Pin& other : state.pins) {
+    other.yield_to(given);
+    if (other.unit != pin.unit) continue;
+    // Either of these names the BMC, so a new one replaces both.
+    if (!given.serial.empty() || given.bmc_mac)
+      other = {.gateway_mac = other.gateway_mac, .link = other.link};
+    fill_pin(pin, std::exchange(other, Pin{}));
+  }
+  std::erase_if(state.pins, [](const Pin& other) { return other.is_empty(); });
+  state.pins.push_back(pin);
+  return {
+      .name = "unit-assigned",
+      .message = fmt::format("unit {} is pinned{}", pin.unit, unseen_parts(given, state.devices)),
+      .unit = pin.unit};
+}
+
+Event Commands::operator()(const api::UnassignUnit& command) const {
+  refuse_under_lock(state);
+  const int number = numbered_unit(command.unit).number;
+  unpin_link(state, number);
+  if (std::erase_if(state.pins, [&](const Pin& pin) { return pin.unit == number; }) == 0 &&
+      std::ranges::count(context.settings.units, number, &Pin::unit) > 0) {
+    refuse_for_settings(number);
+  }
+  std::erase_if(state.pins, [](const Pin& pin) { return pin.is_empty(); });
+  return {.name = "unit-unassigned",
+          .message = fmt::format("unit {} now follows the evidence", number),
+          .unit = number};
+}
+
+}  // namespace gcipu

@@ -1,0 +1,44 @@
+#include "daemon/model/context.hpp"
+
+namespace gcipu {
+
+void Context::log(Event event) {
+  if (const api::Unit* unit = report.unit_of(event)) {
+    event.unit = unit->unit;
+    if (event.serial.empty()) event.serial = unit->serial.value_or("");
+  }
+  emit(std::move(event));
+}
+
+void Context::log_change(Event event, const std::string& user) {
+  event.user = user;
+  event.message += fmt::format(" (asked by {})", user);
+  log(std::move(event));
+}
+
+void Context::changed() {
+  // Many changes arrive together, and under a flood this bounds the work.
+  constexpr auto gathering_time = std::chrono::milliseconds(15);
+  if (!assessment.is_set()) set(assessment, gathering_time);
+}
+
+uint64_t Context::save() {
+  emit(effect::SaveState{++revision});
+  return revision;
+}
+
+void Context::set(Deadline& deadline, Duration delay) {
+  deadline.at = now + delay;
+  wake_at = std::min(wake_at, deadline.at);
+}
+
+bool Context::is_due(Deadline& deadline) {
+  if (deadline.at > now) {
+    wake_at = std::min(wake_at, deadline.at);
+    return false;
+  }
+  deadline = {};
+  return true;
+}
+
+}  // namespace gcipu

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <variant>
+
+#include "common/credentials.hpp"
+#include "common/error.hpp"
+#include "common/wire.hpp"
+#include "daemon/dhcp/message.hpp"
+#include "daemon/model/event.hpp"
+#include "daemon/model/machines/device.hpp"
+#include "daemon/plan/link_review.hpp"
+
+// Everything that the Model can ask for. Effects are carried out in their order.
+namespace gcipu {
+
+/// Joins a command to its answer.
+using RequestId = uint64_t;
+
+enum class Protocol { arp, dhcp };
+
+/// Where a probe's traffic goes. Each result names its job, so that a late one can be told apart.
+struct ProbeJob {
+  uint64_t id = 0;
+  Mac mac;
+  Ipv4 address;
+  /// The kernel's name for the management link. All traffic to a machine is bound to it.
+  std::string link;
+};
+
+struct PowerAction {
+  RequestId request = 0;
+  bool on = false;
+  /// The machine is not shut down first.
+  bool hard = false;
+};
+
+namespace effect {
+
+/// Model::report() is new, so whatever shows it or follows it must catch up.
+struct Assessed {};
+
+/// Write the state, and report input::StateSaved with this revision or a later one.
+struct SaveState {
+  uint64_t revision = 0;
+};
+
+struct Answer {
+  RequestId request = 0;
+  /// A sentence that says what was done, or else why not.
+  std::variant<std::string, Error> outcome;
+};
+
+/// Report input::KernelRead soon, and whenever links change or routes that touch these ranges do.
+struct ReadKernel {
+  std::vector<Prefix> ranges;
+};
+
+/// Keep sockets open on these links, by their names in the plan, and on no others.
+struct ServeLinks {
+  struct Nic {
+    int index = 0;
+    std::string name;
+  };
+  std::map<std::string, Nic> links;
+};
+
+struct SendFrame {
+  std::string link;
+  Protocol protocol{};
+  Mac to;
+  wire::Bytes payload;
+  /// If this is set, a failure is reported as input::ReplyNotSent.
+  std::optional<dhcp::Type> reply;
+};
+
+/// Find out, without a login, whether a device is a BMC or a gateway.
+struct Identify {
+  ProbeJob job;
+};
+
+struct CheckGateway {
+  ProbeJob job;
+  bool read_metrics = false;
+};
+
+/// Read a BMC's root without a login. The connection stays open for VisitBmc, until LeaveBmc.
+struct CheckBmc {
+  ProbeJob job;
+};
+
+/// Log in, change the power if asked, read the inventory if asked, read the power, and log out.
+struct VisitBmc {
+  ProbeJob job;
+  Login login;
+  /// Without a session, the login uses Basic authentication.
+  bool use_session = false;
+  std::optional<PowerAction> power;
+  bool read_inventory = false;
+};
+
+/// Lets the request behind input::ReadyToSwitch go out. Without this effect, it must not.
+struct SwitchPower {
+  RequestId request = 0;
+};
+
+struct LeaveBmc {
+  ProbeJob job;
+};
+
+}  // namespace effect
+
+/// An Event is to be logged, and a LinkChange is to be made and reported as input::LinkChanged.
+using Effect = std::variant<Event, LinkChange, effect::Assessed, effect::SaveState, effect::Answer,
+                            effect::ReadKernel, effect::ServeLinks, effect::SendFrame,
+                            effect::Identify, effect::CheckGateway, effect::CheckBmc,
+                            effect::VisitBmc, effect::SwitchPower, effect::LeaveBmc>;
+using Effects = std::vector<Effect>;
+
+}  // namespace gcipu

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "daemon/model/context.hpp"
+
+namespace gcipu {
+
+/// Works out which ports are forwarded, and where to. The relay follows the rules in the report.
+class Forwarding {
+ public:
+  explicit Forwarding(const Context& context) : context_(context) {}
+
+  /// Adds the rules, the ports and any warnings to a report that has its links and units.
+  void assess(const KernelView& kernel, Report& report);
+  void note_failures(const input::PortsFailed& ports) { failures_ = ports.failures; }
+
+ private:
+  void add_port(const PortForward& forward, const KernelLink* outer, Report& report) const;
+
+  const Context& context_;
+  std::map<uint16_t, std::string> failures_;
+  /// It is remembered, so that a DHCP renewal on the uplink cuts no console.
+  std::string default_link_;
+};
+
+}  // namespace gcipu

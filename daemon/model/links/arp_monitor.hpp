@@ -1,0 +1,47 @@
+#pragma once
+
+#include "daemon/model/links/arp.hpp"
+#include "daemon/model/links/served_link.hpp"
+
+namespace gcipu {
+
+/// Finds who is on one link by ARP, which needs no login and which no firewall can hide.
+class ArpMonitor {
+ public:
+  struct Conflict {
+    Mac intruder;
+    Time heard;
+  };
+
+  ArpMonitor(Context& context, const ServedLink& link)
+      : context_(context), link_(link), pool_(*link.pool) {}
+
+  bool is_alive(const Mac& mac) const { return alive_.contains(mac); }
+  const std::map<Ipv4, Conflict>& conflicts() const { return conflicts_; }
+
+  /// Returns the packet if it answers probe().
+  std::optional<Arp> receive(const input::FrameReceived& frame);
+  /// Asks each quiet device, and gives up on those that have been silent for too long.
+  void tick();
+  void run_deadlines();
+  /// Asks again and again for a moment, for the devices that have only just got their address.
+  void expect_arrivals();
+  void forget_all();
+
+  void ask(Ipv4 address, const Mac& to) const;
+  /// Asks, from no address, whether the machine on this cable has `address` on any of its ports.
+  void probe(Ipv4 address) const { send(Mac::broadcast(), {}, address); }
+
+ private:
+  void send(const Mac& to, Ipv4 sender, Ipv4 target) const;
+
+  Context& context_;
+  const ServedLink& link_;
+  dhcp::Pool& pool_;
+  std::set<Mac> alive_;
+  std::map<Ipv4, Conflict> conflicts_;
+  Time ticked_ = long_ago;
+  Deadline arrivals_;
+};
+
+}  // namespace gcipu

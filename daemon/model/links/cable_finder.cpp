@@ -1,0 +1,83 @@
+#include "daemon/model/links/cable_finder.hpp"
+
+#include <algorithm>
+
+#include "common/containers.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr Duration first_wait = std::chrono::milliseconds(100);
+constexpr Duration longest_wait = std::chrono::seconds(5);
+
+}  // namespace
+
+void CableFinder::review() {
+  State& state = context_.state;
+  std::erase_if(proofs_, [&](const auto& entry) {
+    const auto& [link, proof] = entry;
+    const Device* gateway = find_value(state.devices, proof.gateway);
+    return !segments_.contains(link) || segments_.at(link).plugged_at() != proof.plugged_at ||
+           gateway == nullptr || gateway->identity.cable != link || gateway->is_down();
+  });
+
+  Questions open;
+  for (const std::string& link : state.links.plan.rdma_links()) {
+    const Segment* segment = find_value(segments_, link);
+    if (segment == nullptr || !segment->link().nic.carrier || proofs_.contains(link)) continue;
+    open.cables[link] = segment->plugged_at();
+    for (const auto& [mac, binding] : state.bindings[link]) {
+      if (segment->arp().is_alive(mac)) ++open.live_rnics;
+    }
+  }
+  for (const auto& [mac, device] : state.devices) {
+    const Proof* proof = find_value(proofs_, device.identity.cable);
+    if (device.role == Role::gateway && !device.is_down() &&
+        (proof == nullptr || proof->gateway != mac)) {
+      open.gateways[mac] = device.presence.address;
+    }
+  }
+  if (open == open_) return;
+  open_ = std::move(open);
+  ask(first_wait);
+}
+
+void CableFinder::start_afresh() {
+  proofs_.clear();
+  open_ = {};
+  review();
+}
+
+void CableFinder::run_deadlines() {
+  if (context_.is_due(next_round_)) ask(std::min(wait_ * 2, longest_wait));
+}
+
+void CableFinder::ask(Duration wait) {
+  if (open_.cables.empty() || open_.gateways.empty()) return;
+  for (const auto& [link, plugged_at] : open_.cables) {
+    const Segment* segment = find_value(segments_, link);
+    if (segment == nullptr) continue;
+    for (const auto& [mac, address] : open_.gateways) segment->arp().probe(address);
+  }
+  wait_ = wait;
+  context_.set(next_round_, wait);
+}
+
+void CableFinder::note_answer(const std::string& link, const Arp& answer) {
+  Devices& devices = context_.state.devices;
+  const auto* asked =
+      find_where(open_.gateways, [&](const auto& entry) { return entry.second == answer.sender; });
+  // An answer from a management port means that this link is cabled into the daisy chain.
+  if (asked == nullptr || !devices.contains(asked->first) || devices.contains(answer.sender_mac) ||
+      proofs_.contains(link) || !open_.cables.contains(link)) {
+    return;
+  }
+  for (auto& [mac, device] : devices) {
+    if (device.identity.cable == link) device.identity.cable.clear();
+  }
+  devices.at(asked->first).identity.cable = link;
+  proofs_[link] = {asked->first, segments_.at(link).plugged_at()};
+  context_.changed();
+}
+
+}  // namespace gcipu

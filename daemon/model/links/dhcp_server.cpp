@@ -1,0 +1,154 @@
+#include "daemon/model/links/dhcp_server.hpp"
+
+#include "daemon/dhcp/datagram.hpp"
+
+namespace gcipu {
+namespace {
+
+using dhcp::Drop;
+using dhcp::Type;
+
+constexpr size_t max_deferred = 1024;
+constexpr auto look_again_after = std::chrono::seconds(10);
+constexpr auto other_server_gone_after = std::chrono::seconds(35);
+
+}  // namespace
+
+void DhcpServer::begin_survey() {
+  surveying_ = true;
+  // The cable may now lead somewhere else.
+  other_server_.reset();
+  look_for_other_servers();
+}
+
+void DhcpServer::end_survey() {
+  surveying_ = false;
+  for (const auto& [mac, arrival] : std::exchange(deferred_, {})) answer(arrival);
+}
+
+void DhcpServer::tick() {
+  const Time now = context_.now;
+  std::erase_if(held_, [&](const auto& entry) { return !pool_.bindings().contains(entry.first); });
+  if (!other_server_) return;
+  if (now - other_server_->heard > other_server_gone_after) {
+    other_server_.reset();
+    context_.changed();
+  } else if (now - looked_ >= look_again_after) {
+    look_for_other_servers();
+  }
+}
+
+/// Sends a DISCOVER of our own. No REQUEST follows it, so it takes no lease.
+void DhcpServer::look_for_other_servers() {
+  looked_ = context_.now;
+  const auto payload = dhcp::encode({.type = Type::discover,
+                                     .xid = static_cast<uint32_t>(context_.random()),
+                                     .broadcast = true,
+                                     .chaddr = link_.nic.mac});
+  context_.emit(effect::SendFrame{
+      link_.name, Protocol::dhcp, Mac::broadcast(),
+      dhcp::encode_datagram(
+          {{{}, dhcp::client_port}, {Ipv4::broadcast(), dhcp::server_port}, *payload})});
+}
+
+void DhcpServer::note_other_server(Ipv4 address, const Mac& mac) {
+  if (!other_server_) context_.changed();
+  other_server_ = {address, mac, context_.now};
+}
+
+void DhcpServer::receive(const input::FrameReceived& frame) {
+  const auto datagram = dhcp::decode_datagram(frame.payload, frame.checksum_known_good);
+  if (const auto* drop = std::get_if<Drop>(&datagram)) return count(*drop);
+  const auto& [source, destination, payload] = std::get<dhcp::Datagram>(datagram);
+  auto decoded = dhcp::decode(payload);
+  if (const auto* drop = std::get_if<Drop>(&decoded)) return count(*drop);
+
+  auto& message = std::get<dhcp::Message>(decoded);
+  // A loop in the cabling brings our own frames back.
+  if (frame.sender == link_.nic.mac) return;
+  if (destination.port == dhcp::client_port) {
+    if (message.is_reply()) note_other_server(source.address, frame.sender);
+    return;
+  }
+  ++context_.counters.received[message.type];
+  answer({std::move(message), frame.sender, destination.address});
+}
+
+void DhcpServer::answer(const dhcp::Arrival& arrival) {
+  const Mac& mac = arrival.message.chaddr;
+  const Time now = context_.now;
+  auto outcome = dhcp::respond(pool_, arrival, {now, surveying_, other_server_.has_value()});
+  if (outcome.deferred) {
+    if (deferred_.size() >= max_deferred) return count(Drop::sweep_queue_full);
+    deferred_.insert_or_assign(mac, arrival);
+    return;
+  }
+  if (outcome.drop) count(*outcome.drop);
+  // The client may only be remembering a server that has gone, so this is no proof.
+  if (outcome.drop == Drop::chose_other_server && now - looked_ >= look_again_after) {
+    look_for_other_servers();
+  }
+  report(arrival.message, outcome);
+
+  const uint64_t revision = outcome.changed ? context_.save() : 0;
+  if (outcome.changed) context_.changed();
+  if (!outcome.reply) return;
+  if (outcome.reply->message.type != Type::ack || (!outcome.changed && !held_.contains(mac))) {
+    return send(*outcome.reply);
+  }
+  // RFC 2131 section 3.1, step 4: the binding is on disk before the ACK is sent.
+  const HeldReply* earlier = find_value(held_, mac);
+  if (earlier != nullptr) count(Drop::not_saved);
+  held_[mac] = {std::move(*outcome.reply), outcome.changed ? revision : earlier->revision};
+}
+
+void DhcpServer::report(const dhcp::Message& request, const dhcp::Outcome& outcome) {
+  const Mac& mac = request.chaddr;
+  const Ipv4 asked =
+      request.address_option(dhcp::Option::requested_address).value_or(request.ciaddr);
+  const auto emit = [&](Level level, const char* name, const std::string& what) {
+    context_.log({level, name, fmt::format("{} on {} {}", mac, link_.nic.name, what),
+                  link_.nic.name, mac, asked.is_zero() ? std::nullopt : std::optional(asked)});
+  };
+  if (outcome.drop == Drop::pool_exhausted) {
+    emit(Level::warning, "pool-exhausted", "gets no address: the slice is full");
+  } else if (outcome.drop) {
+    return;
+  } else if (request.type == Type::decline) {
+    emit(Level::warning, "lease-declined", fmt::format("found {} in use by another device", asked));
+  } else if (request.type == Type::release) {
+    emit(Level::info, "lease-released", fmt::format("released {}, which stays its own", asked));
+  } else if (outcome.reply && outcome.reply->message.type == Type::nak) {
+    emit(Level::info, "lease-refused", fmt::format("was told to give up {}", asked));
+  } else if (outcome.changed) {
+    emit(Level::info, "lease", fmt::format("takes {}", asked));
+  }
+}
+
+void DhcpServer::send_saved_replies() {
+  std::erase_if(held_, [&](const auto& entry) {
+    const auto& [mac, held] = entry;
+    if (held.revision > context_.saved_revision) return false;
+    const dhcp::Binding* binding = find_value(pool_.bindings(), mac);
+    if (binding != nullptr && binding->address == held.reply.message.yiaddr) send(held.reply);
+    return true;
+  });
+}
+
+void DhcpServer::send(const dhcp::Reply& reply) {
+  const auto payload = dhcp::encode(reply.message, reply.max_bytes);
+  if (!payload) return count(Drop::reply_too_long);
+  const Type type = reply.message.type;
+  for (const dhcp::Destination& to : reply.destinations) {
+    // A reply is counted once, however many frames carry it.
+    const bool is_first = &to == &reply.destinations.front();
+    context_.emit(effect::SendFrame{
+        link_.name, Protocol::dhcp, to.mac,
+        dhcp::encode_datagram({{reply.source, dhcp::server_port}, to.endpoint, *payload}),
+        is_first ? std::optional(type) : std::nullopt});
+  }
+  ++context_.counters.sent[type];
+  if (type == Type::ack) arp_.expect_arrivals();
+}
+
+}  // namespace gcipu

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "daemon/dhcp/engine.hpp"
+#include "daemon/model/links/arp_monitor.hpp"
+
+namespace gcipu {
+
+/// Takes one link's DHCP frames to the engine, and holds each ACK until its binding is on disk.
+class DhcpServer {
+ public:
+  struct OtherServer {
+    Ipv4 address;
+    Mac mac;
+    Time heard;
+  };
+
+  DhcpServer(Context& context, const ServedLink& link, ArpMonitor& arp)
+      : context_(context), link_(link), pool_(*link.pool), arp_(arp) {}
+
+  void receive(const input::FrameReceived& frame);
+  /// Strangers wait from the start of a survey to its end.
+  void begin_survey();
+  void end_survey();
+  /// Sends the ACKs whose bindings have reached the disk.
+  void send_saved_replies();
+  void tick();
+
+  const std::optional<OtherServer>& other_server() const { return other_server_; }
+
+ private:
+  struct HeldReply {
+    dhcp::Reply reply;
+    uint64_t revision;
+  };
+
+  void note_other_server(Ipv4 address, const Mac& mac);
+  void look_for_other_servers();
+  void answer(const dhcp::Arrival& arrival);
+  void report(const dhcp::Message& request, const dhcp::Outcome& outcome);
+  void send(const dhcp::Reply& reply);
+  void count(dhcp::Drop reason) { ++context_.counters.dropped[reason]; }
+
+  Context& context_;
+  const ServedLink& link_;
+  dhcp::Pool& pool_;
+  ArpMonitor& arp_;
+  bool surveying_ = false;
+  std::map<Mac, dhcp::Arrival> deferred_;
+  std::map<Mac, HeldReply> held_;
+  std::optional<OtherServer> other_server_;
+  Time looked_ = long_ago;
+};
+
+}  // namespace gcipu

@@ -1,0 +1,271 @@
+#include "daemon/model/links/network.hpp"
+
+#include "common/host/link_use.hpp"
+#include "common/text.hpp"
+#include "common/warning_table.hpp"
+#include "daemon/model/machines/pins.hpp"
+
+namespace gcipu {
+namespace {
+
+/// By then a machine that was unplugged asks by broadcast, and needs no old address of ours.
+constexpr auto wait_for_the_silent = dhcp::pod_times.rebind + std::chrono::minutes(1);
+
+/// A new slice that the host routes elsewhere would leave its link refused.
+void refuse_overlap(const WantedLinks& links, const Plan& plan, const KernelView& kernel) {
+  std::set<int> ours;
+  for (const auto& [name, nic] : match_nics(links, kernel)) {
+    if (links.hardware.contains(name)) ours.insert(nic->index);
+  }
+  for (const LinkPlan& link : plan.links) {
+    const LinkPlan* before = links.plan.find(link.name);
+    const KernelLink* nic = kernel.find(link.name);
+    for (const Prefix& slice : link.addresses) {
+      if (before != nullptr && contains(before->addresses, slice)) continue;
+      if (nic != nullptr && contains(nic->addresses, slice)) continue;
+      if (const auto route = find_overlap(slice, ours, kernel)) {
+        throw Error(ErrorKind::bad_settings, fmt::format("{} overlaps {}", slice.network(), *route),
+                    "set a \"subnet\", or \"slices\", that this host does not route");
+      }
+    }
+  }
+}
+
+/// Whether a client still sends its renewals to `old`, or has yet to leave its slice.
+bool depends_on(const dhcp::Binding& binding, const Prefix& old, const LinkPlan& link) {
+  if (!old.contains(binding.address)) return false;
+  return std::ranges::none_of(link.addresses, [&](const Prefix& slice) {
+    return slice.contains_host(binding.address) && slice.address == binding.server;
+  });
+}
+
+dhcp::Policy policy_for(const LinkPlan& link, const Settings& settings, const State& state) {
+  dhcp::Policy policy{.slices = link.addresses, .mtu = link.mtu};
+  for (const RetiringAddress& old : state.links.retiring) {
+    (old.link == link.name ? policy.retiring : policy.excluded).push_back(old.address);
+  }
+  if (link.role == LinkRole::rdma) return policy;
+
+  // While a change of subnet is pending, the settings name servers that machines cannot reach.
+  for (const Ipv4 server : settings.ntp_servers) {
+    const auto reaches = [&](const Prefix& slice) { return slice.contains(server); };
+    if (std::ranges::any_of(link.addresses, reaches)) policy.ntp_servers.push_back(server);
+  }
+  for (const auto& [mac, device] : state.devices) {
+    if (device.role) policy.identified.insert(mac);
+  }
+  const auto parts = std::ranges::count_if(
+      state.devices, [](const auto& entry) { return entry.second.trust.admitted; });
+  const auto lacking = std::max<ptrdiff_t>(2 * std::ssize(state.units) - parts, 0);
+  policy.lacks_parts = lacking > 0;
+  // Two more are kept for a machine that is to replace another.
+  policy.spare = static_cast<size_t>(lacking) + 2;
+  for (const Unit& unit : state.units) {
+    for (const auto& address : {unit.reserved_for_bmc, unit.reserved_for_gateway}) {
+      if (address) policy.reserved.insert(*address);
+    }
+  }
+  for (const Pin& pin : pins_in_force(settings, state)) {
+    for (const auto& mac : {pin.bmc_mac, pin.gateway_mac}) {
+      if (mac) policy.pinned.insert(*mac);
+    }
+  }
+  return policy;
+}
+
+}  // namespace
+
+void Network::start() {
+  moving_since_ = context_.now;
+  context_.set(tick_, std::chrono::seconds(1));
+}
+
+void Network::adopt(const Plan& plan, const Renames& renames, const KernelView& kernel) {
+  // At a start the link is refused instead, so that the rest of the pod is served.
+  if (!keeper_.links().empty()) {
+    State renamed{.links = state_.links};
+    rename_links(renamed, renames);
+    refuse_overlap(renamed.links, plan, kernel);
+  }
+  std::erase_if(segments_, [&](const auto& entry) {
+    const LinkPlan* link = plan.find(entry.first);
+    return link == nullptr || link->role != state_.links.plan.find(entry.first)->role ||
+           renames.contains(entry.first);
+  });
+  if (plan != state_.links.plan) moving_since_ = context_.now;
+  rename_links(state_, renames);
+  adopt_plan(state_, plan);
+  keeper_.start_afresh();
+}
+
+void Network::follow_plan(const input::KernelRead& read) {
+  follow_kernel(read);
+  // That reading had all of the host's routes, and the next has only those that concern the plan.
+  keeper_.read_soon();
+}
+
+void Network::follow_kernel(const input::KernelRead& read) {
+  keeper_.reconcile(read);
+  update();
+  context_.changed();
+}
+
+void Network::note_failures(const input::LinksFailed& links) {
+  failures_ = links.failures;
+  update();
+  context_.changed();
+}
+
+void Network::discover() {
+  cable_finder_.start_afresh();
+  keeper_.read_soon();
+}
+
+void Network::update() {
+  effect::ServeLinks wanted;
+  for (const LinkStatus& link : keeper_.links()) {
+    if (link.is_ours()) wanted.links[link.plan.name] = {link.nic.index, link.nic.name};
+  }
+  context_.emit(std::move(wanted));
+  for (const LinkStatus& link : keeper_.links()) serve(link);
+  review_retiring();
+  cable_finder_.review();
+}
+
+void Network::serve(const LinkStatus& link) {
+  const std::string& name = link.plan.name;
+  const bool can_serve = link.is_ours() && !failures_.contains(name);
+  auto policy = policy_for(link.plan, context_.settings, state_);
+  Segment* segment = find_value(segments_, name);
+  if (can_serve && segment != nullptr && segment->link().nic.index == link.nic.index)
+    return segment->update(link.nic, std::move(policy));
+  segments_.erase(name);
+  if (can_serve) segments_.try_emplace(name, context_, link, std::move(policy));
+}
+
+void Network::receive(const input::FrameReceived& frame) {
+  Segment* segment = find_value(segments_, frame.link);
+  if (segment == nullptr) return;
+  if (frame.protocol == Protocol::dhcp) return segment->dhcp().receive(frame);
+  if (const auto answer = segment->arp().receive(frame))
+    cable_finder_.note_answer(frame.link, *answer);
+}
+
+void Network::send_saved_replies() {
+  for (auto& [name, segment] : segments_) segment.dhcp().send_saved_replies();
+}
+
+void Network::run_deadlines() {
+  keeper_.run_deadlines();
+  if (context_.is_due(tick_)) {
+    context_.set(tick_, std::chrono::seconds(1));
+    for (auto& [name, segment] : segments_) segment.tick();
+    review_retiring();
+  }
+  for (auto& [name, segment] : segments_) segment.run_deadlines();
+  cable_finder_.run_deadlines();
+}
+
+std::vector<Ipv4> Network::dependants_of(const RetiringAddress& old, bool with_the_silent) const {
+  const LinkPlan* link = state_.links.plan.find(old.link);
+  if (link == nullptr) return {};
+  std::vector<Ipv4> addresses;
+  for (const auto& [mac, binding] : state_.bindings[old.link]) {
+    if (depends_on(binding, old.address, *link) &&
+        (is_alive(old.link, mac) || (with_the_silent && binding.has_lease()))) {
+      addresses.push_back(binding.address);
+    }
+  }
+  std::ranges::sort(addresses);
+  return addresses;
+}
+
+bool Network::waits_for_the_silent() const {
+  return context_.now - moving_since_ < wait_for_the_silent;
+}
+
+void Network::review_retiring() {
+  for (RetiringAddress& old : state_.links.retiring) {
+    if (!dependants_of(old, /*with_the_silent=*/false).empty()) moving_since_ = context_.now;
+    const bool needed = !dependants_of(old, waits_for_the_silent()).empty();
+    if (std::exchange(old.needed, needed) != needed) keeper_.read_soon();
+  }
+}
+
+bool Network::can_judge_silence() const {
+  const Segment* segment = find_value(segments_, management().plan.name);
+  return segment != nullptr && segment->link().nic.carrier &&
+         context_.now - segment->plugged_at() > dhcp::silence_limit;
+}
+
+bool Network::is_alive(const std::string& link, const Mac& mac) const {
+  const Segment* segment = find_value(segments_, link);
+  return segment != nullptr && segment->arp().is_alive(mac);
+}
+
+bool Network::is_contested(const std::string& link, Ipv4 address) const {
+  const Segment* segment = find_value(segments_, link);
+  return segment != nullptr && segment->arp().conflicts().contains(address);
+}
+
+void Network::note_presence() {
+  const std::string& name = management().plan.name;
+  const dhcp::Bindings& bindings = state_.bindings[name];
+  std::erase_if(state_.devices, [&](const auto& entry) { return !bindings.contains(entry.first); });
+  for (const auto& [mac, binding] : bindings) {
+    if (binding.is_offer()) continue;
+    Device& device = state_.devices[mac];
+    PartState state = device.presence.state;
+    if (!is_alive(name, mac)) {
+      state = PartState::down;
+      // Neither of these is known of a part that does not answer.
+      device.reading.power.reset();
+      device.login.state = LoginState::untried;
+    } else if (device.is_down() || device.presence.address != binding.address) {
+      state = PartState::booting;
+    }
+    device.presence = {binding.address, state, is_contested(name, binding.address)};
+  }
+
+  state_.rnics.clear();
+  for (const LinkStatus& link : keeper_.links()) {
+    if (link.plan.role != LinkRole::rdma) continue;
+    const std::string& cable = link.plan.name;
+    for (const auto& [mac, binding] : state_.bindings[cable]) {
+      const bool is_arriving = link.state == LinkState::up && binding.is_arriving(context_.now);
+      const PartState if_silent = is_arriving ? PartState::booting : PartState::down;
+      state_.rnics.push_back({mac,
+                              cable,
+                              {binding.address, is_alive(cable, mac) ? PartState::up : if_silent,
+                               is_contested(cable, binding.address)}});
+    }
+  }
+}
+
+Warnings Network::warnings() const {
+  Warnings warnings = keeper_.warnings();
+  for (const auto& [link, error] : failures_) {
+    const std::string fix = error.fix().empty() ? "run `gcctl reload` to try again" : error.fix();
+    warnings.push_back(warn.link_not_served({link}, link, error.what(), fix));
+  }
+  const std::string& name = management().plan.name;
+  if (management().state == LinkState::no_carrier)
+    warnings.push_back(warn.no_management_carrier({name}, management().shown_name()));
+  for (const auto& [link, segment] : segments_) append(warnings, segment.warnings());
+
+  std::vector<std::string> waiting;
+  for (const RetiringAddress& old : state_.links.retiring) {
+    for (const Ipv4 address : dependants_of(old, waits_for_the_silent()))
+      waiting.push_back(address.str());
+  }
+  if (!waiting.empty()) warnings.push_back(warn.machines_moving({}, join(waiting)));
+  for (const auto& [mac, binding] : state_.bindings[name]) {
+    const Unit* unit = binding.next ? unit_with(state_.units, mac) : nullptr;
+    if (unit == nullptr || !is_alive(name, mac)) continue;
+    warnings.push_back(
+        warn.part_moving({.mac = mac}, unit->number, mac, binding.address, *binding.next));
+  }
+  return warnings;
+}
+
+}  // namespace gcipu

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "daemon/model/links/cable_finder.hpp"
+#include "daemon/model/links/link_keeper.hpp"
+#include "daemon/model/links/replan.hpp"
+
+namespace gcipu {
+
+/// The host's side of the pod: its links, and a Segment on each one that we may serve.
+class Network {
+ public:
+  explicit Network(Context& context) : context_(context), state_(context.state) {}
+
+  void start();
+  /// Puts a plan in force, or throws Error and changes nothing. follow_plan() must come next.
+  void adopt(const Plan& plan, const Renames& renames, const KernelView& kernel);
+  void follow_plan(const input::KernelRead& read);
+  void follow_kernel(const input::KernelRead& read);
+  void note_failures(const input::LinksFailed& links);
+  void receive(const input::FrameReceived& frame);
+  void send_saved_replies();
+  void run_deadlines();
+  /// Looks again at the links, and at which gateway is on which cable.
+  void discover();
+
+  /// Keeps one device or RNIC in the state for each binding, with whether it answers.
+  void note_presence();
+  /// Brings the segments up to date with the links and the state.
+  void update();
+
+  LinkKeeper& keeper() { return keeper_; }
+  const LinkStatus& management() const { return keeper_.links().front(); }
+  /// The management link has been up for long enough that silence on it means something.
+  bool can_judge_silence() const;
+  bool is_alive(const std::string& link, const Mac& mac) const;
+  Warnings warnings() const;
+
+ private:
+  void serve(const LinkStatus& link);
+  bool is_contested(const std::string& link, Ipv4 address) const;
+  std::vector<Ipv4> dependants_of(const RetiringAddress& old, bool with_the_silent) const;
+  bool waits_for_the_silent() const;
+  void review_retiring();
+
+  Context& context_;
+  State& state_;
+  LinkKeeper keeper_{context_};
+  Segments segments_;
+  CableFinder cable_finder_{context_, segments_};
+  std::map<std::string, Error> failures_;
+  /// The last change of plan, or sign of life from a machine that has yet to follow it.
+  Time moving_since_;
+  Deadline tick_;
+};
+
+}  // namespace gcipu

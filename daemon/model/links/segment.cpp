@@ -1,0 +1,100 @@
+#include "daemon/model/links/segment.hpp"
+
+#include "common/warning_table.hpp"
+
+namespace gcipu {
+
+Segment::Segment(Context& context, const LinkStatus& link, dhcp::Policy policy)
+    : context_(context),
+      link_{link.plan.name, link.nic,
+            context.fabric.make_pool(link.plan.role, context.state.bindings[link.plan.name])} {
+  link_.pool->policy = std::move(policy);
+  replug();
+}
+
+void Segment::update(const KernelLink& nic, dhcp::Policy policy) {
+  const bool is_replugged =
+      nic.carrier != link_.nic.carrier || nic.carrier_changes != link_.nic.carrier_changes;
+  const bool has_new_slices = policy.slices != link_.pool->policy.slices;
+  link_.nic = nic;
+  link_.pool->policy = std::move(policy);
+  if (is_replugged) {
+    replug();
+  } else if (has_new_slices) {
+    survey();
+  }
+}
+
+void Segment::replug() {
+  plugged_at_ = context_.now;
+  arp_.forget_all();
+  survey();
+  if (link_.nic.carrier) arp_.tick();
+}
+
+/// Before a stranger gets an offer, a survey finds which addresses are in use, and whether another
+/// server answers.
+void Segment::survey() {
+  survey_end_ = next_sweep_ = {};
+  unswept_.clear();
+  // A frame can arrive before the news of the carrier does, so a dark link stays in its survey.
+  dhcp_.begin_survey();
+  if (!link_.nic.carrier) return;
+  constexpr int passes = 2;
+  for (int pass = 0; pass < passes && !context_.state.swept.contains(link_.name); ++pass) {
+    for (const Prefix& slice : link_.pool->policy.slices) {
+      for (Ipv4 address = slice.first() + 1; address < slice.last(); address = address + 1) {
+        if (address != slice.address) unswept_.push_back(address);
+      }
+    }
+  }
+  std::ranges::reverse(unswept_);
+  continue_sweep();
+}
+
+void Segment::continue_sweep() {
+  constexpr int batch = 128;
+  constexpr auto between_batches = std::chrono::milliseconds(5);
+  constexpr auto time_for_answers = std::chrono::milliseconds(250);
+  for (int i = 0; i < batch && !unswept_.empty(); ++i) {
+    arp_.ask(unswept_.back(), Mac::broadcast());
+    unswept_.pop_back();
+  }
+  if (!unswept_.empty()) return context_.set(next_sweep_, between_batches);
+  unswept_.shrink_to_fit();
+  context_.set(survey_end_, time_for_answers);
+}
+
+void Segment::run_deadlines() {
+  arp_.run_deadlines();
+  if (context_.is_due(next_sweep_)) continue_sweep();
+  if (!context_.is_due(survey_end_)) return;
+  if (context_.state.swept.insert(link_.name).second) context_.save();
+  dhcp_.end_survey();
+}
+
+void Segment::tick() {
+  if (link_.pool->expire(context_.now)) context_.changed();
+  if (!link_.nic.carrier) return;
+  dhcp_.tick();
+  arp_.tick();
+}
+
+Warnings Segment::warnings() const {
+  const std::string& shown = link_.nic.name;
+  Warnings warnings;
+  if (const auto& other = dhcp_.other_server())
+    warnings.push_back(warn.other_dhcp_server({link_.name}, other->address, other->mac, shown));
+  for (const auto& [address, conflict] : arp_.conflicts()) {
+    const auto* owner = find_where(link_.pool->bindings(), [&address = address](const auto& entry) {
+      return entry.second.address == address;
+    });
+    warnings.push_back(
+        warn.address_conflict({.address = address}, conflict.intruder, shown, address,
+                              owner != nullptr ? owner->first.str() : "another device"));
+  }
+  if (link_.pool->is_exhausted()) warnings.push_back(warn.pool_exhausted({link_.name}, shown));
+  return warnings;
+}
+
+}  // namespace gcipu

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "daemon/model/links/arp_monitor.hpp"
+#include "daemon/model/links/dhcp_server.hpp"
+
+namespace gcipu {
+
+/// One link that we serve: its pool, its DHCP server, and who is on it.
+class Segment {
+ public:
+  Segment(Context& context, const LinkStatus& link, dhcp::Policy policy);
+
+  /// `nic` must be the same one as before, with the same index.
+  void update(const KernelLink& nic, dhcp::Policy policy);
+  /// Call this once a second.
+  void tick();
+  void run_deadlines();
+
+  const ServedLink& link() const { return link_; }
+  DhcpServer& dhcp() { return dhcp_; }
+  ArpMonitor& arp() { return arp_; }
+  const ArpMonitor& arp() const { return arp_; }
+  /// When the cable may last have been moved.
+  Time plugged_at() const { return plugged_at_; }
+  Warnings warnings() const;
+
+ private:
+  void replug();
+  void survey();
+  void continue_sweep();
+
+  Context& context_;
+  ServedLink link_;
+  ArpMonitor arp_{context_, link_};
+  DhcpServer dhcp_{context_, link_, arp_};
+  Time plugged_at_;
+  /// The addresses that the survey has yet to ask for, the next one last.
+  std::vector<Ipv4> unswept_;
+  Deadline next_sweep_;
+  Deadline survey_end_;
+};
+
+using Segments = std::map<std::string, Segment>;
+
+}  // namespace gcipu

@@ -1,0 +1,121 @@
+#include "daemon/model/machines/assembly.hpp"
+
+#include "common/serial.hpp"
+#include "daemon/model/machines/numbering.hpp"
+#include "daemon/model/machines/pins.hpp"
+
+namespace gcipu {
+namespace {
+
+/// Gives a new part the address that was reserved for it. It moves when it next asks for a lease.
+void hand_over(std::optional<Ipv4>& reserved, const std::optional<Part>& part,
+               dhcp::Bindings& bindings) {
+  dhcp::Binding* binding = part ? find_value(bindings, part->mac) : nullptr;
+  if (!reserved || binding == nullptr) return;
+  const auto holds_it = [&](const auto& entry) { return entry.second.address == reserved; };
+  if (find_where(bindings, holds_it) == nullptr) binding->next = reserved;
+  reserved.reset();
+}
+
+/// A BMC can come back with another MAC. Its certificate shows that it may have the password, and
+/// its serial then shows that it is the same machine's.
+void follow_new_mac(State& state, Unit& unit) {
+  const Device* old = device_of(unit.bmc, state.devices);
+  if (old == nullptr || !old->is_down() || old->trust.certificate.known.empty()) return;
+  const auto has_it = [&](const auto& entry) {
+    return entry.second.trust.certificate.known == old->trust.certificate.known;
+  };
+  // A certificate that many share, as from a factory image, shows nothing.
+  if (std::ranges::count_if(state.devices, has_it) != 2) return;
+  auto& [mac, fresh] = *find_where(
+      state.devices, [&](const auto& entry) { return &entry.second != old && has_it(entry); });
+  if (fresh.is_down() || unit_with(state.units, mac) != nullptr) return;
+  fresh.trust.admitted = true;
+  fresh.credentials = old->credentials;
+  if (!same_machine(fresh.identity.serial, old->identity.serial)) return;
+
+  fresh.trust.ssh_key = old->trust.ssh_key;
+  fresh.trust.keys_may_change_until = old->trust.keys_may_change_until;
+  fresh.write = old->write;
+  const Mac old_mac = std::exchange(unit.bmc->mac, mac);
+  for (Pin& pin : state.pins) {
+    if (pin.bmc_mac == old_mac) pin.bmc_mac = mac;
+  }
+  unit.reserved_for_bmc = old->presence.address;
+  state.management_bindings().erase(old_mac);
+  state.devices.erase(old_mac);
+}
+
+}  // namespace
+
+void match_serials(Devices& devices) {
+  for (auto& [mac, gateway] : devices) {
+    if (gateway.role != Role::gateway || gateway.identity.labels.empty()) continue;
+    const auto is_named = [&labels = gateway.identity.labels](const std::string& serial) {
+      return std::ranges::any_of(labels, [&](const auto& l) { return same_machine(l, serial); });
+    };
+    if (is_named(gateway.identity.serial)) continue;
+    std::set<std::string> named;
+    for (const auto& [other, bmc] : devices) {
+      if (bmc.role == Role::bmc && is_named(bmc.identity.serial)) named.insert(bmc.identity.serial);
+    }
+    // A master gateway could list every machine of its cluster, and then proves nothing. That
+    // must hold even while only one of those BMCs has booted.
+    const auto is_another = [&](const std::string& label) {
+      return looks_like_serial(label) && !same_machine(label, *named.begin());
+    };
+    if (named.size() == 1 && std::ranges::none_of(gateway.identity.labels, is_another)) {
+      gateway.identity.serial = *named.begin();
+    }
+  }
+}
+
+void admit_devices(Devices& devices, const Units& units, const std::vector<Pin>& pins) {
+  for (const Role role : {Role::bmc, Role::gateway}) {
+    size_t admitted = 0;
+    std::vector<Device*> waiting;
+    for (auto& [mac, device] : devices) {
+      if (device.role != role) continue;
+      const auto names_it = [&mac = mac](const Pin& pin) {
+        return pin.bmc_mac == mac || pin.gateway_mac == mac;
+      };
+      if (unit_with(units, mac) != nullptr || std::ranges::any_of(pins, names_it)) {
+        device.trust.admitted = true;
+      }
+      if (device.trust.admitted) {
+        if (!is_other_hardware(device) || unit_with(units, mac) != nullptr) ++admitted;
+      } else if (!device.is_down()) {
+        waiting.push_back(&device);
+      }
+    }
+    // With more waiting than there is room for, choosing among them would be a guess.
+    if (admitted + waiting.size() > units.size()) continue;
+    for (Device* device : waiting) device->trust.admitted = true;
+  }
+}
+
+void assemble_units(Context& context) {
+  State& state = context.state;
+  dhcp::Bindings& bindings = state.management_bindings();
+  for (Unit& unit : state.units) {
+    // We cannot edit a pin in the settings, and it would hold the unit to the old MAC.
+    const auto names_it = [&](const Pin& pin) { return unit.bmc && pin.bmc_mac == unit.bmc->mac; };
+    if (std::ranges::none_of(context.settings.units, names_it)) follow_new_mac(state, unit);
+  }
+  const auto pins = pins_in_force(context.settings, state);
+  match_serials(state.devices);
+  admit_devices(state.devices, state.units, pins);
+  // A write is known by its unit's number, so no number moves while the lock is held.
+  if (!state.maintenance) state.units = context.fabric.number_units(state, pins);
+  admit_devices(state.devices, state.units, pins);
+  for (const auto& [mac, device] : state.devices) {
+    if (device.trust.admitted) bindings.at(mac).kept = true;
+  }
+  for (Unit& unit : state.units) {
+    unit.rnic = context.fabric.find_rnic(state, unit);
+    hand_over(unit.reserved_for_bmc, unit.bmc, bindings);
+    hand_over(unit.reserved_for_gateway, unit.gateway, bindings);
+  }
+}
+
+}  // namespace gcipu

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "daemon/model/context.hpp"
+
+// Puts the pod together: admits devices, joins them into machines, and gives each its unit.
+namespace gcipu {
+
+void assemble_units(Context& context);
+
+/// Gives each gateway the serial of the BMC that its metrics name, if they name exactly one.
+void match_serials(Devices& devices);
+
+/// Admits the devices that are pinned or in a unit, and others while the pod has room for them.
+void admit_devices(Devices& devices, const Units& units, const std::vector<Pin>& pins);
+
+}  // namespace gcipu

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "daemon/model/context.hpp"
+
+namespace gcipu {
+
+using api::PodState;
+using api::UnitState;
+
+/// Works out the state of each unit and of the pod from whether their parts answer.
+class Health {
+ public:
+  explicit Health(Context& context) : context_(context) {}
+
+  /// Fills in the status of a report that has its links, apart from forwarding and warnings.
+  void assess(Report& report);
+
+ private:
+  api::Unit assess_unit(const Unit& unit, const Report& report) const;
+  void note_down_times(std::vector<api::Unit>& units);
+
+  Context& context_;
+  std::map<Mac, std::string> down_since_;
+};
+
+/// Returns the link on which the unit's gateway answers, if that is not where it belongs.
+std::optional<std::string> misplaced_on(const Unit& unit, const Devices& devices);
+
+/// Says what is wrong with the machines in a report that Health has assessed.
+Warnings machine_warnings(const Context& context, const Report& report,
+                          const std::vector<Pin>& pins);
+
+}  // namespace gcipu

@@ -1,0 +1,66 @@
+#include "daemon/model/machines/lookup.hpp"
+
+#include "common/error.hpp"
+#include "common/serial.hpp"
+#include "common/text.hpp"
+
+namespace gcipu {
+
+bool has_serial(const Devices& devices, std::string_view serial) {
+  return std::ranges::any_of(devices, [&](const auto& entry) {
+    return same_machine(entry.second.identity.serial, serial);
+  });
+}
+
+const Unit& find_unit(const State& state, const std::string& name) {
+  const std::string_view wanted = trim(name);
+  const auto is_that_machine = [&](const Unit& unit) {
+    const Device* bmc = device_of(unit.bmc, state.devices);
+    return bmc != nullptr && same_machine(bmc->identity.serial, wanted);
+  };
+  const Unit* unit =
+      find_where(state.units, [&](const Unit& u) { return parse_integer(wanted) == u.number; });
+  if (unit != nullptr) return *unit;
+  if (std::ranges::count_if(state.units, is_that_machine) > 1) {
+    throw Error(ErrorKind::invalid_argument,
+                fmt::format("more than one unit has the serial {}", printable(wanted)),
+                "give the unit's number");
+  }
+  unit = find_where(state.units, is_that_machine);
+  if (unit == nullptr) {
+    throw Error(ErrorKind::not_found, fmt::format("there is no unit \"{}\"", printable(wanted)),
+                "give a number or a serial that `gcctl status` shows");
+  }
+  return *unit;
+}
+
+std::vector<Mac> find_parts(const State& state, const std::string& target) {
+  std::vector<Mac> parts;
+  // A serial of twelve digits reads as a MAC too.
+  const auto mac = Mac::parse(trim(target));
+  if (mac && !has_serial(state.devices, trim(target))) {
+    parts.push_back(*mac);
+  } else {
+    const Unit& unit = find_unit(state, target);
+    for (const auto& part : {unit.bmc, unit.gateway}) {
+      if (part) parts.push_back(part->mac);
+    }
+  }
+  std::erase_if(parts, [&](const Mac& part) {
+    return !state.devices.contains(part) || !state.devices.at(part).role;
+  });
+  if (parts.empty()) {
+    throw Error(ErrorKind::not_found,
+                fmt::format("no BMC or gateway is known for \"{}\"", printable(target)),
+                "give a unit or a MAC that `gcctl status` shows");
+  }
+  return parts;
+}
+
+Mac find_bmc(const State& state, const std::string& target) {
+  const Mac first = find_parts(state, target).front();
+  if (state.devices.at(first).role == Role::bmc) return first;
+  throw Error("that machine's BMC is not known", "`gcctl status` says how to join it to its unit");
+}
+
+}  // namespace gcipu

@@ -1,0 +1,224 @@
+#include "common/serial.hpp"
+#include "common/text.hpp"
+#include "common/warning_table.hpp"
+#include "daemon/model/machines/health.hpp"
+#include "daemon/model/machines/lookup.hpp"
+
+namespace gcipu {
+namespace {
+
+class WarningFinder {
+ public:
+  WarningFinder(const Context& context, const Report& report)
+      : context_(context),
+        report_(report),
+        units_(context.state.units),
+        devices_(context.state.devices),
+        statuses_(report.status.units) {}
+
+  Warnings run(const std::vector<Pin>& pins) && {
+    check_chain();
+    for (const Pin& pin : pins) check_pin(pin);
+    for (size_t i = 0; i < units_.size(); ++i) check_unit(units_[i], statuses_.at(i));
+    for (const auto& [mac, device] : devices_) check_device(mac, device);
+    check_passwords();
+    if (std::ranges::none_of(statuses_, &api::Unit::master))
+      add(warn.no_master({}, context_.settings.master_unit));
+    return std::move(warnings_);
+  }
+
+ private:
+  void add(Warning warning) { warnings_.push_back(std::move(warning)); }
+
+  std::string shown(const std::string& name) const {
+    const LinkStatus* link = report_.link(name);
+    return link != nullptr ? link->shown_name() : name;
+  }
+
+  std::string title(const Mac& mac, const Device& device) const {
+    if (const Unit* unit = unit_with(units_, mac))
+      return fmt::format("unit {}'s {}", unit->number, noun_for(device.role));
+    return fmt::format("the {} at {}", noun_for(device.role), device.presence.address);
+  }
+
+  /// Finds the unit on whose cable this gateway answers in place of the unit's own.
+  const Unit* unit_displaced_by(const Mac& mac, const Device& device) const {
+    if (device.identity.cable.empty() || unit_with(units_, mac) != nullptr) return nullptr;
+    return find_where(units_, [&](const Unit& unit) {
+      return unit.link == device.identity.cable && unit.gateway.has_value();
+    });
+  }
+
+  /// The machines hang on one chain from the top, so a break silences every one below it. An RNIC
+  /// that still answers shows that they have not lost their power.
+  void check_chain() {
+    const auto is_silent = [](const api::Unit& u) { return is_down(u.bmc) && is_down(u.gateway); };
+    const auto above = std::ranges::find_if_not(statuses_, is_silent);
+    const auto is_powered = [](const api::Unit& unit) {
+      return unit.rnic.state == PartState::up && unit.state != UnitState::disabled;
+    };
+    if (std::none_of(statuses_.begin(), above, is_powered)) return;
+    const api::Unit& top = *std::prev(above);
+    highest_cut_off_ = top.unit;
+    add(warn.chain_broken(
+        {.unit = top.unit}, top.unit, &top == &statuses_.front() ? "" : " or below",
+        *top.bmc->down_since,
+        top.rnic.state == PartState::up ? "" : fmt::format("unit {}'s power, and ", top.unit),
+        above == statuses_.end() ? report_.links.front().shown_name()
+                                 : fmt::format("unit {}", above->unit)));
+  }
+
+  /// Until as many parts have been seen as the pod has, the pinned one may only be late.
+  void check_pin(const Pin& pin) {
+    const auto all_are_seen = [&](Role role, bool with_serial) {
+      return std::ranges::count_if(devices_, [&](const auto& entry) {
+               const Device& device = entry.second;
+               return device.role == role && !(with_serial && device.identity.serial.empty());
+             }) >= std::ssize(units_);
+    };
+    std::vector<std::string> unmatched;
+    if (!pin.serial.empty() && all_are_seen(Role::bmc, true) && !has_serial(devices_, pin.serial))
+      unmatched.push_back("the serial " + printable(pin.serial));
+    for (const auto& [mac, role] :
+         {std::pair{pin.bmc_mac, Role::bmc}, {pin.gateway_mac, Role::gateway}}) {
+      if (mac && !devices_.contains(*mac) && all_are_seen(role, false))
+        unmatched.push_back(fmt::format("the {} {}", noun_for(role), *mac));
+    }
+    if (!pin.link.empty() && !contains(context_.state.links.plan.rdma_links(), pin.link))
+      unmatched.push_back("the link " + printable(pin.link));
+    if (!unmatched.empty())
+      add(warn.pin_unmatched({.number = pin.unit}, pin.unit, join(unmatched, " and ")));
+  }
+
+  void check_unit(const Unit& unit, const api::Unit& status) {
+    const auto takes_its_place = [&](const auto& entry) {
+      return !entry.second.is_down() && unit_displaced_by(entry.first, entry.second) == &unit;
+    };
+    if (std::ranges::any_of(devices_, takes_its_place)) {
+      add(warn.new_machine({.unit = unit.number}, unit.number, shown(unit.link)));
+    } else if (status.state == UnitState::off) {
+      add(warn.unit_off({.unit = unit.number}, unit.number));
+    } else if (!unit.disabled) {
+      check_cable(unit, status);
+      if (unit.number != highest_cut_off_) check_parts(unit, status);
+    }
+  }
+
+  void check_cable(const Unit& unit, const api::Unit& status) {
+    const auto link = misplaced_on(unit, devices_);
+    if (!link) return;
+    const std::string machine = status.serial ? "--serial " + shell_word(*status.serial)
+                                              : "--gateway-mac " + unit.gateway->mac.str();
+    add(warn.cables_swapped({.unit = unit.number}, unit.number, shown(*link), shown(unit.home()),
+                            machine));
+  }
+
+  void check_parts(const Unit& unit, const api::Unit& status) {
+    std::vector<std::string> silent;
+    std::string since;
+    const auto note = [&](Role role, const api::Part& part) {
+      silent.emplace_back(noun_for(role));
+      if (since.empty() || *part.down_since < since) since = *part.down_since;
+    };
+    const bool is_cut_off = unit.number < highest_cut_off_;
+    if (is_down(status.bmc) && !is_cut_off) note(Role::bmc, *status.bmc);
+    if (is_down(status.gateway) && !is_cut_off) note(Role::gateway, *status.gateway);
+    const bool management_is_silent = !silent.empty();
+    // A link that is missing or refused has a warning of its own.
+    const LinkStatus* link = report_.link(unit.link);
+    if (link != nullptr && link->is_ours() && is_down(status.rnic)) {
+      if (link->state != LinkState::up && !management_is_silent)
+        return add(warn.no_rdma_carrier({.unit = unit.number}, link->shown_name(), unit.number));
+      if (status.rnic.mac) note(Role::rnic, status.rnic);
+    }
+    if (silent.empty()) return;
+    add(warn.part_down({.unit = unit.number}, unit.number, join(silent), since,
+                       management_is_silent ? "management" : "RDMA"));
+  }
+
+  void check_device(const Mac& mac, const Device& device) {
+    const Unit* unit = unit_with(units_, mac);
+    if (device.is_down() || (unit != nullptr && unit->disabled)) return;
+    const std::string who = title(mac, device);
+    if (device.role == Role::bmc) check_bmc(mac, device, who);
+    if (!device.identity.foreign_maker.empty())
+      add(warn.other_maker({.mac = mac}, who, mac, device.identity.foreign_maker));
+    if (device.trust.ssh_key.has_changed()) add(warn.ssh_key_changed({.mac = mac}, who, mac));
+    if (device.role && unit == nullptr) check_unassigned(mac, device, who);
+  }
+
+  void check_bmc(const Mac& mac, const Device& bmc, const std::string& who) {
+    const Subject subject{.mac = mac};
+    const std::string& serial = bmc.identity.serial;
+    const LoginState login = bmc.login.state;
+    if (!bmc.trust.twin_certificate.empty()) {
+      add(warn.duplicate_mac(subject, mac, bmc.trust.certificate.known,
+                             bmc.trust.twin_certificate));
+    } else if (login == LoginState::unanswered) {
+      add(warn.logins_unanswered(subject, who));
+    } else if (login == LoginState::certificate_changed) {
+      add(warn.certificate_changed(subject, who, mac));
+    } else if (login == LoginState::must_change_password) {
+      add(warn.password_change_required(subject, who, bmc.presence.address,
+                                        context_.paths.credentials));
+    } else if (!bmc.reading.trouble.empty()) {
+      add(warn.bmc_unreadable(subject, who, bmc.reading.trouble));
+    } else if (login == LoginState::ok && bmc.identity.has_been_read && serial.empty()) {
+      add(warn.no_serial(subject, who, mac));
+    }
+    const auto* twin = find_where(devices_, [&](const auto& entry) {
+      return entry.first != mac && entry.second.role == Role::bmc &&
+             same_machine(entry.second.identity.serial, serial);
+    });
+    if (twin != nullptr) add(warn.duplicate_serial(subject, who, serial, twin->first, mac));
+  }
+
+  /// One warning covers all the BMCs, since one edit mends them all.
+  void check_passwords() {
+    const auto bmcs_where = [&](LoginState login) {
+      std::vector<std::string> addresses;
+      for (const auto& [mac, device] : devices_) {
+        if (device.login.state == login && !device.is_down())
+          addresses.push_back(device.presence.address.str());
+      }
+      return addresses;
+    };
+    const std::string& path = context_.paths.credentials;
+    if (!bmcs_where(LoginState::no_password).empty()) add(warn.no_password({}, path));
+    if (const auto refusing = bmcs_where(LoginState::refused); !refusing.empty())
+      add(warn.password_refused({}, counted(refusing.size(), "BMC"), join(refusing), path));
+  }
+
+  void check_unassigned(const Mac& mac, const Device& device, const std::string& who) {
+    if (!device.is_up() || unit_displaced_by(mac, device) != nullptr) return;
+    const bool is_bmc = device.role == Role::bmc;
+    if (!device.trust.admitted)
+      return add(
+          warn.stranger({.mac = mac}, who, mac, is_bmc ? ", so it is sent no password" : ""));
+    // Without a login nothing could have joined it, and that has its own warning.
+    if (is_bmc && device.login.state != LoginState::ok) return;
+    // Its serial is still on the way.
+    if (is_bmc && !device.identity.has_been_read && device.reading.trouble.empty()) return;
+    add(warn.unassigned({.mac = mac}, who,
+                        is_bmc ? "no gateway names its serial" : "it answers on no RDMA cable",
+                        name_of(*device.role), mac));
+  }
+
+  const Context& context_;
+  const Report& report_;
+  const Units& units_;
+  const Devices& devices_;
+  const std::vector<api::Unit>& statuses_;
+  Warnings warnings_;
+  /// The highest unit below a break in the chain, or 0.
+  int highest_cut_off_ = 0;
+};
+
+}  // namespace
+
+Warnings machine_warnings(const Context& context, const Report& report,
+                          const std::vector<Pin>& pins) {
+  return WarningFinder(context, report).run(pins);
+}
+
+}  // namespace gcipu

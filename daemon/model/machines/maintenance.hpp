@@ -1,0 +1,18 @@
+#pragma once
+
+#include "daemon/model/state.hpp"
+
+// What follows from the maintenance lock and from firmware writes.
+namespace gcipu {
+
+std::vector<api::Write> unverified_writes(const State& state);
+
+/// Throws Error while the lock is held.
+void refuse_under_lock(const State& state);
+
+/// Withdraws each permission to change keys whose time is up. A running write extends the time.
+void end_overdue_key_changes(State& state, Time now);
+
+Warnings maintenance_warnings(const State& state);
+
+}  // namespace gcipu

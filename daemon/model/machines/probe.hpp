@@ -1,0 +1,136 @@
+#pragma once
+
+#include "daemon/model/context.hpp"
+
+namespace gcipu {
+
+/// This is below the usual threshold of three at which an account locks.
+inline constexpr int max_failed_logins = 2;
+
+/// What a device's checks depend on. When any of it changes, the next check comes at once.
+struct ProbeConditions {
+  bool admitted = false;
+  /// An admin has said that the device is a BMC of the pod.
+  bool is_pinned = false;
+  std::optional<Login> login;
+  std::string certificate;
+  bool certificate_may_change = false;
+  /// The BMC's gateway is silent, and the BMC can say whether that is because it is off.
+  bool wants_power = false;
+
+  bool operator==(const ProbeConditions&) const = default;
+};
+
+/// Finds out what one device is, and keeps that up to date by checking it again and again. A check
+/// is a chain of effects, each started by the result of the one before. Probes are independent, so
+/// a stalled BMC delays nothing else.
+class Probe {
+ public:
+  Probe(Context& context, ProbeJob job, ProbeConditions conditions);
+
+  const ProbeJob& job() const { return job_; }
+  void follow(ProbeConditions conditions, const std::string& link);
+  void read_again();
+  void request_power(const input::Command& command, const api::SetPower& power);
+  /// Call this before the probe is destroyed.
+  void stop();
+
+  void receive(const input::ProbeResult::Finding& finding);
+  void note_save(const input::StateSaved& saved);
+  void run_deadlines();
+
+ private:
+  /// One login to a BMC, from its being counted to the end of the visit.
+  struct Visit {
+    Login login;
+    bool use_session = false;
+    LoginHistory history_before;
+    /// The password is sent only once the state has been saved up to here.
+    std::optional<uint64_t> awaited_revision;
+    bool has_logged_in = false;
+  };
+
+  struct PowerRequest {
+    PowerAction action;
+    std::string target;
+    std::string user;
+    /// After this, nothing more is sent for the request.
+    Deadline deadline;
+    /// The present check began after the request came.
+    bool is_being_tried = false;
+    bool is_sent = false;
+  };
+
+  Device& device() const { return context_.state.devices.at(job_.mac); }
+
+  // In probe.cpp.
+  void wake();
+  void begin_check();
+  void check_by_role();
+  void end_check();
+  Duration pause() const;
+  void note_service(bool answers);
+  void take_role(std::optional<Role> role);
+  bool wants_metrics() const { return device().identity.serial.empty() || wants_inventory_; }
+  void on(const input::Identified& found);
+  void on(const input::GatewayChecked& found);
+
+  // In probe_bmc.cpp.
+  void on(const input::BmcChecked& found);
+  bool is_foreign(const std::string& maker);
+  void note_certificate(const std::string& presented);
+  bool wants_visit() const;
+  bool may_log_in();
+  void begin_visit();
+  void send_password();
+  void on(const input::LoggedIn&);
+  void on(const input::InventoryRead& found);
+  void on(const input::VisitEnded& end);
+  void end_bmc_check();
+
+  // In probe_power.cpp.
+  void on(const input::ReadyToSwitch& ready);
+  void on(const input::PowerSent& sent);
+  void check_power_deadline();
+  void fail_power_request(const Error& error);
+  Error why_not_switched() const;
+  std::string describe_power_request() const;
+
+  Context& context_;
+  ProbeJob job_;
+  ProbeConditions conditions_;
+
+  Deadline next_check_;
+  /// The device as it was when the present check began. It is empty between checks.
+  std::optional<Device> before_check_;
+  /// Something has called for a check since the present one began.
+  bool is_woken_ = false;
+  /// Checks come often for a while after this.
+  Time last_change_;
+  int misses_ = 0;
+
+  bool wants_inventory_ = true;
+  /// A reading was asked for after this visit began, so the visit may have missed the cause.
+  bool was_asked_meanwhile_ = false;
+  /// When a gateway's metrics were last read, or a BMC was last visited.
+  Time read_at_ = long_ago;
+  int fruitless_reads_ = 0;
+
+  std::optional<Visit> visit_;
+  bool needs_session_ = false;
+  Time login_failed_at_;
+  /// A BMC that is still starting must not use up both tries at once, so the second waits.
+  Time next_login_at_ = long_ago;
+  Time twin_seen_at_ = long_ago;
+
+  std::optional<PowerRequest> power_request_;
+  Power awaited_power_ = Power::off;
+  /// Until then the power is read at every check, to see a request take effect.
+  Time power_changing_until_ = long_ago;
+};
+
+/// Finds the BMC that a power request names. Throws Error if it may not be switched now. A request
+/// passes this when it comes, and again just before it is sent.
+Mac bmc_to_switch(const State& state, const std::string& target);
+
+}  // namespace gcipu

@@ -1,0 +1,195 @@
+// How a Probe checks a BMC, and when it may send the password.
+#include "common/serial.hpp"
+#include "daemon/model/machines/logins.hpp"
+#include "daemon/model/machines/probe.hpp"
+
+namespace gcipu {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto power_interval = 5s;
+constexpr auto pause_after_refusal = 8s;
+/// This is longer than the 15 minutes over which pam_faillock counts failures.
+constexpr auto pause_after_unanswered_logins = 20min;
+constexpr auto twin_memory = 10min;
+
+/// It grows from 2 seconds to about 2 minutes.
+Duration reread_delay(int fruitless_reads) { return 1s * (1 << std::clamp(fruitless_reads, 1, 7)); }
+
+}  // namespace
+
+void Probe::on(const input::BmcChecked& found) {
+  if (!found.stall.empty() && misses_ > 0) device().reading.trouble = found.stall;
+  note_service(found.answers);
+  if (!found.answers) return end_check();
+  if (is_foreign(found.foreign_maker)) {
+    context_.emit(effect::LeaveBmc{job_});
+    return take_role(std::nullopt);
+  }
+  note_certificate(found.certificate);
+  if (may_log_in() && wants_visit()) return begin_visit();
+  end_bmc_check();
+}
+
+void Probe::end_bmc_check() {
+  context_.emit(effect::LeaveBmc{job_});
+  // A second kind of login is about to be tried, and until then the BMC's serial is not known.
+  const bool awaits_login =
+      context_.now < next_login_at_ && device().login.state == LoginState::untried;
+  if (!awaits_login) device().presence.state = PartState::up;
+  end_check();
+}
+
+/// A PDU or a server's own BMC serves Redfish too.
+bool Probe::is_foreign(const std::string& maker) {
+  Identity& identity = device().identity;
+  const bool is_ours = conditions_.is_pinned || looks_like_serial(identity.serial);
+  identity.foreign_maker = is_ours ? "" : maker;
+  return !identity.foreign_maker.empty();
+}
+
+void Probe::note_certificate(const std::string& presented) {
+  Trust& trust = device().trust;
+  // A certificate that has been replaced does not come back, unless two devices take turns.
+  if (presented == trust.certificate.known && trust.certificate.has_changed()) {
+    trust.twin_certificate = trust.certificate.seen;
+    twin_seen_at_ = context_.now;
+  }
+  if (context_.now - twin_seen_at_ > twin_memory) trust.twin_certificate.clear();
+  if (!trust.certificate.see(presented)) return;
+  context_.log({Level::info, "repinned",
+                fmt::format("the certificate of the BMC {} is pinned anew, after maintenance: {}",
+                            job_.mac, presented),
+                job_.link, job_.mac, job_.address});
+}
+
+bool Probe::wants_visit() const {
+  if (power_request_) return true;
+  if (context_.now < next_login_at_) return false;
+  const Duration age = context_.now - read_at_;
+  const bool wants_power = conditions_.wants_power || device().reading.power == Power::off;
+  return (wants_inventory_ && age >= reread_delay(fruitless_reads_)) ||
+         (wants_power && age >= power_interval) ||
+         (context_.now < power_changing_until_ && age >= 1s);
+}
+
+/// If no login may be tried, this records the reason in the device.
+bool Probe::may_log_in() {
+  Device& bmc = device();
+  LoginHistory& login = bmc.login;
+  if (conditions_.login && !login.tag.empty() &&
+      login.tag != login_tag(*conditions_.login, context_.state.salt)) {
+    login = {.last_was_unanswered = login.last_was_unanswered, .state = login.state};
+    next_login_at_ = long_ago;
+  }
+  if (login.last_was_unanswered && context_.now - login_failed_at_ > pause_after_unanswered_logins)
+    login.failures = std::min(login.failures, max_failed_logins - 1);
+
+  if (bmc.trust.certificate.has_changed()) {
+    login.state = LoginState::certificate_changed;
+  } else if (!bmc.trust.admitted) {
+    login.state = LoginState::stranger;
+  } else if (!conditions_.login) {
+    login.state = LoginState::no_password;
+  } else if (login.must_change_password) {
+    login.state = LoginState::must_change_password;
+  } else if (login.failures >= max_failed_logins) {
+    login.state = login.last_was_unanswered ? LoginState::unanswered : LoginState::refused;
+  } else {
+    if (login.state != LoginState::ok) login.state = LoginState::untried;
+    return true;
+  }
+  bmc.reading.trouble.clear();
+  bmc.reading.power.reset();
+  return false;
+}
+
+void Probe::begin_visit() {
+  LoginHistory& login = device().login;
+  read_at_ = context_.now;
+  was_asked_meanwhile_ = false;
+  visit_ = {*conditions_.login, needs_session_ || login.failures > 0, login};
+  const bool has_worked = !login.tag.empty() && login.failures == 0;
+  login.state = LoginState::untried;
+  login.tag = login_tag(visit_->login, context_.state.salt);
+  if (has_worked) return send_password();
+  // A password that has not worked yet is counted as failed, on disk, before it is sent. That way
+  // no crash can win it another try.
+  ++login.failures;
+  login.last_was_unanswered = true;
+  login_failed_at_ = context_.now;
+  visit_->awaited_revision = context_.save();
+}
+
+void Probe::note_save(const input::StateSaved& saved) {
+  if (!visit_ || !visit_->awaited_revision || saved.revision < *visit_->awaited_revision) return;
+  visit_->awaited_revision.reset();
+  if (saved.failure.empty()) return send_password();
+  on(input::VisitEnded{input::VisitEnded::Outcome::busy,
+                       "no password is sent while failed logins cannot be recorded"});
+}
+
+void Probe::send_password() {
+  const auto power = power_request_ ? std::optional(power_request_->action) : std::nullopt;
+  context_.emit(
+      effect::VisitBmc{job_, visit_->login, visit_->use_session, power, wants_inventory_});
+}
+
+void Probe::on(const input::LoggedIn&) {
+  visit_->has_logged_in = true;
+  needs_session_ = visit_->use_session;
+  next_login_at_ = long_ago;
+  device().login = {.tag = device().login.tag, .state = LoginState::ok};
+}
+
+void Probe::on(const input::InventoryRead& found) {
+  Identity& identity = device().identity;
+  identity.has_been_read = true;
+  identity.firmware = found.firmware;
+  if (found.serial.empty()) {
+    // With trouble, the visit fails, and is counted then.
+    if (found.trouble.empty()) ++fruitless_reads_;
+    return;
+  }
+  identity.serial = found.serial;
+  identity.serial_source = found.serial_source;
+  wants_inventory_ = was_asked_meanwhile_;
+}
+
+void Probe::on(const input::VisitEnded& end) {
+  using Outcome = input::VisitEnded::Outcome;
+  const Visit visit = *std::exchange(visit_, std::nullopt);
+  Device& bmc = device();
+  LoginHistory& login = bmc.login;
+  if (end.outcome == Outcome::done) {
+    bmc.reading.trouble.clear();
+    bmc.reading.power = end.power;
+    if (end.power == awaited_power_) power_changing_until_ = long_ago;
+  } else if (end.outcome == Outcome::login_refused) {
+    // The second and last try is a session, since a BMC may have Basic authentication off.
+    login = {.tag = login.tag, .failures = std::max(login.failures, 1)};
+    wants_inventory_ = true;
+    if (may_log_in()) {
+      next_login_at_ = context_.now + pause_after_refusal;
+      // If a person is waiting, the second try is not put off.
+      if (power_request_) is_woken_ = true;
+    }
+  } else if (end.outcome == Outcome::must_change_password) {
+    login = {.tag = login.tag, .must_change_password = true};
+    may_log_in();
+  } else {
+    // Any other failure stays counted, since the BMC may have judged the password all the same.
+    if (end.outcome == Outcome::busy && !visit.has_logged_in) {
+      login.failures = std::min(login.failures, visit.history_before.failures);
+      login.tag = visit.history_before.tag;
+      login.last_was_unanswered = visit.history_before.last_was_unanswered;
+    }
+    ++fruitless_reads_;
+    bmc.reading.trouble = end.trouble;
+    may_log_in();
+  }
+  end_bmc_check();
+}
+
+}  // namespace gcipu

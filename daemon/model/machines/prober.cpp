@@ -1,0 +1,74 @@
+#include "daemon/model/machines/prober.hpp"
+
+namespace gcipu {
+
+void Prober::follow(const std::vector<Pin>& pins, const std::string& link) {
+  // Admitted parts are always probed. This bounds the cost of a link full of something else.
+  constexpr size_t max_probes = 2 * max_units + 64;
+  const Devices& devices = context_.state.devices;
+  for (auto entry = probes_.begin(); entry != probes_.end();) {
+    Probe& probe = entry->second;
+    const Device* device = find_value(devices, entry->first);
+    const bool stays =
+        device != nullptr && !device->is_down() && device->presence.address == probe.job().address;
+    if (!stays) probe.stop();
+    entry = stays ? std::next(entry) : probes_.erase(entry);
+  }
+  for (const auto& [mac, device] : devices) {
+    if (device.is_down()) continue;
+    if (Probe* probe = find_value(probes_, mac)) {
+      probe->follow(conditions_for(mac, device, pins), link);
+    } else if (probes_.size() < max_probes || device.trust.admitted) {
+      probes_.try_emplace(mac, context_, ProbeJob{++last_id_, mac, device.presence.address, link},
+                          conditions_for(mac, device, pins));
+    }
+  }
+}
+
+ProbeConditions Prober::conditions_for(const Mac& mac, const Device& device,
+                                       const std::vector<Pin>& pins) const {
+  ProbeConditions conditions{.admitted = device.trust.admitted,
+                             .is_pinned = std::ranges::count(pins, mac, &Pin::bmc_mac) > 0};
+  if (device.role != Role::bmc) return conditions;
+  conditions.login = context_.credentials.bmc_login(device.credentials.key);
+  conditions.certificate = device.trust.certificate.known;
+  conditions.certificate_may_change = device.trust.certificate.may_change;
+  if (const Unit* unit = unit_with(context_.state.units, mac); unit != nullptr && !unit->disabled) {
+    const Device* gateway = device_of(unit->gateway, context_.state.devices);
+    conditions.wants_power = gateway == nullptr || gateway->is_down();
+  }
+  return conditions;
+}
+
+void Prober::probe_again() {
+  for (auto& [mac, device] : context_.state.devices) {
+    device.login.failures = std::min(device.login.failures, max_failed_logins - 1);
+    device.login.must_change_password = false;
+  }
+  for (auto& [mac, probe] : probes_) probe.read_again();
+}
+
+void Prober::request_power(const input::Command& command, const api::SetPower& power) {
+  Probe* probe = find_value(probes_, bmc_to_switch(context_.state, power.target));
+  if (probe == nullptr)
+    throw Error("the BMC does not answer",
+                "check the machine's mains power and its management cable");
+  probe->request_power(command, power);
+}
+
+void Prober::receive(const input::ProbeResult& result) {
+  Probe* probe = find_value(probes_, result.job.mac);
+  if (probe == nullptr || probe->job().id != result.job.id)
+    return context_.emit(effect::LeaveBmc{result.job});
+  probe->receive(result.finding);
+}
+
+void Prober::note_save(const input::StateSaved& saved) {
+  for (auto& [mac, probe] : probes_) probe.note_save(saved);
+}
+
+void Prober::run_deadlines() {
+  for (auto& [mac, probe] : probes_) probe.run_deadlines();
+}
+
+}  // namespace gcipu

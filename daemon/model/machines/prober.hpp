@@ -1,0 +1,32 @@
+#pragma once
+
+#include "daemon/model/machines/probe.hpp"
+
+namespace gcipu {
+
+/// Keeps one Probe on each device that answers ARP on the management link.
+class Prober {
+ public:
+  explicit Prober(Context& context) : context_(context) {}
+
+  /// Starts and stops probes to match the state. `link` is the kernel's name for the link.
+  void follow(const std::vector<Pin>& pins, const std::string& link);
+  /// Reads everything again at once, and allows each BMC one more login.
+  void probe_again();
+  /// Throws Error if the request is refused outright. Otherwise the BMC's probe answers it.
+  void request_power(const input::Command& command, const api::SetPower& power);
+
+  void receive(const input::ProbeResult& result);
+  void note_save(const input::StateSaved& saved);
+  void run_deadlines();
+
+ private:
+  ProbeConditions conditions_for(const Mac& mac, const Device& device,
+                                 const std::vector<Pin>& pins) const;
+
+  Context& context_;
+  std::map<Mac, Probe> probes_;
+  uint64_t last_id_ = 0;
+};
+
+}  // namespace gcipu

@@ -1,0 +1,198 @@
+#include "daemon/model/model.hpp"
+
+#include "common/names.hpp"
+#include "common/text.hpp"
+#include "common/warning_table.hpp"
+#include "daemon/model/commands/commands.hpp"
+#include "daemon/model/machines/assembly.hpp"
+#include "daemon/model/machines/logins.hpp"
+#include "daemon/model/machines/maintenance.hpp"
+#include "daemon/model/machines/pins.hpp"
+
+namespace gcipu {
+
+Model::Model(const Fabric& fabric, Paths paths, State state, uint32_t seed)
+    : context_{fabric, std::move(paths), std::move(state), std::minstd_rand(seed)} {}
+
+Effects Model::handle(const Input& input, Moment moment) {
+  context_.now = moment.now;
+  context_.wall = moment.wall;
+  std::visit([this](const auto& particular) { on(particular); }, input);
+  while (context_.wake_at <= context_.now) run_deadlines();
+  return std::exchange(context_.effects, {});
+}
+
+void Model::run_deadlines() {
+  context_.wake_at = Time::max();
+  // The assessment comes first, because a new BMC's next probe depends on its being admitted.
+  if (context_.is_due(context_.assessment)) assess();
+  network_.run_deadlines();
+  prober_.run_deadlines();
+  change_log_.run_deadlines();
+}
+
+void Model::assess() {
+  context_.assessment = {};
+  State& state = context_.state;
+  network_.note_presence();
+  assemble_units(context_);
+  const auto pins = pins_in_force(context_.settings, state);
+  assign_logins(state, context_.credentials, pins);
+  end_overdue_key_changes(state, context_.now);
+  network_.update();
+  prober_.follow(pins, network_.management().nic.name);
+
+  Report report{.links = network_.keeper().links(), .warnings = own_warnings()};
+  health_.assess(report);
+  append(report.warnings, network_.warnings());
+  append(report.warnings, machine_warnings(context_, report, pins));
+  forwarding_.assess(network_.keeper().kernel(), report);
+  if (!metrics_failure_.empty())
+    report.warnings.push_back(warn.metrics_port_in_use({}, metrics_failure_));
+  for (const Warning& warning : report.warnings)
+    report.status.warnings.push_back({std::string(warning.code), warning.message, warning.fix});
+
+  change_log_.compare_with(std::exchange(context_.report, std::move(report)));
+  context_.save();
+  context_.emit(effect::Assessed{});
+}
+
+Warnings Model::own_warnings() const {
+  const Paths& paths = context_.paths;
+  Warnings warnings;
+  if (!state_damage_.empty()) warnings.push_back(warn.state_damaged({}, state_damage_));
+  if (!save_failure_.empty()) {
+    warnings.push_back(warn.state_not_saved({}, save_failure_, paths.state_dir));
+  } else if (!publish_failure_.empty()) {
+    warnings.push_back(warn.config_not_saved({}, publish_failure_, paths.state_dir));
+  }
+  append(warnings, maintenance_warnings(context_.state));
+  if (settings_failure_)
+    warnings.push_back(
+        warn.settings_refused({}, settings_failure_->what(), settings_failure_->fix()));
+  if (!pending_.empty()) warnings.push_back(warn.change_pending({}, join(pending_, "; ")));
+  if (credentials_are_public_) warnings.push_back(warn.credentials_exposed({}, paths.credentials));
+  return warnings;
+}
+
+void Model::note(std::string& failure, const std::string& cause) {
+  if (std::exchange(failure, cause) != cause) context_.changed();
+}
+
+void Model::on(const input::Refresh&) {
+  if (context_.assessment.is_set()) assess();
+}
+
+void Model::on(const input::PortsFailed& ports) {
+  forwarding_.note_failures(ports);
+  // The last report took these ports to be open.
+  assess();
+}
+
+void Model::on(const input::StateSaved& saved) {
+  note(save_failure_, saved.failure);
+  if (saved.failure.empty()) context_.saved_revision = saved.revision;
+  std::erase_if(unsaved_, [&](const Unsaved& command) {
+    if (command.revision > saved.revision) return false;
+    effect::Answer answer{command.request, command.message};
+    if (!saved.failure.empty()) {
+      answer.outcome =
+          Error(ErrorKind::not_saved,
+                "the change is in force, but a restart would lose it: " + saved.failure,
+                "make room on that disk; the daemon keeps trying to save");
+    }
+    context_.emit(std::move(answer));
+    return true;
+  });
+  network_.send_saved_replies();
+  prober_.note_save(saved);
+}
+
+void Model::on(const input::ProbeResult& result) {
+  if (std::holds_alternative<input::ReadyToSwitch>(result.finding)) on(input::Refresh{});
+  prober_.receive(result);
+}
+
+void Model::on(const input::Start& start) {
+  const auto go_on_despite = [this](const Error& error, const char* consequence) {
+    settings_failure_ = Error(fmt::format("{}; {}", error.what(), consequence), error.fix());
+  };
+  const input::Configuration& configuration = start.configuration;
+  state_damage_ = start.state_damage;
+  context_.settings = configuration.settings;
+  context_.credentials = configuration.credentials;
+  credentials_are_public_ = configuration.credentials_are_public;
+  // Addresses need no password, and a pod must not stay dark for want of one.
+  if (configuration.failure) go_on_despite(*configuration.failure, "no password is in force");
+  network_.start();
+  try {
+    apply(configuration, /*allow_disruption=*/false);
+  } catch (const UnknownLink& slip) {
+    go_on_despite(slip, "the links are served as before");
+    network_.follow_plan(configuration.host);
+  }
+  assess();
+}
+
+void Model::on(const input::Command& command) {
+  // A command is judged by the present, not by the last assessment.
+  on(input::Refresh{});
+  try {
+    if (const auto* power = std::get_if<api::SetPower>(&command.action))
+      return prober_.request_power(command, *power);
+    const Event done = carry_out(command);
+    context_.log_change(done, command.user);
+    assess();
+    unsaved_.push_back({context_.revision, command.request, done.message});
+  } catch (const Error& error) {
+    context_.emit(effect::Answer{command.request, error});
+  }
+}
+
+Event Model::carry_out(const input::Command& command) {
+  if (const auto* files = std::get_if<input::Reload>(&command.action)) return reload(*files);
+  if (std::holds_alternative<api::Discover>(command.action)) {
+    prober_.probe_again();
+    network_.discover();
+    return {.name = "discover", .message = "every device is being probed again"};
+  }
+  return Commands{context_, context_.state, network_, command.user}.run(command.action);
+}
+
+Event Model::reload(const input::Reload& reload) {
+  const input::Configuration& configuration = reload.configuration;
+  if (reload.allow_disruption) refuse_under_lock(state());
+  credentials_are_public_ = configuration.credentials_are_public;
+  state_damage_.clear();
+  try {
+    if (configuration.failure) throw Error(*configuration.failure);
+    if (state().maintenance && configuration.settings.units != settings().units)
+      throw Error("\"units\" cannot change while the pod is locked", maintenance_fix);
+    apply(configuration, reload.allow_disruption);
+  } catch (const Error& error) {
+    settings_failure_ =
+        Error(error.kind(), fmt::format("{}; nothing has changed", error.what()), error.fix());
+    network_.keeper().read_soon();
+    assess();
+    throw Error(*settings_failure_);
+  }
+  settings_failure_.reset();
+  std::string message = "the settings are reloaded";
+  if (reload.allow_disruption) message += ", with disruption allowed";
+  if (!pending_.empty()) message += ", apart from " + counted(pending_.size(), "pending change");
+  return {.name = "reloaded", .message = message};
+}
+
+/// This is the one place where consent decides anything. If it throws, nothing has changed.
+void Model::apply(const input::Configuration& configuration, bool allow_disruption) {
+  const KernelView& kernel = configuration.host.kernel;
+  const Proposal proposal = propose(context_.fabric, state(), configuration.settings, kernel);
+  network_.adopt(allow_disruption ? proposal.with_consent : proposal.without_consent,
+                 proposal.renames, kernel);
+  pending_ = allow_disruption ? std::vector<std::string>() : proposal.disruptions;
+  context_.settings = configuration.settings;
+  context_.credentials = configuration.credentials;
+  network_.follow_plan(configuration.host);
+}
+
+}  // namespace gcipu

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "daemon/model/change_log.hpp"
+#include "daemon/model/forwarding.hpp"
+#include "daemon/model/links/network.hpp"
+#include "daemon/model/machines/health.hpp"
+#include "daemon/model/machines/prober.hpp"
+
+namespace gcipu {
+
+/// Every rule of the daemon, and the only writer of its state. It has no socket, file or clock: it
+/// takes one input at a time, and returns the effects that are to follow. Whatever changes, it
+/// assesses the whole pod again, so the order in which inputs arrive cannot leave it inconsistent.
+class Model {
+ public:
+  /// The same state, seed and inputs always give the same effects.
+  Model(const Fabric& fabric, Paths paths, State state, uint32_t seed);
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+
+  Effects handle(const Input& input, Moment moment);
+  /// When the Model next needs input::TimePassed.
+  Time wake_at() const { return context_.wake_at; }
+
+  const State& state() const { return context_.state; }
+  const Report& report() const { return context_.report; }
+  const Settings& settings() const { return context_.settings; }
+  const Credentials& credentials() const { return context_.credentials; }
+  const dhcp::Counters& counters() const { return context_.counters; }
+  /// The changes in the settings that wait for consent.
+  const std::vector<std::string>& pending() const { return pending_; }
+
+ private:
+  /// A command that has been carried out. Its caller is answered once the state is on disk.
+  struct Unsaved {
+    uint64_t revision;
+    RequestId request;
+    std::string message;
+  };
+
+  void on(const input::TimePassed&) {}
+  void on(const input::Refresh&);
+  void on(const input::KernelRead& read) { network_.follow_kernel(read); }
+  void on(const input::LinkChanged& result) { network_.keeper().note_result(result); }
+  void on(const input::FrameReceived& frame) { network_.receive(frame); }
+  void on(const input::ReplyNotSent& reply) { context_.counters.count_unsent(reply.type); }
+  void on(const input::LinksFailed& links) { network_.note_failures(links); }
+  void on(const input::PortsFailed& ports);
+  void on(const input::MetricsPortFailed& port) { note(metrics_failure_, port.cause); }
+  void on(const input::StateSaved& saved);
+  void on(const input::ConfigPublished& config) { note(publish_failure_, config.failure); }
+  void on(const input::ProbeResult& result);
+  void on(const input::Start& start);
+  void on(const input::Command& command);
+
+  Event carry_out(const input::Command& command);
+  Event reload(const input::Reload& reload);
+  void apply(const input::Configuration& configuration, bool allow_disruption);
+  void note(std::string& failure, const std::string& cause);
+  void run_deadlines();
+  void assess();
+  Warnings own_warnings() const;
+
+  Context context_;
+  Network network_{context_};
+  Prober prober_{context_};
+  Health health_{context_};
+  Forwarding forwarding_{context_};
+  ChangeLog change_log_{context_};
+
+  std::vector<Unsaved> unsaved_;
+  std::vector<std::string> pending_;
+  std::optional<Error> settings_failure_;
+  bool credentials_are_public_ = false;
+  std::string state_damage_;
+  std::string save_failure_;
+  std::string publish_failure_;
+  std::string metrics_failure_;
+};
+
+}  // namespace gcipu

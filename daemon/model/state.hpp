@@ -1,0 +1,40 @@
+#pragma once
+
+#include <set>
+
+#include "common/api/records.hpp"
+#include "common/settings.hpp"
+#include "daemon/dhcp/binding.hpp"
+#include "daemon/model/machines/unit.hpp"
+#include "daemon/plan/link_review.hpp"
+
+namespace gcipu {
+
+/// What the daemon knows about the pod. Only the Model changes it. Links are named as in the plan.
+struct State {
+  WantedLinks links;
+  std::map<std::string, dhcp::Bindings> bindings;
+  /// The links that have been swept by ARP, so that their bindings are known to be complete.
+  std::set<std::string> swept;
+  Devices devices;
+  std::vector<Rnic> rnics;
+  Units units;
+  /// The pins from `gcctl unit assign`. The settings may have others.
+  std::vector<Pin> pins;
+  /// The choice made with `gcctl forward`.
+  std::optional<bool> forwarding;
+  std::optional<api::Release> release;
+  std::optional<api::Maintenance> maintenance;
+  /// The salt for login_tag().
+  std::string salt;
+
+  dhcp::Bindings& management_bindings() { return bindings[links.plan.management().name]; }
+  /// Returns null if the unit has no RNIC.
+  const Rnic* rnic_of(const Unit& unit) const {
+    return find_where(rnics, [&](const Rnic& rnic) {
+      return unit.rnic && rnic.mac == unit.rnic->mac && rnic.cable == unit.link;
+    });
+  }
+};
+
+}  // namespace gcipu

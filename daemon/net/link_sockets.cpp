@@ -1,0 +1,42 @@
+#include "daemon/net/link_sockets.hpp"
+
+#include "common/containers.hpp"
+#include "common/sockets.hpp"
+#include "daemon/dhcp/datagram.hpp"
+
+namespace gcipu {
+
+LinkSockets::Sockets::Sockets(Loop& loop, const std::string& link,
+                              const effect::ServeLinks::Nic& nic, const Submit& submit)
+    : index(nic.index),
+      dhcp(loop, link, index, Protocol::dhcp, submit),
+      arp(loop, link, index, Protocol::arp, submit),
+      udp_port(absorb_udp(dhcp::server_port, nic.name)) {}
+
+void LinkSockets::start(const effect::ServeLinks& wanted) {
+  std::erase_if(links_, [&](const auto& entry) {
+    const auto* nic = find_value(wanted.links, entry.first);
+    return nic == nullptr || nic->index != entry.second.index;
+  });
+  input::LinksFailed failed;
+  std::string failures;
+  for (const auto& [link, nic] : wanted.links) {
+    try {
+      links_.try_emplace(link, loop_, link, nic, submit_);
+    } catch (const Error& error) {
+      failed.failures.emplace(link, error);
+      failures += link + error.what();
+    }
+  }
+  if (std::exchange(last_failures_, failures) != failures) submit_(std::move(failed));
+}
+
+void LinkSockets::start(const effect::SendFrame& frame) {
+  const Sockets* sockets = find_value(links_, frame.link);
+  const bool is_sent =
+      sockets != nullptr && (frame.protocol == Protocol::arp ? sockets->arp : sockets->dhcp)
+                                .send(frame.to, frame.payload);
+  if (!is_sent && frame.reply) submit_(input::ReplyNotSent{*frame.reply});
+}
+
+}  // namespace gcipu

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "daemon/net/packet_socket.hpp"
+
+namespace gcipu {
+
+/// Keeps sockets for ARP and DHCP on each link that the Model serves.
+class LinkSockets {
+ public:
+  LinkSockets(Loop& loop, Submit submit) : loop_(loop), submit_(std::move(submit)) {}
+
+  /// Each call tries again the links that could not be opened.
+  void start(const effect::ServeLinks& wanted);
+  void start(const effect::SendFrame& frame);
+
+ private:
+  struct Sockets {
+    Sockets(Loop& loop, const std::string& link, const effect::ServeLinks::Nic& nic,
+            const Submit& submit);
+
+    int index;
+    PacketSocket dhcp;
+    PacketSocket arp;
+    /// It keeps the kernel from answering a unicast renewal with "port unreachable".
+    Fd udp_port;
+  };
+
+  Loop& loop_;
+  Submit submit_;
+  std::map<std::string, Sockets> links_;
+  std::string last_failures_;
+};
+
+}  // namespace gcipu

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "common/error.hpp"
+#include "daemon/model/state.hpp"
+
+namespace gcipu {
+
+inline constexpr int state_version = 1;
+inline constexpr size_t max_state_bytes = size_t{8} << 20;
+
+/// The file is from a later release. It is not damaged, and must not be replaced.
+class StateTooNew : public Error {
+ public:
+  using Error::Error;
+};
+
+std::string format_state(const State& state);
+/// Throws Error, which names the place, if the text is damaged. Leases run from `now`.
+State parse_state(const std::string& file_name, std::string_view text, Time now);
+
+}  // namespace gcipu
