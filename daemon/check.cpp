@@ -1,6 +1,6 @@
 #include "common/files.hpp"
 #include "common/host/netlink.hpp"
-#include "common/json.hpp"
+#include "common/json_codec.hpp"
 #include "daemon/model/links/replan.hpp"
 #include "daemon/run.hpp"
 #include "daemon/store/state_file.hpp"
@@ -19,25 +19,17 @@ State stored_state(const std::string& directory) {
   }
 }
 
-Json plan_json(const Plan& plan, const std::vector<std::string>& disruptions) {
-  Json links = Json::array();
-  for (const LinkPlan& link : plan.links) {
-    links.push_back({{"name", link.name},
-                     {"role", name_of(link.role)},
-                     {"addresses", link.addresses},
-                     {"mtu", or_null(link.mtu)}});
-  }
-  return {{"subnet", plan.subnet}, {"links", links}, {"disruptions", disruptions}};
-}
-
 void check(const Options& options) {
   const Settings settings = load_settings(options.paths.settings);
   if (access(options.paths.credentials.c_str(), R_OK) == 0)
     load_credentials(options.paths.credentials);
   const Proposal proposal =
       propose(direct_attach(), stored_state(options.paths.state_dir), settings, Netlink().dump());
-  if (options.as_json)
-    return fmt::print("{}\n", to_text(plan_json(proposal.with_consent, proposal.disruptions), 2));
+  if (options.as_json) {
+    Json result = encode(proposal.with_consent);
+    result["disruptions"] = proposal.disruptions;
+    return fmt::print("{}\n", to_text(result, 2));
+  }
 
   fmt::print("{} is valid.\n\n{}", options.paths.settings, describe(proposal.with_consent));
   for (const std::string& change : proposal.disruptions) {

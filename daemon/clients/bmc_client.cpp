@@ -56,7 +56,7 @@ std::string first_text(const std::vector<Json>& resources, std::string_view key)
   return {};
 }
 
-/// Null for one that does not exist.
+/// Returns null for a resource that does not exist.
 Json resource_in(const HttpResponse& response, const Json& body, const std::string& path) {
   if (is_absent(response)) return nullptr;
   if (!response.is_success() || !body.is_object()) fail_on(response, path);
@@ -137,7 +137,7 @@ Task<> BmcClient::log_in(Login login, Method method) {
   is_logging_in_ = false;
 }
 
-/// It has no step of its own, so something that needs it is read.
+/// Basic authentication has no login request, so this reads a page that needs it.
 Task<> BmcClient::try_basic_authentication() {
   authorization_["authorization"] = basic_authorization(login_);
   const std::vector<std::string> guarded{link_path(member(root_, "Systems")),
@@ -153,7 +153,7 @@ Task<> BmcClient::try_basic_authentication() {
   if (failure) fail_on(*failure, "a login");
 }
 
-/// False if the service has no sessions.
+/// Returns false if the service has no sessions.
 Task<bool> BmcClient::open_session() {
   std::string path = link_path(member(member(root_, "Links"), "Sessions"));
   if (path.empty() && member(root_, "SessionService").is_null()) co_return false;
@@ -204,7 +204,7 @@ Task<bool> BmcClient::open_older_session() {
 
 Task<> BmcClient::log_out() {
   for (const HttpRequest& request : logouts_) {
-    // Twice, because the connection may have closed, and a BMC has few session slots.
+    // It is tried twice, because the connection may have closed and a BMC has few session slots.
     for (int attempt = 0; attempt < 2; ++attempt) {
       try {
         co_await http_.send(request);
@@ -237,7 +237,7 @@ Task<std::vector<Json>> BmcClient::members_of(std::string collection) {
   co_return members;
 }
 
-/// Null where the older API is switched off, as it is in later OpenBMC.
+/// Returns null where the older API is switched off, as it is in later OpenBMC.
 Task<Json> BmcClient::get_older(std::string path) {
   path = older_root + path;
   try {

@@ -38,7 +38,7 @@ class BmcClient {
 
   const HttpClient& http() const { return http_; }
 
-  /// Needs no login, and comes first. False if the service is some other web server.
+  /// Call this first. It needs no login, and returns false for some other kind of web server.
   Task<bool> read_root();
   /// See foreign_maker_of().
   std::string foreign_maker() const;
@@ -48,7 +48,7 @@ class BmcClient {
   Task<std::optional<Power>> read_power();
   /// Calls `gate` before each request that would change the power, and lets what it throws pass.
   Task<> set_power(bool on, bool hard, const Callback& gate);
-  /// Never throws.
+  /// This never throws.
   Task<> log_out();
 
  private:
@@ -58,7 +58,7 @@ class BmcClient {
   };
 
   Task<Answer> ask(std::string method, std::string path, std::string body = {});
-  /// Null for a page that is absent or fails, which then spoils nothing else.
+  /// Returns null for a page that is absent or fails, so that the visit can go on.
   Task<Json> get(std::string path);
   void note_trouble(const Error& error);
   Task<bool> has_power(bool on);

@@ -17,26 +17,26 @@ std::string local_path(std::string_view reference);
 /// The path behind a Redfish link object, or empty.
 std::string link_path(const Json& link);
 
-/// Printable, and with no space.
+/// Whether the text is printable and has no space.
 bool is_token(std::string_view text);
 
 bool is_service_root(const Json& body);
 /// The maker of a Redfish service that is not OpenBMC managing a machine. Empty if it may be ours.
 std::string foreign_maker_of(const Json& root);
-/// The refusal of phosphor-rest, the server that OpenBMC had before bmcweb.
+/// Whether this is a refusal by phosphor-rest, the server that OpenBMC had before bmcweb.
 bool is_older_servers_refusal(const Json& body);
 bool demands_password_change(const Json& body);
 
 /// The machine's own serial among those of its Redfish chassis, which include boards and supplies.
 std::string machine_serial(const std::vector<Json>& chassis);
 
-/// From the older REST API's /inventory/enumerate.
+/// Finds the serial in the older REST API's /inventory/enumerate.
 std::string inventory_serial(const Json& body);
 
 /// The name and value of each cookie that these Set-Cookie lines give.
 std::map<std::string, std::string> cookies_in(const std::string& lines);
 
-/// "on", "off" or empty, from a state of either API.
+/// Turns a power state of either API into "on", "off" or nothing.
 std::string power_word(std::string_view state);
 
 }  // namespace gcipu

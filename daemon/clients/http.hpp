@@ -24,7 +24,7 @@ struct HttpRequest {
   std::string method;
   std::string path;
   Headers headers;
-  /// JSON, if not empty.
+  /// This is JSON, or empty.
   std::string body;
   std::chrono::seconds limit{10};
 };

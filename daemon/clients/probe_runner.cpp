@@ -19,13 +19,13 @@ ProbeRunner::ProbeRunner(Loop& loop, Submit submit, std::function<bool(RequestId
 
 ProbeRunner::~ProbeRunner() = default;
 
-void ProbeRunner::start(const effect::Identify& effect) { spawn(identify(effect.job)); }
+void ProbeRunner::start(const effect::Identify& effect) { spawn(identify(effect.probe)); }
 void ProbeRunner::start(const effect::CheckGateway& effect) { spawn(check_gateway(effect)); }
-void ProbeRunner::start(const effect::CheckBmc& effect) { spawn(check_bmc(effect.job)); }
-void ProbeRunner::start(const effect::LeaveBmc& effect) { checked_.erase(effect.job.id); }
+void ProbeRunner::start(const effect::CheckBmc& effect) { spawn(check_bmc(effect.probe)); }
+void ProbeRunner::start(const effect::LeaveBmc& effect) { checked_.erase(effect.probe.id); }
 
 void ProbeRunner::start(const effect::VisitBmc& effect) {
-  spawn(visit_bmc(effect, std::move(checked_.at(effect.job.id))));
+  spawn(visit_bmc(effect, std::move(checked_.at(effect.probe.id))));
 }
 
 void ProbeRunner::spawn(Task<> task) {
@@ -34,46 +34,46 @@ void ProbeRunner::spawn(Task<> task) {
   });
 }
 
-void ProbeRunner::report(const ProbeJob& job, input::ProbeResult::Finding finding) const {
-  submit_(input::ProbeResult{job, std::move(finding)});
+void ProbeRunner::report(const ProbeRef& probe, input::ProbeResult::Finding finding) const {
+  submit_(input::ProbeResult{probe, std::move(finding)});
 }
 
-Task<bool> ProbeRunner::is_open(const ProbeJob& job, uint16_t port) const {
-  return accepts_connections(loop_, {{job.address, port}, job.link});
+Task<bool> ProbeRunner::is_open(const ProbeRef& probe, uint16_t port) const {
+  return accepts_connections(loop_, {{probe.address, port}, probe.link});
 }
 
-Task<> ProbeRunner::identify(ProbeJob job) {
-  BmcClient client(loop_, job.address, job.link);
+Task<> ProbeRunner::identify(ProbeRef probe) {
+  BmcClient client(loop_, probe.address, probe.link);
   bool may_be_bmc = false;
   try {
     if (co_await client.read_root())
-      co_return report(job, input::Identified{Role::bmc, client.foreign_maker()});
+      co_return report(probe, input::Identified{Role::bmc, client.foreign_maker()});
   } catch (const Error&) {
     may_be_bmc = client.http().has_connected();
   }
-  bool is_gateway = co_await is_open(job, gateway_metrics_port);
-  if (!is_gateway && !may_be_bmc) is_gateway = co_await is_open(job, gateway_agent_port);
-  report(job, is_gateway ? input::Identified{Role::gateway} : input::Identified{});
+  bool is_gateway = co_await is_open(probe, gateway_metrics_port);
+  if (!is_gateway && !may_be_bmc) is_gateway = co_await is_open(probe, gateway_agent_port);
+  report(probe, is_gateway ? input::Identified{Role::gateway} : input::Identified{});
 }
 
 Task<> ProbeRunner::check_gateway(effect::CheckGateway check) {
-  const ProbeJob& job = check.job;
+  const ProbeRef& probe = check.probe;
   input::GatewayChecked found;
-  found.answers = co_await is_open(job, gateway_metrics_port);
+  found.answers = co_await is_open(probe, gateway_metrics_port);
   if (found.answers && check.read_metrics) {
     try {
-      const HttpResponse response = co_await read_gateway_metrics(loop_, job.address, job.link);
+      const HttpResponse response = co_await read_gateway_metrics(loop_, probe.address, probe.link);
       found.labels = serial_labels(response.body);
     } catch (const Error&) {
       found.labels.emplace();
     }
   }
-  if (!found.answers) found.answers = co_await is_open(job, gateway_agent_port);
-  report(job, found);
+  if (!found.answers) found.answers = co_await is_open(probe, gateway_agent_port);
+  report(probe, found);
 }
 
-Task<> ProbeRunner::check_bmc(ProbeJob job) {
-  auto client = std::make_unique<BmcClient>(loop_, job.address, job.link);
+Task<> ProbeRunner::check_bmc(ProbeRef probe) {
+  auto client = std::make_unique<BmcClient>(loop_, probe.address, probe.link);
   input::BmcChecked found;
   try {
     // A stuck service still accepts connections, so only an answer shows that it is up.
@@ -86,9 +86,9 @@ Task<> ProbeRunner::check_bmc(ProbeJob job) {
   if (found.answers) {
     found.certificate = client->http().certificate();
     found.foreign_maker = client->foreign_maker();
-    checked_[job.id] = std::move(client);
+    checked_[probe.id] = std::move(client);
   }
-  report(job, found);
+  report(probe, found);
 }
 
 Task<> ProbeRunner::visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient> client) {
@@ -97,11 +97,11 @@ Task<> ProbeRunner::visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient>
   try {
     const auto method = visit.use_session ? BmcClient::Method::session : BmcClient::Method::basic;
     co_await client->log_in(visit.login, method);
-    report(visit.job, input::LoggedIn{});
+    report(visit.probe, input::LoggedIn{});
     if (visit.power) co_await switch_power(visit, *client);
     if (visit.read_inventory) {
       const input::InventoryRead found = co_await client->read_inventory();
-      report(visit.job, found);
+      report(visit.probe, found);
       if (found.serial.empty() && !found.trouble.empty()) throw Error(found.trouble);
     }
     end.power = co_await client->read_power();
@@ -115,14 +115,14 @@ Task<> ProbeRunner::visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient>
     end = {Outcome::failed, error.what()};
   }
   co_await client->log_out();
-  report(visit.job, end);
+  report(visit.probe, end);
 }
 
 Task<> ProbeRunner::switch_power(const effect::VisitBmc& visit, BmcClient& client) {
   const PowerAction& action = *visit.power;
   bool is_sent = false;
   const Callback ask_model = [&] {
-    report(visit.job, input::ReadyToSwitch{action.request, caller_has_left_(action.request)});
+    report(visit.probe, input::ReadyToSwitch{action.request, caller_has_left_(action.request)});
     if (std::exchange(may_switch_, std::nullopt) != action.request) throw Withdrawn();
     is_sent = true;
   };
@@ -135,7 +135,7 @@ Task<> ProbeRunner::switch_power(const effect::VisitBmc& visit, BmcClient& clien
     if (!is_sent) throw;
     sent.failure = error.what();
   }
-  report(visit.job, sent);
+  report(visit.probe, sent);
 }
 
 }  // namespace gcipu

@@ -24,11 +24,11 @@ class ProbeRunner {
 
  private:
   void spawn(Task<> task);
-  void report(const ProbeJob& job, input::ProbeResult::Finding finding) const;
-  Task<bool> is_open(const ProbeJob& job, uint16_t port) const;
-  Task<> identify(ProbeJob job);
+  void report(const ProbeRef& probe, input::ProbeResult::Finding finding) const;
+  Task<bool> is_open(const ProbeRef& probe, uint16_t port) const;
+  Task<> identify(ProbeRef probe);
   Task<> check_gateway(effect::CheckGateway check);
-  Task<> check_bmc(ProbeJob job);
+  Task<> check_bmc(ProbeRef probe);
   Task<> visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient> client);
   Task<> switch_power(const effect::VisitBmc& visit, BmcClient& client);
 

@@ -12,7 +12,7 @@ namespace gcipu {
 /// Who is calling, as the kernel or the bus reports it.
 struct Caller {
   uid_t uid = static_cast<uid_t>(-1);
-  /// The primary group too.
+  /// These include the primary group.
   std::vector<gid_t> groups;
   /// A kernel or a bus too old to report the process's groups leaves us to use the account's.
   bool needs_account_groups = false;

@@ -21,7 +21,7 @@ using Respond = std::function<void(const Result&)>;
 
 /// What a handler may know about a call, beside its parameters.
 struct Call {
-  /// Set only for a method that changes something.
+  /// This is set only for a method that changes something.
   std::string user;
   Time arrived;
   std::function<bool()> caller_has_left;
@@ -67,7 +67,7 @@ class MethodTable {
   }
   void add(const api::Method& method, JsonHandler handler);
 
-  /// In the order of their declaration.
+  /// They are in the order of their declaration.
   const std::vector<const api::Method*>& methods() const { return methods_; }
   const api::Method* find(std::string_view name) const;
 

@@ -31,7 +31,7 @@ class Exchange {
       return dropped(Drop::foreign_relay);
     }
     if (server_id_ && !pool_.is_host_address(*server_id_) && request_.type != Type::discover) {
-      // 3.1 step 4: choosing another server declines our offer.
+      // RFC 2131 section 3.1, step 4: choosing another server declines our offer.
       pool_.withdraw_offer(mac_);
       return dropped(Drop::chose_other_server);
     }
@@ -40,7 +40,7 @@ class Exchange {
     if (is_stranger()) {
       // This may be someone else's network, so not even a NAK is sent.
       if (circumstances_.other_server_present) return dropped(Drop::other_server_present);
-      if (circumstances_.surveying) return {.deferred = true};
+      if (circumstances_.inspecting) return {.deferred = true};
     }
     if (request_.type == Type::inform) return inform();
     if (pool_.is_occupied(mac_, now_)) return dropped(Drop::cable_in_use);
@@ -52,12 +52,12 @@ class Exchange {
 
   bool is_stranger() const {
     if (own() != nullptr && !own()->is_offer()) return false;
-    return circumstances_.surveying || !pool_.policy.pinned.contains(mac_);
+    return circumstances_.inspecting || !pool_.policy.pinned.contains(mac_);
   }
 
-  // 4.3.1
+  // RFC 2131 section 4.3.1.
   Outcome discover() {
-    if (own() != nullptr && circumstances_.surveying && pool_.must_move(*own())) {
+    if (own() != nullptr && circumstances_.inspecting && pool_.must_move(*own())) {
       return {.deferred = true};
     }
     const auto address = pool_.offer(mac_, requested_, now_);
@@ -65,8 +65,8 @@ class Exchange {
     return {.reply = lease(Type::offer, *address)};
   }
 
-  // 4.3.2. SELECTING and INIT-REBOOT name the address in an option; RENEWING and REBINDING put
-  // it in ciaddr. Some clients fill both, and the option is then what they ask for.
+  // RFC 2131 section 4.3.2. SELECTING and INIT-REBOOT name the address in an option; RENEWING and
+  // REBINDING put it in ciaddr. Some clients fill both, and the option is then what they ask for.
   Outcome request() {
     const Ipv4 address = requested_.value_or(request_.ciaddr);
     if (address.is_zero()) return dropped(Drop::bad_request);
@@ -78,21 +78,21 @@ class Exchange {
     return {.reply = lease(Type::ack, address), .changed = changed};
   }
 
-  // 4.3.3
+  // RFC 2131 section 4.3.3.
   Outcome decline() {
     if (!requested_) return dropped(Drop::bad_request);
     if (!holds(*requested_)) return dropped(Drop::not_its_address);
     return {.changed = pool_.decline(mac_, now_)};
   }
 
-  // 4.3.4. The binding stays: a BMC releases at every reboot.
+  // RFC 2131 section 4.3.4. The binding stays, because a BMC releases at every reboot.
   Outcome release() {
     if (!holds(request_.ciaddr)) return dropped(Drop::not_its_address);
     own()->state = LeaseState::released;
     return {};
   }
 
-  // 4.3.5
+  // RFC 2131 section 4.3.5.
   Outcome inform() {
     const Prefix* slice = pool_.slice_of(request_.ciaddr);
     if (slice == nullptr) return dropped(Drop::bad_request);
@@ -126,12 +126,12 @@ class Exchange {
     const std::string_view why =
         pool_.slice_of(address) == nullptr ? "wrong network" : "address not available";
     reply.add(Option::error_text, {reinterpret_cast<const uint8_t*>(why.data()), why.size()});
-    // 4.3.2: the flag makes a relay broadcast the NAK.
+    // RFC 2131 section 4.3.2: the flag makes a relay broadcast the NAK.
     reply.broadcast = reply.broadcast || !request_.giaddr.is_zero();
     return finish(std::move(reply), server_id_.value_or(server));
   }
 
-  // Table 3.
+  // RFC 2131 table 3.
   Message start(Type type, Ipv4 server) const {
     Message reply{.type = type,
                   .xid = request_.xid,
@@ -156,7 +156,7 @@ class Exchange {
     for (const Ipv4 server : pool_.policy.ntp_servers) {
       reply.add32(Option::ntp_servers, server.value);
     }
-    // RFC 2132 section 9.8: in the order asked for.
+    // RFC 2132 section 9.8: options go in the order that the client asked for.
     if (const wire::Bytes* asked = request_.find(Option::parameter_list)) {
       std::ranges::stable_sort(
           reply.options.begin() + first, reply.options.end(), {}, [&](const auto& option) {
@@ -174,7 +174,7 @@ class Exchange {
     return {std::move(reply), source, std::move(to), reply_limit(request_)};
   }
 
-  // 4.1
+  // RFC 2131 section 4.1.
   std::vector<Destination> destinations(const Message& reply) const {
     const Destination everyone{Mac::broadcast(), {Ipv4::broadcast(), client_port}};
     const Destination current{arrival_.sender, {request_.ciaddr, client_port}};

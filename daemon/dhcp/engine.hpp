@@ -11,7 +11,7 @@ namespace gcipu::dhcp {
 
 struct Arrival {
   Message message;
-  /// From the Ethernet and IP headers.
+  /// These come from the Ethernet and IP headers.
   Mac sender;
   Ipv4 sent_to = Ipv4::broadcast();
 };
@@ -19,7 +19,7 @@ struct Arrival {
 struct Circumstances {
   Time now;
   /// We do not yet know what is in use on the link, or who else serves it.
-  bool surveying = false;
+  bool inspecting = false;
   bool other_server_present = false;
 };
 
@@ -40,7 +40,7 @@ struct Reply {
 struct Outcome {
   std::optional<Reply> reply;
   std::optional<Drop> drop;
-  /// Hand the message in again once the survey has ended.
+  /// Hand the message in again once the inspection has ended.
   bool deferred = false;
   /// The bindings must be saved, and an ACK may be sent only after that.
   bool changed = false;

@@ -18,11 +18,11 @@ namespace {
 constexpr int pipe_bytes = 1 << 18;
 constexpr ssize_t short_message_bytes = 16384;
 constexpr size_t max_idle_pipes = 8;
-/// About a millisecond of work, which is how long a lease may have to wait.
+/// This takes about a millisecond to relay, so a DHCP packet never waits longer for its turn.
 constexpr size_t bytes_per_turn = 1 << 20;
 constexpr int steps_per_turn = 16;
 constexpr auto target_connect_limit = std::chrono::seconds(5);
-constexpr auto last_words_limit = std::chrono::seconds(10);
+constexpr auto grace_time = std::chrono::seconds(10);
 
 /// A dead peer is dropped after two minutes.
 void keep_alive(int fd) {
@@ -82,7 +82,7 @@ Flow::Flow(Loop& loop, RelayPoller& poller, PipePool& pipes, TrafficCounters& co
                    {machine_, client_, counters.bytes_from_machine}}} {
   machine_.when(Wait::writable, [this] { connected(); });
   deadline_.after(target_connect_limit, [this] {
-    // Most flows have ended by now, and are spared these calls.
+    // Keep-alive is set this late because most flows end sooner, and so save the system calls.
     keep_alive(client_.fd());
     keep_alive(machine_.fd());
     if (is_connected_) return;
@@ -107,12 +107,12 @@ void Flow::connected() {
     return end();
   }
   for (RelaySocket* socket : {&client_, &machine_})
-    socket->when(Wait::broken, [this] { wind_up(); });
+    socket->when(Wait::broken, [this] { end_after_grace(); });
   auto& [request, reply] = directions_;
   reply.from.when(Wait::readable, [this] { pump(directions_[1]); });
   const uint64_t sent_before = request.bytes;
   const Step step = advance(request);
-  // In case the client is waiting for the machine to speak first.
+  // The client may be waiting for the machine to speak first, so the handshake must end now.
   if (request.bytes == sent_before) set_option(machine_.fd(), IPPROTO_TCP, TCP_QUICKACK, 1);
   follow(request, step);
 }
@@ -123,7 +123,7 @@ Flow::Step Flow::advance(Direction& direction) {
   for (int i = 0; i < steps_per_turn && direction.bytes < enough && step == Step::progress; ++i) {
     step = direction.in_pipe > 0 ? drain(direction) : fill(direction);
   }
-  // More may have come by the next turn, with no one waiting to hear of it.
+  // Bytes may arrive before the next turn without waking anyone, so that turn must read.
   if (direction.next_read == Step::wait_to_read) direction.next_read = Step::progress;
   if (direction.pipe && direction.in_pipe == 0) {
     pipes_.give_back(*std::exchange(direction.pipe, std::nullopt));
@@ -138,7 +138,7 @@ void Flow::follow(Direction& direction, Step step) {
   const auto resume = [this, &direction] { pump(direction); };
   if (step == Step::wait_to_read) return direction.from.when(Wait::readable, resume);
   if (step == Step::wait_to_write) return direction.to.when(Wait::writable, resume);
-  // Its turn is over.
+  // The flow has used its turn, and goes on after the loop's other work.
   if (direction.in_pipe > 0) return direction.to.as_soon_as(Wait::writable, resume);
   direction.from.as_soon_as(Wait::readable, resume);
 }
@@ -196,8 +196,8 @@ void Flow::finish(Direction& direction, bool failed) {
   direction.done = true;
   failed_ = failed_ || failed;
   if (directions_[0].done && directions_[1].done) return end();
-  // The side that has gone may have said why, as with HTTP's 413: the other direction reads on.
-  if (could_not_write) return wind_up();
+  // The side that closed may have sent a reason, such as HTTP 413, so that is still passed on.
+  if (could_not_write) return end_after_grace();
   if (failed_) return end();
 
   shutdown(direction.to.fd(), SHUT_WR);
@@ -209,9 +209,9 @@ void Flow::finish(Direction& direction, bool failed) {
   end_if_broken();
 }
 
-/// With one side gone, the other may be too blocked ever to take what is left for it.
-void Flow::wind_up() {
-  deadline_.after(last_words_limit, [this] { end(); });
+/// Ends the flow after a time, since the side that remains may never read what is left.
+void Flow::end_after_grace() {
+  deadline_.after(grace_time, [this] { end(); });
 }
 
 void Flow::end() {

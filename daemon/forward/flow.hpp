@@ -16,7 +16,7 @@ struct Pipe {
 /// A flow needs a pipe only while bytes are in flight, so idle ones hold none.
 class PipePool {
  public:
-  /// Nothing if the process is out of descriptors.
+  /// Returns nothing if the process is out of descriptors.
   std::optional<Pipe> take();
   /// The pipe must be empty.
   void give_back(Pipe pipe);
@@ -57,7 +57,7 @@ class Flow {
     uint64_t& bytes;
     std::optional<Pipe> pipe;
     size_t in_pipe = 0;
-    /// What the next read is known to find, once the pipe is empty.
+    /// This is what the next read is known to find, once the pipe is empty.
     Step next_read = Step::progress;
     bool done = false;
   };
@@ -73,7 +73,7 @@ class Flow {
   static Step pass_urgent_byte(Direction& direction, Step otherwise);
   static Step drain(Direction& direction);
   void finish(Direction& direction, bool failed);
-  void wind_up();
+  void end_after_grace();
   void end();
 
   PipePool& pipes_;

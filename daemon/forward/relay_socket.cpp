@@ -17,7 +17,7 @@ RelayPoller::RelayPoller(Loop& loop)
 
 void RelayPoller::dispatch() {
   constexpr uint32_t ended = EPOLLERR | EPOLLHUP;
-  // Writable first: that ends a connection's wait to be made, and starts its wait to read.
+  // Writable comes first, because a new connection starts waiting to read only after that.
   constexpr std::array<std::pair<Wait, uint32_t>, 3> signs{{{Wait::writable, EPOLLOUT | ended},
                                                             {Wait::readable, EPOLLIN | ended},
                                                             {Wait::broken, EPOLLERR}}};
@@ -38,11 +38,11 @@ void RelayPoller::dispatch() {
 
 RelaySocket::RelaySocket(RelayPoller& poller, Fd fd)
     : poller_(poller), fd_(std::move(fd)), id_(++poller.last_id_) {
-  enrol(EPOLL_CTL_ADD);
+  register_with_poller(EPOLL_CTL_ADD);
   poller_.sockets_[id_] = this;
 }
 
-void RelaySocket::enrol(int operation) const {
+void RelaySocket::register_with_poller(int operation) const {
   epoll_event event{EPOLLIN | EPOLLOUT | EPOLLET, {.u64 = id_}};
   if (epoll_ctl(poller_.epoll_.fd(), operation, fd(), &event) < 0)
     check_syscall(-1, "watch a socket");
@@ -54,7 +54,7 @@ void RelaySocket::when(Wait condition, Callback callback) {
 
 void RelaySocket::as_soon_as(Wait condition, Callback callback) {
   when(condition, std::move(callback));
-  enrol(EPOLL_CTL_MOD);
+  register_with_poller(EPOLL_CTL_MOD);
 }
 
 }  // namespace gcipu

@@ -22,7 +22,7 @@ class RelayPoller {
   void dispatch();
 
   Descriptor epoll_;
-  /// By number, since an event can outlive its socket, and a descriptor is soon used again.
+  /// The key is an id, because an event can outlive its socket and descriptors are reused.
   std::unordered_map<uint64_t, RelaySocket*> sockets_;
   uint64_t last_id_ = 0;
 };
@@ -37,13 +37,13 @@ class RelaySocket {
   int fd() const { return fd_.get(); }
   /// Calls back once, when the condition next arises. It must be known not to hold now.
   void when(Wait condition, Callback callback);
-  /// The same, where it may hold already.
+  /// Calls back once, even if the condition holds already.
   void as_soon_as(Wait condition, Callback callback);
 
  private:
   friend class RelayPoller;
 
-  void enrol(int operation) const;
+  void register_with_poller(int operation) const;
 
   RelayPoller& poller_;
   Fd fd_;

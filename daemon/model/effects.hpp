@@ -18,8 +18,8 @@ using RequestId = uint64_t;
 
 enum class Protocol { arp, dhcp };
 
-/// Where a probe's traffic goes. Each result names its job, so that a late one can be told apart.
-struct ProbeJob {
+/// Names a probe, and where its traffic goes. Each result carries it, so a late one can be dropped.
+struct ProbeRef {
   uint64_t id = 0;
   Mac mac;
   Ipv4 address;
@@ -75,22 +75,22 @@ struct SendFrame {
 
 /// Find out, without a login, whether a device is a BMC or a gateway.
 struct Identify {
-  ProbeJob job;
+  ProbeRef probe;
 };
 
 struct CheckGateway {
-  ProbeJob job;
+  ProbeRef probe;
   bool read_metrics = false;
 };
 
 /// Read a BMC's root without a login. The connection stays open for VisitBmc, until LeaveBmc.
 struct CheckBmc {
-  ProbeJob job;
+  ProbeRef probe;
 };
 
 /// Log in, change the power if asked, read the inventory if asked, read the power, and log out.
 struct VisitBmc {
-  ProbeJob job;
+  ProbeRef probe;
   Login login;
   /// Without a session, the login uses Basic authentication.
   bool use_session = false;
@@ -104,7 +104,7 @@ struct SwitchPower {
 };
 
 struct LeaveBmc {
-  ProbeJob job;
+  ProbeRef probe;
 };
 
 }  // namespace effect

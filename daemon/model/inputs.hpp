@@ -139,7 +139,7 @@ struct VisitEnded {
 struct ProbeResult {
   using Finding = std::variant<Identified, GatewayChecked, BmcChecked, LoggedIn, ReadyToSwitch,
                                PowerSent, InventoryRead, VisitEnded>;
-  ProbeJob job;
+  ProbeRef probe;
   Finding finding;
 };
 

@@ -24,7 +24,7 @@ void Acceptor::accept_some() {
     } else if (errno == EAGAIN) {
       break;
     } else if (errno != ECONNABORTED) {
-      // Out of descriptors, the listener stays readable, and waiting on it would spin.
+      // When descriptors run out the listener stays readable, so waiting on it would spin.
       pause_.after(std::chrono::milliseconds(100), [this] { wait(); });
       return;
     }

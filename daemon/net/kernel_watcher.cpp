@@ -7,7 +7,7 @@
 namespace gcipu {
 namespace {
 
-/// By the wall clock, a busy host would seem to have many routes.
+/// CPU time shows what reading the routes costs. Wall time would also count the host's other load.
 Duration cpu_time_of_thread() {
   timespec now{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);

@@ -42,10 +42,7 @@ bool give_out_slices(Plan& plan, int length) {
 }
 
 std::string list_of(const std::vector<Prefix>& addresses) {
-  std::vector<std::string> texts;
-  texts.reserve(addresses.size());
-  for (const Prefix& address : addresses) texts.push_back(address.str());
-  return join(texts);
+  return fmt::format("{}", fmt::join(addresses, ", "));
 }
 
 std::string mtu_text(std::optional<int> mtu) { return mtu ? std::to_string(*mtu) : "unset"; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <optional>
 #include <set>
 #include <string>
@@ -22,10 +23,11 @@ struct LinkPlan {
 
   bool operator==(const LinkPlan&) const = default;
 };
+BOOST_DESCRIBE_STRUCT(LinkPlan, (), (name, role, addresses, mtu))
 
 struct Plan {
   Prefix subnet;
-  /// The management link, then the RDMA links in natural order. Empty before the first start.
+  /// The management link is first, then the RDMA links in natural order. A new state has none.
   std::vector<LinkPlan> links;
 
   const LinkPlan* find(const std::string& name) const;
@@ -33,6 +35,7 @@ struct Plan {
   std::vector<std::string> rdma_links() const;
   bool operator==(const Plan&) const = default;
 };
+BOOST_DESCRIBE_STRUCT(Plan, (), (subnet, links))
 
 /// Whether make_plan could have given this host address to an RDMA link.
 bool is_rdma_slice(const Prefix& address, const Prefix& subnet);
@@ -43,11 +46,11 @@ Ipv4 machine_address(const Prefix& slice);
 /// Links keep the slices that they have in `previous` wherever that is possible.
 Plan make_plan(const Settings& settings, const Plan& previous);
 
-/// In words, each difference that would move an address or an MTU on one of the `working` links.
+/// Describes each difference that would move an address or an MTU on one of the `working` links.
 std::vector<std::string> disruptions(const Plan& active, const Plan& wanted,
                                      const std::set<std::string>& working);
 
-/// A table for people.
+/// Returns the plan as a table for people to read.
 std::string describe(const Plan& plan);
 
 }  // namespace gcipu

@@ -9,7 +9,7 @@
 #include "common/warning.hpp"
 #include "daemon/plan/address_plan.hpp"
 
-// (wanted, observed) -> what each link is, and the differences to apply.
+// Compares the wanted links with the kernel's, and lists each link's state and the changes to make.
 namespace gcipu {
 
 /// A host address from an earlier plan. It stays until no machine renews through it.
@@ -33,7 +33,7 @@ using api::LinkState;
 struct LinkStatus {
   LinkPlan plan;
   LinkState state = LinkState::missing;
-  /// Its name differs from the plan's after a rename. Empty while the link is missing.
+  /// Its name differs from the plan's after a rename. It is empty for a missing link.
   KernelLink nic;
 
   bool is_ours() const { return state == LinkState::no_carrier || state == LinkState::up; }
@@ -49,7 +49,7 @@ struct LinkChange {
   Prefix address;
   int mtu = 0;
 
-  /// Such as "add 10.44.44.1/25 to eno1".
+  /// Returns a phrase such as "add 10.44.44.1/25 to eno1".
   std::string describe() const;
 };
 
@@ -59,8 +59,7 @@ struct LinkReview {
   Warnings warnings;
 };
 
-/// Finds the NIC behind each name in the plan and the retiring addresses. A missing one is left
-/// out.
+/// Finds the NIC behind each link that is planned or has a retiring address, if it exists.
 std::map<std::string, const KernelLink*> match_nics(const WantedLinks& wanted,
                                                     const KernelView& kernel);
 
@@ -68,7 +67,7 @@ std::map<std::string, const KernelLink*> match_nics(const WantedLinks& wanted,
 LinkReview review_links(const WantedLinks& wanted, const std::set<Ipv4>& serving,
                         const KernelView& kernel);
 
-/// With no stored plan: the links that already carry an address that fits the settings.
+/// Finds the links that already carry an address that fits the settings.
 Plan plan_in_place(const Settings& settings, const KernelView& kernel);
 
 }  // namespace gcipu

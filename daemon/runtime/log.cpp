@@ -7,7 +7,7 @@
 namespace gcipu {
 namespace {
 
-// Enough for every part of 32 machines to boot at once.
+// This is enough for every part of 32 machines to boot at once.
 constexpr int burst = 128;
 constexpr auto cost_of_one = std::chrono::seconds(2);
 constexpr auto summary_delay = std::chrono::seconds(5);
@@ -17,11 +17,11 @@ constexpr auto summary_delay = std::chrono::seconds(5);
 void Log::emit(const Event& event) {
   // An admin's change is always on record.
   const bool is_change = !event.user.empty() && event.level == Level::info;
-  if (!is_change && !admit(event.name)) return;
+  if (!is_change && !is_within_limit(event.name)) return;
   deliver(event);
 }
 
-bool Log::admit(const std::string& name) {
+bool Log::is_within_limit(const std::string& name) {
   Allowance& allowance = allowances_[name];
   const Time now = Clock::now();
   const Time spent_until = std::max(allowance.spent_until, now - burst * cost_of_one) + cost_of_one;

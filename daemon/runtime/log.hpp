@@ -25,7 +25,7 @@ class Log {
     size_t suppressed = 0;
   };
 
-  bool admit(const std::string& name);
+  bool is_within_limit(const std::string& name);
   void deliver(const Event& event) const;
   void summarise();
 

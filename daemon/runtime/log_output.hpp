@@ -4,7 +4,7 @@
 
 namespace gcipu {
 
-/// To the journal, with fields, when standard error leads there. Otherwise to standard error.
+/// Writes to the journal, with fields, if standard error leads there, and else to standard error.
 void write_to_log(const Event& event);
 
 }  // namespace gcipu

@@ -25,7 +25,7 @@ class Loop {
 
   void run();
   void stop();
-  /// Safe from any thread.
+  /// This may be called from any thread.
   void post(Callback callback);
   void on_signals(const std::vector<int>& signals, std::function<void(int)> handler);
   boost::asio::io_context& context();

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
-#include <mutex>
 #include <optional>
-#include <thread>
 
 #include "common/error.hpp"
 #include "daemon/runtime/loop.hpp"
+
+namespace boost::asio {
+class thread_pool;
+}
 
 namespace gcipu {
 
@@ -17,21 +17,15 @@ class Worker {
   using Done = std::function<void(const std::optional<Error>&)>;
 
   explicit Worker(Loop& loop);
-  /// Finishes the jobs that it has.
+  /// Waits for the work that has been submitted.
   ~Worker();
 
-  /// Runs `job` on the thread, then `done` on the loop with whatever Error the job threw.
-  void submit(Callback job, Done done);
+  /// Runs `work` on the thread, then `done` on the loop with whatever Error the work threw.
+  void submit(Callback work, Done done);
 
  private:
-  void work();
-
   Loop& loop_;
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  std::deque<std::pair<Callback, Done>> jobs_;
-  bool stopping_ = false;
-  std::thread thread_;
+  std::unique_ptr<boost::asio::thread_pool> thread_;
 };
 
 }  // namespace gcipu

@@ -148,9 +148,10 @@ TEST_CASE_METHOD(Server, "INFORM gets parameters and no lease") {
   CHECK((outcome.reply->message.yiaddr.is_zero() && bindings.empty()));
 }
 
-TEST_CASE_METHOD(Server, "strangers wait for a survey, and get nothing beside another server") {
+TEST_CASE_METHOD(Server,
+                 "strangers wait for an inspection, and get nothing beside another server") {
   const Ipv4 known = lease(1);
-  circumstances.surveying = true;
+  circumstances.inspecting = true;
   CHECK(send(from(2, Type::discover)).deferred);
   CHECK(is(holding(1, Type::request, known), Type::ack));
   circumstances = {circumstances.now, false, true};

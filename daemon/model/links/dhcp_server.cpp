@@ -14,15 +14,15 @@ constexpr auto other_server_gone_after = std::chrono::seconds(35);
 
 }  // namespace
 
-void DhcpServer::begin_survey() {
-  surveying_ = true;
+void DhcpServer::begin_inspection() {
+  inspecting_ = true;
   // The cable may now lead somewhere else.
   other_server_.reset();
   look_for_other_servers();
 }
 
-void DhcpServer::end_survey() {
-  surveying_ = false;
+void DhcpServer::end_inspection() {
+  inspecting_ = false;
   for (const auto& [mac, arrival] : std::exchange(deferred_, {})) answer(arrival);
 }
 
@@ -77,7 +77,7 @@ void DhcpServer::receive(const input::FrameReceived& frame) {
 void DhcpServer::answer(const dhcp::Arrival& arrival) {
   const Mac& mac = arrival.message.chaddr;
   const Time now = context_.now;
-  auto outcome = dhcp::respond(pool_, arrival, {now, surveying_, other_server_.has_value()});
+  auto outcome = dhcp::respond(pool_, arrival, {now, inspecting_, other_server_.has_value()});
   if (outcome.deferred) {
     if (deferred_.size() >= max_deferred) return count(Drop::sweep_queue_full);
     deferred_.insert_or_assign(mac, arrival);

@@ -18,9 +18,9 @@ class DhcpServer {
       : context_(context), link_(link), pool_(*link.pool), arp_(arp) {}
 
   void receive(const input::FrameReceived& frame);
-  /// Strangers wait from the start of a survey to its end.
-  void begin_survey();
-  void end_survey();
+  /// Strangers wait from the start of an inspection to its end.
+  void begin_inspection();
+  void end_inspection();
   /// Sends the ACKs whose bindings have reached the disk.
   void send_saved_replies();
   void tick();
@@ -44,7 +44,7 @@ class DhcpServer {
   const ServedLink& link_;
   dhcp::Pool& pool_;
   ArpMonitor& arp_;
-  bool surveying_ = false;
+  bool inspecting_ = false;
   std::map<Mac, dhcp::Arrival> deferred_;
   std::map<Mac, HeldReply> held_;
   std::optional<OtherServer> other_server_;

@@ -21,24 +21,24 @@ void Segment::update(const KernelLink& nic, dhcp::Policy policy) {
   if (is_replugged) {
     replug();
   } else if (has_new_slices) {
-    survey();
+    inspect();
   }
 }
 
 void Segment::replug() {
   plugged_at_ = context_.now;
   arp_.forget_all();
-  survey();
+  inspect();
   if (link_.nic.carrier) arp_.tick();
 }
 
-/// Before a stranger gets an offer, a survey finds which addresses are in use, and whether another
-/// server answers.
-void Segment::survey() {
-  survey_end_ = next_sweep_ = {};
+/// Before a stranger gets an offer, an inspection finds which addresses are in use, and whether
+/// another server answers.
+void Segment::inspect() {
+  inspection_end_ = next_sweep_ = {};
   unswept_.clear();
-  // A frame can arrive before the news of the carrier does, so a dark link stays in its survey.
-  dhcp_.begin_survey();
+  // A frame can arrive before the news of the carrier does, so a dark link stays in its inspection.
+  dhcp_.begin_inspection();
   if (!link_.nic.carrier) return;
   constexpr int passes = 2;
   for (int pass = 0; pass < passes && !context_.state.swept.contains(link_.name); ++pass) {
@@ -62,15 +62,15 @@ void Segment::continue_sweep() {
   }
   if (!unswept_.empty()) return context_.set(next_sweep_, between_batches);
   unswept_.shrink_to_fit();
-  context_.set(survey_end_, time_for_answers);
+  context_.set(inspection_end_, time_for_answers);
 }
 
 void Segment::run_deadlines() {
   arp_.run_deadlines();
   if (context_.is_due(next_sweep_)) continue_sweep();
-  if (!context_.is_due(survey_end_)) return;
+  if (!context_.is_due(inspection_end_)) return;
   if (context_.state.swept.insert(link_.name).second) context_.save();
-  dhcp_.end_survey();
+  dhcp_.end_inspection();
 }
 
 void Segment::tick() {

@@ -26,7 +26,7 @@ class Segment {
 
  private:
   void replug();
-  void survey();
+  void inspect();
   void continue_sweep();
 
   Context& context_;
@@ -34,10 +34,10 @@ class Segment {
   ArpMonitor arp_{context_, link_};
   DhcpServer dhcp_{context_, link_, arp_};
   Time plugged_at_;
-  /// The addresses that the survey has yet to ask for, the next one last.
+  /// The addresses that the inspection has yet to ask for, the next one last.
   std::vector<Ipv4> unswept_;
   Deadline next_sweep_;
-  Deadline survey_end_;
+  Deadline inspection_end_;
 };
 
 using Segments = std::map<std::string, Segment>;

@@ -17,8 +17,7 @@ std::optional<Mac> only_bmc_with(const Devices& devices, const std::string& seri
   return found;
 }
 
-/// Makes one unit for each link. A new link takes over a unit that has lost its own, if there is
-/// one.
+/// Makes one unit for each link. A new link takes over any unit that has lost its own.
 Units fit_to_links(Units units, const std::vector<std::string>& links) {
   for (const std::string& link : links) {
     if (std::ranges::any_of(units, [&](const Unit& u) { return u.link == link; })) continue;
@@ -184,8 +183,7 @@ class Numbering {
     // has only just been admitted.
     if (serial.empty() && (bmc.reading.is_awaited || bmc.login.state == LoginState::stranger))
       return;
-    // Being the last one left is no sign of being ours. Where serials can be read, it must have
-    // one.
+    // The last BMC left may not be ours, so it must show a serial if serials can be read.
     if (serial.empty() && std::ranges::any_of(devices_, [](const auto& entry) {
           return entry.second.role == Role::bmc && looks_like_serial(entry.second.identity.serial);
         })) {

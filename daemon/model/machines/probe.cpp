@@ -14,9 +14,9 @@ constexpr auto metrics_interval = 60s;
 
 }  // namespace
 
-Probe::Probe(Context& context, ProbeJob job, ProbeConditions conditions)
+Probe::Probe(Context& context, ProbeRef probe, ProbeConditions conditions)
     : context_(context),
-      job_(std::move(job)),
+      ref_(std::move(probe)),
       conditions_(std::move(conditions)),
       last_change_(context.now),
       login_failed_at_(context.now) {
@@ -24,14 +24,14 @@ Probe::Probe(Context& context, ProbeJob job, ProbeConditions conditions)
 }
 
 void Probe::follow(ProbeConditions conditions, const std::string& link) {
-  if (conditions == conditions_ && link == job_.link) return;
+  if (conditions == conditions_ && link == ref_.link) return;
   // A BMC with a new certificate may also have new firmware.
   const bool has_new_certificate =
       conditions.certificate != conditions_.certificate && !conditions_.certificate.empty();
   if (has_new_certificate || conditions.login != conditions_.login)
     wants_inventory_ = was_asked_meanwhile_ = true;
   conditions_ = std::move(conditions);
-  job_.link = link;
+  ref_.link = link;
   wake();
 }
 
@@ -48,7 +48,7 @@ void Probe::wake() {
 }
 
 void Probe::stop() {
-  context_.emit(effect::LeaveBmc{job_});
+  context_.emit(effect::LeaveBmc{ref_});
   if (!power_request_) return;
   if (power_request_->is_sent)
     return on(input::PowerSent{power_request_->action.request, "it has stopped answering"});
@@ -72,15 +72,15 @@ void Probe::begin_check() {
   const bool is_unproven = known.role == Role::gateway && known.identity.cable.empty() &&
                            known.identity.serial.empty() &&
                            context_.now - read_at_ > metrics_interval;
-  if (!known.role || is_unproven) return context_.emit(effect::Identify{job_});
+  if (!known.role || is_unproven) return context_.emit(effect::Identify{ref_});
   check_by_role();
 }
 
 void Probe::check_by_role() {
   if (!device().role) return end_check();
-  if (device().role == Role::bmc) return context_.emit(effect::CheckBmc{job_});
+  if (device().role == Role::bmc) return context_.emit(effect::CheckBmc{ref_});
   const bool read_metrics = wants_metrics() && context_.now - read_at_ > metrics_interval;
-  context_.emit(effect::CheckGateway{job_, read_metrics});
+  context_.emit(effect::CheckGateway{ref_, read_metrics});
 }
 
 void Probe::end_check() {
@@ -121,8 +121,8 @@ void Probe::take_role(std::optional<Role> role) {
   known.trust.admitted = false;
   known.presence.state = PartState::booting;
   context_.log({Level::info, "identified",
-                fmt::format("{} at {} is a {}", job_.mac, job_.address, noun_for(role)), job_.link,
-                job_.mac, job_.address});
+                fmt::format("{} at {} is a {}", ref_.mac, ref_.address, noun_for(role)), ref_.link,
+                ref_.mac, ref_.address});
   context_.set(context_.assessment, {});
   wake();
   end_check();

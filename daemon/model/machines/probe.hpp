@@ -26,9 +26,9 @@ struct ProbeConditions {
 /// a stalled BMC delays nothing else.
 class Probe {
  public:
-  Probe(Context& context, ProbeJob job, ProbeConditions conditions);
+  Probe(Context& context, ProbeRef probe, ProbeConditions conditions);
 
-  const ProbeJob& job() const { return job_; }
+  const ProbeRef& ref() const { return ref_; }
   void follow(ProbeConditions conditions, const std::string& link);
   void read_again();
   void request_power(const input::Command& command, const api::SetPower& power);
@@ -61,7 +61,7 @@ class Probe {
     bool is_sent = false;
   };
 
-  Device& device() const { return context_.state.devices.at(job_.mac); }
+  Device& device() const { return context_.state.devices.at(ref_.mac); }
 
   // In probe.cpp.
   void wake();
@@ -97,7 +97,7 @@ class Probe {
   std::string describe_power_request() const;
 
   Context& context_;
-  ProbeJob job_;
+  ProbeRef ref_;
   ProbeConditions conditions_;
 
   Deadline next_check_;

@@ -24,7 +24,7 @@ void Probe::on(const input::BmcChecked& found) {
   note_service(found.answers);
   if (!found.answers) return end_check();
   if (is_foreign(found.foreign_maker)) {
-    context_.emit(effect::LeaveBmc{job_});
+    context_.emit(effect::LeaveBmc{ref_});
     return take_role(std::nullopt);
   }
   note_certificate(found.certificate);
@@ -33,7 +33,7 @@ void Probe::on(const input::BmcChecked& found) {
 }
 
 void Probe::end_bmc_check() {
-  context_.emit(effect::LeaveBmc{job_});
+  context_.emit(effect::LeaveBmc{ref_});
   // A second kind of login is about to be tried, and until then the BMC's serial is not known.
   const bool awaits_login =
       context_.now < next_login_at_ && device().login.state == LoginState::untried;
@@ -60,8 +60,8 @@ void Probe::note_certificate(const std::string& presented) {
   if (!trust.certificate.see(presented)) return;
   context_.log({Level::info, "repinned",
                 fmt::format("the certificate of the BMC {} is pinned anew, after maintenance: {}",
-                            job_.mac, presented),
-                job_.link, job_.mac, job_.address});
+                            ref_.mac, presented),
+                ref_.link, ref_.mac, ref_.address});
 }
 
 bool Probe::wants_visit() const {
@@ -69,7 +69,9 @@ bool Probe::wants_visit() const {
   if (context_.now < next_login_at_) return false;
   const Duration age = context_.now - read_at_;
   const bool wants_power = conditions_.wants_power || device().reading.power == Power::off;
-  return (wants_inventory_ && age >= reread_delay(fruitless_reads_)) ||
+  // Only a visit that succeeds ends the warning about one that failed.
+  const bool wants_retry = wants_inventory_ || !device().reading.trouble.empty();
+  return (wants_retry && age >= reread_delay(fruitless_reads_)) ||
          (wants_power && age >= power_interval) ||
          (context_.now < power_changing_until_ && age >= 1s);
 }
@@ -133,7 +135,7 @@ void Probe::note_save(const input::StateSaved& saved) {
 void Probe::send_password() {
   const auto power = power_request_ ? std::optional(power_request_->action) : std::nullopt;
   context_.emit(
-      effect::VisitBmc{job_, visit_->login, visit_->use_session, power, wants_inventory_});
+      effect::VisitBmc{ref_, visit_->login, visit_->use_session, power, wants_inventory_});
 }
 
 void Probe::on(const input::LoggedIn&) {

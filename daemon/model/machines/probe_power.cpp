@@ -46,14 +46,14 @@ void Probe::on(const input::ReadyToSwitch& ready) {
   try {
     if (!request.deadline.is_set() || request.deadline.at <= context_.now) throw too_slow();
     if (ready.caller_has_left) throw Error("its caller has gone");
-    if (bmc_to_switch(context_.state, request.target) != job_.mac)
+    if (bmc_to_switch(context_.state, request.target) != ref_.mac)
       throw Error("the machines have been renumbered since you asked", "see `gcctl status`");
   } catch (const Error& error) {
     return fail_power_request(error);
   }
   // A BMC that refuses one API is asked by the other, so a request may pass here twice.
   if (!std::exchange(request.is_sent, true)) {
-    context_.log_change({.name = "power", .message = describe_power_request(), .mac = job_.mac},
+    context_.log_change({.name = "power", .message = describe_power_request(), .mac = ref_.mac},
                         request.user);
   }
   context_.emit(effect::SwitchPower{ready.request});
@@ -79,7 +79,7 @@ void Probe::fail_power_request(const Error& error) {
 std::string Probe::describe_power_request() const {
   const PowerAction& action = power_request_->action;
   const char* off = action.hard ? "off at once" : "off";
-  return fmt::format("the BMC {} is told to power {}", job_.mac, action.on ? "on" : off);
+  return fmt::format("the BMC {} is told to power {}", ref_.mac, action.on ? "on" : off);
 }
 
 Error Probe::why_not_switched() const {

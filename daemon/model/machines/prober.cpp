@@ -10,7 +10,7 @@ void Prober::follow(const std::vector<Pin>& pins, const std::string& link) {
     Probe& probe = entry->second;
     const Device* device = find_value(devices, entry->first);
     const bool stays =
-        device != nullptr && !device->is_down() && device->presence.address == probe.job().address;
+        device != nullptr && !device->is_down() && device->presence.address == probe.ref().address;
     if (!stays) probe.stop();
     entry = stays ? std::next(entry) : probes_.erase(entry);
   }
@@ -19,7 +19,7 @@ void Prober::follow(const std::vector<Pin>& pins, const std::string& link) {
     if (Probe* probe = find_value(probes_, mac)) {
       probe->follow(conditions_for(mac, device, pins), link);
     } else if (probes_.size() < max_probes || device.trust.admitted) {
-      probes_.try_emplace(mac, context_, ProbeJob{++last_id_, mac, device.presence.address, link},
+      probes_.try_emplace(mac, context_, ProbeRef{++last_id_, mac, device.presence.address, link},
                           conditions_for(mac, device, pins));
     }
   }
@@ -57,9 +57,9 @@ void Prober::request_power(const input::Command& command, const api::SetPower& p
 }
 
 void Prober::receive(const input::ProbeResult& result) {
-  Probe* probe = find_value(probes_, result.job.mac);
-  if (probe == nullptr || probe->job().id != result.job.id)
-    return context_.emit(effect::LeaveBmc{result.job});
+  Probe* probe = find_value(probes_, result.probe.mac);
+  if (probe == nullptr || probe->ref().id != result.probe.id)
+    return context_.emit(effect::LeaveBmc{result.probe});
   probe->receive(result.finding);
 }
 
