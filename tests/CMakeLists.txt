@@ -1,12 +1,16 @@
 find_package(Catch2 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+folder_library(simulation simulation adapters)
+add_executable(simulate simulation/main.cpp)
+target_link_libraries(simulate PRIVATE simulation)
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp scenarios/*.cpp)
 add_executable(unit-tests ${sources})
-target_link_libraries(unit-tests PRIVATE front_ends setup Catch2::Catch2)
+target_link_libraries(unit-tests PRIVATE front_ends setup simulation Catch2::Catch2)
 target_compile_definitions(unit-tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests takes longer than it saves.
 target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
-set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set_target_properties(simulate unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

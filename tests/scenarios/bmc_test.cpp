@@ -1,0 +1,198 @@
+#include "tests/scenarios/scenario.hpp"
+
+namespace gcipu::simulation {
+namespace {
+
+const Device& bmc_device(World& world) {
+  return world.daemon.model().state().devices.at(world.pod.machine(1).bmc.mac);
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Cabled<1>, "a wrong password is tried twice, however often the daemon dies") {
+  WebService& web = pod.machine(1).web;
+  web.password = "another";
+  boot();
+  for (int crash = 0; crash < 3; ++crash) {
+    wait_for_warning("password-refused");
+    timeline.pass(1min);
+    restart();
+  }
+  CHECK(web.failed_logins == 2);
+
+  wait_for_warning("password-refused");
+  run(api::Discover{});
+  timeline.pass(1min);
+  CHECK(web.failed_logins == 3);
+  daemon.credentials.units[1].bmc = Login{"root", "another"};
+  reload();
+  CHECK(until([&] { return unit(1).serial == web.serial; }));
+  CHECK(web.failed_logins == 3);
+  CHECK(!has(daemon.disk.state, "another"));
+}
+
+TEST_CASE_METHOD(Cabled<1>, "a crash in the midst of a login wins no further try") {
+  WebService& web = pod.machine(1).web;
+  web.password = "another";
+  boot();
+  for (const int seen : {1, 2}) {
+    REQUIRE(until([&] { return web.passwords_seen == seen; }));
+    restart();
+  }
+  timeline.pass(15min);
+  CHECK(web.passwords_seen == 2);
+}
+
+TEST_CASE_METHOD(Cabled<1>, "logins that get no answer count, and are tried again much later") {
+  WebService& web = pod.machine(1).web;
+  web.drops_logins = true;
+  boot();
+  timeline.pass(15min);
+  CHECK(web.passwords_seen == 2);
+  CHECK(bmc_device(*this).login.state == LoginState::unanswered);
+  CHECK(warning("password-refused") == nullptr);
+  web.drops_logins = false;
+  CHECK(until([&] { return unit(1).serial == web.serial; }, 10min));
+}
+
+TEST_CASE_METHOD(Cabled<1>, "a BMC that refuses every login for its first seconds is read") {
+  WebService& web = pod.machine(1).web;
+  web.password = "not yet loaded";
+  boot();
+  REQUIRE(until([&] { return web.failed_logins == 1; }));
+  timeline.pass(4s);
+  web.password = bmc_password;
+  CHECK(until([&] { return unit(1).serial == web.serial; }));
+}
+
+TEST_CASE_METHOD(Ready<1>, "one refused login heals by itself") {
+  WebService& web = pod.machine(1).web;
+  web.password = "briefly another";
+  web.firmware = "2.9.0";
+  run(api::Discover{});
+  REQUIRE(until([&] { return web.failed_logins == 1; }));
+  web.password = bmc_password;
+  CHECK(until([&] { return bmc_device(*this).identity.firmware == "2.9.0"; }));
+  CHECK(becomes_right());
+}
+
+TEST_CASE_METHOD(Ready<1>,
+                 "the warning about a failed read ends, even if the read is needless by then") {
+  Machine& machine = pod.machine(1);
+  machine.web.drops_logins = true;
+  machine.power_off();
+  wait_for_warning("bmc-unreadable");
+  machine.power_on();
+  REQUIRE(until([&] { return is_right(); }));
+  machine.web.drops_logins = false;
+  CHECK(becomes_right());
+}
+
+TEST_CASE_METHOD(Ready<1>, "a BMC whose service stops is booting, and is read afresh afterwards") {
+  WebService& web = pod.machine(1).web;
+  web.mode = WebService::Mode::stopped;
+  REQUIRE(until([&] { return unit(1).bmc->state == PartState::booting; }));
+  web.firmware = "2.9.0";
+  web.mode = WebService::Mode::answers;
+  CHECK(becomes_right());
+  CHECK(bmc_device(*this).identity.firmware == "2.9.0");
+}
+
+TEST_CASE_METHOD(Ready<1>, "a BMC that takes connections and never answers is not up") {
+  pod.machine(1).web.mode = WebService::Mode::stalls;
+  CHECK(has(wait_for_warning("bmc-unreadable").message, "did not answer in time"));
+  CHECK(states() == "degraded");
+}
+
+TEST_CASE_METHOD(Cabled<2>, "a BMC in the midst of its first read gets no warning") {
+  const bool password_comes_late = GENERATE(false, true);
+  const Credentials credentials = daemon.credentials;
+  WebService& slow = pod.machine(1).web;
+  slow.delay = 15s;
+  if (password_comes_late) daemon.credentials = {};
+  daemon.start();
+  pod.machine(1).plug_in();
+  if (password_comes_late) {
+    timeline.pass(20s);
+    daemon.credentials = credentials;
+    reload();
+  }
+  REQUIRE(until([&] { return slow.passwords_seen == 1; }));
+  pod.machine(2).plug_in();
+  REQUIRE(until([&] { return unit(2).state == UnitState::ready; }, 10s));
+  CHECK(!until([&] { return !codes().empty(); }, 15s));
+  CHECK(becomes_right());
+}
+
+TEST_CASE_METHOD(Cabled<2>, "a missing serial is waited out") {
+  for (const int position : {1, 2}) pod.machine(position).web.serial = "";
+  boot();
+  REQUIRE(until([&] { return codes() == "no-serial unassigned no-serial unassigned"; }));
+  CHECK(status().unassigned.size() == 2);
+  for (const int position : {1, 2}) pod.machine(position).web.serial = pod.machine(position).serial;
+  CHECK(becomes_right(3min));
+}
+
+TEST_CASE_METHOD(Cabled<2>, "BMCs with one serial are flagged, and never merged") {
+  pod.machine(2).web.serial = pod.machine(1).serial;
+  boot();
+  wait_for_warning("duplicate-serial");
+  timeline.pass(1min);
+  CHECK(status().unassigned.size() == 2);
+}
+
+TEST_CASE_METHOD(Cabled<2>, "another Redfish device never becomes the last BMC") {
+  const std::string maker = GENERATE("Raritan", "");
+  boot();
+  pod.machine(2).bmc.stop();
+  timeline.pass(30s);
+  Machine& other = pod.add_machine(2);
+  other.web.foreign_maker = maker;
+  other.web.serial = "1JK0400123";
+  other.bmc.start();
+  timeline.pass(1min);
+  CHECK_THROWS_AS(run(api::SetPower{"2", false}), Error);
+  CHECK((other.web.passwords_seen > 0) == maker.empty());
+  CHECK(other.web.power_requests == 0);
+  pod.machine(2).bmc.start();
+  CHECK(until([&] { return is_right(); }));
+}
+
+TEST_CASE_METHOD(Ready<2>, "a BMC with a new MAC keeps its unit, its port and its address") {
+  const api::Status before = status();
+  Port& bmc = pod.machine(1).bmc;
+  bmc.mac = test::mac(0x77);
+  bmc.promised.reset();
+  bmc.start();
+  CHECK(has(wait_for_warning("machines-moving").message, bmc.mac.str()));
+  REQUIRE(becomes_right(5min));
+  CHECK(bmc.address == before.units[0].bmc->address);
+  CHECK(status().forwarding == before.forwarding);
+}
+
+TEST_CASE_METHOD(Ready<1>, "no unit is ready, forwarded or switched on a contested address") {
+  Port& intruder = pod.add_machine(1).gateway;
+  intruder.take(*pod.machine(1).bmc.address);
+  const std::string message = wait_for_warning("address-conflict").message;
+  CHECK((has(message, intruder.mac.str()) && has(message, pod.machine(1).bmc.mac.str())));
+  CHECK(states() == "degraded");
+  CHECK(!daemon.model().report().forwarding.routes.contains(7800));
+  CHECK(has(error_of([&] { run(api::SetPower{"1", false}); }), "another device"));
+  intruder.stop();
+  CHECK(becomes_right());
+  CHECK(daemon.model().report().forwarding.routes.contains(7800));
+}
+
+TEST_CASE_METHOD(Ready<1>, "no unit is ready on a MAC that two BMCs use") {
+  WebService& web = pod.machine(1).web;
+  const WebService own = web;
+  web.certificate = "the twin's";
+  run(api::Discover{});
+  wait_for_warning("certificate-changed");
+  CHECK(web.passwords_seen == own.passwords_seen);
+  web = own;
+  wait_for_warning("duplicate-mac");
+  CHECK(states() == "degraded");
+}
+
+}  // namespace gcipu::simulation

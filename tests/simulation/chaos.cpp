@@ -1,0 +1,119 @@
+#include "tests/simulation/chaos.hpp"
+
+namespace gcipu::simulation {
+
+void Chaos::run(uint64_t steps) {
+  world.boot();
+  for (uint32_t left = world.timeline.below(4); left > 0; --left) suffer_fault();
+  wait_until_whole();
+  // The last good copy of the state is one write behind, and must know the whole pod too.
+  world.timeline.pass(10s);
+  world.run(api::SetForwarding{true});
+  has_been_whole_ = true;
+  while (world.daemon.steps < steps) {
+    suffer_fault();
+    wait_until_whole();
+  }
+}
+
+void Chaos::suffer_fault() {
+  ++faults;
+  // Half of the waits are short, since that is where the races are.
+  const auto wait = [&timeline = world.timeline] {
+    timeline.pass(timeline.up_to(timeline.below(2) == 0 ? 30ms : 10s));
+  };
+  wait();
+  const Repair repair = begin_fault();
+  wait();
+  interrupt();
+  wait();
+  note("the fault ends");
+  repair();
+}
+
+Chaos::Repair Chaos::begin_fault() {
+  Pod& pod = world.pod;
+  Disk& disk = world.daemon.disk;
+  const int position = 1 + static_cast<int>(world.timeline.below(world.status().units.size()));
+  const std::string cable = pod.machine(position).rdma_link;
+  const std::string link = world.timeline.below(2) == 0 ? management_link : cable;
+  const auto change_the_state = [&] {
+    world.daemon.send(api::AssignUnit{.unit = position, .link = cable});
+    if (world.timeline.below(2) == 0) world.daemon.send(api::UnassignUnit{position});
+  };
+  switch (world.timeline.below(has_been_whole_ ? 9 : 8)) {
+    case 0:
+      note(fmt::format("the chain's cable into machine {} is pulled", position));
+      pod.set_chain_cable(position, false);
+      return [&pod, position] { pod.set_chain_cable(position, true); };
+    case 1:
+      note(fmt::format("the cable in {} is pulled", cable));
+      pod.set_rdma_cable(position, "");
+      return [&pod, position, cable] { pod.set_rdma_cable(position, cable); };
+    case 2:
+      note(link + " is deleted");
+      pod.delete_link(link);
+      return [&pod, link] { pod.add_link(link); };
+    case 3: {
+      note(link + " loses its address");
+      const KernelLink nic = *pod.kernel().find(link);
+      for (const Prefix& address : nic.addresses)
+        pod.change_link({LinkChange::Kind::remove_address, link, nic.index, address});
+      return [] {};
+    }
+    case 4:
+      note("packets are lost");
+      pod.percent_lost = 40;
+      return [&pod] { pod.percent_lost = 0; };
+    case 5:
+      note("the disk is slow");
+      disk.write_time = 2s;
+      change_the_state();
+      return [&disk] { disk.write_time = Disk().write_time; };
+    case 6:
+      note("the disk is full");
+      disk.failure = "No space left on device";
+      change_the_state();
+      return [&disk] { disk.failure.clear(); };
+    case 7:
+      note("nothing is wrong");
+      return [] {};
+    default:
+      note("the state file is cut short");
+      world.daemon.kill();
+      disk.state.resize(1 + world.timeline.below(disk.state.size() - 3));
+      world.daemon.start();
+      return [] {};
+  }
+}
+
+void Chaos::interrupt() {
+  const uint32_t choice = world.timeline.below(4);
+  if (choice == 0) {
+    note("the settings are reloaded");
+    world.daemon.send(input::Reload{world.daemon.configuration()});
+  } else if (choice == 1) {
+    const int position = 1 + static_cast<int>(world.timeline.below(world.status().units.size()));
+    note(fmt::format("machine {} reboots", position));
+    world.pod.machine(position).unplug();
+    world.pod.machine(position).plug_in();
+  } else {
+    note(choice == 2 ? "the daemon is killed" : "the daemon is restarted");
+    choice == 2 ? world.daemon.kill() : world.daemon.stop();
+    world.timeline.pass(world.timeline.up_to(3s));
+    world.daemon.start();
+  }
+}
+
+void Chaos::wait_until_whole() {
+  // A BMC whose first two logins were both cut short is left alone for 20 minutes.
+  if (world.until([this] { return promises_.is_whole(); }, has_been_whole_ ? 2min : 25min)) return;
+  throw BrokenPromise(fmt::format("the pod did not recover: its units are {}, with the warnings {}",
+                                  world.states(), world.codes()));
+}
+
+void Chaos::note(const std::string& what) {
+  world.daemon.log.push_back({.name = "CHAOS", .message = what});
+}
+
+}  // namespace gcipu::simulation

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "tests/simulation/promises.hpp"
+
+namespace gcipu::simulation {
+
+/// Puts one pod through faults, from bare cables on. The seed decides its size and all that
+/// happens.
+class Chaos {
+ public:
+  explicit Chaos(uint32_t seed) : world(1 + static_cast<int>(seed % 6), seed) {}
+
+  /// Goes on until the daemon has taken this many steps. Throws BrokenPromise.
+  void run(uint64_t steps);
+
+  /// The faults are in its daemon's log, among the daemon's own events.
+  World world;
+  uint64_t faults = 0;
+
+ private:
+  using Repair = std::function<void()>;
+
+  void suffer_fault();
+  Repair begin_fault();
+  void interrupt();
+  void wait_until_whole();
+  void note(const std::string& what);
+
+  Promises promises_{world};
+  bool has_been_whole_ = false;
+};
+
+}  // namespace gcipu::simulation

@@ -1,0 +1,125 @@
+#include "tests/simulation/daemon.hpp"
+
+#include "daemon/store/state_file.hpp"
+
+namespace gcipu::simulation {
+
+Daemon::Daemon(Timeline& timeline, Pod& pod)
+    : settings{.mgmt = management_link, .allow_port_forwarding = true},
+      credentials{.shared = {.bmc = Login{default_bmc_user, bmc_password}}},
+      timeline_(timeline),
+      pod_(pod),
+      timers_(timeline),
+      alarm_(timeline) {
+  for (int position = 1; position <= pod.count(); ++position)
+    settings.rnic.push_back(pod.machine(position).rdma_link);
+  pod.on_kernel_change = [this] { read_kernel_soon(); };
+  pod.on_frame = [this](const std::string& link, const Frame& frame) {
+    if (serves(link)) submit(input::FrameReceived{link, frame.protocol, frame.from, frame.payload});
+  };
+}
+
+void Daemon::start() {
+  State state{.salt = "salt"};
+  std::string damage;
+  try {
+    if (!disk.state.empty()) state = parse_state("state.json", disk.state, timeline_.now());
+  } catch (const Error& error) {
+    damage = error.what();
+    disk.state = disk.backup;
+    state = parse_state("state.json.bak", disk.backup, timeline_.now());
+    state.swept.clear();
+  }
+  model_ = std::make_unique<Model>(direct_attach(), Paths{"settings.json", "credentials.json"},
+                                   std::move(state), timeline_.below(1 << 30));
+  probes_ =
+      std::make_unique<Probes>(timeline_, pod_, [this](Input found) { submit(std::move(found)); });
+  submit(input::Start{configuration(), damage});
+}
+
+void Daemon::stop() {
+  const std::string text = format_state(model_->state());
+  if (disk.failure.empty() && text != disk.state) disk.backup = std::exchange(disk.state, text);
+  kill();
+}
+
+void Daemon::kill() {
+  timers_.cancel();
+  alarm_.cancel();
+  model_.reset();
+  probes_.reset();
+  served_.clear();
+  alarm_at_ = {};
+  is_writing_ = is_reading_kernel_ = false;
+}
+
+input::Configuration Daemon::configuration() const {
+  return {.settings = settings, .credentials = credentials, .host = {pod_.kernel()}};
+}
+
+RequestId Daemon::send(input::Command::Action action) {
+  submit(input::Command{++last_request_, "admin", timeline_.now(), std::move(action)});
+  return last_request_;
+}
+
+void Daemon::submit(Input input) {
+  inputs_.push_back(std::move(input));
+  if (inputs_.size() > 1) return;
+  for (; !inputs_.empty(); inputs_.pop_front()) {
+    const Effects effects = model_->handle(inputs_.front(), timeline_.moment());
+    ++steps;
+    on_step(effects);
+    for (const Effect& effect : effects)
+      std::visit([this](const auto& work) { this->carry_out(work); }, effect);
+  }
+  if (std::exchange(alarm_at_, model_->wake_at()) == model_->wake_at()) return;
+  alarm_.cancel();
+  alarm_.after(alarm_at_ - timeline_.now(), [this] { submit(input::TimePassed{}); });
+}
+
+void Daemon::carry_out(const LinkChange& change) {
+  submit(input::LinkChanged{change, pod_.change_link(change)});
+}
+
+void Daemon::read_kernel_soon() {
+  if (!model_ || std::exchange(is_reading_kernel_, true)) return;
+  timers_.after(10ms, [this] {
+    is_reading_kernel_ = false;
+    submit(input::KernelRead{pod_.kernel()});
+  });
+}
+
+void Daemon::carry_out(const effect::SaveState& save) {
+  revision_ = save.revision;
+  if (!std::exchange(is_writing_, true)) timers_.after(0s, [this] { write_state(); });
+}
+
+void Daemon::write_state() {
+  const std::string text = format_state(model_->state());
+  const bool is_new = text != disk.state;
+  timers_.after(is_new ? disk.write_time : 0s, [this, text, is_new, revision = revision_] {
+    const std::string failure = is_new ? disk.failure : "";
+    if (is_new && failure.empty()) disk.backup = std::exchange(disk.state, text);
+    is_writing_ = !failure.empty() || revision != revision_;
+    if (is_writing_) timers_.after(failure.empty() ? 0s : 2s, [this] { write_state(); });
+    submit(input::StateSaved{revision, failure});
+  });
+}
+
+void Daemon::carry_out(const effect::Answer& answer) {
+  if (!answers.emplace(answer.request, answer.outcome).second)
+    throw std::logic_error("a command was answered twice");
+}
+
+void Daemon::carry_out(const effect::SendFrame& frame) {
+  if (serves(frame.link))
+    pod_.send_from_host(frame.link, {frame.protocol, {}, frame.to, frame.payload});
+}
+
+/// A socket belongs to a link's index, so it is dead once that link has been made anew.
+bool Daemon::serves(const std::string& link) const {
+  const auto* nic = find_value(served_, link);
+  return nic != nullptr && pod_.kernel().find(nic->index) != nullptr;
+}
+
+}  // namespace gcipu::simulation

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "daemon/model/model.hpp"
+#include "tests/simulation/probes.hpp"
+
+namespace gcipu::simulation {
+
+/// What outlives the daemon's process, in the real file format.
+struct Disk {
+  std::string state;
+  std::string backup;
+  /// While this is set, every write fails with it.
+  std::string failure;
+  Duration write_time = 5ms;
+};
+
+/// The real Model, with simulated adapters in place of the Driver's.
+class Daemon {
+ public:
+  using Answer = std::variant<std::string, Error>;
+
+  Daemon(Timeline& timeline, Pod& pod);
+
+  /// These stand for the files, and take effect at a start or a reload.
+  Settings settings;
+  Credentials credentials;
+  Disk disk;
+  std::vector<Event> log;
+  /// A step is one input to the Model. This is called with its effects, before they are carried
+  /// out.
+  std::function<void(const Effects&)> on_step = [](const Effects&) {};
+  uint64_t steps = 0;
+
+  void start();
+  /// Saves the state first, as after SIGTERM.
+  void stop();
+  void kill();
+
+  /// Submits a command. Its answer appears in `answers`, unless the daemon dies first.
+  RequestId send(input::Command::Action action);
+  std::map<RequestId, Answer> answers;
+  input::Configuration configuration() const;
+
+  const Model& model() const { return *model_; }
+
+ private:
+  void submit(Input input);
+  void write_state();
+  void read_kernel_soon();
+
+  void carry_out(const Event& event) { log.push_back(event); }
+  void carry_out(const LinkChange& change);
+  void carry_out(const effect::Assessed& /*assessed*/) {}
+  void carry_out(const effect::SaveState& save);
+  void carry_out(const effect::Answer& answer);
+  void carry_out(const effect::ReadKernel& /*read*/) { read_kernel_soon(); }
+  void carry_out(const effect::ServeLinks& serve) { served_ = serve.links; }
+  void carry_out(const effect::SendFrame& frame);
+  void carry_out(const auto& probe) { probes_->start(probe); }
+  bool serves(const std::string& link) const;
+
+  Timeline& timeline_;
+  Pod& pod_;
+  Timers timers_;
+  Timers alarm_;
+  std::unique_ptr<Model> model_;
+  std::unique_ptr<Probes> probes_;
+  std::map<std::string, effect::ServeLinks::Nic> served_;
+  std::deque<Input> inputs_;
+  Time alarm_at_;
+  RequestId last_request_ = 0;
+  uint64_t revision_ = 0;
+  bool is_writing_ = false;
+  bool is_reading_kernel_ = false;
+};
+
+}  // namespace gcipu::simulation

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "tests/simulation/port.hpp"
+
+namespace gcipu::simulation {
+
+inline constexpr const char* bmc_password = "the BMCs' password";
+
+/// How a BMC's web service behaves, and what has been done to it.
+struct WebService {
+  enum class Mode { answers, stopped, stalls };
+
+  Mode mode = Mode::answers;
+  std::string serial;
+  std::string certificate;
+  std::string firmware = "2.8.0";
+  std::string foreign_maker;
+  std::string password = bmc_password;
+  bool drops_logins = false;
+  /// Each step of a visit takes this long.
+  Duration delay = 40ms;
+
+  int passwords_seen = 0;
+  int failed_logins = 0;
+  int power_requests = 0;
+};
+
+/// An IPU-Machine. Its BMC runs on mains power, and switches the gateway and the RNIC.
+class Machine {
+ public:
+  Machine(Timeline& timeline, uint8_t id) : timeline_(timeline), boot_(timeline) {
+    web.serial = serial = fmt::format("8204721-{:04}", id);
+    web.certificate = "certificate of " + serial;
+    rnic.also_answers_for = &gateway;
+    for (Port* port : ports()) port->mac.bytes[5] = id;
+  }
+
+  void plug_in() {
+    bmc.start();
+    power_on();
+  }
+
+  void unplug() {
+    bmc.stop();
+    power_off();
+  }
+
+  void power_on() {
+    if (std::exchange(is_on, true)) return;
+    for (Port* port : {&gateway, &rnic})
+      boot_.after(timeline_.up_to(3s), [port] { port->start(); });
+    on_power_change();
+  }
+
+  void power_off() {
+    is_on = false;
+    boot_.cancel();
+    gateway.stop();
+    rnic.stop();
+    on_power_change();
+  }
+
+  std::array<Port*, 3> ports() { return {&bmc, &gateway, &rnic}; }
+
+ private:
+  /// The order of the MACs must say nothing about which parts belong together.
+  Port new_port(uint8_t kind) {
+    return {timeline_, {{2, 0, 0, static_cast<uint8_t>(timeline_.below(256)), kind, 0}}};
+  }
+
+  Timeline& timeline_;
+  Timers boot_;
+
+ public:
+  Port bmc = new_port(1);
+  Port gateway = new_port(2);
+  Port rnic = new_port(3);
+  WebService web;
+  std::string serial;
+  bool is_on = false;
+  bool metrics_name_serial = true;
+  std::function<void()> on_power_change;
+
+  /// Its place in the daisy chain, counted from the far end, or 0 once it has been taken out.
+  int position = 0;
+  /// The host's link that its RDMA cable is in. It is empty while the cable is out.
+  std::string rdma_link;
+};
+
+}  // namespace gcipu::simulation
