@@ -1,6 +1,7 @@
 #include "common/address.hpp"
 
 #include <arpa/inet.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 
@@ -54,10 +55,7 @@ std::optional<Mac> Mac::parse(std::string_view text) {
   return mac;
 }
 
-std::string Mac::str() const {
-  return fmt::format("{:02x}:{:02x}:{:02x}:{:02x}:{:02x}:{:02x}", bytes[0], bytes[1], bytes[2],
-                     bytes[3], bytes[4], bytes[5]);
-}
+std::string Mac::str() const { return fmt::format("{:02x}", fmt::join(bytes, ":")); }
 
 std::optional<Endpoint> Endpoint::parse(std::string_view text) {
   const size_t colon = text.find(':');

@@ -39,7 +39,7 @@ struct Prefix {
   Prefix network() const { return {first(), length}; }
   uint64_t size() const { return uint64_t{1} << (32 - length); }
   bool contains(Ipv4 other) const { return first() <= other && other <= last(); }
-  /// Inside, and neither the network's nor the broadcast address.
+  /// Whether `other` is inside, and is neither the network's address nor the broadcast address.
   bool contains_host(Ipv4 other) const { return first() < other && other < last(); }
   bool overlaps(const Prefix& other) const {
     return contains(other.first()) || other.contains(first());
@@ -69,21 +69,17 @@ struct Endpoint {
   auto operator<=>(const Endpoint&) const = default;
 };
 
+/// A class that is written and read as text, as the four above are.
 template <typename T>
-struct FormatByStr : fmt::formatter<fmt::string_view> {
-  template <typename Context>
-  auto format(const T& value, Context& context) const {
-    return fmt::formatter<fmt::string_view>::format(value.str(), context);
-  }
+concept Textual = requires(T value) {
+  T::parse(value.str());
 };
 
 }  // namespace gcipu
 
-template <>
-struct fmt::formatter<gcipu::Ipv4> : gcipu::FormatByStr<gcipu::Ipv4> {};
-template <>
-struct fmt::formatter<gcipu::Prefix> : gcipu::FormatByStr<gcipu::Prefix> {};
-template <>
-struct fmt::formatter<gcipu::Mac> : gcipu::FormatByStr<gcipu::Mac> {};
-template <>
-struct fmt::formatter<gcipu::Endpoint> : gcipu::FormatByStr<gcipu::Endpoint> {};
+template <gcipu::Textual T>
+struct fmt::formatter<T, char> : fmt::formatter<fmt::string_view> {
+  auto format(const T& value, format_context& context) const {
+    return formatter<string_view>::format(value.str(), context);
+  }
+};

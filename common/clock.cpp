@@ -2,8 +2,6 @@
 
 #include <fmt/chrono.h>
 
-#include <ctime>
-
 namespace gcipu {
 
 std::string timestamp(std::time_t time) { return fmt::format("{:%FT%T}Z", fmt::gmtime(time)); }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
+#include <vector>
 
 namespace gcipu {
 
@@ -17,11 +19,32 @@ auto* find_where(Range& range, Predicate matches) {
   return found == std::end(range) ? nullptr : &*found;
 }
 
+/// The first element whose `field` equals `value`, or null.
+template <typename Range, typename Field, typename Value>
+auto* find_by(Range& range, Field field, const Value& value) {
+  return find_where(range, [&](const auto& item) { return item.*field == value; });
+}
+
+/// The result of `convert` for each element. It may be a function or a pointer to a member.
+template <typename Range, typename Convert>
+auto transformed(Range&& range, Convert convert) {
+  std::vector<std::decay_t<decltype(std::invoke(convert, *std::begin(range)))>> results;
+  results.reserve(std::size(range));
+  for (auto& item : range) results.push_back(std::invoke(convert, item));
+  return results;
+}
+
 /// The value stored under a key, or null.
 template <typename Map, typename Key>
 auto* find_value(Map& map, const Key& key) {
   auto found = map.find(key);
   return found == map.end() ? nullptr : &found->second;
+}
+
+/// A copy of the value stored under a key, or an empty value.
+template <typename Map>
+auto value_or_empty(const Map& map, const typename Map::key_type& key) {
+  return map.contains(key) ? map.at(key) : typename Map::mapped_type();
 }
 
 template <typename Vector, typename Range>

@@ -2,8 +2,6 @@
 
 #include "common/containers.hpp"
 #include "common/document.hpp"
-#include "common/error.hpp"
-#include "common/files.hpp"
 #include "common/json_scan.hpp"
 #include "common/settings.hpp"
 #include "common/text.hpp"
@@ -27,7 +25,7 @@ std::optional<Login> read_login(const std::optional<Value>& value, std::string d
   if (login.username.size() > max_login_bytes || login.password.size() > max_login_bytes) {
     value->fail(fmt::format("a name or password is limited to {} bytes", max_login_bytes));
   }
-  // A template left unfilled must not spend a BMC's failed logins.
+  // An unfilled template must not use up the failed logins that a BMC allows.
   if (login.password.empty()) return std::nullopt;
   return login;
 }
@@ -51,7 +49,7 @@ std::optional<Login> Credentials::gateway_login(std::optional<int> unit) const {
 }
 
 Credentials parse_credentials(const std::string& file_name, std::string_view bytes) {
-  // As `touch` or `install` makes it, to be filled in later.
+  // The file is empty if `touch` or `install` made it, to be filled in later.
   if (trim(to_plain_utf8(bytes)).empty()) return {};
   const Document document(file_name, bytes, Document::Content::secret);
   const Value root = document.root();
@@ -72,13 +70,8 @@ Credentials parse_credentials(const std::string& file_name, std::string_view byt
 }
 
 Credentials load_credentials(const std::string& path) {
-  std::optional<std::string> bytes;
-  try {
-    bytes = read_file(path, max_typed_file_bytes);
-  } catch (const Error& error) {
-    throw Error(ErrorKind::bad_settings, error.what(),
-                fmt::format("run `chgrp gc-ipu {0} && chmod 0640 {0}`", path));
-  }
+  const auto bytes =
+      read_typed_file(path, fmt::format("run `chgrp gc-ipu {0} && chmod 0640 {0}`", path));
   return bytes ? parse_credentials(path, *bytes) : Credentials{};
 }
 

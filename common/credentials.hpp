@@ -27,7 +27,7 @@ struct MachineLogins {
 struct Credentials {
   MachineLogins shared;
   std::map<int, MachineLogins> units;
-  /// They are for whichever machines have those numbers now, as on a command line.
+  /// If set, `units` names whichever machines have those numbers now, as a command line does.
   bool is_by_number = false;
 
   /// The unit's own login if it has one, else the shared one.

@@ -7,8 +7,10 @@
 
 #include "common/containers.hpp"
 #include "common/error.hpp"
+#include "common/files.hpp"
 #include "common/json.hpp"
 #include "common/json_scan.hpp"
+#include "common/settings.hpp"
 #include "common/text.hpp"
 
 namespace gcipu {
@@ -49,12 +51,6 @@ Json tidy(const Json& value, bool keys_are_names) {
 
 Document::Document(std::string name, std::string_view bytes, Content content)
     : name_(std::move(name)), text_(to_plain_utf8(bytes)), secret_(content == Content::secret) {
-  parse();
-}
-
-Document::~Document() = default;
-
-void Document::parse() {
   const auto refuse = [this](const std::optional<TextFault>& fault) {
     if (!fault) return;
     throw Error(ErrorKind::bad_settings, fmt::format("{}: {}", place(fault->offset), fault->cause),
@@ -64,7 +60,7 @@ void Document::parse() {
   refuse(check_json_limits(text_));
   if (trim(text_).empty()) refuse(TextFault{0, "the file is empty"});
   try {
-    json_ = std::make_unique<Json>(Json::parse(text_));
+    json_ = std::make_shared<Json>(Json::parse(text_));
   } catch (const Json::parse_error& error) {
     const size_t offset = std::min(error.byte - 1, text_.size());
     refuse(TextFault{offset, syntax_cause(error.what(), std::string_view(text_).substr(offset))});
@@ -197,15 +193,18 @@ Mac Value::mac() const {
 }
 
 std::string Value::link_name() const {
-  if (!json_->is_string() || !is_link_name(text())) {
+  std::string name = json_->is_string() ? text() : "";
+  // These are the kernel's rules for the name of an interface.
+  if (name.empty() || name.size() >= IFNAMSIZ || name == "." || name == ".." ||
+      name.find_first_of("/:, ") != std::string::npos || printable(name) != name)
     expected("one link name of up to 15 characters, as `ip link` shows it");
-  }
-  return text();
+  return name;
 }
 
-bool is_link_name(std::string_view name) {
-  return !name.empty() && name.size() < IFNAMSIZ && name != "." && name != ".." &&
-         name.find_first_of("/:, ") == std::string_view::npos && printable(name) == name;
+std::optional<std::string> read_typed_file(const std::string& path, const std::string& fix) try {
+  return read_file(path, max_typed_file_bytes);
+} catch (const Error& error) {
+  throw Error(ErrorKind::bad_settings, error.what(), fix);
 }
 
 }  // namespace gcipu

@@ -21,7 +21,7 @@ class Value {
   Value(const Document& document, const Json& json, std::string path)
       : document_(&document), json_(&json), path_(std::move(path)) {}
 
-  /// Keys match in any case and with stray spaces. A null counts as absent.
+  /// A key matches in any case and with stray spaces. A null counts as absent.
   std::optional<Value> find(std::string_view key) const;
   Value at(std::string_view key) const;
   /// Refuses any other key, naming the nearest of these.
@@ -29,10 +29,10 @@ class Value {
   std::vector<std::pair<std::string, Value>> members() const;
   /// A lone value reads as a list of one.
   std::vector<Value> items() const;
-  /// The items under `key`; none if it is absent.
+  /// The items under `key`, or none if it is absent.
   std::vector<Value> items(std::string_view key) const;
 
-  /// Untrimmed, for passwords.
+  /// Unlike text(), this keeps the spaces at either end, which a password may have.
   std::string exact_text() const;
   std::string text() const;
   int integer(int lowest, int highest) const;
@@ -62,9 +62,6 @@ class Document {
   enum class Content { plain, secret };
 
   Document(std::string name, std::string_view bytes, Content content = Content::plain);
-  Document(const Document&) = delete;
-  Document& operator=(const Document&) = delete;
-  ~Document();
 
   Value root() const;
   /// The content, with its keys as they are matched and without its nulls, for a program to edit.
@@ -74,15 +71,14 @@ class Document {
   friend class Value;
   std::string place(size_t offset) const;
   std::string place_of(const std::string& path) const;
-  void parse();
 
   std::string name_;
   std::string text_;
   bool secret_;
-  std::unique_ptr<Json> json_;
+  std::shared_ptr<const Json> json_;
 };
 
-/// By the kernel's rules for interface names.
-bool is_link_name(std::string_view name);
+/// Reads a file that people edit. If it is there but cannot be read, the Error carries `fix`.
+std::optional<std::string> read_typed_file(const std::string& path, const std::string& fix);
 
 }  // namespace gcipu

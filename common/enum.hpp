@@ -14,8 +14,6 @@ namespace gcipu {
 template <typename E>
 concept NamedEnum = boost::describe::has_describe_enumerators<E>::value;
 
-namespace detail {
-
 template <typename Enumerator>
 inline constexpr auto dashed_name = [] {
   constexpr std::string_view identifier = Enumerator::name;
@@ -24,18 +22,14 @@ inline constexpr auto dashed_name = [] {
   return name;
 }();
 
-template <template <typename...> typename List, typename... Enumerator>
-constexpr auto name_table(List<Enumerator...> /*enumerators*/) {
-  return std::array{std::pair{Enumerator::value, dashed_name<Enumerator>.data()}...};
-}
-
-}  // namespace detail
-
 /// Each enumerator with its name, in the order of declaration.
 template <NamedEnum E>
-inline constexpr auto enumerators = detail::name_table(boost::describe::describe_enumerators<E>());
+inline constexpr auto enumerators =
+    []<template <typename...> typename List, typename... Enumerator>(List<Enumerator...>) {
+      return std::array{std::pair{Enumerator::value, dashed_name<Enumerator>.data()}...};
+    }(boost::describe::describe_enumerators<E>());
 
-/// "unknown" for a value that is no enumerator.
+/// Returns "unknown" for a value that is not an enumerator.
 template <NamedEnum E>
 constexpr const char* name_of(E value) {
   for (const auto& [enumerator, name] : enumerators<E>) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cerrno>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 namespace gcipu {
 
-/// Decides the error's name on the wire and the exit status of a tool.
+/// An error's kind decides its name on the wire (see api/schema.cpp) and a tool's exit status.
 enum class ErrorKind {
   failed,
   invalid_argument,
@@ -33,9 +35,13 @@ class Error : public std::runtime_error {
 };
 
 /// The system's words for an errno value.
-std::string errno_text(int code);
+inline std::string errno_text(int code) { return std::generic_category().message(code); }
 
 /// Returns `result`, or throws "cannot <action>: <errno>" when it is negative.
-int check_syscall(int result, const std::string& action);
+inline int check_syscall(int result, const std::string& action) {
+  if (result >= 0) return result;
+  const int code = errno;
+  throw Error("cannot " + action + ": " + errno_text(code));
+}
 
 }  // namespace gcipu

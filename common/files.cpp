@@ -10,7 +10,6 @@
 #include <cstdio>
 
 #include "common/error.hpp"
-#include "common/fd.hpp"
 
 namespace gcipu {
 namespace {
@@ -31,17 +30,11 @@ Fd open_folder(const std::string& path) {
   return Fd(check_syscall(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open " + path));
 }
 
-void sync_folder_of(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
-  check_syscall(fsync(open_folder(folder).get()), "sync " + folder);
-}
-
 }  // namespace
 
 std::optional<std::string> read_file(const std::string& path, size_t max_bytes) {
   const std::string action = "read " + path;
-  // O_NONBLOCK: opening a FIFO would otherwise wait for a writer.
+  // Without O_NONBLOCK, opening a FIFO would wait for a writer.
   const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   if (!file && errno == ENOENT) return std::nullopt;
   check_syscall(file.get(), action);
@@ -78,14 +71,16 @@ void write_file_durably(const std::string& path, std::string_view content, mode_
     throw;
   }
   if (keep == KeepOld::as_bak && access(path.c_str(), F_OK) == 0) {
-    // A link, not a rename, so that `path` exists at every instant. The copy is a second line of
-    // defence, and a file system without links must not stop the write.
+    // The copy is a hard link, so that `path` exists at every instant. A failure is ignored, since
+    // a file system without links must not stop the write.
     const std::string copy = path + ".bak";
     unlink(copy.c_str());
     [[maybe_unused]] const int linked = link(path.c_str(), copy.c_str());
   }
   check_syscall(rename(fresh.c_str(), path.c_str()), "replace " + path);
-  sync_folder_of(path);
+  const size_t slash = path.rfind('/');
+  const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
+  check_syscall(fsync(open_folder(folder).get()), "sync " + folder);
 }
 
 std::string set_aside(const std::string& path, std::string_view suffix) {

@@ -13,7 +13,7 @@ namespace gcipu {
 /// The whole of a regular file, or nothing if it does not exist. Other failures throw.
 std::optional<std::string> read_file(const std::string& path, size_t max_bytes);
 
-/// Holds flock(2) on a folder. Empty if another process has it.
+/// Takes flock(2) on a folder. The result is empty if another process holds the lock.
 Fd try_lock_folder(const std::string& path);
 
 enum class KeepOld { no, as_bak };

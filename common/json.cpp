@@ -28,9 +28,4 @@ std::string string_member(const Json& value, std::string_view key) {
 
 Json error_json(const Error& error) { return {{"message", error.what()}, {"fix", error.fix()}}; }
 
-void to_json(Json& json, const Ipv4& address) { json = address.str(); }
-void to_json(Json& json, const Prefix& prefix) { json = prefix.str(); }
-void to_json(Json& json, const Mac& mac) { json = mac.str(); }
-void to_json(Json& json, const Endpoint& endpoint) { json = endpoint.str(); }
-
 }  // namespace gcipu

@@ -11,32 +11,21 @@
 
 namespace gcipu {
 
-/// Parses JSON from a program, within the limits of json_scan.hpp. Nothing if it is malformed.
+/// Parses a program's JSON within the limits of json_scan.hpp. Returns nothing if it is malformed.
 std::optional<Json> parse_json(std::string_view text);
 
-/// Never throws: bytes that are not UTF-8 are replaced.
+/// Serialises a value. It never throws, since bytes that are not UTF-8 are replaced.
 std::string to_text(const Json& value, int indent = -1);
 
 /// The member of an object, or null when `value` is anything else or lacks the key.
 const Json& member(const Json& value, std::string_view key);
 
-/// The member if it is a string, else empty.
+/// The member if it is a string, or else an empty string.
 std::string string_member(const Json& value, std::string_view key);
 
-/// The cause and the fix.
+/// An error as an object with its message and its fix.
 Json error_json(const Error& error);
 
-void to_json(Json& json, const Ipv4& address);
-void to_json(Json& json, const Prefix& prefix);
-void to_json(Json& json, const Mac& mac);
-void to_json(Json& json, const Endpoint& endpoint);
-
-template <typename T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json(nullptr);
-}
-
-/// An empty string stands for "unknown".
-inline Json or_null(const std::string& text) { return text.empty() ? Json(nullptr) : Json(text); }
+void to_json(Json& json, const Textual auto& value) { json = value.str(); }
 
 }  // namespace gcipu

@@ -27,8 +27,6 @@ Json encode(const T& value) {
     return object;
   } else if constexpr (NamedEnum<T>) {
     return name_of(value);
-  } else if constexpr (requires { value.str(); }) {
-    return value.str();
   } else if constexpr (std::same_as<T, Error>) {
     return error_json(value);
   } else {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <vector>
 
 #include "common/text.hpp"
@@ -19,15 +20,6 @@ size_t end_of_string(std::string_view text, size_t start) {
 
 bool is_space(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; }
 
-void append_utf8(std::string& out, uint32_t code) {
-  const int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const uint32_t lead = trailing == 0 ? 0 : (0xff80U >> trailing) & 0xff;
-  out += static_cast<char>(lead | code >> (6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i) {
-    out += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
-  }
-}
-
 std::string from_utf16(std::string_view bytes, bool big_endian) {
   const auto unit_at = [&](size_t at) {
     const uint32_t first = static_cast<uint8_t>(bytes[at]);
@@ -41,7 +33,7 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
       at += 2;
       code = 0x10000 + ((code & 0x3ff) << 10 | (unit_at(at) & 0x3ff));
     }
-    append_utf8(out, code);
+    boost::locale::utf::utf_traits<char>::encode(code, std::back_inserter(out));
   }
   return out;
 }
@@ -112,7 +104,7 @@ std::optional<TextFault> blank_typed_extras(std::string& text) {
     } else if ((text[at] == '}' || text[at] == ']') && text[last_token] == ',') {
       text[last_token] = ' ';
     } else if (text[at] >= 'A' && text[at] <= 'Z') {
-      // True, as Python and the vendor's installer print it.
+      // Python and the vendor's installer print True with a capital.
       text[at] = static_cast<char>(text[at] - 'A' + 'a');
     }
     last_token = at;

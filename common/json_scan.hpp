@@ -17,18 +17,18 @@ struct TextFault {
   std::string cause;
 };
 
-/// Run before parsing, since the parser has no limits of its own.
+/// Call this before parsing, since the parser has no limits of its own.
 std::optional<TextFault> check_json_limits(std::string_view text);
 
 /// Drops a byte-order mark, converts UTF-16, and ends each line with LF.
 std::string to_plain_utf8(std::string_view bytes);
 
 /// Overwrites comments, trailing commas and no-break spaces with spaces, and puts bare words in
-/// lower case. Offsets stay true.
+/// lower case. Every byte keeps its offset, so that errors give the right place.
 std::optional<TextFault> blank_typed_extras(std::string& text);
 
 struct JsonPositions {
-  /// By path, such as "units[0].serial". Keys are trimmed and in lower case.
+  /// The offset of each path, such as "units[0].serial". Keys are trimmed and in lower case.
   std::map<std::string, size_t> offsets;
   std::optional<TextFault> repeated_key;
 };

@@ -14,11 +14,20 @@
 #include "common/unix_socket.hpp"
 
 namespace gcipu {
-namespace {
 
-constexpr int reply_limit_ms = 10000;
+std::string binding_path(const std::string& control_path) { return control_path + ".bind"; }
 
-void ask_daemon_to_bind(int fd, const std::string& link, const std::string& control_path) {
+std::string bound_link(int fd) {
+  std::array<char, IFNAMSIZ + 1> name{};
+  socklen_t size = IFNAMSIZ;
+  getsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, name.data(), &size);
+  return name.data();
+}
+
+void bind_to_link_as_user(int fd, const std::string& link, const std::string& control_path) {
+  constexpr int reply_limit_ms = 10000;
+  if (bind_to_link(fd, link)) return;
+  if (errno != EPERM) check_syscall(-1, "use the link " + link);
   const Fd daemon = connect_unix(binding_path(control_path), SOCK_DGRAM);
   if (!daemon && errno == EACCES) {
     throw Error(ErrorKind::not_permitted,
@@ -37,29 +46,6 @@ void ask_daemon_to_bind(int fd, const std::string& link, const std::string& cont
     throw Error("the daemon did not tie a connection to " + link,
                 "see `gcctl status`; if the daemon is older than this tool, restart it");
   }
-}
-
-}  // namespace
-
-std::string binding_path(const std::string& control_path) { return control_path + ".bind"; }
-
-std::optional<BindingRequest> receive_binding_request(int fd) {
-  auto [link, descriptors] = receive_descriptors(fd, IFNAMSIZ);
-  if (descriptors.size() != 2) return std::nullopt;
-  return BindingRequest{link, std::move(descriptors[0]), std::move(descriptors[1])};
-}
-
-std::string bound_link(int fd) {
-  std::array<char, IFNAMSIZ + 1> name{};
-  socklen_t size = IFNAMSIZ;
-  getsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, name.data(), &size);
-  return name.data();
-}
-
-void bind_to_link_as_user(int fd, const std::string& link, const std::string& control_path) {
-  if (bind_to_link(fd, link)) return;
-  if (errno != EPERM) check_syscall(-1, "use the link " + link);
-  ask_daemon_to_bind(fd, link, control_path);
 }
 
 }  // namespace gcipu

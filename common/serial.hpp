@@ -6,13 +6,13 @@
 
 namespace gcipu {
 
-/// A BMC's serial field, trimmed. Empty if it is a placeholder or not printable.
+/// Trims a BMC's serial field. The result is empty if it is a placeholder or is not printable.
 std::string real_serial(std::string_view field);
 
-/// Ignores case, and takes the board "0071.0002.8204721" for the chassis "8204721-0071".
+/// Compares serials in any case. The board "0071.0002.8204721" matches the chassis "8204721-0071".
 bool same_machine(std::string_view left, std::string_view right);
 
-/// Has one of those two forms.
+/// Whether `text` has the form of a board's serial or of a chassis's.
 bool looks_like_serial(std::string_view text);
 
 inline constexpr size_t max_serial_labels = 512;

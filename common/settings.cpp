@@ -1,11 +1,8 @@
 #include "common/settings.hpp"
 
-#include <algorithm>
-
 #include "common/containers.hpp"
 #include "common/document.hpp"
 #include "common/error.hpp"
-#include "common/files.hpp"
 #include "common/text.hpp"
 
 namespace gcipu {
@@ -224,9 +221,7 @@ Settings parse_settings(const std::string& file_name, std::string_view bytes) {
   read_forwarding(root, settings);
   read_ntp_servers(root, settings);
   read_pins(root, settings);
-  if (auto value = root.find("master_unit")) {
-    settings.master_unit = value->integer(1, max_units);
-  }
+  if (auto value = root.find("master_unit")) settings.master_unit = value->integer(1, max_units);
   if (auto value = root.find("rdma_mtu")) settings.rdma_mtu = value->integer(1280, 9216);
   if (auto value = root.find("metrics_listen")) settings.metrics_listen = value->endpoint();
   return settings;
@@ -235,14 +230,23 @@ Settings parse_settings(const std::string& file_name, std::string_view bytes) {
 Settings load_settings(const std::string& path) {
   const std::string fix = "it must be a readable file that names the links, such as " +
                           std::string(R"({"mgmt": "eno1", "rnic": ["enp129s0f0"]})");
-  std::optional<std::string> bytes;
-  try {
-    bytes = read_file(path, max_typed_file_bytes);
-  } catch (const Error& error) {
-    throw Error(ErrorKind::bad_settings, error.what(), fix);
-  }
+  const auto bytes = read_typed_file(path, fix);
   if (!bytes) throw Error(ErrorKind::bad_settings, path + " does not exist", fix);
   return parse_settings(path, *bytes);
+}
+
+std::vector<PortForward> port_forwards(const Settings& settings, const std::vector<int>& units) {
+  constexpr uint16_t https_port = 443;
+  std::vector<PortForward> forwards;
+  for (const int unit : units) {
+    const int port = settings.forward_base_port + unit - 1;
+    if (port > UINT16_MAX) continue;
+    forwards.push_back({static_cast<uint16_t>(port), unit, api::Service::bmc, https_port});
+  }
+  const int master = settings.master_unit;
+  forwards.push_back({gateway_web_port, master, api::Service::web, gateway_web_port});
+  forwards.push_back({gateway_envoy_port, master, api::Service::envoy, gateway_envoy_port});
+  return forwards;
 }
 
 }  // namespace gcipu

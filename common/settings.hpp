@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/address.hpp"
-#include "common/port_forwards.hpp"
+#include "common/api/enums.hpp"
 
 namespace gcipu {
 
@@ -18,7 +18,7 @@ inline constexpr size_t max_typed_file_bytes = size_t{256} * 1024;
 /// The prefix length of the smallest slice that an RDMA link can have.
 inline constexpr int narrowest_rdma_slice = 30;
 
-/// What an operator says a unit is made of. It beats all evidence.
+/// The parts that an admin has tied to a unit number. A pin outranks all evidence.
 struct Pin {
   int unit = 0;
   std::string serial;
@@ -36,7 +36,7 @@ struct Pin {
 struct Settings {
   Prefix subnet{{0x0a2c2c00}, 24};
   std::string mgmt;
-  /// In natural order.
+  /// The RDMA links, in natural order.
   std::vector<std::string> rnic;
   std::optional<bool> allow_port_forwarding;
   std::string ext_net_if;
@@ -59,12 +59,28 @@ Prefix rdma_half(const Prefix& subnet);
 /// How many machines a pod on `subnet` can have.
 size_t subnet_capacity(const Prefix& subnet);
 
+inline constexpr uint16_t gateway_web_port = 8092;
+inline constexpr uint16_t gateway_envoy_port = 9900;
+
+/// A port of the host that leads to a port of a machine while forwarding is on.
+struct PortForward {
+  uint16_t port = 0;
+  int unit = 0;
+  /// The service `bmc` is on the unit's BMC, and the others are on its gateway.
+  api::Service service{};
+  uint16_t target_port = 0;
+};
+
+/// One forward for the BMC of each of `units`, in their order, and then two for the master unit's
+/// gateway. A unit whose port would be above 65535 has none.
+std::vector<PortForward> port_forwards(const Settings& settings, const std::vector<int>& units);
+
 Settings parse_settings(const std::string& file_name, std::string_view bytes);
 Settings load_settings(const std::string& path);
 
 Pin read_pin(const Value& value);
 
-/// Up to 64 printable ASCII characters.
+/// Whether `text` could be a serial: from 1 to 64 printable ASCII characters.
 bool is_serial_text(std::string_view text);
 
 }  // namespace gcipu

@@ -1,8 +1,11 @@
 #include "common/text.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <charconv>
 #include <numeric>
 
@@ -48,29 +51,16 @@ std::string_view trim(std::string_view text) {
 }
 
 std::string lower_case(std::string_view text) {
-  std::string lowered(text);
-  for (char& c : lowered) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lowered;
+  return boost::to_lower_copy(std::string(text), std::locale::classic());
 }
 
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> parts;
-  for (size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
-    end = text.find(separator);
-    parts.emplace_back(text.substr(0, end));
-  }
-  return parts;
+  return boost::split(parts, text, [&](char c) { return c == separator; });
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string joined;
-  for (const auto& part : parts) {
-    if (&part != parts.data()) joined += separator;
-    joined += part;
-  }
-  return joined;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::optional<int64_t> parse_integer(std::string_view text) {
@@ -83,11 +73,6 @@ std::optional<int64_t> parse_integer(std::string_view text) {
 
 std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string readiness(size_t ready, size_t disabled, size_t total) {
-  return fmt::format("{} of {} ready{}", ready, counted(total - disabled, "machine"),
-                     disabled > 0 ? fmt::format(", {} disabled", disabled) : "");
 }
 
 bool natural_less(std::string_view left, std::string_view right) {
@@ -130,31 +115,19 @@ std::string printable(std::string_view text, size_t max_length) {
   std::string safe;
   for (const char c : text.substr(0, max_length)) {
     const auto byte = static_cast<uint8_t>(c);
-    if (byte >= 0x20 && byte < 0x7f) {
-      safe += c;
-    } else {
-      safe += fmt::format("\\x{:02x}", byte);
-    }
+    safe += byte >= 0x20 && byte < 0x7f ? std::string(1, c) : fmt::format("\\x{:02x}", byte);
   }
   return text.size() > max_length ? safe + "..." : safe;
 }
 
 void blot_out(std::string& text, const std::string& secret) {
-  constexpr std::string_view blot = "[password]";
-  for (size_t at = 0; (at = text.find(secret, at)) != std::string::npos; at += blot.size()) {
-    text.replace(at, secret.size(), blot);
-  }
+  boost::replace_all(text, secret, "[password]");
 }
 
 std::string shell_word(std::string_view text) {
-  const auto is_plain = [](char c) {
-    return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
-           std::string_view("-_./:=@,+").find(c) != std::string_view::npos;
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
-  return quoted + "'";
+  constexpr auto plain = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_./:=@,+";
+  if (!text.empty() && text.find_first_not_of(plain) == std::string::npos) return std::string(text);
+  return "'" + boost::replace_all_copy(std::string(text), "'", R"('\'')") + "'";
 }
 
 }  // namespace gcipu

@@ -24,8 +24,8 @@ sockaddr_un address_of(const std::string& path) {
 }
 
 Fd new_unix_socket(int type) {
-  return Fd(
-      check_syscall(socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "make a socket"));
+  const int fd = socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  return Fd(check_syscall(fd, "make a socket"));
 }
 
 Fd bind_unix(const std::string& path, int type, mode_t mode) {
@@ -63,7 +63,7 @@ Fd connect_unix(const std::string& path, int type) {
 }
 
 Fd listen_unix(const std::string& path) {
-  // Anyone may read; the caller's credentials decide the rest.
+  // Anyone may connect, since the daemon checks the caller's credentials before each change.
   Fd listener = bind_unix(path, SOCK_STREAM, 0666);
   check_syscall(listen(listener.get(), SOMAXCONN), "listen on " + path);
   return listener;

@@ -9,16 +9,17 @@
 
 namespace gcipu {
 
-/// A non-blocking connection, or an empty Fd with errno set.
+/// Makes a non-blocking connection, or returns an empty Fd with errno set.
 Fd connect_unix(const std::string& path, int type = SOCK_STREAM);
 
-/// Listens at `path`, open to all users. Replaces a dead socket there, and nothing else.
+/// Listens at `path` for all users. It replaces a dead socket there, but no other kind of file.
 Fd listen_unix(const std::string& path);
 
-/// The same for datagrams, but open only to the file's owner and group.
+/// Does the same for datagrams, but only for the file's owner and group.
 Fd bind_unix_datagrams(const std::string& path);
 
-/// Sends `text`, which must not be empty, with copies of up to two descriptors. Waits for room.
+/// Sends `text`, which must not be empty, with up to two descriptors. It waits if the queue is
+/// full.
 bool send_descriptors(int socket, std::string text, const std::vector<int>& descriptors);
 
 struct Received {

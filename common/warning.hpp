@@ -16,7 +16,7 @@ struct Subject {
   std::optional<Mac> mac;
   std::optional<Ipv4> address;
   std::optional<int> unit;
-  /// A port's number or a pin's, which have no field in the log.
+  /// The number of a port or of a pin. The log has no field for these.
   int number = 0;
 
   auto operator<=>(const Subject&) const = default;

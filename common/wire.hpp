@@ -7,7 +7,7 @@
 
 #include "common/address.hpp"
 
-// Network byte order. Callers check a packet's length before they read from it.
+// These read and write packets in network byte order. A caller must check a packet's length first.
 namespace gcipu::wire {
 
 using Bytes = std::vector<uint8_t>;

@@ -8,6 +8,7 @@
 #include "common/address.hpp"
 #include "common/api/declare.hpp"
 #include "common/api/enums.hpp"
+#include "common/text.hpp"
 
 // The records in the API's replies and events. Released keys stay, and new ones go at the end.
 namespace gcipu::api {
@@ -15,7 +16,7 @@ namespace gcipu::api {
 // Records compare member by member.
 using boost::describe::operators::operator==;  // NOLINT(misc-unused-using-decls)
 
-/// For a field that is null when its text is unknown.
+/// Gives the value of a field that is null when its text is unknown.
 inline std::optional<std::string> unless_empty(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional(text);
 }
@@ -101,7 +102,7 @@ struct Lease {
   Ipv4 address;
   std::string link;
   LeaseState state{};
-  /// In seconds.
+  /// The time left, in seconds.
   std::optional<int64_t> expires_in;
   bool kept = false;
   std::optional<int> unit;
@@ -186,6 +187,15 @@ struct Status {
 };
 API_FIELDS(Status, state, expected, subnet, links, units, unassigned, forwarding, warnings, release,
            maintenance, writes)
+
+/// A phrase such as "3 of 4 machines ready".
+inline std::string readiness(const Status& status) {
+  const auto ready = std::ranges::count(status.units, UnitState::ready, &Unit::state);
+  const auto disabled = std::ranges::count(status.units, UnitState::disabled, &Unit::state);
+  const auto enabled = counted(status.units.size() - static_cast<size_t>(disabled), "machine");
+  return fmt::format("{} of {} ready{}", ready, enabled,
+                     disabled > 0 ? fmt::format(", {} disabled", disabled) : "");
+}
 
 /// The reply of GetUnit. The four fields after `unit` are about its BMC.
 struct UnitDetails {

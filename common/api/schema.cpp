@@ -11,14 +11,9 @@
 namespace gcipu::api {
 namespace {
 
-constexpr std::array<std::pair<ErrorKind, std::string_view>, 6> error_names{{
-    {ErrorKind::failed, "Failed"},
-    {ErrorKind::invalid_argument, "InvalidArgument"},
-    {ErrorKind::not_found, "NotFound"},
-    {ErrorKind::not_permitted, "NotPermitted"},
-    {ErrorKind::bad_settings, "BadSettings"},
-    {ErrorKind::not_saved, "NotSaved"},
-}};
+/// These are in the order of ErrorKind. Its last value, `unreachable`, is never sent.
+constexpr std::array<std::string_view, 6> error_names{
+    "Failed", "InvalidArgument", "NotFound", "NotPermitted", "BadSettings", "NotSaved"};
 
 /// The definition of each named record that has been met, by its line and name.
 using Definitions = std::map<std::pair<int, std::string>, std::string>;
@@ -27,20 +22,11 @@ std::string describe(Fields fields, Definitions& records);
 
 std::string describe(const Type& type, Definitions& records) {
   const std::string mark = type.is_optional ? "?" : "";
-  switch (type.kind) {
-    case Type::Kind::string:
-      return mark + "string";
-    case Type::Kind::integer:
-      return mark + "int";
-    case Type::Kind::real:
-      return mark + "float";
-    case Type::Kind::boolean:
-      return mark + "bool";
-    case Type::Kind::list:
-      return mark + "[]" + describe(*type.item, records);
-    case Type::Kind::record:
-      break;
-  }
+  if (type.kind == Type::Kind::string) return mark + "string";
+  if (type.kind == Type::Kind::integer) return mark + "int";
+  if (type.kind == Type::Kind::real) return mark + "float";
+  if (type.kind == Type::Kind::boolean) return mark + "bool";
+  if (type.kind == Type::Kind::list) return mark + "[]" + describe(*type.item, records);
   const Declaration& record = type.declaration;
   const std::string fields = describe(type.fields, records);
   if (record.name == nullptr) return mark + fields;
@@ -51,28 +37,21 @@ std::string describe(const Type& type, Definitions& records) {
 
 std::string describe(Fields fields, Definitions& records) {
   if (fields.empty()) return "()";
-  std::vector<std::string> lines;
-  for (const Field& field : fields) {
-    lines.push_back(fmt::format("  {}: {}", field.name, describe(*field.type, records)));
-  }
+  const auto lines = transformed(fields, [&](const Field& field) {
+    return fmt::format("  {}: {}", field.name, describe(*field.type, records));
+  });
   return fmt::format("(\n{}\n)", join(lines, ",\n"));
 }
 
 }  // namespace
 
-const Field* find_field(Fields fields, std::string_view name) {
-  return find_where(fields, [&](const Field& field) { return field.name == name; });
-}
-
 std::string_view error_name(ErrorKind kind) {
-  const auto* entry = find_where(error_names, [&](const auto& e) { return e.first == kind; });
-  return entry != nullptr ? entry->second : "Failed";
+  return error_names.at(kind == ErrorKind::unreachable ? 0 : static_cast<size_t>(kind));
 }
 
 ErrorKind error_kind(std::string_view name) {
-  name.remove_prefix(name.rfind('.') + 1);
-  const auto* entry = find_where(error_names, [&](const auto& e) { return e.second == name; });
-  return entry != nullptr ? entry->first : ErrorKind::failed;
+  const auto* found = std::ranges::find(error_names, name.substr(name.rfind('.') + 1));
+  return found == error_names.end() ? ErrorKind::failed : ErrorKind(found - error_names.begin());
 }
 
 std::string varlink_description(const std::vector<const Method*>& methods) {
@@ -89,9 +68,8 @@ std::string varlink_description(const std::vector<const Method*>& methods) {
       varlink_interface);
   for (const auto& record : records) text += record.second;
   text += calls;
-  for (const auto& entry : error_names) {
-    text += fmt::format("\nerror {} (message: string, fix: string)\n", entry.second);
-  }
+  for (const std::string_view name : error_names)
+    text += fmt::format("\nerror {} (message: string, fix: string)\n", name);
   return text;
 }
 

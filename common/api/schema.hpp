@@ -27,9 +27,9 @@ struct Type {
 
   Kind kind;
   bool is_optional = false;
-  /// Of a list.
+  /// The type of a list's items.
   const Type* item = nullptr;
-  /// Of a record.
+  /// The fields of a record.
   Fields fields;
   Declaration declaration;
 };
@@ -79,15 +79,12 @@ template <typename M>
 inline constexpr Method method_of{type_of<M>.declaration, fields_of<M>,
                                   &type_of<typename M::Reply>};
 
-/// The field with this name, or null.
-const Field* find_field(Fields fields, std::string_view name);
-
 /// The last part of an error's name on the wire, such as "NotPermitted".
 std::string_view error_name(ErrorKind kind);
-/// Takes an error's full name, from either transport.
+/// The kind of the error with this full name, from either transport.
 ErrorKind error_kind(std::string_view name);
 
-/// These methods, and the records that they use, in Varlink's description language.
+/// Describes these methods, and the records that they use, in Varlink's interface language.
 std::string varlink_description(const std::vector<const Method*>& methods);
 
 }  // namespace gcipu::api

@@ -1,6 +1,7 @@
 #include "common/bus/marshal.hpp"
 
 #include "common/bus/sdbus.hpp"
+#include "common/containers.hpp"
 #include "common/json.hpp"
 
 namespace gcipu::bus {
@@ -13,9 +14,8 @@ void write_record(sdbus::Message& message, api::Fields fields, const Json& recor
   for (const api::Field& field : fields) {
     const Json& value = member(record, field.name);
     if (value.is_null()) continue;
-    const std::string signature = signature_of(*field.type);
     message.openDictEntry("sv") << field.name;
-    message.openVariant(signature.data());
+    message.openVariant(signature_of(*field.type).data());
     write_value(message, *field.type, value);
     message.closeVariant().closeDictEntry();
   }
@@ -38,13 +38,12 @@ Json read_record(sdbus::Message& message, api::Fields fields) {
   while (message.enterDictEntry("sv")) {
     std::string key;
     message >> key;
-    const api::Field* field = api::find_field(fields, key);
+    const api::Field* field = find_by(fields, &api::Field::name, key);
     if (field == nullptr) {
       sdbus::Variant from_a_later_release;
       message >> from_a_later_release;
     } else {
-      const std::string signature = signature_of(*field->type);
-      message.enterVariant(signature.data());
+      message.enterVariant(signature_of(*field->type).data());
       record[key] = read_value(message, *field->type);
       message.exitVariant();
     }
@@ -58,12 +57,9 @@ Json read_record(sdbus::Message& message, api::Fields fields) {
 Json read_list(sdbus::Message& message, const api::Type& item_type) {
   Json list = Json::array();
   message.enterContainer(signature_of(item_type).data());
-  while (true) {
-    Json item = read_value(message, item_type);
-    // A read past the end of the list makes the message false.
-    if (!message) break;
+  // A read past the end of the list makes the message false.
+  for (Json item = read_value(message, item_type); message; item = read_value(message, item_type))
     list.push_back(std::move(item));
-  }
   message.clearFlags();
   message.exitContainer();
   return list;

@@ -35,7 +35,7 @@ inline constexpr const char* error_prefix = "io.gcipu.Network1.Error.";
 /// A bus error has one text, so the fix follows the cause after this.
 inline constexpr std::string_view fix_separator = "\nFix: ";
 
-/// The bus itself.
+/// The name and the path of the bus itself.
 inline constexpr const char* driver_name = "org.freedesktop.DBus";
 inline constexpr const char* driver_path = "/org/freedesktop/DBus";
 

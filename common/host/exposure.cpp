@@ -1,6 +1,5 @@
 #include "common/host/exposure.hpp"
 
-#include "common/host/legacy_iptables.hpp"
 #include "common/host/netlink.hpp"
 #include "common/warning_table.hpp"
 

@@ -9,7 +9,7 @@
 
 namespace gcipu {
 
-/// What identifies a device when its name changes.
+/// What still identifies a link after its name has changed.
 struct Hardware {
   /// The permanent MAC, where the driver has one.
   std::optional<Mac> mac;
@@ -28,10 +28,10 @@ struct KernelLink {
   bool ethernet = true;
   bool up = false;
   bool carrier = false;
-  /// Shows a flap that began and ended between two dumps.
+  /// This count reveals a flap that began and ended between two dumps.
   uint32_t carrier_changes = 0;
   int mtu = 1500;
-  /// It routes the IPv4 packets that arrive on it.
+  /// Whether the host routes the IPv4 packets that arrive on the link.
   bool forwards = false;
   int master_index = 0;
   /// For a VLAN or a macvlan, the link that it sits on.
@@ -46,7 +46,7 @@ struct KernelRoute {
   static constexpr uint32_t main_table = 254;
 
   Prefix destination;
-  /// 0 for a route with no link, such as a blackhole.
+  /// This is 0 for a route with no link, such as a blackhole.
   int link_index = 0;
   uint32_t table = main_table;
   uint32_t metric = 0;
@@ -58,11 +58,9 @@ struct KernelView {
   std::vector<KernelRoute> routes;
 
   const KernelLink* find(const std::string& name) const {
-    return find_where(links, [&](const KernelLink& link) { return link.name == name; });
+    return find_by(links, &KernelLink::name, name);
   }
-  const KernelLink* find(int index) const {
-    return find_where(links, [&](const KernelLink& link) { return link.index == index; });
-  }
+  const KernelLink* find(int index) const { return find_by(links, &KernelLink::index, index); }
 };
 
 }  // namespace gcipu

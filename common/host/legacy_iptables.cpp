@@ -1,5 +1,3 @@
-#include "common/host/legacy_iptables.hpp"
-
 #include <net/if.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -10,8 +8,9 @@
 #include <vector>
 
 #include "common/fd.hpp"
+#include "common/host/exposure.hpp"
 
-// Last, since the kernel's headers give way to the C library's only in this order.
+// This comes last, since the kernel's headers give way to the C library's only in this order.
 #include <linux/netfilter_ipv4/ip_tables.h>
 
 namespace gcipu {

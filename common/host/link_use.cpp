@@ -1,7 +1,5 @@
 #include "common/host/link_use.hpp"
 
-#include <algorithm>
-
 namespace gcipu {
 namespace {
 
@@ -37,8 +35,7 @@ LinkUse find_other_use(const KernelLink& link, const std::vector<Prefix>& ours,
     return {fmt::format("has the address {}, which is not ours", foreign),
             fmt::format("free it with `ip address del {} dev {}`", foreign, link.name)};
   }
-  const auto sits_on_it = [&](const KernelLink& other) { return other.lower_index == link.index; };
-  if (const KernelLink* upper = find_where(kernel.links, sits_on_it)) {
+  if (const KernelLink* upper = find_by(kernel.links, &KernelLink::lower_index, link.index)) {
     return {fmt::format("has the device {} on top", upper->name),
             fmt::format("free it with `ip link del {}`", upper->name)};
   }

@@ -11,11 +11,11 @@
 namespace gcipu {
 
 struct LinkUse {
-  /// Completes "it ...". Empty when the link is free.
+  /// This completes the sentence "it ...". It is empty when the link is free.
   std::string reason;
   /// How an admin frees the link.
   std::string release;
-  /// The link cannot serve a pod beside this use.
+  /// Whether this use keeps the link from serving a pod as well.
   bool is_exclusive = false;
   bool is_uplink = false;
 };

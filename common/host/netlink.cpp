@@ -14,8 +14,6 @@
 #include <netlink/route/link/inet.h>
 #include <sys/ioctl.h>
 
-#include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "common/error.hpp"
@@ -27,17 +25,7 @@ namespace {
 /// IPV4_DEVCONF_FORWARDING, from a kernel header that clashes with the C library's.
 constexpr unsigned ipv4_forwarding = 1;
 
-template <auto release>
-struct Releaser {
-  template <typename T>
-  void operator()(T* object) const {
-    release(object);
-  }
-};
-using Cache = std::unique_ptr<nl_cache, Releaser<nl_cache_free>>;
-using Address = std::unique_ptr<rtnl_addr, Releaser<rtnl_addr_put>>;
-using Link = std::unique_ptr<rtnl_link, Releaser<rtnl_link_put>>;
-using RawAddress = std::unique_ptr<nl_addr, Releaser<nl_addr_put>>;
+using Address = std::shared_ptr<rtnl_addr>;
 
 void check(int result) {
   if (result >= 0) return;
@@ -45,29 +33,31 @@ void check(int result) {
               result == -NLE_PERM ? "run the daemon as root, or give it CAP_NET_ADMIN" : "");
 }
 
-NetlinkSocket open_socket(int protocol) {
-  NetlinkSocket socket(nl_socket_alloc());
-  check(nl_connect(socket.get(), protocol));
+NetlinkSocket open_socket() {
+  NetlinkSocket socket(nl_socket_alloc(), nl_socket_free);
+  check(nl_connect(socket.get(), NETLINK_ROUTE));
   nl_socket_enable_msg_peek(socket.get());
   return socket;
 }
 
-template <typename Object, typename Fill, typename Visit>
-void for_each_dumped(Fill fill, Visit visit) {
-  nl_cache* filled = nullptr;
-  check(fill(&filled));
-  const Cache cache(filled);
-  for (nl_object* o = nl_cache_get_first(filled); o != nullptr; o = nl_cache_get_next(o)) {
+/// Calls `visit` with each object of a cache, and frees the cache.
+template <typename Object, typename Visit>
+void consume(nl_cache* cache, Visit visit) {
+  const std::shared_ptr<nl_cache> owner(cache, nl_cache_free);
+  for (nl_object* o = nl_cache_get_first(cache); o != nullptr; o = nl_cache_get_next(o))
     visit(reinterpret_cast<Object*>(o));
-  }
 }
 
-Prefix prefix_of(nl_addr* address) {
-  uint32_t raw = 0;
-  if (nl_addr_get_len(address) == sizeof raw) {
-    std::memcpy(&raw, nl_addr_get_binary_addr(address), sizeof raw);
-  }
-  return {{ntohl(raw)}, static_cast<int>(nl_addr_get_prefixlen(address))};
+/// Sends a request for a dump, and calls `visit` with each reply. Returns libnl's result.
+template <typename Request, typename Visit>
+int for_each_reply(nl_sock* socket, int type, Request request, Visit visit) {
+  const auto on_reply = [](nl_msg* message, void* visitor) -> int {
+    (*static_cast<Visit*>(visitor))(nlmsg_hdr(message));
+    return NL_OK;
+  };
+  nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, on_reply, &visit);
+  const int sent = nl_send_simple(socket, type, NLM_F_DUMP, &request, sizeof request);
+  return sent < 0 ? sent : nl_recvmsgs_default(socket);
 }
 
 Hardware read_hardware(int control, const KernelLink& link) {
@@ -82,7 +72,7 @@ Hardware read_hardware(int control, const KernelLink& link) {
     hardware.driver = info.driver;
     if (std::strchr(info.bus_info, ':') != nullptr) hardware.bus = info.bus_info;
   }
-  // struct ethtool_perm_addr, with room for the address.
+  // This is struct ethtool_perm_addr, with room for the address.
   struct {
     uint32_t cmd = ETHTOOL_GPERMADDR;
     uint32_t size = sizeof(Mac);
@@ -100,7 +90,7 @@ KernelLink read_link(rtnl_link* raw) {
   }
   link.ethernet = rtnl_link_get_arptype(raw) == ARPHRD_ETHER;
   link.up = (rtnl_link_get_flags(raw) & IFF_UP) != 0;
-  // Not the bare carrier: until the kernel marks a link as running, it drops what we send.
+  // A carrier is not enough: until the kernel marks a link as running, it drops what we send.
   link.carrier = (rtnl_link_get_flags(raw) & IFF_RUNNING) != 0 && rtnl_link_get_carrier(raw) != 0;
   rtnl_link_get_carrier_changes(raw, &link.carrier_changes);
   link.mtu = static_cast<int>(rtnl_link_get_mtu(raw));
@@ -108,7 +98,7 @@ KernelLink read_link(rtnl_link* raw) {
   link.forwards =
       rtnl_link_inet_get_conf(raw, ipv4_forwarding, &forwarding) == 0 && forwarding != 0;
   link.master_index = rtnl_link_get_master(raw);
-  // The same field holds a veth's peer, or an index in another namespace.
+  // The field for the lower link may instead hold a veth's peer, or an index in another namespace.
   int32_t other_namespace = 0;
   const char* kind = rtnl_link_get_type(raw);
   if (rtnl_link_get_link_netnsid(raw, &other_namespace) < 0 && kind != nullptr &&
@@ -118,16 +108,15 @@ KernelLink read_link(rtnl_link* raw) {
   return link;
 }
 
-KernelLink* link_at(KernelView& view, int index) {
-  return find_where(view.links, [&](const KernelLink& link) { return link.index == index; });
-}
-
 void read_address(KernelView& view, rtnl_addr* raw) {
-  KernelLink* link = link_at(view, rtnl_addr_get_ifindex(raw));
+  KernelLink* link = find_by(view.links, &KernelLink::index, rtnl_addr_get_ifindex(raw));
   nl_addr* local = rtnl_addr_get_local(raw);
   if (link == nullptr || local == nullptr) return;
   if (rtnl_addr_get_family(raw) == AF_INET) {
-    link->addresses.push_back({prefix_of(local).address, rtnl_addr_get_prefixlen(raw)});
+    uint32_t address = 0;
+    if (nl_addr_get_len(local) == sizeof address)
+      std::memcpy(&address, nl_addr_get_binary_addr(local), sizeof address);
+    link->addresses.push_back({{ntohl(address)}, rtnl_addr_get_prefixlen(raw)});
   } else if (rtnl_addr_get_scope(raw) == RT_SCOPE_UNIVERSE) {
     std::array<char, 64> text{};
     link->global_ipv6.emplace_back(nl_addr2str(local, text.data(), text.size()));
@@ -139,7 +128,7 @@ std::optional<uint32_t> route_attribute(nlmsghdr* header, int type) {
   return found != nullptr ? std::optional(nla_get_u32(found)) : std::nullopt;
 }
 
-/// Nothing for a route that neither is a default nor overlaps one of `ranges`.
+/// Returns nothing for a route that is not a default and overlaps none of `ranges`.
 std::optional<Prefix> destination_that_matters(nlmsghdr* header,
                                                const std::vector<Prefix>& ranges) {
   const auto& route = *static_cast<const rtmsg*>(nlmsg_data(header));
@@ -153,7 +142,7 @@ std::optional<Prefix> destination_that_matters(nlmsghdr* header,
   return to.length <= 1 || std::ranges::any_of(ranges, overlaps) ? std::optional(to) : std::nullopt;
 }
 
-/// 0 stands for a route with no link.
+/// The index of each link that a route uses. A route with no link gives 0.
 std::vector<int> links_of_route(nlmsghdr* header) {
   nlattr* hops = nlmsg_find_attr(header, sizeof(rtmsg), RTA_MULTIPATH);
   if (hops == nullptr) return {static_cast<int>(route_attribute(header, RTA_OIF).value_or(0))};
@@ -167,17 +156,10 @@ std::vector<int> links_of_route(nlmsghdr* header) {
   return links;
 }
 
-struct RouteDump {
-  const std::vector<Prefix>& ranges;
-  KernelRoutes routes;
-};
-
-/// Not through libnl's cache, which is slow when large, and keeps only one of two like routes.
-int note_route(nl_msg* message, void* into) {
-  auto& [ranges, routes] = *static_cast<RouteDump*>(into);
-  nlmsghdr* header = nlmsg_hdr(message);
+/// Routes bypass libnl's cache, which is slow when large and keeps only one of two similar routes.
+void note_route(nlmsghdr* header, const std::vector<Prefix>& ranges, KernelRoutes& routes) {
   const auto destination = destination_that_matters(header, ranges);
-  if (!destination) return NL_OK;
+  if (!destination) return;
   const auto& route = *static_cast<const rtmsg*>(nlmsg_data(header));
   for (const int link : links_of_route(header)) {
     if (route.rtm_family == AF_INET6) {
@@ -188,16 +170,15 @@ int note_route(nl_msg* message, void* into) {
                              route_attribute(header, RTA_PRIORITY).value_or(0)});
     }
   }
-  return NL_OK;
 }
 
-RawAddress raw_address(Ipv4 address) {
+std::shared_ptr<nl_addr> raw_address(Ipv4 address) {
   const uint32_t raw = htonl(address.value);
-  return RawAddress(nl_addr_build(AF_INET, &raw, sizeof raw));
+  return {nl_addr_build(AF_INET, &raw, sizeof raw), nl_addr_put};
 }
 
 Address address_request(int link_index, const Prefix& address) {
-  Address request(rtnl_addr_alloc());
+  Address request(rtnl_addr_alloc(), rtnl_addr_put);
   rtnl_addr_set_ifindex(request.get(), link_index);
   check(rtnl_addr_set_local(request.get(), raw_address(address.address).get()));
   rtnl_addr_set_prefixlen(request.get(), address.length);
@@ -208,86 +189,59 @@ template <typename Edit>
 void change_link(nl_sock* socket, int link_index, Edit edit) {
   rtnl_link* found = nullptr;
   check(rtnl_link_get_kernel(socket, link_index, nullptr, &found));
-  const Link current(found);
-  const Link change(rtnl_link_alloc());
+  const std::shared_ptr<rtnl_link> current(found, rtnl_link_put);
+  const std::shared_ptr<rtnl_link> change(rtnl_link_alloc(), rtnl_link_put);
   edit(change.get());
   check(rtnl_link_change(socket, found, change.get(), 0));
 }
 
-struct NftablesChains {
-  bool exist = false;
-  bool drop_forwarded = false;
-};
-
-int note_chain(nl_msg* message, void* found) {
-  auto& chains = *static_cast<NftablesChains*>(found);
-  chains.exist = true;
-  nlmsghdr* header = nlmsg_hdr(message);
-  const auto family = static_cast<const nfgenmsg*>(nlmsg_data(header))->nfgen_family;
-  nlattr* hook = nlmsg_find_attr(header, sizeof(nfgenmsg), NFTA_CHAIN_HOOK);
-  nlattr* policy = nlmsg_find_attr(header, sizeof(nfgenmsg), NFTA_CHAIN_POLICY);
-  if (hook == nullptr || policy == nullptr) return NL_OK;
+bool drops_forwarded(nlmsghdr* chain) {
+  const auto family = static_cast<const nfgenmsg*>(nlmsg_data(chain))->nfgen_family;
+  nlattr* hook = nlmsg_find_attr(chain, sizeof(nfgenmsg), NFTA_CHAIN_HOOK);
+  nlattr* policy = nlmsg_find_attr(chain, sizeof(nfgenmsg), NFTA_CHAIN_POLICY);
+  if (hook == nullptr || policy == nullptr) return false;
   nlattr* number = nla_find(static_cast<nlattr*>(nla_data(hook)), nla_len(hook), NFTA_HOOK_HOOKNUM);
-  if ((family == NFPROTO_IPV4 || family == NFPROTO_INET) && number != nullptr &&
-      ntohl(nla_get_u32(number)) == NF_INET_FORWARD && ntohl(nla_get_u32(policy)) == NF_DROP) {
-    chains.drop_forwarded = true;
-  }
-  return NL_OK;
+  return (family == NFPROTO_IPV4 || family == NFPROTO_INET) && number != nullptr &&
+         ntohl(nla_get_u32(number)) == NF_INET_FORWARD && ntohl(nla_get_u32(policy)) == NF_DROP;
 }
 
-NftablesChains read_nftables_chains() {
-  const NetlinkSocket socket(nl_socket_alloc());
-  nfgenmsg request{.nfgen_family = NFPROTO_UNSPEC, .version = NFNETLINK_V0};
-  NftablesChains chains;
-  nl_socket_modify_cb(socket.get(), NL_CB_VALID, NL_CB_CUSTOM, note_chain, &chains);
-  // A kernel without nftables refuses the request, and has no chain.
-  if (nl_connect(socket.get(), NETLINK_NETFILTER) == 0 &&
-      nl_send_simple(socket.get(), NFNL_SUBSYS_NFTABLES << 8 | NFT_MSG_GETCHAIN, NLM_F_DUMP,
-                     &request, sizeof request) >= 0) {
-    nl_recvmsgs_default(socket.get());
-  }
-  return chains;
+bool any_nftables_chain(bool (*matches)(nlmsghdr* chain)) {
+  const NetlinkSocket socket(nl_socket_alloc(), nl_socket_free);
+  // A kernel without nftables refuses the connection or the request, and has no chain.
+  if (nl_connect(socket.get(), NETLINK_NETFILTER) != 0) return false;
+  bool found = false;
+  for_each_reply(socket.get(), NFNL_SUBSYS_NFTABLES << 8 | NFT_MSG_GETCHAIN,
+                 nfgenmsg{.nfgen_family = NFPROTO_UNSPEC, .version = NFNETLINK_V0},
+                 [&](nlmsghdr* chain) { found = found || matches(chain); });
+  return found;
 }
 
 }  // namespace
 
-void NetlinkSocketDeleter::operator()(nl_sock* socket) const { nl_socket_free(socket); }
-
-Netlink::Netlink() : socket_(open_socket(NETLINK_ROUTE)) {}
+Netlink::Netlink() : socket_(open_socket()) {}
 
 KernelRoutes Netlink::dump_routes(const std::vector<Prefix>& ranges) {
-  // A socket of its own, so that another thread may call this.
-  const NetlinkSocket socket = open_socket(NETLINK_ROUTE);
-  RouteDump dump{ranges};
-  rtmsg request{.rtm_family = AF_UNSPEC};
-  nl_socket_modify_cb(socket.get(), NL_CB_VALID, NL_CB_CUSTOM, note_route, &dump);
-  check(nl_send_simple(socket.get(), RTM_GETROUTE, NLM_F_DUMP, &request, sizeof request));
-  check(nl_recvmsgs_default(socket.get()));
-  return std::move(dump.routes);
+  KernelRoutes routes;
+  // This opens a socket of its own, so that another thread may call it.
+  check(for_each_reply(open_socket().get(), RTM_GETROUTE, rtmsg{.rtm_family = AF_UNSPEC},
+                       [&](nlmsghdr* header) { note_route(header, ranges, routes); }));
+  return routes;
 }
 
 KernelView Netlink::dump_with(const KernelRoutes& routes) {
-  nl_sock* socket = socket_.get();
+  // A dump has a socket of its own, so that the rest of a broken one is never taken for a reply.
+  const NetlinkSocket socket = open_socket();
   const Fd control(check_syscall(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket"));
-  KernelView view;
-  try {
-    for_each_dumped<rtnl_link>(
-        [&](nl_cache** cache) { return rtnl_link_alloc_cache(socket, AF_UNSPEC, cache); },
-        [&](rtnl_link* raw) {
-          KernelLink& link = view.links.emplace_back(read_link(raw));
-          link.hardware = read_hardware(control.get(), link);
-        });
-    for_each_dumped<rtnl_addr>(
-        [&](nl_cache** cache) { return rtnl_addr_alloc_cache(socket, cache); },
-        [&](rtnl_addr* raw) { read_address(view, raw); });
-  } catch (const Error&) {
-    // The rest of a broken dump would be taken for the answer to the next request.
-    socket_ = open_socket(NETLINK_ROUTE);
-    throw;
-  }
-  view.routes = routes.ipv4;
-  for (KernelLink& link : view.links)
+  KernelView view{.routes = routes.ipv4};
+  nl_cache* cache = nullptr;
+  check(rtnl_link_alloc_cache(socket.get(), AF_UNSPEC, &cache));
+  consume<rtnl_link>(cache, [&](rtnl_link* raw) {
+    KernelLink& link = view.links.emplace_back(read_link(raw));
+    link.hardware = read_hardware(control.get(), link);
     link.has_ipv6_default_route = contains(routes.links_with_ipv6_default, link.index);
+  });
+  check(rtnl_addr_alloc_cache(socket.get(), &cache));
+  consume<rtnl_addr>(cache, [&](rtnl_addr* raw) { read_address(view, raw); });
   return view;
 }
 
@@ -316,7 +270,7 @@ void Netlink::set_mtu(int link_index, int mtu) {
               [&](rtnl_link* l) { rtnl_link_set_mtu(l, static_cast<unsigned>(mtu)); });
 }
 
-NetlinkEvents::NetlinkEvents() : socket_(open_socket(NETLINK_ROUTE)) {
+NetlinkEvents::NetlinkEvents() : socket_(open_socket()) {
   check(nl_socket_add_memberships(socket_.get(), RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR,
                                   RTNLGRP_IPV6_IFADDR, RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE,
                                   RTNLGRP_IPV4_NETCONF, 0));
@@ -341,8 +295,10 @@ bool NetlinkEvents::take(const std::vector<Prefix>& ranges) const {
   return matters;
 }
 
-bool has_nftables_chains() { return read_nftables_chains().exist; }
+bool has_nftables_chains() {
+  return any_nftables_chain([](nlmsghdr*) { return true; });
+}
 
-bool forward_policy_drops() { return read_nftables_chains().drop_forwarded; }
+bool forward_policy_drops() { return any_nftables_chain(drops_forwarded); }
 
 }  // namespace gcipu

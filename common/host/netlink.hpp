@@ -9,10 +9,7 @@ struct nl_sock;
 // The only code that sees libnl. Every call throws Error on failure.
 namespace gcipu {
 
-struct NetlinkSocketDeleter {
-  void operator()(nl_sock* socket) const;
-};
-using NetlinkSocket = std::unique_ptr<nl_sock, NetlinkSocketDeleter>;
+using NetlinkSocket = std::shared_ptr<nl_sock>;
 
 inline constexpr Prefix everywhere{{}, 0};
 
@@ -26,9 +23,9 @@ class Netlink {
   Netlink();
 
   KernelView dump() { return dump_with(dump_routes({everywhere})); }
-  /// The default routes, and those that overlap one of `ranges`. A host may have 100,000 others.
+  /// Reads the default routes and those that overlap one of `ranges`. A host may have 100,000 more.
   static KernelRoutes dump_routes(const std::vector<Prefix>& ranges);
-  /// Reads only the links and their addresses.
+  /// Reads the links and their addresses, and takes the routes as given.
   KernelView dump_with(const KernelRoutes& routes);
   void add_address(int link_index, const Prefix& address);
   void remove_address(int link_index, const Prefix& address);
@@ -40,8 +37,8 @@ class Netlink {
   NetlinkSocket socket_;
 };
 
-/// Readable whenever a link, address, route or forwarding switch changes. An event only tells the
-/// owner to dump again, so one that is lost in an overrun costs nothing.
+/// A socket that becomes readable when a link, address, route or forwarding switch changes. An
+/// event only tells the owner to dump again, so one that is lost in an overrun costs nothing.
 class NetlinkEvents {
  public:
   NetlinkEvents();

@@ -24,13 +24,15 @@ std::string complaint(archive* handle) {
   return printable(text != nullptr ? text : "it ends too soon", 300);
 }
 
-void support_compression(archive* reader) {
-  for (const auto support_filter :
+/// Opens a file with any kind of compression, and returns libarchive's result.
+int open_packed(archive* reader, const std::string& path, int (*support_format)(archive*)) {
+  for (const auto support :
        {archive_read_support_filter_bzip2, archive_read_support_filter_compress,
         archive_read_support_filter_gzip, archive_read_support_filter_lz4,
         archive_read_support_filter_lzip, archive_read_support_filter_lzma,
-        archive_read_support_filter_xz, archive_read_support_filter_zstd})
-    support_filter(reader);
+        archive_read_support_filter_xz, archive_read_support_filter_zstd, support_format})
+    support(reader);
+  return archive_read_open_filename(reader, path.c_str(), 1 << 16);
 }
 
 /// libarchive does not check gzip's CRC, and zlib does.
@@ -45,12 +47,9 @@ bool is_sound_gzip(const std::string& path) {
 }
 
 bool is_sound_stream(const std::string& path) {
-  const std::unique_ptr<archive, decltype(&archive_read_free)> stream(archive_read_new(),
-                                                                      archive_read_free);
-  support_compression(stream.get());
-  archive_read_support_format_raw(stream.get());
+  const std::shared_ptr<archive> stream(archive_read_new(), archive_read_free);
   archive_entry* entry = nullptr;
-  if (archive_read_open_filename(stream.get(), path.c_str(), 1 << 16) != ARCHIVE_OK ||
+  if (open_packed(stream.get(), path, archive_read_support_format_raw) != ARCHIVE_OK ||
       archive_read_next_header(stream.get(), &entry) != ARCHIVE_OK)
     return false;
   std::vector<char> chunk(size_t{1} << 20);
@@ -74,9 +73,7 @@ ArchiveReader::ArchiveReader(std::string source)
     return;
   }
   packed_size_ = std::filesystem::file_size(source_);
-  support_compression(reader_.get());
-  archive_read_support_format_tar(reader_.get());
-  check_read(archive_read_open_filename(reader_.get(), source_.c_str(), 1 << 16));
+  check_read(open_packed(reader_.get(), source_, archive_read_support_format_tar));
 }
 
 void ArchiveReader::fail(const std::string& cause) const {
@@ -145,12 +142,12 @@ void ArchiveReader::extract_all(const std::string& folder,
           fmt::format("cannot unpack {}: {}", printable(entry->path), complaint(writer.get())),
           code == ENOSPC || code == EDQUOT ? "make room on that disk" : damaged_archive_fix);
     };
-    // A copy, since the reader goes on using its own.
+    // The entry is copied, since the reader goes on using its own.
     const std::shared_ptr<archive_entry> copy(archive_entry_clone(entry_), archive_entry_free);
     archive_entry_copy_pathname(copy.get(), (folder + "/" + entry->path).c_str());
     if (!entry->hard_link.empty())
       archive_entry_copy_hardlink(copy.get(), (folder + "/" + entry->hard_link).c_str());
-    // Only its owner may change it, and its owner can always delete it.
+    // Only the owner may change a file, and the owner can always delete it.
     const mode_t least = archive_entry_filetype(entry_) == AE_IFDIR ? 0700 : 0400;
     archive_entry_set_perm(copy.get(), (archive_entry_perm(entry_) & 0755) | least);
     check_write(archive_write_header(writer.get(), copy.get()));

@@ -14,28 +14,28 @@ namespace gcipu {
 inline constexpr const char* damaged_archive_fix = "download it again";
 
 struct ArchiveEntry {
-  /// Relative, and with no . or .. in it.
+  /// The path is relative, and has no . or .. in it.
   std::string path;
-  /// The same, if it is another name of an earlier entry.
+  /// If the entry is another name for an earlier one, this is that one's path.
   std::string hard_link;
   uint64_t size = 0;
 };
 
-/// A tarball, compressed or not, or a folder as if it were one. Every call throws Error if it is
-/// damaged or cut short, or holds anything but files, folders and links.
+/// Reads a tarball, compressed or not, or a folder as if it were one. Every call throws Error if
+/// the source is damaged or cut short, or holds anything but files, folders and links.
 class ArchiveReader {
  public:
   explicit ArchiveReader(std::string source);
 
   std::optional<ArchiveEntry> next();
-  /// Both are 0 for a folder.
+  /// These two are 0 for a folder.
   uint64_t packed_size() const { return packed_size_; }
   uint64_t packed_position() const;
 
   /// Reads a compressed file again to its very end, where its checksum is.
   void verify_compression() const;
 
-  /// Writes nothing outside `folder`, not through a link either. `folder` has no link in its path.
+  /// Writes nothing outside `folder`, even through a link. The path of `folder` must have no link.
   void extract_all(const std::string& folder, const std::function<void(uint64_t)>& on_progress);
 
  private:

@@ -3,12 +3,10 @@
 #include <fcntl.h>
 #include <openssl/evp.h>
 
-#include <array>
 #include <filesystem>
 #include <fstream>
 
 #include "common/files.hpp"
-#include "common/text.hpp"
 #include "ctl/archive/archive.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/peek.hpp"
@@ -21,18 +19,16 @@ namespace fs = std::filesystem;
 
 constexpr uint64_t mebibyte = 1 << 20;
 
-/// A hidden folder on the shelf. Whatever is in it is deleted, now or, after a kill, next time.
-class Workbench {
+/// A locked, hidden folder on the shelf. It is deleted afterwards, or by the next run after a kill.
+class StagingFolder {
  public:
-  explicit Workbench(const std::string& shelf)
+  explicit StagingFolder(const std::string& shelf)
       : path(shelf + "/.unfinished"), lock_(try_lock_folder(shelf)) {
     if (!lock_) throw Error("another rack_tool is changing " + shelf, "wait for it");
     fs::remove_all(path);
     fs::create_directory(path);
   }
-  Workbench(const Workbench&) = delete;
-  Workbench& operator=(const Workbench&) = delete;
-  ~Workbench() {
+  ~StagingFolder() {
     std::error_code left_for_next_time;
     fs::remove_all(path, left_for_next_time);
   }
@@ -48,7 +44,7 @@ class Workbench {
 struct Contents {
   std::string top;
   uint64_t bytes = 0;
-  /// With what the file system adds.
+  /// This is rounded up to the file system's blocks.
   uint64_t disk_bytes = 0;
 };
 
@@ -58,7 +54,7 @@ struct Contents {
       fmt::format("give the IPU-M software, which has IPU_M_SW-VERSION/{}", tool_places.front()));
 }
 
-/// Reads it through, so that most faults are found before anything is written.
+/// Reads the whole source, so that most faults are found before anything is written.
 Contents inspect(const std::string& source) {
   constexpr uint64_t block = 4096;
   ArchiveReader reader(source);
@@ -112,8 +108,7 @@ void verify_checksum(const std::string& path, const std::string& expected) {
   std::ifstream file(path, std::ios::binary);
   if (!file || !fs::is_regular_file(path))
     throw Error(path + " is not a file that can be read", "give --sha256 only with a tarball");
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> digest(EVP_MD_CTX_new(),
-                                                                       EVP_MD_CTX_free);
+  const std::shared_ptr<EVP_MD_CTX> digest(EVP_MD_CTX_new(), EVP_MD_CTX_free);
   EVP_DigestInit(digest.get(), EVP_sha256());
   ProgressBar bar("Summing", fs::file_size(path));
   std::vector<char> chunk(mebibyte);
@@ -133,28 +128,28 @@ void verify_checksum(const std::string& path, const std::string& expected) {
 Release unpack_release(const std::string& source, const std::string& shelf) {
   const Contents contents = inspect(source);
   fs::create_directories(shelf);
-  const Workbench bench(shelf);
+  const StagingFolder staging(shelf);
   require_absent(shelf, version_in_name(contents.top).value());
   require_room(shelf, contents.disk_bytes);
   ArchiveReader reader(source);
   ProgressBar bar("Unpacking", contents.bytes);
-  reader.extract_all(bench.path, [&](uint64_t done) {
+  reader.extract_all(staging.path, [&](uint64_t done) {
     check_interrupt();
     bar.advance_to(done);
   });
-  const std::string unpacked = bench.path + "/" + contents.top;
+  const std::string unpacked = staging.path + "/" + contents.top;
   if (fs::is_symlink(unpacked) || !has_tool(unpacked))
     not_a_release(source, "its rack_tool.py is not a file");
-  bench.sync();
+  staging.sync();
   const std::string folder = shelf + "/" + contents.top;
   fs::rename(unpacked, folder);
   return Release::open(folder);
 }
 
 void delete_release(const Release& release) {
-  const Workbench bench(fs::path(release.folder).parent_path());
-  fs::rename(release.folder, bench.path + "/release");
-  fs::remove_all(bench.path);
+  const StagingFolder staging(fs::path(release.folder).parent_path());
+  fs::rename(release.folder, staging.path + "/release");
+  fs::remove_all(staging.path);
 }
 
 }  // namespace gcipu

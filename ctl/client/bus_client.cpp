@@ -27,41 +27,7 @@ namespace {
 
 class BusClient : public Client {
  public:
-  Json send(const api::Method& method, const Json& parameters) override {
-    try {
-      auto request = daemon().createMethodCall(bus::InterfaceName(bus::our_name),
-                                               bus::MethodName(method.name));
-      bus::write_arguments(request, method, parameters);
-      auto reply = daemon().callMethod(request, reply_limit);
-      return bus::read_reply(reply, method);
-    } catch (const sdbus::Error& error) {
-      broken_ = true;
-      translate(error);
-    }
-  }
-
-  void watch(const std::function<void(const Json&)>& on_event) override {
-    try {
-      follow(on_event);
-    } catch (const sdbus::Error& error) {
-      translate(error);
-    }
-    throw Error(ErrorKind::unreachable, "the daemon has left the system bus",
-                "see `systemctl status gc-ipu-network`");
-  }
-
- private:
-  sdbus::IProxy& daemon() {
-    if (std::exchange(broken_, false) || !daemon_) {
-      daemon_.reset();
-      connection_ = sdbus::createSystemBusConnection();
-      daemon_ = bus::proxy_for(*connection_, bus::our_name, bus::our_path);
-    }
-    return *daemon_;
-  }
-
-  /// Returns when the daemon has gone.
-  void follow(const std::function<void(const Json&)>& on_event) {
+  void watch(const std::function<void(const Json&)>& on_event) override try {
     // Events are queued, since `on_event` may throw and nothing may be thrown through the library.
     std::deque<Json> events;
     bool gone = false;
@@ -88,6 +54,31 @@ class BusClient : public Client {
       pollfd wait{wanted.fd, wanted.events, 0};
       poll(&wait, 1, -1);
     }
+    throw Error(ErrorKind::unreachable, "the daemon has left the system bus",
+                "see `systemctl status gc-ipu-network`");
+  } catch (const sdbus::Error& error) {
+    translate(error);
+  }
+
+ private:
+  Json send(const api::Method& method, const Json& parameters) override try {
+    auto request =
+        daemon().createMethodCall(bus::InterfaceName(bus::our_name), bus::MethodName(method.name));
+    bus::write_arguments(request, method, parameters);
+    auto reply = daemon().callMethod(request, reply_limit);
+    return bus::read_reply(reply, method);
+  } catch (const sdbus::Error& error) {
+    broken_ = true;
+    translate(error);
+  }
+
+  sdbus::IProxy& daemon() {
+    if (std::exchange(broken_, false) || !daemon_) {
+      daemon_.reset();
+      connection_ = sdbus::createSystemBusConnection();
+      daemon_ = bus::proxy_for(*connection_, bus::our_name, bus::our_path);
+    }
+    return *daemon_;
   }
 
   std::unique_ptr<sdbus::IConnection> connection_;

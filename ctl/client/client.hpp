@@ -32,7 +32,7 @@ class Client {
     return send(api::method_of<M>, encode(request));
   }
 
-  /// Hands over each api::Event as the daemon sent it. It ends only by throwing.
+  /// Calls `on_event` with each api::Event as the daemon sent it. It ends only by throwing.
   virtual void watch(const std::function<void(const Json&)>& on_event) = 0;
 
  private:
@@ -42,17 +42,17 @@ class Client {
 /// $GCCTL_SOCKET, or the usual path.
 std::string default_socket();
 
-/// Connects anew for each call, so one client outlives a restart of the daemon.
+/// This client connects anew for each call, so it outlives a restart of the daemon.
 std::unique_ptr<Client> socket_client(std::string path);
 
 std::unique_ptr<Client> bus_client();
 
-/// The socket at `path`, or the bus if that is empty.
+/// A client of the socket at `path`, or of the bus if `path` is empty.
 inline std::unique_ptr<Client> client_for(const std::string& path) {
   return path.empty() ? bus_client() : socket_client(path);
 }
 
-/// Nothing if no daemon answers.
+/// Returns nothing if no daemon answers.
 std::optional<api::Status> status_from(Client& client);
 
 /// The exit status that every tool gives for an error.

@@ -34,15 +34,20 @@ constexpr size_t max_reply_bytes = size_t{16} << 20;
               restart_fix);
 }
 
+/// One Varlink request on a connection of its own, and the replies to it.
 class Exchange {
  public:
-  Exchange(const std::string& path, const Json& request) : socket_(connect_unix(path)) {
+  Exchange(const std::string& path, const api::Method& method, const Json& parameters)
+      : socket_(connect_unix(path)) {
     if (!socket_) {
       unreachable(fmt::format("cannot reach the daemon at {}: {}", path, errno_text(errno)),
                   "start it with `systemctl start gc-ipu-network`; if it stops again, "
                   "`journalctl -u gc-ipu-network` says why");
     }
-    // A failure shows in the reply, or in the lack of one.
+    Json request{{"method", fmt::format("{}.{}", varlink_interface, method.name)},
+                 {"parameters", parameters}};
+    if (method.access == api::Access::stream) request["more"] = true;
+    // A failure to send shows in the reply, or in the lack of one.
     const std::string bytes = to_text(request) + '\0';
     send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
   }
@@ -87,22 +92,17 @@ class SocketClient : public Client {
     static std::counting_semaphore<> free_connections(24);
     free_connections.acquire();
     const std::shared_ptr<void> give_back(nullptr, [](void*) { free_connections.release(); });
-    return Exchange(path_, {{"method", full_name(method)}, {"parameters", parameters}})
-        .next_reply(reply_limit_ms);
+    return Exchange(path_, method, parameters).next_reply(reply_limit_ms);
   }
 
   void watch(const std::function<void(const Json&)>& on_event) override {
-    Exchange exchange(path_, {{"method", full_name(api::method_of<api::Watch>)}, {"more", true}});
+    Exchange exchange(path_, api::method_of<api::Watch>, Json::object());
     for (int limit = reply_limit_ms;; limit = no_limit) {
       on_event(member(exchange.next_reply(limit), "event"));
     }
   }
 
  private:
-  static std::string full_name(const api::Method& method) {
-    return fmt::format("{}.{}", varlink_interface, method.name);
-  }
-
   std::string path_;
 };
 

@@ -5,13 +5,13 @@
 
 #include "common/api/records.hpp"
 
-// Questions that the tools ask of the daemon's status. Those about a part also take one that the
-// unit does not have yet.
+// Questions that the tools ask of the daemon's status. A question about a part may also be asked of
+// a part that the unit does not have yet.
 namespace gcipu {
 
 inline constexpr std::array all_roles{api::Role::bmc, api::Role::gateway, api::Role::rnic};
 
-/// For a sentence: "BMC", "gateway" or "RNIC".
+/// The part's name as it is written in a sentence: "BMC", "gateway" or "RNIC".
 inline const char* noun_for(api::Role role) {
   return role == api::Role::bmc ? "BMC" : role == api::Role::rnic ? "RNIC" : "gateway";
 }

@@ -10,7 +10,9 @@ namespace {
 CheckResult run_check(const Check& check, const Facts& facts) {
   CheckResult result{.name = check.name, .claim = check.claim};
   try {
-    result.faults = check.run(facts);
+    Faults faults;
+    check.run(facts, faults);
+    result.faults = faults;
   } catch (const CannotCheck& lack) {
     result.skipped_because = lack.why;
   } catch (const Error& error) {
@@ -35,36 +37,12 @@ const api::Status& Facts::status() const {
   return *status_if_running;
 }
 
-std::vector<const KernelLink*> Facts::pod_devices() const {
-  std::vector<std::string> names;
-  if (status_if_running) {
-    for (const api::Link& link : status().links) names.push_back(link.name);
-  } else {
-    names = pod_links(settings());
-  }
-  std::vector<const KernelLink*> devices;
-  for (const std::string& name : names) {
-    if (const KernelLink* device = kernel.find(name)) devices.push_back(device);
-  }
-  return devices;
-}
-
-std::vector<const KernelLink*> Facts::rdma_devices() const {
-  const std::string management = status_if_running ? management_link(status()) : settings().mgmt;
-  auto devices = pod_devices();
-  std::erase(devices, kernel.find(management));
-  return devices;
-}
-
-std::set<int> Facts::pod_indexes() const {
-  std::set<int> indexes;
-  for (const KernelLink* link : pod_devices()) indexes.insert(link->index);
-  return indexes;
-}
-
-Faults only_warnings(const Facts& facts) {
-  facts.status();
-  return {};
+std::vector<const KernelLink*> Facts::links() const {
+  const auto names =
+      status_if_running ? transformed(status().links, &api::Link::name) : pod_links(settings());
+  auto found = transformed(names, [&](const std::string& name) { return kernel.find(name); });
+  std::erase(found, nullptr);
+  return found;
 }
 
 Findings run_checks(const Facts& facts) {
@@ -78,15 +56,11 @@ Findings run_checks(const Facts& facts) {
   Findings findings;
   for (const Check& check : checks) {
     CheckResult result = run_check(check, facts);
-    std::vector<api::Warning> others;
-    for (const api::Warning& warning : unreported) {
-      if (&check == &checks.back() || contains(check.warning_codes, warning.code)) {
-        result.faults.push_back({shown(warning.message), shown(warning.fix)});
-      } else {
-        others.push_back(warning);
-      }
-    }
-    unreported = others;
+    std::erase_if(unreported, [&](const api::Warning& warning) {
+      if (&check != &checks.back() && !contains(check.warning_codes, warning.code)) return false;
+      result.faults.push_back({shown(warning.message), shown(warning.fix)});
+      return true;
+    });
     result.result = !result.faults.empty()   ? Verdict::fail
                     : result.skipped_because ? Verdict::skip
                                              : Verdict::pass;

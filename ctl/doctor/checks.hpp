@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -15,41 +13,44 @@ namespace gcipu {
 
 /// What the checks look at.
 struct Facts {
-  /// The daemon's socket.
+  /// The path of the daemon's socket.
   std::string control_path;
+  std::string settings_path;
   KernelView kernel;
   std::optional<Settings> settings_if_good;
   std::optional<Error> settings_fault;
   std::optional<api::Status> status_if_running;
 
-  /// Each throws CannotCheck when it is missing.
+  /// These two throw CannotCheck if the fact is missing.
   const Settings& settings() const;
   const api::Status& status() const;
-  /// Under their present names, without those that are missing.
-  std::vector<const KernelLink*> pod_devices() const;
-  std::vector<const KernelLink*> rdma_devices() const;
-  std::set<int> pod_indexes() const;
+  /// The pod's links that the host has now, under their present names.
+  std::vector<const KernelLink*> links() const;
 };
 
-/// Thrown by a check that lacks the means to judge.
+/// A check throws this when it lacks the means to judge.
 struct CannotCheck {
   std::string why;
 };
 
-using Fault = api::Failure;
-using Faults = std::vector<Fault>;
+using Faults = std::vector<api::Failure>;
 
 struct Check {
   std::string name;
   /// What a pass means.
   std::string claim;
-  std::function<Faults(const Facts&)> run;
+  /// Adds each fault that it finds. It may instead throw its one fault as an Error.
+  void (*run)(const Facts&, Faults&);
   /// The daemon's warnings that this check also reports.
   std::vector<std::string> warning_codes;
 };
 
-/// For a check that reports the daemon's warnings, and nothing of its own.
-Faults only_warnings(const Facts& facts);
+/// The `run` of a check that only reports the daemon's warnings. It is skipped with no daemon.
+inline void only_warnings(const Facts& facts, Faults& /*faults*/) { facts.status(); }
+
+/// Whether `target` answers an ICMP echo of `packet_bytes`, sent on `link` alone. One that is
+/// larger than the link's MTU goes in fragments. Throws CannotCheck if this user may not send one.
+bool answers_echo(const Facts& facts, const std::string& link, Ipv4 target, int packet_bytes);
 
 std::vector<Check> host_checks();
 std::vector<Check> link_checks();

@@ -1,18 +1,16 @@
-#include "ctl/doctor/echo.hpp"
-
 #include <arpa/inet.h>
 #include <netinet/ip_icmp.h>
 #include <poll.h>
 
 #include "common/clock.hpp"
+#include "common/fd.hpp"
 #include "common/link_binding.hpp"
 #include "common/wire.hpp"
 #include "ctl/doctor/checks.hpp"
 
 namespace gcipu {
 
-bool answers_echo(const std::string& link, const std::string& control_path, Ipv4 target,
-                  int packet_bytes) {
+bool answers_echo(const Facts& facts, const std::string& link, Ipv4 target, int packet_bytes) {
   constexpr size_t ip_header_bytes = 20;
   constexpr int tries = 3;
   Fd fd(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, IPPROTO_ICMP));
@@ -20,9 +18,9 @@ bool answers_echo(const std::string& link, const std::string& control_path, Ipv4
   if (!fd) fd = Fd(socket(AF_INET, SOCK_RAW | SOCK_CLOEXEC, IPPROTO_ICMP));
   const sockaddr_in to{AF_INET, 0, {htonl(target.value)}, {}};
   if (!fd) throw CannotCheck{"only root may send the probe here"};
-  bind_to_link_as_user(fd.get(), link, control_path);
+  bind_to_link_as_user(fd.get(), link, facts.control_path);
   if (connect(fd.get(), reinterpret_cast<const sockaddr*>(&to), sizeof to) < 0) return false;
-  // All else is zero, so the checksum is the complement of the type.
+  // The rest of the packet is zero, so the checksum is the complement of the type.
   wire::Bytes request{ICMP_ECHO, 0, static_cast<uint8_t>(~ICMP_ECHO), 0xff};
   request.resize(static_cast<size_t>(packet_bytes) - ip_header_bytes);
   wire::Bytes reply(request.size() + ip_header_bytes + 1);

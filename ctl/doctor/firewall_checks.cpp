@@ -15,29 +15,26 @@ const Firewall& firewall() {
   return read;
 }
 
-Fault fault_of(const Blockage& blockage, const std::string& what) {
+api::Failure fault_of(const Blockage& blockage, const std::string& what) {
   return {fmt::format("{} stops {}", blockage.cause, what),
           fmt::format("allow it in your firewall's own settings; for now, `{}`", blockage.remedy)};
 }
 
-/// Our packet sockets come before every hook but this one.
-Faults check_dhcp(const Facts& facts) {
-  Faults faults;
-  for (const KernelLink* link : facts.pod_devices()) {
+/// Only the ingress hook can stop DHCP, since our packet sockets see a packet before all others.
+void check_dhcp(const Facts& facts, Faults& faults) {
+  for (const KernelLink* link : facts.links()) {
     if (const auto blockage = find_blockage(firewall(), "ingress", {link->name, "udp", 67})) {
       faults.push_back(fault_of(*blockage, "DHCP on " + link->name));
     }
   }
-  return faults;
 }
 
-Faults check_forwards(const Facts& facts) {
+void check_forwards(const Facts& facts, Faults& faults) {
   const Settings& settings = facts.settings();
   const std::string link = external_link(settings, facts.kernel);
   const bool enabled = facts.status_if_running ? facts.status().forwarding.enabled
                                                : settings.allow_port_forwarding == true;
   if (!enabled) throw CannotCheck{"forwarding is off"};
-  Faults faults;
   for (const uint16_t port : forwarded_ports(settings, facts.status_if_running)) {
     for (const char* hook : {"ingress", "input"}) {
       if (const auto blockage = find_blockage(firewall(), hook, {link, "tcp", port})) {
@@ -45,24 +42,21 @@ Faults check_forwards(const Facts& facts) {
       }
     }
   }
-  // These two would undo a rule that was added behind their backs.
+  // firewalld and ufw would undo a rule that was added without them.
   if (!faults.empty() && !running_firewall().empty()) {
-    for (Fault& fault : faults)
+    for (api::Failure& fault : faults)
       fault.fix = "run `direct-attach-setup install --non-interactive --open-firewall`";
   }
-  return faults;
 }
 
-Faults check_nat(const Facts& facts) {
+void check_nat(const Facts& facts, Faults& faults) {
   const Settings& settings = facts.settings();
-  Faults faults;
   for (const FirewallRule& rule : find_forwards(
            firewall(), forwarded_ports(settings, facts.status_if_running), settings.subnet)) {
     faults.push_back(
         {rule.description + " opens a port of the pod, whatever `gcctl forward` says",
          fmt::format("run `{}`, and take it out of any saved rules", command_line(rule.removal))});
   }
-  return faults;
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <grp.h>
 #include <pwd.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -13,102 +14,93 @@
 #include "ctl/doctor/checks.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/survey/sockets.hpp"
-#include "ctl/system/peek.hpp"
-#include "ctl/system/process.hpp"
 
 namespace gcipu {
 namespace {
 
-Faults check_service(const Facts& facts) {
+std::set<int> link_indexes(const Facts& facts) {
+  const auto indexes = transformed(facts.links(), &KernelLink::index);
+  return {indexes.begin(), indexes.end()};
+}
+
+void check_service(const Facts& facts, Faults& /*faults*/) {
   if (!facts.status_if_running) {
-    return {{"the daemon does not answer",
-             "run `systemctl restart gc-ipu-network`; if it stops again, `journalctl -u "
-             "gc-ipu-network` says why"}};
+    throw Error("the daemon does not answer",
+                "run `systemctl restart gc-ipu-network`; if it stops again, `journalctl -u "
+                "gc-ipu-network` says why");
   }
-  if (has_systemd() && service_is("active") && !service_is("enabled")) {
-    return {
-        {"the service will not start at the next boot", "run `systemctl enable gc-ipu-network`"}};
-  }
-  return {};
+  if (has_systemd() && service_is("active") && !service_is("enabled"))
+    throw Error("the service will not start at the next boot",
+                "run `systemctl enable gc-ipu-network`");
 }
 
-Faults check_settings(const Facts& facts) {
+void check_settings(const Facts& facts, Faults& /*faults*/) {
   if (facts.settings_fault) throw Error(*facts.settings_fault);
-  if (!facts.status_if_running && access(default_credentials_path, R_OK) == 0) {
+  if (!facts.status_if_running && access(default_credentials_path, R_OK) == 0)
     load_credentials(default_credentials_path);
+}
+
+void check_routes(const Facts& facts, Faults& faults) {
+  if (facts.status_if_running) return;
+  const Prefix subnet = facts.settings().subnet;
+  if (const auto route = find_overlap(subnet, link_indexes(facts), facts.kernel)) {
+    faults.push_back(
+        {fmt::format("{} overlaps {}", subnet, *route),
+         "choose another subnet with `direct-attach-setup install`, or remove that route"});
   }
-  return {};
 }
 
-Faults check_routes(const Facts& facts) {
-  if (facts.status_if_running) return {};
-  const std::set<int> ours = facts.pod_indexes();
-  const auto route = find_overlap(facts.settings().subnet, ours, facts.kernel);
-  if (!route) return {};
-  return {{fmt::format("{} overlaps {}", facts.settings().subnet, *route),
-           "choose another subnet with `direct-attach-setup install`, or remove that route"}};
-}
-
-Faults check_exposure(const Facts& facts) {
-  const std::set<int> ours = facts.pod_indexes();
-  if (facts.status_if_running) return {};
+void check_exposure(const Facts& facts, Faults& faults) {
+  const std::set<int> ours = link_indexes(facts);
+  if (facts.status_if_running) return;
   if (geteuid() != 0) throw CannotCheck{"only root can read the firewall"};
-  if (!firewall_allows_routing(facts.kernel)) return {};
-  const auto warning = find_exposure(facts.kernel, ours);
-  return warning ? Faults{{warning->message, warning->fix}} : Faults();
+  if (!firewall_allows_routing(facts.kernel)) return;
+  if (const auto warning = find_exposure(facts.kernel, ours))
+    faults.push_back({warning->message, warning->fix});
 }
 
-Faults check_ports(const Facts& facts) {
-  if (facts.status_if_running) return {};
-  Faults faults;
+void check_ports(const Facts& facts, Faults& faults) {
+  if (facts.status_if_running) return;
   for (const uint16_t port : forwarded_ports(facts.settings(), std::nullopt)) {
     for (const Listener& other : listeners_on("tcp", port)) {
-      faults.push_back({fmt::format("{} listens on port {}",
-                                    other.program.empty() ? "a program" : other.program, port),
+      faults.push_back({fmt::format("{} listens on port {}", other.program, port),
                         "stop it before you switch forwarding on"});
     }
   }
-  return faults;
 }
 
-/// The daemon hears servers on the wire, but not one on this host.
-Faults check_dhcp_servers(const Facts& facts) {
+/// The daemon hears other servers on the wire, but cannot hear one that runs on this host.
+void check_dhcp_servers(const Facts& facts, Faults& faults) {
   std::set<std::string> causes;
   for (const Listener& server : listeners_on("udp", 67)) {
-    for (const KernelLink* link : facts.pod_devices()) {
+    for (const KernelLink* link : facts.links()) {
       const auto names_link = [&](const std::string& word) {
         return word == link->name || word.ends_with("=" + link->name);
       };
-      const Words arguments = words_in(server.arguments);
-      if (find_where(arguments, names_link) == nullptr &&
-          std::ranges::count(link->addresses, server.local.address, &Prefix::address) == 0) {
-        continue;
-      }
-      causes.insert(fmt::format("{} on this host serves DHCP on {}",
-                                server.program.empty() ? "a program" : server.program, link->name));
+      if (std::ranges::any_of(server.arguments, names_link) ||
+          find_by(link->addresses, &Prefix::address, server.address))
+        causes.insert(fmt::format("{} on this host serves DHCP on {}", server.program, link->name));
     }
   }
-  Faults faults;
   for (const std::string& cause : causes)
     faults.push_back({cause, "stop it, or take that link out of its configuration"});
+  // With no daemon, nothing has listened on the wire, so the check is skipped and does not pass.
   if (faults.empty()) facts.status();
-  return faults;
 }
 
-Faults check_vendor_unit(const Facts& /*facts*/) {
-  if (!has_vendor_unit()) return {};
-  return {{fmt::format("{} is the vendor's, and hides ours", vendor_unit_path),
-           "take over from it with `direct-attach-setup install`"}};
+void check_vendor_unit(const Facts& /*facts*/, Faults& faults) {
+  if (!has_vendor_unit()) return;
+  faults.push_back({fmt::format("{} is the vendor's, and hides ours", vendor_unit_path),
+                    "take over from it with `direct-attach-setup install`"});
 }
 
-Faults check_rack_tool(const Facts& /*facts*/) {
+void check_rack_tool(const Facts& /*facts*/, Faults& faults) {
   std::set<std::string> users;
   if (const passwd* caller = getpwuid(getuid())) users.insert(caller->pw_name);
   if (const char* caller = std::getenv("SUDO_USER")) users.insert(caller);
   if (const group* admins = getgrnam(admin_group)) {
     for (char** name = admins->gr_mem; *name != nullptr; ++name) users.insert(*name);
   }
-  Faults faults;
   for (const std::string& user : users) {
     const passwd* account = getpwnam(user.c_str());
     if (account == nullptr) continue;
@@ -119,7 +111,6 @@ Faults check_rack_tool(const Facts& /*facts*/) {
         {fmt::format("{} leads to the vendor's rack_tool, and hides ours from {}", link, user),
          fmt::format("run `rm {}`", shell_word(link))});
   }
-  return faults;
 }
 
 }  // namespace

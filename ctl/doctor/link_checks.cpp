@@ -2,7 +2,6 @@
 
 #include "common/text.hpp"
 #include "ctl/doctor/checks.hpp"
-#include "ctl/doctor/echo.hpp"
 #include "ctl/survey/managers.hpp"
 #include "ctl/survey/ports.hpp"
 #include "ctl/survey/service.hpp"
@@ -11,9 +10,8 @@
 namespace gcipu {
 namespace {
 
-Faults check_carriers(const Facts& facts) {
-  if (facts.status_if_running) return {};
-  Faults faults;
+void check_carriers(const Facts& facts, Faults& faults) {
+  if (facts.status_if_running) return;
   for (const std::string& name : pod_links(facts.settings())) {
     const KernelLink* link = facts.kernel.find(name);
     if (link == nullptr) {
@@ -25,15 +23,17 @@ Faults check_carriers(const Facts& facts) {
       faults.push_back({name + " has no carrier", "check its cable, and that its machine is on"});
     }
   }
-  return faults;
 }
 
-Faults check_speeds(const Facts& facts) {
-  const auto rdma = facts.rdma_devices();
-  Faults faults;
+bool is_rdma(const Facts& facts, const KernelLink& link) {
+  return link.name !=
+         (facts.status_if_running ? management_link(facts.status()) : facts.settings().mgmt);
+}
+
+void check_speeds(const Facts& facts, Faults& faults) {
   bool measured = false;
-  for (const KernelLink* link : facts.pod_devices()) {
-    const int64_t wanted = contains(rdma, link) ? 100000 : 1000;
+  for (const KernelLink* link : facts.links()) {
+    const int64_t wanted = is_rdma(facts, *link) ? 100000 : 1000;
     const auto speed = parse_integer(peek(fmt::format("/sys/class/net/{}/speed", link->name)));
     if (!link->carrier || speed.value_or(0) <= 0) continue;
     measured = true;
@@ -43,18 +43,16 @@ Faults check_speeds(const Facts& facts) {
          fmt::format("reseat or replace its cable, and see `ethtool {}`", link->name)});
   }
   if (!measured) throw CannotCheck{"no link reports a speed"};
-  return faults;
 }
 
-Faults check_mtus(const Facts& facts) {
+void check_mtus(const Facts& facts, Faults& faults) {
   constexpr int small = 64;
   constexpr int above_any_mtu = 10000;
-  Faults faults;
   bool probed = false;
   for (const api::Unit& unit : facts.status().units) {
     const KernelLink* link = facts.kernel.find(unit.rnic.link.value_or(""));
     const auto answers = [&](int bytes) {
-      return answers_echo(link->name, facts.control_path, unit.rnic.address.value(), bytes);
+      return answers_echo(facts, link->name, unit.rnic.address.value(), bytes);
     };
     if (link == nullptr || !is_up(unit.rnic) || !answers(small)) continue;
     probed = true;
@@ -69,7 +67,6 @@ Faults check_mtus(const Facts& facts) {
          "machine may ignore the MTU that DHCP gives it"});
   }
   if (!probed) throw CannotCheck{"no RNIC answers a ping"};
-  return faults;
 }
 
 bool has_roce_v2_gid(const std::string& device, Ipv4 address) {
@@ -88,9 +85,9 @@ bool has_roce_v2_gid(const std::string& device, Ipv4 address) {
   return false;
 }
 
-Faults check_rdma(const Facts& facts) {
-  Faults faults;
-  for (const KernelLink* link : facts.rdma_devices()) {
+void check_rdma(const Facts& facts, Faults& faults) {
+  for (const KernelLink* link : facts.links()) {
+    if (!is_rdma(facts, *link)) continue;
     const std::string device = rdma_device_of(link->name);
     if (device.empty()) {
       faults.push_back(
@@ -106,15 +103,12 @@ Faults check_rdma(const Facts& facts) {
                : "switch RoCE on in the NIC; `devlink dev param show` has enable_roce"});
     }
   }
-  return faults;
 }
 
-Faults check_managers(const Facts& facts) {
+void check_managers(const Facts& facts, Faults& faults) {
   const Claims claims = read_claims(facts.kernel);
-  Faults faults;
-  for (const KernelLink* link : facts.pod_devices()) {
-    if (!claims.contains(link->name)) continue;
-    for (const Claim& claim : claims.at(link->name)) {
+  for (const KernelLink* link : facts.links()) {
+    for (const Claim& claim : value_or_empty(claims, link->name)) {
       faults.push_back(
           {fmt::format("{} manages {}, and may remove its address", claim.manager, link->name),
            claim.use.empty()
@@ -123,7 +117,6 @@ Faults check_managers(const Facts& facts) {
                              claim.use)});
     }
   }
-  return faults;
 }
 
 }  // namespace

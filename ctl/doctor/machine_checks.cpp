@@ -1,5 +1,5 @@
 #include "ctl/doctor/checks.hpp"
-#include "ctl/views/progress.hpp"
+#include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {
@@ -14,14 +14,12 @@ bool is_still_coming(const api::Unit& unit) {
 }
 
 /// The daemon warns of a part that has gone, but not of one that has yet to come.
-Faults check_parts(const Facts& facts) {
-  Faults faults;
+void check_parts(const Facts& facts, Faults& faults) {
   for (const api::Unit& unit : facts.status().units) {
     if (!is_still_coming(unit)) continue;
     faults.push_back({fmt::format("unit {}: {}", unit.unit, lacking(unit)),
                       "check " + cable_to_check(unit, facts.status())});
   }
-  return faults;
 }
 
 }  // namespace

@@ -6,17 +6,6 @@
 namespace gcipu {
 namespace {
 
-Facts gather_facts(const std::string& settings_path, const std::string& socket, Client& client) {
-  Facts facts{
-      .control_path = socket, .kernel = Netlink().dump(), .status_if_running = status_from(client)};
-  try {
-    facts.settings_if_good = load_settings(settings_path);
-  } catch (const Error& error) {
-    facts.settings_fault = error;
-  }
-  return facts;
-}
-
 void show(const Findings& findings) {
   for (const CheckResult& check : findings.checks) {
     if (check.result == Verdict::pass) {
@@ -27,7 +16,7 @@ void show(const Findings& findings) {
     } else {
       fmt::print("{} {}\n", paint("FAIL", Tone::bad), check.name);
     }
-    for (const Fault& fault : check.faults)
+    for (const api::Failure& fault : check.faults)
       fmt::print("{}{}", wrap("     ", shown(fault.message)), wrap("     Fix: ", shown(fault.fix)));
   }
   const auto count = [&](Verdict verdict) {
@@ -39,11 +28,17 @@ void show(const Findings& findings) {
 
 int run_doctor(const DoctorOptions& options) {
   const auto client = client_for(options.use_bus ? "" : options.socket);
-  const Facts facts = gather_facts(options.settings_path, options.socket, *client);
+  Facts facts{options.socket, options.settings_path, Netlink().dump()};
+  facts.status_if_running = status_from(*client);
+  try {
+    facts.settings_if_good = load_settings(options.settings_path);
+  } catch (const Error& error) {
+    facts.settings_fault = error;
+  }
   const Findings findings = run_checks(facts);
   options.as_json ? fmt::print("{}\n", to_text(encode(findings), 2)) : show(findings);
   if (!options.report_path.empty()) {
-    write_report(options.report_path, options.settings_path, facts, findings, *client);
+    write_report(options.report_path, facts, findings, *client);
     if (!options.as_json) fmt::print("The report is {}\n", options.report_path);
   }
   return findings.healthy ? 0 : 1;

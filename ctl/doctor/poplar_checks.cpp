@@ -18,20 +18,17 @@ bool accepts(const Facts& facts, const api::Part& part, uint16_t port, const std
   return static_cast<bool>(connect_as_user(target, link, facts.control_path, 2000));
 }
 
-Faults check_controller(const Facts& facts) {
-  const std::string link = management_link(facts.status());
-  for (const api::Unit& unit : facts.status().units) {
-    if (!unit.master || !is_up(unit.gateway)) continue;
-    if (accepts(facts, *unit.gateway, controller_port, link)) return {};
-    return {{fmt::format("no V-IPU controller answers on unit {}'s gateway, port {}", unit.unit,
-                         controller_port),
-             run_install}};
-  }
-  throw CannotCheck{"the master's gateway does not answer"};
+void check_controller(const Facts& facts, Faults& faults) {
+  const api::Unit* master = find_by(facts.status().units, &api::Unit::master, true);
+  if (master == nullptr || !is_up(master->gateway))
+    throw CannotCheck{"the master's gateway does not answer"};
+  if (accepts(facts, *master->gateway, controller_port, management_link(facts.status()))) return;
+  faults.push_back({fmt::format("no V-IPU controller answers on unit {}'s gateway, port {}",
+                                master->unit, controller_port),
+                    run_install});
 }
 
-Faults check_ipuof(const Facts& facts) {
-  Faults faults;
+void check_ipuof(const Facts& facts, Faults& faults) {
   bool tried = false;
   for (const api::Unit& unit : facts.status().units) {
     const api::Rnic& rnic = unit.rnic;
@@ -44,33 +41,30 @@ Faults check_ipuof(const Facts& facts) {
                      run_install)});
   }
   if (!tried) throw CannotCheck{"no RNIC answers"};
-  return faults;
 }
 
-Faults check_partition(const Facts& facts) {
+void check_partition(const Facts& facts, Faults& faults) {
   const auto names = partition_files();
   if (names.empty() && std::getenv("IPUOF_VIPU_API_HOST") != nullptr)
     throw CannotCheck{"IPUOF_VIPU_API_HOST is set, so Poplar asks the controller"};
   if (names.size() != 1) {
-    return {{fmt::format("{} holds {}, and Poplar needs one", partition_folder,
-                         counted(names.size(), "file")),
-             run_install}};
+    throw Error(fmt::format("{} holds {}, and Poplar needs one", partition_folder,
+                            counted(names.size(), "file")),
+                run_install);
   }
   const std::string path = fmt::format("{}/{}", partition_folder, names[0]);
   for (const auto& [item, needed] :
        {std::pair<std::string, mode_t>{partition_folder, 0755}, {path, 0644}}) {
     struct stat info {};
     if (stat(item.c_str(), &info) < 0 || (~info.st_mode & needed & S_IRWXO) == 0) continue;
-    return {{printable(item) + " is not readable by all",
-             fmt::format("run `chmod {:04o} {}`", needed, printable(shell_word(item)))}};
+    throw Error(printable(item) + " is not readable by all",
+                fmt::format("run `chmod {:04o} {}`", needed, printable(shell_word(item))));
   }
   const std::string fault = check_partition_file(peek(path), facts.status()).fault;
-  return fault.empty() ? Faults()
-                       : Faults{{fmt::format("{} {}", printable(path), fault), run_install}};
+  if (!fault.empty()) faults.push_back({fmt::format("{} {}", printable(path), fault), run_install});
 }
 
-Faults check_variables(const Facts& /*facts*/) {
-  Faults faults;
+void check_variables(const Facts& /*facts*/, Faults& faults) {
   const auto look = [&](std::string_view setting, const std::string& place) {
     // IPUOF_VIPU_API_* is not looked for, since a scheduler gives each job its partition that way.
     if (!setting.starts_with("IPUOF_CONFIG_PATH=")) return;
@@ -88,7 +82,6 @@ Faults check_variables(const Facts& /*facts*/) {
         look(word, printable(file));
     }
   }
-  return faults;
 }
 
 }  // namespace

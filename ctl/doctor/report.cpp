@@ -4,12 +4,10 @@
 #include <archive_entry.h>
 
 #include <ctime>
-#include <map>
 
 #include "common/credentials.hpp"
 #include "common/files.hpp"
 #include "common/names.hpp"
-#include "common/text.hpp"
 #include "ctl/system/peek.hpp"
 #include "ctl/system/process.hpp"
 
@@ -18,29 +16,25 @@ namespace {
 
 using Files = std::map<std::string, std::string>;
 
-Words passwords() {
+Words passwords() try {
+  Credentials credentials = load_credentials(default_credentials_path);
+  credentials.units[0] = credentials.shared;
   Words found;
-  try {
-    Credentials credentials = load_credentials(default_credentials_path);
-    credentials.units[0] = credentials.shared;
-    for (const auto& [unit, logins] : credentials.units) {
-      for (const auto& login : {logins.bmc, logins.gateway}) {
-        if (login) found.push_back(login->password);
-      }
-    }
-  } catch (const Error&) {
-    return {};
+  for (const auto& [unit, logins] : credentials.units) {
+    if (logins.bmc) found.push_back(logins.bmc->password);
+    if (logins.gateway) found.push_back(logins.gateway->password);
   }
   return found;
+} catch (const Error&) {
+  return {};
 }
 
-Files gather(const std::string& settings_path, const Facts& facts, const Findings& findings,
-             Client& client) {
+Files gather(const Facts& facts, const Findings& findings, Client& client) {
   Files files{{"doctor.json", to_text(encode(findings), 2)},
               {"version", product_version()},
               {"os-release", peek("/etc/os-release")}};
   // A file that is not valid settings may be anything, the credentials included.
-  if (facts.settings_if_good) files["settings.json"] = peek(settings_path);
+  if (facts.settings_if_good) files["settings.json"] = peek(facts.settings_path);
   if (facts.status_if_running) {
     files["status.json"] = to_text(client.call_for_json(api::GetStatus{}), 2);
     files["leases.json"] = to_text(client.call_for_json(api::ListLeases{}), 2);
@@ -67,7 +61,7 @@ Files gather(const std::string& settings_path, const Facts& facts, const Finding
 
 std::string pack(const Files& files) {
   std::string packed;
-  const std::unique_ptr<archive, int (*)(archive*)> out(archive_write_new(), archive_write_free);
+  const std::shared_ptr<archive> out(archive_write_new(), archive_write_free);
   const auto check = [&](auto result) {
     if (result < 0)
       throw Error(fmt::format("cannot pack the report: {}", archive_error_string(out.get())));
@@ -81,8 +75,7 @@ std::string pack(const Files& files) {
   check(archive_write_set_bytes_in_last_block(out.get(), 1));
   check(archive_write_open(out.get(), &packed, nullptr, take, nullptr));
   for (const auto& [name, content] : files) {
-    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
-                                                                         archive_entry_free);
+    const std::shared_ptr<archive_entry> entry(archive_entry_new(), archive_entry_free);
     archive_entry_set_pathname(entry.get(), ("gc-ipu-report/" + name).c_str());
     archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
     archive_entry_set_size(entry.get(), static_cast<la_int64_t>(content.size()));
@@ -96,10 +89,10 @@ std::string pack(const Files& files) {
 
 }  // namespace
 
-void write_report(const std::string& path, const std::string& settings_path, const Facts& facts,
-                  const Findings& findings, Client& client) {
+void write_report(const std::string& path, const Facts& facts, const Findings& findings,
+                  Client& client) {
   if (exists(path)) throw Error(path + " exists", "give another name, or remove it");
-  Files files = gather(settings_path, facts, findings, client);
+  Files files = gather(facts, findings, client);
   for (const std::string& password : passwords()) {
     for (auto& [name, content] : files) blot_out(content, password);
   }

@@ -7,9 +7,9 @@
 
 namespace gcipu {
 
-/// A .tar.gz for support. It holds neither the credentials nor the state, and any password that has
-/// strayed into another file is blotted out.
-void write_report(const std::string& path, const std::string& settings_path, const Facts& facts,
-                  const Findings& findings, Client& client);
+/// Writes a .tar.gz for support. It holds neither the credentials nor the state, and any password
+/// that has strayed into another file is hidden.
+void write_report(const std::string& path, const Facts& facts, const Findings& findings,
+                  Client& client);
 
 }  // namespace gcipu

@@ -15,12 +15,12 @@
 namespace gcipu {
 namespace {
 
-/// When the service last started and came up, or else the host did, in seconds since 1970.
+/// When the service last started and came up, or else when the host booted, in seconds since 1970.
 double last_start() {
   using Seconds = std::chrono::duration<double>;
-  // One that fails again and again may not have reached the denial in its newest try.
-  const bool is_up = run({{"systemctl", "is-active", "--quiet", service_unit}}).succeeded();
-  const char* property = is_up ? "InactiveExitTimestampMonotonic" : "ActiveEnterTimestampMonotonic";
+  // A service that keeps failing may not have reached the denial in its latest attempt.
+  const char* property =
+      service_is("active") ? "InactiveExitTimestampMonotonic" : "ActiveEnterTimestampMonotonic";
   const std::string shown = run({{"systemctl", "show", "-p", property, service_unit}}).out;
   const auto microseconds = parse_integer(trim(split(shown, '=').back())).value_or(0);
   const Seconds boot = std::chrono::system_clock::now().time_since_epoch() -
@@ -35,7 +35,7 @@ double time_of(const std::string& record) {
   return at == std::string::npos ? 0 : std::strtod(record.c_str() + at + mark.size(), nullptr);
 }
 
-/// Without the ids and the inode, so that a denial that repeats is told once.
+/// The summary leaves out the ids and the inode, so that a repeated denial is reported once.
 std::string summary_of(const std::string& record) {
   const size_t start = record.find('{');
   std::string summary = record.substr(start, record.find('}', start) - start + 1);
@@ -47,7 +47,7 @@ std::string summary_of(const std::string& record) {
   return printable(summary, 400);
 }
 
-Faults find_denials() {
+std::set<std::string> find_denials() {
   // Records go to auditd if it runs, and to the kernel's log if it does not.
   const std::string records = run({{"grep", "-h", "gc-ipu", "/var/log/audit/audit.log"}}).out +
                               run({{"journalctl", "-k", "-o", "cat", "-n", "20000"}}).out;
@@ -59,27 +59,24 @@ Faults find_denials() {
     if (has("avc:  denied  {") && has("gc-ipu") && !has("permissive=1") && time_of(record) >= since)
       denials.insert(summary_of(record));
   }
-  Faults faults;
-  for (const std::string& denial : denials) {
+  return denials;
+}
+
+void check_selinux(const Facts& /*facts*/, Faults& faults) {
+  if (!has_selinux()) return;
+  if (geteuid() != 0) throw CannotCheck{"only root can read SELinux's log"};
+  for (const std::string& denial : find_denials()) {
     faults.push_back({"SELinux denied " + denial,
                       "mend any label that is named here, or else see what `audit2allow -b` says; "
                       "then run `systemctl restart gc-ipu-network`"});
   }
-  return faults;
-}
-
-Faults check_selinux(const Facts& /*facts*/) {
-  if (!has_selinux()) return {};
-  if (geteuid() != 0) throw CannotCheck{"only root can read SELinux's log"};
-  const Words paths{"/etc/gc-ipu-network", default_state_dir, "/usr/lib/gc-ipu-network",
-                    "/usr/sbin/gc-ipu-networkd", "/etc/ipuof.conf.d"};
-  Faults faults = find_denials();
-  for (const std::string& path : paths) {
+  for (const std::string path :
+       {"/etc/gc-ipu-network", default_state_dir, "/usr/lib/gc-ipu-network",
+        "/usr/sbin/gc-ipu-networkd", "/etc/ipuof.conf.d"}) {
     if (!exists(path) || run({{"restorecon", "-R", "-n", "-v", path}}).out.empty()) continue;
     faults.push_back({path + " has a file with the wrong SELinux label",
                       fmt::format("run `restorecon -R {}`", path)});
   }
-  return faults;
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include "common/clock.hpp"
 #include "common/text.hpp"
 #include "ctl/client/client.hpp"
-#include "ctl/views/progress.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {

@@ -1,82 +1,58 @@
 #include "ctl/power/power.hpp"
 
-#include <algorithm>
-
-#include "common/text.hpp"
+#include "common/containers.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
-#include "ctl/views/progress.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {
 
-using namespace std::chrono_literals;
+constexpr std::chrono::minutes shutdown_limit{3};
+constexpr std::chrono::minutes boot_limit{10};
 
-constexpr auto shutdown_limit = 3min;
-constexpr auto boot_limit = 10min;
+bool is_off(const api::UnitDetails& now) {
+  return now.power == api::Power::off && is_up(now.unit.bmc) && !is_up(now.unit.gateway) &&
+         !is_up(now.unit.rnic);
+}
 
-class Switch {
- public:
-  Switch(Console& console, const std::string& socket, const api::Unit& unit)
-      : console_(console),
-        client_(client_for(socket)),
-        unit_(std::to_string(unit.unit)),
-        bmc_(mac_of(unit.bmc)) {}
+bool is_running(const api::UnitDetails& now) {
+  return now.power != api::Power::off && is_up(now.unit.gateway) && is_up(now.unit.rnic);
+}
 
-  void turn_off(bool hard) {
-    if (!is_off()) client_->call(api::SetPower{.target = unit_, .on = false, .hard = hard});
-    if (!poll_until(shutdown_limit, [&] { return is_off(); })) {
-      throw Error("it is still on after three minutes",
-                  hard ? "check its BMC" : "try again with --hard");
-    }
-    say("off");
-  }
-
-  void turn_on() {
-    if (is_running()) return say("on");
-    client_->call(api::SetPower{.target = unit_, .on = true});
-    say("booting");
-    if (!poll_until(boot_limit, [&] { return is_running(); })) {
-      throw Error("after ten minutes: " + lacking(details().unit), "see `gcctl status`");
-    }
-    say("on");
-  }
-
- private:
-  /// Consent was given for a machine, and its number may have gone to another since.
-  api::UnitDetails details() const {
-    api::UnitDetails now = client_->call(api::GetUnit{unit_});
-    if (mac_of(now.unit.bmc) != bmc_)
+void switch_unit(Console& console, Client& client, const api::Unit& unit, PowerVerb verb,
+                 bool hard) {
+  const std::string number = shown(unit.unit);
+  const auto say = [&](const char* state) { console.progress("unit " + number + ": " + state); };
+  const auto look = [&] {
+    api::UnitDetails now = client.call(api::GetUnit{number});
+    // Consent was given for a machine, and its number may have gone to another since.
+    if (mac_of(now.unit.bmc) != mac_of(unit.bmc))
       throw Error("it is another machine now than when you asked", "see `gcctl status`");
     return now;
+  };
+  if (verb != PowerVerb::on) {
+    if (!is_off(look())) client.call(api::SetPower{.target = number, .on = false, .hard = hard});
+    if (!poll_until(shutdown_limit, [&] { return is_off(look()); }))
+      throw Error("it is still on after three minutes",
+                  hard ? "check its BMC" : "try again with --hard");
+    say("off");
   }
-
-  bool is_off() const {
-    const api::UnitDetails now = details();
-    return now.power == api::Power::off && is_up(now.unit.bmc) && !is_up(now.unit.gateway) &&
-           !is_up(now.unit.rnic);
+  if (verb == PowerVerb::off) return;
+  if (!is_running(look())) {
+    client.call(api::SetPower{.target = number, .on = true});
+    say("booting");
+    if (!poll_until(boot_limit, [&] { return is_running(look()); }))
+      throw Error("after ten minutes: " + lacking(look().unit), "see `gcctl status`");
   }
-
-  bool is_running() const {
-    const api::UnitDetails now = details();
-    return now.power != api::Power::off && is_up(now.unit.gateway) && is_up(now.unit.rnic);
-  }
-
-  void say(const char* state) { console_.progress(fmt::format("unit {}: {}", unit_, state)); }
-
-  Console& console_;
-  std::unique_ptr<Client> client_;
-  std::string unit_;
-  std::optional<Mac> bmc_;
-};
+  say("on");
+}
 
 }  // namespace
 
 void confirm_power(Console& console, PowerVerb verb, const std::vector<api::Unit>& units) {
   if (verb == PowerVerb::on) return;
-  Words numbers;
-  for (const api::Unit& unit : units) numbers.push_back(shown(unit.unit));
+  const Words numbers = transformed(units, [](const api::Unit& unit) { return shown(unit.unit); });
   const auto question =
       fmt::format("Stop any job on unit{} {}, and power {}?", units.size() > 1 ? "s" : "",
                   join(numbers), verb == PowerVerb::off ? "off" : "cycle");
@@ -91,9 +67,7 @@ std::vector<PowerResult> change_power(Console& console, const std::string& socke
   in_parallel(units.size(), [&](size_t i) {
     results[i].unit = units[i].unit;
     try {
-      Switch machine(console, socket, units[i]);
-      if (verb != PowerVerb::on) machine.turn_off(hard);
-      if (verb != PowerVerb::off) machine.turn_on();
+      switch_unit(console, *client_for(socket), units[i], verb, hard);
       results[i].power = verb == PowerVerb::off ? api::Power::off : api::Power::on;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::not_permitted || error.kind() == ErrorKind::unreachable) throw;
@@ -105,8 +79,7 @@ std::vector<PowerResult> change_power(Console& console, const std::string& socke
 }
 
 int power_exit_status(const std::vector<PowerResult>& results) {
-  return std::ranges::any_of(results, [](const PowerResult& r) { return r.error.has_value(); }) ? 1
-                                                                                                : 0;
+  return find_by(results, &PowerResult::power, std::nullopt) != nullptr ? 1 : 0;
 }
 
 }  // namespace gcipu

@@ -10,7 +10,7 @@ namespace gcipu {
 
 enum class PowerVerb { on, off, cycle };
 
-/// Off and cycle need a yes. Throws Error without one.
+/// Asks for consent to power off or cycle the units. Throws Error if it is not given.
 void confirm_power(Console& console, PowerVerb verb, const std::vector<api::Unit>& units);
 
 /// Either the state that a unit has reached, or why it has not.

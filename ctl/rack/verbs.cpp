@@ -5,7 +5,7 @@
 #include "common/containers.hpp"
 #include "common/names.hpp"
 #include "ctl/rack/commands.hpp"
-#include "ctl/remote/ssh_helper.hpp"
+#include "ctl/remote/ssh_command.hpp"
 
 namespace gcipu {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <climits>
 #include <deque>
 #include <filesystem>
@@ -12,7 +11,6 @@
 #include "common/document.hpp"
 #include "common/files.hpp"
 #include "common/settings.hpp"
-#include "common/text.hpp"
 #include "ctl/system/ownership.hpp"
 #include "ctl/system/peek.hpp"
 #include "ctl/terminal/style.hpp"
@@ -35,13 +33,13 @@ Words read_notes(const std::string& path) try {
   }
   return patterns;
 } catch (const Error& error) {
-  // It must not keep the release from being mended or removed.
+  // Bad notes must not keep the release from being mended or removed.
   print_error("the upgrade path is unchecked",
               Error(error.what(), "give --upgrades-from to `rack_tool release add` again"));
   return {};
 }
 
-/// Empty if there is none.
+/// Where the tool is within a release's folder, or an empty string.
 std::string tool_place_in(const std::string& folder) {
   for (const char* place : tool_places) {
     std::error_code unreadable;
@@ -162,16 +160,13 @@ std::vector<Release> releases_at_hand(const api::Status& status) {
 
 Release find_release(const std::string& version, const api::Status& status) {
   const auto releases = releases_at_hand(status);
-  // The text first, since two builds of one version compare as equal.
+  // The text is tried first, since two builds of one version compare as equal.
   const Release* found = find_where(releases, [&](const Release& r) {
     return r.version.str() == version || r.folder.ends_with("/" + version);
   });
-  if (found == nullptr)
-    found = find_where(releases,
-                       [&](const Release& r) { return Version::parse(version) == r.version; });
+  if (found == nullptr) found = find_by(releases, &Release::version, Version::parse(version));
   if (found != nullptr) return *found;
-  Words versions;
-  for (const Release& release : releases) versions.push_back(release.version.str());
+  const Words versions = transformed(releases, [](const Release& r) { return r.version.str(); });
   throw Error(ErrorKind::not_found, "there is no release " + printable(version),
               versions.empty() ? add_release_fix : "give one of " + join(versions));
 }

@@ -3,10 +3,8 @@
 #include <set>
 
 #include "common/containers.hpp"
-#include "common/text.hpp"
 #include "ctl/release/tool.hpp"
 #include "ctl/system/interrupt.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
@@ -46,7 +44,7 @@ std::optional<Version> read_running_release(const Rack& rack, const api::Unit& u
     const Finished answer = gateway.attempt("release_version", {}, 20s).finished;
     return answer.succeeded() ? Version::find_in(answer.out) : std::nullopt;
   }
-  // The release's tool knows nothing of our pins, so they are checked before it gets a password.
+  // The release's tool ignores the known SSH keys, so we check them before it gets a password.
   gateway.run("true", 20s);
   if (!release) return std::nullopt;
   Remote bmc = rack.part_of(unit, api::Role::bmc);

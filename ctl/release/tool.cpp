@@ -4,7 +4,6 @@
 
 #include "common/containers.hpp"
 #include "common/names.hpp"
-#include "common/text.hpp"
 #include "ctl/system/locale.hpp"
 #include "ctl/system/packages.hpp"
 #include "ctl/system/peek.hpp"
@@ -68,19 +67,15 @@ Words machine_flag(const Rack& rack, const api::Unit& unit, const std::string& n
                   fmt::format("put it in {}", default_credentials_path));
     }
   }
-  return {"--ipum",
-          name.empty() ? fmt::format("ipum{}", *bmc.unit) : name,
-          bmc.address,
-          gateway.address,
-          bmc.login().username,
-          bmc.login().password,
-          gateway.login().username,
-          gateway.login().password};
+  Words flag{"--ipum", name.empty() ? fmt::format("ipum{}", *bmc.unit) : name, bmc.address,
+             gateway.address};
+  for (const Login& login : {bmc.login(), gateway.login()})
+    append(flag, Words{login.username, login.password});
+  return flag;
 }
 
 LacksModule::LacksModule(const Release& release, const std::string& name)
-    : Error(fmt::format("the tool of release {} lacks the Python module {}", release.version.str(),
-                        name),
+    : Error(fmt::format("the tool of release {} lacks the Python module {}", release.version, name),
             fmt::format("run `rack_tool release add {} {}`", shell_word(release.folder),
                         requirements_of(release) ? "--venv" : "--python-package NAME")),
       module(name) {}

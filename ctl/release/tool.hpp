@@ -7,17 +7,17 @@
 // cannot.
 namespace gcipu {
 
-/// All but `direct` hide the passwords of machine_flag().
+/// With any but `direct`, the passwords of machine_flag() are hidden in the tool's output.
 enum class ToolOutput { direct, blotted, logged };
 
-/// Its arguments travel by descriptor.
+/// The arguments are passed on a descriptor, since they may hold passwords.
 Command tool_command(const Release& release, const Words& arguments,
                      ToolOutput output = ToolOutput::direct);
 
 /// The --ipum flag and its seven words.
 Words machine_flag(const Rack& rack, const api::Unit& unit, const std::string& name = {});
 
-/// The tool does not start for want of a Python module.
+/// This is thrown when the tool does not start because a Python module is missing.
 class LacksModule : public Error {
  public:
   LacksModule(const Release& release, const std::string& name);

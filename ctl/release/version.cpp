@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t most_numbers = 4;
 
-/// Empty unless the text is all numbers, joined by dots.
+/// Returns an empty list unless the text is all numbers, joined by dots.
 std::vector<int64_t> read_numbers(std::string_view text) {
   std::vector<int64_t> numbers;
   for (const std::string& part : split(text, '.')) {

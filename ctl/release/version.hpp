@@ -8,8 +8,8 @@
 
 namespace gcipu {
 
-/// Such as 2.10.1 or 2.0.0-rc.3+a51e. It is ordered by its numbers, and 2.6 equals 2.6.0. What
-/// follows a dash comes before the release itself, and what follows a plus does not count.
+/// A version such as 2.10.1 or 2.0.0-rc.3+a51e. It is ordered by its numbers, and 2.6 equals 2.6.0.
+/// One with a dash comes before the release itself, and what follows a plus does not count.
 class Version {
  public:
   static std::optional<Version> parse(std::string_view text);
@@ -17,7 +17,7 @@ class Version {
   static std::optional<Version> find_in(std::string_view text);
 
   const std::string& str() const { return text_; }
-  /// A version, or a series such as 2.5.x.
+  /// A pattern is a version, or a series such as 2.5.x.
   bool matches(std::string_view pattern) const;
   static bool is_pattern(std::string_view text);
 

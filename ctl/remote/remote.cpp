@@ -1,11 +1,7 @@
 #include "ctl/remote/remote.hpp"
 
-#include <algorithm>
-
 #include "common/containers.hpp"
 #include "common/names.hpp"
-#include "common/text.hpp"
-#include "ctl/remote/ssh_helper.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/peek.hpp"
 
@@ -14,17 +10,8 @@ namespace {
 
 constexpr int ssh_failed = 255;
 
-const api::HostKey* entry_for(const std::string& mac, const std::vector<api::HostKey>& keys) {
-  return find_where(keys, [&](const api::HostKey& entry) { return entry.mac.str() == mac; });
-}
-
-std::optional<std::string> key_of(const std::string& mac, const std::vector<api::HostKey>& keys) {
-  const api::HostKey* entry = entry_for(mac, keys);
-  return entry != nullptr ? std::optional(entry->key.value_or("")) : std::nullopt;
-}
-
 std::string complaint_of(const Finished& finished, const std::string& messages) {
-  // What ssh says then is only about our helper.
+  // If our helper could not connect, ssh's own messages add nothing to the helper's.
   if (finished.err.starts_with(cannot_connect))
     return printable(lines_of(finished.err).front(), 300);
   if (finished.timed_out) return "it did not answer in time";
@@ -44,17 +31,12 @@ void Printout::reject(const std::string& why) const {
                                 site_profile_path));
 }
 
-SshTarget Remote::target(std::string host_key) const {
-  // With the daemon reached over D-Bus, its socket is in the usual place.
-  return {socket_.empty() ? default_socket() : socket_, link_, address, login_,
-          std::move(host_key)};
-}
-
-/// Sends no password and no key.
+/// Learns the host key that the part presents now, and sends it no password and no key.
 std::string Remote::presented_key() const {
   // Some versions of ssh give the reason for a failed handshake only at INFO.
-  const SshCommand ssh(target(""), {"StrictHostKeyChecking=no", "PreferredAuthentications=none",
-                                    "LogLevel=INFO", host_key_option(known_key_.value_or(""))});
+  const SshCommand ssh(target_, "",
+                       {"StrictHostKeyChecking=no", "PreferredAuthentications=none",
+                        "LogLevel=INFO", host_key_option(known_key_.value_or(""))});
   Command probe = ssh.logged("true");
   probe.limit = std::chrono::seconds(20);
   const Finished finished = gcipu::run(probe);
@@ -71,7 +53,9 @@ bool Remote::refresh_key() {
   client->call(api::OfferHostKey{mac, key});
   const auto before = known_key_;
   // The daemon's answer counts, since another admin may have offered a key first.
-  known_key_ = key_of(mac, client->call(api::ListHostKeys{}).keys);
+  const auto keys = client->call(api::ListHostKeys{}).keys;
+  const api::HostKey* entry = find_by(keys, &api::HostKey::mac, Mac::parse(mac));
+  known_key_ = entry != nullptr ? std::optional(entry->key.value_or("")) : std::nullopt;
   if (known_key_ != key) {
     throw Error(name + " presents a new SSH key, so it was sent no password",
                 fmt::format("if it was upgraded or reset, run `gcctl unit trust {}`", mac));
@@ -79,17 +63,17 @@ bool Remote::refresh_key() {
   return known_key_ != before;
 }
 
-SshTarget Remote::trusted_target() {
+std::string Remote::trusted_key() {
   if (!answers) throw Error(name + " does not answer", "see `gcctl status`");
   if (!known_key_)
     throw Error(name + " is a stranger, and is sent no password", "see `gcctl status`");
   if (known_key_->empty()) refresh_key();
-  return target(*known_key_);
+  return *known_key_;
 }
 
 Finished Remote::run(const std::string& command, std::chrono::seconds limit,
                      const std::string& input) {
-  const SshCommand ssh(trusted_target(), {});
+  const SshCommand ssh(target_, trusted_key());
   Command call = ssh.logged(command);
   call.input = input;
   call.limit = limit;
@@ -102,8 +86,8 @@ Finished Remote::run(const std::string& command, std::chrono::seconds limit,
   if (messages.find("Permission denied (") != std::string::npos) {
     throw PasswordRefused(
         fmt::format("{} {} for {}", name,
-                    login_.password.empty() ? "needs a password" : "refused the password",
-                    login_.username),
+                    login().password.empty() ? "needs a password" : "refused the password",
+                    login().username),
         fmt::format("put the right one in {}", default_credentials_path));
   }
   // The key is checked before the command is sent, so the command cannot run twice.
@@ -121,7 +105,7 @@ Finished Remote::run(const std::string& command, std::chrono::seconds limit,
 bool Remote::accepts_key(const std::string& public_key) {
   // ssh can ask this with the public half alone, but tells the answer only when it is debugging.
   const Fd key = file_holding(public_key + "\n");
-  const SshCommand ssh(trusted_target(),
+  const SshCommand ssh(target_, trusted_key(),
                        {"IdentityFile=" + path_for_ssh(key), "IdentitiesOnly=yes",
                         "PreferredAuthentications=publickey", "BatchMode=yes", "LogLevel=DEBUG1"});
   gcipu::run(ssh.logged("true"));
@@ -131,10 +115,11 @@ bool Remote::accepts_key(const std::string& public_key) {
 Printout Remote::attempt(const std::string& key, const Blanks& blanks, std::chrono::seconds limit) {
   const std::string command = from_profile(key, blanks);
   const bool may_ask = command.find("sudo ") != std::string::npos;
-  Printout printout{name, key, command, run(command, limit, may_ask ? login_.password + "\n" : "")};
-  // A careless sudo could echo it.
+  Printout printout{name, key, command,
+                    run(command, limit, may_ask ? login().password + "\n" : "")};
+  // A careless sudo could echo the password.
   for (std::string* text : {&printout.finished.out, &printout.finished.err}) {
-    if (may_ask && !login_.password.empty()) blot_out(*text, login_.password);
+    if (may_ask && !login().password.empty()) blot_out(*text, login().password);
   }
   if (printout.finished.timed_out)
     printout.reject(fmt::format("this did not end within {} s", limit.count()));
@@ -149,10 +134,9 @@ Printout Remote::ask(const std::string& key, const Blanks& blanks, std::chrono::
 }
 
 int Remote::open_shell(const Words& command) {
-  // So that a new key or a wrong password gets our message.
+  // A first, logged run gives our own message for a new key or a wrong password.
   run("true", std::chrono::seconds(30));
-  const SshCommand ssh(trusted_target(), {});
-  return run_beside_terminal(ssh.on_terminal(command));
+  return run_beside_terminal(SshCommand(target_, trusted_key()).on_terminal(command));
 }
 
 Rack::Rack(std::string socket, Credentials credentials)
@@ -170,15 +154,17 @@ Remote Rack::make(const api::Part& part, api::Role role, std::optional<int> unit
   remote.name = unit ? fmt::format("unit {}'s {}", *unit, noun_for(role))
                      : fmt::format("the {} at {}", noun_for(role), remote.address);
 
-  const api::HostKey* entry = entry_for(remote.mac, keys_);
+  const api::HostKey* entry = find_by(keys_, &api::HostKey::mac, part.mac);
   const bool has_moved = !credentials_.is_by_number && entry != nullptr && entry->credentials_key;
   const std::optional<int> key = has_moved ? entry->credentials_key : unit;
   const bool is_bmc = role == api::Role::bmc;
   const auto login = is_bmc ? credentials_.bmc_login(key) : credentials_.gateway_login(key);
   remote.socket_ = socket_;
-  remote.link_ = management_link(status_);
-  remote.login_ = login.value_or(Login{is_bmc ? default_bmc_user : default_gateway_user, ""});
-  remote.known_key_ = key_of(remote.mac, keys_);
+  // With the daemon reached over D-Bus, its socket is in the usual place.
+  remote.target_ = {socket_.empty() ? default_socket() : socket_, management_link(status_),
+                    remote.address,
+                    login.value_or(Login{is_bmc ? default_bmc_user : default_gateway_user, ""})};
+  if (entry != nullptr) remote.known_key_ = entry->key.value_or("");
   return remote;
 }
 

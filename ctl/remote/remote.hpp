@@ -33,7 +33,7 @@ class PasswordRefused : public Error {
 /// password is sent unless it presents that key.
 class Remote {
  public:
-  /// Such as "unit 2's gateway".
+  /// The part's name in messages, such as "unit 2's gateway".
   std::string name;
   std::optional<int> unit;
   std::string mac;
@@ -46,30 +46,28 @@ class Remote {
   /// Runs an entry of the profile, whether it succeeds or not.
   Printout attempt(const std::string& key, const Blanks& blanks = {},
                    std::chrono::seconds limit = std::chrono::seconds(60));
-  /// The same, but throws Error unless it succeeds.
+  /// Does the same, but throws Error unless the command succeeds.
   Printout ask(const std::string& key, const Blanks& blanks = {},
                std::chrono::seconds limit = std::chrono::seconds(60));
-  /// Whether it would let in the holder of this key.
+  /// Whether the part would let in the holder of this key.
   bool accepts_key(const std::string& public_key);
   /// Returns the exit status of the shell, or of `command` if one is given.
   int open_shell(const Words& command);
   /// Shows the daemon the key that the part presents now, and sends no password. Returns whether
   /// the daemon has accepted a new key, as it does at first contact and once after maintenance.
   bool refresh_key();
-  const Login& login() const { return login_; }
+  const Login& login() const { return target_.login; }
 
  private:
   friend class Rack;
 
-  SshTarget target(std::string host_key) const;
-  /// Throws Error unless it may be sent the password.
-  SshTarget trusted_target();
+  /// Returns the known key, or throws Error if the part may not be sent the password.
+  std::string trusted_key();
   std::string presented_key() const;
 
   std::string socket_;
-  std::string link_;
-  Login login_;
-  /// Nothing for a stranger, and empty before first contact.
+  SshTarget target_;
+  /// This is not set for a stranger, and is empty before first contact.
   std::optional<std::string> known_key_;
 };
 
@@ -98,7 +96,7 @@ class Rack {
 /// Throws Error if the maintenance lock is held.
 void require_unlocked(const api::Status& status);
 
-/// The units that `names` give by number or serial; with none, all that are not disabled.
+/// The units that `names` give by number or serial. With no names, it is every enabled unit.
 std::vector<api::Unit> choose_units(Client& client, const Words& names);
 
 }  // namespace gcipu

@@ -3,7 +3,7 @@
 #include "ctl/setup/answers.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"
-#include "ctl/views/progress.hpp"
+#include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {

@@ -6,7 +6,6 @@
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/interrupt.hpp"
-#include "ctl/views/progress.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {

@@ -9,7 +9,6 @@
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
 #include "ctl/system/peek.hpp"
-#include "ctl/views/progress.hpp"
 #include "ctl/views/views.hpp"
 #include "ctl/vipu/controller.hpp"
 #include "ctl/vipu/partition_file.hpp"

@@ -6,7 +6,7 @@
 #include "ctl/survey/service.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/peek.hpp"
-#include "ctl/views/progress.hpp"
+#include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {

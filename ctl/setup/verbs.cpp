@@ -4,7 +4,7 @@
 
 #include "common/containers.hpp"
 #include "ctl/client/client.hpp"
-#include "ctl/remote/ssh_helper.hpp"
+#include "ctl/remote/ssh_command.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/vipu/partition_file.hpp"

@@ -1,7 +1,5 @@
 #include "ctl/survey/firewall.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
 
@@ -43,7 +41,8 @@ Fate walk(const Firewall& firewall, const FirewallChain& chain, const Packet& pa
   return {};
 }
 
-/// Before 1.0.7, nft leaves these out of its JSON. Other words of the line do no harm.
+/// Before 1.0.7, nft's JSON lacks a chain's devices. This returns every word of the line that names
+/// them, since the other words do no harm.
 Words devices_of(const FirewallChain& chain) {
   std::string text = run({{"nft", fmt::format("list chain {} {}", chain.table, chain.name)}}).out;
   text = text.substr(0, text.find(" priority "));
@@ -104,17 +103,16 @@ std::optional<Blockage> find_blockage(const Firewall& firewall, const std::strin
 
 std::vector<FirewallRule> find_forwards(const Firewall& firewall,
                                         const std::vector<uint16_t>& ports, const Prefix& subnet) {
-  const auto is_one = [&](const FirewallRule& rule) {
-    const auto takes = [&](uint16_t port) {
-      return rule.decide({"", "tcp", port}).match != Match::no;
-    };
-    // A rule that takes port 0 too is not about our ports.
-    return rule.dnat_target && subnet.contains(*rule.dnat_target) &&
-           std::ranges::any_of(ports, takes) && !takes(0);
-  };
   std::vector<FirewallRule> found;
   for (const FirewallChain& chain : firewall) {
-    std::ranges::copy_if(chain.rules, std::back_inserter(found), is_one);
+    for (const FirewallRule& rule : chain.rules) {
+      if (!rule.dnat_target || !subnet.contains(*rule.dnat_target)) continue;
+      const auto takes = [&](uint16_t port) {
+        return rule.decide({"", "tcp", port}).match != Match::no;
+      };
+      // A rule that takes port 0 too is not about our ports.
+      if (std::ranges::any_of(ports, takes) && !takes(0)) found.push_back(rule);
+    }
   }
   return found;
 }

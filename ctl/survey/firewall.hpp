@@ -20,12 +20,12 @@ struct Packet {
   uint16_t port = 0;
 };
 
-/// In this order, so that "and" is the minimum.
+/// The values are in this order so that the minimum of two is their "and".
 enum class Match { no, maybe, yes };
 
 struct Decision {
   Match match = Match::no;
-  /// accept, drop, return, jump, goto, or empty for a rule that only counts or marks.
+  /// This is accept, drop, return, jump or goto. It is empty if the rule only counts or marks.
   std::string verdict;
   std::string chain;
 };
@@ -39,12 +39,12 @@ struct FirewallRule {
 };
 
 struct FirewallChain {
-  /// Such as "inet filter" for nft, or "filter" for iptables.
+  /// The table's name, such as "inet filter" for nft or "filter" for iptables.
   std::string table;
   std::string name;
-  /// nft, iptables or iptables-legacy.
+  /// The program that owns the chain: nft, iptables or iptables-legacy.
   std::string tool;
-  /// Empty for a chain that is only jumped to.
+  /// This is empty for a chain that is only jumped to.
   std::string hook;
   std::vector<std::string> devices;
   bool drops_by_default = false;
@@ -55,7 +55,7 @@ using Firewall = std::vector<FirewallChain>;
 
 Firewall parse_nft(const Json& ruleset);
 Firewall parse_iptables(const std::string& tool, const std::string& saved);
-/// Needs root.
+/// Reads the host's rules, which only root may do.
 Firewall read_firewall();
 
 struct Blockage {

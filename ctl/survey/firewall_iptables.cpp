@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <iomanip>
+#include <span>
 #include <sstream>
 
 #include "common/containers.hpp"
@@ -7,7 +8,7 @@
 #include "ctl/survey/firewall.hpp"
 #include "ctl/system/peek.hpp"
 
-// The output of iptables-save.
+// This file reads the output of iptables-save.
 namespace gcipu {
 namespace {
 
@@ -26,7 +27,7 @@ bool has_port(const std::string& list, uint16_t port) {
   });
 }
 
-/// Nothing if it cannot be told.
+/// Whether one option of a rule matches the packet, or nothing if that cannot be told.
 std::optional<bool> holds(const std::string& option, const std::string& value,
                           const Packet& packet) {
   if (option == "-m" || option == "--comment") return true;
@@ -62,11 +63,10 @@ FirewallRule read_rule(const FirewallChain& chain, const std::string& line) {
   const auto destination = std::ranges::find(words, "--to-destination");
   if (destination < words.end() - 1)
     rule.dnat_target = Ipv4::parse(split(destination[1], ':').front());
-  rule.restoration.words = {chain.tool, "-w", "-t", chain.table};
-  rule.removal = rule.restoration.words;
+  rule.restoration.words = rule.removal = {chain.tool, "-w", "-t", chain.table};
   append(rule.restoration.words, words);
   rule.removal.emplace_back("-D");
-  rule.removal.insert(rule.removal.end(), words.begin() + 1, words.end());
+  append(rule.removal, std::span(words).subspan(1));
   return rule;
 }
 

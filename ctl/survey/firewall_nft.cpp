@@ -6,14 +6,14 @@
 #include "common/json.hpp"
 #include "ctl/survey/firewall.hpp"
 
-// libnftables-json(5).
+// This file reads the format that libnftables-json(5) describes.
 namespace gcipu {
 namespace {
 
-/// The packet's value for a rule's left side. Null if it is unknown, and false if it has none.
+/// The packet's value for a rule's left side: null if it is unknown, or false if it has none.
 Json value_of(const Json& left, const Packet& packet) {
   const std::string meta = string_member(member(left, "meta"), "key");
-  if (meta == "iifname" || meta == "iif") return or_null(packet.link);
+  if (meta == "iifname" || meta == "iif") return packet.link.empty() ? Json() : Json(packet.link);
   if (meta == "l4proto") return packet.protocol;
   if (meta == "nfproto") return "ipv4";
   if (member(member(left, "ct"), "key") == "state") return "new";
@@ -57,22 +57,6 @@ Match test(const Json& match, const Packet& packet) {
   return found == Match::yes ? Match::no : Match::yes;
 }
 
-void apply(const Json& statement, const Packet& packet, Decision& decision);
-
-void apply_map(const Json& map, const Packet& packet, Decision& decision) {
-  const Json value = value_of(member(map, "key"), packet);
-  const Json& entries = member(member(map, "data"), "set");
-  if (value.is_null() || !entries.is_array()) {
-    decision = {std::min(decision.match, Match::maybe), "accept"};
-    return;
-  }
-  for (const Json& entry : entries) {
-    if (entry.is_array() && entry.size() == 2 && is_among(value, entry[0]) == Match::yes) {
-      return apply(entry[1], packet, decision);
-    }
-  }
-}
-
 void apply(const Json& statement, const Packet& packet, Decision& decision) {
   if (!statement.is_object() || statement.empty()) return;
   const std::string& kind = statement.begin().key();
@@ -80,7 +64,16 @@ void apply(const Json& statement, const Packet& packet, Decision& decision) {
   if (kind == "match") {
     decision.match = std::min(decision.match, test(body, packet));
   } else if (kind == "vmap") {
-    apply_map(body, packet, decision);
+    const Json value = value_of(member(body, "key"), packet);
+    const Json& entries = member(member(body, "data"), "set");
+    if (value.is_null() || !entries.is_array()) {
+      decision = {std::min(decision.match, Match::maybe), "accept"};
+      return;
+    }
+    for (const Json& entry : entries) {
+      if (entry.is_array() && entry.size() == 2 && is_among(value, entry[0]) == Match::yes)
+        return apply(entry[1], packet, decision);
+    }
   } else if (contains(std::array{"accept", "drop", "reject", "return", "jump", "goto"}, kind)) {
     decision.verdict = kind == "reject" ? "drop" : kind;
     decision.chain = string_member(body, "target");
@@ -125,12 +118,11 @@ Firewall parse_nft(const Json& ruleset) {
   for (const Json& item : member(ruleset, "nftables")) {
     const Json& chain = member(item, "chain");
     if (contains(std::array{"ip", "inet", "netdev"}, string_member(chain, "family"))) {
-      firewall.push_back({table_of(chain),
-                          string_member(chain, "name"),
-                          "nft",
-                          string_member(chain, "hook"),
-                          {},
-                          member(chain, "policy") == "drop"});
+      firewall.push_back({.table = table_of(chain),
+                          .name = string_member(chain, "name"),
+                          .tool = "nft",
+                          .hook = string_member(chain, "hook"),
+                          .drops_by_default = member(chain, "policy") == "drop"});
       // A lone value iterates as a list of one.
       for (const Json& device : member(chain, "dev")) {
         if (device.is_string()) firewall.back().devices.push_back(device.get<std::string>());

@@ -18,13 +18,10 @@ struct LinkFile {
   std::string text;
   std::map<std::string, std::string> variables;
 
-  std::string value(const std::string& key) const {
-    const std::string* found = find_value(variables, key);
-    return found != nullptr ? *found : "";
-  }
+  std::string value(const std::string& key) const { return value_or_empty(variables, key); }
 };
 
-/// As a shell reads a simple assignment: without quotes, and up to the first bare space.
+/// Reads a value as a shell would: it drops the quotes, and stops at the first unquoted space.
 std::string unquoted(std::string_view text) {
   std::string value;
   char quote = 0;
@@ -65,7 +62,7 @@ bool configures(const LinkFile& file, const KernelLink& link) {
   return file.value("DEVICE") == link.name || (mac && mac == link.hardware.mac);
 }
 
-/// Completes "it ...", or is empty if the file at most tries DHCP on the link.
+/// The result completes "it ...". It is empty if the file does no more than try DHCP on the link.
 std::string use_of(const LinkFile& file, const KernelLink& link) {
   const std::string device = file.value("DEVICE");
   if (device.starts_with(link.name + ".") || device.starts_with(link.name + ":") ||
@@ -105,7 +102,7 @@ std::vector<ManagerFile> files_to_release(const std::vector<KernelLink>& links) 
     const auto is_its_link = [&](const KernelLink& link) { return configures(file, link); };
     if (std::ranges::none_of(links, is_its_link) || is_switched_off_by_us(file)) continue;
     if (!file.value("HWADDR").empty() && !file.value("DEVICE").empty()) {
-      // This one names its link at boot. Without it, that link could take the uplink's name.
+      // This file names its link at boot. Without it, that link could take the uplink's name.
       changes.push_back({file.path,
                          fmt::format("{}\n{}ONBOOT=no\nHOTPLUG=no\nNM_CONTROLLED=no\n", file.text,
                                      manager_file_heading),

@@ -9,7 +9,7 @@
 #include "ctl/system/peek.hpp"
 #include "ctl/system/process.hpp"
 
-// interfaces(5).
+// This file reads the format that interfaces(5) describes.
 namespace gcipu::ifupdown {
 namespace {
 

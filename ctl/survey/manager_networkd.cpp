@@ -16,7 +16,7 @@ constexpr const char* unit = "systemd-networkd.service";
 constexpr int first_with_reload = 244;
 constexpr int first_with_permanent_mac = 245;
 
-/// 0 if it cannot be told, so that what is safe on every version is done.
+/// Returns 0 if the version cannot be told, so that we do what is safe on every version.
 int systemd_version() {
   const Words words = words_in(run({{"systemctl", "--version"}}).out);
   return words.size() < 2 ? 0 : static_cast<int>(parse_integer(words[1]).value_or(0));
@@ -45,7 +45,7 @@ Words with_drop_ins(const std::string& file) {
   return files;
 }
 
-/// With its cable out, a link that is set up for something else shows no sign of it.
+/// The files are read because a link with its cable out shows no sign of what it is set up for.
 std::string use_given_by(const std::string& network_file) {
   constexpr std::array keys{"Address", "Bond", "Bridge", "VLAN", "MACVLAN", "VRF"};
   std::map<std::string, std::string> uses;
@@ -75,7 +75,7 @@ ManagerFile unmanaging(const std::string& suffix, const std::string& match) {
 void add_claims(Claims& claims, const KernelView& kernel) {
   if (!unit_is_active(unit)) return;
   for (const std::string& line : lines_of(must_run({{"networkctl", "list", "--no-legend"}}))) {
-    // By index, since a long name may be cut short.
+    // The link is found by its index, since a long name may be cut short.
     const Words fields = words_in(line);
     if (fields.size() < 5 || fields.back() == "unmanaged" || fields.back() == "pending") continue;
     const KernelLink* link = kernel.find(static_cast<int>(parse_integer(fields[0]).value_or(0)));
@@ -90,21 +90,18 @@ std::vector<ManagerFile> drop_ins(const std::vector<KernelLink>& links, int vers
   if (version >= first_with_permanent_mac) {
     // A [Match] section cannot say "this MAC or that name".
     const bool by_mac = std::ranges::all_of(links, has_lasting_mac);
-    Words matches;
-    for (const KernelLink& link : links)
-      matches.push_back(by_mac ? link.hardware.mac->str() : link.name);
+    const Words matches = transformed(links, [&](const KernelLink& link) {
+      return by_mac ? link.hardware.mac->str() : link.name;
+    });
     return {unmanaging("", (by_mac ? "PermanentMACAddress=" : "Name=") + join(matches, " "))};
   }
   // An older version skips a key or a list that it does not know, and an empty [Match] matches
   // every link, the uplink too. One address or one name in a file is understood by all.
-  std::vector<ManagerFile> files;
-  files.reserve(links.size());
-  for (const KernelLink& link : links) {
-    files.push_back(unmanaging("-" + link.name, has_lasting_mac(link)
-                                                    ? "MACAddress=" + link.hardware.mac->str()
-                                                    : "Name=" + link.name));
-  }
-  return files;
+  return transformed(links, [](const KernelLink& link) {
+    const auto match =
+        has_lasting_mac(link) ? "MACAddress=" + link.hardware.mac->str() : "Name=" + link.name;
+    return unmanaging("-" + link.name, match);
+  });
 }
 
 std::vector<ManagerFile> files_to_release(const std::vector<KernelLink>& links) {
@@ -129,8 +126,7 @@ void reload() {
 
 bool networkd_must_restart(const Claims& claims, const std::vector<std::string>& links) {
   const auto is_held = [&](const std::string& link) {
-    return claims.contains(link) &&
-           std::ranges::count(claims.at(link), networkd::name, &Claim::manager) > 0;
+    return std::ranges::count(value_or_empty(claims, link), networkd::name, &Claim::manager) > 0;
   };
   return std::ranges::any_of(links, is_held) &&
          networkd::systemd_version() < networkd::first_with_reload;

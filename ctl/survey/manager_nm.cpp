@@ -17,7 +17,7 @@ std::vector<Profile> read_profiles() {
   for (const std::string& uuid :
        lines_of(must_run({{"nmcli", "-t", "-f", "UUID", "connection", "show"}}))) {
     Profile& profile = profiles.emplace_back();
-    // One that has just gone prints nothing.
+    // A connection that has just been deleted prints nothing.
     for (const std::string& line :
          lines_of(run({{"nmcli", "-t", "-e", "no", "connection", "show", "uuid", uuid}}).out)) {
       const size_t colon = line.find(':');
@@ -28,7 +28,7 @@ std::vector<Profile> read_profiles() {
   return profiles;
 }
 
-/// With its cable out, a link that is set up for something else shows no sign of it.
+/// Profiles are read because a link with its cable out shows no sign of what it is set up for.
 bool has_plans_for(Profile& profile, const KernelLink& link) {
   const auto mac = Mac::parse(profile["802-3-ethernet.mac-address"]);
   const bool is_its_own =
@@ -50,8 +50,7 @@ void add_claims(Claims& claims, const KernelView& kernel) {
     const Words fields = split(line, ':');
     const KernelLink* link = fields.size() >= 3 ? kernel.find(fields[0]) : nullptr;
     if (link == nullptr || fields[1] == "unmanaged") continue;
-    // Before 1.26, a link that another program has addressed shows as connected, under its own
-    // name.
+    // Before 1.26, a link that another program has addressed is "connected" under its own name.
     const bool is_only_watched = fields[2] == link->name && !link->addresses.empty();
     std::string connection = fields[1] == "connected" && !is_only_watched ? fields[2] : "";
     for (Profile& profile : profiles) {
@@ -64,11 +63,10 @@ void add_claims(Claims& claims, const KernelView& kernel) {
 
 std::vector<ManagerFile> files_to_release(const std::vector<KernelLink>& links) {
   if (!find_program(name)) return {};
-  Words matches;
-  for (const KernelLink& link : links) {
-    matches.push_back(has_lasting_mac(link) ? "mac:" + link.hardware.mac->str()
-                                            : "interface-name:=" + link.name);
-  }
+  const Words matches = transformed(links, [](const KernelLink& link) {
+    return has_lasting_mac(link) ? "mac:" + link.hardware.mac->str()
+                                 : "interface-name:=" + link.name;
+  });
   std::vector<ManagerFile> files{
       drop_in(drop_in_path, fmt::format("[keyfile]\nunmanaged-devices+={}\n", join(matches, ";")))};
   if (exists(drop_in_of_0_1))

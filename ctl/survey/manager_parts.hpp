@@ -2,23 +2,23 @@
 
 #include "ctl/survey/managers.hpp"
 
-// One namespace for each network manager. managers.cpp joins them.
+// Each network manager has a namespace here, and managers.cpp combines their answers.
 namespace gcipu {
 
-/// Starts what we write into a manager's folder. The package's scripts look for it too.
+/// This line starts each file that we write for a manager. The package's scripts look for it too.
 inline constexpr const char* manager_file_heading =
     "# Written by direct-attach-setup: gc-ipu-networkd owns these links.\n";
 
-/// Asked first, because talking to a manager over the bus could start it.
+/// Ask this first, because talking to a stopped manager over the bus could start it.
 bool unit_is_active(const char* unit);
 
-/// If a kernel update gave a pod link's name to the uplink, a match by name would cut the host off.
+/// A match by MAC is safer than one by name, since a kernel update may give a name to the uplink.
 bool has_lasting_mac(const KernelLink& link);
 
 ManagerFile drop_in(const std::string& path, const std::string& settings);
 
 namespace network_manager {
-/// It sorts last, since a later file could replace the list that we add to.
+/// This name sorts last, since a later file could replace the list that we add to.
 inline constexpr const char* drop_in_path = "/etc/NetworkManager/conf.d/zz-gc-ipu-network.conf";
 inline constexpr const char* drop_in_of_0_1 = "/etc/NetworkManager/conf.d/90-gc-ipu-network.conf";
 void add_claims(Claims& claims, const KernelView& kernel);
@@ -42,7 +42,7 @@ void add_claims(Claims& claims, const KernelView& kernel);
 std::vector<ManagerFile> files_to_release(const std::vector<KernelLink>& links);
 }  // namespace ifcfg
 
-/// It has no drop-in that could hold it off, so a link that it configures is never offered.
+/// No drop-in can hold ifupdown off, so a link that it configures is never offered.
 namespace ifupdown {
 void add_claims(Claims& claims);
 }  // namespace ifupdown

@@ -12,11 +12,11 @@ namespace gcipu {
 
 struct Claim {
   std::string manager;
-  /// Completes "it ...". Empty when the manager only holds the link, and would give it up.
+  /// This completes "it ...". It is empty if the manager only holds the link, and would give it up.
   std::string use;
 };
 
-/// By link. One that no manager holds is absent.
+/// The claims on each link. A link that no manager holds is absent.
 using Claims = std::map<std::string, std::vector<Claim>>;
 
 Claims read_claims(const KernelView& kernel);
@@ -24,13 +24,13 @@ Claims read_claims(const KernelView& kernel);
 /// A change to one of a manager's files.
 struct ManagerFile {
   std::string path;
-  /// Nothing if the file is to be removed.
+  /// If this is not set, the file is to be removed.
   std::optional<std::string> content;
-  /// Completes "this will ...".
+  /// This completes the sentence "this will ...".
   std::string description;
 };
 
-/// What keeps every installed manager off these links, since one that is stopped may start later.
+/// The changes that keep every installed manager off these links. A stopped one may start later.
 std::vector<ManagerFile> files_to_release(const std::vector<KernelLink>& links);
 bool is_manager_file(const std::string& path);
 

@@ -10,8 +10,6 @@ namespace {
 
 constexpr const char* permanent_firewalld = "firewalld-permanent";
 
-bool firewalld_runs() { return unit_is_active("firewalld.service"); }
-
 std::string port_range(const Inbound& traffic, char separator) {
   return traffic.first_port == traffic.last_port
              ? std::to_string(traffic.first_port)
@@ -41,45 +39,41 @@ Words ufw_rule(const Inbound& traffic) {
           "port",  port_range(traffic, ':')};
 }
 
-Words ufw_command(Words start, const Opening& opening) {
-  append(start, opening.rule);
-  return start;
-}
-
-/// Each copy of a rule is changed by itself. A reload would drop the rules that the admin has not
-/// made permanent, and one of those may be what lets them in.
-Words firewalld_command(const Opening& opening, const char* verb) {
-  Words words{"firewall-cmd"};
-  if (opening.firewall == permanent_firewalld) words.emplace_back("--permanent");
-  words.push_back("--zone=" + opening.rule.at(0));
-  words.push_back(fmt::format("--{}-rich-rule={}", verb, opening.rule.at(1)));
+/// The command for a `verb` of "add", "query" or "remove". Each of firewalld's two copies of a rule
+/// is changed by itself, since a reload would drop the rules that the admin has not made permanent,
+/// and one of those may be what lets them in.
+Words command_to(std::string_view verb, const Opening& opening) {
+  Words words{opening.firewall == "ufw" ? "ufw" : "firewall-cmd"};
+  if (opening.firewall == "ufw") {
+    if (verb != "add") words.emplace_back(verb == "query" ? "--dry-run" : "delete");
+    append(words, opening.rule);
+  } else {
+    if (opening.firewall == permanent_firewalld) words.emplace_back("--permanent");
+    words.push_back("--zone=" + opening.rule.at(0));
+    words.push_back(fmt::format("--{}-rich-rule={}", verb, opening.rule.at(1)));
+  }
   return words;
-}
-
-Words opening_command(const Opening& opening) {
-  return opening.firewall == "ufw" ? ufw_command({"ufw"}, opening)
-                                   : firewalld_command(opening, "add");
 }
 
 }  // namespace
 
-std::string Opening::command() const { return command_line(opening_command(*this)); }
+std::string Opening::command() const { return command_line(command_to("add", *this)); }
 
 bool Opening::is_open() const {
-  if (firewall != "ufw") return run({firewalld_command(*this, "query")}).succeeded();
-  return must_run({ufw_command({"ufw", "--dry-run"}, *this)}).starts_with("Skipping");
+  const Command query{command_to("query", *this)};
+  return firewall == "ufw" ? must_run(query).starts_with("Skipping") : run(query).succeeded();
 }
 
-void Opening::open() const { must_run({opening_command(*this)}); }
+void Opening::open() const { must_run({command_to("add", *this)}); }
 
 void Opening::close() const {
   if (firewall == "ufw") {
-    if (find_program("ufw")) must_run({ufw_command({"ufw", "delete"}, *this)});
-  } else if (firewalld_runs()) {
-    if (is_open()) must_run({firewalld_command(*this, "remove")});
+    if (find_program("ufw")) must_run({command_to("remove", *this)});
+  } else if (unit_is_active("firewalld.service")) {
+    if (is_open()) must_run({command_to("remove", *this)});
   } else if (firewall == permanent_firewalld) {
     const auto offline = [&](const char* verb) {
-      Words words = firewalld_command({"firewalld", rule}, verb);
+      Words words = command_to(verb, {"firewalld", rule});
       words.front() = "firewall-offline-cmd";
       return words;
     };
@@ -88,7 +82,7 @@ void Opening::close() const {
 }
 
 std::string running_firewall() {
-  if (firewalld_runs()) return "firewalld";
+  if (unit_is_active("firewalld.service")) return "firewalld";
   return contains(lines_of(run({{"ufw", "status"}}).out), "Status: active") ? "ufw" : "";
 }
 

@@ -15,7 +15,7 @@ struct Inbound {
   std::string protocol;
   uint16_t first_port = 0;
   uint16_t last_port = 0;
-  /// Nothing for any sender.
+  /// If this is not set, any sender is let in.
   std::optional<Prefix> from;
 };
 
@@ -26,17 +26,17 @@ struct Opening {
   /// For firewalld, its zone and its rich rule. For ufw, the words after `ufw`.
   Words rule;
 
-  /// As an admin would type it.
+  /// The command that adds the rule, as an admin would type it.
   std::string command() const;
   bool is_open() const;
   void open() const;
-  /// It works while the firewall is stopped, and if the rule has gone already.
+  /// Removes the rule. This also works while the firewall is stopped, or if the rule has gone.
   void close() const;
 
   bool operator==(const Opening&) const = default;
 };
 
-/// "firewalld", "ufw", or empty if neither is at work.
+/// Returns "firewalld" or "ufw", or an empty string if neither is running.
 std::string running_firewall();
 
 std::vector<Opening> openings_for(const std::string& firewall, const std::vector<Inbound>& traffic);

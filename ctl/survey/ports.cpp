@@ -1,8 +1,5 @@
 #include "ctl/survey/ports.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include "common/host/link_use.hpp"
 #include "common/text.hpp"
 #include "ctl/survey/sockets.hpp"
@@ -26,10 +23,10 @@ std::string obstacle_for(const KernelLink& link, const std::vector<Prefix>& ours
     return "is not a physical port";
   if (const LinkUse use = find_other_use(link, ours, kernel); !use.reason.empty())
     return use.reason;
-  const auto* held = find_value(claims, link.name);
-  const Claim* claim =
-      held != nullptr ? find_where(*held, [](const Claim& c) { return !c.use.empty(); }) : nullptr;
-  return claim != nullptr ? claim->use : "";
+  for (const Claim& claim : value_or_empty(claims, link.name)) {
+    if (!claim.use.empty()) return claim.use;
+  }
+  return {};
 }
 
 }  // namespace
@@ -57,14 +54,10 @@ std::vector<HostPort> survey_ports(const KernelView& kernel, const Claims& claim
   std::vector<HostPort> ports;
   for (const KernelLink& link : kernel.links) {
     if (link.name == "lo") continue;
-    const auto* own = find_value(ours, link.name);
-    HostPort port{
-        link, model_of(link), !rdma_device_of(link.name).empty(),
-        obstacle_for(link, own != nullptr ? *own : std::vector<Prefix>(), kernel, claims)};
-    if (port.obstacle.empty() && own == nullptr && with_ssh.contains(link.name)) {
-      port.obstacle = "carries an SSH connection";
-    }
-    ports.push_back(std::move(port));
+    std::string obstacle = obstacle_for(link, value_or_empty(ours, link.name), kernel, claims);
+    if (obstacle.empty() && !ours.contains(link.name) && with_ssh.contains(link.name))
+      obstacle = "carries an SSH connection";
+    ports.push_back({link, model_of(link), !rdma_device_of(link.name).empty(), obstacle});
   }
   std::ranges::sort(ports, natural_less, [](const HostPort& port) { return port.link.name; });
   return ports;

@@ -14,17 +14,17 @@ struct HostPort {
   KernelLink link;
   std::string model;
   bool is_rnic = false;
-  /// Completes "it ...". Empty if the pod may have it.
+  /// This completes the sentence "it ...". It is empty if the pod may have the port.
   std::string obstacle;
 
   const char* cable() const;
 };
 
-/// In natural order. `ours` gives the pod's own addresses by link, which are no obstacle.
+/// Lists the ports in natural order. `ours` has the pod's own addresses, which are no obstacle.
 std::vector<HostPort> survey_ports(const KernelView& kernel, const Claims& claims,
                                    const std::map<std::string, std::vector<Prefix>>& ours);
 
-/// The sysfs folder of the link's RDMA device, or empty.
+/// The sysfs folder of the link's RDMA device, or an empty string.
 std::string rdma_device_of(const std::string& link);
 
 }  // namespace gcipu

@@ -1,6 +1,7 @@
 #include "ctl/survey/service.hpp"
 
-#include "common/containers.hpp"
+#include <numeric>
+
 #include "common/host/link_use.hpp"
 #include "ctl/system/peek.hpp"
 #include "ctl/system/process.hpp"
@@ -55,15 +56,10 @@ CheckedPlan check_plan(const std::string& settings_text) {
 
 std::vector<uint16_t> forwarded_ports(const Settings& settings,
                                       const std::optional<api::Status>& status) {
-  std::vector<int> units;
-  if (status) {
-    for (const api::Unit& unit : status->units) units.push_back(unit.unit);
-  } else {
-    for (int unit = 1; unit <= std::ssize(settings.rnic); ++unit) units.push_back(unit);
-  }
-  std::vector<uint16_t> ports;
-  for (const PortForward& forward : port_forwards(settings, units)) ports.push_back(forward.port);
-  return ports;
+  std::vector<int> units(settings.rnic.size());
+  std::iota(units.begin(), units.end(), 1);
+  if (status) units = transformed(status->units, &api::Unit::unit);
+  return transformed(port_forwards(settings, units), &PortForward::port);
 }
 
 std::string external_link(const Settings& settings, const KernelView& kernel) {

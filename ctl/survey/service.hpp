@@ -9,11 +9,11 @@
 #include "common/settings.hpp"
 #include "ctl/client/client.hpp"
 
-// The daemon and its unit, from outside.
+// What the tools can learn about the daemon and its systemd unit from outside.
 namespace gcipu {
 
 inline constexpr const char* service_unit = "gc-ipu-network.service";
-/// It hides ours, which the package puts in /usr.
+/// The vendor's unit has this path, where it hides the one that our package puts in /usr.
 inline constexpr const char* vendor_unit_path = "/etc/systemd/system/gc-ipu-network.service";
 
 bool has_systemd();
@@ -30,7 +30,7 @@ typename M::Reply call_daemon(const M& request) {
 struct CheckedPlan {
   /// The host's addresses by link.
   std::map<std::string, std::vector<Prefix>> addresses;
-  /// What would stop a running job.
+  /// The changes that would stop a running job.
   std::vector<std::string> disruptions;
 };
 
@@ -42,7 +42,7 @@ CheckedPlan check_plan(const std::string& settings_text);
 std::vector<uint16_t> forwarded_ports(const Settings& settings,
                                       const std::optional<api::Status>& status);
 
-/// The link that those ports are opened on, or empty if there is none.
+/// The link that those ports are opened on, or an empty string if there is none.
 std::string external_link(const Settings& settings, const KernelView& kernel);
 
 /// The management link, then the RDMA links.

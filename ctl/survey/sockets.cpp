@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <map>
 
@@ -16,13 +15,13 @@ constexpr std::string_view established = "01";
 constexpr std::string_view listening = "0A";
 
 struct Socket {
-  /// In hexadecimal and network order, as /proc/net/if_inet6 has it.
+  /// The local address is in hexadecimal and network order, as /proc/net/if_inet6 has it.
   std::string address;
   uint16_t port;
   std::string state;
   std::string inode;
 
-  /// Also for an IPv4 address that is mapped into IPv6.
+  /// This also reads an IPv4 address that is mapped into IPv6.
   Ipv4 ipv4() const {
     if (address.size() != 8 && !address.starts_with("00000000000000000000ffff")) return {};
     return {static_cast<uint32_t>(std::stoul(address.substr(address.size() - 8), nullptr, 16))};
@@ -49,7 +48,7 @@ std::vector<Socket> read_sockets(const std::string& protocol) {
   return sockets;
 }
 
-/// A socket's inode -> the /proc folder of a process that holds it.
+/// Maps each socket's inode to the /proc folder of a process that holds it.
 std::map<std::string, std::string> socket_holders() {
   std::map<std::string, std::string> holders;
   for (const std::string& pid : names_in("/proc")) {
@@ -65,12 +64,6 @@ std::map<std::string, std::string> socket_holders() {
   return holders;
 }
 
-std::string program_holding(const Socket& socket,
-                            const std::map<std::string, std::string>& holders) {
-  const std::string* folder = find_value(holders, socket.inode);
-  return folder != nullptr ? printable(peek(*folder + "/comm")) : "";
-}
-
 }  // namespace
 
 std::vector<Listener> listeners_on(const std::string& protocol, uint16_t port) {
@@ -83,9 +76,11 @@ std::vector<Listener> listeners_on(const std::string& protocol, uint16_t port) {
   std::vector<Listener> listeners;
   for (const Socket& socket : sockets) {
     const std::string* folder = find_value(holders, socket.inode);
+    const std::string program = folder != nullptr ? printable(peek(*folder + "/comm")) : "";
     std::string arguments = folder != nullptr ? peek(*folder + "/cmdline") : "";
     std::ranges::replace(arguments, '\0', ' ');
-    listeners.push_back({{socket.ipv4(), port}, program_holding(socket, holders), arguments});
+    listeners.push_back(
+        {socket.ipv4(), program.empty() ? "a program" : program, words_in(arguments)});
   }
   return listeners;
 }
@@ -96,10 +91,11 @@ std::set<std::string> links_with_ssh(const KernelView& kernel) {
   std::set<std::string> links;
   for (const Socket& socket : read_sockets("tcp")) {
     if (socket.state != established) continue;
-    if (socket.port != 22 && !program_holding(socket, holders).starts_with("sshd")) continue;
+    const std::string* folder = find_value(holders, socket.inode);
+    const bool is_sshd = folder != nullptr && peek(*folder + "/comm").starts_with("sshd");
+    if (socket.port != 22 && !is_sshd) continue;
     for (const KernelLink& link : kernel.links) {
-      if (std::ranges::count(link.addresses, socket.ipv4(), &Prefix::address) > 0)
-        links.insert(link.name);
+      if (find_by(link.addresses, &Prefix::address, socket.ipv4())) links.insert(link.name);
     }
     for (const std::string& line : ipv6_addresses) {
       if (line.starts_with(socket.address + " ")) links.insert(words_in(line).back());

@@ -10,16 +10,16 @@
 namespace gcipu {
 
 struct Listener {
-  Endpoint local;
-  /// Both are empty if the process cannot be seen.
+  Ipv4 address;
+  /// If the process cannot be seen, this is "a program" and there are no arguments.
   std::string program;
-  std::string arguments;
+  std::vector<std::string> arguments;
 };
 
 /// `protocol` is "tcp" or "udp". An IPv6 socket has the address 0.0.0.0.
 std::vector<Listener> listeners_on(const std::string& protocol, uint16_t port);
 
-/// The links whose addresses someone is logged in to.
+/// The links that carry an SSH session to this host.
 std::set<std::string> links_with_ssh(const KernelView& kernel);
 
 }  // namespace gcipu

@@ -16,20 +16,20 @@ struct Account {
   bool operator==(const Account&) const = default;
 };
 
-/// Throws Error if there is none.
+/// Throws Error if no account has this uid.
 Account account_of(uid_t uid);
 
-/// The primary group too.
+/// Every group of the account, including its primary group.
 std::vector<gid_t> groups_of(const Account& account);
 
-/// Throws Error if the group is missing.
+/// The id of the admin group. Throws Error if the group is missing.
 gid_t admin_gid();
 
-/// Who ran sudo, or else who runs this.
+/// The account that ran sudo, or else the one that runs this program.
 Account calling_account();
 
-/// While it lasts, root's file operations in this thread are the account's: what they make belongs
-/// to it, and a link that it has planted leads nowhere that it could not write itself.
+/// While this object lasts, root uses files in this thread as the account. New files belong to the
+/// account, and a link that it has planted leads nowhere that it could not write itself.
 class FilesAs {
  public:
   explicit FilesAs(const Account& account);

@@ -12,7 +12,7 @@ namespace {
 std::atomic<bool> interrupted = false;
 
 void handle_with(void (*handler)(int)) {
-  // Without SA_RESTART, so that a prompt stops waiting.
+  // SA_RESTART is left out, so that a signal ends the wait at a prompt.
   struct sigaction action {};
   action.sa_handler = handler;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);

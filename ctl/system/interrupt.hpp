@@ -14,9 +14,9 @@ class Interrupted : public Error {
 };
 
 void catch_interrupts();
-/// For the tidying up, which must finish.
+/// Call this before tidying up, which must finish.
 void ignore_interrupts();
-/// For work that a lost connection must not leave half done.
+/// Call this before work that a lost connection must not leave half done.
 void outlive_terminal();
 bool is_interrupted();
 /// Throws Interrupted if a signal has come.

@@ -28,7 +28,7 @@ class ControlCheck {
     has_own_group_ = found != nullptr && owner.name == entry.gr_name && *entry.gr_mem == nullptr;
   }
 
-  /// Goes as the kernel would, through every link. Returns where the path leads.
+  /// Follows a path through every link as the kernel would, checks each step, and returns its end.
   fs::path follow(fs::path here, const fs::path& path, int depth = 0) const {
     constexpr int most_links = 40;
     if (depth > most_links) throw Error(printable(path.string(), 400) + " is a loop of links");
@@ -70,7 +70,7 @@ class ControlCheck {
   const Account& owner_;
   /// In a user namespace, the host's root has another number.
   uid_t admin_ = 0;
-  /// Ubuntu and CentOS make files that a user's group of one may write to.
+  /// On Ubuntu and CentOS, a user's files are writable by a group that has only that user in it.
   bool has_own_group_ = false;
 };
 

@@ -20,38 +20,31 @@ std::string package_manager() {
 }  // namespace
 
 Words packages_with(const Words& programs) {
-  struct Names {
-    const char* deb;
-    const char* rpm;
-  };
-  static const std::map<std::string, Names> known{{"gpasswd", {"passwd", "shadow-utils"}},
+  // Each program has the name of its package for apt, and then for dnf and yum.
+  static const std::map<std::string, Words> known{{"gpasswd", {"passwd", "shadow-utils"}},
                                                   {"nft", {"nftables", "nftables"}},
                                                   {"python3", {"python3", "python3"}},
                                                   {"python3 -m venv", {"python3-venv", "python3"}},
                                                   {"ssh", {"openssh-client", "openssh-clients"}}};
-  const bool has_apt = package_manager() == "apt-get";
-  Words packages;
-  for (const std::string& program : programs)
-    packages.emplace_back(has_apt ? known.at(program).deb : known.at(program).rpm);
-  return packages;
+  const size_t column = package_manager() == "apt-get" ? 0 : 1;
+  return transformed(programs, [&](const std::string& name) { return known.at(name)[column]; });
 }
 
 std::vector<Command> commands_to_install(const Words& programs) {
   const std::string manager = package_manager();
   if (manager.empty()) return {};
-  const auto command = [](Words words) {
-    return Command{.words = std::move(words),
+  const auto command = [&](Words words, const Words& packages) {
+    append(words, packages);
+    return Command{.words = words,
                    .limit = std::chrono::minutes(15),
                    .environment = {"DEBIAN_FRONTEND=noninteractive"}};
   };
-  std::vector<Command> commands{command({manager, "install", "--assumeyes"})};
-  if (manager == "apt-get") {
-    // One dead source fails the update, and may not be the one that we need.
-    commands = {command({manager, "update"}),
-                command({manager, "install", "--yes", "--no-install-recommends", "--no-remove"})};
-  }
-  append(commands.back().words, packages_with(programs));
-  return commands;
+  const Words packages = packages_with(programs);
+  if (manager != "apt-get") return {command({manager, "install", "--assumeyes"}, packages)};
+  // The update may fail, since one dead source fails it and may not be the one that we need.
+  return {
+      command({manager, "update"}, {}),
+      command({manager, "install", "--yes", "--no-install-recommends", "--no-remove"}, packages)};
 }
 
 std::string advice_to_install(const Words& programs) {

@@ -11,8 +11,8 @@ namespace gcipu {
 /// The packages that hold these programs on this host.
 Words packages_with(const Words& programs);
 
-/// The commands that install them unasked, of which only the last must succeed. Empty if the host
-/// has none of those managers.
+/// The commands that install them without asking. Only the last must succeed. The list is empty if
+/// the host has none of those managers.
 std::vector<Command> commands_to_install(const Words& programs);
 
 /// Tells a person how to install them.

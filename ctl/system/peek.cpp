@@ -13,12 +13,10 @@
 
 namespace gcipu {
 
-std::string peek(const std::string& path) {
-  try {
-    return std::string(trim(read_file(path, size_t{64} << 20).value_or("")));
-  } catch (const Error&) {
-    return {};
-  }
+std::string peek(const std::string& path) try {
+  return std::string(trim(read_file(path, size_t{64} << 20).value_or("")));
+} catch (const Error&) {
+  return {};
 }
 
 bool exists(const std::string& path) {

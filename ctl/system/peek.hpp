@@ -4,17 +4,17 @@
 #include <string_view>
 #include <vector>
 
-// For looking at the host, where what is missing or unreadable is simply not there.
+// These look at the host. They never fail: what is missing or unreadable counts as empty.
 namespace gcipu {
 
-/// Trimmed.
+/// A file's content, without white space at either end.
 std::string peek(const std::string& path);
 bool exists(const std::string& path);
-/// In natural order.
+/// The names in a folder, in natural order.
 std::vector<std::string> names_in(const std::string& folder);
 
 std::vector<std::string> lines_of(std::string_view text);
-/// Split at white space.
+/// Splits text at white space.
 std::vector<std::string> words_in(std::string_view text);
 
 }  // namespace gcipu

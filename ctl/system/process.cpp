@@ -12,7 +12,6 @@
 
 #include "common/clock.hpp"
 #include "common/containers.hpp"
-#include "common/fd.hpp"
 #include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/spawn.hpp"
@@ -31,7 +30,7 @@ struct Capture {
     fcntl(ours.get(), F_SETFL, O_NONBLOCK);
   }
 
-  /// Returns whether there was anything.
+  /// Returns whether anything was read.
   bool read_some() {
     std::array<char, 65536> chunk{};
     const ssize_t count = read(ours.get(), chunk.data(), chunk.size());
@@ -79,15 +78,13 @@ std::optional<std::string> first_program(const Words& folders, const std::string
 }  // namespace
 
 std::vector<char*> pointers_to(Words& words) {
-  std::vector<char*> pointers;
-  for (std::string& word : words) pointers.push_back(word.data());
+  auto pointers = transformed(words, [](std::string& word) { return word.data(); });
   pointers.push_back(nullptr);
   return pointers;
 }
 
 Fd file_holding(std::string_view bytes) {
-  // Linux 3.10 has no memfd_create. Only we may open this file, and it is empty while it has a
-  // name.
+  // Linux 3.10 has no memfd_create. This file is ours alone, and is empty while it has a name.
   std::string name = "/dev/shm/gc-ipu-network.XXXXXX";
   Fd file(check_syscall(mkostemp(name.data(), O_CLOEXEC), "make a file in /dev/shm"));
   unlink(name.c_str());
@@ -101,19 +98,18 @@ Finished run(const Command& command) {
   Capture out(finished.out);
   Capture err(finished.err);
   const Fd input = standard_input_for(command);
-  const auto started =
+  const auto pid =
       spawn(command, {input.get(), out.theirs.get(), err.theirs.get()}, ChildSession::its_own);
-  if (!started) return {127, false, "", command.words.at(0) + " is not installed"};
-  const pid_t pid = *started;
+  if (!pid) return {127, false, "", command.words.at(0) + " is not installed"};
   out.theirs = Fd();
   err.theirs = Fd();
 
   const Time deadline = Clock::now() + command.limit;
   int status = 0;
-  // Its exit ends the wait, not the pipes' closing: a child that it left may hold those open.
-  while (waitpid(pid, &status, WNOHANG) == 0) {
+  // We wait for the program's exit and not for the pipes to close, since its child may hold them.
+  while (waitpid(*pid, &status, WNOHANG) == 0) {
     finished.timed_out = Clock::now() > deadline;
-    if (finished.timed_out || (command.interruptible && is_interrupted())) kill(-pid, SIGKILL);
+    if (finished.timed_out || (command.interruptible && is_interrupted())) kill(-*pid, SIGKILL);
     std::array<pollfd, 2> waits{{{out.ours.get(), POLLIN, 0}, {err.ours.get(), POLLIN, 0}}};
     poll(waits.data(), waits.size(), out.ours || err.ours ? 50 : 1);
     out.read_some();
@@ -177,10 +173,6 @@ std::string own_program(const std::string& name) {
   return *path;
 }
 
-std::string command_line(const Words& words) {
-  Words quoted;
-  for (const std::string& word : words) quoted.push_back(shell_word(word));
-  return join(quoted, " ");
-}
+std::string command_line(const Words& words) { return join(transformed(words, shell_word), " "); }
 
 }  // namespace gcipu

@@ -6,29 +6,27 @@
 
 #include <array>
 #include <csignal>
+#include <set>
 
-#include "common/containers.hpp"
 #include "common/error.hpp"
+#include "common/text.hpp"
 
-// posix_spawn cannot change the user, and in glibc 2.17 it cannot make a session or report a
-// failure.
+// This uses fork and exec, because posix_spawn cannot change the user, and in glibc 2.17 cannot
+// make a session or report a failure.
 namespace gcipu {
 namespace {
 
-/// Above any descriptor that a child is given.
+/// This is above any descriptor that a child is given.
 constexpr int first_spare_descriptor = 10;
 
-Words environment_with(const Words& given) {
-  Words all;
-  const auto add_unless_set = [&](std::string_view setting) {
-    const auto name = setting.substr(0, setting.find('=') + 1);
-    const auto sets_it = [&](const std::string& earlier) { return earlier.starts_with(name); };
-    if (find_where(all, sets_it) == nullptr) all.emplace_back(setting);
-  };
-  for (const std::string& setting : given) add_unless_set(setting);
-  add_unless_set("LC_ALL=C");
-  for (char** entry = environ; *entry != nullptr; ++entry) add_unless_set(*entry);
-  return all;
+Words environment_with(Words given) {
+  given.emplace_back("LC_ALL=C");
+  for (char** entry = environ; *entry != nullptr; ++entry) given.emplace_back(*entry);
+  // The first setting of each name wins.
+  std::set<std::string> names;
+  std::erase_if(given,
+                [&](const std::string& one) { return !names.insert(split(one, '=')[0]).second; });
+  return given;
 }
 
 /// Runs between fork and exec, where another thread may hold a lock, so it must not allocate.

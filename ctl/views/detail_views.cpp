@@ -30,11 +30,8 @@ std::string unit_view(const api::UnitDetails& details) {
   facts.add({{"Serial"}, {shown(unit.serial)}});
   for (const api::Role role : all_roles) {
     const auto part = part_in(unit, role);
-    parts.add({{noun_for(role)},
-               state_cell(state_of(part)),
-               {shown(address_of(part))},
-               {shown(mac_of(part))},
-               {role == api::Role::rnic ? shown(unit.rnic.link.value_or("")) : ""}});
+    parts.add(row_of(noun_for(role), state_cell(state_of(part)), address_of(part), mac_of(part),
+                     role == api::Role::rnic ? unit.rnic.link.value_or("") : ""));
     if (part && part->down_since)
       facts.add({{fmt::format("{} down since", noun_for(role))}, {shown(part->down_since)}});
   }
@@ -52,12 +49,9 @@ std::string unit_view(const api::UnitDetails& details) {
 std::string leases_view(const api::ListLeases::Reply& reply) {
   Table table({"ADDRESS", "MAC", "LINK", "PART", "STATE", "EXPIRES"});
   for (const api::Lease& lease : reply.leases) {
-    table.add({{shown(lease.address)},
-               {shown(lease.mac)},
-               {shown(lease.link)},
-               {(lease.unit ? shown(lease.unit) + " " : "") + shown(lease.role)},
-               state_cell(lease.state),
-               {lease.expires_in ? time_left(*lease.expires_in) : "-"}});
+    const std::string part = (lease.unit ? shown(lease.unit) + " " : "") + shown(lease.role);
+    table.add(row_of(lease.address, lease.mac, lease.link, part, state_cell(lease.state),
+                     lease.expires_in ? time_left(*lease.expires_in) : "-"));
   }
   return (reply.leases.empty() ? "No device has asked for an address yet.\n" : table.str()) + "\n" +
          counters_view("Received: ", reply.received) + counters_view("Sent:     ", reply.sent) +

@@ -1,4 +1,3 @@
-#include "ctl/views/progress.hpp"
 
 #include <utility>
 

@@ -14,11 +14,8 @@ std::string unassigned_view(const std::vector<api::Unassigned>& devices) {
   const size_t count = std::min(devices.size(), max_unassigned_shown);
   for (size_t i = 0; i < count; ++i) {
     const api::Unassigned& device = devices[i];
-    table.add({{device.role ? shown(device.role) : "unknown"},
-               {shown(device.mac)},
-               {shown(device.address)},
-               {shown(device.serial)},
-               state_cell(device.state)});
+    table.add(row_of(device.role ? shown(device.role) : "unknown", device.mac, device.address,
+                     device.serial, state_cell(device.state)));
   }
   if (count == devices.size()) return table.str();
   return table.str() + fmt::format("and {} more: see `gcctl leases`\n", devices.size() - count);
@@ -31,11 +28,7 @@ std::string links_view(const api::Status& status) {
     for (const api::Unit& unit : status.units) {
       if (unit.rnic.link == link.name) far_end = "unit " + shown(unit.unit);
     }
-    table.add({{shown(link.name)},
-               {far_end},
-               state_cell(link.state),
-               {shown(link.address)},
-               {shown(link.mtu)}});
+    table.add(row_of(link.name, far_end, state_cell(link.state), link.address, link.mtu));
   }
   return table.str();
 }
@@ -54,9 +47,8 @@ Tone tone_of_state(std::string_view name) {
 std::string rack_view(const std::vector<api::Unit>& units) {
   Table table({"UNIT", "SERIAL", "STATE", "BMC", "GATEWAY", "RNIC"});
   for (auto unit = units.rbegin(); unit != units.rend(); ++unit) {
-    std::vector<Cell> row{{shown(unit->unit) + (unit->master ? "*" : ""), Tone::strong},
-                          {shown(unit->serial)},
-                          state_cell(unit->state)};
+    const Cell number{shown(unit->unit) + (unit->master ? "*" : ""), Tone::strong};
+    std::vector<Cell> row = row_of(number, unit->serial, state_cell(unit->state));
     std::vector<Cell> remarks(row.size());
     for (const api::Role role : all_roles) {
       const auto part = part_in(*unit, role);
@@ -71,14 +63,6 @@ std::string rack_view(const std::vector<api::Unit>& units) {
   return table.str() + paint("* the master", Tone::faint) + "\n";
 }
 
-std::string readiness(const api::Status& status) {
-  const auto count = [&](api::UnitState state) {
-    return static_cast<size_t>(std::ranges::count(status.units, state, &api::Unit::state));
-  };
-  return readiness(count(api::UnitState::ready), count(api::UnitState::disabled),
-                   status.units.size());
-}
-
 std::string forwarding_view(const api::Forwarding& forwarding) {
   if (!forwarding.allowed) return "Forwarding is forbidden by the settings.\n";
   if (!forwarding.enabled) {
@@ -91,21 +75,18 @@ std::string forwarding_view(const api::Forwarding& forwarding) {
   Table table({"PORT", "LEADS TO", "TARGET", "URL"});
   for (const api::Port& port : forwarding.ports) {
     const char* service = port.service == api::Service::bmc ? "BMC" : name_of(port.service);
-    table.add({{shown(port.port)},
-               {fmt::format("unit {} {}", port.unit, service)},
-               {shown(port.target)},
-               port.listening ? Cell{shown(port.url)} : Cell{"not listening", Tone::bad}});
+    table.add(row_of(port.port, fmt::format("unit {} {}", port.unit, service), port.target,
+                     port.listening ? cell_of(port.url) : Cell{"not listening", Tone::bad}));
   }
   return text + ".\n" + table.str();
 }
 
 std::string warnings_view(const std::vector<api::Warning>& warnings) {
-  std::vector<std::string> blocks;
-  for (const api::Warning& warning : warnings) {
-    blocks.push_back(paint("Warning: " + shown(warning.code), Tone::caution) + "\n" +
-                     wrap("  ", shown(warning.message)) + wrap("  Fix: ", shown(warning.fix)));
-  }
-  return join(blocks, "\n");
+  const auto block = [](const api::Warning& warning) {
+    return paint("Warning: " + shown(warning.code), Tone::caution) + "\n" +
+           wrap("  ", shown(warning.message)) + wrap("  Fix: ", shown(warning.fix));
+  };
+  return join(transformed(warnings, block), "\n");
 }
 
 std::string status_view(const api::Status& status) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "common/api/methods.hpp"
@@ -17,9 +18,6 @@ std::string unit_view(const api::UnitDetails& details);
 std::string leases_view(const api::ListLeases::Reply& reply);
 std::string event_view(const api::Event& event);
 
-/// Such as "3 of 4 machines ready".
-std::string readiness(const api::Status& status);
-
 /// A field of a reply as text that is safe for a terminal, or "-" if it is unknown.
 std::string shown(const std::string& text);
 
@@ -28,7 +26,7 @@ std::string shown(const T& value) {
   if constexpr (NamedEnum<T>) {
     return name_of(value);
   } else {
-    return fmt::to_string(value);
+    return fmt::format("{}", value);
   }
 }
 
@@ -37,6 +35,12 @@ std::string shown(const std::optional<T>& value) {
   return value ? shown(*value) : "-";
 }
 
+inline Cell cell_of(const Cell& cell) { return cell; }
+Cell cell_of(const auto& value) { return {shown(value)}; }
+
+/// A row of a table, from cells and from any values that shown() takes.
+std::vector<Cell> row_of(const auto&... values) { return {cell_of(values)...}; }
+
 Tone tone_of_state(std::string_view name);
 
 /// The state of a pod, unit, part, link or lease, in its colour.
@@ -44,5 +48,20 @@ template <typename State>
 Cell state_cell(const State& state) {
   return {shown(state), tone_of_state(shown(state))};
 }
+
+/// Says what holds a unit back, such as "no BMC yet, gateway booting". It is empty if nothing does.
+std::string lacking(const api::Unit& unit);
+
+/// Completes the sentence "check ...", for a unit that lacks something.
+std::string cable_to_check(const api::Unit& unit, const api::Status& status);
+
+class UnitProgress {
+ public:
+  /// Returns a line for each unit that has changed since the last call.
+  std::vector<std::string> changes(const api::Status& status);
+
+ private:
+  std::map<int, std::string> lines_;
+};
 
 }  // namespace gcipu

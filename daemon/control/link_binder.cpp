@@ -1,5 +1,7 @@
 #include "daemon/control/link_binder.hpp"
 
+#include <net/if.h>
+
 #include "common/link_binding.hpp"
 #include "common/sockets.hpp"
 #include "common/unix_socket.hpp"
@@ -14,10 +16,9 @@ LinkBinder::LinkBinder(Loop& loop, const std::string& control_path)
     [[maybe_unused]] const int may_fail = lchown(path_.c_str(), 0, *admins);
   }
   socket_.whenever_readable([this] {
-    const auto request = receive_binding_request(socket_.fd());
+    const auto [link, sent] = receive_descriptors(socket_.fd(), IFNAMSIZ);
     // Moving a socket that is tied already would undo a limit that root has set.
-    if (request && bound_link(request->socket.get()).empty())
-      bind_to_link(request->socket.get(), request->link);
+    if (sent.size() == 2 && bound_link(sent[0].get()).empty()) bind_to_link(sent[0].get(), link);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "common/containers.hpp"
 #include "common/names.hpp"
 #include "common/unix_socket.hpp"
 #include "daemon/control/stream.hpp"
@@ -75,7 +76,7 @@ bool has_type(const Json& value, const api::Type& type) {
 std::optional<std::string> find_invalid_field(api::Fields fields, const Json& object) {
   if (!object.is_null() && !object.is_object()) return "parameters";
   for (auto it = object.begin(); it != object.end(); ++it) {
-    if (api::find_field(fields, it.key()) == nullptr) return it.key();
+    if (find_by(fields, &api::Field::name, it.key()) == nullptr) return it.key();
   }
   for (const api::Field& field : fields) {
     if (!has_type(member(object, field.name), *field.type)) return field.name;

@@ -45,7 +45,7 @@ void Forwarding::add_port(const PortForward& forward, const KernelLink* outer,
   const Unit* unit =
       find_where(state.units, [&](const Unit& u) { return u.number == forward.unit; });
   if (unit == nullptr) return;
-  const bool is_bmc = forward.part == PortForward::Part::bmc;
+  const bool is_bmc = forward.service == api::Service::bmc;
   const std::optional<Part>& part = is_bmc ? unit->bmc : unit->gateway;
   const Device* device = device_of(part, state.devices);
   if (device == nullptr || device->is_ambiguous()) return;
@@ -54,7 +54,7 @@ void Forwarding::add_port(const PortForward& forward, const KernelLink* outer,
   const std::string* failure = find_value(failures_, forward.port);
   report.forwarding.routes[forward.port] = {unit->number, target, part->mac};
   api::Port& port = report.status.forwarding.ports.emplace_back(
-      api::Port{forward.port, unit->number, *parse_enum<api::Service>(forward.service), target});
+      api::Port{forward.port, unit->number, forward.service, target});
   port.listening = outer != nullptr && failure == nullptr;
   if (outer != nullptr && !outer->addresses.empty()) {
     port.url = fmt::format("{}://{}:{}", is_bmc ? "https" : "http",

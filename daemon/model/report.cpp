@@ -1,17 +1,10 @@
 #include "daemon/model/report.hpp"
 
 #include "common/containers.hpp"
-#include "common/text.hpp"
 
 namespace gcipu {
 
-std::string Report::summary() const {
-  const auto count = [this](api::UnitState wanted) {
-    return static_cast<size_t>(std::ranges::count(status.units, wanted, &api::Unit::state));
-  };
-  return readiness(count(api::UnitState::ready), count(api::UnitState::disabled),
-                   status.units.size());
-}
+std::string Report::summary() const { return readiness(status); }
 
 const LinkStatus* Report::link(const std::string& name) const {
   return find_where(links, [&](const LinkStatus& link) { return link.plan.name == name; });

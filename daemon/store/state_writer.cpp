@@ -19,7 +19,7 @@ void add_links(Json& file, const State& state) {
   for (const LinkPlan& link : state.links.plan.links) {
     add(file["links"], {{"name", link.name},
                         {"role", name_of(link.role)},
-                        {"addresses", encode(link.addresses)},
+                        {"addresses", link.addresses},
                         {"mtu", encode(link.mtu)},
                         {"swept", state.swept.contains(link.name)}});
   }
@@ -28,14 +28,14 @@ void add_links(Json& file, const State& state) {
         {{"link", link}, {"mac", encode(nic.mac)}, {"driver", nic.driver}, {"bus", nic.bus}});
   }
   for (const RetiringAddress& old : state.links.retiring)
-    add(file["retiring"], {{"link", old.link}, {"address", old.address.str()}});
+    add(file["retiring"], {{"link", old.link}, {"address", old.address}});
   for (const auto& [link, bindings] : state.bindings) {
     for (const auto& [mac, binding] : bindings) {
       if (binding.is_offer()) continue;
       add(file["bindings"], {{"link", link},
-                             {"mac", mac.str()},
-                             {"address", binding.address.str()},
-                             {"server", binding.server.str()},
+                             {"mac", mac},
+                             {"address", binding.address},
+                             {"server", binding.server},
                              {"next", encode(binding.next)},
                              {"kept", binding.kept}});
     }
@@ -43,7 +43,7 @@ void add_links(Json& file, const State& state) {
 }
 
 Json format_device(const Mac& mac, const Device& device) {
-  return {{"mac", mac.str()},
+  return {{"mac", mac},
           {"role", encode(device.role)},
           {"serial", device.identity.serial},
           {"serial_source", device.identity.serial_source},
@@ -65,7 +65,7 @@ Json format_device(const Mac& mac, const Device& device) {
 }
 
 Json format_part(const std::optional<Part>& part) {
-  return part ? Json{{"mac", part->mac.str()}, {"basis", name_of(part->evidence)}} : Json();
+  return part ? Json{{"mac", part->mac}, {"basis", name_of(part->evidence)}} : Json();
 }
 
 void add_machines(Json& file, const State& state) {
@@ -99,7 +99,7 @@ std::string format_state(const State& state) {
             {"forwarding", encode(state.forwarding)},
             {"release", encode(state.release)},
             {"maintenance", encode(state.maintenance)},
-            {"subnet", state.links.plan.subnet.str()}};
+            {"subnet", state.links.plan.subnet}};
   for (const char* list : {"links", "hardware", "retiring", "bindings", "devices", "units", "pins"})
     file[list] = Json::array();
   add_links(file, state);

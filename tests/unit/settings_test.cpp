@@ -129,11 +129,10 @@ TEST_CASE("each unit's BMC has a forwarded port, and the master's gateway has tw
   const Settings settings{.forward_base_port = 65533, .master_unit = 3};
   std::vector<std::string> forwards;
   for (const PortForward& forward : port_forwards(settings, {1, 3, 4})) {
-    const char* part = forward.part == PortForward::Part::bmc ? "BMC" : "gateway";
-    forwards.push_back(fmt::format("{} {} to {} {}:{}", forward.service, forward.port, part,
+    forwards.push_back(fmt::format("{} {} to unit {}:{}", name_of(forward.service), forward.port,
                                    forward.unit, forward.target_port));
   }
   CHECK(join(forwards) ==
-        "bmc 65533 to BMC 1:443, bmc 65535 to BMC 3:443, web 8092 to gateway 3:8092, "
-        "envoy 9900 to gateway 3:9900");
+        "bmc 65533 to unit 1:443, bmc 65535 to unit 3:443, web 8092 to unit 3:8092, "
+        "envoy 9900 to unit 3:9900");
 }
