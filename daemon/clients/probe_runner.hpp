@@ -35,7 +35,7 @@ class ProbeRunner {
   Loop& loop_;
   Submit submit_;
   std::function<bool(RequestId)> caller_has_left_;
-  /// The BMCs that have been checked and may be visited next, by the id of their job.
+  /// The BMCs that have been checked and may be visited next, by the id of their probe.
   std::map<uint64_t, std::unique_ptr<BmcClient>> checked_;
   std::optional<RequestId> may_switch_;
 };

@@ -104,9 +104,7 @@ std::string format_state(const State& state) {
     file[list] = Json::array();
   add_links(file, state);
   add_machines(file, state);
-  return to_text(file, 1) +
-         "
-         ";
+  return to_text(file, 1) + "\n";
 }
 
 }  // namespace gcipu

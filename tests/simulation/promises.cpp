@@ -35,7 +35,7 @@ void Promises::check(const Effect& effect) const {
   }
   if (const auto* frame = std::get_if<effect::SendFrame>(&effect)) check_ack(*frame);
   if (const auto* visit = std::get_if<effect::VisitBmc>(&effect))
-    require(!visit->power, "the BMC {} was switched unasked", visit->job.mac);
+    require(!visit->power, "the BMC {} was switched unasked", visit->probe.mac);
 }
 
 void Promises::check_ack(const effect::SendFrame& frame) const {
