@@ -1,0 +1,1 @@
+"""Records what a release stores and prints, and checks that later builds have lost none of it."""
