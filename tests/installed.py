@@ -29,7 +29,8 @@ NETWORKD_UPLINK = (
 # As many server images have it.
 NETWORKD_ALL = "[Match]\nName=en*\n[Network]\nDHCP=ipv4\n"
 
-needs_root = pytest.mark.skipif(not is_real_root(), reason="booting systemd needs root")
+needs_root = pytest.mark.skipif(not is_real_root(), reason="this test needs root")
+boots_systemd = [pytest.mark.integration, needs_root]
 
 
 # The Debian releases that the portable package is tried on.

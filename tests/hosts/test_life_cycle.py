@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from installed import NM, SETTINGS, UNIT, Terminal, needs_root, package_in
+from installed import NM, SETTINGS, UNIT, Terminal, boots_systemd, package_in
 from lab.bmc import PASSWORD
 from lab.demo import serial_through
 from lab.paths import PORTABLE
@@ -13,7 +13,7 @@ from lab.product import LOGINS, watch_addresses
 from lab.waiting import until
 from stand_ins import pose_as_centos_7
 
-pytestmark = [needs_root, pytest.mark.slow]
+pytestmark = [*boots_systemd, pytest.mark.slow]
 
 # To install or upgrade, to downgrade, and to remove. Debian's rpm knows of no other package.
 COMMANDS = {

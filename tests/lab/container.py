@@ -39,7 +39,7 @@ class Container(BootedHost):
         self._has_old_kernel = has_old_kernel
         image = ROOTS / root
         if not image.exists():
-            raise RuntimeError(f"{image} is missing: `./dev test` makes it")
+            raise RuntimeError(f"{image} is missing: `./dev integration` makes it")
         self.root, upper, work = (pod.folder / name for name in ("root", "upper", "work"))
         for folder in (self.root, upper, work):
             folder.mkdir()

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -142,21 +143,39 @@ class Daemon:
         return dict(json.loads(self.gcctl("--json", *words).stdout))
 
     def call(self, method: str, **parameters: Any) -> dict[str, Any]:
-        """A Varlink call, for what gcctl has no verb for."""
-        request = {"method": f"io.gcipu.Network.{method}", "parameters": parameters}
+        return self.send({"method": f"io.gcipu.Network.{method}", "parameters": parameters})
+
+    def send(self, request: dict[str, Any]) -> dict[str, Any]:
+        """Returns the first reply to a Varlink request."""
         with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(120)
             connection.connect(str(self.socket))
             connection.sendall(json.dumps(request).encode() + b"\0")
-            return dict(json.loads(connection.recv(1 << 16).rstrip(b"\0")))
+            received = b""
+            while b"\0" not in received and (chunk := connection.recv(1 << 16)):
+                received += chunk
+        return dict(json.loads(received.partition(b"\0")[0]))
+
+    def ask(self, method: str, **parameters: Any) -> dict[str, Any]:
+        """A call that must succeed. Tests poll with these, since starting gcctl costs far more."""
+        reply = self.call(method, **parameters)
+        if "error" in reply:
+            raise RuntimeError(f"{method} gave {reply}")
+        return dict(reply["parameters"])
 
     def answers(self) -> bool:
-        return self.gcctl("status", check=False).returncode == 0
+        with suppress(OSError, ValueError):
+            return "error" not in self.call("GetStatus")
+        return False
 
     def status(self) -> dict[str, Any]:
-        return self.json("status")
+        return self.ask("GetStatus")
+
+    def details(self, number: int) -> dict[str, Any]:
+        return self.ask("GetUnit", unit=str(number))
 
     def unit(self, number: int) -> dict[str, Any]:
-        return dict(self.json("unit", "show", number)["unit"])
+        return dict(self.details(number)["unit"])
 
     def warnings(self) -> dict[str, dict[str, str]]:
         return {warning["code"]: warning for warning in self.status()["warnings"]}
@@ -168,7 +187,7 @@ class Daemon:
         return self.json("wait", "--timeout", 90)
 
     def leases(self) -> dict[str, dict[str, Any]]:
-        return {lease["mac"]: lease for lease in self.json("leases")["leases"]}
+        return {lease["mac"]: lease for lease in self.ask("ListLeases")["leases"]}
 
     def counter(self, kind: str, name: str) -> int:
-        return next(int(c["value"]) for c in self.json("leases")[kind] if c["name"] == name)
+        return next(int(c["value"]) for c in self.ask("ListLeases")[kind] if c["name"] == name)

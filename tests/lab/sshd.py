@@ -21,7 +21,9 @@ mount -t sysfs -o ro sysfs /sys
 exec unshare --user --map-user=1000 --map-group=1000 "$@"
 """
 
+# The default key exchange is post-quantum, and would take a third of the tests' CPU.
 SSHD_CONFIG = """HostKey {folder}/host_key
+KexAlgorithms curve25519-sha256
 PidFile none
 UsePAM no
 StrictModes no

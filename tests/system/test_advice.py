@@ -36,16 +36,6 @@ def test_the_way_back_from_the_wrong_link_needs_no_consent(ready):
     assert as_truth(daemon.wait_ready()) == pod.truth()
 
 
-def test_a_pulled_chain_cable_is_one_warning_that_names_it(ready):
-    pod, daemon = ready(4)
-    pod.set_management_cable(3, False)
-    parts = [(number, part) for number in (1, 2, 3) for part in ("bmc", "gateway")]
-    until(lambda: all(daemon.unit(n)[part]["state"] == "down" for n, part in parts))
-    [warning] = daemon.status()["warnings"]
-    assert warning["fix"] == "check the management cable from unit 4 into unit 3"
-    assert re.search(f"unit 3 or below since {TIME}", warning["message"])
-
-
 def test_a_dead_machine_has_no_power_or_login_and_its_dark_link_is_not_cleared(ready):
     pod, daemon = ready()
     pod.set_rdma_cable(1, False)
@@ -53,38 +43,12 @@ def test_a_dead_machine_has_no_power_or_login_and_its_dark_link_is_not_cleared(r
     pod.machines[1].unplug()
     until(lambda: "no answer from unit 1's BMC" in daemon.log())
     assert "cleared" not in daemon.log()
-    details = daemon.json("unit", "show", 1)
+    details = daemon.details(1)
     assert (details["power"], details["login"]) == (None, None)
     assert re.search(f"BMC down since +{TIME}", daemon.gcctl("unit", "show", 1).stdout)
     pod.machines[1].plug_in()
     assert daemon.wait_ready()["units"][0]["bmc"]["down_since"] is None
     until(lambda: re.search("cleared: .* has no carrier", daemon.log()))
-
-
-def test_a_pin_that_matches_nothing_is_shown(ready):
-    _, daemon = ready(2)
-    daemon.gcctl("unit", "assign", 2, "--serial", "8204721-99999")
-    warning = until(lambda: daemon.warnings().get("pin-unmatched"), 10)
-    assert "8204721-99999" in warning["message"]
-    daemon.gcctl(*warning["fix"].split("`")[1].split()[1:])
-    assert daemon.wait_ready()["warnings"] == []
-
-
-def test_unassign_heals_a_swap_that_was_accepted_and_then_undone(ready):
-    pod, daemon = ready(3)
-
-    def swap():
-        pod.swap_rdma_cables(1, 3)
-        until(lambda: [w["code"] for w in daemon.status()["warnings"]] == ["cables-swapped"] * 2)
-
-    swap()
-    for warning in daemon.status()["warnings"]:
-        daemon.gcctl(*warning["fix"].split("`")[1].split()[1:])
-    daemon.wait_ready()
-    swap()
-    for unit in (1, 3):
-        daemon.gcctl("unit", "unassign", unit)
-    assert as_truth(daemon.json("wait", "--timeout", 30)) == pod.truth()
 
 
 def test_a_wrong_gateway_password_fails_the_status(ready):

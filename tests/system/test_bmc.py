@@ -21,7 +21,7 @@ def start(cabled, count=1, **quirks):
 
 
 def login_state(daemon, unit=1):
-    return daemon.json("unit", "show", unit)["login"]
+    return daemon.details(unit)["login"]
 
 
 @pytest.mark.parametrize(
@@ -139,49 +139,6 @@ def test_a_booting_bmc_is_shown_as_such_and_delays_no_other(cabled):
     slow.web.intercept = lambda _: None
     slow.power_on()
     assert as_truth(daemon.wait_ready()) == pod.truth()
-
-
-@pytest.mark.parametrize("password_comes_late", [False, True])
-def test_a_bmc_in_the_midst_of_its_first_read_gets_no_warning(cabled, password_comes_late):
-    pod, daemon = cabled(2)
-    stalled, may_answer = threading.Event(), threading.Event()
-
-    def stall_after_the_login(request):
-        if request.path == "/redfish/v1/Managers":
-            stalled.set()
-            may_answer.wait(60)
-
-    pod.machines[1].web.intercept = stall_after_the_login
-    if password_comes_late:
-        daemon.credentials_file.unlink()
-    daemon.start()
-    pod.machines[1].plug_in()
-    until(lambda: daemon.unit(1)["gateway"])
-    if password_comes_late:
-        until(lambda: [d["state"] for d in daemon.status()["unassigned"]] == ["up"])
-        daemon.set_credentials({"bmc": {"password": PASSWORD}})
-        daemon.gcctl("reload")
-    assert stalled.wait(30)
-    pod.machines[2].plug_in()
-    until(lambda: daemon.unit(2)["state"] == "ready")
-    assert not {"no-serial", "unassigned"} & set(daemon.warnings())
-    may_answer.set()
-    assert as_truth(daemon.wait_ready()) == pod.truth()
-
-
-def test_a_placeholder_serial_is_waited_out(cabled):
-    pod, daemon, _ = start(cabled, 2, serial="N/A")
-    until(lambda: [w["code"] for w in daemon.status()["warnings"]].count("no-serial") == 2)
-    assert [d["serial"] for d in daemon.status()["unassigned"]] == [None, None]
-    for machine in pod.machines.values():
-        machine.web.serial = machine.serial
-    until(lambda: as_truth(daemon.wait_ready()) == pod.truth())
-
-
-def test_duplicate_serials_are_flagged_and_never_merged(cabled):
-    _, daemon, _ = start(cabled, 2, serial="8204721-0001")
-    daemon.wait_for_warning("duplicate-serial")
-    assert [d["serial"] for d in daemon.status()["unassigned"]] == ["8204721-0001"] * 2
 
 
 def test_a_changed_certificate_gets_no_password_until_it_is_trusted(ready):

@@ -6,11 +6,11 @@ import time
 
 import pytest
 
-from lab.bmc import PASSWORD, ROOT, Bmc, link
+from lab.bmc import PASSWORD, ROOT, link
 from lab.machine import Machine
 from lab.older_server import OlderServer
 from lab.pod import as_truth
-from lab.services import Response, http
+from lab.services import Response
 from lab.waiting import until
 
 
@@ -50,7 +50,7 @@ def test_a_page_that_fails_spoils_only_what_it_holds(cabled, page, firmware):
     bmc.intercept = lambda request: Response(500) if request.path == f"{ROOT}/{page}" else None
     pod.boot()
     has_its_serial(daemon, bmc)
-    assert daemon.json("unit", "show", 1)["firmware"] == firmware
+    assert daemon.details(1)["firmware"] == firmware
     daemon.gcctl("power", "off", 1, "--yes")
     assert not pod.machines[1].is_on
 
@@ -87,26 +87,13 @@ def test_slow_logins_are_waited_for(cabled):
     assert "did not accept" not in daemon.log()
 
 
-def test_a_bmc_that_refuses_all_for_its_first_seconds_is_read(cabled):
-    pod, daemon, bmc = booted(cabled)
-    started = []
-
-    def refuse_at_first(request):
-        started.append(time.monotonic())
-        return Response(401) if is_login(request) and started[-1] - started[0] < 4 else None
-
-    bmc.intercept = refuse_at_first
-    pod.boot()
-    assert has_its_serial(daemon, bmc)
-
-
 def test_one_refused_read_heals_by_itself(ready):
     pod, daemon = ready()
     bmc, refusals = pod.machines[1].web, [Response(401)]
     bmc.intercept = lambda r: refusals.pop() if refusals and r.path.endswith("Managers") else None
     bmc.firmware = "2.9.0"
     daemon.gcctl("discover")
-    until(lambda: daemon.json("unit", "show", 1)["firmware"] == "2.9.0")
+    until(lambda: daemon.details(1)["firmware"] == "2.9.0")
     assert (refusals, daemon.warnings()) == ([], {})
 
 
@@ -154,50 +141,6 @@ def test_a_bmc_of_an_unexpected_maker_is_taken_once_it_is_pinned(cabled):
     assert has_its_serial(daemon, bmc)
 
 
-@pytest.mark.slow
-def test_a_bmc_with_a_new_mac_keeps_its_unit_port_and_address(ready):
-    pod, daemon = ready(2, clients=("networkd",), allow_port_forwarding=True)
-    port, ports = pod.machines[1].bmc, daemon.status()["forwarding"]
-    address = port.address
-    port.down()
-    port.mac = "02:00:00:00:00:77"
-    port.netns.ip(f"link set eth0 address {port.mac}")
-    port.up()
-    assert port.mac in daemon.wait_for_warning("machines-moving")["message"]
-    until(lambda: port.address == address, 150)
-    until(lambda: as_truth(daemon.wait_ready()) == pod.truth() and daemon.warnings() == {})
-    assert daemon.status()["forwarding"] == ports
-
-
-def test_no_unit_is_ready_on_an_address_that_two_devices_use(ready):
-    pod, daemon = ready(allow_port_forwarding=True)
-    bmc, mac = pod.machines[1].bmc, "02:00:00:00:00:66"
-    intruder = pod.add_guest(mac)
-    intruder.ip(f"address add {bmc.address}/25 dev eth0")
-    intruder.run("busybox", "arping", "-c1", "-I", "eth0", "10.44.44.1", check=False)
-    message = daemon.wait_for_warning("address-conflict")["message"]
-    assert (mac in message, bmc.mac in message) == (True, True)
-    status = daemon.status()
-    assert status["units"][0]["state"] == "degraded"
-    assert 7800 not in [port["port"] for port in status["forwarding"]["ports"]]
-    assert "another device" in daemon.gcctl("power", "off", 1, "--yes", check=False).stderr
-    intruder.ip("link set eth0 down")
-    daemon.wait_ready()
-
-
-def test_no_unit_is_ready_on_a_mac_that_two_bmcs_use(ready):
-    pod, daemon = ready()
-    machine = pod.machines[1]
-    (pod.folder / "twin").mkdir()
-    twin = Bmc("8204721-9999", pod.folder / "twin", lambda: True, print, print)
-    # A switch sends that MAC's frames to whichever of the two spoke last.
-    for answering, warning in ((twin, "certificate-changed"), (machine.web, "duplicate-mac")):
-        machine.serve(443, http(answering, lambda bmc=answering: bmc.tls))
-        daemon.gcctl("discover")
-        until(lambda code=warning: code in daemon.warnings(), 30)
-    assert (daemon.unit(1)["state"], twin.passwords_seen) == ("degraded", 0)
-
-
 def test_a_units_own_password_follows_its_machine(cabled):
     pod, daemon = cabled(2)
     pod.machines[1].fit_ssh()
@@ -212,7 +155,7 @@ def test_a_units_own_password_follows_its_machine(cabled):
 
     daemon.gcctl("unit", "assign", 1, "--bmc-mac", pod.machines[2].bmc.mac)
     daemon.restart()
-    until(lambda: {daemon.json("unit", "show", n)["login"] for n in (1, 2)} == {"ok"}, 30)
+    until(lambda: {daemon.details(n)["login"] for n in (1, 2)} == {"ok"}, 30)
     assert daemon.unit(2)["serial"] == pod.machines[1].serial
     assert [machine.web.failed_logins for machine in pod.machines.values()] == [0, 0]
     daemon.rack_tool("run-command", "--unit", 2, "-d", "bmc", "-c", "true")

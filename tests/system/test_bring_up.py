@@ -76,6 +76,7 @@ def test_status_shows_the_top_unit_first_and_colours_only_a_terminal(ready):
 
 
 @pytest.mark.slow
+@pytest.mark.integration
 def test_a_consented_change_of_subnet_strands_no_machine(cabled):
     pod, daemon = cabled(4, seed=4, clients=PROMPT_KINDS, allow_port_forwarding=True)
     ports = [port for m in pod.machines.values() for port in (m.bmc, m.gateway, m.rnic)]

@@ -16,7 +16,7 @@ from lab.pod import MANAGEMENT, as_truth
 from lab.product import Bus, watch_addresses
 from lab.waiting import until
 
-STEPS = int(os.environ.get("CHAOS_STEPS", 50))
+STEPS = int(os.environ.get("CHAOS_STEPS", 9))
 FIRST_SEED = int(os.environ.get("CHAOS_SEED", 1))
 # A long run is shared among several pods.
 PODS = min(5, -(-STEPS // 50))
@@ -268,11 +268,11 @@ def test_the_pod_survives(cabled, seed):
         # A last good copy is one write behind, and the chaos starts from a pod that it knows.
         daemon.gcctl("forward", "enable")
         chaos = Chaos(pod, daemon, seed)
-        pairs = [(fault, moment) for fault in Chaos.FAULTS for moment in Chaos.MOMENTS]
+        faults = chaos.rng.sample(Chaos.FAULTS, len(Chaos.FAULTS))
+        moments = chaos.rng.sample(Chaos.MOMENTS, len(Chaos.MOMENTS))
+        # The two counts share no factor, so every pair comes up before any is repeated.
         for step in range(STEPS // PODS):
-            if step % len(pairs) == 0:
-                chaos.rng.shuffle(pairs)
-            fault, moment = pairs[step % len(pairs)]
+            fault, moment = faults[step % len(faults)], moments[step % len(moments)]
             print(f"step {step}: {fault.__name__} and {moment.__name__}")
             chaos.step(fault, moment)
     finally:

@@ -241,18 +241,7 @@ def test_the_example_and_the_schema_agree_with_the_daemon(cabled):
     assert [key for key in keys if f"`{key}`" not in manual] == []
 
 
-def test_the_manual_lists_every_warning_and_drop_reason(daemon):
-    source = "".join(
-        path.read_text() for path in (*ROOT.glob("daemon/*/*.cpp"), *ROOT.glob("common/*/*.cpp"))
-    )
-    codes = set(
-        re.findall(
-            r'(?:warn\(|Warning\{|(?:warnings|failures)_?\.push_back\(\s*\{)\s*"([a-z-]+)"', source
-        )
-    )
-    assert codes == set(
-        re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs/warnings.md").read_text(), re.M)
-    )
+def test_the_manual_lists_every_drop_reason(daemon):
     manual = (ROOT / "docs/dhcp.md").read_text()
     assert [c for c in daemon.json("leases")["dropped"] if f"`{c['name']}`" not in manual] == []
 

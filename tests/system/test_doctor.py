@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from installed import CREDENTIALS, SETTINGS, UNIT, booted, needs_root
+from installed import CREDENTIALS, SETTINGS, UNIT, booted, boots_systemd
 from lab.bmc import PASSWORD
 from lab.product import LOGINS
 from lab.vipu import CONTROLLER, GATEWAY_PASSWORD
 from lab.waiting import until
 
-pytestmark = needs_root
+pytestmark = boots_systemd
 
 RNIC = "/sys/class/net/enp9s0f1"
 INPUT = "nft add table inet f; nft add chain inet f in '{ type filter hook input priority 0; }'\n"

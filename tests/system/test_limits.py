@@ -54,7 +54,7 @@ def test_a_bmcs_reply_may_have_1_mib(ready):
         daemon.gcctl("discover")
 
     answer_with("Managers/bmc", 1 << 20)
-    until(lambda: daemon.json("unit", "show", 1)["firmware"] == "inside")
+    until(lambda: daemon.details(1)["firmware"] == "inside")
     answer_with(("Chassis", "Systems", "enumerate"), (1 << 20) + 1)
     daemon.wait_for_warning("bmc-unreadable")
 

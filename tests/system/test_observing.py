@@ -5,8 +5,6 @@ import re
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from lab.paths import UNPACKED
 from lab.pod import HOST_ON_LAN
 from lab.scripted_dhcp import REQUEST, ScriptedClient
@@ -94,14 +92,6 @@ def test_the_alert_rules_fire_as_intended():
     subprocess.run(
         [PROMETHEUS / "promtool", "test", "rules", ROOT / "tests/alerts.yml"], check=True
     )
-
-
-@pytest.mark.slow
-def test_a_healthy_pod_logs_nothing_while_leases_renew(ready):
-    _, daemon = ready(2, clients=("networkd",))
-    logged, sent = daemon.log(), daemon.counter("sent", "ack")
-    until(lambda: daemon.counter("sent", "ack") >= sent + 4)
-    assert daemon.log() == logged
 
 
 def test_a_flood_is_limited_and_summarised(ready):

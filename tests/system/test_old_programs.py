@@ -37,8 +37,8 @@ def test_each_refusal_of_ssh_is_told_apart(ssh, ready):
     until(lambda: "new SSH key" in complaint("bmc"))
     assert servers["bmc"].log().count("Bad password") == 1
 
-    with (servers["gateway"].home.parent / "sshd_config").open("a") as settings:
-        settings.write("KexAlgorithms diffie-hellman-group1-sha1\n")
+    config = servers["gateway"].home.parent / "sshd_config"
+    config.write_text("KexAlgorithms diffie-hellman-group1-sha1\n" + config.read_text())
     servers["gateway"].start()
     until(lambda: "no matching key exchange method" in complaint("gw"))
     servers["gateway"].stop()
@@ -80,6 +80,7 @@ def test_a_bmc_that_has_only_ssh_rsa_is_reached_and_a_key_that_it_cannot_use_fai
         assert ("BMC has stored the key, but does not accept it" in done.stderr) == bool(status)
 
 
+@pytest.mark.integration
 def test_a_release_is_written_under_python_3_6(ready, monkeypatch):
     monkeypatch.setenv("PATH", f"{BIN.parent}/python3.6/bin:{os.environ['PATH']}")
     pod, daemon = ready(ssh=True)

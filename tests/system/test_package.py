@@ -6,6 +6,8 @@ import pytest
 
 from lab.paths import BIN
 
+pytestmark = pytest.mark.integration
+
 
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)

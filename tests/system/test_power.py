@@ -30,7 +30,7 @@ def assert_nothing_was_sent(daemon, bmc):
     """A later visit to the BMC shows that the earlier one has ended."""
     bmc.intercept, bmc.firmware = lambda _: None, "later"
     daemon.gcctl("discover")
-    until(lambda: daemon.json("unit", "show", 1)["firmware"] == "later")
+    until(lambda: daemon.details(1)["firmware"] == "later")
     assert bmc.power_requests == []
 
 

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from installed import UNIT, booted, needs_root
+from installed import UNIT, booted, boots_systemd
 from lab.product import LOGINS
 from lab.release import make_release, pack
 from lab.waiting import until
 
-pytestmark = needs_root
+pytestmark = boots_systemd
 
 BUS = "busctl call io.gcipu.Network1 /io/gcipu/Network1 io.gcipu.Network1"
 NAME = "IPU_M_SW-2.6.0"

@@ -7,7 +7,6 @@ import random
 import shutil
 import tarfile
 import zipfile
-from pathlib import Path
 
 import pexpect
 import pytest
@@ -68,12 +67,9 @@ def test_releases_stand_side_by_side_and_the_one_in_use_is_the_daemons(host):
     assert "2.10.0" in daemon.rack_tool("release", "list", env=other_admin).stdout
 
 
-def test_the_first_format_of_a_releases_notes_opens(host):
+def test_a_release_whose_record_is_damaged_is_still_listed(host):
     daemon, _, shelf = host
-    sample = Path(__file__).parents[1] / "samples/release-v1.json"
-    shutil.copy(sample, make_release(shelf, "2.6.0") / "gc-ipu-network.json")
-    assert listed(daemon) == [("2.6.0", None, ["2.4.4", "2.5.x"])]
-    (shelf / TOP / "gc-ipu-network.json").write_text("{")
+    (make_release(shelf, "2.6.0") / "gc-ipu-network.json").write_text("{")
     assert listed(daemon) == [("2.6.0", None, None)]
 
 

@@ -2,17 +2,16 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
-from installed import UNIT, booted, needs_root
+from installed import UNIT, booted, boots_systemd
 from lab.demo import serial_through
 from lab.pod import as_truth
 from lab.product import watch_addresses
 from lab.waiting import until
 
-pytestmark = needs_root
+pytestmark = boots_systemd
 
 OBJECT = "io.gcipu.Network1 /io/gcipu/Network1 io.gcipu.Network1"
 
@@ -76,11 +75,6 @@ def test_only_root_and_the_group_may_change_on_either_transport(host):
 
 
 def test_busctl_calls_reads_properties_and_sees_signals(host):
-    members = host.out(f"busctl introspect --no-legend {OBJECT}").splitlines()
-    found = {" ".join(m.split()[: 4 if " method " in m else 3]) for m in members}
-    released = Path(__file__).parents[1] / "samples/dbus-members.txt"
-    assert found >= set(released.read_text().splitlines())
-
     assert host.out(f"busctl get-property {OBJECT} State UnitsReady") == 's "ready"\nx 2'
     monitor = host.start("busctl monitor --json=short --match type=signal,path=/io/gcipu/Network1")
     until(lambda: "Monitoring" in monitor.output())

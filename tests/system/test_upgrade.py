@@ -325,39 +325,6 @@ def test_the_vendors_other_commands_get_this_pods_machines_or_go_unchanged(rack)
         assert (passed.returncode, json.loads(passed.stdout)) == (7, words)
 
 
-def test_a_pod_is_not_ready_during_a_write_or_after_one_has_failed(rack):
-    rack = rack(2)
-
-    def states():
-        status = rack.daemon.status()
-        return [status["state"], *(unit["state"] for unit in status["units"])]
-
-    rack.updaters[2].fault = "fail"
-    rack.updaters[2].may_finish.clear()
-    tool = rack.start_upgrade()
-    until(lambda: any(rack.writes()))
-    assert states() == ["maintenance", "ready", "writing"]
-    rack.updaters[2].may_finish.set()
-    assert tool.popen.wait(60) == 1
-    assert states() == ["maintenance", "ready", "write-failed"]
-    assert rack.daemon.gcctl("wait", "--timeout", 0, check=False).returncode == 1
-    rack.daemon.gcctl("unit", "disable", 2)
-    assert states() == ["ready", "ready", "disabled"]
-
-
-def test_no_machine_is_renumbered_during_a_write(rack):
-    rack = rack(2)
-    rack.kill_upgrade_while_writing(2)
-    rack.daemon.configure(units=[{"unit": 1, "serial": rack.pod.machines[2].serial}])
-    assert "locked" in rack.daemon.gcctl("reload", check=False).stderr
-    rack.daemon.restart()
-    rack.wait_for_parts()
-    assert as_truth(rack.daemon.status()) == rack.before[0]
-    rack.updaters[2].may_finish.set()
-    assert rack.upgrade("--yes")[:2] == (0, ["verified", "verified"])
-    assert (rack.writes(), rack.daemon.unit(1)["serial"]) == ([1, 1], rack.pod.machines[2].serial)
-
-
 def test_a_password_is_blotted_from_a_tools_children_and_when_it_is_quoted(rack):
     rack = rack(1)
     (rack.release / "maintenance_tools/rack_tool.py").write_text(

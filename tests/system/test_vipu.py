@@ -6,14 +6,14 @@ from contextlib import ExitStack
 
 import pytest
 
-from installed import booted, needs_root
+from installed import booted, boots_systemd
 from lab.pod import as_truth
 from lab.product import LOGINS
 from lab.release import make_release, pack
 from lab.vipu import CONTROLLER
 from lab.waiting import until
 
-pytestmark = needs_root
+pytestmark = boots_systemd
 
 FOLDER = "/etc/ipuof.conf.d"
 KILLABLE = "echo $$ > /tmp/pid; exec direct-attach-setup install --non-interactive"
