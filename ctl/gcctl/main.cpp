@@ -1,5 +1,4 @@
 #include "ctl/gcctl/verbs.hpp"
-#include "ctl/system/process.hpp"
 
 int main(int argc, char** argv) {
   using namespace gcipu;

@@ -2,24 +2,17 @@
 
 #include <cctype>
 #include <cmath>
-#include <utility>
 
 #include "common/settings.hpp"
 #include "common/text.hpp"
-#include "ctl/client/client.hpp"
-#include "ctl/gcctl/wait.hpp"
 #include "ctl/power/power.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {
 
-/// What the command line gave.
-struct Arguments {
-  std::string socket = default_socket();
-  bool use_bus = false;
-  bool as_json = false;
-
+/// What the command line gave. The doctor's options include those that every verb takes.
+struct Arguments : DoctorOptions {
   int unit = 0;
   /// A unit's number, a serial or a MAC.
   std::string target;
@@ -30,9 +23,8 @@ struct Arguments {
   bool hard = false;
   bool yes = false;
   bool allow_disruption = false;
-  DoctorOptions doctor;
 
-  /// Empty with --bus.
+  /// An empty path stands for the system bus.
   std::string daemon_path() const { return use_bus ? "" : socket; }
   std::unique_ptr<Client> daemon() const { return client_for(daemon_path()); }
 };
@@ -65,15 +57,16 @@ std::string ports_view(const api::GetForwarding::Reply& reply) {
   return forwarding_view(reply.forwarding);
 }
 
-template <typename Reply>
-void print(const Json& reply, std::string (*view)(const Reply&)) {
-  fmt::print("{}", given.as_json ? to_text(reply, 2) + "\n" : view(decode<Reply>(reply)));
+/// Prints `json` if --json was given, and otherwise `text`.
+void print(const Json& json, const std::string& text = {}) {
+  fmt::print("{}", given.as_json ? to_text(json, 2) + "\n" : text);
 }
 
 /// Calls a method, and shows its reply.
 template <typename M>
 int call(const M& request, std::string (*view)(const typename M::Reply&) = message_view) {
-  print(given.daemon()->call_for_json(request), view);
+  const Json reply = given.daemon()->call_for_json(request);
+  print(reply, given.as_json ? "" : view(decode<typename M::Reply>(reply)));
   return 0;
 }
 
@@ -87,11 +80,10 @@ int watch() {
 
 int reload() {
   const Json reply = given.daemon()->call_for_json(api::Reload{given.allow_disruption});
-  print(reply, message_view);
+  print(reply, message_view(decode<api::Done>(reply)));
   std::string changes;
-  for (const std::string& change : decode<api::Reload::Reply>(reply).pending) {
+  for (const std::string& change : decode<api::Reload::Reply>(reply).pending)
     changes += "\n  " + printable(change);
-  }
   if (changes.empty()) return 0;
   print_error("gcctl",
               Error("these changes would stop a running job, and wait for consent:" + changes,
@@ -108,17 +100,8 @@ int power(PowerVerb verb) {
   const auto units = choose_units(*given.daemon(), given.units);
   if (!given.yes) confirm_power(console, verb, units);
   const auto results = change_power(console, given.daemon_path(), verb, given.hard, units);
-  if (given.as_json) fmt::print("{}\n", to_text({{"units", encode(results)}}, 2));
+  print({{"units", encode(results)}});
   return power_exit_status(results);
-}
-
-DoctorOptions doctor_options() {
-  DoctorOptions options = given.doctor;
-  options.socket = given.socket;
-  options.use_bus = given.use_bus;
-  // The doctor prints its own JSON document, and a later error must not add a second one.
-  options.as_json = std::exchange(given.as_json, false);
-  return options;
 }
 
 /// Works without a daemon, since that is when a version is most often wanted.
@@ -129,12 +112,9 @@ int version() {
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unreachable) throw;
   }
-  if (given.as_json) {
-    fmt::print("{}\n", to_text({{"version", product_version()}, {"daemon", encode(daemon)}}, 2));
-  } else {
-    fmt::print("gcctl {}\ngc-ipu-networkd {}\n", product_version(),
-               shown(daemon.value_or("is not running")));
-  }
+  print({{"version", product_version()}, {"daemon", encode(daemon)}},
+        fmt::format("gcctl {}\ngc-ipu-networkd {}\n", product_version(),
+                    shown(daemon.value_or("is not running"))));
   return 0;
 }
 
@@ -147,6 +127,12 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
   const auto set_unit = [](const std::string& value) { given.unit = std::stoi(value); };
   const auto set_timeout = [](const std::string& value) {
     given.timeout = std::atof(value.c_str());
+  };
+  const auto run_doctor = [doctor] {
+    const DoctorOptions options = given;
+    // The doctor prints its own JSON document, and a later error must not add a second one.
+    given.as_json = false;
+    return doctor(options);
   };
   const Option number{"N", set_unit, "The unit's number", {.check = unit_number}};
   const std::vector<Option> power_options{
@@ -228,11 +214,11 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
          "Also move addresses and MTUs; this stops jobs", flag}},
        reload},
       {"doctor", "Check the host and the pod, and say how to mend faults", "--report pod.tar.gz",
-       {{"--report FILE", &given.doctor.report_path,
+       {{"--report FILE", &given.report_path,
          "Also write a support archive, with no secrets", text},
-        {"--config FILE", &given.doctor.settings_path,
+        {"--config FILE", &given.settings_path,
          "The settings, if not in the usual place", text}},
-       [doctor] { return doctor(doctor_options()); }},
+       run_doctor},
       {"version", "Show the versions of this tool and the daemon", "", {}, version},
   };
   // clang-format on
@@ -241,9 +227,7 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
   tool.verbs.front().note =
       "Exit status: 0 done, 1 failed or not ready, 2 bad usage, 3 daemon unreachable,\n"
       "4 not permitted.";
-  tool.on_error = [](const Error& error) {
-    if (given.as_json) fmt::print("{}\n", to_text({{"error", error_json(error)}}, 2));
-  };
+  tool.on_error = [](const Error& error) { print({{"error", error_json(error)}}); };
   return tool;
 }
 

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "common/names.hpp"
+#include "ctl/client/client.hpp"
 #include "ctl/terminal/command_line.hpp"
 
 namespace gcipu {
 
 struct DoctorOptions {
   /// The path of the daemon's socket, even with --bus.
-  std::string socket;
+  std::string socket = default_socket();
   bool use_bus = false;
   bool as_json = false;
   std::string settings_path = default_settings_path;
@@ -17,5 +18,9 @@ struct DoctorOptions {
 /// `doctor` runs the verb of that name. It lives in a program of its own, gcctl-doctor, so that the
 /// other verbs do not load the libraries that it needs.
 Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor);
+
+/// Shows each unit's progress until the pod is ready, and returns the exit status. With `as_json`
+/// it prints only the last status.
+int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool as_json);
 
 }  // namespace gcipu

@@ -1,10 +1,8 @@
-#include "ctl/gcctl/wait.hpp"
-
 #include <thread>
 
 #include "common/clock.hpp"
-#include "common/text.hpp"
-#include "ctl/client/client.hpp"
+#include "ctl/gcctl/verbs.hpp"
+#include "ctl/views/progress.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
@@ -14,23 +12,20 @@ using namespace std::chrono_literals;
 using Seconds = std::chrono::duration<double>;
 
 constexpr auto poll_interval = 100ms;
-/// A daemon that has just been started has no socket yet, and one that restarts soon has one again.
+/// These allow for a daemon that is still starting, and for one that restarts during the wait.
 constexpr auto patience_at_first = 2s;
 constexpr auto patience_later = 30s;
 
 void explain_timeout(const api::Status& status, double seconds) {
-  std::string text =
-      fmt::format("gcctl: the pod is not ready after {} s: {}\n", seconds, readiness(status));
+  fmt::print(stderr, "gcctl: the pod is not ready after {} s: {}\n", seconds, readiness(status));
   for (const api::Unit& unit : status.units) {
-    const std::string missing = lacking(unit);
-    if (!missing.empty()) text += fmt::format("  unit {}: {}\n", unit.unit, missing);
+    if (!lacking(unit).empty()) fmt::print(stderr, "  unit {}: {}\n", unit.unit, lacking(unit));
   }
-  for (const api::Warning& warning : status.warnings) {
+  std::string text;
+  for (const api::Warning& warning : status.warnings)
     text += wrap("  Warning: ", shown(warning.message)) + wrap("      Fix: ", shown(warning.fix));
-  }
-  if (status.warnings.empty()) {
-    text += wrap("  Fix: ", "check each machine's power and cables; a boot can take minutes");
-  }
+  if (text.empty())
+    text = wrap("  Fix: ", "check each machine's power and cables; a boot can take minutes");
   fmt::print(stderr, "{}", text);
 }
 
@@ -61,11 +56,8 @@ int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool as_
     if (!ready && !timed_out) continue;
 
     if (as_json) fmt::print("{}\n", to_text(reply, 2));
-    if (!ready) {
-      explain_timeout(status, *timeout_seconds);
-    } else if (!as_json) {
-      fmt::print("{}.\n", readiness(status));
-    }
+    if (!ready) explain_timeout(status, *timeout_seconds);
+    if (ready && !as_json) fmt::print("{}.\n", readiness(status));
     return ready ? 0 : 1;
   }
 }

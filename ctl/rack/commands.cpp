@@ -40,17 +40,14 @@ int run_everywhere(RackRun& run, const std::vector<api::Role>& roles, const std:
       return lines;
     };
     try {
-      const Finished finished =
-          remote.run(command, std::chrono::seconds(run.options.timeout_seconds), input);
-      const std::string out =
-          finished.out + (finished.succeeded() && confirm ? confirm(remote) : "");
-      if (!out.empty()) run.console.show(labelled(out));
+      const int seconds = run.options.timeout_seconds;
+      Finished finished = remote.run(command, std::chrono::seconds(seconds), input);
+      if (finished.succeeded() && confirm) finished.out += confirm(remote);
+      if (!finished.out.empty()) run.console.show(labelled(finished.out));
       run.console.show_errors(labelled(finished.err));
-      if (finished.timed_out) {
-        throw Error(fmt::format("it did not end within {} s, and may still be running",
-                                run.options.timeout_seconds),
+      if (finished.timed_out)
+        throw Error(fmt::format("it did not end within {} s, and may still be running", seconds),
                     "give a longer --timeout");
-      }
       if (!finished.succeeded()) throw Error(fmt::format("exit status {}", finished.status));
     } catch (const Error& error) {
       failed = true;
@@ -62,13 +59,9 @@ int run_everywhere(RackRun& run, const std::vector<api::Role>& roles, const std:
 }
 
 std::string public_key(const std::string& given) {
-  Words files{given};
-  if (given.empty()) {
-    const char* home = std::getenv("HOME");
-    files.clear();
-    for (const char* kind : {"ed25519", "ecdsa", "rsa"})
-      files.push_back(fmt::format("{}/.ssh/id_{}.pub", home != nullptr ? home : "", kind));
-  }
+  const std::string start = environment("HOME") + "/.ssh/id_";
+  const Words usual{start + "ed25519.pub", start + "ecdsa.pub", start + "rsa.pub"};
+  const Words files = given.empty() ? usual : Words{given};
   for (const std::string& file : files) {
     std::string key = peek(file);
     if (key.empty()) continue;
@@ -85,7 +78,7 @@ std::string public_key(const std::string& given) {
 }  // namespace
 
 int set_power(RackRun& run, PowerVerb verb) {
-  // Scripts written for the vendor's tool give no --yes.
+  // Only a terminal is asked, because scripts written for the vendor's tool give no --yes.
   if (!run.options.yes && run.console.can_ask()) confirm_power(run.console, verb, run.units);
   return power_exit_status(
       change_power(run.console, run.options.socket, verb, run.options.hard, run.units));
@@ -109,19 +102,17 @@ int install_key(RackRun& run) {
 
 int open_shell(RackRun& run) {
   catch_interrupts();
-  return run.rack()
-      .part_of(run.units.at(0), role_of(run.options.device))
-      .open_shell(run.options.shell_command);
+  Remote remote = run.rack().part_of(run.units.at(0), role_of(run.options.device));
+  return remote.open_shell(run.options.shell_command);
 }
 
 int test_vipu(RackRun& run) {
   catch_interrupts();
   if (!run.options.topology.empty() || !run.options.vipu_path.empty() ||
       !run.options.units.empty()) {
-    run.console.say(
+    run.console.warn(
         "The whole cluster is tested as it stands, by the master's own vipu-admin. "
-        "--ipu-link-topology, --vipu-path and --unit have no effect.",
-        Tone::caution);
+        "--ipu-link-topology, --vipu-path and --unit have no effect.");
   }
   const Rack rack = run.rack();
   require_unlocked(rack.status());

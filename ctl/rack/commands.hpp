@@ -1,23 +1,22 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "ctl/power/power.hpp"
+#include "ctl/terminal/command_line.hpp"
 #include "ctl/upgrade/plan.hpp"
 
-// Each returns the exit status.
+// The verbs of rack_tool. Each returns the exit status.
 namespace gcipu {
 
 /// How many words follow the vendor's --ipum.
 inline constexpr int ipum_words = 7;
 
-struct RackOptions {
+struct RackOptions : UpgradeOptions {
   std::string socket;
   std::string credentials_file;
   Words units;
-  /// The vendor's: seven words for each machine, and four for them all.
+  /// The vendor's --ipum NAME BMC_IP GW_IP BMC_USER BMC_PASSWORD GW_USER GW_PASSWORD.
   std::vector<Words> ipums;
+  /// The last four words of an --ipum, for all the machines.
   Words global_credentials;
   std::string log_dir;
 
@@ -41,14 +40,14 @@ struct RackOptions {
   bool make_venv = false;
   Words python_packages;
 
-  UpgradeOptions upgrade;
   bool as_json = false;
   bool dry_run = false;
   bool unlock = false;
   bool allow_disruption = false;
   bool allow_unchecked_path = false;
-  /// Flags of the vendor's, for the release's tool.
-  Words tool_flags;
+
+  std::unique_ptr<Client> daemon() const { return client_for(socket); }
+  api::Status status() const { return daemon()->call(api::GetStatus{}); }
 };
 
 /// One run of rack_tool, on the machines that were chosen.
@@ -58,11 +57,10 @@ struct RackRun {
   const RackOptions& options;
   Console console;
   std::vector<api::Unit> units;
-  /// Reads the passwords, so only what logs in calls it.
+  /// Reads the passwords, so only a verb that logs in calls it.
   Rack rack() const;
-  /// Throws Error if there is none.
-  Release release() const;
-  /// Returns only with a flag or a yes.
+  Release release() const { return required(choose_release(options.release, options.status())); }
+  /// Throws Error unless a flag or the user allows jobs to be stopped in order to do `what`.
   void require_consent(const std::string& what);
 };
 
@@ -79,12 +77,13 @@ int run_release_tool(RackRun& run, const std::string& command);
 /// If the arguments are for machines outside the pod, gives them to the release's tool as they are.
 std::optional<int> pass_on_foreign(const Words& arguments, const std::string& socket);
 
-/// --ipum NAME BMC_IP GW_IP BMC_USER BMC_PASSWORD GW_USER GW_PASSWORD
 bool is_named_by(const api::Unit& unit, const Words& ipum);
 
 int add_release(const RackOptions& options);
 int list_releases(const RackOptions& options);
 int use_release(const RackOptions& options);
 int remove_release(const RackOptions& options);
+
+Tool rack_tool();
 
 }  // namespace gcipu

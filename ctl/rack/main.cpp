@@ -1,3 +1,3 @@
-#include "ctl/rack/verbs.hpp"
+#include "ctl/rack/commands.hpp"
 
 int main(int argc, char** argv) { return gcipu::run_tool(gcipu::rack_tool(), argc, argv); }

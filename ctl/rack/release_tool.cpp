@@ -1,6 +1,4 @@
-#include <algorithm>
 
-#include "common/containers.hpp"
 #include "common/text.hpp"
 #include "ctl/rack/commands.hpp"
 #include "ctl/release/tool.hpp"
@@ -11,29 +9,8 @@
 namespace gcipu {
 namespace {
 
-struct Targets {
-  bool has_config_file = false;
-  std::vector<Words> ipums;
-};
-
-Targets targets_in(const Words& arguments) {
-  Targets targets;
-  for (auto word = arguments.begin(); word < arguments.end() && *word != "--"; ++word) {
-    const ptrdiff_t left = arguments.end() - word - 1;
-    if (*word == "--config-file" || word->starts_with("--config-file=")) {
-      targets.has_config_file = true;
-    } else if (*word == "--ipum" && left >= ipum_words) {
-      targets.ipums.emplace_back(word + 1, word + 1 + ipum_words);
-      word += ipum_words;
-    } else if ((*word == "-c" || *word == "--command") && left > 0) {
-      ++word;
-    }
-  }
-  return targets;
-}
-
-/// Only a tool that meets the new key in time can have it pinned.
-void meet_reset_bmc(RackRun& run, Remote bmc) {
+/// The daemon accepts a reset BMC's new SSH key only for a short time, so it is fetched at once.
+void learn_new_key(RackRun& run, Remote bmc) {
   run.console.progress(fmt::format("waiting for {} to come back", bmc.name));
   const auto has_new_key = [&] {
     try {
@@ -43,8 +20,7 @@ void meet_reset_bmc(RackRun& run, Remote bmc) {
     }
   };
   if (!poll_until(std::chrono::minutes(5), has_new_key, std::chrono::seconds(2)))
-    run.console.say(bmc.name + " has shown no new SSH key, so it may not have been reset.",
-                    Tone::caution);
+    run.console.warn(bmc.name + " has shown no new SSH key, so it may not have been reset.");
   run.console.say("If its password is now the factory's, `gcctl status` says so.");
 }
 
@@ -55,7 +31,7 @@ int run_on_unit(RackRun& run, const Rack& rack, const Release& release, const st
   Words arguments{command};
   append(arguments, run.options.tool_flags);
   append(arguments, machine_flag(rack, unit, named != nullptr ? named->front() : ""));
-  // The release's tool knows nothing of our pins, or of a cable that is out.
+  // The release's tool checks no SSH key and notices no loose cable, so we check both first.
   Remote bmc = rack.part_of(unit, api::Role::bmc);
   bmc.refresh_key();
   if (Remote gateway = rack.part_of(unit, api::Role::gateway); gateway.answers)
@@ -65,7 +41,7 @@ int run_on_unit(RackRun& run, const Rack& rack, const Release& release, const st
   // A BMC makes a new certificate for a new host name too.
   if (resets || command == "hostname") rack.daemon()->call(api::AllowRepin{bmc.mac});
   const int status = run_on_terminal(tool);
-  if (status == 0 && resets) meet_reset_bmc(run, bmc);
+  if (status == 0 && resets) learn_new_key(run, bmc);
   return status;
 }
 
@@ -76,7 +52,7 @@ int run_release_tool(RackRun& run, const std::string& command) {
   const Release release = run.release();
   const Rack rack = run.rack();
   require_unlocked(rack.status());
-  const Fd claim = claim_upgrade(release.folder);
+  const Fd lock = lock_release(release.folder);
   check_tool_starts(release);
   if (command == "bist" || command == "bmc-factory-reset")
     run.require_consent(fmt::format("run {} on {}", command, counted(run.units.size(), "machine")));
@@ -101,25 +77,36 @@ int run_release_tool(RackRun& run, const std::string& command) {
 }
 
 std::optional<int> pass_on_foreign(const Words& arguments, const std::string& socket) {
-  const Targets targets = targets_in(arguments);
-  if (!targets.has_config_file && targets.ipums.empty()) return std::nullopt;
+  bool has_config_file = false;
+  std::vector<Words> ipums;
+  for (auto word = arguments.begin(); word < arguments.end() && *word != "--"; ++word) {
+    const ptrdiff_t left = arguments.end() - word - 1;
+    if (*word == "--config-file" || word->starts_with("--config-file=")) {
+      has_config_file = true;
+    } else if (*word == "--ipum" && left >= ipum_words) {
+      ipums.emplace_back(word + 1, word + 1 + ipum_words);
+      word += ipum_words;
+    } else if ((*word == "-c" || *word == "--command") && left > 0) {
+      ++word;
+    }
+  }
+  if (!has_config_file && ipums.empty()) return std::nullopt;
   const auto client = client_for(socket);
   // Without the daemon, nobody can say that an address is not this pod's.
-  const api::Status status = targets.ipums.empty() ? status_from(*client).value_or(api::Status{})
-                                                   : client->call(api::GetStatus{});
-  bool is_foreign = targets.has_config_file;
+  const api::Status status =
+      ipums.empty() ? status_from(*client).value_or(api::Status{}) : client->call(api::GetStatus{});
+  bool is_foreign = has_config_file;
   bool touches_pod = false;
-  for (const Words& ipum : targets.ipums) {
-    is_foreign = is_foreign || std::ranges::none_of(status.units, [&](const api::Unit& u) {
-                   return is_named_by(u, ipum);
-                 });
+  for (const Words& ipum : ipums) {
+    const auto is_it = [&](const api::Unit& unit) { return is_named_by(unit, ipum); };
+    is_foreign = is_foreign || std::ranges::none_of(status.units, is_it);
     for (const api::Unit& unit : status.units) {
       for (const auto address : {address_of(unit.bmc), address_of(unit.gateway)})
         touches_pod = touches_pod || (address && contains(ipum, address->str()));
     }
   }
   if (!is_foreign) return std::nullopt;
-  if (touches_pod && !targets.has_config_file) {
+  if (touches_pod && !has_config_file) {
     throw Error(ErrorKind::invalid_argument,
                 "--ipum has an address of this pod, beside one that is not that machine's",
                 "choose this pod's machines with --unit; `gcctl status` shows their addresses");

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "common/containers.hpp"
 #include "common/names.hpp"
 #include "common/text.hpp"
 #include "ctl/archive/unpack.hpp"
@@ -26,11 +25,6 @@ struct ListedRelease {
 };
 BOOST_DESCRIBE_STRUCT(ListedRelease, (), (version, folder, in_use, upgrades_from))
 
-/// Releases may be added before the daemon is installed.
-std::optional<api::Status> status_if_any(const RackOptions& options) {
-  return status_from(*client_for(options.socket));
-}
-
 Words read_patterns(const Words& given) {
   Words patterns = words_in(join(given, " "));
   for (const std::string& pattern : patterns) {
@@ -42,7 +36,7 @@ Words read_patterns(const Words& given) {
   return patterns;
 }
 
-/// Also takes a whole line of sha256sum's.
+/// `given` may also be a whole line that sha256sum has printed.
 std::string read_checksum(const std::string& given) {
   const Words words = words_in(lower_case(given));
   if (!words.empty() && words[0].size() == 64 &&
@@ -51,20 +45,18 @@ std::string read_checksum(const std::string& given) {
   throw Error(ErrorKind::invalid_argument, "that is not a SHA-256", "give its 64 hex digits");
 }
 
-/// The file system's own errors say enough, but need our form.
-void with_files_as(const Account& account, const std::function<void()>& work) {
-  try {
-    const FilesAs files(account);
-    work();
-  } catch (const fs::filesystem_error& error) {
-    throw Error(
-        fmt::format("{}: {}", printable(error.path1().string(), 400), error.code().message()),
-        fmt::format("check that path, and that {} may use it", account.name));
-  }
+/// Does `work` with the account's rights, and gives a failure of the file system a fix.
+template <typename Work>
+auto with_files_as(const Account& account, Work work) try {
+  const FilesAs files(account);
+  return work();
+} catch (const fs::filesystem_error& error) {
+  throw Error(fmt::format("{}: {}", printable(error.path1().string(), 400), error.code().message()),
+              fmt::format("check that path, and that {} may use it", account.name));
 }
 
-/// Root vouches for it. Only a tarball is taken, since root would copy whatever a folder led to.
-Release shelve_shared(const fs::path& source) {
+/// A shared release comes only from a tarball, since root would copy whatever a folder linked to.
+Release store_shared_release(const fs::path& source) {
   if (geteuid() != 0)
     throw Error(ErrorKind::not_permitted, "only root may change a shared release", "use sudo");
   umask(022);
@@ -86,22 +78,17 @@ Release shelve_shared(const fs::path& source) {
   return release;
 }
 
-Release shelve(const RackOptions& options) {
+Release store_release(const RackOptions& options) {
   const std::string checksum = options.sha256 ? read_checksum(*options.sha256) : "";
   const std::string shelf = own_shelf();
-  Release release;
   const bool is_shared = options.is_shared || options.release.starts_with(shared_shelf);
-  with_files_as(is_shared ? account_of(geteuid()) : calling_account(), [&] {
+  return with_files_as(is_shared ? account_of(geteuid()) : calling_account(), [&] {
     const fs::path source = fs::canonical(options.release);
     if (!checksum.empty()) verify_checksum(source, checksum);
-    if (is_shared) {
-      release = shelve_shared(source);
-      return;
-    }
+    if (is_shared) return store_shared_release(source);
     const bool is_there = source.parent_path() == shelf && fs::is_directory(source);
-    release = is_there ? Release::open(source) : unpack_release(source, shelf);
+    return is_there ? Release::open(source) : unpack_release(source, shelf);
   });
-  return release;
 }
 
 void make_tool_start(const Release& release, const RackOptions& options, Console& console) {
@@ -121,7 +108,7 @@ void make_tool_start(const Release& release, const RackOptions& options, Console
       if (!console.confirm("Download packages for it, into a virtual environment?", true)) throw;
     }
     Words packages;
-    // A module's name is not always its package's, and anyone may have taken it.
+    // We never guess the package from the module's name, since anyone may have taken that name.
     if (!list) {
       console.ask("The packages that its install.sh names", "", [&](const std::string& answer) {
         packages = words_in(answer);
@@ -139,26 +126,26 @@ int add_release(const RackOptions& options) {
   catch_interrupts();
   Console console(stdout);
   const Words patterns = read_patterns(options.upgrades_from);
-  Release release = shelve(options);
+  Release release = store_release(options);
   if (!patterns.empty()) release.store_upgrades_from(patterns);
   console.show(fmt::format("Release {} is in {}", release.version.str(), release.folder));
   make_tool_start(release, options, console);
   console.say("Its tool starts.", Tone::good);
   if (release.upgrades_from.empty()) {
-    console.say(fmt::format("Upgrades to it are unchecked until you give the starting versions in "
-                            "its release notes: "
-                            "`rack_tool release add {} --upgrades-from VERSION,...`",
-                            shell_word(release.folder)),
-                Tone::caution);
+    console.warn(
+        fmt::format("Upgrades to it are unchecked until you give the starting versions in its "
+                    "release notes: `rack_tool release add {} --upgrades-from VERSION,...`",
+                    shell_word(release.folder)));
   }
-  if (!is_in_use(release, status_if_any(options).value_or(api::Status{})))
+  // A release may be added before the daemon is installed.
+  if (!is_in_use(release, status_from(*options.daemon()).value_or(api::Status{})))
     console.say(
         fmt::format("`rack_tool release use {}` makes it the pod's.", release.version.str()));
   return 0;
 }
 
 int list_releases(const RackOptions& options) {
-  const auto status = status_if_any(options);
+  const auto status = status_from(*options.daemon());
   std::vector<ListedRelease> list;
   Table table({"VERSION", "IN USE", "UPGRADES FROM"});
   Words shelves;
@@ -167,12 +154,10 @@ int list_releases(const RackOptions& options) {
     ListedRelease& item = list.emplace_back(ListedRelease{release.version, release.folder});
     if (status) item.in_use = is_in_use(release, *status);
     if (has_path) item.upgrades_from = release.upgrades_from;
-    table.add({{release.version.str()},
-               {!status        ? "unknown"
-                : *item.in_use ? "yes"
-                               : "",
-                Tone::good},
-               {has_path ? join(release.upgrades_from) : "unchecked"}});
+    const char* in_use = item.in_use == true ? "yes" : "";
+    table.add({release.version.str(),
+               {status ? in_use : "unknown", Tone::good},
+               has_path ? join(release.upgrades_from) : "unchecked"});
     const std::string shelf = printable(fs::path(release.folder).parent_path().string(), 400);
     if (!contains(shelves, shelf)) shelves.push_back(shelf);
   }
@@ -189,9 +174,8 @@ int list_releases(const RackOptions& options) {
 }
 
 int use_release(const RackOptions& options) {
-  const auto client = client_for(options.socket);
-  const Release release = find_release(options.release, client->call(api::GetStatus{}));
-  put_in_use(release, *client);
+  const Release release = find_release(options.release, options.status());
+  put_in_use(release, *options.daemon());
   Console(stdout).say(
       fmt::format("The release in use is {}. No machine changes until `rack_tool upgrade`.",
                   release.version.str()));
@@ -199,10 +183,9 @@ int use_release(const RackOptions& options) {
 }
 
 int remove_release(const RackOptions& options) {
-  // Only the daemon knows which is in use, so it must answer if it was ever set up.
-  const api::Status status = exists(default_settings_path) || exists(options.socket)
-                                 ? client_for(options.socket)->call(api::GetStatus{})
-                                 : api::Status{};
+  // Only the daemon knows which release is in use, so it must answer if it was ever set up.
+  const api::Status status =
+      exists(default_settings_path) || exists(options.socket) ? options.status() : api::Status{};
   const Release release = find_release(options.release, status);
   if (is_in_use(release, status)) {
     throw Error(fmt::format("release {} is in use", release.version.str()),

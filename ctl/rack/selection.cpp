@@ -1,6 +1,5 @@
 #include <fmt/chrono.h>
 
-#include <algorithm>
 #include <fstream>
 
 #include "common/names.hpp"
@@ -16,16 +15,15 @@ MachineLogins logins_from(const Words& words) {
   return {Login{last[-4], last[-3]}, Login{last[-2], last[-1]}};
 }
 
-Words unit_names(Client& client, const RackOptions& options) {
-  Words names = options.units;
-  if (!options.shell_unit.empty()) names = {options.shell_unit};
-  const std::vector<api::Unit> units = client.call(api::GetStatus{}).units;
+Words unit_names(const RackOptions& options) {
+  Words names = options.shell_unit.empty() ? options.units : Words{options.shell_unit};
+  const std::vector<api::Unit> units = options.status().units;
   for (const Words& ipum : options.ipums) {
     for (const api::Unit& unit : units) {
       if (is_named_by(unit, ipum)) names.push_back(std::to_string(unit.unit));
     }
   }
-  // pass_on_foreign() has found them all, but an empty list would mean every machine.
+  // pass_on_foreign() found each --ipum a moment ago. An empty list would choose every machine.
   if (names.size() < options.ipums.size())
     throw Error("the pod's addresses have just changed", "try again");
   return names;
@@ -40,8 +38,7 @@ bool is_named_by(const api::Unit& unit, const Words& ipum) {
 
 RackRun::RackRun(const RackOptions& given)
     : options(given), console(given.as_json ? stderr : stdout) {
-  const auto client = client_for(options.socket);
-  units = choose_units(*client, unit_names(*client, options));
+  units = choose_units(*options.daemon(), unit_names(options));
   if (options.log_dir.empty()) return;
   const auto path = fmt::format("{}/rack_tool-{:%Y%m%dT%H%M%S}.log", options.log_dir,
                                 fmt::gmtime(std::time(nullptr)));
@@ -68,11 +65,6 @@ Rack RackRun::rack() const {
     }
   }
   return {options.socket, credentials};
-}
-
-Release RackRun::release() const {
-  return required(
-      choose_release(options.release, client_for(options.socket)->call(api::GetStatus{})));
 }
 
 void RackRun::require_consent(const std::string& what) {

@@ -1,12 +1,9 @@
-#include <algorithm>
 #include <set>
 
-#include "common/containers.hpp"
 #include "common/text.hpp"
 #include "ctl/rack/commands.hpp"
 #include "ctl/release/running.hpp"
 #include "ctl/system/parallel.hpp"
-#include "ctl/terminal/table.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
@@ -37,47 +34,31 @@ BOOST_DESCRIBE_STRUCT(MachineStatus::Expected, (), (ipumSoftware))
 BOOST_DESCRIBE_STRUCT(MachineStatus, (api::Unit),
                       (runningVersions, error, expectedVersions, current, mixedPod))
 
-/// Notes a failure in `machine`, so that what cannot be read does not hide the rest.
-void read_gateway_versions(const RackRun& run, MachineStatus& machine) {
+MachineStatus describe_machine(const RackRun& run, const api::Unit& unit,
+                               const std::optional<api::Release>& expected) {
+  MachineStatus machine{unit};
   MachineStatus::Running& running = machine.runningVersions;
   bool has_password = false;
+  // A failure is only noted, so that what cannot be read does not hide the rest.
   try {
     const Rack rack = run.rack();
-    Remote gateway = rack.part_of(machine, api::Role::gateway);
-    if (!gateway.answers) return;
-    has_password = !gateway.login().password.empty();
-    const Printout vipu = gateway.attempt("gateway_version", {}, std::chrono::seconds(10));
-    if (vipu.finished.succeeded()) running.vipu = Version::find_in(vipu.finished.out);
-    running.ipumSoftware = read_running_release(rack, machine, choose_release("", rack.status()));
+    if (Remote gateway = rack.part_of(unit, api::Role::gateway); gateway.answers) {
+      has_password = !gateway.login().password.empty();
+      const Printout vipu = gateway.attempt("gateway_version", {}, std::chrono::seconds(10));
+      if (vipu.finished.succeeded()) running.vipu = Version::find_in(vipu.finished.out);
+      running.ipumSoftware = read_running_release(rack, unit, choose_release("", rack.status()));
+    }
   } catch (const PasswordRefused& refusal) {
     machine.error = refusal;
     machine.refuses_password = has_password;
   } catch (const Error& error) {
     machine.error = error;
   }
-}
-
-MachineStatus describe_machine(const RackRun& run, const api::Unit& unit,
-                               const std::optional<api::Release>& expected) {
-  MachineStatus machine{unit};
-  MachineStatus::Running& running = machine.runningVersions;
-  read_gateway_versions(run, machine);
-  running.bmc = client_for(run.options.socket)->call(api::GetUnit{shown(unit.unit)}).firmware;
+  running.bmc = run.options.daemon()->call(api::GetUnit{shown(unit.unit)}).firmware;
   if (expected) machine.expectedVersions.ipumSoftware = expected->version;
   if (expected && running.ipumSoftware)
     machine.current = Version::parse(expected->version) == running.ipumSoftware;
   return machine;
-}
-
-/// The releases that are known to run.
-Words releases_in(const std::vector<MachineStatus>& machines) {
-  std::set<Version> versions;
-  for (const MachineStatus& machine : machines) {
-    if (const auto& version = machine.runningVersions.ipumSoftware) versions.insert(*version);
-  }
-  Words texts;
-  for (const Version& version : versions) texts.push_back(version.str());
-  return texts;
 }
 
 std::vector<Cell> row_for(const MachineStatus& machine) {
@@ -90,16 +71,16 @@ std::vector<Cell> row_for(const MachineStatus& machine) {
     return version ? shown(version->str()) : "unknown";
   };
   const MachineStatus::Running& running = machine.runningVersions;
-  return {{shown(machine.unit)},
-          {shown(machine.serial)},
+  return {shown(machine.unit),
+          shown(machine.serial),
           state_cell(machine.state),
           part_cell(machine.bmc),
           part_cell(machine.gateway),
           part_cell(machine.rnic),
-          {shown(running.bmc.value_or("unknown"))},
-          {text_of(running.vipu)},
+          shown(running.bmc.value_or("unknown")),
+          text_of(running.vipu),
           {text_of(running.ipumSoftware), machine.current == true ? Tone::good : Tone::caution},
-          {shown(machine.expectedVersions.ipumSoftware)}};
+          shown(machine.expectedVersions.ipumSoftware)};
 }
 
 bool is_faulty(const MachineStatus& machine) {
@@ -112,22 +93,25 @@ bool is_faulty(const MachineStatus& machine) {
 }  // namespace
 
 int show_status(RackRun& run) {
-  const auto expected = client_for(run.options.socket)->call(api::GetStatus{}).release;
+  const auto expected = run.options.status().release;
   std::vector<MachineStatus> machines(run.units.size());
   in_parallel(machines.size(),
               [&](size_t i) { machines[i] = describe_machine(run, run.units[i], expected); });
-  const Words releases = releases_in(machines);
+  std::set<Version> versions;
+  Words releases;
+  for (const MachineStatus& machine : machines) {
+    if (const auto& version = machine.runningVersions.ipumSoftware) versions.insert(*version);
+  }
+  for (const Version& version : versions) releases.push_back(version.str());
   for (MachineStatus& machine : machines) machine.mixedPod = releases.size() > 1;
   Table table(
       {"UNIT", "SERIAL", "STATE", "BMC", "GW", "RNIC", "BMC FW", "V-IPU", "RELEASE", "EXPECTED"});
-  for (auto machine = machines.rbegin(); machine != machines.rend(); ++machine)
-    table.add(row_for(*machine));
+  for (const MachineStatus& machine : machines) table.add_on_top(row_for(machine));
   run.console.show(run.options.show_json ? to_text(encode(machines), 2) : table.str());
   if (!run.options.show_json && releases.size() > 1) {
-    run.console.say(
+    run.console.warn(
         fmt::format("The pod is mixed: it runs {}. `rack_tool upgrade` brings it to one release.",
-                    join(releases, " and ")),
-        Tone::caution);
+                    join(releases, " and ")));
   }
   std::set<std::string> told;
   for (const MachineStatus& machine : machines) {

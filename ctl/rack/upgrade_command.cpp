@@ -1,4 +1,3 @@
-#include "common/containers.hpp"
 #include "common/text.hpp"
 #include "ctl/rack/commands.hpp"
 #include "ctl/system/interrupt.hpp"
@@ -7,28 +6,27 @@
 namespace gcipu {
 namespace {
 
-void upgrade_and_report(RackRun& run, UpgradeReport& report) {
+/// Leaves its plan in `made` for the report, even if it throws.
+void plan_and_upgrade(RackRun& run, std::optional<UpgradePlan>& made) {
   const RackOptions& options = run.options;
   Console& console = run.console;
+  if (options.unlock) {
+    give_up_upgrade(*options.daemon(), options.force);
+    return console.say("The pod is not locked.");
+  }
   const Release release = run.release();
-  const Fd claim = options.dry_run ? Fd() : claim_upgrade(release.folder);
+  const Fd lock = options.dry_run ? Fd() : lock_release(release.folder);
   const Rack rack = run.rack();
-  UpgradeOptions wanted = options.upgrade;
-  wanted.tool_flags = options.tool_flags;
-  wanted.is_partial =
-      contains(wanted.tool_flags, "--component") || contains(wanted.tool_flags, "--golden");
-  const UpgradePlan plan = plan_upgrade(rack, run.units, release, wanted);
-  report = plan.report();
+  UpgradePlan& plan = made.emplace(plan_upgrade(rack, run.units, release, options));
   plan.show(console);
-  const std::string doubt = plan.vet(rack);
-  accept_unchecked_path(console, doubt,
+  accept_unchecked_path(console, plan.check(rack.status()),
                         options.yes || options.allow_unchecked_path || options.dry_run);
-  const Words written = plan.written();
   if (options.dry_run) return console.say("A dry run ends here.");
 
-  if (!written.empty()) run.require_consent("write " + counted(written.size(), "machine"));
-  if (!written.empty() || rack.status().maintenance) {
-    carry_out(plan, rack, console, report);
+  const size_t writes = plan.count_writes();
+  if (writes > 0) run.require_consent("write " + counted(writes, "machine"));
+  if (writes > 0 || rack.status().maintenance) {
+    carry_out(plan, rack, console);
     console.say(
         "V-IPU may need mending now. `sudo direct-attach-setup install` checks it and the "
         "partition.");
@@ -44,19 +42,14 @@ void upgrade_and_report(RackRun& run, UpgradeReport& report) {
 
 int upgrade_machines(RackRun& run) {
   catch_interrupts();
-  UpgradeReport report;
+  std::optional<UpgradePlan> plan;
   const auto print = [&](const Json& error) {
-    Json result = encode(report);
+    Json result = plan ? plan->report() : Json{{"release", nullptr}, {"units", Json::array()}};
     result["error"] = error;
     if (run.options.as_json) std::puts(to_text(result, 2).c_str());
   };
   try {
-    if (run.options.unlock) {
-      give_up_upgrade(*client_for(run.options.socket), run.options.upgrade.force);
-      run.console.say("The pod is not locked.");
-    } else {
-      upgrade_and_report(run, report);
-    }
+    plan_and_upgrade(run, plan);
   } catch (const Error& error) {
     print(error_json(error));
     throw;

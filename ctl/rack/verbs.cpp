@@ -1,11 +1,9 @@
-#include "ctl/rack/verbs.hpp"
-
 #include <cstring>
 
-#include "common/containers.hpp"
 #include "common/names.hpp"
 #include "ctl/rack/commands.hpp"
 #include "ctl/remote/ssh_command.hpp"
+#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
@@ -70,10 +68,8 @@ Option passed_on(const char* usage, const char* help, OptionRules rules = {}) {
 }  // namespace
 
 Tool rack_tool() {
-  const char* credentials = std::getenv("GCCTL_CREDENTIALS");
-  given.credentials_file = credentials != nullptr ? credentials : default_credentials_path;
+  given.credentials_file = environment("GCCTL_CREDENTIALS", default_credentials_path);
   given.socket = default_socket();
-  UpgradeOptions& upgrade = given.upgrade;
 
   const Option allow_disruption{"--allow-disruption", &given.allow_disruption,
                                 "Consent to stopping running jobs"};
@@ -146,12 +142,12 @@ Tool rack_tool() {
            allow_disruption, yes,
            {"--allow-unchecked-path", &given.allow_unchecked_path,
             "The release notes allow this step"},
-           {"--force", &upgrade.force, "Write even if current, or unknown"},
-           {"--order", &upgrade.order, "one-first (the default), serial or parallel",
+           {"--force", &given.force, "Write even if current, or unknown"},
+           {"--order", &given.order, "one-first (the default), serial or parallel",
             {.choices = {"one-first", "serial", "parallel"}}},
-           {"--write-timeout S", &upgrade.write_timeout,
+           {"--write-timeout S", &given.write_timeout,
             "Seconds until a writer is reported (7200)", seconds},
-           {"--boot-timeout S", &upgrade.boot_timeout,
+           {"--boot-timeout S", &given.boot_timeout,
             "Seconds for a machine to come back (900)", seconds},
            {"--unlock", &given.unlock, "Give up an upgrade that was cut short",
             {.excludes = "--dry-run"}},

@@ -1,16 +1,11 @@
 // Writes each tool's manual page and shell completions from its declaration, at build time.
 
-#include <fmt/format.h>
-
-#include <cstdio>
 #include <iostream>
-#include <map>
 
-#include "common/containers.hpp"
 #include "common/text.hpp"
 #include "ctl/gcctl/verbs.hpp"
-#include "ctl/rack/verbs.hpp"
-#include "ctl/setup/verbs.hpp"
+#include "ctl/rack/commands.hpp"
+#include "ctl/setup/steps.hpp"
 
 namespace gcipu {
 namespace {
@@ -49,61 +44,46 @@ void print_manual(const Tool& tool) {
     fmt::print("{}", line == ".VERBS" ? manual_sections(tool) : line + "\n");
 }
 
-/// The pieces of shell code that both completions are made of.
-class Completions {
- public:
-  /// `with_help` writes each offer as WORD:HELP, as zsh takes it.
-  Completions(const Tool& tool, bool with_help) : tool_(tool), with_help_(with_help) {}
-
-  /// Sets `offers` from `verb`, the words so far that are not options, and from `current`.
-  std::string set_offers() const {
-    std::string text = "  case $verb in\n";
-    for (const Verb& verb : tool_.verbs) {
-      Words offers = verb.path.empty() ? Words() : options_of(verb);
-      for (const Verb* below : tool_.verbs_in(verb.path))
-        offers.push_back(offer(below->name(), below->help));
-      const std::string more = verb.run ? fmt::format(" | '{} '*", verb.path) : "";
-      text += fmt::format("    '{}'{}) offers=({}) ;;\n", verb.path, more, join(offers, " "));
-    }
-    Words everywhere = options_of(tool_.verbs.front());
-    everywhere.push_back(offer("--help", "Show help"));
-    return text +
-           fmt::format("  esac\n  [[ $current != -* ]] || offers+=({})\n", join(everywhere, " "));
-  }
-
-  /// A pattern that matches each option whose value is a path.
-  std::string path_options() const {
-    Words names;
-    for (const Verb& verb : tool_.verbs) {
-      for (const Option& option : verb.options) {
-        if (contains(Words{"DIR", "FILE", "PATH"}, option.value_name()))
-          names.push_back(option.name());
-      }
-    }
-    return fmt::format("^({})$", join(names, "|"));
-  }
-
- private:
-  std::string offer(const std::string& word, const std::string& help) const {
-    return shell_word(with_help_ ? word + ":" + help : word);
-  }
-
-  Words options_of(const Verb& verb) const {
+/// Shell code that sets `offers` from `verb`, the words so far that are not options, and from
+/// `current`. `with_help` writes each offer as WORD:HELP, as zsh takes it.
+std::string set_offers(const Tool& tool, bool with_help) {
+  const auto offer = [&](const std::string& word, const std::string& help) {
+    return shell_word(with_help ? word + ":" + help : word);
+  };
+  const auto options_of = [&](const Verb& verb) {
     Words offers;
     for (const Option& option : verb.options) {
       if (option.is_positional() || option.help.empty()) continue;
-      for (const std::string& name : split(option.name(), ','))
-        offers.push_back(offer(name, option.help));
+      for (const auto& name : split(option.name(), ',')) offers.push_back(offer(name, option.help));
     }
     return offers;
+  };
+  std::string text = "  case $verb in\n";
+  for (const Verb& verb : tool.verbs) {
+    Words offers = verb.path.empty() ? Words() : options_of(verb);
+    for (const Verb* below : tool.verbs_in(verb.path))
+      offers.push_back(offer(below->name(), below->help));
+    const std::string more = verb.run ? fmt::format(" | '{} '*", verb.path) : "";
+    text += fmt::format("    '{}'{}) offers=({}) ;;\n", verb.path, more, join(offers, " "));
   }
+  Words everywhere = options_of(tool.verbs.front());
+  everywhere.push_back(offer("--help", "Show help"));
+  return text + "  esac\n  [[ $current != -* ]] || offers+=(" + join(everywhere, " ") + ")\n";
+}
 
-  const Tool& tool_;
-  bool with_help_;
-};
+/// A pattern that matches each option whose value is a path.
+std::string path_options(const Tool& tool) {
+  Words names;
+  for (const Verb& verb : tool.verbs) {
+    for (const Option& option : verb.options) {
+      if (contains(Words{"DIR", "FILE", "PATH"}, option.value_name()))
+        names.push_back(option.name());
+    }
+  }
+  return fmt::format("^({})$", join(names, "|"));
+}
 
 void print_bash(const Tool& tool) {
-  const Completions completions(tool, /*with_help=*/false);
   fmt::print(R"(# bash completion for {0}
 _{0}() {{
   local verb='' offers=() i current=${{COMP_WORDS[COMP_CWORD]}} takes_path='{1}'
@@ -117,11 +97,10 @@ _{0}() {{
 # Where nothing else fits, bash offers the names of files.
 complete -o default -F _{0} {0}
 )",
-             tool.name, completions.path_options(), completions.set_offers());
+             tool.name, path_options(tool), set_offers(tool, /*with_help=*/false));
 }
 
 void print_zsh(const Tool& tool) {
-  const Completions completions(tool, /*with_help=*/true);
   fmt::print(R"(#compdef {0}
   local verb='' i current=$words[CURRENT] takes_path='{1}'
   local -a offers
@@ -134,7 +113,7 @@ void print_zsh(const Tool& tool) {
   done
 {2}  _describe {0} offers || _files
 )",
-             tool.name, completions.path_options(), completions.set_offers());
+             tool.name, path_options(tool), set_offers(tool, /*with_help=*/true));
 }
 
 }  // namespace

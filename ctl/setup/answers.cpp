@@ -1,11 +1,7 @@
 #include "ctl/setup/answers.hpp"
 
-#include <algorithm>
-
-#include "common/credentials.hpp"
 #include "common/document.hpp"
 #include "common/files.hpp"
-#include "common/names.hpp"
 #include "common/text.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/peek.hpp"
@@ -65,8 +61,7 @@ void check_against(const Host& host, const Settings& settings) {
 }  // namespace
 
 void Answers::set_subnet(const std::string& subnet) {
-  const auto before =
-      Prefix::parse(trim(string_member(settings, "subnet"))).value_or(Settings().subnet);
+  const auto before = Prefix::parse(trim(so_far().subnet)).value_or(Settings().subnet);
   if (Prefix::parse(subnet) != before) settings.erase("slices");
   settings["subnet"] = subnet;
 }
@@ -77,11 +72,11 @@ void Answers::set_links(const std::string& mgmt, const Words& rnic) {
     settings["count"] = rnic.size();
     settings["rnic"] = rnic;
   }
-  if (!settings.contains("slices")) return;
-  const Json slices = settings["slices"];
-  for (auto it = slices.begin(); it != slices.end(); ++it) {
-    if (settings["mgmt"] != it.key() && !contains(settings["rnic"], it.key()))
-      settings["slices"].erase(it.key());
+  const AskedKeys now = so_far();
+  const Json slices = member(settings, "slices");
+  for (const auto& slice : slices.items()) {
+    if (slice.key() != now.mgmt && !contains(now.rnic, slice.key()))
+      settings["slices"].erase(slice.key());
   }
 }
 
@@ -100,9 +95,16 @@ void Answers::set_forward(bool wanted) {
   if (wanted) {
     settings["allow_port_forwarding"] = true;
   } else if (member(settings, "allow_port_forwarding") != false) {
-    // Absent, so that `gcctl forward enable` still works.
+    // The key is left out, since `false` would also forbid `gcctl forward enable`.
     settings.erase("allow_port_forwarding");
   }
+}
+
+Change Answers::write_credentials() const {
+  return {fmt::format("write the passwords to {}", default_credentials_path),
+          [text = credentials.value()](Receipt& receipt) {
+            receipt.write_file(default_credentials_path, text, 0640, admin_gid());
+          }};
 }
 
 Prefix free_subnet(const Host& host, size_t machines) {
@@ -118,7 +120,7 @@ Prefix free_subnet(const Host& host, size_t machines) {
 }
 
 void require_free_subnet(const Host& host, const Settings& settings) {
-  // A pod that already works on its subnet has shown that it can.
+  // If the pod already works on this subnet, an overlapping route evidently does no harm.
   const bool is_in_use = host.status && host.status->subnet == settings.subnet;
   const auto route = is_in_use ? std::nullopt : host.clash_with(settings.subnet);
   if (!route) return;
@@ -128,11 +130,11 @@ void require_free_subnet(const Host& host, const Settings& settings) {
                                      : fmt::format("{} is free", other));
 }
 
-Answers gather_answers(Session& session, const Host& host) {
+Answers gather_answers(const SetupOptions& options, const Host& host, Console& console) {
   Answers answers{host.earlier.is_null() ? Json::object() : host.earlier};
-  if (!session.is_interactive() && host.earlier.is_null()) require_flags(session.options, host);
-  apply_flags(session.options, answers);
-  if (session.is_interactive()) ask_questions(session, host, answers);
+  if (options.non_interactive && host.earlier.is_null()) require_flags(options, host);
+  apply_flags(options, answers);
+  if (!options.non_interactive) ask_questions(options, host, console, answers);
   check_against(host, settings_from(answers.settings));
   return answers;
 }

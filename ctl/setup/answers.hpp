@@ -5,26 +5,39 @@
 
 namespace gcipu {
 
+/// The keys of the settings that the install asks about, as they stand before they are checked.
+struct AskedKeys {
+  int count = -1;
+  std::string subnet;
+  std::string mgmt;
+  Words rnic;
+  bool allow_port_forwarding = false;
+  std::string ext_net_if;
+};
+BOOST_DESCRIBE_STRUCT(AskedKeys, (), (count, subnet, mgmt, rnic, allow_port_forwarding, ext_net_if))
+
 struct Answers {
   /// The whole settings file, with any keys that the admin added by hand.
   Json settings;
-  /// Set if it was answered in this run.
+  /// This is set only if the question was answered in this run.
   std::optional<bool> forward;
   /// The whole credentials file, if it is to change.
   std::optional<std::string> credentials;
 
+  AskedKeys so_far() const { return decode<AskedKeys>(settings); }
   void set_subnet(const std::string& subnet);
   void set_links(const std::string& mgmt, const Words& rnic);
-  /// Over those on file, which otherwise stay.
+  /// The logins on file stay, unless `logins` replaces them.
   void add_logins(const Json& logins);
   void set_forward(bool wanted);
+  Change write_credentials() const;
 };
 
-/// From the earlier answers, the flags and, on a terminal, the user. Checked against the host.
-Answers gather_answers(Session& session, const Host& host);
-
-/// In questions.cpp.
-void ask_questions(Session& session, const Host& host, Answers& answers);
+/// Starts from the earlier answers, applies the flags, and on a terminal asks the user. It throws
+/// Error if the result does not suit the host.
+Answers gather_answers(const SetupOptions& options, const Host& host, Console& console);
+void ask_questions(const SetupOptions& options, const Host& host, Console& console,
+                   Answers& answers);
 
 /// Throws Error, naming a free subnet, if the host routes part of the pod's addresses elsewhere.
 void require_free_subnet(const Host& host, const Settings& settings);

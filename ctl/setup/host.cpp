@@ -1,16 +1,12 @@
 #include "ctl/setup/host.hpp"
 
-#include <algorithm>
-
 #include "common/document.hpp"
 #include "common/files.hpp"
 #include "common/host/link_use.hpp"
 #include "common/host/netlink.hpp"
-#include "common/names.hpp"
 #include "common/text.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/peek.hpp"
-#include "ctl/system/process.hpp"
 
 namespace gcipu {
 namespace {
@@ -45,19 +41,16 @@ void adopt_addresses(Host& host) {
   }
   if (all.empty()) return;
   host.earlier["subnet"] = subnet_around(all);
-  Json with_slices = host.earlier;
-  with_slices["slices"] = host.pod_addresses;
   const auto planned = check_plan(to_text(host.earlier)).addresses;
-  const auto is_planned = [&](const auto& entry) {
-    return planned.at(entry.first) == entry.second;
-  };
+  const auto is_planned = [&](const auto& link) { return planned.at(link.first) == link.second; };
   if (std::ranges::all_of(host.pod_addresses, is_planned)) return;
-  settings_from(with_slices);
-  check_plan(to_text(with_slices));
-  host.earlier = with_slices;
+  host.earlier["slices"] = host.pod_addresses;
+  // Each of these throws if the vendor's addresses cannot be our slices.
+  settings_from(host.earlier);
+  check_plan(to_text(host.earlier));
 }
 
-void read_vendors(Host& host, const std::string& path) {
+void read_vendors(Host& host, const std::string& path) try {
   const Document document(path, peek(path));
   const Value root = document.root();
   if (root.find("written_by")) return;
@@ -72,6 +65,8 @@ void read_vendors(Host& host, const std::string& path) {
     host.earlier["ext_net_if"] = link->link_name();
   }
   adopt_addresses(host);
+} catch (const Error& error) {
+  cannot_adopt(error.what());
 }
 
 void read_ours(Host& host, const std::string& text) {
@@ -94,17 +89,18 @@ void read_ours(Host& host, const std::string& text) {
 
 }  // namespace
 
-const HostPort* Host::port(const std::string& name) const {
-  return find_where(ports, [&](const HostPort& candidate) { return candidate.link.name == name; });
+Words Host::available_links() const {
+  Words names;
+  for (const HostPort& one : ports) {
+    if (one.obstacle.empty()) names.push_back(one.link.name);
+  }
+  return names;
 }
 
 void Host::require_available(const std::string& name) const {
+  const Words available = available_links();
+  if (contains(available, name)) return;
   const HostPort* found = port(name);
-  if (found != nullptr && found->obstacle.empty()) return;
-  Words available;
-  for (const HostPort& candidate : ports) {
-    if (candidate.obstacle.empty()) available.push_back(candidate.link.name);
-  }
   throw Error(found == nullptr
                   ? fmt::format("this host has no link named \"{}\"", printable(name))
                   : fmt::format("the pod cannot have {}: it {}", name, found->obstacle),
@@ -114,21 +110,18 @@ void Host::require_available(const std::string& name) const {
 
 std::optional<std::string> Host::clash_with(const Prefix& range) const {
   std::set<int> ours;
-  for (const auto& [name, addresses] : pod_addresses) {
-    const HostPort* found = port(name);
-    if (found != nullptr && found->obstacle.empty()) ours.insert(found->link.index);
+  for (const std::string& name : available_links()) {
+    if (pod_addresses.contains(name)) ours.insert(port(name)->link.index);
   }
   return find_overlap(range, ours, kernel);
 }
 
-Settings settings_from(const Json& answers) {
-  try {
-    return parse_settings("", to_text(answers));
-  } catch (const Error& error) {
-    const std::string cause = error.what();
-    throw Error(ErrorKind::invalid_argument, cause.substr(cause.find(": ") + 2),
-                error.fix() == "correct the file" ? "give another value" : error.fix());
-  }
+Settings settings_from(const Json& answers) try {
+  return parse_settings("", to_text(answers));
+} catch (const Error& error) {
+  const std::string cause = error.what();
+  throw Error(ErrorKind::invalid_argument, cause.substr(cause.find(": ") + 2),
+              error.fix() == "correct the file" ? "give another value" : error.fix());
 }
 
 Host survey_host() {
@@ -136,13 +129,7 @@ Host survey_host() {
   host.claims = read_claims(host.kernel);
   const std::string vendors = fmt::format("{}/config.json", default_state_dir);
   const auto ours = read_file(default_settings_path, max_typed_file_bytes);
-  if (!host.status && (has_vendor_unit() || !ours) && exists(vendors)) {
-    try {
-      read_vendors(host, vendors);
-    } catch (const Error& error) {
-      cannot_adopt(error.what());
-    }
-  }
+  if (!host.status && (has_vendor_unit() || !ours) && exists(vendors)) read_vendors(host, vendors);
   if (has_vendor_unit() && !host.is_vendors) cannot_adopt("it has no " + vendors);
   if (ours && !host.is_vendors) read_ours(host, *ours);
   host.ports = survey_ports(host.kernel, host.claims, host.pod_addresses);

@@ -1,4 +1,4 @@
-#include "ctl/setup/verbs.hpp"
+#include "ctl/setup/steps.hpp"
 
 int main(int argc, char** argv) {
   return gcipu::run_tool(gcipu::direct_attach_setup(), argc, argv);

@@ -1,207 +1,200 @@
-#include <algorithm>
-
-#include "common/credentials.hpp"
-#include "common/host/link_use.hpp"
-#include "common/names.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/answers.hpp"
+#include "ctl/setup/steps.hpp"
+#include "ctl/survey/service.hpp"
 #include "ctl/system/peek.hpp"
 #include "ctl/terminal/table.hpp"
-#include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {
 
-class Interview {
- public:
-  Interview(Session& session, const Host& host, Answers& answers)
-      : console_(session.console),
-        host_(host),
-        answers_(answers),
-        settings_(answers.settings),
-        has_credentials_file_(!session.options.credentials_file.empty()) {}
+struct Interview {
+  const Host& host;
+  Console& console;
+  Answers& answers;
+  /// The links that the pod can have. The list that is shown numbers them from 1.
+  Words offered = host.available_links();
 
-  void run() {
-    if (!host_.earlier_fault.empty()) {
-      console_.say("The settings cannot be read, and will be set aside: " + host_.earlier_fault,
-                   Tone::caution);
-    }
-    const bool keep = !host_.earlier.is_null() && keeps_earlier();
-    if (!keep) {
-      show_ports();
-      ask_links();
-      ask_subnet();
-      ask_forwarding();
-    }
-    if (!has_credentials_file_) ask_passwords(/*only_missing=*/keep);
-  }
-
- private:
-  bool keeps_earlier() {
+  bool keeps_earlier() const {
     Settings settings;
     try {
-      settings = settings_from(settings_);
+      settings = settings_from(answers.settings);
     } catch (const Error& error) {
-      console_.say(error.what(), Tone::caution);
+      console.warn(error.what());
       return false;
     }
-    console_.say(host_.is_vendors ? "The vendor's software set this host up as follows."
-                                  : "This host is set up as follows.");
-    const bool forwards = settings.allow_port_forwarding.value_or(false);
-    console_.say(fmt::format("  Machines: {}", settings.rnic.size()));
-    console_.say("  Subnet: " + settings.subnet.str());
-    console_.say("  Management link: " + settings.mgmt);
-    console_.say("  RDMA links: " + join(settings.rnic));
-    console_.say(fmt::format("  Forwarding: {}{}{}", forwards ? "yes" : "no",
-                             forwards && !settings.ext_net_if.empty() ? ", from " : "",
-                             forwards ? settings.ext_net_if : ""));
-    return console_.confirm("Keep these answers?", true);
+    console.say(host.is_vendors ? "The vendor's software set this host up as follows."
+                                : "This host is set up as follows.");
+    const std::string from = settings.ext_net_if.empty() ? "" : ", from " + settings.ext_net_if;
+    console.say(fmt::format("  Machines: {}", settings.rnic.size()));
+    console.say("  Subnet: " + settings.subnet.str());
+    console.say("  Management link: " + settings.mgmt);
+    console.say("  RDMA links: " + join(settings.rnic));
+    console.say("  Forwarding: " + (settings.allow_port_forwarding == true ? "yes" + from : "no"));
+    return console.confirm("Keep these answers?", true);
   }
 
-  void show_ports() {
+  void show_ports() const {
     Table table({"", "LINK", "CABLE", "KIND", "MODEL"});
-    for (const HostPort& port : host_.ports) {
-      if (!port.obstacle.empty()) continue;
-      offered_.push_back(&port);
-      table.add({{std::to_string(offered_.size())},
-                 {port.link.name},
+    for (size_t i = 0; i < offered.size(); ++i) {
+      const HostPort& port = *host.port(offered[i]);
+      table.add({std::to_string(i + 1),
+                 offered[i],
                  {port.cable()},
                  {port.is_rnic ? "RNIC" : ""},
-                 {port.model}});
+                 port.model});
     }
-    console_.say("");
-    console_.say("Links that the pod can have:");
-    console_.show(table.str());
-    for (const HostPort& port : host_.ports) {
+    console.show("\nLinks that the pod can have:\n" + table.str());
+    for (const HostPort& port : host.ports) {
       if (!port.obstacle.empty())
-        console_.say(fmt::format("Not {}: it {}.", port.link.name, port.obstacle));
+        console.say(fmt::format("Not {}: it {}.", port.link.name, port.obstacle));
     }
-    console_.say("");
-    if (offered_.size() < 2) {
+    console.say("");
+    if (offered.size() < 2) {
       throw Error("a pod needs two links or more",
                   "free those that are cabled to it, and run this again");
     }
   }
 
-  /// By name, or by its number in the list.
+  /// An answer gives a link's name, or its number in the list.
   std::string link_named(const std::string& answer) const {
     const auto number = static_cast<size_t>(parse_integer(answer).value_or(0));
-    if (number >= 1 && number <= offered_.size()) return offered_[number - 1]->link.name;
-    host_.require_available(answer);
+    if (number >= 1 && number <= offered.size()) return offered[number - 1];
+    host.require_available(answer);
     return answer;
   }
 
-  /// Those with a cable in come first, then those that may have one.
-  Words likely_links(bool rnics) const {
-    Words names;
-    for (const char* cable : {"cable in", "port down"}) {
-      for (const HostPort* port : offered_) {
-        if (port->is_rnic == rnics && port->cable() == std::string_view(cable))
-          names.push_back(port->link.name);
+  /// Adds to `names` the links that have a cable in, and then those that may have one.
+  Words with_likely_links(Words names, bool rnics) const {
+    for (const std::string_view cable : {"cable in", "port down"}) {
+      for (const std::string& name : offered) {
+        const HostPort& port = *host.port(name);
+        if (port.is_rnic == rnics && port.cable() == cable && !contains(names, name))
+          names.push_back(name);
       }
     }
     return names;
   }
 
-  void ask_links() {
-    Words rnics = member(settings_, "rnic").is_array() ? settings_["rnic"].get<Words>() : Words();
-    const size_t earlier_count = rnics.size();
-    for (const std::string& name : likely_links(true)) {
-      if (!contains(rnics, name)) rnics.push_back(name);
-    }
-    size_t count = earlier_count > 0 ? earlier_count : std::max<size_t>(rnics.size(), 1);
-    if (member(settings_, "count").is_number_unsigned()) count = settings_["count"];
-    console_.ask("How many IPU-Machines are attached?", std::to_string(count),
-                 [&](const std::string& answer) {
-                   count = static_cast<size_t>(parse_integer(answer).value_or(0));
-                   if (count < 1 || count >= offered_.size()) {
-                     throw Error(fmt::format("this host has links for 1 to {}",
-                                             counted(offered_.size() - 1, "machine")));
-                   }
-                 });
+  void ask_links() const {
+    const AskedKeys earlier = answers.so_far();
+    Words rnics = with_likely_links(earlier.rnic, /*rnics=*/true);
+    size_t count = std::max<size_t>((earlier.rnic.empty() ? rnics : earlier.rnic).size(), 1);
+    if (earlier.count >= 0) count = static_cast<size_t>(earlier.count);
+    const auto accept_count = [&](const std::string& answer) {
+      count = static_cast<size_t>(parse_integer(answer).value_or(0));
+      if (count < 1 || count >= offered.size())
+        throw Error("this host has links for 1 to " + counted(offered.size() - 1, "machine"));
+    };
+    console.ask("How many IPU-Machines are attached?", std::to_string(count), accept_count);
 
-    std::string mgmt = string_member(settings_, "mgmt");
-    if (const Words likely = likely_links(false); mgmt.empty() && !likely.empty())
-      mgmt = likely.front();
-    console_.ask("Link to the top machine's management port", mgmt,
-                 [&](const std::string& answer) { mgmt = link_named(answer); });
+    const Words likely = with_likely_links({}, /*rnics=*/false);
+    std::string mgmt = earlier.mgmt.empty() && !likely.empty() ? likely.front() : earlier.mgmt;
+    console.ask("Link to the top machine's management port", mgmt,
+                [&](const std::string& answer) { mgmt = link_named(answer); });
 
     std::erase(rnics, mgmt);
     rnics.resize(std::min(rnics.size(), count));
-    console_.ask("RDMA links, one for each machine", join(rnics, " "), [&](std::string answer) {
+    console.ask("RDMA links, one for each machine", join(rnics, " "), [&](std::string answer) {
       std::ranges::replace(answer, ',', ' ');
       rnics.clear();
       for (const std::string& word : words_in(answer)) rnics.push_back(link_named(word));
-      if (rnics.size() != count) throw Error(fmt::format("give {}", counted(count, "link")));
+      if (rnics.size() != count) throw Error("give " + counted(count, "link"));
       settings_from({{"mgmt", mgmt}, {"rnic", rnics}, {"subnet", "10.0.0.0/16"}});
     });
-    answers_.set_links(mgmt, rnics);
+    answers.set_links(mgmt, rnics);
   }
 
-  void ask_subnet() {
-    std::string subnet = string_member(settings_, "subnet");
-    if (subnet.empty()) {
+  void ask_subnet() const {
+    AskedKeys now = answers.so_far();
+    if (now.subnet.empty()) {
       const Prefix usual = Settings().subnet;
-      subnet =
-          (host_.earlier.is_null() ? free_subnet(host_, settings_["rnic"].size()) : usual).str();
-      if (const auto route = host_.clash_with(usual)) {
-        console_.say(fmt::format("The usual subnet, {}, overlaps {}.", usual, *route));
-      }
+      now.subnet = (host.earlier.is_null() ? free_subnet(host, now.rnic.size()) : usual).str();
+      if (const auto route = host.clash_with(usual))
+        console.say(fmt::format("The usual subnet, {}, overlaps {}.", usual, *route));
     }
-    console_.ask("Subnet for the pod", subnet, [&](const std::string& answer) {
-      require_free_subnet(host_, settings_from({{"mgmt", settings_["mgmt"]},
-                                                {"rnic", settings_["rnic"]},
-                                                {"subnet", answer}}));
-      answers_.set_subnet(answer);
+    console.ask("Subnet for the pod", now.subnet, [&](const std::string& answer) {
+      require_free_subnet(
+          host, settings_from({{"mgmt", now.mgmt}, {"rnic", now.rnic}, {"subnet", answer}}));
+      answers.set_subnet(answer);
     });
   }
 
-  void ask_forwarding() {
-    console_.say("The BMCs' and the V-IPU web ports can be opened to your site's network.");
-    answers_.set_forward(
-        console_.confirm("Forward them?", member(settings_, "allow_port_forwarding") == true));
-    if (!*answers_.forward) return;
-    const KernelLink* uplink = default_route_link(host_.kernel);
-    std::string link = string_member(settings_, "ext_net_if");
-    if (link.empty() && uplink != nullptr) link = uplink->name;
-    console_.ask("Link to your site's network", link, [&](const std::string& answer) {
-      if (host_.port(answer) == nullptr) throw Error("this host has no such link");
-      settings_from({{"mgmt", settings_["mgmt"]},
-                     {"rnic", settings_["rnic"]},
-                     {"subnet", settings_["subnet"]},
-                     {"ext_net_if", answer}});
-      settings_["ext_net_if"] = answer;
+  void ask_forwarding() const {
+    const AskedKeys now = answers.so_far();
+    console.say("The BMCs' and the V-IPU web ports can be opened to your site's network.");
+    answers.set_forward(console.confirm("Forward them?", now.allow_port_forwarding));
+    if (!*answers.forward) return;
+    const std::string link = external_link({.ext_net_if = now.ext_net_if}, host.kernel);
+    console.ask("Link to your site's network", link, [&](const std::string& answer) {
+      if (host.port(answer) == nullptr) throw Error("this host has no such link");
+      settings_from(
+          {{"mgmt", now.mgmt}, {"rnic", now.rnic}, {"subnet", now.subnet}, {"ext_net_if", answer}});
+      answers.settings["ext_net_if"] = answer;
     });
   }
 
-  void ask_passwords(bool only_missing) {
+  void ask_passwords(bool only_missing) const {
     const std::string text = peek(default_credentials_path);
     const MachineLogins known =
         text.empty() ? MachineLogins{} : parse_credentials(default_credentials_path, text).shared;
     const auto ask = [&](const char* key, const char* whose, bool is_known) {
       if (is_known && only_missing) return;
-      const std::string password = console_.ask_password(fmt::format(
+      const std::string password = console.ask_password(fmt::format(
           "{} password (Enter {})", whose, is_known ? "keeps the one on file" : "skips it"));
-      if (!password.empty()) answers_.add_logins({{key, {{"password", password}}}});
+      if (!password.empty()) answers.add_logins({{key, {{"password", password}}}});
     };
-    const bool is_refused = host_.status && has_warning(*host_.status, "password-refused");
-    if (is_refused) console_.say("A BMC has refused the password on file.", Tone::caution);
+    const bool is_refused = host.status && has_warning(*host.status, "password-refused");
+    if (is_refused) console.warn("A BMC has refused the password on file.");
     ask("bmc", "The BMCs' root", known.bmc && !is_refused);
     ask("gateway", "The gateways' itadmin", known.gateway.has_value());
   }
-
-  Console& console_;
-  const Host& host_;
-  Answers& answers_;
-  Json& settings_;
-  bool has_credentials_file_;
-  std::vector<const HostPort*> offered_;
 };
+
+/// Tries only one gateway, so that a wrong password costs only one failed login.
+void try_gateway_password() {
+  const Credentials credentials = load_credentials(default_credentials_path);
+  if (!credentials.shared.gateway) return;
+  const Rack rack(default_socket_path, credentials);
+  for (const api::Unit& unit : rack.status().units) {
+    Remote gateway = rack.part_of(unit, api::Role::gateway);
+    if (is_disabled(unit) || !is_up(unit.gateway) || gateway.login() != credentials.shared.gateway)
+      continue;
+    gateway.run("true", std::chrono::seconds(30));
+    return;
+  }
+}
 
 }  // namespace
 
-void ask_questions(Session& session, const Host& host, Answers& answers) {
-  Interview(session, host, answers).run();
+void ask_questions(const SetupOptions& options, const Host& host, Console& console,
+                   Answers& answers) {
+  if (!host.earlier_fault.empty())
+    console.warn("The settings cannot be read, and will be set aside: " + host.earlier_fault);
+  const Interview interview{host, console, answers};
+  const bool keep = !host.earlier.is_null() && interview.keeps_earlier();
+  if (!keep) {
+    interview.show_ports();
+    interview.ask_links();
+    interview.ask_subnet();
+    interview.ask_forwarding();
+  }
+  if (options.credentials_file.empty()) interview.ask_passwords(/*only_missing=*/keep);
+}
+
+void check_gateway_password(Session& session) try {
+  if (session.is_interactive() && !session.options.skip_vipu) try_gateway_password();
+} catch (const PasswordRefused& refusal) {
+  session.console.warn(fmt::format("The password on file is wrong: {}.", refusal.what()));
+  const std::string password =
+      session.console.ask_password("The gateways' itadmin password (Enter gives up)");
+  Answers answers;
+  if (!password.empty()) answers.add_logins({{"gateway", {{"password", password}}}});
+  if (!answers.credentials) throw;
+  session.make(answers.write_credentials());
+  call_daemon(api::Reload{});
+  // There is no third try, since an account may allow only two failures.
+  try_gateway_password();
 }
 
 }  // namespace gcipu

@@ -15,23 +15,22 @@ namespace gcipu {
 namespace {
 
 namespace fs = std::filesystem;
-using Kind = Snapshot::Entry::Kind;
 
 // Root acts on what the receipt says, so it is not kept in a folder that the daemon can write to.
 constexpr const char* receipt_folder = "/var/lib/gc-ipu-network-setup";
 constexpr const char* receipt_path = "/var/lib/gc-ipu-network-setup/receipt.json";
 constexpr size_t max_receipt_bytes = size_t{64} << 20;
 
-Snapshot::Entry look_at(const std::string& path) {
+Snapshot::Path look_at(const std::string& path) {
   struct stat info {};
-  if (lstat(path.c_str(), &info) < 0) return {};
-  Snapshot::Entry entry{Kind::folder, "", info.st_mode & 07777, info.st_uid, info.st_gid};
+  if (lstat(path.c_str(), &info) < 0) return {path};
+  Snapshot::Path entry{path, PathKind::folder, info.st_mode & 07777, info.st_uid, info.st_gid};
   if (S_ISLNK(info.st_mode)) {
-    entry.kind = Kind::symlink;
-    entry.content = fs::read_symlink(path);
+    entry.kind = PathKind::symlink;
+    entry.content.bytes = fs::read_symlink(path);
   } else if (!S_ISDIR(info.st_mode)) {
-    entry.kind = Kind::file;
-    entry.content = read_file(path, max_receipt_bytes / 8).value_or("");
+    entry.kind = PathKind::file;
+    entry.content.bytes = read_file(path, max_receipt_bytes / 8).value_or("");
   }
   return entry;
 }
@@ -59,23 +58,21 @@ void Receipt::remove() {
 
 void Receipt::save() const {
   Snapshot all = earlier_.value_or(Snapshot{});
-  all.absorb(this_run_);
+  all.merge(this_run_);
   mkdir(receipt_folder, 0700);
   write_file_durably(receipt_path, format_snapshot(all), 0600);
 }
 
 void Receipt::note(const Snapshot& before) {
-  this_run_.absorb(before);
+  this_run_.merge(before);
   save();
 }
 
 void Receipt::note_path(const std::string& path) {
-  this_run_.paths.try_emplace(path, look_at(path));
-  for (fs::path above = fs::path(path).parent_path(); !exists(above.string());
-       above = above.parent_path()) {
-    this_run_.paths.try_emplace(above.string());
-  }
-  save();
+  Snapshot before{.paths = {look_at(path)}};
+  for (fs::path above = fs::path(path).parent_path(); !exists(above); above = above.parent_path())
+    before.paths.push_back({above});
+  note(before);
 }
 
 void Receipt::note_service() {

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-
-#include "common/fd.hpp"
 #include "ctl/setup/snapshot.hpp"
 
 namespace gcipu {

@@ -1,12 +1,10 @@
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <filesystem>
 
 #include "common/files.hpp"
 #include "common/host/link_use.hpp"
 #include "common/host/netlink.hpp"
-#include "common/names.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/snapshot.hpp"
 #include "ctl/survey/firewall.hpp"
@@ -18,33 +16,32 @@
 namespace gcipu {
 namespace {
 
-using Kind = Snapshot::Entry::Kind;
-
-void restore_link(const std::string& name, const Snapshot::Link& before) {
+void restore_link(const Snapshot::Link& before) {
   Netlink netlink;
   const KernelView kernel = netlink.dump();
-  const KernelLink* link = kernel.find(name);
+  const KernelLink* link = kernel.find(before.name);
   if (link == nullptr) return;
   std::vector<Prefix> known = before.addresses;
   append(known, before.ours);
-  const bool has_new_use =
-      !find_other_use(*link, known, kernel).reason.empty() || links_with_ssh(kernel).contains(name);
+  const bool has_new_use = !find_other_use(*link, known, kernel).reason.empty() ||
+                           links_with_ssh(kernel).contains(link->name);
   for (const Prefix& address : link->addresses) {
-    if (before.ours.contains(address) && !contains(before.addresses, address))
+    if (contains(before.ours, address) && !contains(before.addresses, address))
       netlink.remove_address(link->index, address);
   }
   // A link that the host has since put to another use keeps its present settings.
   if (has_new_use) return;
   for (const Prefix& address : before.addresses) {
-    if (before.ours.contains(address)) netlink.add_address(link->index, address);
+    if (contains(before.ours, address)) netlink.add_address(link->index, address);
   }
   if (link->mtu != before.mtu) netlink.set_mtu(link->index, before.mtu);
   if (!before.up) netlink.set_down(link->index);
 }
 
-void restore_path(const std::string& path, const Snapshot::Entry& before) {
+void restore_path(const Snapshot::Path& before) {
+  const std::string& path = before.path;
   const std::string action = "restore " + path;
-  if (before.kind == Kind::absent) {
+  if (before.kind == PathKind::absent) {
     // A folder that holds someone else's files stays.
     if (std::remove(path.c_str()) < 0 && errno != ENOENT && errno != ENOTEMPTY)
       check_syscall(-1, action);
@@ -52,15 +49,13 @@ void restore_path(const std::string& path, const Snapshot::Entry& before) {
   }
   // If this fails, one of the next calls reports it.
   std::error_code ignored;
-  std::filesystem::create_directories(before.kind == Kind::folder
-                                          ? std::filesystem::path(path)
-                                          : std::filesystem::path(path).parent_path(),
-                                      ignored);
-  if (before.kind == Kind::file) write_file_durably(path, before.content, before.mode);
-  if (before.kind == Kind::folder) check_syscall(chmod(path.c_str(), before.mode), action);
-  if (before.kind == Kind::symlink) {
+  std::filesystem::create_directories(
+      before.kind == PathKind::folder ? path : path.substr(0, path.rfind('/')), ignored);
+  if (before.kind == PathKind::file) write_file_durably(path, before.content.bytes, before.mode);
+  if (before.kind == PathKind::folder) check_syscall(chmod(path.c_str(), before.mode), action);
+  if (before.kind == PathKind::symlink) {
     unlink(path.c_str());
-    check_syscall(symlink(before.content.c_str(), path.c_str()), action);
+    check_syscall(symlink(before.content.bytes.c_str(), path.c_str()), action);
   }
   check_syscall(lchown(path.c_str(), before.owner, before.group), action);
   restore_label(path);
@@ -109,19 +104,15 @@ void restore(const Snapshot& snapshot, bool allow_disruption) {
     run({{"systemctl", "reset-failed", service_unit}});
   }
   const bool daemon_stays = service && service->active && !service->vendors;
-  for (const auto& link : snapshot.links) {
+  for (const Snapshot::Link& link : snapshot.links) {
     // The daemon moves its own links back, and keeps the machines within reach meanwhile.
-    if (!daemon_stays || link.second.addresses.empty())
-      attempt([&] { restore_link(link.first, link.second); });
+    if (!daemon_stays || link.addresses.empty()) attempt([&] { restore_link(link); });
   }
   // Going backwards empties a folder before it is removed.
-  for (auto entry = snapshot.paths.rbegin(); entry != snapshot.paths.rend(); ++entry) {
-    attempt([&] { restore_path(entry->first, entry->second); });
-  }
-  if (std::ranges::any_of(snapshot.paths,
-                          [](const auto& entry) { return is_manager_file(entry.first); })) {
+  for (auto entry = snapshot.paths.rbegin(); entry != snapshot.paths.rend(); ++entry)
+    attempt([&] { restore_path(*entry); });
+  if (std::ranges::any_of(snapshot.paths, is_manager_file, &Snapshot::Path::path))
     attempt(reload_managers);
-  }
   // This fails only if the user has gone or has left the group already, and neither matters.
   for (const std::string& user : snapshot.members)
     run({{"gpasswd", "--delete", user, admin_group}});

@@ -4,10 +4,7 @@
 #include <fmt/chrono.h>
 #include <sys/stat.h>
 
-#include <ctime>
-
 #include "common/files.hpp"
-#include "common/names.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/peek.hpp"
@@ -23,15 +20,6 @@ std::tm local_time() {
 }
 
 }  // namespace
-
-Session::Session(SetupOptions given)
-    : options(std::move(given)),
-      console(options.as_json ? stderr : stdout, /*may_ask=*/!options.non_interactive),
-      result{{"changed", false},
-             {"dry_run", options.dry_run},
-             {"changes", Json::array()},
-             {"disruptions", Json::array()},
-             {"log", nullptr}} {}
 
 void Session::begin() {
   if (is_interactive() && !console.can_ask()) {
@@ -49,35 +37,41 @@ void Session::begin() {
   }
   umask(022);
   receipt_.emplace();
-  open_log();
-}
 
-void Session::open_log() {
   mkdir(setup_log_folder, 0755);
-  log_path_ = fmt::format("{}/direct-attach-{:%Y%m%dT%H%M}.log", setup_log_folder, local_time());
-  if (exists(log_path_)) set_aside(log_path_, "earlier");
-  log_ = Fd(check_syscall(open(log_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644),
-                          "write " + log_path_));
-  result["log"] = log_path_;
+  const std::string& path = log_path_.emplace(
+      fmt::format("{}/direct-attach-{:%Y%m%dT%H%M}.log", setup_log_folder, local_time()));
+  if (exists(path)) set_aside(path, "earlier");
+  log_ = Fd(check_syscall(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644),
+                          "write " + path));
   console.record = [this](const std::string& line) { log(line); };
   log(fmt::format("direct-attach-setup {}", product_version()));
 }
 
-void Session::finish_log() {
-  if (log_path_.empty()) return;
-  console.show("The log is " + log_path_);
-  if (!release) return;
-  try {
-    const std::string copy = release->log_folder() + log_path_.substr(log_path_.rfind('/'));
-    const std::string text = peek(log_path_) + "\n";
-    const FilesAs as_user(release->user());
-    if (exists(copy)) set_aside(copy, "earlier");
-    write_file_durably(copy, text, 0644);
-    result["release_log"] = copy;
-    console.show("and " + copy);
-  } catch (const Error& error) {
-    console.report("the release gets no copy of the log", error);
-  }
+void Session::finish() {
+  if (log_path_) console.show("The log is " + *log_path_);
+  if (log_path_ && release) copy_log_to_release();
+  if (!options.as_json) return;
+  Json all{{"changed", !made_.empty()},
+           {"dry_run", options.dry_run},
+           {"changes", made_},
+           {"disruptions", disruptions_},
+           {"log", log_ ? encode(log_path_) : Json()}};
+  all.update(result);
+  if (upgrade) all["upgrade"] = upgrade->report();
+  std::puts(to_text(all, 2).c_str());
+}
+
+void Session::copy_log_to_release() try {
+  const std::string copy = release->log_folder() + log_path_->substr(log_path_->rfind('/'));
+  const std::string text = peek(*log_path_) + "\n";
+  const FilesAs as_user(release->user());
+  if (exists(copy)) set_aside(copy, "earlier");
+  write_file_durably(copy, text, 0644);
+  result["release_log"] = copy;
+  console.show("and " + copy);
+} catch (const Error& error) {
+  console.report("the release gets no copy of the log", error);
 }
 
 void Session::log(std::string line) {
@@ -90,14 +84,9 @@ void Session::log(std::string line) {
 
 void Session::log_unit_line(const std::string& line) {
   if (!log_ || line.empty()) return;
-  // Admins' scripts grep for "Unit ", and cut the fields that follow these six.
+  // Admins' scripts cut out the fields that follow these six.
   const auto text = fmt::format("{:%F %T %z} direct-attach-setup INFO - {}\n", local_time(), line);
   [[maybe_unused]] const ssize_t may_fail = write(log_.get(), text.data(), text.size());
-}
-
-void Session::note_made(const Change& change) {
-  result["changed"] = true;
-  result["changes"].push_back(change.description);
 }
 
 void Session::announce(const Changes& changes) {
@@ -105,17 +94,15 @@ void Session::announce(const Changes& changes) {
   console.say(options.dry_run ? "This would:" : "This will:");
   for (const Change& change : changes) {
     console.say("  - " + change.description);
-    if (options.dry_run) note_made(change);
+    if (options.dry_run) made_.push_back(change.description);
   }
 }
 
 void Session::list_disruptions(const Words& disruptions) {
   if (disruptions.empty()) return;
-  console.say("That stops any job that is running on the pod:", Tone::caution);
-  for (const std::string& disruption : disruptions) {
-    console.say("  - " + disruption);
-    result["disruptions"].push_back(disruption);
-  }
+  console.warn("That stops any job that is running on the pod:");
+  for (const std::string& disruption : disruptions) console.say("  - " + disruption);
+  append(disruptions_, disruptions);
 }
 
 void Session::require_consent(const Words& disruptions) {
@@ -135,15 +122,22 @@ void Session::make(const Change& change) {
   check_interrupt();
   log("doing: " + change.description);
   change.make(receipt_.value());
-  note_made(change);
+  made_.push_back(change.description);
+}
+
+bool Session::offer(const Changes& changes, bool given_by_flag, const std::string& question) {
+  announce(changes);
+  if (options.dry_run) return true;
+  if (!given_by_flag && !console.confirm(question, true)) return false;
+  for (const Change& change : changes) make(change);
+  return true;
 }
 
 void Session::roll_back() {
   ignore_interrupts();
-  console.say("Putting the host back as it was.", Tone::caution);
-  receipt_.value().roll_back(/*allow_disruption=*/!result["disruptions"].empty());
-  result["changed"] = false;
-  result["changes"].clear();
+  console.warn("Putting the host back as it was.");
+  receipt_.value().roll_back(/*allow_disruption=*/!disruptions_.empty());
+  made_.clear();
 }
 
 }  // namespace gcipu

@@ -1,14 +1,7 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "common/json.hpp"
-#include "ctl/release/release.hpp"
 #include "ctl/setup/receipt.hpp"
-#include "ctl/terminal/console.hpp"
+#include "ctl/upgrade/plan.hpp"
 
 namespace gcipu {
 
@@ -40,7 +33,7 @@ struct SetupOptions {
 struct Change {
   /// Completes "this will ...".
   std::string description;
-  std::function<void(Receipt&)> make;
+  std::function<void(Receipt&)> make = [](Receipt&) {};
 };
 
 using Changes = std::vector<Change>;
@@ -48,44 +41,51 @@ using Changes = std::vector<Change>;
 /// One run of direct-attach-setup, as its steps share it.
 class Session {
  public:
-  explicit Session(SetupOptions given);
+  explicit Session(SetupOptions given) : options(std::move(given)) {}
 
   const SetupOptions options;
-  Console console;
-  /// What --json prints. Steps may add to it.
-  Json result;
-  /// A step was left out for want of one.
+  Console console{options.as_json ? stderr : stdout, /*may_ask=*/!options.non_interactive};
+  /// The keys that the steps add to the output of --json.
+  Json result = Json::object();
+  /// A step was left out because there is no password for it.
   bool lacks_password = false;
-  /// The one in use, which gets a copy of the log.
+  /// The release in use, whose folder gets a copy of the log.
   std::optional<Release> release;
+  /// The upgrade that was carried out, or else the first one that was planned.
+  std::optional<UpgradePlan> upgrade;
 
   /// Checks for a terminal and for root, takes the lock, and opens the log.
   void begin();
+  /// Says where the log is, and prints the output of --json.
+  void finish();
   bool is_interactive() const { return !options.non_interactive; }
-  /// Says where the log is.
-  void finish_log();
 
-  /// Lists the changes, and for a dry run notes them as made.
+  /// Lists the changes. A dry run also counts them as made.
   void announce(const Changes& changes);
-  void list_disruptions(const Words& disruptions);
-  /// Returns only with consent to stop running jobs, if there are any `disruptions`.
-  void require_consent(const Words& disruptions);
-  /// On a terminal, returns only with a yes.
-  void ask_to_go_on();
   void make(const Change& change);
+  /// Announces the changes, and makes them if a flag allows it or the user agrees to `question`.
+  /// Returns false if they were refused. A dry run only announces them.
+  bool offer(const Changes& changes, bool given_by_flag, const std::string& question);
   /// Undoes every change of this run.
   void roll_back();
 
-  /// The only kind of line in the log that may say "Unit ".
+  void list_disruptions(const Words& disruptions);
+  /// Throws Error if there are `disruptions`, unless a flag or the user allows them.
+  void require_consent(const Words& disruptions);
+  /// On a terminal, throws Error unless the user answers yes.
+  void ask_to_go_on();
+
+  /// Logs a line as it is. Admins' scripts grep for "Unit ", so log() takes that word out.
   void log_unit_line(const std::string& line);
   void log(std::string line);
 
  private:
-  void note_made(const Change& change);
-  void open_log();
+  void copy_log_to_release();
 
   std::optional<Receipt> receipt_;
-  std::string log_path_;
+  Words made_;
+  Words disruptions_;
+  std::optional<std::string> log_path_;
   Fd log_;
 };
 

@@ -1,58 +1,59 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <map>
-#include <optional>
-#include <set>
-#include <string>
-#include <vector>
-
-#include "common/address.hpp"
+#include "common/enum.hpp"
 #include "ctl/survey/openings.hpp"
-#include "ctl/system/process.hpp"
 
 namespace gcipu {
 
-/// The earlier state of everything that the install changes. Restoring it undoes a failed run, or a
-/// whole install.
-struct Snapshot {
-  struct Entry {
-    enum class Kind { absent, file, folder, symlink };
+/// A file's bytes, or a symlink's target. They are stored as hex, because JSON holds only UTF-8.
+struct FileContent {
+  std::string bytes;
 
-    Kind kind = Kind::absent;
-    /// A file's bytes, or a symlink's target.
-    std::string content;
-    mode_t mode = 0;
-    uid_t owner = 0;
-    gid_t group = 0;
-  };
-  struct Link {
-    bool up = false;
-    int mtu = 0;
-    std::vector<Prefix> addresses;
-    /// The pod's addresses. No others are ever removed.
-    std::set<Prefix> ours;
-  };
+  static std::optional<FileContent> parse(const std::string& hex);
+  std::string str() const;
+};
+
+BOOST_DEFINE_ENUM_CLASS(PathKind, absent, file, folder, symlink)
+
+/// The earlier state of everything that the install changes. Restoring it undoes a failed run, or a
+/// whole install. Its members' names are the keys of the receipt, and so cannot change.
+struct Snapshot {
   struct Service {
     bool enabled = false;
     bool active = false;
     /// Whether the unit was the vendor's.
     bool vendors = false;
   };
+  struct Link {
+    std::string name;
+    bool up = false;
+    int mtu = 0;
+    std::vector<Prefix> addresses;
+    /// The pod's addresses. No others are ever removed.
+    std::vector<Prefix> ours;
+  };
+  struct Path {
+    std::string path;
+    PathKind kind = PathKind::absent;
+    mode_t mode = 0;
+    uid_t owner = 0;
+    gid_t group = 0;
+    FileContent content;
+  };
 
-  std::map<std::string, Entry> paths;
-  std::map<std::string, Link> links;
   std::optional<Service> service;
-  /// Users who were not in the admin group.
-  std::set<std::string> members;
+  /// The users who were not in the admin group.
+  Words members;
+  std::vector<Link> links;
+  /// These are sorted, so a folder comes before what is in it.
+  std::vector<Path> paths;
   /// The commands that put back the NAT rules that were removed.
   std::vector<Command> nat_rules;
   /// The firewall rules that we added.
   std::vector<Opening> openings;
 
   /// Adds what only `later` knows. Where both know a thing, the earlier state is the one to keep.
-  void absorb(const Snapshot& later);
+  void merge(const Snapshot& later);
 };
 
 /// Puts the host back as `snapshot` has it. It goes on past a failure, and then throws one Error

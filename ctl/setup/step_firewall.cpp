@@ -1,36 +1,13 @@
-#include <algorithm>
-
-#include "common/host/link_use.hpp"
 #include "common/host/netlink.hpp"
-#include "common/text.hpp"
+#include "ctl/setup/plans.hpp"
 #include "ctl/setup/steps.hpp"
-#include "ctl/survey/openings.hpp"
-#include "ctl/survey/service.hpp"
 
 namespace gcipu {
-namespace {
 
-constexpr uint16_t dhcp_port = 67;
-constexpr uint16_t ntp_port = 123;
-
-void add_forwarded_ports(std::vector<Inbound>& traffic, const Settings& settings,
-                         const std::string& link) {
-  std::vector<Inbound> ranges;
-  for (const uint16_t port : forwarded_ports(settings, daemon_status())) {
-    if (ranges.empty() || ranges.back().last_port + 1 != port)
-      ranges.push_back({link, "tcp", port});
-    ranges.back().last_port = port;
-  }
-  if (settings.forward_from.empty()) append(traffic, ranges);
-  for (const Prefix& source : settings.forward_from) {
-    for (Inbound range : ranges) {
-      range.from = source.network();
-      traffic.push_back(range);
-    }
-  }
-}
-
-std::vector<Inbound> traffic_of(const Settings& settings, bool forwards) {
+std::vector<Inbound> pod_traffic(const Settings& settings, const std::string& outside,
+                                 const std::vector<uint16_t>& ports) {
+  constexpr uint16_t dhcp_port = 67;
+  constexpr uint16_t ntp_port = 123;
   std::vector<Inbound> traffic;
   // No firewall keeps a request from the daemon, but one that rejects a renewal tells the machine
   // that its server has gone.
@@ -40,17 +17,25 @@ std::vector<Inbound> traffic_of(const Settings& settings, bool forwards) {
     if (contains(settings.ntp_servers, ours.address))
       traffic.push_back({settings.mgmt, "udp", ntp_port, ntp_port, ours.network()});
   }
-  const std::string outside = external_link(settings, Netlink().dump());
-  if (forwards && !outside.empty()) add_forwarded_ports(traffic, settings, outside);
+  if (outside.empty()) return traffic;
+  const auto add_port_ranges = [&](std::optional<Prefix> source) {
+    for (size_t i = 0; i < ports.size(); ++i) {
+      if (i == 0 || ports[i - 1] + 1 != ports[i])
+        traffic.push_back({outside, "tcp", ports[i], 0, source});
+      traffic.back().last_port = ports[i];
+    }
+  };
+  if (settings.forward_from.empty()) add_port_ranges(std::nullopt);
+  for (const Prefix& source : settings.forward_from) add_port_ranges(source.network());
   return traffic;
 }
-
-}  // namespace
 
 void open_firewall(Session& session, const Settings& settings, bool forwards) {
   const std::string firewall = geteuid() == 0 ? running_firewall() : "";
   if (firewall.empty()) return;
-  const std::vector<Opening> wanted = openings_for(firewall, traffic_of(settings, forwards));
+  const std::string outside = forwards ? external_link(settings, Netlink().dump()) : "";
+  const std::vector<Opening> wanted = openings_for(
+      firewall, pod_traffic(settings, outside, forwarded_ports(settings, daemon_status())));
 
   Changes closings;
   for (const Opening& ours : Receipt::read().value_or(Snapshot()).openings) {
@@ -60,14 +45,11 @@ void open_firewall(Session& session, const Settings& settings, bool forwards) {
                           receipt.forget_opening(ours);
                         }});
   }
-  session.announce(closings);
-  if (!session.options.dry_run) {
-    for (const Change& change : closings) session.make(change);
-  }
+  session.offer(closings, /*given_by_flag=*/true, "");
 
   Changes openings;
   for (const Opening& opening : wanted) {
-    // One that the admin has made is not ours to take back.
+    // A rule that the admin has made is not noted, so uninstall leaves it.
     if (opening.is_open()) continue;
     openings.push_back({fmt::format("run `{}`", opening.command()), [opening](Receipt& receipt) {
                           receipt.note({.openings = {opening}});
@@ -77,15 +59,12 @@ void open_firewall(Session& session, const Settings& settings, bool forwards) {
   if (openings.empty()) return;
   const std::string lack = fmt::format("{} is on, and lacks rules that the pod needs.", firewall);
   if (!session.options.open_firewall && !session.is_interactive()) {
-    session.console.say(lack + " Give --open-firewall, or:", Tone::caution);
+    session.console.warn(lack + " Give --open-firewall, or:");
     for (const Change& change : openings) session.console.show("  - " + change.description);
     return;
   }
   session.console.say(lack);
-  session.announce(openings);
-  if (session.options.dry_run) return;
-  if (!session.options.open_firewall && !session.console.confirm("Add those rules?", true)) return;
-  for (const Change& change : openings) session.make(change);
+  session.offer(openings, session.options.open_firewall, "Add those rules?");
 }
 
 }  // namespace gcipu

@@ -1,7 +1,4 @@
-#include <thread>
 
-#include "common/containers.hpp"
-#include "common/names.hpp"
 #include "common/serial.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/steps.hpp"
@@ -15,7 +12,7 @@
 namespace gcipu {
 namespace {
 
-/// Names the BMC of a machine that we have turned off.
+/// This file names the BMC of a machine that we have turned off.
 constexpr const char* powered_off_path = "/var/lib/gc-ipu-network-setup/powered-off";
 
 std::vector<api::Unassigned> spare_parts(const api::Status& status, api::Role role) {
@@ -80,8 +77,7 @@ void pair_by_board_serial(Session& session, const Rack& rack) {
   std::vector<Gateway> gateways = find_gateways(rack);
   Gateway* running = find_where(gateways, [](const Gateway& g) { return g.controller.active; });
   Gateway& controller = running != nullptr ? *running : master_of(gateways, rack);
-  if (running == nullptr)
-    controller.remote.ask("start_service", {{"service", controller.controller.name}});
+  if (running == nullptr) controller.start_controller();
   controller.wait_for_controller();
   for (const api::Unit& unit : units_lacking(rack.status(), api::Role::bmc)) {
     const std::string agent =
@@ -96,7 +92,7 @@ void pair_by_board_serial(Session& session, const Rack& rack) {
   }
 }
 
-/// Returns whether that showed which machine the BMC is in.
+/// Powers a machine off and on through `bmc`, and returns whether that showed which machine it is.
 bool pair_by_power(Session& session, const std::string& bmc) {
   session.console.progress(
       fmt::format("powering off through the BMC {}, to see which gateway drops", bmc));
@@ -131,25 +127,25 @@ bool pair_by_power(Session& session, const std::string& bmc) {
 void restore_power(Session& session) {
   const std::string bmc = peek(powered_off_path);
   if (bmc.empty()) return;
-  session.make({"power on through the BMC " + bmc, [&](Receipt& receipt) {
-                  std::optional<Error> failure;
-                  // The BMC may be busy with the earlier request, or the daemon only just started.
-                  poll_until(std::chrono::seconds(30), [&] {
-                    try {
-                      call_daemon(api::SetPower{.target = bmc, .on = true});
-                      failure.reset();
-                    } catch (const Error& error) {
-                      failure = error;
-                      std::this_thread::sleep_for(std::chrono::seconds(1));
-                    }
-                    return !failure;
-                  });
-                  receipt.remove_file(powered_off_path);
-                  if (failure)
-                    throw Error(fmt::format("the machine with the BMC {} may be off: {}", bmc,
-                                            failure->what()),
-                                "power it on, and run this again");
-                }});
+  const auto power_on = [&](Receipt& receipt) {
+    std::string failure;
+    const auto succeeds = [&] {
+      try {
+        call_daemon(api::SetPower{.target = bmc, .on = true});
+        return true;
+      } catch (const Error& error) {
+        failure = error.what();
+        return false;
+      }
+    };
+    // The BMC may be busy with the earlier request, or the daemon may have only just started.
+    const bool is_on = poll_until(std::chrono::seconds(30), succeeds, std::chrono::seconds(1));
+    receipt.remove_file(powered_off_path);
+    if (!is_on)
+      throw Error(fmt::format("the machine with the BMC {} may be off: {}", bmc, failure),
+                  "power it on, and run this again");
+  };
+  session.make({"power on through the BMC " + bmc, power_on});
 }
 
 void pair_parts(Session& session) {
@@ -167,7 +163,7 @@ void pair_parts(Session& session) {
            !has_warning(status, "password-refused");
   };
   if (can_pair_bmcs() && !session.options.skip_vipu)
-    pair_by_board_serial(session, Rack(default_socket_path, credentials));
+    pair_by_board_serial(session, rack.refreshed());
   if (!can_pair_bmcs()) return;
   session.console.say(
       "No serial shows which BMC is in which machine. `gcctl unit assign N --bmc-mac MAC`, from "

@@ -1,20 +1,12 @@
-#include <algorithm>
 #include <utility>
 
-#include "common/containers.hpp"
-#include "common/text.hpp"
+#include "ctl/setup/plans.hpp"
 #include "ctl/setup/steps.hpp"
-#include "ctl/survey/service.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
-namespace {
 
-/// Long enough for the daemon to use any evidence that it has.
-constexpr auto settling_time = std::chrono::seconds(5);
-
-/// Every part answers, whether or not it is known which machine it is in.
 bool all_parts_answer(const api::Status& status) {
   std::map<api::Role, int> missing;
   for (const api::Unit& unit : status.units) {
@@ -29,51 +21,44 @@ bool all_parts_answer(const api::Status& status) {
   return missing[api::Role::bmc] <= 0 && missing[api::Role::gateway] <= 0;
 }
 
-/// After a change of subnet or `unit replace`. V-IPU must not be given an address that is going.
-bool any_is_moving(const api::Status& status) { return has_warning(status, "machines-moving"); }
-
-void explain_what_is_missing(Console& console, const api::Status& status) {
-  for (const api::Unit& unit : status.units) {
-    const std::string missing = lacking(unit);
-    if (missing.empty() || unit.state == api::UnitState::write_failed) continue;
-    console.say(fmt::format("  - unit {}: {}. Check {}.", unit.unit, missing,
-                            cable_to_check(unit, status)));
-  }
-}
-
-}  // namespace
-
 void scan_pod(Session& session) {
+  // This is long enough for the daemon to use any evidence that it has.
+  constexpr auto settling_time = std::chrono::seconds(5);
   Console& console = session.console;
   console.say("Scanning for the machines. One that is booting takes some minutes.");
   std::optional<api::Status> latest;
   UnitProgress progress;
+  bool is_moving = false;
   bool said_moving = false;
   Time last_incomplete = Clock::now();
-  const bool ended =
-      poll_until(std::chrono::duration<double>(session.options.timeout_seconds), [&] {
-        const auto fresh = daemon_status();
-        if (!fresh) return false;
-        const api::Status& status = latest.emplace(*fresh);
-        for (const std::string& line : progress.changes(status)) console.progress(line);
-        const bool is_moving = any_is_moving(status);
-        if (is_moving && !std::exchange(said_moving, true))
-          console.progress("waiting for parts to move to their addresses");
-        if (is_moving || !all_parts_answer(status)) last_incomplete = Clock::now();
-        return (is_ready(status) && !is_moving) || Clock::now() - last_incomplete > settling_time;
-      });
+  const auto has_settled = [&] {
+    const auto status = daemon_status();
+    if (!status) return false;
+    latest = status;
+    for (const std::string& line : progress.changes(*status)) console.progress(line);
+    // Parts move after a change of subnet or `unit replace`. V-IPU must get their new addresses.
+    is_moving = has_warning(*status, "machines-moving");
+    if (is_moving && !std::exchange(said_moving, true))
+      console.progress("waiting for parts to move to their addresses");
+    if (is_moving || !all_parts_answer(*status)) last_incomplete = Clock::now();
+    return (is_ready(*status) && !is_moving) || Clock::now() - last_incomplete > settling_time;
+  };
+  const double seconds = session.options.timeout_seconds;
+  const bool ended = poll_until(std::chrono::duration<double>(seconds), has_settled);
   // If the daemon never answered, this call throws the reason.
   const api::Status status = latest ? *latest : call_daemon(api::GetStatus{});
   session.result["status"] = encode(status);
   if (ended) return;
 
-  explain_what_is_missing(console, status);
+  for (const api::Unit& unit : status.units) {
+    if (lacking(unit).empty() || unit.state == api::UnitState::write_failed) continue;
+    console.say(fmt::format("  - unit {}: {}. Check {}.", unit.unit, lacking(unit),
+                            cable_to_check(unit, status)));
+  }
   console.show(warnings_view(status.warnings));
-  throw Error(
-      fmt::format(
-          "after {} s, {}{}", session.options.timeout_seconds, readiness(status),
-          any_is_moving(status) ? ", but some parts have yet to move to their addresses" : ""),
-      "the service stays up; mend the above, and run this again to go on");
+  throw Error(fmt::format("after {} s, {}{}", seconds, readiness(status),
+                          is_moving ? ", but some parts have yet to move to their addresses" : ""),
+              "the service stays up; mend the above, and run this again to go on");
 }
 
 void show_pod(Session& session) {
@@ -92,33 +77,32 @@ void show_pod(Session& session) {
   }
 
   console.say("");
-  const auto show_url = [&](const api::Unit& unit, api::Service service, const std::string& name,
-                            const std::string& direct) {
-    const api::Port* port = find_where(status.forwarding.ports, [&](const api::Port& p) {
-      return p.unit == unit.unit && p.service == service && p.url;
-    });
-    console.show(fmt::format("{} web server running at: {}", name,
-                             port != nullptr ? shown(port->url) : direct));
+  const auto show_url = [&](int unit, api::Service service, const std::string& name,
+                            std::string url) {
+    for (const api::Port& port : status.forwarding.ports) {
+      if (port.unit == unit && port.service == service && port.url) url = shown(port.url);
+    }
+    console.show(fmt::format("{} web server running at: {}", name, url));
   };
   for (const api::Unit& unit : status.units) {
     if (const auto address = address_of(unit.gateway); address && unit.master)
-      show_url(unit, api::Service::web, "V-IPU",
+      show_url(unit.unit, api::Service::web, "V-IPU",
                fmt::format("http://{}:{}", *address, gateway_web_port));
   }
   for (const api::Unit& unit : status.units) {
     if (const auto address = address_of(unit.bmc))
-      show_url(unit, api::Service::bmc, "BMC-" + shown(unit.unit), "https://" + address->str());
+      show_url(unit.unit, api::Service::bmc, "BMC-" + shown(unit.unit),
+               "https://" + address->str());
   }
   if (!status.warnings.empty()) console.show("\n" + warnings_view(status.warnings));
   console.say("");
 
-  if (has_warning(status, "no-password") ||
-      (is_ready(status) && !has_warning(status, "password-refused") && session.lacks_password)) {
-    console.say(
+  const bool is_complete = is_ready(status) && !has_warning(status, "password-refused");
+  if (has_warning(status, "no-password") || (is_complete && session.lacks_password)) {
+    console.warn(
         "The network is up. To finish, give the passwords: run this again on a terminal, or with "
-        "--credentials FILE.",
-        Tone::caution);
-  } else if (!is_ready(status) || has_warning(status, "password-refused")) {
+        "--credentials FILE.");
+  } else if (!is_complete) {
     throw Error("the network is up, but the pod is not complete",
                 "follow the warnings above, and run this again");
   } else {

@@ -1,4 +1,3 @@
-#include "common/names.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"
@@ -14,28 +13,22 @@ struct StoredLock {
 };
 BOOST_DESCRIBE_STRUCT(StoredLock, (), (maintenance))
 
-/// A no on a terminal lets the install go on without it.
-bool may_write(Session& session, const UpgradePlan& plan, const Rack& rack) {
-  const SetupOptions& options = session.options;
-  const Words units = plan.written();
-  const std::string what =
-      fmt::format("{} {} restarted, with new firmware", counted(units.size(), "machine"),
-                  units.size() > 1 ? "are" : "is");
-  try {
-    const std::string doubt = plan.vet(rack);
-    if (units.empty()) return true;
-    if (session.is_interactive() && !options.allow_disruption) {
-      session.console.say("An upgrade stops any running job, and takes up to 1.5 hours.",
-                          Tone::caution);
-      if (!session.console.confirm("Upgrade now?", false)) return false;
-    } else {
-      session.require_consent({what});
-    }
-    accept_unchecked_path(session.console, doubt, options.allow_unchecked_path);
-    return true;
-  } catch (const Error& error) {
-    throw Error(error.kind(), error.what(), error.fix() + "; or give --skip-upgrade");
+/// Returns false if the user declines on a terminal, and the install then goes on.
+bool may_write(Session& session, const UpgradePlan& plan, const Rack& rack) try {
+  const std::string unchecked = plan.check(rack.status());
+  const size_t count = plan.count_writes();
+  if (count == 0) return true;
+  if (session.is_interactive() && !session.options.allow_disruption) {
+    session.console.warn("An upgrade stops any running job, and takes up to 1.5 hours.");
+    if (!session.console.confirm("Upgrade now?", false)) return false;
+  } else {
+    session.require_consent({fmt::format("{} {} restarted, with new firmware",
+                                         counted(count, "machine"), count > 1 ? "are" : "is")});
   }
+  accept_unchecked_path(session.console, unchecked, session.options.allow_unchecked_path);
+  return true;
+} catch (const Error& error) {
+  throw Error(error.kind(), error.what(), error.fix() + "; or give --skip-upgrade");
 }
 
 }  // namespace
@@ -43,49 +36,37 @@ bool may_write(Session& session, const UpgradePlan& plan, const Rack& rack) {
 void upgrade_pod(Session& session) {
   Console& console = session.console;
   const api::Status status = call_daemon(api::GetStatus{});
-  if (session.options.skip_upgrade && session.options.release.empty() &&
-      !exists(folder_in_use(status)))
-    return;
-  const auto release = choose_release(session.options.release, status);
+  const SetupOptions& options = session.options;
+  if (options.skip_upgrade && options.release.empty() && !exists(folder_in_use(status))) return;
+  const auto& release = session.release = choose_release(options.release, status);
   if (!release) {
     return console.say(
         "No release is at hand, so the machines' software is left as it is. `rack_tool release "
         "add` adds one.");
   }
-  session.release = release;
   if (!is_in_use(*release, status)) {
     session.make({fmt::format("make {} the release in use", release->version.str()),
                   [&](Receipt&) { put_in_use(*release, *socket_client(default_socket_path)); }});
   }
-  const bool is_locked = status.maintenance.has_value();
   const Credentials credentials = load_credentials(default_credentials_path);
-  // The last step says what is missing.
-  if (session.options.skip_upgrade || !credentials.shared.gateway ||
+  // If something is missing, show_pod() says what it is.
+  if (options.skip_upgrade || !credentials.shared.gateway ||
       (!is_ready(status) && status.state != api::PodState::maintenance))
     return;
 
-  const Fd claim = claim_upgrade(release->folder);
+  const Fd lock = lock_release(release->folder);
   const Rack rack(default_socket_path, credentials);
   const UpgradePlan plan =
       plan_upgrade(rack, choose_units(*rack.daemon(), {}), *release, {.may_downgrade = false});
-  UpgradeReport report = plan.report();
-  if (!session.result.contains("upgrade")) session.result["upgrade"] = encode(report);
+  if (!session.upgrade) session.upgrade = plan;
   plan.show(console);
   if (plan.has(Action::newer))
-    console.say("The install never downgrades. `rack_tool upgrade` does.", Tone::caution);
-  if (plan.written().empty() && !is_locked) return;
+    console.warn("The install never downgrades. `rack_tool upgrade` does.");
+  if (plan.count_writes() == 0 && !status.maintenance) return;
   if (!may_write(session, plan, rack))
-    return console.say("The machines are left as they are. `rack_tool upgrade` does it later.",
-                       Tone::caution);
-  session.make({"upgrade the machines to " + release->version.str(), [&](Receipt&) {
-                  try {
-                    carry_out(plan, rack, console, report);
-                  } catch (const Error&) {
-                    session.result["upgrade"] = encode(report);
-                    throw;
-                  }
-                  session.result["upgrade"] = encode(report);
-                }});
+    return console.warn("The machines are left as they are. `rack_tool upgrade` does it later.");
+  session.make({"upgrade the machines to " + release->version.str(),
+                [&](Receipt&) { carry_out(session.upgrade.emplace(plan), rack, console); }});
 }
 
 void resume_upgrade(Session& session) {

@@ -1,9 +1,3 @@
-#include "ctl/setup/verbs.hpp"
-
-#include <cstdio>
-
-#include "common/containers.hpp"
-#include "ctl/client/client.hpp"
 #include "ctl/remote/ssh_command.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"
@@ -13,13 +7,13 @@ namespace gcipu {
 namespace {
 
 void install(Session& session) {
-  // A slip in the version should not wait for the scan.
+  // A mistyped version is refused now, and not only after the scan.
   if (!session.options.release.empty())
     find_release(session.options.release, daemon_status().value_or(api::Status{}));
   set_up_host(session);
   if (session.options.dry_run) {
     if (session.options.rebuild_vipu) {
-      session.announce({{"make the V-IPU agents, cluster and partition anew", {}}});
+      session.announce({{"make the V-IPU agents, cluster and partition anew"}});
       if (!partition_files().empty()) session.require_consent({"the partition is removed"});
     }
     return session.console.say(
@@ -47,8 +41,7 @@ int perform(const SetupOptions& options, void (*action)(Session&)) {
     session.result["error"] = error_json(error);
     status = exit_status_for(error);
   }
-  session.finish_log();
-  if (options.as_json) std::puts(to_text(session.result, 2).c_str());
+  session.finish();
   return status;
 }
 

@@ -24,6 +24,11 @@ bool exists(const std::string& path) {
   return lstat(path.c_str(), &info) == 0;
 }
 
+std::string environment(const char* name, const char* if_unset) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : if_unset;
+}
+
 std::vector<std::string> names_in(const std::string& folder) {
   std::vector<std::string> names;
   std::error_code error;

@@ -10,6 +10,7 @@ namespace gcipu {
 /// A file's content, without white space at either end.
 std::string peek(const std::string& path);
 bool exists(const std::string& path);
+std::string environment(const char* name, const char* if_unset = "");
 /// The names in a folder, in natural order.
 std::vector<std::string> names_in(const std::string& folder);
 

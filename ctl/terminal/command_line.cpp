@@ -5,8 +5,6 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
-#include <cstdio>
-#include <map>
 
 #include "common/names.hpp"
 #include "common/text.hpp"
@@ -65,8 +63,8 @@ class Parser {
     app_.set_version_flag("--version", product_version());
   }
 
-  /// Returns the verb to run, or null if it has printed the help or the version.
-  const Verb* parse(Words arguments) {
+  /// Runs the verb that `arguments` name, or prints the help or the version.
+  int run(Words arguments) {
     // `TOOL help VERB` means `TOOL VERB --help`.
     if (!arguments.empty() && arguments.front() == "help") {
       arguments.erase(arguments.begin());
@@ -77,10 +75,9 @@ class Parser {
       app_.parse(Words(arguments.rbegin(), arguments.rend()));
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() != 0) refuse(error);
-      app_.exit(error);
-      return nullptr;
+      return app_.exit(error);
     }
-    return &chosen();
+    return chosen().run();
   }
 
  private:
@@ -104,7 +101,7 @@ class Parser {
     return *found;
   }
 
-  /// Such as "gcctl unit".
+  /// The tool's name and that verb, such as "gcctl unit".
   std::string chosen_command() const { return std::string(trim(tool_.name + " " + chosen().path)); }
 
   [[noreturn]] void bad_usage(const std::string& cause) const {
@@ -144,15 +141,6 @@ class Parser {
   std::map<std::string, CLI::App*> commands_;
 };
 
-int parse_and_run(const Tool& tool, int argc, char** argv) {
-  // Copied first, because `intercept` may blank out passwords.
-  const Words arguments(argv + 1, argv + argc);
-  if (const auto status = tool.intercept ? tool.intercept(argc, argv) : std::nullopt)
-    return *status;
-  const Verb* verb = Parser(tool).parse(arguments);
-  return verb != nullptr ? verb->run() : 0;
-}
-
 }  // namespace
 
 std::vector<const Verb*> Tool::verbs_in(const std::string& path) const {
@@ -172,7 +160,10 @@ std::string Tool::example_of(const Verb& verb) const {
 int run_tool(const Tool& tool, int argc, char** argv) try {
   int status = 0;
   try {
-    status = parse_and_run(tool, argc, argv);
+    // The words are copied first, because `intercept` may blank out passwords.
+    const Words arguments(argv + 1, argv + argc);
+    const auto intercepted = tool.intercept ? tool.intercept(argc, argv) : std::nullopt;
+    status = intercepted ? *intercepted : Parser(tool).run(arguments);
   } catch (const Error& error) {
     print_error(tool.name, error);
     if (tool.on_error) tool.on_error(error);

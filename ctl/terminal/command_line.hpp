@@ -1,10 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <string>
 #include <variant>
-#include <vector>
 
 #include "common/error.hpp"
 #include "ctl/system/process.hpp"
@@ -90,7 +87,7 @@ struct Tool {
   bool hides_stray_words = false;
   /// Gets the command line before it is parsed. If it returns an exit status, the tool ends there.
   std::function<std::optional<int>(int argc, char** argv)> intercept;
-  /// Is called after an error has been printed.
+  /// This is called after an error has been printed.
   std::function<void(const Error&)> on_error;
 
   /// The verbs directly below the one at `path`.

@@ -4,30 +4,13 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include <boost/scope_exit.hpp>
+
 #include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/peek.hpp"
 
 namespace gcipu {
-namespace {
-
-class WithoutEcho {
- public:
-  WithoutEcho() {
-    tcgetattr(STDIN_FILENO, &before_);
-    termios quiet = before_;
-    quiet.c_lflag = (quiet.c_lflag & ~tcflag_t{ECHO}) | ECHONL;
-    tcsetattr(STDIN_FILENO, TCSANOW, &quiet);
-  }
-  WithoutEcho(const WithoutEcho&) = delete;
-  WithoutEcho& operator=(const WithoutEcho&) = delete;
-  ~WithoutEcho() { tcsetattr(STDIN_FILENO, TCSANOW, &before_); }
-
- private:
-  termios before_{};
-};
-
-}  // namespace
 
 Error would_stop_jobs(const std::string& fix) {
   return Error("that would stop running jobs, so it was not done", fix);
@@ -44,22 +27,20 @@ void Console::show(const std::string& lines, Tone tone) {
   const std::lock_guard lock(mutex_);
   for (const std::string& line : lines.empty() ? std::vector{lines} : lines_of(lines)) {
     write(paint(line, tone, stream_) + "\n");
-    if (record) record(line);
+    record(line);
   }
 }
 
 void Console::show_errors(const std::string& lines) {
   const std::lock_guard lock(mutex_);
   std::fputs(lines.c_str(), stderr);
-  for (const std::string& line : lines_of(lines)) {
-    if (record) record(line);
-  }
+  for (const std::string& line : lines_of(lines)) record(line);
 }
 
 void Console::report(const std::string& who, const Error& error) {
   const std::lock_guard lock(mutex_);
   print_error(who, error);
-  if (record) record(fmt::format("{}: {}", who, error.what()));
+  record(fmt::format("{}: {}", who, error.what()));
 }
 
 void Console::say(const std::string& text, Tone tone) {
@@ -94,7 +75,7 @@ void Console::ask(const std::string& question, const std::string& suggestion,
     try {
       accept(answer);
       // Only an accepted answer is logged, since a wrong one may be a password typed too soon.
-      if (record) record(prompt + printable(answer, 1000));
+      record(prompt + printable(answer, 1000));
       return;
     } catch (const Error& error) {
       write(wrap("  ", fmt::format("{}{}{}.", error.what(), error.fix().empty() ? "" : "; ",
@@ -120,7 +101,12 @@ void Console::require_consent(bool given_by_flag, const std::string& question,
 }
 
 std::string Console::ask_password(const std::string& question) {
-  const WithoutEcho quiet;
+  termios before{};
+  tcgetattr(STDIN_FILENO, &before);
+  termios quiet = before;
+  quiet.c_lflag = (quiet.c_lflag & ~tcflag_t{ECHO}) | ECHONL;
+  tcsetattr(STDIN_FILENO, TCSANOW, &quiet);
+  BOOST_SCOPE_EXIT_ALL(&) { tcsetattr(STDIN_FILENO, TCSANOW, &before); };
   return read_answer(question + ": ");
 }
 

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <mutex>
-#include <string>
 
 #include "common/clock.hpp"
 #include "ctl/terminal/style.hpp"
@@ -19,10 +18,11 @@ class Console {
   explicit Console(FILE* stream, bool may_ask = true) : stream_(stream), may_ask_(may_ask) {}
 
   /// Gets each line that is shown or answered, for a log. It never gets a password.
-  std::function<void(const std::string&)> record;
+  std::function<void(const std::string&)> record = [](const std::string&) {};
 
-  /// Prints a paragraph, wrapped to the line. Any thread may call this and the next four.
+  /// Prints a paragraph, wrapped to the line. Any thread may call this and the next five.
   void say(const std::string& text, Tone tone = Tone::plain);
+  void warn(const std::string& text) { say(text, Tone::caution); }
   /// Prints lines without wrapping them.
   void show(const std::string& lines, Tone tone = Tone::plain);
   /// Prints a line that starts with the time since the tool started.
@@ -36,7 +36,7 @@ class Console {
   /// Asks until `accept` stops throwing Error. An empty answer stands for `suggestion`.
   void ask(const std::string& question, const std::string& suggestion,
            const std::function<void(const std::string&)>& accept);
-  /// Does not echo the answer.
+  /// Asks without echoing the answer.
   std::string ask_password(const std::string& question);
   /// Asks for a yes or a no. If nobody can be asked, the answer is no.
   bool confirm(const std::string& question, bool suggestion);

@@ -4,19 +4,13 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
 #include <utility>
-#include <vector>
 
 #include "common/text.hpp"
+#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 /// A quoted command counts as one word while it fits on a line.
 std::vector<std::string> words_of(std::string_view text, size_t room) {

@@ -1,22 +1,16 @@
 #include "ctl/upgrade/plan.hpp"
 
-#include <algorithm>
-#include <array>
 #include <set>
 
-#include "common/containers.hpp"
 #include "common/text.hpp"
 #include "ctl/release/running.hpp"
 #include "ctl/release/tool.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
-#include "ctl/terminal/table.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {
-
-constexpr auto question_limit = std::chrono::seconds(20);
 
 Cell cell_for(Action action) {
   return std::array<Cell, 8>{{{"current, so skipped", Tone::good},
@@ -30,169 +24,165 @@ Cell cell_for(Action action) {
       .at(static_cast<size_t>(action));
 }
 
-const api::Write* write_of(const api::Unit& unit, const api::Status& status) {
-  return find_where(status.writes,
-                    [&](const api::Write& write) { return write.unit == unit.unit; });
+const api::Write* write_of(int unit, const api::Status& status) {
+  return find_where(status.writes, [&](const api::Write& write) { return write.unit == unit; });
 }
 
-bool can_be_followed(const api::Write* write) {
-  if (write == nullptr || write->state != api::WriteState::writing) return false;
+/// An earlier run's writer can be followed if it is still at work, or has ended well.
+std::optional<Writer> writer_to_follow(const api::Write* write) {
+  if (write == nullptr || write->state != api::WriteState::writing) return std::nullopt;
   const Writer writer(write->log);
-  return writer.is_running() || writer.exit_status() == 0;
+  return writer.is_running() || writer.exit_status() == 0 ? std::optional(writer) : std::nullopt;
 }
 
-bool was_whole(const std::string& log) try {
+bool was_full_write(const std::string& log) try {
   const WriteTerms terms = Writer(log).terms();
   return !terms.is_partial || terms.needs_full_write;
 } catch (const Error&) {
   return true;
 }
 
-Action action_for(const std::optional<Version>& running, bool is_unverified,
-                  const UpgradePlan& plan) {
-  const UpgradeOptions& options = plan.options;
-  if (!running) return options.force ? Action::rewrite : Action::unknown;
-  if (*running < plan.release.version) return Action::upgrade;
-  if (*running > plan.release.version)
-    return options.may_downgrade ? Action::downgrade : Action::newer;
-  return is_unverified || options.force || options.is_partial ? Action::rewrite : Action::current;
-}
-
-void examine(MachinePlan& machine, const Rack& rack, const UpgradePlan& plan) {
+void examine(MachineUpgrade& machine, const Rack& rack, const UpgradePlan& plan) try {
+  machine.plan = Action::follow;
+  if (machine.writer) return;
+  const api::Unit& unit = machine.as_planned;
   const api::Write* write = write_of(machine.unit, rack.status());
-  if (can_be_followed(write)) {
-    machine.action = Action::follow;
-    machine.writer = Writer(write->log);
-    return;
-  }
-  machine.needs_full_write = write != nullptr && was_whole(write->log);
-  try {
-    const Remote gateway = rack.part_of(machine.unit, api::Role::gateway);
-    // A failed write may have left a gateway that does not boot.
-    if (gateway.answers || !plan.options.force)
-      machine.running = read_running_release(rack, machine.unit, plan.release);
-    machine.action = action_for(machine.running, write != nullptr, plan);
-    if (!machine.is_written()) return;
-    // The release's tool knows nothing of our pins, so they are checked before it gets a password.
-    machine_flag(rack, machine.unit);
-    rack.part_of(machine.unit, api::Role::bmc).run("true", question_limit);
-  } catch (const Error& error) {
-    check_interrupt();
-    machine.action = Action::unreachable;
-    machine.trouble = error;
-  }
+  machine.needs_full_write = write != nullptr && was_full_write(write->log);
+  // --force works without the gateway, because a failed write may have left it unable to boot.
+  if (rack.part_of(unit, api::Role::gateway).answers || !plan.options.force)
+    machine.running = read_running_release(rack, unit, plan.release);
+  machine.plan = plan.action_for(machine.running, write != nullptr);
+  if (!machine.is_to_be_written()) return;
+  // The release's tool does not check SSH keys, so we do that before it gets a password.
+  machine_flag(rack, unit);
+  rack.part_of(unit, api::Role::bmc).run("true", std::chrono::seconds(20));
+} catch (const Error& error) {
+  check_interrupt();
+  machine.plan = Action::unreachable;
+  machine.error = error;
 }
 
-[[noreturn]] void refuse_jump(const MachinePlan& machine, const Release& target,
-                              const api::Status& status) {
-  const auto route = find_route(*machine.running, target, releases_at_hand(status));
-  Words versions{machine.running_text()};
-  for (const Release& step : route) versions.push_back(step.version.str());
+[[noreturn]] void refuse_jump(const MachineUpgrade& machine, const Release& target,
+                              const std::vector<Release>& at_hand) {
+  const std::string cause =
+      fmt::format("unit {} runs {}, and {} upgrades only from {}", machine.unit,
+                  machine.running_text(), target.version.str(), join(target.upgrades_from));
+  Words route{machine.running_text()};
+  for (const Release& step : find_route(*machine.running, target, at_hand))
+    route.push_back(step.version.str());
+  if (route.size() == 1)
+    throw Error(cause,
+                "no route is known through the releases at hand; add one of those, with its own "
+                "--upgrades-from, and upgrade to it first");
   throw Error(
-      fmt::format("unit {} runs {}, and {} upgrades only from {}", machine.number,
-                  machine.running_text(), target.version.str(), join(target.upgrades_from)),
-      route.empty()
-          ? "no route is known through the releases at hand; add one of those, with its "
-            "own --upgrades-from, and upgrade to it first"
-          : fmt::format(
-                "take the route {}, starting with `rack_tool upgrade --release {} --unit {}`",
-                join(versions, " -> "), versions.at(1), machine.number));
+      cause,
+      fmt::format("take the route {}, starting with `rack_tool upgrade --release {} --unit {}`",
+                  join(route, " -> "), route[1], machine.unit));
 }
 
 }  // namespace
-
-bool MachinePlan::is_written() const {
-  return action == Action::upgrade || action == Action::downgrade || action == Action::rewrite;
-}
 
 UpgradePlan plan_upgrade(const Rack& rack, const std::vector<api::Unit>& units,
                          const Release& release, const UpgradeOptions& options) {
   if (!is_in_use(release, rack.status())) require_unlocked(rack.status());
   UpgradePlan plan{release, options};
   for (const api::Unit& unit : rack.status().units) {
-    const bool is_chosen = std::ranges::count(units, unit.unit, &api::Unit::unit) > 0;
-    if (is_chosen || can_be_followed(write_of(unit, rack.status())))
-      plan.machines.push_back({unit, unit.unit});
+    const auto writer = writer_to_follow(write_of(unit.unit, rack.status()));
+    if (writer || std::ranges::count(units, unit.unit, &api::Unit::unit) > 0)
+      plan.machines.push_back({.unit = unit.unit, .as_planned = unit, .writer = writer});
   }
   in_parallel(plan.machines.size(), [&](size_t i) { examine(plan.machines[i], rack, plan); });
   return plan;
 }
 
-Words UpgradePlan::written() const {
-  Words numbers;
-  for (const MachinePlan& machine : machines) {
-    if (machine.is_written()) numbers.push_back(std::to_string(machine.number));
-  }
-  return numbers;
+Action UpgradePlan::action_for(const std::optional<Version>& running, bool is_unverified) const {
+  if (!running) return options.force ? Action::rewrite : Action::unknown;
+  if (*running < release.version) return Action::upgrade;
+  if (*running > release.version) return options.may_downgrade ? Action::downgrade : Action::newer;
+  return is_unverified || options.force || options.is_partial() ? Action::rewrite : Action::current;
+}
+
+size_t UpgradePlan::count_writes() const {
+  return static_cast<size_t>(std::ranges::count_if(machines, &MachineUpgrade::is_to_be_written));
 }
 
 bool UpgradePlan::has(Action action) const {
-  return std::ranges::count(machines, action, &MachinePlan::action) > 0;
+  return std::ranges::count(machines, action, &MachineUpgrade::plan) > 0;
 }
 
-void UpgradePlan::show(Console& console) const {
-  Table table({"UNIT", "SERIAL", "RUNS", "TARGET", "PLAN"});
-  for (auto machine = machines.rbegin(); machine != machines.rend(); ++machine) {
-    table.add({{std::to_string(machine->number)},
-               {shown(machine->unit.serial)},
-               {machine->running_text()},
-               {release.version.str()},
-               cell_for(machine->action)});
-  }
-  console.show(table.str());
-  for (const MachinePlan& machine : machines) {
-    if (machine.trouble) console.report("unreachable", *machine.trouble);
-  }
-  if (has(Action::unknown)) {
-    console.say(
-        fmt::format("If the release's tool does not say what a machine runs, set "
-                    "\"release_version\" in {}. "
-                    "`rack_tool upgrade --force --unit N` writes a machine whatever it runs.",
-                    site_profile_path),
-        Tone::caution);
-  }
+bool UpgradePlan::has(Outcome outcome) const {
+  return std::ranges::count(machines, std::optional(outcome), &MachineUpgrade::outcome) > 0;
 }
 
-std::string UpgradePlan::vet(const Rack& rack) const {
+std::vector<std::vector<MachineUpgrade*>> UpgradePlan::batches() {
+  std::vector<MachineUpgrade*> followed;
+  std::vector<MachineUpgrade*> waiting;
+  for (MachineUpgrade& machine : machines) {
+    if (machine.plan == Action::follow) followed.push_back(&machine);
+    if (machine.is_to_be_written()) waiting.push_back(&machine);
+  }
+  // The master holds V-IPU's records, so a release is tried on another machine first.
+  std::stable_partition(waiting.begin(), waiting.end(),
+                        [](const MachineUpgrade* machine) { return !machine->as_planned.master; });
+  std::vector<std::vector<MachineUpgrade*>> all;
+  if (!followed.empty()) all.push_back(followed);
+  for (auto next = waiting.begin(); next != waiting.end(); next += std::ssize(all.back())) {
+    const bool alone = options.order == "serial" || (options.order == "one-first" && all.empty());
+    all.emplace_back(next, alone ? next + 1 : waiting.end());
+  }
+  return all;
+}
+
+std::string UpgradePlan::check_path(
+    const std::function<std::vector<Release>()>& other_releases) const {
   if (has(Action::unreachable)) {
     throw Error("not every machine can be reached, so none was started",
                 "mend the above, or choose machines with `rack_tool upgrade --unit`");
   }
   std::set<std::string> unchecked;
-  for (const MachinePlan& machine : machines) {
-    if (!machine.is_written() || machine.running == release.version) continue;
-    if (machine.action != Action::upgrade || release.upgrades_from.empty()) {
+  for (const MachineUpgrade& machine : machines) {
+    if (!machine.is_to_be_written() || machine.running == release.version) continue;
+    if (machine.plan != Action::upgrade || release.upgrades_from.empty()) {
       unchecked.insert(machine.running_text());
     } else if (!release.allows_upgrade_from(*machine.running)) {
-      refuse_jump(machine, release, rack.status());
+      refuse_jump(machine, release, other_releases());
     }
   }
-  if (!written().empty()) check_tool_starts(release);
   if (unchecked.empty()) return {};
   return fmt::format("the path from {} to {} is unchecked",
                      join({unchecked.begin(), unchecked.end()}), release.version.str());
 }
 
-UpgradeReport UpgradePlan::report() const {
-  UpgradeReport made{release.version};
-  for (const MachinePlan& machine : machines) {
-    made.units.push_back({.unit = machine.number,
-                          .running = machine.running,
-                          .plan = machine.action,
-                          .error = machine.trouble});
-  }
-  return made;
+std::string UpgradePlan::check(const api::Status& status) const {
+  std::string unchecked = check_path([&] { return releases_at_hand(status); });
+  if (count_writes() > 0) check_tool_starts(release);
+  return unchecked;
 }
 
-void accept_unchecked_path(Console& console, const std::string& doubt, bool allowed) {
-  if (doubt.empty()) return;
-  console.say(
-      fmt::format("Note: {}. Only the release notes say which versions a release may follow.",
-                  doubt),
-      Tone::caution);
+void UpgradePlan::show(Console& console) const {
+  Table table({"UNIT", "SERIAL", "RUNS", "TARGET", "PLAN"});
+  for (const MachineUpgrade& machine : machines) {
+    table.add_on_top({shown(machine.unit), shown(machine.as_planned.serial), machine.running_text(),
+                      release.version.str(), cell_for(machine.plan)});
+  }
+  console.show(table.str());
+  for (const MachineUpgrade& machine : machines) {
+    if (machine.error) console.report("unreachable", *machine.error);
+  }
+  if (!has(Action::unknown)) return;
+  console.warn(
+      fmt::format("If the release's tool does not say what a machine runs, set \"release_version\" "
+                  "in {}. `rack_tool upgrade --force --unit N` writes a machine whatever it runs.",
+                  site_profile_path));
+}
+
+void accept_unchecked_path(Console& console, const std::string& unchecked, bool given_by_flag) {
+  if (unchecked.empty()) return;
+  console.warn(fmt::format(
+      "Note: {}. Only the release notes say which versions a release may follow.", unchecked));
   console.require_consent(
-      allowed, "Do they allow it?",
-      Error(doubt + ", so nothing was written",
+      given_by_flag, "Do they allow it?",
+      Error(unchecked + ", so nothing was written",
             "give their list to `rack_tool release add FOLDER --upgrades-from`, or give "
             "--allow-unchecked-path"));
 }

@@ -4,16 +4,21 @@
 
 namespace gcipu {
 
-/// Held from before the plan is made, so that two runs cannot both act on it. The daemon allows
-/// one release at a time, so a lock on its folder is enough. Throws Error.
-Fd claim_upgrade(const std::string& release_folder);
+/// Takes the lock that keeps two runs from acting on one plan, or throws Error. The daemon allows
+/// one release at a time, so a lock on that release's folder is enough.
+Fd lock_release(const std::string& folder);
 
 /// Puts the release in use, and writes and verifies the machines under the maintenance lock. It
-/// fills in `report`, which starts as plan.report(), and throws Error unless all were verified.
-void carry_out(const UpgradePlan& plan, const Rack& rack, Console& console, UpgradeReport& report);
+/// notes each outcome in `plan`, and throws Error unless all the machines were verified.
+void carry_out(UpgradePlan& plan, const Rack& rack, Console& console);
+
+/// Writes one machine, or follows its writer, and verifies it. A failure is printed and noted in
+/// `machine`. Only Interrupted is thrown.
+void upgrade_machine(const UpgradePlan& plan, MachineUpgrade& machine, const Rack& rack,
+                     Console& console);
 
 /// Lifts the lock of an upgrade that was cut short. Throws Error while a writer runs. With `force`,
-/// one whose log has gone is taken to have ended.
+/// a writer whose log has gone is taken to have ended.
 void give_up_upgrade(Client& client, bool force);
 
 }  // namespace gcipu

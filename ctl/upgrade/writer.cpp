@@ -5,8 +5,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include <array>
-
 #include "common/files.hpp"
 #include "common/text.hpp"
 #include "ctl/release/tool.hpp"
@@ -24,11 +22,11 @@ Fd open_log(const std::string& path) {
   const Fd place(open(path.c_str(), O_PATH | O_CLOEXEC));
   struct stat info {};
   if (!place || fstat(place.get(), &info) < 0) return {};
-  Fd log =
-      S_ISREG(info.st_mode)
-          ? Fd(open(fmt::format("/proc/self/fd/{}", place.get()).c_str(), O_RDONLY | O_CLOEXEC))
-          : Fd();
-  if (!log && S_ISREG(info.st_mode)) return {};
+  Fd log;
+  if (S_ISREG(info.st_mode)) {
+    log = Fd(open(fmt::format("/proc/self/fd/{}", place.get()).c_str(), O_RDONLY | O_CLOEXEC));
+    if (!log) return {};
+  }
   std::string start(launcher_mark.size(), '\0');
   if (pread(log.get(), start.data(), start.size(), 0) > 0 && start == launcher_mark) return log;
   errno = EBADMSG;

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-
 #include "ctl/release/release.hpp"
 
 namespace gcipu {
@@ -34,7 +30,7 @@ class Writer {
   const std::string& log_path() const { return log_path_; }
   bool is_running() const;
   WriteTerms terms() const;
-  /// There is none while it runs, or if the host went down before it ended.
+  /// There is no exit status while it runs, or if the host went down before it ended.
   std::optional<int64_t> exit_status() const;
   std::string process_id() const { return noted("process"); }
   /// The last line that the release's tool printed, made safe for a terminal.

@@ -1,8 +1,5 @@
 #include "ctl/vipu/controller.hpp"
 
-#include <algorithm>
-#include <future>
-
 #include "common/containers.hpp"
 #include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
@@ -18,140 +15,103 @@ using namespace std::chrono_literals;
 constexpr auto start_limit = 2min;
 constexpr auto test_limit = 45min;
 
-/// The column that names a thing is headed by its kind, or else by "name" or "id".
-void name_rows(std::vector<Row>& rows, const std::string& kind, const Printout& printout) {
-  for (Row& row : rows) {
-    for (const std::string& heading : {kind, kind + " id", std::string("id")}) {
-      if (row.contains(heading)) row.try_emplace("name", row[heading]);
-    }
-    if (!row.contains("name")) printout.reject("no column names the " + kind);
-  }
-}
-
 bool has_passed(const Row& row) {
   const Words counts = split(row.at("passed"), '/');
   return counts.size() == 2 && parse_integer(counts[0]) &&
          parse_integer(counts[0]) == parse_integer(counts[1]);
 }
 
+/// Finds the one service that runs the program of the profile's entry `key`.
+GatewayService find_service(Printout listing, const char* key) {
+  std::vector<Row> services(1);
+  for (const std::string& line : lines_of(listing.finished.out)) {
+    if (const size_t equals = line.find('='); equals != std::string::npos) {
+      services.back()[line.substr(0, equals)] += line.substr(equals + 1);
+    } else {
+      services.emplace_back();
+    }
+  }
+  const std::string program = from_profile(key);
+  std::map<std::string, bool> found;
+  for (Row& service : services) {
+    // Only the program's own path counts, since an argument may name the other program.
+    if (split(service["ExecStart"], ';').front().find(program) != std::string::npos)
+      found[service["Id"]] = service["ActiveState"] == "active";
+  }
+  listing.key = key;
+  if (found.size() != 1)
+    listing.reject(fmt::format("{} services run {}, and one should", found.size(), program));
+  return {found.begin()->first, found.begin()->second};
+}
+
 }  // namespace
 
-void Gateway::find_services() {
-  const Printout printout = remote.ask("list_services");
-  std::vector<Row> services(1);
-  for (const std::string& line : lines_of(printout.finished.out)) {
-    const size_t equals = line.find('=');
-    if (equals == std::string::npos) services.emplace_back();
-    if (equals != std::string::npos)
-      services.back()[line.substr(0, equals)] += line.substr(equals + 1);
-  }
-  const auto find = [&](const char* key) {
-    const std::string program = from_profile(key);
-    std::map<std::string, bool> found;
-    for (Row& service : services) {
-      // Only the program's own path: an argument may name the other one.
-      const std::string path = split(service["ExecStart"], ';').front();
-      if (path.find(program) != std::string::npos)
-        found[service["Id"]] = service["ActiveState"] == "active";
-    }
-    if (found.size() != 1) {
-      Printout shown = printout;
-      shown.key = key;
-      shown.reject(fmt::format("{} services run {}, and one should", found.size(), program));
-    }
-    return GatewayService{found.begin()->first, found.begin()->second};
-  };
-  controller = find("controller_program");
-  agent = find("agent_program");
-}
-
-std::vector<Row> Gateway::list(const char* key, const std::vector<std::string>& headings) {
-  const Printout printout = remote.ask(key);
-  const std::string text = lower_case(trim(printout.finished.out));
-  if (text.empty() || (text.starts_with("no ") && text.find('\n') == std::string::npos)) return {};
-  auto rows = read_table(printout.finished.out, headings);
-  if (!rows) printout.reject("this is not the table that was expected");
-  const std::string plural = split(key, '_').back();
-  name_rows(*rows, plural.substr(0, plural.size() - 1), printout);
-  return *rows;
-}
-
-std::vector<Row> Gateway::agents() { return list("list_agents", {"host"}); }
-std::vector<Row> Gateway::clusters() { return list("list_clusters", {}); }
-std::vector<Row> Gateway::partitions() {
-  return list("list_partitions", {"cluster", "size", "state"});
-}
-
-Row Gateway::describe_agent(const std::string& name) {
-  const Printout printout = remote.ask("get_agent", {{"name", name}});
+Row Gateway::describe_agent(const std::string& agent_name) {
+  const Printout printout = ask("get_agent", {{"name", agent_name}});
   Row facts = read_pairs(printout.finished.out);
   if (!facts.contains("status")) printout.reject("this gives no status");
   return facts;
 }
 
-void Gateway::remove(const char* key, const std::string& name, std::chrono::seconds limit) {
-  if (verb_to_remove_.empty()) {
-    const Finished help = remote.attempt("admin_help").finished;
+void Gateway::remove(const char* key, const std::vector<Row>& rows, std::chrono::seconds limit) {
+  if (verb_to_remove_.empty() && !rows.empty()) {
+    const Finished help = attempt("admin_help").finished;
     Words verbs;
     for (const std::string& line : lines_of(help.out + help.err)) {
       if (const Words words = words_in(line); !words.empty()) verbs.push_back(words.front());
     }
-    // Only "delete" has ever been seen.
+    // "delete" is the default, because no vipu-admin is known that lacks it.
     verb_to_remove_ = contains(verbs, "remove") && !contains(verbs, "delete") ? "remove" : "delete";
   }
-  remote.ask(key, {{"remove", verb_to_remove_}, {"name", name}}, limit);
+  for (const Row& row : rows)
+    ask(key, {{"remove", verb_to_remove_}, {"name", row.at("name")}}, limit);
 }
 
 void Gateway::wait_for_controller() {
-  if (!poll_until(start_limit,
-                  [&] { return remote.attempt("list_agents").finished.succeeded(); })) {
-    remote.ask("list_agents");
-  }
+  if (!poll_until(start_limit, [&] { return attempt("list_agents").finished.succeeded(); }))
+    ask("list_agents");
 }
 
-std::string Gateway::ensure_agent(const std::string& address) {
+std::string Gateway::ensure_agent(const std::string& host) {
+  const auto is_it = [&](const Row& row) { return row.at("host") == host; };
   const auto known = agents();
-  const Row* found = find_where(known, [&](const Row& row) { return row.at("host") == address; });
-  std::string name = found != nullptr ? found->at("name") : "ag-" + join(split(address, '.'), "-");
+  const Row* found = find_where(known, is_it);
+  std::string id = found != nullptr ? found->at("name") : "ag-" + join(split(host, '.'), "-");
   if (found == nullptr) {
     // Discovery shows when a restarted agent is back, but works only on some controllers.
     poll_until(30s, [&] {
-      const Finished seen = remote.attempt("discover_agents").finished;
+      const Finished seen = attempt("discover_agents").finished;
       const auto rows = read_table(seen.out, {"host"});
-      return !seen.succeeded() || !rows || find_where(*rows, [&](const Row& row) {
-                                             return row.at("host") == address;
-                                           }) != nullptr;
+      return !seen.succeeded() || !rows || std::ranges::any_of(*rows, is_it);
     });
-    remote.ask("create_agent", {{"name", name}, {"address", address}});
+    ask("create_agent", {{"name", id}, {"address", host}});
   }
-  if (!poll_until(start_limit,
-                  [&] { return lower_case(describe_agent(name)["status"]) == "up"; })) {
-    throw Error(fmt::format("the V-IPU agent at {} has not come up", address),
-                "power-cycle that machine, and run this again");
-  }
-  return name;
+  if (poll_until(start_limit, [&] { return lower_case(describe_agent(id)["status"]) == "up"; }))
+    return id;
+  throw Error(fmt::format("the V-IPU agent at {} has not come up", host),
+              "power-cycle that machine, and run this again");
 }
 
 void Gateway::test_cluster(Console& console) {
   Printout printout;
   with_progress(console, "testing the cluster's links, which takes minutes", [&] {
-    printout = remote.attempt("test_cluster", {{"name", cluster_name}}, test_limit);
+    printout = attempt("test_cluster", {{"name", cluster_name}}, test_limit);
   });
   const auto rows = read_table(printout.finished.out, {"passed", "summary"});
   if (!rows || rows->empty()) printout.reject("this is not a table of test results");
   Table table({"TEST", "DURATION", "PASSED", "SUMMARY"});
   Words failures;
   for (Row row : *rows) {
-    const std::string name = printable(row.contains("type") ? row["type"] : row["test type"]);
-    const bool is_detail = row["passed"].empty();
-    const bool passed = is_detail || has_passed(row);
-    table.add({{name},
-               {printable(row["duration"])},
+    const std::string test = printable(row[row.contains("type") ? "type" : "test type"]);
+    // A row with no count gives more detail about the row above it.
+    const bool passed = row["passed"].empty() || has_passed(row);
+    table.add({test,
+               printable(row["duration"]),
                {printable(row["passed"]), passed ? Tone::good : Tone::bad},
-               {printable(row["summary"])}});
-    if (!passed)
-      failures.push_back(
-          printable(fmt::format("{} {} ({})", name, row["passed"], row["summary"]), 300));
+               printable(row["summary"])});
+    if (passed) continue;
+    failures.push_back(
+        printable(fmt::format("{} {} ({})", test, row["passed"], row["summary"]), 300));
   }
   console.show(table.str());
   if (!failures.empty()) {
@@ -162,20 +122,24 @@ void Gateway::test_cluster(Console& console) {
     printout.reject("the test did not end well");
 }
 
-std::vector<Gateway> find_gateways(const Rack& rack) {
+std::vector<Gateway> find_gateways(const Rack& rack, bool disabled) {
   std::vector<Gateway> gateways;
   for (const api::Unit& unit : rack.status().units) {
-    if (!is_disabled(unit)) gateways.emplace_back(rack.part_of(unit, api::Role::gateway));
+    if (disabled ? is_disabled(unit) && is_up(unit.gateway) : !is_disabled(unit))
+      gateways.emplace_back(rack.part_of(unit, api::Role::gateway));
   }
-  in_parallel(gateways.size(), [&](size_t i) { gateways[i].find_services(); });
+  in_parallel(gateways.size(), [&](size_t i) {
+    const Printout listing = gateways[i].ask("list_services");
+    gateways[i].controller = find_service(listing, "controller_program");
+    gateways[i].agent = find_service(listing, "agent_program");
+  });
   return gateways;
 }
 
 Gateway& master_of(std::vector<Gateway>& gateways, const Rack& rack) {
-  for (const api::Unit& unit : rack.status().units) {
-    Gateway* gateway =
-        find_where(gateways, [&](const Gateway& g) { return g.remote.unit == unit.unit; });
-    if (gateway != nullptr && unit.master) return *gateway;
+  const api::Unit* master = find_where(rack.status().units, std::mem_fn(&api::Unit::master));
+  for (Gateway& gateway : gateways) {
+    if (master != nullptr && gateway.unit == master->unit) return gateway;
   }
   throw Error("the master unit is disabled, or does not exist",
               "choose another with `direct-attach-setup install --master N`");

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <string>
-#include <vector>
-
-#include "ctl/remote/remote.hpp"
 #include "ctl/terminal/console.hpp"
 #include "ctl/vipu/tables.hpp"
 
@@ -18,44 +13,42 @@ struct GatewayService {
 };
 
 /// A gateway and its V-IPU services. Each call throws Error if it fails or is not understood.
-class Gateway {
+class Gateway : public Remote {
  public:
-  explicit Gateway(Remote reached) : remote(std::move(reached)) {}
+  explicit Gateway(Remote remote) : Remote(std::move(remote)) {}
 
-  Remote remote;
   GatewayService controller;
   GatewayService agent;
 
-  /// Fills in the two services, by what they run.
-  void find_services();
-
-  /// These need its controller to be running.
-  std::vector<Row> agents();
-  std::vector<Row> clusters();
-  std::vector<Row> partitions();
-  /// Its "status" and "board serial number", and more.
-  Row describe_agent(const std::string& name);
-  /// `key` is remove_partition, remove_cluster or remove_agent.
-  void remove(const char* key, const std::string& name, std::chrono::seconds limit);
+  void start_controller() { ask("start_service", {{"service", controller.name}}); }
   void wait_for_controller();
-  /// Makes an agent for the gateway at `address` if there is none, and returns its name once it is
-  /// up.
-  std::string ensure_agent(const std::string& address);
-  /// Shows the results, and throws Error, naming the rows, unless all have passed.
+
+  // The rest need this gateway's controller to be running.
+  std::vector<Row> agents() { return read_list(ask("list_agents"), "agent", {"host"}); }
+  std::vector<Row> clusters() { return read_list(ask("list_clusters"), "cluster", {}); }
+  std::vector<Row> partitions() {
+    return read_list(ask("list_partitions"), "partition", {"cluster", "size", "state"});
+  }
+  /// The result holds "status", and usually "board serial number".
+  Row describe_agent(const std::string& agent_name);
+  /// `key` is remove_partition, remove_cluster or remove_agent.
+  void remove(const char* key, const std::vector<Row>& rows, std::chrono::seconds limit);
+  /// Makes an agent for the gateway at `host` if there is none, and returns its name once it is up.
+  std::string ensure_agent(const std::string& host);
+  /// Shows the results, and throws Error unless every test has passed.
   void test_cluster(Console& console);
 
  private:
-  std::vector<Row> list(const char* key, const std::vector<std::string>& headings);
-
-  /// This vipu-admin's word for it, once that is known.
+  /// The verb that this vipu-admin uses for removing, once that is known.
   std::string verb_to_remove_;
 };
 
-/// One for each unit that is in use, in order, with its services found.
-std::vector<Gateway> find_gateways(const Rack& rack);
+/// The gateways of the units that are in use, in order. With `disabled`, it returns instead the
+/// disabled units' gateways that are still up.
+std::vector<Gateway> find_gateways(const Rack& rack, bool disabled = false);
 Gateway& master_of(std::vector<Gateway>& gateways, const Rack& rack);
 
-/// Says what it is doing, and then that it still is, with the time.
+/// Says `what` it is doing, and says so again every 20 s until `work` ends.
 void with_progress(Console& console, const std::string& what, const std::function<void()>& work);
 
 }  // namespace gcipu

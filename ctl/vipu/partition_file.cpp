@@ -1,6 +1,5 @@
 #include "ctl/vipu/partition_file.hpp"
 
-#include <map>
 #include <set>
 
 #include "common/containers.hpp"

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "common/api/records.hpp"
 
 namespace gcipu {
@@ -11,7 +7,7 @@ namespace gcipu {
 inline constexpr const char* partition_folder = "/etc/ipuof.conf.d";
 inline constexpr size_t ipus_per_machine = 4;
 
-/// The names in that folder, without its subfolders.
+/// The names of the files in partition_folder.
 std::vector<std::string> partition_files();
 
 struct PartitionFile {

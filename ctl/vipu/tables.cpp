@@ -1,7 +1,5 @@
 #include "ctl/vipu/tables.hpp"
 
-#include <algorithm>
-
 #include "common/containers.hpp"
 #include "common/text.hpp"
 #include "ctl/system/peek.hpp"
@@ -10,28 +8,26 @@ namespace gcipu {
 namespace {
 
 /// A horizontal rule has no cells, and nor has a line without a bar.
-std::vector<std::string> cells_of(std::string_view line) {
+Words cells_of(std::string_view line) {
   line = trim(line);
   if (line.find('|') == std::string_view::npos ||
       line.find_first_not_of("-+=| ") == std::string_view::npos)
     return {};
-  std::vector<std::string> cells;
+  Words cells;
   for (const std::string& cell : split(line, '|')) cells.emplace_back(trim(cell));
   return cells;
 }
 
 }  // namespace
 
-std::optional<std::vector<Row>> read_table(std::string_view text,
-                                           const std::vector<std::string>& headings) {
-  std::vector<std::string> columns;
+std::optional<std::vector<Row>> read_table(std::string_view text, const Words& headings) {
+  Words columns;
   std::vector<Row> rows;
   for (const std::string& line : lines_of(text)) {
     if (columns.empty()) {
       columns = cells_of(lower_case(line));
-      if (!std::ranges::all_of(headings,
-                               [&](const std::string& h) { return contains(columns, h); }))
-        columns.clear();
+      const auto is_there = [&](const std::string& heading) { return contains(columns, heading); };
+      if (!std::ranges::all_of(headings, is_there)) columns.clear();
       continue;
     }
     const auto cells = cells_of(line);
@@ -43,12 +39,28 @@ std::optional<std::vector<Row>> read_table(std::string_view text,
   return columns.empty() ? std::nullopt : std::optional(rows);
 }
 
+std::vector<Row> read_list(const Printout& printout, const std::string& kind,
+                           const Words& headings) {
+  const std::string text = lower_case(trim(printout.finished.out));
+  if (text.empty() || (text.starts_with("no ") && text.find('\n') == std::string::npos)) return {};
+  auto rows = read_table(printout.finished.out, headings);
+  if (!rows) printout.reject("this is not the table that was expected");
+  for (Row& row : *rows) {
+    // The column that names a thing is headed by its kind, or else by "name" or "id".
+    for (const std::string& heading : {kind, kind + " id", std::string("id")}) {
+      if (row.contains(heading)) row.try_emplace("name", row[heading]);
+    }
+    if (!row.contains("name")) printout.reject("no column names the " + kind);
+  }
+  return *rows;
+}
+
 Row read_pairs(std::string_view text) {
   Row pairs;
   for (const std::string& line : lines_of(text)) {
     auto cells = cells_of(line);
     std::erase(cells, "");
-    // A second table may follow, and have the same keys.
+    // The first value wins, since a second table may follow with the same keys.
     if (cells.size() == 2) pairs.try_emplace(lower_case(cells[0]), cells[1]);
   }
   return pairs;
