@@ -60,7 +60,7 @@ TEST_CASE_METHOD(SampleTool, "a verb's error decides the exit status") {
 TEST_CASE_METHOD(SampleTool, "bad usage names the fault and the help to read") {
   const auto [line, expected] = GENERATE(table<std::string, std::string>({
       {"--json", "give one of: list, unit | see `sample --help`"},
-      {"lsit", R"(unknown verb "lsit"; the nearest is "list" | see `sample --help`)"},
+      {"lisst", R"(unknown verb "lisst"; the nearest is "list" | see `sample --help`)"},
       {"--frob=1", "unknown option --frob | see `sample --help`"},
       {"unit name", "NAME is required | see `sample unit name --help`"},
       {"unit status", R"(unknown verb "status"; `sample unit` has name, wipe | )"

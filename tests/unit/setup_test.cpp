@@ -4,7 +4,6 @@
 #include "ctl/setup/snapshot.hpp"
 #include "ctl/survey/firewall.hpp"
 #include "ctl/survey/manager_parts.hpp"
-#include "ctl/vipu/tables.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;
@@ -13,7 +12,10 @@ using namespace gcipu::test;
 TEST_CASE("a version 1 receipt opens whole") {
   const std::string text = read_file(SOURCE_DIR "/tests/samples/receipt-v1.json", 1 << 20).value();
   const Snapshot snapshot = parse_snapshot("receipt.json", text);
-  CHECK(snapshot.paths.at("/etc/systemd/system/gc-ipu-network.service").content == "[Service]\n");
+  const auto unit = std::ranges::find(snapshot.paths, "/etc/systemd/system/gc-ipu-network.service",
+                                      &Snapshot::Path::path);
+  REQUIRE(unit != snapshot.paths.end());
+  CHECK(unit->content.bytes == "[Service]\n");
   CHECK(nlohmann::json::parse(format_snapshot(snapshot)) == nlohmann::json::parse(text));
   CHECK(has(error_of([&] { parse_snapshot("receipt.json", text.substr(0, 200)); }), "damaged"));
 }
@@ -26,6 +28,39 @@ TEST_CASE("a version 2 receipt opens whole, and is version 1 again without its f
   CHECK(nlohmann::json::parse(format_snapshot(snapshot)) == nlohmann::json::parse(text));
   snapshot.openings.clear();
   CHECK(nlohmann::json::parse(format_snapshot(snapshot)).at("version") == 1);
+}
+
+TEST_CASE("a receipt with any value that cannot be read is refused whole") {
+  Json file = Json::parse(read_file(SOURCE_DIR "/tests/samples/receipt-v1.json", 1 << 20).value());
+  const auto [place, value, expected] = GENERATE(table<std::string, std::string, std::string>({
+      {"/paths/0/kind", R"("socket")", "damaged"},
+      {"/paths/0/kind", R"("unknown")", "damaged"},
+      {"/paths/0/content", R"("5g")", "damaged"},
+      {"/paths/0/mode", "null", "damaged"},
+      {"/links/0/ours", R"(["no address"])", "damaged"},
+      {"/service", "{}", "damaged"},
+      {"/members", R"("ada")", "damaged"},
+      {"/version", "3", "from a later release"},
+      {"/paths/0/a_later_key", "1", "no error"},
+  }));
+  CAPTURE(place, value);
+  file[Json::json_pointer(place)] = Json::parse(value);
+  CHECK(has(error_of([&] { parse_snapshot("receipt.json", to_text(file)); }), expected));
+}
+
+TEST_CASE("a later run adds to the receipt, but never replaces the earliest state") {
+  Snapshot all{.service = Snapshot::Service{},
+               .links = {{"eno1", false, 1500, {}, {prefix("10.44.44.1/25")}}},
+               .paths = {{"/etc/pod/settings"}}};
+  all.merge({.service = Snapshot::Service{.active = true},
+             .links = {{"eno1", true, 9000, {}, {prefix("10.55.55.1/25")}}},
+             .paths = {{"/etc/pod/settings", PathKind::file}, {"/etc/pod"}}});
+  CHECK(!all.service.value().active);
+  REQUIRE((all.links.size() == 1 && all.paths.size() == 2));
+  CHECK(all.links[0].mtu == 1500);
+  CHECK(all.links[0].ours == std::vector{prefix("10.44.44.1/25"), prefix("10.55.55.1/25")});
+  CHECK(all.paths[0].path == "/etc/pod");
+  CHECK(all.paths[1].kind == PathKind::absent);
 }
 
 TEST_CASE("no version of networkd is given a match that it would skip") {
@@ -82,17 +117,6 @@ TEST_CASE("rules in the style of ufw are followed through their chains") {
   CHECK(cause(7800) == "open");
   CHECK(has(cause(7801), "drop policy"));
   CHECK(has(cause(7802), "--dport 7802"));
-}
-
-TEST_CASE("V-IPU's tables are read by their headings, with or without borders") {
-  const auto bare = read_table("Title\nSize | Partition\n-----\n16   | p\n", {"size"});
-  const auto boxed = read_table("+---+\n| Partition | SIZE |\r\n+---+\n| p | 16 |\r\n", {"size"});
-  for (const auto& rows : {bare, boxed}) {
-    REQUIRE(rows.value().size() == 1);
-    CHECK((rows->front().at("partition") == "p" && rows->front().at("size") == "16"));
-  }
-  CHECK(!read_table("Size | Partition\n16 | p | extra\n", {"size"}));
-  CHECK(!read_table("panic: nil pointer\n", {"size"}));
 }
 
 TEST_CASE("a name from a machine reaches the shell as one literal word") {

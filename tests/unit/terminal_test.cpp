@@ -11,6 +11,13 @@ TEST_CASE("wrapping keeps a command on one line") {
   CHECK(text.ends_with(" run\n       `gcctl unit replace 2` now\n"));
 }
 
+TEST_CASE("a row that is added on top stays below the headings") {
+  Table rack({"UNIT", "SERIAL"});
+  rack.add_on_top({Cell("1"), Cell("low")});
+  rack.add_on_top({Cell("2"), Cell("high")});
+  CHECK(rack.str().ends_with("\n2     high\n1     low\n"));
+}
+
 TEST_CASE("status fits 80 columns with the widest values, and passes on no escape code") {
   const api::Part part{Ipv4::parse("192.168.100.200"), Mac::broadcast(), api::PartState::booting};
   const api::Unit unit{
