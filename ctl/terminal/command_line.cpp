@@ -111,7 +111,8 @@ class Parser {
 
   [[noreturn]] void refuse(const CLI::ParseError& error) const {
     const bool lacks_verb = !chosen().run && error.get_name() == "RequiredError";
-    const bool hides_word = tool_.hides_stray_words && error.get_name() == "ExtrasError";
+    const bool hides_word =
+        tool_.hides_stray_words && dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
     if (!lacks_verb && !hides_word) bad_usage(printable(error.what(), 200));
 
     const Words stray = app_.remaining(/*recurse=*/true);
