@@ -2,7 +2,6 @@
 
 #include "common/clock.hpp"
 #include "ctl/gcctl/verbs.hpp"
-#include "ctl/views/progress.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {

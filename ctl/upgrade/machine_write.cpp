@@ -3,7 +3,7 @@
 #include "ctl/release/tool.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/upgrade/upgrade.hpp"
-#include "ctl/views/progress.hpp"
+#include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {
