@@ -34,6 +34,13 @@ auto transformed(Range&& range, Convert convert) {
   return results;
 }
 
+/// Copies of the elements that match.
+template <typename T, typename Predicate>
+std::vector<T> filtered(std::vector<T> items, Predicate matches) {
+  std::erase_if(items, std::not_fn(matches));
+  return items;
+}
+
 /// The value stored under a key, or null.
 template <typename Map, typename Key>
 auto* find_value(Map& map, const Key& key) {

@@ -38,14 +38,9 @@ MachineLogins read_machine(const Value& value, const MachineLogins& shared) {
 
 }  // namespace
 
-std::optional<Login> Credentials::bmc_login(std::optional<int> unit) const {
-  const MachineLogins* own = unit ? find_value(units, *unit) : nullptr;
-  return own != nullptr && own->bmc ? own->bmc : shared.bmc;
-}
-
-std::optional<Login> Credentials::gateway_login(std::optional<int> unit) const {
-  const MachineLogins* own = unit ? find_value(units, *unit) : nullptr;
-  return own != nullptr && own->gateway ? own->gateway : shared.gateway;
+MachineLogins Credentials::of_unit(std::optional<int> unit) const {
+  const MachineLogins own = value_or_empty(units, unit.value_or(0));
+  return {own.bmc ? own.bmc : shared.bmc, own.gateway ? own.gateway : shared.gateway};
 }
 
 Credentials parse_credentials(const std::string& file_name, std::string_view bytes) {

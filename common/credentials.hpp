@@ -30,9 +30,8 @@ struct Credentials {
   /// If set, `units` names whichever machines have those numbers now, as a command line does.
   bool is_by_number = false;
 
-  /// The unit's own login if it has one, else the shared one.
-  std::optional<Login> bmc_login(std::optional<int> unit) const;
-  std::optional<Login> gateway_login(std::optional<int> unit) const;
+  /// The unit's own logins where it has them, and else the shared ones.
+  MachineLogins of_unit(std::optional<int> unit) const;
   bool operator==(const Credentials&) const = default;
 };
 

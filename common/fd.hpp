@@ -1,8 +1,12 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <utility>
+
+#include "common/error.hpp"
 
 namespace gcipu {
 
@@ -27,5 +31,16 @@ class Fd {
  private:
   int fd_ = -1;
 };
+
+struct Pipe {
+  Fd read_end;
+  Fd write_end;
+};
+
+inline Pipe make_pipe(int flags = 0) {
+  std::array<int, 2> ends{};
+  check_syscall(pipe2(ends.data(), O_CLOEXEC | flags), "make a pipe");
+  return {Fd(ends[0]), Fd(ends[1])};
+}
 
 }  // namespace gcipu

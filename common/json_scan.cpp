@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/locale/utf.hpp>
+#include <boost/locale/encoding_utf.hpp>
+#include <cstring>
 #include <vector>
 
 #include "common/text.hpp"
@@ -21,21 +22,10 @@ size_t end_of_string(std::string_view text, size_t start) {
 bool is_space(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; }
 
 std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit_at = [&](size_t at) {
-    const uint32_t first = static_cast<uint8_t>(bytes[at]);
-    const uint32_t second = static_cast<uint8_t>(bytes[at + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string out;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    uint32_t code = unit_at(at);
-    if ((code & 0xfc00) == 0xd800 && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10 | (unit_at(at) & 0x3ff));
-    }
-    boost::locale::utf::utf_traits<char>::encode(code, std::back_inserter(out));
-  }
-  return out;
+  std::u16string units(bytes.size() / 2, 0);
+  std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  for (char16_t& unit : units) unit = big_endian ? be16toh(unit) : le16toh(unit);
+  return boost::locale::conv::utf_to_utf<char>(units);
 }
 
 /// The length of the comment or no-break space that `rest` starts with; npos if it never ends.

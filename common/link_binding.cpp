@@ -35,12 +35,10 @@ void bind_to_link_as_user(int fd, const std::string& link, const std::string& co
                             admin_group),
                 "use sudo, or join that group and log in again");
   }
-  std::array<int, 2> ends{};
-  check_syscall(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
-  const Fd done(ends[0]);
+  Pipe done = make_pipe();
   // This closes our copy of the pipe's other end, so the wait ends when the daemon closes its copy.
-  send_descriptors(daemon.get(), link, {fd, Fd(ends[1]).get()});
-  pollfd wait{done.get(), POLLIN, 0};
+  send_descriptors(daemon.get(), link, {fd, Fd(std::move(done.write_end)).get()});
+  pollfd wait{done.read_end.get(), POLLIN, 0};
   poll(&wait, 1, reply_limit_ms);
   if (bound_link(fd) != link) {
     throw Error("the daemon did not tie a connection to " + link,

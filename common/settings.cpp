@@ -169,6 +169,13 @@ void read_pins(const Value& root, Settings& settings) {
 
 }  // namespace
 
+void Pin::fill_from(const Pin& other) {
+  if (serial.empty()) serial = other.serial;
+  if (!bmc_mac) bmc_mac = other.bmc_mac;
+  if (!gateway_mac) gateway_mac = other.gateway_mac;
+  if (link.empty()) link = other.link;
+}
+
 void Pin::yield_to(const Pin& other) {
   if (lower_case(serial) == lower_case(other.serial)) serial.clear();
   if (link == other.link) link.clear();

@@ -27,6 +27,8 @@ struct Pin {
   std::string link;
 
   bool is_empty() const { return *this == Pin{.unit = unit}; }
+  /// Takes each field that it lacks from `other`.
+  void fill_from(const Pin& other);
   /// Forgets each field that `other` claims too.
   void yield_to(const Pin& other);
   bool operator==(const Pin&) const = default;

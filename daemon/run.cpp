@@ -43,8 +43,8 @@ void reload_on_signal(const MethodTable& methods, Log& log) {
 }
 
 std::string status_line(const Report& report) {
-  if (report.warnings.empty()) return report.summary();
-  return fmt::format("{}; {}: see gcctl status", report.summary(),
+  if (report.warnings.empty()) return readiness(report.status);
+  return fmt::format("{}; {}: see gcctl status", readiness(report.status),
                      counted(report.warnings.size(), "warning"));
 }
 

@@ -23,6 +23,11 @@ BOOST_DEFINE_ENUM_CLASS(Level, info, warning, error)
 BOOST_DEFINE_ENUM_CLASS(LoginState, untried, ok, no_password, refused, must_change_password,
                         certificate_changed, stranger, unanswered)
 
+/// Names a role in a sentence: "BMC", "gateway", "RNIC", or "device" while it is unknown.
+inline const char* noun_for(std::optional<Role> role) {
+  return role ? std::array{"BMC", "gateway", "RNIC"}.at(static_cast<size_t>(*role)) : "device";
+}
+
 // Lets argument-dependent lookup find it from a namespace that has a name_of of its own.
 using gcipu::name_of;  // NOLINT(misc-unused-using-decls)
 

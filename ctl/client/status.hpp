@@ -11,11 +11,6 @@ namespace gcipu {
 
 inline constexpr std::array all_roles{api::Role::bmc, api::Role::gateway, api::Role::rnic};
 
-/// The part's name as it is written in a sentence: "BMC", "gateway" or "RNIC".
-inline const char* noun_for(api::Role role) {
-  return role == api::Role::bmc ? "BMC" : role == api::Role::rnic ? "RNIC" : "gateway";
-}
-
 inline std::optional<api::Part> part_in(const api::Unit& unit, api::Role role) {
   if (role == api::Role::rnic) return unit.rnic;
   return role == api::Role::bmc ? unit.bmc : unit.gateway;

@@ -7,7 +7,7 @@
 #include "common/error.hpp"
 #include "common/host/kernel_view.hpp"
 #include "common/settings.hpp"
-#include "ctl/client/status.hpp"
+#include "ctl/client/client.hpp"
 
 namespace gcipu {
 
@@ -78,5 +78,10 @@ struct Findings {
 BOOST_DESCRIBE_STRUCT(Findings, (), (healthy, checks))
 
 Findings run_checks(const Facts& facts);
+
+/// Writes a .tar.gz for support. It holds neither the credentials nor the state, and any password
+/// that has strayed into another file is hidden.
+void write_report(const std::string& path, const Facts& facts, const Findings& findings,
+                  Client& client);
 
 }  // namespace gcipu

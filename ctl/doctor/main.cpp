@@ -1,5 +1,5 @@
 #include "common/host/netlink.hpp"
-#include "ctl/doctor/report.hpp"
+#include "ctl/doctor/checks.hpp"
 #include "ctl/gcctl/verbs.hpp"
 #include "ctl/views/views.hpp"
 

@@ -1,5 +1,3 @@
-#include "ctl/doctor/report.hpp"
-
 #include <archive.h>
 #include <archive_entry.h>
 
@@ -8,6 +6,7 @@
 #include "common/credentials.hpp"
 #include "common/files.hpp"
 #include "common/names.hpp"
+#include "ctl/doctor/checks.hpp"
 #include "ctl/system/peek.hpp"
 #include "ctl/system/process.hpp"
 

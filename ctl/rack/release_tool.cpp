@@ -1,4 +1,3 @@
-
 #include "common/text.hpp"
 #include "ctl/rack/commands.hpp"
 #include "ctl/release/tool.hpp"

@@ -98,11 +98,10 @@ int show_status(RackRun& run) {
   in_parallel(machines.size(),
               [&](size_t i) { machines[i] = describe_machine(run, run.units[i], expected); });
   std::set<Version> versions;
-  Words releases;
   for (const MachineStatus& machine : machines) {
     if (const auto& version = machine.runningVersions.ipumSoftware) versions.insert(*version);
   }
-  for (const Version& version : versions) releases.push_back(version.str());
+  const Words releases = transformed(versions, &Version::str);
   for (MachineStatus& machine : machines) machine.mixedPod = releases.size() > 1;
   Table table(
       {"UNIT", "SERIAL", "STATE", "BMC", "GW", "RNIC", "BMC FW", "V-IPU", "RELEASE", "EXPECTED"});

@@ -158,7 +158,7 @@ Remote Rack::make(const api::Part& part, api::Role role, std::optional<int> unit
   const bool has_moved = !credentials_.is_by_number && entry != nullptr && entry->credentials_key;
   const std::optional<int> key = has_moved ? entry->credentials_key : unit;
   const bool is_bmc = role == api::Role::bmc;
-  const auto login = is_bmc ? credentials_.bmc_login(key) : credentials_.gateway_login(key);
+  const auto login = is_bmc ? credentials_.of_unit(key).bmc : credentials_.of_unit(key).gateway;
   remote.socket_ = socket_;
   // With the daemon reached over D-Bus, its socket is in the usual place.
   remote.target_ = {socket_.empty() ? default_socket() : socket_, management_link(status_),
@@ -182,9 +182,8 @@ void require_unlocked(const api::Status& status) {
 }
 
 std::vector<api::Unit> choose_units(Client& client, const Words& names) {
-  std::vector<int> numbers;
-  for (const std::string& name : names)
-    numbers.push_back(client.call(api::GetUnit{name}).unit.unit);
+  const auto numbers =
+      transformed(names, [&](auto& name) { return client.call(api::GetUnit{name}).unit.unit; });
   std::vector<api::Unit> units = client.call(api::GetStatus{}).units;
   std::erase_if(units, [&](const api::Unit& unit) {
     return names.empty() ? is_disabled(unit) : !contains(numbers, unit.unit);

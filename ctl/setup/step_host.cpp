@@ -59,8 +59,7 @@ std::vector<FirewallRule> nat_rules_for(const Host& host, const Settings& settin
 
 HostFacts find_host_facts(const Host& host, const Json& answers, const std::string& admin) {
   const Settings settings = settings_from(answers);
-  std::vector<KernelLink> links;
-  for (const std::string& name : pod_links(settings)) links.push_back(host.port(name)->link);
+  const auto links = transformed(pod_links(settings), [&](auto& n) { return host.port(n)->link; });
   HostFacts facts{.checked = check_plan(to_text(answers)),
                   .manager_files = files_to_release(links),
                   .networkd_must_restart = networkd_must_restart(host.claims, pod_links(settings)),

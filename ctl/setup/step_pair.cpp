@@ -1,4 +1,3 @@
-
 #include "common/serial.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/steps.hpp"
@@ -16,19 +15,13 @@ namespace {
 constexpr const char* powered_off_path = "/var/lib/gc-ipu-network-setup/powered-off";
 
 std::vector<api::Unassigned> spare_parts(const api::Status& status, api::Role role) {
-  std::vector<api::Unassigned> parts;
-  for (const api::Unassigned& device : status.unassigned) {
-    if (device.role == role && device.state == api::PartState::up) parts.push_back(device);
-  }
-  return parts;
+  return filtered(status.unassigned, [&](const api::Unassigned& device) {
+    return device.role == role && device.state == api::PartState::up;
+  });
 }
 
 std::vector<api::Unit> units_lacking(const api::Status& status, api::Role role) {
-  std::vector<api::Unit> units;
-  for (const api::Unit& unit : status.units) {
-    if (!part_in(unit, role) && !is_disabled(unit)) units.push_back(unit);
-  }
-  return units;
+  return filtered(status.units, [&](auto& u) { return !part_in(u, role) && !is_disabled(u); });
 }
 
 void join_part(Session& session, const api::Unit& unit, api::Role role, const std::string& mac,

@@ -108,9 +108,7 @@ struct VipuSetup : VipuRecords {
     if (session.options.rebuild_vipu) return "a rebuild was asked for";
     if (exists(machines_path) && peek(machines_path) != machines)
       return "the machines or their addresses have changed";
-    Words addresses;
-    for (const Gateway& gateway : gateways) addresses.push_back(gateway.address);
-    std::string mismatch = find_mismatch(*this, addresses);
+    std::string mismatch = find_mismatch(*this, transformed(gateways, &Gateway::address));
     if (!mismatch.empty() || clusters.empty() || partitions.empty() || !is_active(partitions[0]))
       return mismatch;
     const Printout file = fetch_file();

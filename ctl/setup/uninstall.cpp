@@ -1,4 +1,3 @@
-
 #include "common/text.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"

@@ -14,6 +14,7 @@
 #include "common/containers.hpp"
 #include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
+#include "ctl/system/peek.hpp"
 #include "ctl/system/spawn.hpp"
 
 namespace gcipu {
@@ -21,28 +22,22 @@ namespace {
 
 constexpr size_t max_output_bytes = size_t{16} << 20;
 
-struct Capture {
-  explicit Capture(std::string& into) : text(into) {
-    std::array<int, 2> ends{};
-    check_syscall(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
-    ours = Fd(ends[0]);
-    theirs = Fd(ends[1]);
-    fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+struct Capture : Pipe {
+  explicit Capture(std::string& into) : Pipe(make_pipe()), text(into) {
+    fcntl(read_end.get(), F_SETFL, O_NONBLOCK);
   }
 
   /// Returns whether anything was read.
   bool read_some() {
     std::array<char, 65536> chunk{};
-    const ssize_t count = read(ours.get(), chunk.data(), chunk.size());
-    if (count == 0) ours = Fd();
+    const ssize_t count = read(read_end.get(), chunk.data(), chunk.size());
+    if (count == 0) read_end = Fd();
     if (count <= 0 || text.size() >= max_output_bytes) return false;
     text.append(chunk.data(), static_cast<size_t>(count));
     return true;
   }
 
   std::string& text;
-  Fd ours;
-  Fd theirs;
 };
 
 pid_t must_spawn(const Command& command, const std::vector<int>& streams, ChildSession session) {
@@ -98,11 +93,11 @@ Finished run(const Command& command) {
   Capture out(finished.out);
   Capture err(finished.err);
   const Fd input = standard_input_for(command);
-  const auto pid =
-      spawn(command, {input.get(), out.theirs.get(), err.theirs.get()}, ChildSession::its_own);
+  const auto pid = spawn(command, {input.get(), out.write_end.get(), err.write_end.get()},
+                         ChildSession::its_own);
   if (!pid) return {127, false, "", command.words.at(0) + " is not installed"};
-  out.theirs = Fd();
-  err.theirs = Fd();
+  out.write_end = Fd();
+  err.write_end = Fd();
 
   const Time deadline = Clock::now() + command.limit;
   int status = 0;
@@ -110,8 +105,8 @@ Finished run(const Command& command) {
   while (waitpid(*pid, &status, WNOHANG) == 0) {
     finished.timed_out = Clock::now() > deadline;
     if (finished.timed_out || (command.interruptible && is_interrupted())) kill(-*pid, SIGKILL);
-    std::array<pollfd, 2> waits{{{out.ours.get(), POLLIN, 0}, {err.ours.get(), POLLIN, 0}}};
-    poll(waits.data(), waits.size(), out.ours || err.ours ? 50 : 1);
+    std::array<pollfd, 2> waits{{{out.read_end.get(), POLLIN, 0}, {err.read_end.get(), POLLIN, 0}}};
+    poll(waits.data(), waits.size(), out.read_end || err.read_end ? 50 : 1);
     out.read_some();
     err.read_some();
   }
@@ -159,8 +154,7 @@ void become(Command command) {
 }
 
 std::optional<std::string> find_program(const std::string& name) {
-  const char* path = std::getenv("PATH");
-  Words folders = split(path != nullptr ? path : "", ':');
+  Words folders = split(environment("PATH"), ':');
   append(folders, std::array{"/usr/sbin", "/usr/bin", "/sbin", "/bin"});
   return first_program(folders, name);
 }

@@ -4,7 +4,6 @@
 #include <grp.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <csignal>
 #include <set>
 
@@ -57,10 +56,8 @@ std::optional<pid_t> spawn(const Command& command, std::vector<int> streams, Chi
   const auto groups = command.account ? groups_of(*command.account) : std::vector<gid_t>();
 
   // A successful exec closes this pipe, and a failure writes to it.
-  std::array<int, 2> ends{};
-  check_syscall(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
-  const Fd failures(ends[0]);
-  Fd failure(fcntl(Fd(ends[1]).get(), F_DUPFD_CLOEXEC, first_spare_descriptor));
+  auto [failures, failure] = make_pipe();
+  failure = Fd(fcntl(failure.get(), F_DUPFD_CLOEXEC, first_spare_descriptor));
   check_syscall(failure.get(), "make a pipe");
   const pid_t pid = check_syscall(fork(), "start " + name);
   char byte = 0;

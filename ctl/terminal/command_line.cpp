@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "common/containers.hpp"
 #include "common/names.hpp"
 #include "common/text.hpp"
 #include "ctl/client/client.hpp"
@@ -119,8 +120,7 @@ class Parser {
     if (!stray.empty() && stray.front().starts_with(lacks_verb ? "-" : "--"))
       bad_usage("unknown option " + printable(split(stray.front(), '=').front()));
     if (!lacks_verb) bad_usage("there are words too many");
-    Words choices;
-    for (const Verb* verb : tool_.verbs_in(chosen().path)) choices.push_back(verb->name());
+    const Words choices = transformed(tool_.verbs_in(chosen().path), &Verb::name);
     if (stray.empty()) bad_usage("give one of: " + join(choices));
     refuse_verb(stray.front(), choices);
   }

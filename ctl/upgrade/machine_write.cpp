@@ -39,9 +39,8 @@ struct MachineWrite {
   }
 
   const api::Unit& unit_in(const Rack& now) const {
-    for (const api::Unit& unit : now.status().units) {
-      if (unit.unit == machine.unit) return unit;
-    }
+    if (const auto* unit = find_by(now.status().units, &api::Unit::unit, machine.unit))
+      return *unit;
     throw Error("it has left the pod", "see `gcctl status`");
   }
 

@@ -24,10 +24,6 @@ Cell cell_for(Action action) {
       .at(static_cast<size_t>(action));
 }
 
-const api::Write* write_of(int unit, const api::Status& status) {
-  return find_where(status.writes, [&](const api::Write& write) { return write.unit == unit; });
-}
-
 /// An earlier run's writer can be followed if it is still at work, or has ended well.
 std::optional<Writer> writer_to_follow(const api::Write* write) {
   if (write == nullptr || write->state != api::WriteState::writing) return std::nullopt;
@@ -46,7 +42,7 @@ void examine(MachineUpgrade& machine, const Rack& rack, const UpgradePlan& plan)
   machine.plan = Action::follow;
   if (machine.writer) return;
   const api::Unit& unit = machine.as_planned;
-  const api::Write* write = write_of(machine.unit, rack.status());
+  const api::Write* write = find_by(rack.status().writes, &api::Write::unit, machine.unit);
   machine.needs_full_write = write != nullptr && was_full_write(write->log);
   // --force works without the gateway, because a failed write may have left it unable to boot.
   if (rack.part_of(unit, api::Role::gateway).answers || !plan.options.force)
@@ -87,7 +83,8 @@ UpgradePlan plan_upgrade(const Rack& rack, const std::vector<api::Unit>& units,
   if (!is_in_use(release, rack.status())) require_unlocked(rack.status());
   UpgradePlan plan{release, options};
   for (const api::Unit& unit : rack.status().units) {
-    const auto writer = writer_to_follow(write_of(unit.unit, rack.status()));
+    const auto writer =
+        writer_to_follow(find_by(rack.status().writes, &api::Write::unit, unit.unit));
     if (writer || std::ranges::count(units, unit.unit, &api::Unit::unit) > 0)
       plan.machines.push_back({.unit = unit.unit, .as_planned = unit, .writer = writer});
   }

@@ -191,10 +191,8 @@ Task<bool> BmcClient::open_older_session() {
   if (is_token(token)) {
     authorization_["x-auth-token"] = token;
   } else {
-    std::vector<std::string> pairs;
-    pairs.reserve(cookies.size());
-    for (const auto& [name, value] : cookies) pairs.push_back(fmt::format("{}={}", name, value));
-    authorization_["cookie"] = join(pairs, "; ");
+    const auto pair = [](const auto& cookie) { return cookie.first + "=" + cookie.second; };
+    authorization_["cookie"] = join(transformed(cookies, pair), "; ");
     // bmcweb wants this one back in a header too.
     if (cookies.contains("XSRF-TOKEN")) authorization_["x-xsrf-token"] = cookies.at("XSRF-TOKEN");
   }
@@ -329,9 +327,9 @@ Task<> BmcClient::set_power(bool on, bool hard, const Callback& gate) {
 Task<std::optional<Power>> BmcClient::read_power() {
   const std::vector<Json> systems = co_await members_of("Systems");
   const std::string state = first_text(systems, "PowerState");
-  if (!state.empty()) co_return parse_enum<Power>(power_word(state));
+  if (!state.empty()) co_return parse_power(state);
   const Json older = co_await get_older("state/chassis0/attr/CurrentPowerState");
-  co_return parse_enum<Power>(power_word(string_member(older, "data")));
+  co_return parse_power(string_member(older, "data"));
 }
 
 }  // namespace gcipu

@@ -110,9 +110,8 @@ std::string inventory_serial(const Json& body) {
   return {};
 }
 
-std::string power_word(std::string_view state) {
-  const std::string word = lower_case(state.substr(state.rfind('.') + 1));
-  return word == "on" || word == "off" ? word : std::string();
+std::optional<api::Power> parse_power(std::string_view state) {
+  return parse_enum<api::Power>(lower_case(state.substr(state.rfind('.') + 1)));
 }
 
 }  // namespace gcipu

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/api/enums.hpp"
 #include "common/json_fwd.hpp"
 
 // What a BMC's answers mean. Nothing here trusts their shape.
@@ -36,7 +37,7 @@ std::string inventory_serial(const Json& body);
 /// The name and value of each cookie that these Set-Cookie lines give.
 std::map<std::string, std::string> cookies_in(const std::string& lines);
 
-/// Turns a power state of either API into "on", "off" or nothing.
-std::string power_word(std::string_view state);
+/// Reads a power state of either API. One between on and off gives nothing.
+std::optional<api::Power> parse_power(std::string_view state);
 
 }  // namespace gcipu

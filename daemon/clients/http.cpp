@@ -8,8 +8,6 @@
 #include <boost/beast/http.hpp>
 #include <optional>
 
-#include "common/containers.hpp"
-#include "common/error.hpp"
 #include "common/sockets.hpp"
 #include "common/text.hpp"
 
@@ -55,11 +53,6 @@ Task<int> connect(Loop& loop, Socket& socket, const Peer& peer) {
 }
 
 }  // namespace
-
-std::string HttpResponse::header(const std::string& name) const {
-  const std::string* value = find_value(headers, name);
-  return value != nullptr ? *value : std::string();
-}
 
 Task<bool> accepts_connections(Loop& loop, Peer peer) {
   Socket socket(loop.context());

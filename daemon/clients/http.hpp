@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/address.hpp"
+#include "common/containers.hpp"
 #include "common/error.hpp"
 #include "daemon/clients/task.hpp"
 #include "daemon/runtime/loop.hpp"
@@ -40,7 +41,7 @@ struct HttpResponse {
   std::string body;
 
   bool is_success() const { return status / 100 == 2; }
-  std::string header(const std::string& name) const;
+  std::string header(const std::string& name) const { return value_or_empty(headers, name); }
 };
 
 Task<bool> accepts_connections(Loop& loop, Peer peer);

@@ -1,7 +1,6 @@
 #pragma once
 
 // Boost 1.81 uses std::exchange here without including its header.
-#include <utility>
 // clang-format off
 #include <boost/asio/awaitable.hpp>
 // clang-format on

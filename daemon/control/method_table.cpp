@@ -28,8 +28,7 @@ void MethodTable::add(const api::Method& method, JsonHandler handler) {
 }
 
 const api::Method* MethodTable::find(std::string_view name) const {
-  const auto* found =
-      find_where(methods_, [&](const auto* method) { return method->name == name; });
+  const auto* found = find_where(methods_, [&](const auto* one) { return one->name == name; });
   return found != nullptr ? *found : nullptr;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "common/api/records.hpp"
+#include "common/containers.hpp"
 #include "daemon/dhcp/message.hpp"
 
 namespace gcipu::dhcp {
@@ -12,13 +13,24 @@ struct Counters {
   std::map<Type, uint64_t> sent;
   std::map<Drop, uint64_t> dropped;
 
-  /// A reply that was counted as sent could not be sent after all.
-  void count_unsent(Type type);
-
   // Each of these lists includes the counters that are still zero.
-  std::vector<api::Counter> list_received() const;
-  std::vector<api::Counter> list_sent() const;
-  std::vector<api::Counter> list_dropped() const;
+  std::vector<api::Counter> list_received() const {
+    return transformed(
+        std::array{Type::discover, Type::request, Type::decline, Type::release, Type::inform},
+        [this](Type type) { return counter(received, type); });
+  }
+  std::vector<api::Counter> list_sent() const {
+    return {counter(sent, Type::offer), counter(sent, Type::ack), counter(sent, Type::nak)};
+  }
+  std::vector<api::Counter> list_dropped() const {
+    return transformed(enumerators<Drop>, [this](auto& e) { return counter(dropped, e.first); });
+  }
+
+ private:
+  template <typename Key>
+  static api::Counter counter(const std::map<Key, uint64_t>& counts, Key key) {
+    return {name_of(key), value_or_empty(counts, key)};
+  }
 };
 
 }  // namespace gcipu::dhcp

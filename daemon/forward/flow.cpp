@@ -38,16 +38,14 @@ ssize_t move_bytes(int from, int to, size_t most, unsigned flags = 0) {
 
 }  // namespace
 
-std::optional<Pipe> PipePool::take() {
-  if (!idle_.empty()) {
-    Pipe pipe = std::move(idle_.back());
-    idle_.pop_back();
-    return pipe;
-  }
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC) < 0) return std::nullopt;
-  fcntl(ends[0], F_SETPIPE_SZ, pipe_bytes);
-  return Pipe{Fd(ends[0]), Fd(ends[1])};
+std::optional<Pipe> PipePool::take() try {
+  if (idle_.empty())
+    fcntl(idle_.emplace_back(make_pipe(O_NONBLOCK)).read_end.get(), F_SETPIPE_SZ, pipe_bytes);
+  Pipe pipe = std::move(idle_.back());
+  idle_.pop_back();
+  return pipe;
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 void PipePool::give_back(Pipe pipe) {

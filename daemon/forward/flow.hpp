@@ -8,11 +8,6 @@
 
 namespace gcipu {
 
-struct Pipe {
-  Fd read_end;
-  Fd write_end;
-};
-
 /// A flow needs a pipe only while bytes are in flight, so idle ones hold none.
 class PipePool {
  public:

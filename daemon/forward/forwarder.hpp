@@ -2,9 +2,7 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "daemon/forward/flow.hpp"
 #include "daemon/model/inputs.hpp"

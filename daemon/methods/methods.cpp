@@ -1,10 +1,101 @@
 #include "daemon/methods/methods.hpp"
 
 #include "common/names.hpp"
-#include "daemon/methods/queries.hpp"
+#include "daemon/model/machines/lookup.hpp"
 
 namespace gcipu {
 namespace {
+
+api::Lease lease_of(const State& state, const LinkStatus& link, const Mac& mac,
+                    const dhcp::Binding& binding, Time now) {
+  api::Lease lease{mac, binding.address, link.shown_name(), binding.state, {}, binding.kept};
+  const auto holds_it = [&](const Prefix& slice) { return slice.contains_host(binding.address); };
+  if (binding.next || std::ranges::none_of(link.plan.addresses, holds_it))
+    lease.state = api::LeaseState::moving;
+  if (binding.state == api::LeaseState::bound)
+    lease.expires_in = std::chrono::ceil<std::chrono::seconds>(binding.expires - now).count();
+  const bool is_rnic = link.plan.role == LinkRole::rdma;
+  const Unit* unit = find_where(state.units, [&](const Unit& candidate) {
+    return is_rnic ? candidate.link == link.plan.name : candidate.has(mac);
+  });
+  if (unit != nullptr) lease.unit = unit->number;
+  if (const Device* device = find_value(state.devices, mac)) lease.role = device->role;
+  if (is_rnic) lease.role = Role::rnic;
+  return lease;
+}
+
+std::string explain(Evidence evidence, Role role, const std::string& link) {
+  switch (evidence) {
+    case Evidence::pin:
+      return "an operator's pin";
+    case Evidence::cable:
+      return role == Role::rnic ? "it is on the cable of " + link
+                                : "it answered for its management address on " + link;
+    case Evidence::metrics:
+      return "the gateway's metrics name the BMC's serial";
+    case Evidence::elimination:
+      break;
+  }
+  return fmt::format("it was the last {} left once the others were proven", noun_for(role));
+}
+
+api::UnitDetails unit_details(const Model& model, const std::string& name) {
+  const State& state = model.state();
+  const Unit& unit = find_unit(state, name);
+  api::UnitDetails details{*model.report().unit_of({.unit = unit.number})};
+  if (const Device* bmc = device_of(unit.bmc, state.devices)) {
+    const Identity& identity = bmc->identity;
+    details.firmware = api::unless_empty(identity.firmware);
+    if (bmc->is_up()) details.power = bmc->reading.power;
+    if (!bmc->is_down()) details.login = bmc->login.state;
+    details.certificate = api::unless_empty(bmc->trust.certificate.known);
+    if (!identity.serial.empty())
+      details.evidence.push_back({"serial " + identity.serial, identity.serial_source});
+  }
+  for (const auto& [part, role] :
+       {std::pair{unit.bmc, Role::bmc}, {unit.gateway, Role::gateway}, {unit.rnic, Role::rnic}}) {
+    if (!part) continue;
+    details.evidence.push_back(
+        {fmt::format("{} {}", noun_for(role), part->mac),
+         explain(part->evidence, role, details.unit.rnic.link.value_or(""))});
+  }
+  const bool is_pinned = find_by(state.pins, &Pin::unit, unit.number) != nullptr ||
+                         find_by(model.settings().units, &Pin::unit, unit.number) != nullptr;
+  details.evidence.push_back(
+      {fmt::format("number {}", unit.number),
+       is_pinned ? "an operator's pin" : "the order of the RDMA links' names, kept since then"});
+  return details;
+}
+
+api::ListLeases::Reply list_leases(const Model& model, Time now) {
+  const dhcp::Counters& counters = model.counters();
+  api::ListLeases::Reply reply{
+      {}, counters.list_received(), counters.list_sent(), counters.list_dropped()};
+  for (const LinkStatus& link : model.report().links) {
+    const dhcp::Bindings* bindings = find_value(model.state().bindings, link.plan.name);
+    if (bindings == nullptr) continue;
+    const auto first = std::ssize(reply.leases);
+    for (const auto& [mac, binding] : *bindings)
+      reply.leases.push_back(lease_of(model.state(), link, mac, binding, now));
+    std::ranges::sort(reply.leases.begin() + first, reply.leases.end(), {}, &api::Lease::address);
+  }
+  return reply;
+}
+
+api::ListHostKeys::Reply list_host_keys(const Model& model) {
+  api::ListHostKeys::Reply reply;
+  for (const auto& [mac, device] : model.state().devices) {
+    if (!device.trust.admitted) continue;
+    // The key is given only if going by the unit's number would find the wrong login.
+    const int key = device.credentials.key;
+    const Unit* unit = unit_with(model.state().units, mac);
+    const bool is_by_number = unit == nullptr || unit->number == key ||
+                              (key == 0 && !model.credentials().units.contains(unit->number));
+    reply.keys.push_back({mac, api::unless_empty(device.trust.ssh_key.known),
+                          is_by_number ? std::nullopt : std::optional(key)});
+  }
+  return reply;
+}
 
 api::Done done(const Model&, const std::string& message) { return {message}; }
 

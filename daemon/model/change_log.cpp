@@ -18,7 +18,7 @@ void ChangeLog::compare_with(const Report& before) {
   }
   if (const auto state = report.status.state; state != before.status.state) {
     context_.log({state == api::PodState::degraded ? Level::warning : Level::info, "pod-state",
-                  fmt::format("the pod is {}: {}", name_of(state), report.summary())});
+                  fmt::format("the pod is {}: {}", name_of(state), readiness(report.status))});
   }
   compare_warnings();
 }

@@ -2,6 +2,16 @@
 
 namespace gcipu {
 
+std::vector<Pin> Context::pins_in_force() const {
+  std::vector<Pin> pins = settings.units;
+  for (Pin assigned : state.pins) {
+    for (const Pin& given : settings.units) assigned.yield_to(given);
+    Pin* same = find_by(pins, &Pin::unit, assigned.unit);
+    (same != nullptr ? *same : pins.emplace_back(Pin{.unit = assigned.unit})).fill_from(assigned);
+  }
+  return pins;
+}
+
 void Context::log(Event event) {
   if (const api::Unit* unit = report.unit_of(event)) {
     event.unit = unit->unit;

@@ -46,6 +46,9 @@ struct Context {
   uint64_t revision = 0;
   uint64_t saved_revision = 0;
 
+  /// Returns one pin for each pinned unit. The settings' pins beat those from `gcctl unit assign`.
+  std::vector<Pin> pins_in_force() const;
+
   void emit(Effect effect) { effects.push_back(std::move(effect)); }
   /// Logs an event, and fills in the unit that it concerns.
   void log(Event event);

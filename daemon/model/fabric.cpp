@@ -27,7 +27,7 @@ class DirectAttach final : public Fabric {
   }
 
   std::optional<Part> find_rnic(const State& state, const Unit& unit) const override {
-    const Rnic* rnic = find_where(state.rnics, [&](const Rnic& r) { return r.cable == unit.link; });
+    const Rnic* rnic = find_by(state.rnics, &Rnic::cable, unit.link);
     return rnic != nullptr ? std::optional(Part{rnic->mac, Evidence::cable}) : std::nullopt;
   }
 };

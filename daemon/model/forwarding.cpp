@@ -26,9 +26,7 @@ void Forwarding::assess(const KernelView& kernel, Report& report) {
                   context_.state.forwarding.value_or(settings.allow_port_forwarding.has_value());
   if (!shown.enabled) return;
 
-  std::vector<int> numbers;
-  numbers.reserve(context_.state.units.size());
-  for (const Unit& unit : context_.state.units) numbers.push_back(unit.number);
+  const auto numbers = transformed(context_.state.units, &Unit::number);
   // If two forwards want one port, the later one has it.
   std::map<uint16_t, PortForward> by_port;
   for (const PortForward& forward : port_forwards(settings, numbers))
@@ -42,8 +40,7 @@ void Forwarding::assess(const KernelView& kernel, Report& report) {
 void Forwarding::add_port(const PortForward& forward, const KernelLink* outer,
                           Report& report) const {
   const State& state = context_.state;
-  const Unit* unit =
-      find_where(state.units, [&](const Unit& u) { return u.number == forward.unit; });
+  const Unit* unit = find_by(state.units, &Unit::number, forward.unit);
   if (unit == nullptr) return;
   const bool is_bmc = forward.service == api::Service::bmc;
   const std::optional<Part>& part = is_bmc ? unit->bmc : unit->gateway;

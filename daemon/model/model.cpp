@@ -7,7 +7,6 @@
 #include "daemon/model/machines/assembly.hpp"
 #include "daemon/model/machines/logins.hpp"
 #include "daemon/model/machines/maintenance.hpp"
-#include "daemon/model/machines/pins.hpp"
 
 namespace gcipu {
 
@@ -36,7 +35,7 @@ void Model::assess() {
   State& state = context_.state;
   network_.note_presence();
   assemble_units(context_);
-  const auto pins = pins_in_force(context_.settings, state);
+  const auto pins = context_.pins_in_force();
   assign_logins(state, context_.credentials, pins);
   end_overdue_key_changes(state, context_.now);
   network_.update();
@@ -81,6 +80,11 @@ void Model::note(std::string& failure, const std::string& cause) {
 
 void Model::on(const input::Refresh&) {
   if (context_.assessment.is_set()) assess();
+}
+
+void Model::on(const input::ReplyNotSent& reply) {
+  --context_.counters.sent[reply.type];
+  ++context_.counters.dropped[dhcp::Drop::send_failed];
 }
 
 void Model::on(const input::PortsFailed& ports) {

@@ -43,7 +43,7 @@ class Model {
   void on(const input::KernelRead& read) { network_.follow_kernel(read); }
   void on(const input::LinkChanged& result) { network_.keeper().note_result(result); }
   void on(const input::FrameReceived& frame) { network_.receive(frame); }
-  void on(const input::ReplyNotSent& reply) { context_.counters.count_unsent(reply.type); }
+  void on(const input::ReplyNotSent& reply);
   void on(const input::LinksFailed& links) { network_.note_failures(links); }
   void on(const input::PortsFailed& ports);
   void on(const input::MetricsPortFailed& port) { note(metrics_failure_, port.cause); }

@@ -4,8 +4,6 @@
 
 namespace gcipu {
 
-std::string Report::summary() const { return readiness(status); }
-
 const LinkStatus* Report::link(const std::string& name) const {
   return find_where(links, [&](const LinkStatus& link) { return link.plan.name == name; });
 }

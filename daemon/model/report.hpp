@@ -35,8 +35,6 @@ struct Report {
   Warnings warnings;
   ForwardingRules forwarding;
 
-  /// Returns a phrase such as "4 of 4 machines ready".
-  std::string summary() const;
   /// Finds a link by its name in the plan, or returns null.
   const LinkStatus* link(const std::string& name) const;
   /// Finds the unit that an event's number, MAC or link belongs to, or returns null.

@@ -50,7 +50,7 @@ std::string mtu_text(std::optional<int> mtu) { return mtu ? std::to_string(*mtu)
 }  // namespace
 
 const LinkPlan* Plan::find(const std::string& name) const {
-  return find_where(links, [&](const LinkPlan& link) { return link.name == name; });
+  return find_by(links, &LinkPlan::name, name);
 }
 
 std::vector<std::string> Plan::rdma_links() const {

@@ -1,7 +1,6 @@
 #include "daemon/plan/link_review.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "common/containers.hpp"
 #include "common/host/link_use.hpp"

@@ -1,7 +1,6 @@
 #include "daemon/runtime/log.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 namespace gcipu {

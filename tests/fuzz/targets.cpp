@@ -62,7 +62,7 @@ void bmc_replies(std::string_view input) {
     require(printable(serial) == serial);
   is_service_root(body);
   demands_password_change(body);
-  power_word(input);
+  parse_power(input);
 }
 
 void gateway_replies(std::string_view input) {

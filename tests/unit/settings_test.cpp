@@ -84,9 +84,9 @@ TEST_CASE("mangled settings are read or refused, and nothing else happens") {
 TEST_CASE("a unit's own login beats the shared one") {
   const auto credentials = parse_credentials(
       "c.json", R"({"bmc": {"password": " a "}, "units": {"2": {"bmc": {"password": "b"}}}})");
-  CHECK(credentials.bmc_login(1) == Login{"root", " a "});
-  CHECK(credentials.bmc_login(2) == Login{"root", "b"});
-  CHECK(!parse_credentials("c.json", R"({"bmc": {"password": ""}})").bmc_login(1));
+  CHECK(credentials.of_unit(1).bmc == Login{"root", " a "});
+  CHECK(credentials.of_unit(2).bmc == Login{"root", "b"});
+  CHECK(!parse_credentials("c.json", R"({"bmc": {"password": ""}})").of_unit(1).bmc);
 }
 
 TEST_CASE("no error about credentials quotes a password") {

@@ -3,7 +3,6 @@
 #include "daemon/model/commands/commands.hpp"
 #include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/machines/maintenance.hpp"
-#include "daemon/model/machines/pins.hpp"
 
 namespace gcipu {
 namespace {
@@ -62,8 +61,8 @@ bool contradicts(const Pin& given, const Pin& pin) {
   Pin ours = pin;
   Pin theirs = given.unit == pin.unit ? given : pin;
   if (given.unit == pin.unit) {
-    fill_pin(ours, given);
-    fill_pin(theirs, pin);
+    ours.fill_from(given);
+    theirs.fill_from(pin);
   } else {
     theirs.yield_to(given);
   }
@@ -83,14 +82,13 @@ std::string unseen_parts(const Pin& pin, const Devices& devices) {
 /// Lets a unit's machine be at home on the cable that it is on now. Accepting a swap pins each of
 /// the machines to a link, so a pin that holds another unit to that cable goes too.
 void unpin_link(State& state, int number) {
-  Pin* pin = find_where(state.pins, [&](const Pin& p) { return p.unit == number; });
-  Unit* unit = find_where(state.units, [&](const Unit& u) { return u.number == number; });
+  Pin* pin = find_by(state.pins, &Pin::unit, number);
+  Unit* unit = find_by(state.units, &Unit::number, number);
   if (pin == nullptr || std::exchange(pin->link, "").empty() || unit == nullptr) return;
   const Device* gateway = device_of(unit->gateway, state.devices);
   if (gateway == nullptr || gateway->identity.cable.empty() || unit->home_link.empty()) return;
   unit->home_link = gateway->identity.cable;
-  if (const Pin* other =
-          find_where(state.pins, [&](const Pin& p) { return p.link == gateway->identity.cable; }))
+  if (const Pin* other = find_by(state.pins, &Pin::link, unit->home_link))
     unpin_link(state, other->unit);
 }
 
@@ -109,7 +107,7 @@ Event Commands::operator()(const api::AssignUnit& command) const {
     // Either of these names the BMC, so a new one replaces both.
     if (!given.serial.empty() || given.bmc_mac)
       other = {.gateway_mac = other.gateway_mac, .link = other.link};
-    fill_pin(pin, std::exchange(other, Pin{}));
+    pin.fill_from(std::exchange(other, Pin{}));
   }
   std::erase_if(state.pins, [](const Pin& other) { return other.is_empty(); });
   state.pins.push_back(pin);

@@ -1,9 +1,17 @@
 #pragma once
 
+#include "daemon/model/context.hpp"
 #include "daemon/model/links/arp.hpp"
-#include "daemon/model/links/served_link.hpp"
 
 namespace gcipu {
+
+/// What the DHCP server and the ARP monitor of one link share.
+struct ServedLink {
+  /// The link's name in the plan.
+  std::string name;
+  KernelLink nic;
+  std::unique_ptr<dhcp::Pool> pool;
+};
 
 /// Finds who is on one link by ARP, which needs no login and which no firewall can hide.
 class ArpMonitor {

@@ -3,7 +3,6 @@
 #include "common/host/link_use.hpp"
 #include "common/text.hpp"
 #include "common/warning_table.hpp"
-#include "daemon/model/machines/pins.hpp"
 
 namespace gcipu {
 namespace {
@@ -39,7 +38,8 @@ bool depends_on(const dhcp::Binding& binding, const Prefix& old, const LinkPlan&
   });
 }
 
-dhcp::Policy policy_for(const LinkPlan& link, const Settings& settings, const State& state) {
+dhcp::Policy policy_for(const LinkPlan& link, const Context& context) {
+  const State& state = context.state;
   dhcp::Policy policy{.slices = link.addresses, .mtu = link.mtu};
   for (const RetiringAddress& old : state.links.retiring) {
     (old.link == link.name ? policy.retiring : policy.excluded).push_back(old.address);
@@ -47,7 +47,7 @@ dhcp::Policy policy_for(const LinkPlan& link, const Settings& settings, const St
   if (link.role == LinkRole::rdma) return policy;
 
   // While a change of subnet is pending, the settings name servers that machines cannot reach.
-  for (const Ipv4 server : settings.ntp_servers) {
+  for (const Ipv4 server : context.settings.ntp_servers) {
     const auto reaches = [&](const Prefix& slice) { return slice.contains(server); };
     if (std::ranges::any_of(link.addresses, reaches)) policy.ntp_servers.push_back(server);
   }
@@ -65,7 +65,7 @@ dhcp::Policy policy_for(const LinkPlan& link, const Settings& settings, const St
       if (address) policy.reserved.insert(*address);
     }
   }
-  for (const Pin& pin : pins_in_force(settings, state)) {
+  for (const Pin& pin : context.pins_in_force()) {
     for (const auto& mac : {pin.bmc_mac, pin.gateway_mac}) {
       if (mac) policy.pinned.insert(*mac);
     }
@@ -135,7 +135,7 @@ void Network::update() {
 void Network::serve(const LinkStatus& link) {
   const std::string& name = link.plan.name;
   const bool can_serve = link.is_ours() && !failures_.contains(name);
-  auto policy = policy_for(link.plan, context_.settings, state_);
+  auto policy = policy_for(link.plan, context_);
   Segment* segment = find_value(segments_, name);
   if (can_serve && segment != nullptr && segment->link().nic.index == link.nic.index)
     return segment->update(link.nic, std::move(policy));

@@ -2,7 +2,6 @@
 
 #include "common/serial.hpp"
 #include "daemon/model/machines/numbering.hpp"
-#include "daemon/model/machines/pins.hpp"
 
 namespace gcipu {
 namespace {
@@ -102,7 +101,7 @@ void assemble_units(Context& context) {
     const auto names_it = [&](const Pin& pin) { return unit.bmc && pin.bmc_mac == unit.bmc->mac; };
     if (std::ranges::none_of(context.settings.units, names_it)) follow_new_mac(state, unit);
   }
-  const auto pins = pins_in_force(context.settings, state);
+  const auto pins = context.pins_in_force();
   match_serials(state.devices);
   admit_devices(state.devices, state.units, pins);
   // A write is known by its unit's number, so no number moves while the lock is held.

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/address.hpp"
@@ -15,9 +16,6 @@ using api::LoginState;
 using api::PartState;
 using api::Power;
 using api::Role;
-
-/// Names a role in a sentence: "BMC", "gateway", "RNIC", or "device" while it is unknown.
-const char* noun_for(std::optional<Role> role);
 
 /// Where a device is, and whether it answers. Nothing here is stored.
 struct Presence {
@@ -60,7 +58,12 @@ struct KnownKey {
 
   bool has_changed() const { return !seen.empty() && seen != known; }
   /// Records a key that the device showed. Returns whether that used up an allowed change.
-  bool see(const std::string& key);
+  bool see(const std::string& key) {
+    seen = key;
+    const bool is_renewed = !known.empty() && known != key && std::exchange(may_change, false);
+    if (known.empty() || is_renewed) known = key;
+    return is_renewed;
+  }
   bool operator==(const KnownKey&) const = default;
 };
 

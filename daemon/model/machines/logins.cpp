@@ -15,7 +15,7 @@ std::optional<Login> entry_for(const Credentials& credentials, int key, std::opt
 
 int number_of(const Mac& mac, const Units& units, const std::vector<Pin>& pins) {
   if (const Unit* unit = unit_with(units, mac)) return unit->number;
-  const Pin* pin = find_where(pins, [&](const Pin& p) { return p.bmc_mac == mac; });
+  const Pin* pin = find_by(pins, &Pin::bmc_mac, mac);
   return pin != nullptr ? pin->unit : 0;
 }
 

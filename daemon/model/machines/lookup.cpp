@@ -18,8 +18,7 @@ const Unit& find_unit(const State& state, const std::string& name) {
     const Device* bmc = device_of(unit.bmc, state.devices);
     return bmc != nullptr && same_machine(bmc->identity.serial, wanted);
   };
-  const Unit* unit =
-      find_where(state.units, [&](const Unit& u) { return parse_integer(wanted) == u.number; });
+  const Unit* unit = find_by(state.units, &Unit::number, parse_integer(wanted));
   if (unit != nullptr) return *unit;
   if (std::ranges::count_if(state.units, is_that_machine) > 1) {
     throw Error(ErrorKind::invalid_argument,

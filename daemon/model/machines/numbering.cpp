@@ -20,13 +20,11 @@ std::optional<Mac> only_bmc_with(const Devices& devices, const std::string& seri
 /// Makes one unit for each link. A new link takes over any unit that has lost its own.
 Units fit_to_links(Units units, const std::vector<std::string>& links) {
   for (const std::string& link : links) {
-    if (std::ranges::any_of(units, [&](const Unit& u) { return u.link == link; })) continue;
+    if (find_by(units, &Unit::link, link) != nullptr) continue;
     Unit* spare = find_where(units, [&](const Unit& u) { return !contains(links, u.link); });
     if (spare == nullptr) {
       int number = 1;
-      while (std::ranges::any_of(units, [&](const Unit& u) { return u.number == number; })) {
-        ++number;
-      }
+      while (find_by(units, &Unit::number, number) != nullptr) ++number;
       spare = &units.emplace_back(Unit{.number = number});
     }
     spare->link = link;
@@ -52,16 +50,10 @@ class Numbering {
     keep_eliminated();
     eliminate_gateway();
     eliminate_bmc();
-    Units units;
-    for (const Unit& before : previous_) units.push_back(build(before));
-    return units;
+    return transformed(previous_, [this](const Unit& before) { return build(before); });
   }
 
  private:
-  const Pin* pin_for(int number) const {
-    return find_where(pins_, [&](const Pin& pin) { return pin.unit == number; });
-  }
-
   std::optional<Mac> pinned_bmc(const Pin& pin) const {
     return pin.bmc_mac ? pin.bmc_mac : only_bmc_with(devices_, pin.serial);
   }
@@ -189,7 +181,7 @@ class Numbering {
         })) {
       return;
     }
-    const Pin* pin = pin_for(*last->first.number);
+    const Pin* pin = find_by(pins_, &Pin::unit, last->first.number);
     if (!serial.empty() && pin != nullptr && !pin->serial.empty()) return;
     // Where metrics have proved other pairs, a gateway that names another serial is not this BMC's.
     const bool metrics_work = std::ranges::any_of(devices_, [](const auto& entry) {
@@ -223,7 +215,7 @@ class Numbering {
 
   Unit build(const Unit& before) const {
     const Group group = groups_.of({.number = before.number});
-    const Pin* pin = pin_for(before.number);
+    const Pin* pin = find_by(pins_, &Pin::unit, before.number);
     Unit unit = before;
     unit.link = group.link.value_or("");
     unit.bmc.reset();

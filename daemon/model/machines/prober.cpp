@@ -30,7 +30,7 @@ ProbeConditions Prober::conditions_for(const Mac& mac, const Device& device,
   ProbeConditions conditions{.admitted = device.trust.admitted,
                              .is_pinned = std::ranges::count(pins, mac, &Pin::bmc_mac) > 0};
   if (device.role != Role::bmc) return conditions;
-  conditions.login = context_.credentials.bmc_login(device.credentials.key);
+  conditions.login = context_.credentials.of_unit(device.credentials.key).bmc;
   conditions.certificate = device.trust.certificate.known;
   conditions.certificate_may_change = device.trust.certificate.may_change;
   if (const Unit* unit = unit_with(context_.state.units, mac); unit != nullptr && !unit->disabled) {
