@@ -18,13 +18,11 @@ std::optional<Login> read_login(const std::optional<Value>& value, std::string d
   if (const auto username = value->find("username")) {
     login.username = username->text();
     // HTTP Basic authentication ends the name at the first colon.
-    if (login.username.empty() || login.username.find(':') != std::string::npos) {
+    if (login.username.empty() || login.username.find(':') != std::string::npos)
       username->fail("a user name cannot be empty or hold a colon");
-    }
   }
-  if (login.username.size() > max_login_bytes || login.password.size() > max_login_bytes) {
+  if (login.username.size() > max_login_bytes || login.password.size() > max_login_bytes)
     value->fail(fmt::format("a name or password is limited to {} bytes", max_login_bytes));
-  }
   // An unfilled template must not use up the failed logins that a BMC allows.
   if (login.password.empty()) return std::nullopt;
   return login;
@@ -56,9 +54,8 @@ Credentials parse_credentials(const std::string& file_name, std::string_view byt
       if (number < 1 || number > max_units) value.fail("expected a unit number as the key");
       value.allow_keys({"bmc", "gateway"});
       const auto logins = read_machine(value, credentials.shared);
-      if (!credentials.units.emplace(static_cast<int>(number), logins).second) {
+      if (!credentials.units.emplace(static_cast<int>(number), logins).second)
         value.fail("this unit is given twice");
-      }
     }
   }
   return credentials;

@@ -24,9 +24,8 @@ std::string syntax_cause(std::string_view reason, std::string_view rest) {
       rest.starts_with('\'')) {
     return "JSON needs plain double quotes (\") here";
   }
-  if (const size_t dash = reason.find(" - "); dash != std::string_view::npos) {
+  if (const size_t dash = reason.find(" - "); dash != std::string_view::npos)
     reason.remove_prefix(dash + 3);
-  }
   reason = reason.substr(0, reason.find("; last read"));
   if (reason.starts_with("invalid literal")) return "a word here needs double quotes around it";
   if (reason.starts_with("unexpected string literal; expected '}'") ||
@@ -132,9 +131,8 @@ void Value::allow_keys(const std::vector<std::string>& known) const {
 std::vector<Value> Value::items() const {
   if (!json_->is_array()) return {*this};
   std::vector<Value> all;
-  for (const Json& item : *json_) {
+  for (const Json& item : *json_)
     all.emplace_back(*document_, item, fmt::format("{}[{}]", path_, all.size()));
-  }
   return all;
 }
 
@@ -157,9 +155,8 @@ int Value::integer(int lowest, int highest) const {
   } else if (json_->is_string()) {
     if (const auto typed = parse_integer(text())) number = static_cast<double>(*typed);
   }
-  if (!(number >= lowest && number <= highest && number == std::floor(number))) {
+  if (!(number >= lowest && number <= highest && number == std::floor(number)))
     expected(fmt::format("a whole number from {} to {}", lowest, highest));
-  }
   return static_cast<int>(number);
 }
 

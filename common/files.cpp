@@ -85,9 +85,8 @@ void write_file_durably(const std::string& path, std::string_view content, mode_
 
 std::string set_aside(const std::string& path, std::string_view suffix) {
   std::string name = fmt::format("{}.{}", path, suffix);
-  for (int number = 2; access(name.c_str(), F_OK) == 0; ++number) {
+  for (int number = 2; access(name.c_str(), F_OK) == 0; ++number)
     name = fmt::format("{}.{}.{}", path, suffix, number);
-  }
   check_syscall(rename(path.c_str(), name.c_str()), "rename " + path);
   return name;
 }

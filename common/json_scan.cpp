@@ -30,9 +30,8 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
 
 /// The length of the comment or no-break space that `rest` starts with; npos if it never ends.
 size_t extra_length(std::string_view rest) {
-  if (rest.starts_with("//") || rest.starts_with('#')) {
+  if (rest.starts_with("//") || rest.starts_with('#'))
     return std::min(rest.find('\n'), rest.size());
-  }
   if (rest.starts_with("/*")) {
     const size_t end = rest.find("*/", 2);
     return end == std::string_view::npos ? end : end + 2;
@@ -52,9 +51,8 @@ std::optional<TextFault> check_json_limits(std::string_view text) {
       return TextFault{at, "there is a NUL byte here, so this is not a text file"};
     } else if (c == '{' || c == '[') {
       members.push_back(0);
-      if (members.size() > max_json_depth) {
+      if (members.size() > max_json_depth)
         return TextFault{at, fmt::format("this is nested deeper than {} levels", max_json_depth)};
-      }
     } else if ((c == '}' || c == ']') && !members.empty()) {
       members.pop_back();
     } else if (c == ':' && !members.empty() && ++members.back() > max_json_members) {
@@ -88,9 +86,8 @@ std::optional<TextFault> blank_typed_extras(std::string& text) {
     if (text[at] == '"') {
       const size_t start = at;
       at = end_of_string(text, start);
-      if (at == text.size() || text.substr(start, at - start).find('\n') != std::string::npos) {
+      if (at == text.size() || text.substr(start, at - start).find('\n') != std::string::npos)
         return TextFault{start, "this string has no closing quote"};
-      }
     } else if ((text[at] == '}' || text[at] == ']') && text[last_token] == ',') {
       text[last_token] = ' ';
     } else if (text[at] >= 'A' && text[at] <= 'Z') {
@@ -123,9 +120,8 @@ JsonPositions find_json_positions(std::string_view text) {
       const auto key = level.is_array ? "" : trim(text.substr(at + 1, end - at - 1));
       path = level.is_array ? fmt::format("{}[{}]", level.path, level.index++)
                             : level.path + (level.path.empty() ? "" : ".") + lower_case(key);
-      if (!positions.offsets.emplace(path, at).second && !positions.repeated_key) {
+      if (!positions.offsets.emplace(path, at).second && !positions.repeated_key)
         positions.repeated_key = {at, fmt::format("the key \"{}\" is given twice", printable(key))};
-      }
     }
     if (c == '{' || c == '[') levels.push_back({path, c == '[', 0});
     at_item_start = c == '{' || c == '[' || c == ',';

@@ -53,15 +53,13 @@ std::vector<std::string> serial_labels(std::string_view metrics) {
     if (metrics[at] == '#') at = std::min(metrics.find('\n', at), metrics.size());
     if (at == metrics.size() || metrics[at] != '"') continue;
     const size_t start = ++at;
-    while (at < metrics.size() && metrics[at] != '"' && metrics[at] != '\n') {
+    while (at < metrics.size() && metrics[at] != '"' && metrics[at] != '\n')
       at += metrics[at] == '\\' ? 2U : 1U;
-    }
     const std::string value = real_serial(metrics.substr(start, at - start));
     if (value.size() < shortest || contains(labels, value)) continue;
     // Half of the room is kept for the known forms, so that other labels cannot crowd them out.
-    if (labels.size() < max_serial_labels / (looks_like_serial(value) ? 1 : 2)) {
+    if (labels.size() < max_serial_labels / (looks_like_serial(value) ? 1 : 2))
       labels.push_back(value);
-    }
   }
   return labels;
 }

@@ -75,9 +75,8 @@ void read_slices(const Value& value, Settings& settings) {
   for (const auto& [link, list] : value.members()) {
     if (!owns(settings, link)) list.fail("this link is neither \"mgmt\" nor in \"rnic\"");
     const auto items = list.items();
-    if (items.empty() || items.size() > max_slices_per_link) {
+    if (items.empty() || items.size() > max_slices_per_link)
       list.fail(fmt::format("give from 1 to {} host addresses", max_slices_per_link));
-    }
     for (const Value& item : items) {
       const Prefix slice = item.prefix();
       if (slice.length < 16 || slice.length > 30 || !slice.contains_host(slice.address)) {
@@ -103,9 +102,8 @@ void read_slices(const Value& value, Settings& settings) {
 }
 
 void read_forwarding(const Value& root, Settings& settings) {
-  if (auto value = root.find("allow_port_forwarding")) {
+  if (auto value = root.find("allow_port_forwarding"))
     settings.allow_port_forwarding = value->boolean();
-  }
   if (auto value = root.find("ext_net_if"); value && !value->text().empty()) {
     settings.ext_net_if = value->link_name();
     if (owns(settings, settings.ext_net_if)) {
@@ -114,13 +112,11 @@ void read_forwarding(const Value& root, Settings& settings) {
     }
   }
   if (auto value = root.find("forward_from")) {
-    for (const Value& item : value->items()) {
+    for (const Value& item : value->items())
       settings.forward_from.push_back(item.prefix().network());
-    }
     // An empty list could mean everyone or no one, and the wrong guess opens the BMCs.
-    if (settings.forward_from.empty()) {
+    if (settings.forward_from.empty())
       value->fail("the list is empty", "list the sources to allow, or remove the key to allow all");
-    }
   }
   if (auto value = root.find("forward_base_port")) {
     settings.forward_base_port = value->integer(1, 65536 - count_of(settings));
@@ -143,25 +139,22 @@ void read_ntp_servers(const Value& root, Settings& settings) {
                 fmt::format("run an NTP server on this host and give {}", slices[0].address));
     }
     settings.ntp_servers.push_back(server);
-    if (settings.ntp_servers.size() > max_ntp_servers) {
+    if (settings.ntp_servers.size() > max_ntp_servers)
       item.fail(fmt::format("the limit is {} servers", max_ntp_servers));
-    }
   }
 }
 
 void read_pins(const Value& root, Settings& settings) {
   for (const Value& item : root.items("units")) {
     const Pin pin = read_pin(item);
-    if (!pin.link.empty() && !contains(settings.rnic, pin.link)) {
+    if (!pin.link.empty() && !contains(settings.rnic, pin.link))
       item.at("link").fail(pin.link + " is not in \"rnic\"");
-    }
     for (const Pin& earlier : settings.units) {
       if (earlier.unit == pin.unit) item.fail(fmt::format("unit {} is given twice", pin.unit));
       Pin rest = pin;
       rest.yield_to(earlier);
-      if (rest != pin) {
+      if (rest != pin)
         item.fail(fmt::format("a serial, MAC or link here is also unit {}'s", earlier.unit));
-      }
     }
     settings.units.push_back(pin);
   }

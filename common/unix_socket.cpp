@@ -31,12 +31,10 @@ Fd new_unix_socket(int type) {
 Fd bind_unix(const std::string& path, int type, mode_t mode) {
   const sockaddr_un address = address_of(path);
   if (struct stat info{}; lstat(path.c_str(), &info) == 0) {
-    if (!S_ISSOCK(info.st_mode)) {
+    if (!S_ISSOCK(info.st_mode))
       throw Error(path + " exists and is not a socket", "choose another path with --socket");
-    }
-    if (connect_unix(path, type) || errno != ECONNREFUSED) {
+    if (connect_unix(path, type) || errno != ECONNREFUSED)
       throw Error("another daemon is listening on " + path, "stop it first");
-    }
     unlink(path.c_str());
   }
   Fd bound = new_unix_socket(type);
@@ -56,9 +54,8 @@ struct DescriptorSpace {
 Fd connect_unix(const std::string& path, int type) {
   const sockaddr_un address = address_of(path);
   Fd connection = new_unix_socket(type);
-  if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) < 0) {
+  if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) < 0)
     return {};
-  }
   return connection;
 }
 

@@ -32,9 +32,8 @@ void check(const Options& options) {
   }
 
   fmt::print("{} is valid.\n\n{}", options.paths.settings, describe(proposal.with_consent));
-  for (const std::string& change : proposal.disruptions) {
+  for (const std::string& change : proposal.disruptions)
     fmt::print("Needs `gcctl reload --allow-disruption`: {}\n", change);
-  }
 }
 
 }  // namespace

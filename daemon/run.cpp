@@ -36,9 +36,8 @@ void prepare_process(const Options& options) {
 
 void reload_on_signal(const MethodTable& methods, Log& log) {
   methods.call(api::method_of<api::Reload>, {}, {.uid = 0}, [&log](const Result& result) {
-    if (const auto* error = std::get_if<Error>(&result)) {
+    if (const auto* error = std::get_if<Error>(&result))
       log.emit({Level::error, "reload-failed", with_fix(*error)});
-    }
   });
 }
 

@@ -106,9 +106,8 @@ void write_value(sdbus::Message& message, const api::Type& type, const Json& val
 }
 
 void write_arguments(sdbus::Message& message, const api::Method& method, const Json& parameters) {
-  for (const api::Field& field : method.parameters) {
+  for (const api::Field& field : method.parameters)
     write_value(message, *field.type, member(parameters, field.name));
-  }
 }
 
 Json read_arguments(sdbus::Message& message, const api::Method& method) {

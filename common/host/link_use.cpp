@@ -8,9 +8,8 @@ bool is_default(const KernelRoute& route) { return route.destination.length <= 1
 
 std::string foreign_address(const KernelLink& link, const std::vector<Prefix>& ours) {
   for (const Prefix& address : link.addresses) {
-    if (!contains(ours, address) && !ipv4_link_local.contains(address.address)) {
+    if (!contains(ours, address) && !ipv4_link_local.contains(address.address))
       return address.str();
-    }
   }
   return link.global_ipv6.empty() ? std::string() : link.global_ipv6.front();
 }

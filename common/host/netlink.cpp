@@ -85,9 +85,8 @@ Hardware read_hardware(int control, const KernelLink& link) {
 
 KernelLink read_link(rtnl_link* raw) {
   KernelLink link{.index = rtnl_link_get_ifindex(raw), .name = rtnl_link_get_name(raw)};
-  if (nl_addr* mac = rtnl_link_get_addr(raw); mac != nullptr && nl_addr_get_len(mac) == 6) {
+  if (nl_addr* mac = rtnl_link_get_addr(raw); mac != nullptr && nl_addr_get_len(mac) == 6)
     std::memcpy(link.mac.bytes.data(), nl_addr_get_binary_addr(mac), link.mac.bytes.size());
-  }
   link.ethernet = rtnl_link_get_arptype(raw) == ARPHRD_ETHER;
   link.up = (rtnl_link_get_flags(raw) & IFF_UP) != 0;
   // A carrier is not enough: until the kernel marks a link as running, it drops what we send.

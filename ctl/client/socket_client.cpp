@@ -53,9 +53,8 @@ class Exchange {
   }
 
   Json next_reply(int limit_ms) {
-    while (input_.find('\0') == std::string::npos && input_.size() < max_reply_bytes) {
+    while (input_.find('\0') == std::string::npos && input_.size() < max_reply_bytes)
       read_more(limit_ms);
-    }
     const size_t end = input_.find('\0');
     const auto reply = parse_json(std::string_view(input_).substr(0, end));
     if (!reply) unreachable("what answered is not the daemon", "check --socket and $GCCTL_SOCKET");
@@ -67,15 +66,13 @@ class Exchange {
  private:
   void read_more(int limit_ms) {
     pollfd wait{socket_.get(), POLLIN, 0};
-    if (poll(&wait, 1, limit_ms) == 0) {
+    if (poll(&wait, 1, limit_ms) == 0)
       unreachable("the daemon does not answer", "run `systemctl restart gc-ipu-network`");
-    }
     std::array<char, 65536> chunk{};
     const ssize_t count = recv(socket_.get(), chunk.data(), chunk.size(), 0);
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) return;
-    if (count <= 0) {
+    if (count <= 0)
       unreachable("the daemon closed the connection", "see `systemctl status gc-ipu-network`");
-    }
     input_.append(chunk.data(), static_cast<size_t>(count));
   }
 
@@ -97,9 +94,8 @@ class SocketClient : public Client {
 
   void watch(const std::function<void(const Json&)>& on_event) override {
     Exchange exchange(path_, api::method_of<api::Watch>, Json::object());
-    for (int limit = reply_limit_ms;; limit = no_limit) {
+    for (int limit = reply_limit_ms;; limit = no_limit)
       on_event(member(exchange.next_reply(limit), "event"));
-    }
   }
 
  private:

@@ -8,9 +8,8 @@ namespace {
 
 const Firewall& firewall() {
   if (geteuid() != 0) throw CannotCheck{"only root can read the firewall"};
-  if (!find_program("nft") && !find_program("iptables-save")) {
+  if (!find_program("nft") && !find_program("iptables-save"))
     throw CannotCheck{"neither nft nor iptables is installed"};
-  }
   static const Firewall read = read_firewall();
   return read;
 }
@@ -23,9 +22,8 @@ api::Failure fault_of(const Blockage& blockage, const std::string& what) {
 /// Only the ingress hook can stop DHCP, since our packet sockets see a packet before all others.
 void check_dhcp(const Facts& facts, Faults& faults) {
   for (const KernelLink* link : facts.links()) {
-    if (const auto blockage = find_blockage(firewall(), "ingress", {link->name, "udp", 67})) {
+    if (const auto blockage = find_blockage(firewall(), "ingress", {link->name, "udp", 67}))
       faults.push_back(fault_of(*blockage, "DHCP on " + link->name));
-    }
   }
 }
 
@@ -37,9 +35,8 @@ void check_forwards(const Facts& facts, Faults& faults) {
   if (!enabled) throw CannotCheck{"forwarding is off"};
   for (const uint16_t port : forwarded_ports(settings, facts.status_if_running)) {
     for (const char* hook : {"ingress", "input"}) {
-      if (const auto blockage = find_blockage(firewall(), hook, {link, "tcp", port})) {
+      if (const auto blockage = find_blockage(firewall(), hook, {link, "tcp", port}))
         faults.push_back(fault_of(*blockage, fmt::format("port {} on {}", port, link)));
-      }
     }
   }
   // firewalld and ufw would undo a rule that was added without them.

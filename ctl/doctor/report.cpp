@@ -52,9 +52,8 @@ Files gather(const Facts& facts, const Findings& findings, Client& client) {
   }
   constexpr size_t most_logs = 10;
   const auto logs = names_in(setup_log_folder);
-  for (size_t i = logs.size() - std::min(logs.size(), most_logs); i < logs.size(); ++i) {
+  for (size_t i = logs.size() - std::min(logs.size(), most_logs); i < logs.size(); ++i)
     files["logs/" + logs[i]] = peek(fmt::format("{}/{}", setup_log_folder, logs[i]));
-  }
   return files;
 }
 

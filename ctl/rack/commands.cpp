@@ -118,9 +118,8 @@ int test_vipu(RackRun& run) {
   require_unlocked(rack.status());
   std::vector<Gateway> gateways = find_gateways(rack);
   Gateway& master = master_of(gateways, rack);
-  if (!master.controller.active || master.clusters().empty()) {
+  if (!master.controller.active || master.clusters().empty())
     throw Error("there is no cluster to test", "make one with `sudo direct-attach-setup install`");
-  }
   if (!master.partitions().empty()) run.require_consent("test the cluster");
   master.test_cluster(run.console);
   return 0;

@@ -101,9 +101,8 @@ std::string SshCommand::host_key() const {
 }
 
 std::optional<int> serve_ssh(int argc, char** argv) {
-  if (argc == 5 && std::string_view(argv[1]) == connect_flag) {
+  if (argc == 5 && std::string_view(argv[1]) == connect_flag)
     return pass_connection(argv[2], argv[3], Ipv4::parse(argv[4]).value());
-  }
   const char* password_file = std::getenv(password_variable);
   if (password_file == nullptr || argc != 2) return std::nullopt;
   // ssh also asks for the passphrases of keys this way.

@@ -41,9 +41,8 @@ void apply_flags(const SetupOptions& options, Answers& answers) {
 
 void check_against(const Host& host, const Settings& settings) {
   for (const std::string& name : pod_links(settings)) host.require_available(name);
-  if (!settings.ext_net_if.empty() && host.port(settings.ext_net_if) == nullptr) {
+  if (!settings.ext_net_if.empty() && host.port(settings.ext_net_if) == nullptr)
     throw Error("this host has no link named " + settings.ext_net_if, "give another --ext-net-if");
-  }
   require_free_subnet(host, settings);
   if (!host.is_vendors) return;
   const Settings theirs = settings_from(host.earlier);

@@ -58,12 +58,10 @@ void read_vendors(Host& host, const std::string& path) try {
   host.earlier["mgmt"] = root.at("mgmt").link_name();
   for (const Value& item : root.at("rnic").items())
     host.earlier["rnic"].push_back(item.link_name());
-  if (const auto allowed = root.find("allow_port_forwarding"); allowed && allowed->boolean()) {
+  if (const auto allowed = root.find("allow_port_forwarding"); allowed && allowed->boolean())
     host.earlier["allow_port_forwarding"] = true;
-  }
-  if (const auto link = root.find("ext_net_if"); link && !link->text().empty()) {
+  if (const auto link = root.find("ext_net_if"); link && !link->text().empty())
     host.earlier["ext_net_if"] = link->link_name();
-  }
   adopt_addresses(host);
 } catch (const Error& error) {
   cannot_adopt(error.what());

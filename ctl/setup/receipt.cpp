@@ -40,9 +40,8 @@ Snapshot::Path look_at(const std::string& path) {
 Receipt::Receipt()
     : lock_(open("/run/direct-attach-setup.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600)) {
   check_syscall(lock_.get(), "take the lock in /run");
-  if (flock(lock_.get(), LOCK_EX | LOCK_NB) < 0) {
+  if (flock(lock_.get(), LOCK_EX | LOCK_NB) < 0)
     throw Error("another direct-attach-setup is running", "wait for it to end");
-  }
   earlier_ = read();
 }
 

@@ -63,9 +63,8 @@ void restore_path(const Snapshot::Path& before) {
 
 void restore_service(const Snapshot::Service& before, bool allow_disruption) {
   must_run({{"systemctl", "daemon-reload"}});
-  if (before.enabled || before.vendors) {
+  if (before.enabled || before.vendors)
     must_run({{"systemctl", before.enabled ? "reenable" : "disable", service_unit}});
-  }
   if (!before.active) return;
   if (before.vendors || !daemon_status()) {
     must_run({{"systemctl", "start", service_unit}});

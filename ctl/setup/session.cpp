@@ -32,9 +32,8 @@ void Session::begin() {
     throw Error(ErrorKind::not_permitted, "only root may change the host",
                 "run it with sudo, or give --dry-run to see what it would do");
   }
-  if (!has_systemd()) {
+  if (!has_systemd())
     throw Error("systemd is not running on this host", "without it, run gc-ipu-networkd yourself");
-  }
   umask(022);
   receipt_.emplace();
 
@@ -75,9 +74,8 @@ void Session::copy_log_to_release() try {
 }
 
 void Session::log(std::string line) {
-  for (size_t at = 0; (at = line.find("\x1b[")) != std::string::npos;) {
+  for (size_t at = 0; (at = line.find("\x1b[")) != std::string::npos;)
     line.erase(at, line.find('m', at) - at + 1);
-  }
   for (size_t at = 0; (at = line.find("Unit ")) != std::string::npos;) line[at] = 'u';
   log_unit_line(line);
 }

@@ -66,9 +66,8 @@ Firewall read_firewall() {
   Firewall firewall = parse_iptables("iptables", run({{"iptables-save"}}).out);
   // Listing the legacy tables would load their module, so they are read only if they are in use.
   const bool is_nft = run({{"iptables", "--version"}}).out.find("nf_tables") != std::string::npos;
-  if (is_nft && access("/proc/net/ip_tables_names", F_OK) == 0) {
+  if (is_nft && access("/proc/net/ip_tables_names", F_OK) == 0)
     append(firewall, parse_iptables("iptables-legacy", run({{"iptables-legacy-save"}}).out));
-  }
   Firewall native =
       parse_nft(parse_json(run({{"nft", "-j", "list", "ruleset"}}).out).value_or(Json()));
   // nft shows iptables' chains too, but not all that their rules mean.

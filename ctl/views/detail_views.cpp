@@ -40,9 +40,8 @@ std::string unit_view(const api::UnitDetails& details) {
   facts.add({{"BMC login"}, {shown(details.login)}});
   facts.add({{"Certificate"}, {shown(details.certificate)}});
   text += parts.str() + "\n" + facts.str() + "\nEvidence\n";
-  for (const api::Evidence& item : details.evidence) {
+  for (const api::Evidence& item : details.evidence)
     text += wrap("  - ", shown(item.fact) + ": " + shown(item.source));
-  }
   return text;
 }
 

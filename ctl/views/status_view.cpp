@@ -56,18 +56,16 @@ std::string rack_view(const std::vector<api::Unit>& units) {
       remarks.push_back(mac_of(part) && !is_up(part) ? state_cell(part->state) : Cell{});
     }
     table.add(row);
-    if (std::ranges::any_of(remarks, [](const Cell& cell) { return !cell.text.empty(); })) {
+    if (std::ranges::any_of(remarks, [](const Cell& cell) { return !cell.text.empty(); }))
       table.add(remarks);
-    }
   }
   return table.str() + paint("* the master", Tone::faint) + "\n";
 }
 
 std::string forwarding_view(const api::Forwarding& forwarding) {
   if (!forwarding.allowed) return "Forwarding is forbidden by the settings.\n";
-  if (!forwarding.enabled) {
+  if (!forwarding.enabled)
     return "Forwarding is off. `gcctl forward enable` opens the machines' web ports.\n";
-  }
   std::string text = "Forwarding is on";
   if (forwarding.interface) text += ", from " + shown(forwarding.interface);
   if (forwarding.ports.empty()) return text + ". Ports open as machines are found.\n";

@@ -186,9 +186,8 @@ class BusServer::Impl {
   }
 
   void await_connection() {
-    if (properties.is_null() || connecting_.wait_for(0s) != std::future_status::ready) {
+    if (properties.is_null() || connecting_.wait_for(0s) != std::future_status::ready)
       return timer_.after(10ms, [this] { await_connection(); });
-    }
     try {
       session = std::make_shared<BusSession>(loop_, methods_, connecting_.get(), properties,
                                              [this](const std::string& why) { fail(why); });
@@ -224,9 +223,8 @@ void BusServer::publish(const api::Status& status) {
   const Json before = std::exchange(impl_->properties, encode(bus::properties_of(status)));
   std::vector<bus::PropertyName> changed;
   for (const api::Field& field : api::fields_of<bus::Properties>) {
-    if (member(before, field.name) != member(impl_->properties, field.name)) {
+    if (member(before, field.name) != member(impl_->properties, field.name))
       changed.emplace_back(field.name);
-    }
   }
   if (impl_->session && !changed.empty()) impl_->session->signal_changed(changed);
 }

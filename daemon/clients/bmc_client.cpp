@@ -80,9 +80,8 @@ Task<BmcClient::Answer> BmcClient::ask(std::string method, std::string path, std
     if (answer.response.status / 100 != 3 || request.path.empty()) break;
   }
   answer.body = parse_json(answer.response.body).value_or(Json());
-  if (answer.response.status == 403 && demands_password_change(answer.body)) {
+  if (answer.response.status == 403 && demands_password_change(answer.body))
     throw PasswordChangeRequired();
-  }
   co_return answer;
 }
 

@@ -50,9 +50,8 @@ Caller caller_of_socket(int fd) {
   caller.needs_account_groups = error == ENOPROTOOPT;
   if (error == ERANGE) {
     caller.groups.resize(size / sizeof(gid_t));
-    if (getsockopt(fd, SOL_SOCKET, peer_groups, caller.groups.data(), &size) < 0) {
+    if (getsockopt(fd, SOL_SOCKET, peer_groups, caller.groups.data(), &size) < 0)
       caller.groups.clear();
-    }
   }
   caller.groups.push_back(credentials.gid);
   return caller;

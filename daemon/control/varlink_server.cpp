@@ -92,9 +92,8 @@ Json introspect(const MethodTable& table, const std::string& method, const Json&
                     {"url", "man:gc-ipu-networkd(8)"},
                     {"interfaces", Json::array({varlink_interface, service_interface})}});
   }
-  if (!method.ends_with(".GetInterfaceDescription")) {
+  if (!method.ends_with(".GetInterfaceDescription"))
     return protocol_failure("MethodNotFound", "method", method);
-  }
   const std::string interface = string_member(parameters, "interface");
   if (interface == varlink_interface)
     return success({{"description", api::varlink_description(table.methods())}});
@@ -150,9 +149,8 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
       return refuse({ErrorKind::invalid_argument, "the request is larger than 64 KiB",
                      "end each request with a NUL byte"});
     }
-    if (end == std::string::npos) {
+    if (end == std::string::npos)
       return stream_.read([this](bool more) { more ? take_request() : close_soon(); });
-    }
     const auto request = parse_json(std::string_view(stream_.input).substr(0, end));
     stream_.input.erase(0, end + 1);
     if (!request || !member(*request, "method").is_string()) {
@@ -169,14 +167,12 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
     const size_t dot = name.rfind('.');
     const std::string interface = name.substr(0, dot);
     if (interface == service_interface) return reply(introspect(methods_, name, parameters));
-    if (interface != varlink_interface) {
+    if (interface != varlink_interface)
       return reply(protocol_failure("InterfaceNotFound", "interface", interface));
-    }
     const api::Method* method = methods_.find(name.substr(dot + 1));
     if (method == nullptr) return reply(protocol_failure("MethodNotFound", "method", name));
-    if (const auto invalid = find_invalid_field(method->parameters, parameters)) {
+    if (const auto invalid = find_invalid_field(method->parameters, parameters))
       return reply(protocol_failure("InvalidParameter", "parameter", *invalid));
-    }
     if (method->access == api::Access::stream) return watch(*method, request);
     Caller asking = caller;
     if (!oneway_) {
@@ -194,9 +190,8 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
   }
 
   void watch(const api::Method& method, const Json& request) {
-    if (oneway_ || member(request, "more") != true) {
+    if (oneway_ || member(request, "more") != true)
       return reply(failure(service_interface, "ExpectedMore", Json::object()));
-    }
     watching_ = true;
     deadline_.cancel();
     stream_.when_closed([this] { close_soon(); });

@@ -6,9 +6,8 @@ namespace gcipu::dhcp {
 
 Ipv4 CablePool::cable_address() const {
   // A pod that was taken over may have its machine anywhere in the slice.
-  if (!bindings_.empty() && is_usable(bindings_.begin()->second.address)) {
+  if (!bindings_.empty() && is_usable(bindings_.begin()->second.address))
     return bindings_.begin()->second.address;
-  }
   return machine_address(policy.slices.front());
 }
 

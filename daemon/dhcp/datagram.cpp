@@ -45,9 +45,8 @@ std::variant<Datagram, Drop> decode_datagram(wire::View packet, bool checksum_kn
   const size_t length = wire::u16(udp, 4);
   if (length < udp_header_bytes || length > udp.size()) return Drop::bad_udp_header;
   udp = udp.first(length);
-  if (!checksum_known_good && wire::u16(udp, 6) != 0 && udp_checksum(packet, udp) != 0) {
+  if (!checksum_known_good && wire::u16(udp, 6) != 0 && udp_checksum(packet, udp) != 0)
     return Drop::bad_checksum;
-  }
   return Datagram{{wire::address(packet, 12), wire::u16(udp, 0)},
                   {wire::address(packet, 16), wire::u16(udp, 2)},
                   udp.subspan(udp_header_bytes)};

@@ -27,9 +27,8 @@ class Exchange {
   Outcome run() {
     if (request_.is_reply()) return dropped(Drop::bad_message_type);
     // We serve no other network. A relay on this one is how load testers present themselves.
-    if (!request_.giaddr.is_zero() && pool_.slice_of(request_.giaddr) == nullptr) {
+    if (!request_.giaddr.is_zero() && pool_.slice_of(request_.giaddr) == nullptr)
       return dropped(Drop::foreign_relay);
-    }
     if (server_id_ && !pool_.is_host_address(*server_id_) && request_.type != Type::discover) {
       // RFC 2131 section 3.1, step 4: choosing another server declines our offer.
       pool_.withdraw_offer(mac_);
@@ -57,9 +56,8 @@ class Exchange {
 
   // RFC 2131 section 4.3.1.
   Outcome discover() {
-    if (own() != nullptr && circumstances_.inspecting && pool_.must_move(*own())) {
+    if (own() != nullptr && circumstances_.inspecting && pool_.must_move(*own()))
       return {.deferred = true};
-    }
     const auto address = pool_.offer(mac_, requested_, now_);
     if (!address) return dropped(Drop::pool_exhausted);
     return {.reply = lease(Type::offer, *address)};
@@ -153,9 +151,8 @@ class Exchange {
       wire::put16(mtu, static_cast<size_t>(*pool_.policy.mtu));
       reply.add(Option::interface_mtu, mtu);
     }
-    for (const Ipv4 server : pool_.policy.ntp_servers) {
+    for (const Ipv4 server : pool_.policy.ntp_servers)
       reply.add32(Option::ntp_servers, server.value);
-    }
     // RFC 2132 section 9.8: options go in the order that the client asked for.
     if (const wire::Bytes* asked = request_.find(Option::parameter_list)) {
       std::ranges::stable_sort(

@@ -174,9 +174,8 @@ std::optional<wire::Bytes> encode(const Message& message, size_t max_bytes) {
   out.reserve(max_bytes);
   wire::put32(out, message.xid);
   wire::put32(out, message.broadcast ? broadcast_flag : 0);
-  for (const Ipv4 address : {message.ciaddr, message.yiaddr, Ipv4{}, message.giaddr}) {
+  for (const Ipv4 address : {message.ciaddr, message.yiaddr, Ipv4{}, message.giaddr})
     wire::put32(out, address.value);
-  }
   wire::put(out, message.chaddr.bytes);
   out.resize(sname_at);
   wire::put(out, (*areas)[2]);

@@ -118,21 +118,18 @@ void Flow::connected() {
 Flow::Step Flow::advance(Direction& direction) {
   Step step = Step::progress;
   const uint64_t enough = direction.bytes + bytes_per_turn;
-  for (int i = 0; i < steps_per_turn && direction.bytes < enough && step == Step::progress; ++i) {
+  for (int i = 0; i < steps_per_turn && direction.bytes < enough && step == Step::progress; ++i)
     step = direction.in_pipe > 0 ? drain(direction) : fill(direction);
-  }
   // Bytes may arrive before the next turn without waking anyone, so that turn must read.
   if (direction.next_read == Step::wait_to_read) direction.next_read = Step::progress;
-  if (direction.pipe && direction.in_pipe == 0) {
+  if (direction.pipe && direction.in_pipe == 0)
     pipes_.give_back(*std::exchange(direction.pipe, std::nullopt));
-  }
   return step;
 }
 
 void Flow::follow(Direction& direction, Step step) {
-  if (step == Step::end_of_stream || step == Step::failed) {
+  if (step == Step::end_of_stream || step == Step::failed)
     return finish(direction, step == Step::failed);
-  }
   const auto resume = [this, &direction] { pump(direction); };
   if (step == Step::wait_to_read) return direction.from.when(Wait::readable, resume);
   if (step == Step::wait_to_write) return direction.to.when(Wait::writable, resume);
@@ -171,9 +168,8 @@ Flow::Step Flow::pass_urgent_byte(Direction& direction, Step otherwise) {
   const int from = direction.from.fd();
   char urgent = 0;
   if (sockatmark(from) != 1 || recv(from, &urgent, 1, MSG_PEEK) != 1) return otherwise;
-  if (send(direction.to.fd(), &urgent, 1, MSG_OOB | MSG_NOSIGNAL) < 0) {
+  if (send(direction.to.fd(), &urgent, 1, MSG_OOB | MSG_NOSIGNAL) < 0)
     return errno == EAGAIN ? Step::wait_to_write : Step::failed;
-  }
   direction.bytes += static_cast<uint64_t>(recv(from, &urgent, 1, 0) == 1);
   return Step::progress;
 }

@@ -36,9 +36,8 @@ class Page {
 
 void add_units(Page& page, const Report& report) {
   page.family("pod_state", "1 for the state that the pod is in.");
-  for (const auto& [state, name] : enumerators<PodState>) {
+  for (const auto& [state, name] : enumerators<PodState>)
     page.sample({{"state", name}}, state == report.status.state);
-  }
   page.family("unit_info", "Each unit's serial and RDMA link.");
   for (const api::Unit& unit : report.status.units) {
     page.sample({{"unit", std::to_string(unit.unit)},
@@ -48,9 +47,8 @@ void add_units(Page& page, const Report& report) {
   }
   page.family("unit_state", "1 for the state that a unit is in.");
   for (const api::Unit& unit : report.status.units) {
-    for (const auto& [state, name] : enumerators<UnitState>) {
+    for (const auto& [state, name] : enumerators<UnitState>)
       page.sample({{"unit", std::to_string(unit.unit)}, {"state", name}}, state == unit.state);
-    }
   }
   page.family("part_up", "Whether a unit's BMC, gateway or RNIC answers.");
   for (const api::Unit& unit : report.status.units) {
@@ -67,9 +65,8 @@ void add_units(Page& page, const Report& report) {
 void add_links(Page& page, const Report& report, const State& state) {
   const auto for_each_link = [&](const char* name, const char* help, auto value_of) {
     page.family(name, help);
-    for (const LinkStatus& link : report.links) {
+    for (const LinkStatus& link : report.links)
       page.sample({{"link", link.shown_name()}, {"role", name_of(link.plan.role)}}, value_of(link));
-    }
   };
   for_each_link("link_up", "Whether a link is served and has a carrier.",
                 [](const LinkStatus& link) { return link.state == LinkState::up; });
@@ -105,13 +102,11 @@ void add_forwards(Page& page, const api::Forwarding& forwarding, const Forwarder
   page.family("forward_listening", "Whether a forwarded port is open.");
   for (const api::Port& port : forwarding.ports) page.sample(labels_of(port), port.listening);
   page.family("forward_open_connections", "Connections that are being relayed.");
-  for (const api::Port& port : forwarding.ports) {
+  for (const api::Port& port : forwarding.ports)
     page.sample(labels_of(port), forwarder.open_flows(static_cast<uint16_t>(port.port)));
-  }
   const auto add = [&](const char* label, const char* value, uint64_t TrafficCounters::*count) {
-    for (const auto& [port, counters] : forwarder.counters()) {
+    for (const auto& [port, counters] : forwarder.counters())
       page.sample({{"port", std::to_string(port)}, {label, value}}, counters.*count);
-    }
   };
   page.family("forward_connections_total",
               "Connections accepted, refused, or accepted and failed.");

@@ -49,9 +49,8 @@ Task<Response> pass_on(Loop& loop, Ipv4 gateway, std::string link) {
 }
 
 Task<Response> answer(Loop& loop, Driver& driver, const Request& request) {
-  if (request.method() != http::verb::get) {
+  if (request.method() != http::verb::get)
     co_return reply(http::status::method_not_allowed, "only GET is served\n");
-  }
   const std::string path = split(request.target(), '?').front();
   if (path == "/metrics")
     co_return reply(http::status::ok, metrics_text(driver.model(), driver.forwarder()),
@@ -65,12 +64,10 @@ Task<Response> answer(Loop& loop, Driver& driver, const Request& request) {
   const api::Unit* unit = find_where(report.status.units, [&](const api::Unit& u) {
     return path == gateway_metrics_path(u.unit);
   });
-  if (unit == nullptr) {
+  if (unit == nullptr)
     co_return reply(http::status::not_found, "try /metrics, /targets or /units/1/metrics\n");
-  }
-  if (!unit->gateway || unit->gateway->state == PartState::down) {
+  if (!unit->gateway || unit->gateway->state == PartState::down)
     co_return reply(http::status::bad_gateway, "the unit's gateway does not answer\n");
-  }
   const std::string link = report.links.front().nic.name;
   co_return co_await pass_on(loop, *unit->gateway->address, link);
 }

@@ -48,15 +48,13 @@ sockaddr_ll link_address(int link_index, uint16_t ethertype) {
 Fd open_socket(int link_index, uint16_t ethertype) {
   // With no protocol it receives nothing until it is filtered and bound.
   Fd fd(socket(AF_PACKET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!fd && errno == EPERM) {
+  if (!fd && errno == EPERM)
     throw Error("cannot open a packet socket", "run the daemon as root, or give it CAP_NET_RAW");
-  }
   check_syscall(fd.get(), "open a packet socket");
   if (ethertype == ETH_P_IP) keep_only_dhcp(fd.get());
   set_option(fd.get(), SOL_PACKET, PACKET_AUXDATA, 1);
-  if (!set_option(fd.get(), SOL_SOCKET, SO_RCVBUFFORCE, receive_buffer_bytes)) {
+  if (!set_option(fd.get(), SOL_SOCKET, SO_RCVBUFFORCE, receive_buffer_bytes))
     set_option(fd.get(), SOL_SOCKET, SO_RCVBUF, receive_buffer_bytes);
-  }
   const sockaddr_ll address = link_address(link_index, ethertype);
   check_syscall(bind(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
                 "bind a packet socket");

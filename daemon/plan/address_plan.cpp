@@ -80,9 +80,8 @@ Plan make_plan(const Settings& settings, const Plan& previous) {
   }
 
   int widest = widest_slice;
-  while (Prefix{{}, widest}.size() * settings.rnic.size() > rdma_half(settings.subnet).size()) {
+  while (Prefix{{}, widest}.size() * settings.rnic.size() > rdma_half(settings.subnet).size())
     ++widest;
-  }
   // Narrowing a slice disturbs its link, so small slices for the new links are tried first.
   for (const bool narrow : {false, true}) {
     for (int length = widest; length <= narrowest_rdma_slice; ++length) {
@@ -127,9 +126,8 @@ std::string describe(const Plan& plan) {
   for (const LinkPlan& link : plan.links) {
     for (const Prefix& slice : link.addresses) {
       std::string machines = machine_address(slice).str();
-      if (link.role == LinkRole::management) {
+      if (link.role == LinkRole::management)
         machines += fmt::format(" to {}", Ipv4{slice.last().value - 1});
-      }
       if (link.mtu) machines += fmt::format(", MTU {}", *link.mtu);
       table += fmt::format(row, link.name, name_of(link.role), slice, machines);
     }

@@ -48,9 +48,7 @@ class Reviewer {
     }
     const KernelLink& nic = *nics_.at(plan.name);
     if (nic.name != plan.name) add(warn.link_renamed({plan.name}, plan.name, nic.name));
-    if (!may_use(plan, nic) || !may_route(plan, nic)) {
-      return {plan, LinkState::refused, nic};
-    }
+    if (!may_use(plan, nic) || !may_route(plan, nic)) return {plan, LinkState::refused, nic};
     list_differences(plan, nic);
     return {plan, nic.up && nic.carrier ? LinkState::up : LinkState::no_carrier, nic};
   }
@@ -85,9 +83,8 @@ class Reviewer {
 
   void list_differences(const LinkPlan& plan, const KernelLink& nic) {
     auto& changes = review_.changes;
-    if (plan.mtu && *plan.mtu != nic.mtu) {
+    if (plan.mtu && *plan.mtu != nic.mtu)
       changes.push_back({Kind::set_mtu, plan.name, nic.index, {}, *plan.mtu});
-    }
     std::vector<Prefix> addresses = plan.addresses;
     for (const RetiringAddress& old : wanted_.retiring) {
       if (old.link == plan.name && old.needed) addresses.push_back(old.address);

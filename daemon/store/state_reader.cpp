@@ -39,9 +39,8 @@ Enum one_of(const Value& value, std::initializer_list<Enum> choices) {
 
 Prefix host_address(const Value& value) {
   const Prefix address = value.prefix();
-  if (address.length < 16 || !address.contains_host(address.address)) {
+  if (address.length < 16 || !address.contains_host(address.address))
     value.fail("expected a host's address in its slice");
-  }
   return address;
 }
 
@@ -51,9 +50,8 @@ void read_plan(const Value& root, State& state) {
   for (const Value& item : root.at("links").items()) {
     LinkPlan link{item.at("name").link_name(),
                   one_of(item.at("role"), {LinkRole::management, LinkRole::rdma})};
-    for (const Value& address : item.items("addresses")) {
+    for (const Value& address : item.items("addresses"))
       link.addresses.push_back(host_address(address));
-    }
     if (const auto mtu = item.find("mtu")) link.mtu = mtu->integer(68, 65535);
     if (link.addresses.empty() || plan.find(link.name) != nullptr ||
         (link.role == LinkRole::management) != plan.links.empty()) {
@@ -68,9 +66,8 @@ void read_plan(const Value& root, State& state) {
     hardware.driver = text_at(item, "driver");
     hardware.bus = text_at(item, "bus");
   }
-  for (const Value& item : root.at("retiring").items()) {
+  for (const Value& item : root.at("retiring").items())
     state.links.retiring.push_back({item.at("link").link_name(), host_address(item.at("address"))});
-  }
 }
 
 void read_bindings(const Value& root, State& state, Time now) {
@@ -146,9 +143,8 @@ State parse_state(const std::string& file_name, std::string_view text, Time now)
     state.maintenance = {text_at(*lock, "task"), text_at(*lock, "user"), text_at(*lock, "since")};
   read_plan(root, state);
   read_bindings(root, state, now);
-  for (const Value& item : root.at("devices").items()) {
+  for (const Value& item : root.at("devices").items())
     state.devices[item.at("mac").mac()] = read_device(item, now);
-  }
   read_units(root, state.units);
   for (const Value& item : root.at("pins").items()) state.pins.push_back(read_pin(item));
   return state;

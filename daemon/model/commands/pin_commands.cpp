@@ -38,9 +38,8 @@ Pin read_assignment(int unit, const api::AssignUnit& command, const Context& con
           read_part(command.bmc_mac, Role::bmc, devices),
           read_part(command.gateway_mac, Role::gateway, devices)};
   if (command.link) pin.link = read_link(*command.link, context.report);
-  if (command.serial && !is_serial_text(pin.serial)) {
+  if (command.serial && !is_serial_text(pin.serial))
     throw Error(ErrorKind::invalid_argument, "that is not a serial", "write it like 8204721-0071");
-  }
   if (pin.is_empty() || (pin.bmc_mac && pin.bmc_mac == pin.gateway_mac)) {
     throw Error(ErrorKind::invalid_argument,
                 pin.is_empty() ? "there is nothing to assign" : "the two MACs are the same",

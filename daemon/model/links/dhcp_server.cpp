@@ -85,17 +85,15 @@ void DhcpServer::answer(const dhcp::Arrival& arrival) {
   }
   if (outcome.drop) count(*outcome.drop);
   // The client may only be remembering a server that has gone, so this is no proof.
-  if (outcome.drop == Drop::chose_other_server && now - looked_ >= look_again_after) {
+  if (outcome.drop == Drop::chose_other_server && now - looked_ >= look_again_after)
     look_for_other_servers();
-  }
   report(arrival.message, outcome);
 
   const uint64_t revision = outcome.changed ? context_.save() : 0;
   if (outcome.changed) context_.changed();
   if (!outcome.reply) return;
-  if (outcome.reply->message.type != Type::ack || (!outcome.changed && !held_.contains(mac))) {
+  if (outcome.reply->message.type != Type::ack || (!outcome.changed && !held_.contains(mac)))
     return send(*outcome.reply);
-  }
   // RFC 2131 section 3.1, step 4: the binding is on disk before the ACK is sent.
   const HeldReply* earlier = find_value(held_, mac);
   if (earlier != nullptr) count(Drop::not_saved);

@@ -41,9 +41,8 @@ bool depends_on(const dhcp::Binding& binding, const Prefix& old, const LinkPlan&
 dhcp::Policy policy_for(const LinkPlan& link, const Context& context) {
   const State& state = context.state;
   dhcp::Policy policy{.slices = link.addresses, .mtu = link.mtu};
-  for (const RetiringAddress& old : state.links.retiring) {
+  for (const RetiringAddress& old : state.links.retiring)
     (old.link == link.name ? policy.retiring : policy.excluded).push_back(old.address);
-  }
   if (link.role == LinkRole::rdma) return policy;
 
   // While a change of subnet is pending, the settings name servers that machines cannot reach.

@@ -20,9 +20,8 @@ Renames adopted_names(const State& state, const Settings& settings, const Kernel
   const auto is_blocked = [&](const auto& entry) {
     return state.links.plan.find(entry.second) != nullptr && !renames.contains(entry.second);
   };
-  while (const auto* blocked = find_where(renames, is_blocked)) {
+  while (const auto* blocked = find_where(renames, is_blocked))
     renames.erase(std::string(blocked->first));
-  }
   return renames;
 }
 
@@ -37,9 +36,8 @@ std::set<std::string> working_links(const State& state, const Plan& wanted,
     const bool is_dead = nic == nullptr || !state.links.hardware.contains(link) ||
                          (link == state.links.plan.management().name && !(*nic)->carrier);
     if (is_dead && wanted.find(link) == nullptr) continue;
-    if (std::ranges::any_of(bindings, [](const auto& entry) { return entry.second.kept; })) {
+    if (std::ranges::any_of(bindings, [](const auto& entry) { return entry.second.kept; }))
       working.insert(link);
-    }
   }
   return working;
 }
@@ -142,9 +140,8 @@ void adopt_plan(State& state, const Plan& plan) {
   const Plan old = std::exchange(state.links.plan, plan);
   for (const LinkPlan& before : old.links) {
     const LinkPlan* after = plan.find(before.name);
-    for (const Prefix& address : before.addresses) {
+    for (const Prefix& address : before.addresses)
       state.links.retiring.push_back({before.name, address});
-    }
     if (after == nullptr || after->addresses != before.addresses) state.swept.erase(before.name);
   }
   std::erase_if(state.links.retiring, [&](const RetiringAddress& retiring) {

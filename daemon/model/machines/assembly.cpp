@@ -63,9 +63,8 @@ void match_serials(Devices& devices) {
     const auto is_another = [&](const std::string& label) {
       return looks_like_serial(label) && !same_machine(label, *named.begin());
     };
-    if (named.size() == 1 && std::ranges::none_of(gateway.identity.labels, is_another)) {
+    if (named.size() == 1 && std::ranges::none_of(gateway.identity.labels, is_another))
       gateway.identity.serial = *named.begin();
-    }
   }
 }
 
@@ -78,9 +77,8 @@ void admit_devices(Devices& devices, const Units& units, const std::vector<Pin>&
       const auto names_it = [&mac = mac](const Pin& pin) {
         return pin.bmc_mac == mac || pin.gateway_mac == mac;
       };
-      if (unit_with(units, mac) != nullptr || std::ranges::any_of(pins, names_it)) {
+      if (unit_with(units, mac) != nullptr || std::ranges::any_of(pins, names_it))
         device.trust.admitted = true;
-      }
       if (device.trust.admitted) {
         if (!is_other_hardware(device) || unit_with(units, mac) != nullptr) ++admitted;
       } else if (!device.is_down()) {

@@ -75,18 +75,16 @@ class Numbering {
   void pair_by_serial() {
     // The pairs that we have come first, so that a newcomer with a copied serial cannot split one.
     for (const Unit& unit : previous_) {
-      if (unit.bmc && unit.gateway && serials_agree(unit.bmc->mac, unit.gateway->mac)) {
+      if (unit.bmc && unit.gateway && serials_agree(unit.bmc->mac, unit.gateway->mac))
         groups_.join({.bmc = unit.bmc->mac, .gateway = unit.gateway->mac});
-      }
     }
     for (const auto& [mac, device] : devices_) {
       if (device.role != Role::gateway) continue;
       const auto names_it_too = [&serial = device.identity.serial](const auto& entry) {
         return entry.second.role == Role::gateway && entry.second.identity.serial == serial;
       };
-      if (std::ranges::count_if(devices_, names_it_too) == 1) {
+      if (std::ranges::count_if(devices_, names_it_too) == 1)
         groups_.join({.bmc = only_bmc_with(devices_, device.identity.serial), .gateway = mac});
-      }
     }
   }
 
@@ -109,9 +107,8 @@ class Numbering {
 
   void keep_numbers() {
     for (const Unit& unit : previous_) {
-      if (!unit.home_link.empty() && is_known(unit.gateway, Evidence::cable)) {
+      if (!unit.home_link.empty() && is_known(unit.gateway, Evidence::cable))
         groups_.join({.number = unit.number, .gateway = unit.gateway->mac});
-      }
     }
     for (const Unit& unit : previous_) groups_.join({.number = unit.number, .link = unit.link});
     for (const Unit& unit : previous_) {
@@ -124,9 +121,8 @@ class Numbering {
 
   void keep_eliminated() {
     for (const Unit& unit : previous_) {
-      if (is_known(unit.gateway, Evidence::elimination)) {
+      if (is_known(unit.gateway, Evidence::elimination))
         groups_.join({.link = unit.link, .gateway = unit.gateway->mac});
-      }
       if (is_known(unit.bmc, Evidence::elimination) && unit.gateway &&
           devices_.at(unit.bmc->mac).role == Role::bmc &&
           !is_other_hardware(devices_.at(unit.bmc->mac))) {
@@ -159,9 +155,8 @@ class Numbering {
   }
 
   void eliminate_gateway() {
-    if (const auto last = last_pair(Role::gateway, &Group::gateway)) {
+    if (const auto last = last_pair(Role::gateway, &Group::gateway))
       groups_.join({.number = last->first.number, .gateway = last->second});
-    }
   }
 
   void eliminate_bmc() {
