@@ -9,14 +9,12 @@ namespace gcipu {
 namespace {
 
 /// Links keep the slices that they have, so the state is read if the caller may read it.
-State stored_state(const std::string& directory) {
-  try {
-    const std::string path = directory + "/state.json";
-    const auto text = read_file(path, max_state_bytes);
-    return text ? parse_state(path, *text, Clock::now()) : State{};
-  } catch (const Error&) {
-    return {};
-  }
+State stored_state(const std::string& directory) try {
+  const std::string path = directory + "/state.json";
+  const auto text = read_file(path, max_state_bytes);
+  return text ? parse_state(path, *text, Clock::now()) : State{};
+} catch (const Error&) {
+  return {};
 }
 
 void check(const Options& options) {

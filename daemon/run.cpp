@@ -12,7 +12,7 @@
 #include "daemon/control/varlink_server.hpp"
 #include "daemon/methods/methods.hpp"
 #include "daemon/metrics/metrics_server.hpp"
-#include "daemon/runtime/log_output.hpp"
+#include "daemon/runtime/log.hpp"
 #include "daemon/runtime/notifier.hpp"
 #include "daemon/runtime/privileges.hpp"
 

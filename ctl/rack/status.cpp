@@ -2,7 +2,7 @@
 
 #include "common/text.hpp"
 #include "ctl/rack/commands.hpp"
-#include "ctl/release/running.hpp"
+#include "ctl/release/tool.hpp"
 #include "ctl/system/parallel.hpp"
 #include "ctl/views/views.hpp"
 

@@ -1,5 +1,3 @@
-#include "ctl/release/running.hpp"
-
 #include <set>
 
 #include "common/containers.hpp"

@@ -31,4 +31,12 @@ std::optional<std::string> requirements_of(const Release& release);
 /// Installs into a virtual environment in the release's folder, which its tool then runs in.
 void install_packages(const Release& release, const Words& pip_arguments);
 
+/// Asks the tool of `release`, or the site's profile, which release a machine runs. Returns nothing
+/// if they do not say. Throws Error if the machine cannot be asked.
+std::optional<Version> read_running_release(const Rack& rack, const api::Unit& unit,
+                                            const std::optional<Release>& release);
+
+/// Reads what `rack_tool status --show-running-version --show-json` prints for one machine.
+std::optional<Version> running_release_in(const std::string& printed);
+
 }  // namespace gcipu

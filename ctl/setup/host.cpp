@@ -88,11 +88,8 @@ void read_ours(Host& host, const std::string& text) {
 }  // namespace
 
 Words Host::available_links() const {
-  Words names;
-  for (const HostPort& one : ports) {
-    if (one.obstacle.empty()) names.push_back(one.link.name);
-  }
-  return names;
+  const auto free = filtered(ports, [](const HostPort& one) { return one.obstacle.empty(); });
+  return transformed(free, [](const HostPort& one) { return one.link.name; });
 }
 
 void Host::require_available(const std::string& name) const {

@@ -15,7 +15,6 @@
 #include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/peek.hpp"
-#include "ctl/system/spawn.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,5 +1,3 @@
-#include "ctl/system/spawn.hpp"
-
 #include <fcntl.h>
 #include <grp.h>
 #include <sys/wait.h>
@@ -9,6 +7,7 @@
 
 #include "common/error.hpp"
 #include "common/text.hpp"
+#include "ctl/system/process.hpp"
 
 // This uses fork and exec, because posix_spawn cannot change the user, and in glibc 2.17 cannot
 // make a session or report a failure.

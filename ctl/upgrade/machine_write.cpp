@@ -1,5 +1,4 @@
 #include "common/text.hpp"
-#include "ctl/release/running.hpp"
 #include "ctl/release/tool.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/upgrade/upgrade.hpp"

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "common/text.hpp"
-#include "ctl/release/running.hpp"
 #include "ctl/release/tool.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"

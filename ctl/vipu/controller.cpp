@@ -137,10 +137,9 @@ std::vector<Gateway> find_gateways(const Rack& rack, bool disabled) {
 }
 
 Gateway& master_of(std::vector<Gateway>& gateways, const Rack& rack) {
-  const api::Unit* master = find_where(rack.status().units, std::mem_fn(&api::Unit::master));
-  for (Gateway& gateway : gateways) {
-    if (master != nullptr && gateway.unit == master->unit) return gateway;
-  }
+  const api::Unit* master = find_by(rack.status().units, &api::Unit::master, true);
+  Gateway* found = master != nullptr ? find_by(gateways, &Gateway::unit, master->unit) : nullptr;
+  if (found != nullptr) return *found;
   throw Error("the master unit is disabled, or does not exist",
               "choose another with `direct-attach-setup install --master N`");
 }

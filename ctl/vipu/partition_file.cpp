@@ -11,11 +11,9 @@
 namespace gcipu {
 
 std::vector<std::string> partition_files() {
-  auto names = names_in(partition_folder);
-  std::erase_if(names, [](const std::string& name) {
-    return exists(fmt::format("{}/{}/.", partition_folder, name));
+  return filtered(names_in(partition_folder), [](const std::string& name) {
+    return !exists(fmt::format("{}/{}/.", partition_folder, name));
   });
-  return names;
 }
 
 PartitionFile check_partition_file(std::string_view text, const api::Status& status) {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 
-#include <future>
 #include <thread>
 #include <utility>
 
@@ -166,71 +165,53 @@ class BusSession : public std::enable_shared_from_this<BusSession> {
   bool waiting_to_write_ = false;
 };
 
-class BusServer::Impl {
- public:
-  Impl(Loop& loop, Log& log, const MethodTable& methods)
-      : loop_(loop), log_(log), methods_(methods), timer_(loop) {
-    connect();
-  }
-
-  Json properties;
-  std::shared_ptr<BusSession> session;
-
- private:
-  /// The library's handshake blocks, for more than a minute if the bus is slow to start.
-  void connect() {
-    std::packaged_task<Connection()> task([] { return sdbus::createSystemBusConnection(); });
-    connecting_ = task.get_future();
-    std::thread(std::move(task)).detach();
-    await_connection();
-  }
-
-  void await_connection() {
-    if (properties.is_null() || connecting_.wait_for(0s) != std::future_status::ready)
-      return timer_.after(10ms, [this] { await_connection(); });
-    try {
-      session = std::make_shared<BusSession>(loop_, methods_, connecting_.get(), properties,
-                                             [this](const std::string& why) { fail(why); });
-      failed_ = false;
-      log_.emit({Level::info, "bus-joined", fmt::format("on the system bus as {}", bus::our_name)});
-    } catch (const sdbus::Error& error) {
-      fail(error.getMessage());
-    }
-  }
-
-  void fail(const std::string& why) {
-    session.reset();
-    timer_.after(retry_delay, [this] { connect(); });
-    if (std::exchange(failed_, true)) return;
-    log_.emit({Level::warning, "bus-lost",
-               fmt::format("off the system bus ({}); the socket works, and the bus is tried again",
-                           printable(why))});
-  }
-
-  Loop& loop_;
-  Log& log_;
-  const MethodTable& methods_;
-  std::future<Connection> connecting_;
-  Timer timer_;
-  bool failed_ = false;
-};
-
 BusServer::BusServer(Loop& loop, Log& log, const MethodTable& methods)
-    : impl_(std::make_unique<Impl>(loop, log, methods)) {}
-BusServer::~BusServer() = default;
+    : loop_(loop), log_(log), methods_(methods), timer_(loop) {
+  connect();
+}
+
+/// The library's handshake blocks, for more than a minute if the bus is slow to start.
+void BusServer::connect() {
+  std::packaged_task<Connection()> task([] { return sdbus::createSystemBusConnection(); });
+  connecting_ = task.get_future();
+  std::thread(std::move(task)).detach();
+  await_connection();
+}
+
+void BusServer::await_connection() {
+  if (properties_.is_null() || connecting_.wait_for(0s) != std::future_status::ready)
+    return timer_.after(10ms, [this] { await_connection(); });
+  try {
+    session_ = std::make_shared<BusSession>(loop_, methods_, connecting_.get(), properties_,
+                                            [this](const std::string& why) { fail(why); });
+    failed_ = false;
+    log_.emit({Level::info, "bus-joined", fmt::format("on the system bus as {}", bus::our_name)});
+  } catch (const sdbus::Error& error) {
+    fail(error.getMessage());
+  }
+}
+
+void BusServer::fail(const std::string& why) {
+  session_.reset();
+  timer_.after(retry_delay, [this] { connect(); });
+  if (std::exchange(failed_, true)) return;
+  log_.emit({Level::warning, "bus-lost",
+             fmt::format("off the system bus ({}); the socket works, and the bus is tried again",
+                         printable(why))});
+}
 
 void BusServer::publish(const api::Status& status) {
-  const Json before = std::exchange(impl_->properties, encode(bus::properties_of(status)));
+  const Json before = std::exchange(properties_, encode(bus::properties_of(status)));
   std::vector<bus::PropertyName> changed;
   for (const api::Field& field : api::fields_of<bus::Properties>) {
-    if (member(before, field.name) != member(impl_->properties, field.name))
+    if (member(before, field.name) != member(properties_, field.name))
       changed.emplace_back(field.name);
   }
-  if (impl_->session && !changed.empty()) impl_->session->signal_changed(changed);
+  if (session_ && !changed.empty()) session_->signal_changed(changed);
 }
 
 void BusServer::announce(const Event& event) {
-  if (impl_->session) impl_->session->signal_event(event_record(event));
+  if (session_) session_->signal_event(event_record(event));
 }
 
 }  // namespace gcipu

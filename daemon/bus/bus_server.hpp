@@ -1,17 +1,19 @@
 #pragma once
 
-#include <memory>
+#include <future>
 
+#include "common/bus/sdbus.hpp"
 #include "daemon/control/method_table.hpp"
 
 namespace gcipu {
+
+class BusSession;
 
 /// The API on the system bus. The bus is optional: while there is none this keeps trying, and
 /// nothing else waits for it.
 class BusServer {
  public:
   BusServer(Loop& loop, Log& log, const MethodTable& methods);
-  ~BusServer();
 
   /// Updates the properties, and signals those that have changed. The bus is not joined before the
   /// first call.
@@ -19,8 +21,18 @@ class BusServer {
   void announce(const Event& event);
 
  private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  void connect();
+  void await_connection();
+  void fail(const std::string& why);
+
+  Loop& loop_;
+  Log& log_;
+  const MethodTable& methods_;
+  Json properties_;
+  std::shared_ptr<BusSession> session_;
+  std::future<std::unique_ptr<sdbus::IConnection>> connecting_;
+  Timer timer_;
+  bool failed_ = false;
 };
 
 }  // namespace gcipu

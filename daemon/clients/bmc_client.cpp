@@ -190,8 +190,9 @@ Task<bool> BmcClient::open_older_session() {
   if (is_token(token)) {
     authorization_["x-auth-token"] = token;
   } else {
-    const auto pair = [](const auto& cookie) { return cookie.first + "=" + cookie.second; };
-    authorization_["cookie"] = join(transformed(cookies, pair), "; ");
+    std::string& line = authorization_["cookie"];
+    for (const auto& [name, value] : cookies)
+      line += fmt::format("{}{}={}", line.empty() ? "" : "; ", name, value);
     // bmcweb wants this one back in a header too.
     if (cookies.contains("XSRF-TOKEN")) authorization_["x-xsrf-token"] = cookies.at("XSRF-TOKEN");
   }

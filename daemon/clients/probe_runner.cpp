@@ -5,7 +5,7 @@
 
 #include "common/serial.hpp"
 #include "daemon/clients/bmc_client.hpp"
-#include "daemon/clients/gateway_metrics.hpp"
+#include "daemon/clients/http.hpp"
 
 namespace gcipu {
 

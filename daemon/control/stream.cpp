@@ -37,13 +37,8 @@ void Stream::flush() {
 }
 
 void Stream::when_sent(Callback done) {
-  socket_.when(Descriptor::Wait::writable, [this, done = std::move(done)] {
-    if (output_.empty()) {
-      done();
-    } else {
-      when_sent(done);
-    }
-  });
+  socket_.when(Descriptor::Wait::writable,
+               [this, done = std::move(done)] { output_.empty() ? done() : when_sent(done); });
 }
 
 }  // namespace gcipu

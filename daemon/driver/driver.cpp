@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "daemon/store/published_config.hpp"
+#include "daemon/store/state_file.hpp"
 
 namespace gcipu {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "common/sockets.hpp"
 #include "common/text.hpp"
-#include "daemon/clients/gateway_metrics.hpp"
+#include "daemon/clients/http.hpp"
 #include "daemon/metrics/exposition.hpp"
 
 namespace gcipu {

@@ -36,9 +36,21 @@ struct Report {
   ForwardingRules forwarding;
 
   /// Finds a link by its name in the plan, or returns null.
-  const LinkStatus* link(const std::string& name) const;
+  const LinkStatus* link(const std::string& name) const {
+    return find_where(links, [&](const LinkStatus& one) { return one.plan.name == name; });
+  }
+
   /// Finds the unit that an event's number, MAC or link belongs to, or returns null.
-  const api::Unit* unit_of(const Event& event) const;
+  const api::Unit* unit_of(const Event& event) const {
+    const auto has_mac = [&](const std::optional<api::Part>& part) {
+      return event.mac && part && part->mac == event.mac;
+    };
+    return find_where(status.units, [&](const api::Unit& unit) {
+      if (event.unit) return unit.unit == event.unit;
+      return has_mac(unit.bmc) || has_mac(unit.gateway) || has_mac(unit.rnic) ||
+             unit.rnic.link == event.link;
+    });
+  }
 };
 
 inline bool is_down(const std::optional<api::Part>& part) {

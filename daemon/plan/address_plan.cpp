@@ -54,11 +54,8 @@ const LinkPlan* Plan::find(const std::string& name) const {
 }
 
 std::vector<std::string> Plan::rdma_links() const {
-  std::vector<std::string> names;
-  for (const LinkPlan& link : links) {
-    if (link.role == LinkRole::rdma) names.push_back(link.name);
-  }
-  return names;
+  const auto is_rdma = [](const LinkPlan& link) { return link.role == LinkRole::rdma; };
+  return transformed(filtered(links, is_rdma), &LinkPlan::name);
 }
 
 bool is_rdma_slice(const Prefix& address, const Prefix& subnet) {

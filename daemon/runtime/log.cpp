@@ -16,8 +16,7 @@ constexpr auto summary_delay = std::chrono::seconds(5);
 void Log::emit(const Event& event) {
   // An admin's change is always on record.
   const bool is_change = !event.user.empty() && event.level == Level::info;
-  if (!is_change && !is_within_limit(event.name)) return;
-  deliver(event);
+  if (is_change || is_within_limit(event.name)) deliver(event);
 }
 
 bool Log::is_within_limit(const std::string& name) {

@@ -32,4 +32,7 @@ class Log {
   Timer summary_;
 };
 
+/// Writes to the journal, with fields, if standard error leads there, and else to standard error.
+void write_to_log(const Event& event);
+
 }  // namespace gcipu

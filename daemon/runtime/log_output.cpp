@@ -1,5 +1,3 @@
-#include "daemon/runtime/log_output.hpp"
-
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <sys/stat.h>
@@ -12,6 +10,8 @@
 #include <array>
 #include <cstdlib>
 #include <vector>
+
+#include "daemon/runtime/log.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,6 +1,5 @@
-#include "daemon/store/published_config.hpp"
-
 #include "common/json_codec.hpp"
+#include "daemon/store/state_file.hpp"
 
 namespace gcipu {
 namespace {

@@ -18,4 +18,10 @@ std::string format_state(const State& state);
 /// Throws Error, which names the place, if the text is damaged. Leases run from `now`.
 State parse_state(const std::string& file_name, std::string_view text, Time now);
 
+/// This key marks a config.json as ours.
+inline constexpr const char* written_by_key = "written_by";
+
+/// Returns the text of config.json. It holds no liveness, so it changes only with the pod's layout.
+std::string published_config(const api::Status& status);
+
 }  // namespace gcipu

@@ -31,10 +31,9 @@ std::optional<Ipv4> address_at(const Value& object, std::string_view key) {
 
 template <typename Enum>
 Enum one_of(const Value& value, std::initializer_list<Enum> choices) {
-  for (const Enum choice : choices) {
-    if (value.text() == name_of(choice)) return choice;
-  }
-  value.fail("unknown value");
+  const auto found = parse_enum<Enum>(value.text());
+  if (!contains(choices, found)) value.fail("unknown value");
+  return *found;
 }
 
 Prefix host_address(const Value& value) {

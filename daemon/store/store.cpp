@@ -4,7 +4,6 @@
 
 #include "common/files.hpp"
 #include "common/json.hpp"
-#include "daemon/store/published_config.hpp"
 #include "daemon/store/state_file.hpp"
 
 namespace gcipu {

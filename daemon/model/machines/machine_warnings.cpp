@@ -175,17 +175,12 @@ class WarningFinder {
 
   /// One warning covers all the BMCs, since one edit mends them all.
   void check_passwords() {
-    const auto bmcs_where = [&](LoginState login) {
-      std::vector<std::string> addresses;
-      for (const auto& [mac, device] : devices_) {
-        if (device.login.state == login && !device.is_down())
-          addresses.push_back(device.presence.address.str());
-      }
-      return addresses;
-    };
+    std::map<LoginState, std::vector<std::string>> bmcs;
+    for (const auto& [mac, device] : devices_)
+      if (!device.is_down()) bmcs[device.login.state].push_back(device.presence.address.str());
     const std::string& path = context_.paths.credentials;
-    if (!bmcs_where(LoginState::no_password).empty()) add(warn.no_password({}, path));
-    if (const auto refusing = bmcs_where(LoginState::refused); !refusing.empty())
+    if (bmcs.contains(LoginState::no_password)) add(warn.no_password({}, path));
+    if (const auto& refusing = bmcs[LoginState::refused]; !refusing.empty())
       add(warn.password_refused({}, counted(refusing.size(), "BMC"), join(refusing), path));
   }
 
