@@ -239,10 +239,13 @@ def test_a_writer_is_not_stalled_by_the_loss_of_its_launcher(rack):
     log, writer = rack.writer()
     launcher = re.findall(r"PPid:\s(\d+)", Path(f"/proc/{writer}/status").read_text())[0]
     os.kill(int(launcher), signal.SIGKILL)
-    rack.updaters[1].may_finish.set()
 
-    status, outcomes, said = rack.upgrade("--yes", "--write-timeout", 60)
-    assert (status, outcomes, "gone without a result" in said) == (1, ["failed"], True)
+    # A writer that had ended before the plan was made would be replaced, and not followed.
+    tool = rack.start_upgrade("--write-timeout", "60")
+    until(lambda: "see the earlier write through" in tool.output())
+    rack.updaters[1].may_finish.set()
+    assert (tool.popen.wait(90), "gone without a result" in tool.output()) == (1, True)
+    assert rack.daemon.unit(1)["state"] == "write-failed"
     assert "copied a block as [password]" in log.read_text()
     assert GATEWAY_PASSWORD not in log.read_text()
 
