@@ -41,7 +41,7 @@ template <typename T>
 void decode(const Json& json, T& value) {
   if (json.is_null()) return;
   if constexpr (Optional<T>) {
-    decode(json, value.emplace());
+    decode(json, value.emplace(typename T::value_type()));
   } else if constexpr (Vector<T>) {
     if (!json.is_array()) return;
     value.clear();

@@ -151,7 +151,8 @@ void add_methods(MethodTable& table, Driver& driver) {
     submit(driver, command, call, respond, forwarding_of);
   });
   table.add<api::Reload>([&](const auto& command, const Call& call, const auto& respond) {
-    submit(driver, input::Reload{driver.read_configuration(), command.allow_disruption == true},
+    submit(driver,
+           input::Reload{driver.read_configuration(), command.allow_disruption.value_or(false)},
            call, respond, reloaded);
   });
 }
