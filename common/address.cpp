@@ -35,6 +35,14 @@ std::optional<Prefix> Prefix::parse(std::string_view text) {
 
 std::string Prefix::str() const { return fmt::format("{}/{}", address, length); }
 
+std::optional<Range> Range::parse(std::string_view text) {
+  const auto ends = split(text, '-');
+  const auto first = Ipv4::parse(ends.front());
+  const auto last = Ipv4::parse(ends.back());
+  if (ends.size() != 2 || !first || !last || *last < *first) return std::nullopt;
+  return Range{*first, *last};
+}
+
 std::optional<Mac> Mac::parse(std::string_view text) {
   std::string digits;
   for (const char c : trim(text)) {

@@ -47,6 +47,20 @@ struct Prefix {
   auto operator<=>(const Prefix&) const = default;
 };
 
+/// The addresses from `first` to `last`, both included.
+struct Range {
+  Ipv4 first;
+  Ipv4 last;
+
+  /// Reads two addresses with a dash between them.
+  static std::optional<Range> parse(std::string_view text);
+  std::string str() const { return first.str() + "-" + last.str(); }
+
+  size_t size() const { return size_t{last.value - first.value} + 1; }
+  bool contains(Ipv4 address) const { return first <= address && address <= last; }
+  bool operator==(const Range&) const = default;
+};
+
 struct Mac {
   std::array<uint8_t, 6> bytes{};
 
@@ -69,7 +83,7 @@ struct Endpoint {
   auto operator<=>(const Endpoint&) const = default;
 };
 
-/// A class that is written and read as text, as the four above are.
+/// A class that is written and read as text, as those above are.
 template <typename T>
 concept Textual = requires(T value) {
   T::parse(value.str());

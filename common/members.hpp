@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <boost/describe/members.hpp>
 #include <optional>
 #include <vector>

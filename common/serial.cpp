@@ -15,6 +15,8 @@ bool is_digits(std::string_view text, size_t fewest, size_t most) {
          text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
+}  // namespace
+
 std::string chassis_form(std::string_view serial) {
   const auto parts = split(serial, '.');
   if (parts.size() == 3 && is_digits(parts[0], 4, 4) && is_digits(parts[1], 4, 4) &&
@@ -23,8 +25,6 @@ std::string chassis_form(std::string_view serial) {
   }
   return lower_case(serial);
 }
-
-}  // namespace
 
 std::string real_serial(std::string_view field) {
   // An EEPROM pads its fields with NULs.

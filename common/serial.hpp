@@ -9,6 +9,9 @@ namespace gcipu {
 /// Trims a BMC's serial field. The result is empty if it is a placeholder or is not printable.
 std::string real_serial(std::string_view field);
 
+/// The one spelling that all the serials of a machine share.
+std::string chassis_form(std::string_view serial);
+
 /// Compares serials in any case. The board "0071.0002.8204721" matches the chassis "8204721-0071".
 bool same_machine(std::string_view left, std::string_view right);
 

@@ -3,6 +3,7 @@
 #include "common/containers.hpp"
 #include "common/document.hpp"
 #include "common/error.hpp"
+#include "common/json.hpp"
 #include "common/text.hpp"
 
 namespace gcipu {
@@ -10,8 +11,6 @@ namespace {
 
 constexpr size_t max_ntp_servers = 8;
 constexpr size_t max_slices_per_link = 8;
-
-int count_of(const Settings& settings) { return static_cast<int>(settings.rnic.size()); }
 
 bool owns(const Settings& settings, const std::string& link) {
   return link == settings.mgmt || contains(settings.rnic, link);
@@ -26,6 +25,35 @@ void require_usable_range(const Value& value, const Prefix& prefix) {
   }
 }
 
+template <NamedEnum E>
+E read_choice(const Value& root, const char* key) {
+  const auto value = root.find(key);
+  if (!value) return E{};
+  if (const auto choice = parse_enum<E>(lower_case(value->text()))) return *choice;
+  const auto names = transformed(enumerators<E>, [](auto& one) { return std::string(one.second); });
+  value->fail("expected one of " + join(names));
+}
+
+void read_fabric(const Value& root, Settings& settings) {
+  settings.fabric = read_choice<api::FabricKind>(root, "fabric");
+  settings.role = read_choice<api::HostRole>(root, "role");
+  const auto refuse = [&](const char* key, const char* fix) {
+    if (const auto value = root.find(key))
+      value->fail(fmt::format("a {} pod has no use for this",
+                              settings.is_switched() ? "switched" : "Direct Attach"),
+                  fix);
+  };
+  if (settings.is_switched()) {
+    refuse("subnet", R"(remove it, and give any other addresses in "slices" and "addresses")");
+    refuse("master_unit", "remove it: the V-IPU controller runs on the server");
+    settings.count = root.at("count").integer(1, max_units);
+    return;
+  }
+  constexpr const char* fix = R"(remove it, or add "fabric": "switched")";
+  for (const char* key : {"addresses", "hosts"}) refuse(key, fix);
+  if (settings.is_observer()) refuse("role", fix);
+}
+
 void read_links(const Value& root, Settings& settings) {
   settings.mgmt = root.at("mgmt").link_name();
   const Value rnics = root.at("rnic");
@@ -34,16 +62,20 @@ void read_links(const Value& root, Settings& settings) {
     if (name == settings.mgmt) item.fail(name + " is also the management link");
     if (contains(settings.rnic, name)) item.fail(name + " is listed twice");
     settings.rnic.push_back(name);
-    if (count_of(settings) > max_units) rnics.fail(fmt::format("the limit is {} links", max_units));
+    if (settings.is_switched() && settings.rnic.size() > 1)
+      rnics.fail("a switched pod has one RDMA link", "name the one port, bond or VLAN");
+    if (settings.rnic.size() > max_direct_units)
+      rnics.fail(fmt::format("the limit is {} links", max_direct_units));
   }
   if (settings.rnic.empty()) rnics.fail("the list is empty", "name one link for each machine");
   std::ranges::sort(settings.rnic, natural_less);
 
   const auto count = root.find("count");
-  if (count && count->integer(1, max_units) != count_of(settings)) {
+  if (count && count->integer(1, max_units) != settings.unit_count()) {
     count->fail(fmt::format("this is {}, but \"rnic\" lists {}", count->integer(1, max_units),
                             counted(settings.rnic.size(), "link")),
-                "each machine has one RDMA link: make the two agree, or remove \"count\"");
+                "each machine has one RDMA link: make the two agree, or remove \"count\"; for "
+                "racks behind switches, add \"fabric\": \"switched\"");
   }
 }
 
@@ -91,7 +123,7 @@ void read_slices(const Value& value, Settings& settings) {
       settings.slices[link].push_back(slice);
     }
   }
-  if (settings.slices.contains(settings.mgmt)) return;
+  if (settings.is_switched() || settings.slices.contains(settings.mgmt)) return;
   const Prefix management = settings.management_slices().front();
   for (const Prefix& slice : taken) {
     if (slice.overlaps(management)) {
@@ -119,10 +151,10 @@ void read_forwarding(const Value& root, Settings& settings) {
       value->fail("the list is empty", "list the sources to allow, or remove the key to allow all");
   }
   if (auto value = root.find("forward_base_port")) {
-    settings.forward_base_port = value->integer(1, 65536 - count_of(settings));
+    settings.forward_base_port = value->integer(1, 65536 - settings.unit_count());
     for (const int port : {gateway_web_port, gateway_envoy_port}) {
       const int offset = port - settings.forward_base_port;
-      if (offset >= 0 && offset < count_of(settings)) {
+      if (!settings.is_switched() && offset >= 0 && offset < settings.unit_count()) {
         value->fail(fmt::format("unit {} would get port {}, which leads to the master gateway",
                                 offset + 1, port));
       }
@@ -147,6 +179,13 @@ void read_ntp_servers(const Value& root, Settings& settings) {
 void read_pins(const Value& root, Settings& settings) {
   for (const Value& item : root.items("units")) {
     const Pin pin = read_pin(item);
+    if (settings.is_switched() && !pin.link.empty())
+      item.at("link").fail("the machines of a switched pod share one link", "remove this key");
+    if (!settings.is_switched() && pin.rnic_mac)
+      item.at("rnic_mac").fail("in Direct Attach an RNIC is known by its cable", R"(give "link")");
+    if (settings.is_switched() && pin.unit > settings.count)
+      item.at("unit").fail(fmt::format("\"count\" is {}", settings.count),
+                           "correct one of the two");
     if (!pin.link.empty() && !contains(settings.rnic, pin.link))
       item.at("link").fail(pin.link + " is not in \"rnic\"");
     for (const Pin& earlier : settings.units) {
@@ -162,7 +201,16 @@ void read_pins(const Value& root, Settings& settings) {
 
 }  // namespace
 
+std::vector<Mac> Pin::macs() const {
+  std::vector<Mac> all;
+  for (const auto& mac : {bmc_mac, gateway_mac, rnic_mac}) {
+    if (mac) all.push_back(*mac);
+  }
+  return all;
+}
+
 void Pin::fill_from(const Pin& other) {
+  if (!rnic_mac) rnic_mac = other.rnic_mac;
   if (serial.empty()) serial = other.serial;
   if (!bmc_mac) bmc_mac = other.bmc_mac;
   if (!gateway_mac) gateway_mac = other.gateway_mac;
@@ -172,9 +220,15 @@ void Pin::fill_from(const Pin& other) {
 void Pin::yield_to(const Pin& other) {
   if (lower_case(serial) == lower_case(other.serial)) serial.clear();
   if (link == other.link) link.clear();
-  for (auto* mac : {&bmc_mac, &gateway_mac}) {
-    if (*mac == other.bmc_mac || *mac == other.gateway_mac) mac->reset();
+  for (auto* mac : {&bmc_mac, &gateway_mac, &rnic_mac}) {
+    if (*mac == other.bmc_mac || *mac == other.gateway_mac || *mac == other.rnic_mac) mac->reset();
   }
+}
+
+api::LinkRole Settings::link_of(const FixedHost& host) const {
+  const auto has_it = [&](const Prefix& slice) { return slice.contains(host.address); };
+  return std::ranges::any_of(slices.at(rnic.front()), has_it) ? api::LinkRole::rdma
+                                                              : api::LinkRole::management;
 }
 
 std::vector<Prefix> Settings::management_slices() const {
@@ -193,7 +247,7 @@ size_t subnet_capacity(const Prefix& subnet) {
 bool is_serial_text(std::string_view text) { return !text.empty() && printable(text, 64) == text; }
 
 Pin read_pin(const Value& value) {
-  value.allow_keys({"unit", "serial", "bmc_mac", "gateway_mac", "link"});
+  value.allow_keys({"unit", "serial", "bmc_mac", "gateway_mac", "rnic_mac", "link"});
   Pin pin{.unit = value.at("unit").integer(1, max_units)};
   if (auto serial = value.find("serial")) {
     pin.serial = serial->text();
@@ -204,6 +258,10 @@ Pin read_pin(const Value& value) {
     pin.gateway_mac = mac->mac();
     if (pin.gateway_mac == pin.bmc_mac) mac->fail("this is the same as \"bmc_mac\"");
   }
+  if (auto mac = value.find("rnic_mac")) {
+    if (contains(pin.macs(), mac->mac())) mac->fail("this is the same as another MAC of the unit");
+    pin.rnic_mac = mac->mac();
+  }
   if (auto link = value.find("link")) pin.link = link->link_name();
   return pin;
 }
@@ -213,18 +271,30 @@ Settings parse_settings(const std::string& file_name, std::string_view bytes) {
   const Value root = document.root();
   root.allow_keys({"count", "subnet", "mgmt", "rnic", "allow_port_forwarding", "ext_net_if",
                    "forward_from", "forward_base_port", "master_unit", "rdma_mtu", "ntp_servers",
-                   "metrics_listen", "units", "slices", "$schema"});
+                   "metrics_listen", "units", "slices", "fabric", "role", "addresses", "hosts",
+                   "$schema"});
   Settings settings;
+  read_fabric(root, settings);
   read_links(root, settings);
-  read_subnet(root, settings);
+  if (!settings.is_switched()) read_subnet(root, settings);
   if (auto value = root.find("slices")) read_slices(*value, settings);
+  read_pins(root, settings);
+  if (settings.is_switched()) read_address_scheme(root, settings);
   read_forwarding(root, settings);
   read_ntp_servers(root, settings);
-  read_pins(root, settings);
-  if (auto value = root.find("master_unit")) settings.master_unit = value->integer(1, max_units);
+  if (auto value = root.find("master_unit"))
+    settings.master_unit = value->integer(1, max_direct_units);
   if (auto value = root.find("rdma_mtu")) settings.rdma_mtu = value->integer(1280, 9216);
   if (auto value = root.find("metrics_listen")) settings.metrics_listen = value->endpoint();
   return settings;
+}
+
+Settings settings_from(const Json& answers) try {
+  return parse_settings("", to_text(answers));
+} catch (const Error& error) {
+  const std::string cause = error.what();
+  throw Error(ErrorKind::invalid_argument, cause.substr(cause.find(": ") + 2),
+              error.fix() == "correct the file" ? "give another value" : error.fix());
 }
 
 Settings load_settings(const std::string& path) {
@@ -239,10 +309,15 @@ std::vector<PortForward> port_forwards(const Settings& settings, const std::vect
   constexpr uint16_t https_port = 443;
   std::vector<PortForward> forwards;
   for (const int unit : units) {
-    const int port = settings.forward_base_port + unit - 1;
+    int port = settings.forward_base_port + unit - 1;
+    // A switched pod's server runs V-IPU itself, so the units' ports step over V-IPU's.
+    for (const int taken : {controller_port, gateway_web_port, gateway_envoy_port}) {
+      if (settings.is_switched() && settings.forward_base_port <= taken && taken <= port) ++port;
+    }
     if (port > UINT16_MAX) continue;
     forwards.push_back({static_cast<uint16_t>(port), unit, api::Service::bmc, https_port});
   }
+  if (settings.is_switched()) return forwards;
   const int master = settings.master_unit;
   forwards.push_back({gateway_web_port, master, api::Service::web, gateway_web_port});
   forwards.push_back({gateway_envoy_port, master, api::Service::envoy, gateway_envoy_port});

@@ -7,13 +7,15 @@
 #include <vector>
 
 #include "common/address.hpp"
-#include "common/api/enums.hpp"
+#include "common/json_fwd.hpp"
+#include "common/racks.hpp"
 
 namespace gcipu {
 
 class Value;
 
-inline constexpr int max_units = 256;
+inline constexpr int max_units = 1024;
+inline constexpr int max_direct_units = 256;
 inline constexpr size_t max_typed_file_bytes = size_t{256} * 1024;
 /// The prefix length of the smallest slice that an RDMA link can have.
 inline constexpr int narrowest_rdma_slice = 30;
@@ -25,7 +27,12 @@ struct Pin {
   std::optional<Mac> bmc_mac;
   std::optional<Mac> gateway_mac;
   std::string link;
+  std::optional<Mac> rnic_mac;
 
+  std::vector<Mac> macs() const;
+  std::optional<Mac>& mac_of(api::Role role) {
+    return role == api::Role::bmc ? bmc_mac : role == api::Role::rnic ? rnic_mac : gateway_mac;
+  }
   bool is_empty() const { return *this == Pin{.unit = unit}; }
   /// Takes each field that it lacks from `other`.
   void fill_from(const Pin& other);
@@ -51,6 +58,17 @@ struct Settings {
   std::vector<Pin> units;
   std::map<std::string, std::vector<Prefix>> slices;
 
+  api::FabricKind fabric{};
+  api::HostRole role{};
+  /// These three are set only for a switched pod, whose two links always have their `slices`.
+  int count = 0;
+  AddressScheme scheme;
+  std::vector<FixedHost> hosts;
+
+  bool is_switched() const { return fabric == api::FabricKind::switched; }
+  bool is_observer() const { return role == api::HostRole::observer; }
+  int unit_count() const { return is_switched() ? count : static_cast<int>(rnic.size()); }
+  api::LinkRole link_of(const FixedHost& host) const;
   /// The host's addresses on the management link.
   std::vector<Prefix> management_slices() const;
   bool operator==(const Settings&) const = default;
@@ -61,6 +79,7 @@ Prefix rdma_half(const Prefix& subnet);
 /// How many machines a pod on `subnet` can have.
 size_t subnet_capacity(const Prefix& subnet);
 
+inline constexpr uint16_t controller_port = 8090;
 inline constexpr uint16_t gateway_web_port = 8092;
 inline constexpr uint16_t gateway_envoy_port = 9900;
 
@@ -73,12 +92,17 @@ struct PortForward {
   uint16_t target_port = 0;
 };
 
-/// One forward for the BMC of each of `units`, in their order, and then two for the master unit's
-/// gateway. A unit whose port would be above 65535 has none.
+/// One forward for the BMC of each of `units`, in their order, and in Direct Attach two for the
+/// master unit's gateway. A unit whose port would be above 65535 has none.
 std::vector<PortForward> port_forwards(const Settings& settings, const std::vector<int>& units);
 
 Settings parse_settings(const std::string& file_name, std::string_view bytes);
 Settings load_settings(const std::string& path);
+/// Checks settings that are in no file yet, so an error names no place in one.
+Settings settings_from(const Json& answers);
+
+/// Reads the keys "addresses" and "hosts", and fills in the slices that are not given.
+void read_address_scheme(const Value& root, Settings& settings);
 
 Pin read_pin(const Value& value);
 

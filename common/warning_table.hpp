@@ -59,12 +59,22 @@ struct WarningTable {
       "check that its cable is in the top machine, and that the machine has power"};
   Row<Text, int> no_rdma_carrier{"no-carrier", "{0}, unit {1}'s RDMA link, has no carrier",
                                  "check that the machine is on and that its RDMA cable is in"};
+  Row<Text> no_switch_carrier{"no-carrier", "{0} has no carrier",
+                              "check its cable, and that its switch is on"};
+  Row<Text, Text> link_unaddressed{
+      "link-refused", "{0} {1}, and an observer changes no link",
+      "have the site's own settings bring it up, with an address on the pod's network"};
 
   // Settings and state.
   Row<Text, Text> settings_refused{"settings-refused", "{0}", "{1}, then run `gcctl reload`"};
   Row<Text> change_pending{
       "change-pending", "the settings ask for changes that would stop a running job: {0}",
       "when no job runs, run `gcctl reload --allow-disruption`; or undo the edit"};
+  Row<Text> moves_pending{
+      "change-pending",
+      "some parts are not at the addresses of their slots, and moving them would stop a running "
+      "job: {0}",
+      "when no job runs, run `gcctl reload --allow-disruption`; or correct the pins"};
   // RFC 2131 section 4.4.5: a client that has missed T2 waits half of the lease that it has left.
   Row<Text> machines_moving{
       "machines-moving", "the host keeps its old addresses until these have moved: {0}",
@@ -74,6 +84,9 @@ struct WarningTable {
   Row<int, Mac, Ipv4, Ipv4> part_moving{"machines-moving",
                                         "a part of unit {0}, {1}, has yet to move from {2} to {3}",
                                         machines_moving.fix};
+  Row<Text> units_moving{"machines-moving",
+                         "parts of these units have yet to move to their addresses: {0}",
+                         machines_moving.fix};
   Row<Text> credentials_exposed{"credentials-exposed", "every user can read {0}",
                                 "run `chgrp gc-ipu {0} && chmod 0640 {0} && gcctl reload`"};
   Row<Text> state_damaged{"state-damaged", "{0}",
@@ -119,6 +132,9 @@ struct WarningTable {
   Row<int, Text, Text, Text, Text> chain_broken{
       "part-down", "no answer on the management cable from unit {0}{1} since {2}",
       "check {3}the management cable from {4} into unit {0}"};
+  Row<int, Text, Text, Text> rack_silent{
+      "part-down", "no answer from any {1} in rack {0} since {2}",
+      "check {3}, and the cables that lead there from this host"};
   Row<int> unit_off{"unit-off", "unit {0} is powered off",
                     "run `gcctl power on {0}`, or `gcctl unit disable {0}`"};
   Row<int, Text, Text, Text> cables_swapped{
@@ -129,6 +145,14 @@ struct WarningTable {
   Row<Text, Text, Text, Mac> unassigned{
       "unassigned", "{0} is in no unit: {1}",
       "if its machine is on and cabled, run `gcctl unit assign N --{2}-mac {3}`"};
+  Row<Text, Text, Mac, Text> without_slots{
+      "unassigned", "{0} {1} no slot",
+      "run `direct-attach-setup import` with the machines' labels, or `direct-attach-setup "
+      "install` at the rack; or place one with `gcctl unit assign N --{3}-mac {2}`"};
+  Row<Text> not_admitted{"not-admitted",
+                         "these units have parts that are known only by their addresses, and are "
+                         "sent no password: {0}",
+                         "if they are the pod's machines, run `gcctl unit trust {0}`"};
   Row<Text, Mac, Text> stranger{"stranger", "{0} ({1}) is one more than the pod has room for{2}",
                                 "if it replaces a machine, run `gcctl unit replace N`; to accept "
                                 "it beside the others, `gcctl unit trust {1}`"};

@@ -22,14 +22,15 @@ void check(const Options& options) {
   if (access(options.paths.credentials.c_str(), R_OK) == 0)
     load_credentials(options.paths.credentials);
   const Proposal proposal =
-      propose(direct_attach(), stored_state(options.paths.state_dir), settings, Netlink().dump());
+      propose(stored_state(options.paths.state_dir), settings, Netlink().dump());
   if (options.as_json) {
     Json result = encode(proposal.with_consent);
     result["disruptions"] = proposal.disruptions;
     return fmt::print("{}\n", to_text(result, 2));
   }
 
-  fmt::print("{} is valid.\n\n{}", options.paths.settings, describe(proposal.with_consent));
+  fmt::print("{} is valid.\n\n{}", options.paths.settings,
+             describe(proposal.with_consent, settings));
   for (const std::string& change : proposal.disruptions)
     fmt::print("Needs `gcctl reload --allow-disruption`: {}\n", change);
 }

@@ -10,7 +10,7 @@ int main(int argc, char** argv) try {
                   default_socket_path};
   bool only_check = false;
 
-  CLI::App app("Addresses the machines of a Direct Attach IPU-POD, and forwards their web ports.",
+  CLI::App app("Addresses the machines of an IPU-POD, and forwards their web ports.",
                "gc-ipu-networkd");
   const auto add_path = [&](const char* flag, std::string& path, const char* type,
                             const char* help) {

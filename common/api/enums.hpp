@@ -5,6 +5,8 @@
 // The enums whose names are on the wire. docs/api.md says what each state means.
 namespace gcipu::api {
 
+BOOST_DEFINE_ENUM_CLASS(FabricKind, direct, switched)
+BOOST_DEFINE_ENUM_CLASS(HostRole, manager, observer)
 BOOST_DEFINE_ENUM_CLASS(PodState, waiting, ready, degraded, maintenance)
 BOOST_DEFINE_ENUM_CLASS(UnitState, incomplete, ready, degraded, off, disabled, writing,
                         write_failed)

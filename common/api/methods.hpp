@@ -189,4 +189,12 @@ API_METHOD(Reload, change, "Reads the settings again. pending lists changes that
            allow_disruption)
 API_FIELDS(Reload::Reply, message, pending)
 
+struct Locate {
+  std::string target;
+  bool on = true;
+  using Reply = Done;
+};
+API_METHOD(Locate, change,
+           "Switches a machine's locator light, by unit number, serial or BMC's MAC.", target, on)
+
 }  // namespace gcipu::api

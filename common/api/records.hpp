@@ -41,9 +41,13 @@ API_RECORD(Part, "A BMC or a gateway. state: booting, up or down.", address, mac
 
 struct Rnic : Part {
   std::optional<std::string> link;
+  bool reachable = true;
 };
-BOOST_DESCRIBE_STRUCT(Rnic, (Part), (link))
-API_NAME(Rnic, read, "A machine's end of its RDMA cable, and the host's link at the other.")
+BOOST_DESCRIBE_STRUCT(Rnic, (Part), (link, reachable))
+API_NAME(Rnic, read,
+         "A machine's RDMA card, and the host's link to it. reachable is false in a rack whose "
+         "RDMA switch "
+         "this host is not cabled to.")
 
 struct Unit {
   int unit = 0;
@@ -53,11 +57,13 @@ struct Unit {
   std::optional<Part> bmc;
   std::optional<Part> gateway;
   Rnic rnic;
+  int rack = 0;
+  int slot = 0;
 };
 API_RECORD(
     Unit,
     "One machine. state: incomplete, ready, degraded, off, disabled, writing or write-failed.",
-    unit, serial, state, master, bmc, gateway, rnic)
+    unit, serial, state, master, bmc, gateway, rnic, rack, slot)
 
 struct Unassigned {
   Mac mac;
@@ -107,9 +113,11 @@ struct Lease {
   bool kept = false;
   std::optional<int> unit;
   std::optional<Role> role;
+  /// Its name under "hosts" in the settings.
+  std::optional<std::string> host;
 };
 API_RECORD(Lease, "A binding. state: offered, bound, held, released, expired or moving.", mac,
-           address, link, state, expires_in, kept, unit, role)
+           address, link, state, expires_in, kept, unit, role, host)
 
 struct Counter {
   std::string name;
@@ -184,9 +192,11 @@ struct Status {
   std::optional<Release> release;
   std::optional<Maintenance> maintenance;
   std::vector<Write> writes;
+  FabricKind fabric{};
+  HostRole role{};
 };
 API_FIELDS(Status, state, expected, subnet, links, units, unassigned, forwarding, warnings, release,
-           maintenance, writes)
+           maintenance, writes, fabric, role)
 
 /// A phrase such as "3 of 4 machines ready".
 inline std::string readiness(const Status& status) {

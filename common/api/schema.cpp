@@ -63,7 +63,7 @@ std::string varlink_description(const std::vector<const Method*>& methods) {
                          describe(method->reply->fields, records));
   }
   std::string text = fmt::format(
-      "# The network of a Direct Attach pod. Readers must allow for new keys and values.\n"
+      "# The network of an IPU-POD. Readers must allow for new keys and values.\n"
       "interface {}\n",
       varlink_interface);
   for (const auto& record : records) text += record.second;

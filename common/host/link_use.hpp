@@ -27,6 +27,12 @@ inline constexpr Prefix ipv4_link_local{{0xa9fe0000}, 16};
 LinkUse find_other_use(const KernelLink& link, const std::vector<Prefix>& ours,
                        const KernelView& kernel);
 
+/// A switched pod's link may have other uses. The uplink is taken for the pod's only if the site
+/// has put the pod's address there, since a typing slip must never bring DHCP to the site's LAN.
+inline bool can_be_shared(const LinkUse& use, bool has_pod_address) {
+  return use.is_uplink ? has_pod_address : !use.is_exclusive;
+}
+
 /// Describes a route of any table that covers part of `range`, apart from those of `our_links`.
 std::optional<std::string> find_overlap(const Prefix& range, const std::set<int>& our_links,
                                         const KernelView& kernel);

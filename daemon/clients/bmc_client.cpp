@@ -324,6 +324,30 @@ Task<> BmcClient::set_power(bool on, bool hard, const Callback& gate) {
   if (!co_await has_power(on)) fail_on(answer.response, path);
 }
 
+Task<> BmcClient::set_locator(bool on, const Callback& gate) {
+  std::vector<Json> resources = co_await members_of("Systems");
+  const std::vector<Json> chassis = co_await members_of("Chassis");
+  append(resources, chassis);
+  for (const Json& resource : resources) {
+    const std::string body = locator_request(resource, on);
+    const std::string path = link_path(resource);
+    if (body.empty() || path.empty()) continue;
+    gate();
+    const Answer answer = co_await ask("PATCH", path, body);
+    if (answer.response.is_success()) co_return;
+    if (answer.response.status == 401) fail_on(answer.response, path);
+  }
+  // This read also opens any older session.
+  const std::string light = "led/groups/enclosure_identify/attr/Asserted";
+  const Json state = co_await get_older(light);
+  if (state.is_null()) throw Error("it offers a locator by neither of its APIs");
+  const std::string path = older_root + light;
+  const std::string body = to_text({{"data", on}});
+  gate();
+  const Answer answer = co_await ask("PUT", path, body);
+  if (!answer.response.is_success()) fail_on(answer.response, path);
+}
+
 Task<std::optional<Power>> BmcClient::read_power() {
   const std::vector<Json> systems = co_await members_of("Systems");
   const std::string state = first_text(systems, "PowerState");

@@ -48,6 +48,7 @@ class BmcClient {
   Task<std::optional<Power>> read_power();
   /// Calls `gate` before each request that would change the power, and lets what it throws pass.
   Task<> set_power(bool on, bool hard, const Callback& gate);
+  Task<> set_locator(bool on, const Callback& gate);
   /// This never throws.
   Task<> log_out();
 

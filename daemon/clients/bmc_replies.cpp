@@ -114,4 +114,13 @@ std::optional<api::Power> parse_power(std::string_view state) {
   return parse_enum<api::Power>(lower_case(state.substr(state.rfind('.') + 1)));
 }
 
+std::string locator_request(const Json& resource, bool on) {
+  if (member(resource, "LocationIndicatorActive").is_boolean())
+    return to_text({{"LocationIndicatorActive", on}});
+  // Redfish deprecated this one in 2020.
+  if (member(resource, "IndicatorLED").is_string())
+    return to_text({{"IndicatorLED", on ? "Blinking" : "Off"}});
+  return {};
+}
+
 }  // namespace gcipu

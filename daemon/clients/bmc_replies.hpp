@@ -40,4 +40,7 @@ std::map<std::string, std::string> cookies_in(const std::string& lines);
 /// Reads a power state of either API. One between on and off gives nothing.
 std::optional<api::Power> parse_power(std::string_view state);
 
+/// The body of a PATCH that switches the locator of a system or a chassis, or empty if it has none.
+std::string locator_request(const Json& resource, bool on);
+
 }  // namespace gcipu

@@ -128,7 +128,8 @@ Task<> ProbeRunner::switch_power(const effect::VisitBmc& visit, BmcClient& clien
   };
   input::PowerSent sent{action.request};
   try {
-    co_await client.set_power(action.on, action.hard, ask_model);
+    if (action.is_locator) co_await client.set_locator(action.on, ask_model);
+    if (!action.is_locator) co_await client.set_power(action.on, action.hard, ask_model);
   } catch (const Withdrawn&) {
     co_return;
   } catch (const Error& error) {

@@ -17,8 +17,10 @@ bool CablePool::is_occupied(const Mac& asker, Time now) const {
   return holder.has_lease() && (holder.answers(now) || now - holder.acknowledged < silence_limit);
 }
 
-std::optional<Ipv4> CablePool::expected_address() const {
-  return machine_address(policy.slices.front());
+/// A new RNIC may have kept the cable's address from an earlier server, and so never ask for it.
+std::vector<Ipv4> CablePool::expected_addresses(Time now) const {
+  if (!bindings_.empty() && bindings_.begin()->second.answers(now)) return {};
+  return {machine_address(policy.slices.front())};
 }
 
 std::optional<Ipv4> CablePool::offer(const Mac&, std::optional<Ipv4>, Time) {

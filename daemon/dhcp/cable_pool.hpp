@@ -12,7 +12,7 @@ class CablePool final : public Pool {
 
   bool keeps(const Mac& /*mac*/) const override { return true; }
   bool is_occupied(const Mac& asker, Time now) const override;
-  std::optional<Ipv4> expected_address() const override;
+  std::vector<Ipv4> expected_addresses(Time now) const override;
   std::optional<Ipv4> offer(const Mac& mac, std::optional<Ipv4> requested, Time now) override;
   bool may_bind(const Mac& mac, Ipv4 address, bool in_use, Time now) const override;
   bool decline(const Mac& mac, Time now) override;

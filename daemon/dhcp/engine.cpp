@@ -58,6 +58,7 @@ class Exchange {
   Outcome discover() {
     if (own() != nullptr && circumstances_.inspecting && pool_.must_move(*own()))
       return {.deferred = true};
+    if (pool_.awaits_place(mac_)) return {.deferred = true};
     const auto address = pool_.offer(mac_, requested_, now_);
     if (!address) return dropped(Drop::pool_exhausted);
     return {.reply = lease(Type::offer, *address)};
@@ -70,6 +71,8 @@ class Exchange {
     if (address.is_zero()) return dropped(Drop::bad_request);
     if (!pool_.may_bind(mac_, address, /*in_use=*/address == request_.ciaddr, now_) ||
         pool_.turns_away(mac_, now_)) {
+      if (circumstances_.other_server_present && pool_.yields_to_other_servers())
+        return dropped(Drop::other_server_present);
       return {.reply = refuse(address)};
     }
     const bool changed = pool_.bind(mac_, address, now_);
@@ -105,7 +108,7 @@ class Exchange {
 
   Reply lease(Type type, Ipv4 address) const {
     const Prefix& slice = *pool_.slice_of(address);
-    const LeaseTimes& times = pool_.keeps(mac_) ? pod_times : newcomer_times;
+    const LeaseTimes& times = pool_.times_for(mac_, address);
     Message reply = start(type, slice.address);
     reply.yiaddr = address;
     reply.add32(Option::lease_time, seconds_of(times.lease));

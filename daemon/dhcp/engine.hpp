@@ -40,7 +40,7 @@ struct Reply {
 struct Outcome {
   std::optional<Reply> reply;
   std::optional<Drop> drop;
-  /// Hand the message in again once the inspection has ended.
+  /// Hand the message in again once the inspection has ended, or the client has a place.
   bool deferred = false;
   /// The bindings must be saved, and an ACK may be sent only after that.
   bool changed = false;

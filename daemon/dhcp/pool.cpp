@@ -10,6 +10,22 @@ const Prefix* Pool::slice_of(Ipv4 address) const {
   return find_where(policy.slices, [&](const Prefix& s) { return s.contains_host(address); });
 }
 
+std::vector<Range> Pool::ranges() const {
+  return transformed(policy.slices, [](const Prefix& slice) {
+    return Range{slice.first() + 1, {slice.last().value - 1}};
+  });
+}
+
+std::vector<Ipv4> Pool::addresses_to_sweep(bool has_been_swept) const {
+  std::vector<Ipv4> addresses;
+  for (const Range& range : has_been_swept ? std::vector<Range>() : ranges()) {
+    for (Ipv4 address = range.first; address <= range.last; address = address + 1) {
+      if (is_usable(address)) addresses.push_back(address);
+    }
+  }
+  return addresses;
+}
+
 bool Pool::is_host_address(Ipv4 address) const {
   const auto is_it = [&](const Prefix& slice) { return slice.address == address; };
   return std::ranges::any_of(policy.slices, is_it) || std::ranges::any_of(policy.retiring, is_it);
@@ -58,7 +74,7 @@ bool Pool::bind(const Mac& mac, Ipv4 address, Time now) {
   binding.state = LeaseState::bound;
   binding.acknowledged = now;
   if (binding.arrived == long_ago) binding.arrived = now;
-  binding.expires = now + binding.times().lease;
+  binding.expires = now + times_for(mac, address).lease;
   return changed;
 }
 
@@ -73,7 +89,7 @@ Pool::Sighting Pool::notice(const Mac& mac, Ipv4 address, Time now) {
     own->heard = now;
     return Sighting::nothing_new;
   }
-  if (slice_of(address) == nullptr) return Sighting::nothing_new;
+  if (!manages(mac, address)) return Sighting::nothing_new;
   if ((own == nullptr || own->is_offer()) && may_bind(mac, address, /*in_use=*/true, now)) {
     Binding& binding = claim(mac, address);
     binding.state = LeaseState::held;

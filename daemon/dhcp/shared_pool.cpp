@@ -16,6 +16,18 @@ size_t slot_of(const Mac& mac) {
 
 }  // namespace
 
+bool SharedPool::is_in_range(Ipv4 address) const {
+  return std::ranges::any_of(ranges(), [&](const Range& r) { return r.contains(address); });
+}
+
+size_t SharedPool::count_bindings(bool with_offers) const {
+  const std::vector<Range> all = ranges();
+  return static_cast<size_t>(std::ranges::count_if(bindings_, [&](const auto& entry) {
+    const auto has_it = [&](const Range& range) { return range.contains(entry.second.address); };
+    return (with_offers || !entry.second.is_offer()) && std::ranges::any_of(all, has_it);
+  }));
+}
+
 /// Whether the address could be given out, if no binding has it.
 bool SharedPool::is_free(Ipv4 address, Time now) const {
   const Time* until = find_value(quarantined_until_, address);
@@ -36,8 +48,8 @@ std::optional<Ipv4> SharedPool::lowest_free(Time now) const {
     if (binding.next) taken.push_back(*binding.next);
   }
   std::ranges::sort(taken);
-  for (const Prefix& slice : policy.slices) {
-    for (Ipv4 address = slice.first() + 1; address < slice.last(); address = address + 1) {
+  for (const Range& range : ranges()) {
+    for (Ipv4 address = range.first; address <= range.last; address = address + 1) {
       if (!std::ranges::binary_search(taken, address) && is_free(address, now)) return address;
     }
   }
@@ -45,8 +57,8 @@ std::optional<Ipv4> SharedPool::lowest_free(Time now) const {
 }
 
 std::optional<Ipv4> SharedPool::allocate(std::optional<Ipv4> preferred, Time now) {
-  if (preferred && is_free(*preferred, now) && !policy.reserved.contains(*preferred) &&
-      holder_of(*preferred) == bindings_.end()) {
+  if (preferred && is_in_range(*preferred) && is_free(*preferred, now) &&
+      !policy.reserved.contains(*preferred) && holder_of(*preferred) == bindings_.end()) {
     return preferred;
   }
   return lowest_free(now);
@@ -74,21 +86,24 @@ bool SharedPool::is_unused(const Mac& mac, const Binding& binding, Time now) con
 
 bool SharedPool::is_kept_out(const Mac& mac) const {
   if (bindings_.contains(mac) || policy.pinned.contains(mac)) return false;
-  const size_t used = bindings_.size() + quarantined_until_.size() + policy.reserved.size();
+  const size_t used =
+      count_bindings(/*with_offers=*/true) + quarantined_until_.size() + policy.reserved.size();
   return policy.spare > 0 && (used + policy.spare >= capacity() || is_crowded(policy.spare));
 }
 
 size_t SharedPool::capacity() const {
   size_t addresses = 0;
-  // The network's address, the broadcast address and the host's cannot be leased.
-  for (const Prefix& slice : policy.slices) addresses += slice.size() - 3;
+  for (const Range& range : ranges()) {
+    const auto is_inside = [&](const Prefix& slice) { return range.contains(slice.address); };
+    addresses +=
+        range.size() - static_cast<size_t>(std::ranges::count_if(policy.slices, is_inside));
+  }
   return addresses;
 }
 
 bool SharedPool::is_exhausted() const {
-  const auto bound = static_cast<size_t>(
-      std::ranges::count_if(bindings_, [](const auto& entry) { return !entry.second.is_offer(); }));
-  return bound + (bound > policy.identified.size() ? policy.spare : 0) >= capacity();
+  const size_t bound = count_bindings(/*with_offers=*/false);
+  return bound > 0 && bound + (bound > policy.identified.size() ? policy.spare : 0) >= capacity();
 }
 
 /// Withdraws the oldest offer. An offer to a client that has asked before is safe from a flood.

@@ -13,7 +13,7 @@ inline constexpr auto probation = std::chrono::minutes(10);
 
 /// The pool of a link with many clients, some of which may not belong to the pod. Strangers can
 /// never keep a part of the pod from getting an address.
-class SharedPool final : public Pool {
+class SharedPool : public Pool {
  public:
   using Pool::Pool;
 
@@ -26,14 +26,19 @@ class SharedPool final : public Pool {
   bool decline(const Mac& mac, Time now) override;
   bool expire(Time now) override;
 
+ protected:
+  /// Only spare addresses are left, and this client has been offered none.
+  bool is_kept_out(const Mac& mac) const;
+
  private:
+  bool is_in_range(Ipv4 address) const;
+  /// Counts the bindings that take room from others. One outside the ranges takes none.
+  size_t count_bindings(bool with_offers) const;
   bool is_displaced(const Binding& other, Ipv4 address) const override {
     return other.address == address || other.next == address;
   }
   bool is_free(Ipv4 address, Time now) const;
   bool is_crowded(size_t more = 0) const;
-  /// Only spare addresses are left, and this client has been offered none.
-  bool is_kept_out(const Mac& mac) const;
   /// A stranger has had its time, and a part of the pod may be waiting for its address.
   bool must_yield(const Mac& mac, Time now) const;
   bool make_room(const Mac& asker, Time now);

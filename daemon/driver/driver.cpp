@@ -23,7 +23,7 @@ Driver::Driver(Loop& loop, Log& log, Paths paths)
     : log_(log),
       paths_(std::move(paths)),
       folder_(paths_.state_dir),
-      model_(direct_attach(), paths_, std::move(folder_.state), std::random_device()()),
+      model_(paths_, std::move(folder_.state), std::random_device()()),
       alarm_(loop),
       store_(loop, submit_, folder_, model_.state()),
       kernel_(loop, submit_),

@@ -6,8 +6,9 @@
 namespace gcipu {
 namespace {
 
-api::Lease lease_of(const State& state, const LinkStatus& link, const Mac& mac,
+api::Lease lease_of(const Model& model, const LinkStatus& link, const Mac& mac,
                     const dhcp::Binding& binding, Time now) {
+  const State& state = model.state();
   api::Lease lease{mac, binding.address, link.shown_name(), binding.state, {}, binding.kept};
   const auto holds_it = [&](const Prefix& slice) { return slice.contains_host(binding.address); };
   if (binding.next || std::ranges::none_of(link.plan.addresses, holds_it))
@@ -16,11 +17,15 @@ api::Lease lease_of(const State& state, const LinkStatus& link, const Mac& mac,
     lease.expires_in = std::chrono::ceil<std::chrono::seconds>(binding.expires - now).count();
   const bool is_rnic = link.plan.role == LinkRole::rdma;
   const Unit* unit = find_where(state.units, [&](const Unit& candidate) {
-    return is_rnic ? candidate.link == link.plan.name : candidate.has(mac);
+    return is_rnic
+               ? candidate.link == link.plan.name && candidate.rnic && candidate.rnic->mac == mac
+               : candidate.has(mac);
   });
   if (unit != nullptr) lease.unit = unit->number;
   if (const Device* device = find_value(state.devices, mac)) lease.role = device->role;
-  if (is_rnic) lease.role = Role::rnic;
+  if (const FixedHost* host = find_by(model.settings().hosts, &FixedHost::mac, mac))
+    lease.host = host->name;
+  if (is_rnic && !lease.host) lease.role = Role::rnic;
   return lease;
 }
 
@@ -33,6 +38,10 @@ std::string explain(Evidence evidence, Role role, const std::string& link) {
                                 : "it answered for its management address on " + link;
     case Evidence::metrics:
       return "the gateway's metrics name the BMC's serial";
+    case Evidence::address:
+      return "it already had this slot's address";
+    case Evidence::probe:
+      return "the gateway answered for its management address from the RNIC's MAC, on " + link;
     case Evidence::elimination:
       break;
   }
@@ -61,9 +70,11 @@ api::UnitDetails unit_details(const Model& model, const std::string& name) {
   }
   const bool is_pinned = find_by(state.pins, &Pin::unit, unit.number) != nullptr ||
                          find_by(model.settings().units, &Pin::unit, unit.number) != nullptr;
+  const char* otherwise = model.settings().is_switched()
+                              ? "the addresses that its parts had"
+                              : "the order of the RDMA links' names, kept since then";
   details.evidence.push_back(
-      {fmt::format("number {}", unit.number),
-       is_pinned ? "an operator's pin" : "the order of the RDMA links' names, kept since then"});
+      {fmt::format("number {}", unit.number), is_pinned ? "an operator's pin" : otherwise});
   return details;
 }
 
@@ -76,7 +87,7 @@ api::ListLeases::Reply list_leases(const Model& model, Time now) {
     if (bindings == nullptr) continue;
     const auto first = std::ssize(reply.leases);
     for (const auto& [mac, binding] : *bindings)
-      reply.leases.push_back(lease_of(model.state(), link, mac, binding, now));
+      reply.leases.push_back(lease_of(model, link, mac, binding, now));
     std::ranges::sort(reply.leases.begin() + first, reply.leases.end(), {}, &api::Lease::address);
   }
   return reply;
@@ -146,7 +157,7 @@ void add_methods(MethodTable& table, Driver& driver) {
   add_commands<api::AssignUnit, api::UnassignUnit, api::ReplaceUnit, api::SetUnitEnabled,
                api::Trust, api::OfferHostKey, api::ForgetLease, api::SetRelease,
                api::BeginMaintenance, api::EndMaintenance, api::BeginWrite, api::EndWrite,
-               api::AllowRepin, api::SetPower, api::Discover>(table, driver);
+               api::AllowRepin, api::SetPower, api::Locate, api::Discover>(table, driver);
   table.add<api::SetForwarding>([&](const auto& command, const Call& call, const auto& respond) {
     submit(driver, command, call, respond, forwarding_of);
   });

@@ -25,7 +25,6 @@ struct Deadline {
 
 /// What the pieces of the Model share. Nothing outside the Model can change it.
 struct Context {
-  const Fabric& fabric;
   Paths paths;
   State state;
   std::minstd_rand random;
@@ -45,6 +44,8 @@ struct Context {
   Deadline assessment;
   uint64_t revision = 0;
   uint64_t saved_revision = 0;
+
+  const Fabric& fabric() const { return fabric_of(state.links.plan.fabric); }
 
   /// Returns one pin for each pinned unit. The settings' pins beat those from `gcctl unit assign`.
   std::vector<Pin> pins_in_force() const;

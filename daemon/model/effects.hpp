@@ -27,11 +27,13 @@ struct ProbeRef {
   std::string link;
 };
 
+/// A request to switch a machine's power, or its locator light.
 struct PowerAction {
   RequestId request = 0;
   bool on = false;
   /// The machine is not shut down first.
   bool hard = false;
+  bool is_locator = false;
 };
 
 namespace effect {
@@ -60,6 +62,8 @@ struct ServeLinks {
   struct Nic {
     int index = 0;
     std::string name;
+    /// Without this there is only ARP, and port 67 is left to the site's own server.
+    bool with_dhcp = true;
   };
   std::map<std::string, Nic> links;
 };

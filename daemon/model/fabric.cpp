@@ -1,42 +1,121 @@
 #include "daemon/model/fabric.hpp"
 
 #include "daemon/dhcp/cable_pool.hpp"
-#include "daemon/dhcp/shared_pool.hpp"
+#include "daemon/dhcp/planned_pool.hpp"
+#include "daemon/model/links/rnic_finder.hpp"
+#include "daemon/model/machines/assembly.hpp"
 #include "daemon/model/machines/numbering.hpp"
+#include "daemon/model/machines/slots.hpp"
 
 namespace gcipu {
 namespace {
 
+/// Gives a new part the address that was reserved for it. It moves when it next asks for a lease.
+void hand_over(std::optional<Ipv4>& reserved, const std::optional<Part>& part,
+               dhcp::Bindings& bindings) {
+  dhcp::Binding* binding = part ? find_value(bindings, part->mac) : nullptr;
+  if (!reserved || binding == nullptr) return;
+  const auto holds_it = [&](const auto& entry) { return entry.second.address == reserved; };
+  if (find_where(bindings, holds_it) == nullptr) binding->next = reserved;
+  reserved.reset();
+}
+
+/// Each machine has an RDMA cable of its own to the host, and all share one management cable.
 class DirectAttach final : public Fabric {
  public:
-  Plan plan_addresses(const Settings& settings, const Plan& previous) const override {
-    return make_plan(settings, previous);
-  }
-
-  Plan find_plan(const Settings& settings, const KernelView& kernel) const override {
-    return plan_in_place(settings, kernel);
-  }
-
-  std::unique_ptr<dhcp::Pool> make_pool(LinkRole role, dhcp::Bindings& bindings) const override {
+  std::unique_ptr<dhcp::Pool> make_pool(const Settings& /*settings*/, LinkRole role,
+                                        dhcp::Bindings& bindings) const override {
     if (role == LinkRole::rdma) return std::make_unique<dhcp::CablePool>(bindings);
     return std::make_unique<dhcp::SharedPool>(bindings);
   }
 
-  Units number_units(const State& state, const std::vector<Pin>& pins) const override {
+  void fill_policy(const Context& context, LinkRole role, dhcp::Policy& policy) const override {
+    if (role == LinkRole::rdma) return;
+    for (const Unit& unit : context.state.units) {
+      for (const auto& address : {unit.reserved_for_bmc, unit.reserved_for_gateway}) {
+        if (address) policy.reserved.insert(*address);
+      }
+    }
+    for (const Pin& pin : context.pins_in_force()) {
+      for (const Mac& mac : pin.macs()) policy.pinned.insert(mac);
+    }
+  }
+
+  std::unique_ptr<RnicFinder> make_finder(Context& context, Segments& segments) const override {
+    return make_cable_finder(context, segments);
+  }
+
+  void admit(State& state, const std::vector<Pin>& pins) const override {
+    admit_devices(state.devices, state.units, pins);
+  }
+
+  Units number_units(const Context& context, const std::vector<Pin>& pins) const override {
+    const State& state = context.state;
     return number_by_cables(state.units, state.links.plan.rdma_links(), pins, state.devices);
   }
 
-  std::optional<Part> find_rnic(const State& state, const Unit& unit) const override {
-    const Rnic* rnic = find_by(state.rnics, &Rnic::cable, unit.link);
-    return rnic != nullptr ? std::optional(Part{rnic->mac, Evidence::cable}) : std::nullopt;
+  std::vector<std::string> settle_parts(Context& context, bool /*has_consent*/) const override {
+    State& state = context.state;
+    for (Unit& unit : state.units) {
+      const Rnic* rnic = find_by(state.rnics, &Rnic::cable, unit.link);
+      unit.rnic = rnic != nullptr ? std::optional(Part{rnic->mac, Evidence::cable}) : std::nullopt;
+      hand_over(unit.reserved_for_bmc, unit.bmc, state.management_bindings());
+      hand_over(unit.reserved_for_gateway, unit.gateway, state.management_bindings());
+    }
+    return {};
+  }
+};
+
+/// Racks of machines share a management switch and an RDMA switch with other equipment.
+class Switched final : public Fabric {
+ public:
+  std::unique_ptr<dhcp::Pool> make_pool(const Settings& settings, LinkRole /*role*/,
+                                        dhcp::Bindings& bindings) const override {
+    if (settings.is_observer()) return std::make_unique<dhcp::ObservedPool>(bindings);
+    return std::make_unique<dhcp::PlannedPool>(bindings);
+  }
+
+  void fill_policy(const Context& context, LinkRole role, dhcp::Policy& policy) const override {
+    const Settings& settings = context.settings;
+    for (const auto& [address, place] : settings.scheme.places) {
+      if ((place.role == Role::rnic) == (role == LinkRole::rdma)) policy.planned.insert(address);
+    }
+    if (settings.is_observer()) return;
+    for (const FixedHost& host : settings.hosts) {
+      if (settings.link_of(host) == role) policy.planned.insert(host.address);
+    }
+    policy.fixed = fixed_addresses(context.state, settings, role);
+    if (role == LinkRole::rdma) return;
+    policy.newcomers = settings.scheme.newcomers;
+    // A large pod lacks more parts than the range has addresses, and most must stay open to all.
+    policy.spare = std::min(policy.spare, policy.newcomers->size() / 4);
+  }
+
+  std::unique_ptr<RnicFinder> make_finder(Context& context, Segments& segments) const override {
+    return make_switch_finder(context, segments);
+  }
+
+  void admit(State& state, const std::vector<Pin>& pins) const override {
+    admit_pinned_devices(state, pins);
+  }
+
+  Units number_units(const Context& context, const std::vector<Pin>& pins) const override {
+    return place_in_slots(context.state, context.settings, pins);
+  }
+
+  std::vector<std::string> settle_parts(Context& context, bool has_consent) const override {
+    if (context.settings.is_observer() || context.state.maintenance) return {};
+    return move_to_fixed_addresses(context.state, context.settings, context.now, has_consent);
   }
 };
 
 }  // namespace
 
-const Fabric& direct_attach() {
-  static const DirectAttach fabric;
-  return fabric;
+const Fabric& fabric_of(api::FabricKind kind) {
+  static const DirectAttach direct_attach;
+  static const Switched switched;
+  if (kind == api::FabricKind::switched) return switched;
+  return direct_attach;
 }
 
 }  // namespace gcipu

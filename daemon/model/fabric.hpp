@@ -7,23 +7,31 @@
 
 namespace gcipu {
 
-/// What depends on how the machines are cabled to the host: how addresses are planned and leased,
-/// and how units are numbered.
+struct Context;
+class RnicFinder;
+class Segment;
+
+/// What depends on how the machines are cabled to the host: how addresses are leased, which devices
+/// are admitted, and how units are numbered.
 class Fabric {
  public:
   virtual ~Fabric() = default;
 
-  /// Links keep the slices that they have in `previous` wherever that is possible.
-  virtual Plan plan_addresses(const Settings& settings, const Plan& previous) const = 0;
-  /// Finds the links that already carry an address that fits the settings.
-  virtual Plan find_plan(const Settings& settings, const KernelView& kernel) const = 0;
-  virtual std::unique_ptr<dhcp::Pool> make_pool(LinkRole role, dhcp::Bindings& bindings) const = 0;
-  /// Works out which BMC and gateway fill each unit. Earlier pins beat later ones.
-  virtual Units number_units(const State& state, const std::vector<Pin>& pins) const = 0;
-  virtual std::optional<Part> find_rnic(const State& state, const Unit& unit) const = 0;
+  virtual std::unique_ptr<dhcp::Pool> make_pool(const Settings& settings, LinkRole role,
+                                                dhcp::Bindings& bindings) const = 0;
+  /// Adds to a link's policy who may have which address.
+  virtual void fill_policy(const Context& context, LinkRole role, dhcp::Policy& policy) const = 0;
+  virtual std::unique_ptr<RnicFinder> make_finder(
+      Context& context, std::map<std::string, Segment>& segments) const = 0;
+
+  /// Decides which devices may be sent a password without an admin's word.
+  virtual void admit(State& state, const std::vector<Pin>& pins) const = 0;
+  /// Works out which parts fill each unit. Earlier pins beat later ones.
+  virtual Units number_units(const Context& context, const std::vector<Pin>& pins) const = 0;
+  /// Gives the parts what follows from their units. Returns the moves that wait for consent.
+  virtual std::vector<std::string> settle_parts(Context& context, bool has_consent) const = 0;
 };
 
-/// Each machine has an RDMA cable of its own to the host, and all share one management cable.
-const Fabric& direct_attach();
+const Fabric& fabric_of(api::FabricKind kind);
 
 }  // namespace gcipu

@@ -21,7 +21,7 @@ void Forwarding::assess(const KernelView& kernel, Report& report) {
 
   api::Forwarding& shown = report.status.forwarding;
   shown.interface = api::unless_empty(name);
-  shown.allowed = settings.allow_port_forwarding.value_or(true);
+  shown.allowed = settings.allow_port_forwarding.value_or(true) && !settings.is_observer();
   shown.enabled = shown.allowed &&
                   context_.state.forwarding.value_or(settings.allow_port_forwarding.has_value());
   if (!shown.enabled) return;

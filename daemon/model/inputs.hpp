@@ -170,11 +170,11 @@ struct Reload {
 
 /// A change that an admin asks for. The Model answers it once, with effect::Answer.
 struct Command {
-  using Action =
-      std::variant<api::AssignUnit, api::UnassignUnit, api::ReplaceUnit, api::SetUnitEnabled,
-                   api::Trust, api::OfferHostKey, api::ForgetLease, api::SetForwarding,
-                   api::SetRelease, api::BeginMaintenance, api::EndMaintenance, api::BeginWrite,
-                   api::EndWrite, api::AllowRepin, api::SetPower, api::Discover, Reload>;
+  using Action = std::variant<api::AssignUnit, api::UnassignUnit, api::ReplaceUnit,
+                              api::SetUnitEnabled, api::Trust, api::OfferHostKey, api::ForgetLease,
+                              api::SetForwarding, api::SetRelease, api::BeginMaintenance,
+                              api::EndMaintenance, api::BeginWrite, api::EndWrite, api::AllowRepin,
+                              api::SetPower, api::Locate, api::Discover, Reload>;
   RequestId request = 0;
   std::string user;
   /// When the caller asked, which may be well before the Model hears of it.

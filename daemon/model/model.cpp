@@ -10,8 +10,33 @@
 
 namespace gcipu {
 
-Model::Model(const Fabric& fabric, Paths paths, State state, uint32_t seed)
-    : context_{fabric, std::move(paths), std::move(state), std::minstd_rand(seed)} {}
+namespace {
+
+template <typename... Command>
+bool holds_one_of(const input::Command::Action& action) {
+  return (std::holds_alternative<Command>(action) || ...);
+}
+
+/// An observer may change only what it alone knows.
+void refuse_as_observer(const input::Command::Action& action) {
+  if (holds_one_of<api::Trust, api::OfferHostKey, api::SetUnitEnabled, api::ForgetLease,
+                   api::Discover, input::Reload>(action))
+    return;
+  throw Error("this host only observes the pod",
+              "run that on the pod's manager, as with `gcctl -H HOST`");
+}
+
+std::string first_few(const std::vector<std::string>& changes) {
+  constexpr ptrdiff_t most = 4;
+  if (std::ssize(changes) <= most) return join(changes, "; ");
+  return fmt::format("{}; and {} more", fmt::join(changes.begin(), changes.begin() + most, "; "),
+                     std::ssize(changes) - most);
+}
+
+}  // namespace
+
+Model::Model(Paths paths, State state, uint32_t seed)
+    : context_{std::move(paths), std::move(state), std::minstd_rand(seed)} {}
 
 Effects Model::handle(const Input& input, Moment moment) {
   context_.now = moment.now;
@@ -30,11 +55,18 @@ void Model::run_deadlines() {
   change_log_.run_deadlines();
 }
 
-void Model::assess() {
+std::vector<std::string> Model::pending() const {
+  std::vector<std::string> all = pending_;
+  append(all, pending_moves_);
+  return all;
+}
+
+void Model::assess(bool allow_disruption) {
   context_.assessment = {};
   State& state = context_.state;
   network_.note_presence();
   assemble_units(context_);
+  pending_moves_ = context_.fabric().settle_parts(context_, allow_disruption);
   const auto pins = context_.pins_in_force();
   assign_logins(state, context_.credentials, pins);
   end_overdue_key_changes(state, context_.now);
@@ -70,6 +102,8 @@ Warnings Model::own_warnings() const {
     warnings.push_back(
         warn.settings_refused({}, settings_failure_->what(), settings_failure_->fix()));
   if (!pending_.empty()) warnings.push_back(warn.change_pending({}, join(pending_, "; ")));
+  if (!pending_moves_.empty())
+    warnings.push_back(warn.moves_pending({.number = 1}, first_few(pending_moves_)));
   if (credentials_are_public_) warnings.push_back(warn.credentials_exposed({}, paths.credentials));
   return warnings;
 }
@@ -133,6 +167,7 @@ void Model::on(const input::Start& start) {
     apply(configuration, /*allow_disruption=*/false);
   } catch (const UnknownLink& slip) {
     go_on_despite(slip, "the links are served as before");
+    context_.settings.role = state().links.plan.role;
     network_.follow_plan(configuration.host);
   }
   assess();
@@ -142,8 +177,12 @@ void Model::on(const input::Command& command) {
   // A command is judged by the present, not by the last assessment.
   on(input::Refresh{});
   try {
+    if (settings().is_observer()) refuse_as_observer(command.action);
     if (const auto* power = std::get_if<api::SetPower>(&command.action))
-      return prober_.request_power(command, *power);
+      return prober_.request_switch(command, power->target,
+                                    {.on = power->on, .hard = power->hard == true});
+    if (const auto* light = std::get_if<api::Locate>(&command.action))
+      return prober_.request_switch(command, light->target, {.on = light->on, .is_locator = true});
     const Event done = carry_out(command);
     context_.log_change(done, command.user);
     assess();
@@ -181,20 +220,23 @@ Event Model::reload(const input::Reload& reload) {
     throw Error(*settings_failure_);
   }
   settings_failure_.reset();
+  assess(reload.allow_disruption);
   std::string message = "the settings are reloaded";
   if (reload.allow_disruption) message += ", with disruption allowed";
-  if (!pending_.empty()) message += ", apart from " + counted(pending_.size(), "pending change");
+  if (!pending().empty()) message += ", apart from " + counted(pending().size(), "pending change");
   return {.name = "reloaded", .message = message};
 }
 
-/// This is the one place where consent decides anything. If it throws, nothing has changed.
+/// If it throws, nothing has changed.
 void Model::apply(const input::Configuration& configuration, bool allow_disruption) {
   const KernelView& kernel = configuration.host.kernel;
-  const Proposal proposal = propose(context_.fabric, state(), configuration.settings, kernel);
+  const Proposal proposal = propose(state(), configuration.settings, kernel);
   network_.adopt(allow_disruption ? proposal.with_consent : proposal.without_consent,
                  proposal.renames, kernel);
   pending_ = allow_disruption ? std::vector<std::string>() : proposal.disruptions;
   context_.settings = configuration.settings;
+  // A change of role is part of the plan, and may be waiting for consent.
+  context_.settings.role = state().links.plan.role;
   context_.credentials = configuration.credentials;
   network_.follow_plan(configuration.host);
 }

@@ -14,7 +14,7 @@ namespace gcipu {
 class Model {
  public:
   /// The same state, seed and inputs always give the same effects.
-  Model(const Fabric& fabric, Paths paths, State state, uint32_t seed);
+  Model(Paths paths, State state, uint32_t seed);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
 
@@ -27,8 +27,8 @@ class Model {
   const Settings& settings() const { return context_.settings; }
   const Credentials& credentials() const { return context_.credentials; }
   const dhcp::Counters& counters() const { return context_.counters; }
-  /// The changes in the settings that wait for consent.
-  const std::vector<std::string>& pending() const { return pending_; }
+  /// The changes that wait for consent.
+  std::vector<std::string> pending() const;
 
  private:
   /// A command that has been carried out. Its caller is answered once the state is on disk.
@@ -58,7 +58,7 @@ class Model {
   void apply(const input::Configuration& configuration, bool allow_disruption);
   void note(std::string& failure, const std::string& cause);
   void run_deadlines();
-  void assess();
+  void assess(bool allow_disruption = false);
   Warnings own_warnings() const;
 
   Context context_;
@@ -70,6 +70,7 @@ class Model {
 
   std::vector<Unsaved> unsaved_;
   std::vector<std::string> pending_;
+  std::vector<std::string> pending_moves_;
   std::optional<Error> settings_failure_;
   bool credentials_are_public_ = false;
   std::string state_damage_;

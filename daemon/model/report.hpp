@@ -48,7 +48,7 @@ struct Report {
     return find_where(status.units, [&](const api::Unit& unit) {
       if (event.unit) return unit.unit == event.unit;
       return has_mac(unit.bmc) || has_mac(unit.gateway) || has_mac(unit.rnic) ||
-             unit.rnic.link == event.link;
+             (status.fabric == api::FabricKind::direct && unit.rnic.link == event.link);
     });
   }
 };

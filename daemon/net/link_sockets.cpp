@@ -8,15 +8,17 @@ namespace gcipu {
 
 LinkSockets::Sockets::Sockets(Loop& loop, const std::string& link,
                               const effect::ServeLinks::Nic& nic, const Submit& submit)
-    : index(nic.index),
-      dhcp(loop, link, index, Protocol::dhcp, submit),
-      arp(loop, link, index, Protocol::arp, submit),
-      udp_port(absorb_udp(dhcp::server_port, nic.name)) {}
+    : index(nic.index), arp(loop, link, index, Protocol::arp, submit) {
+  if (!nic.with_dhcp) return;
+  dhcp.emplace(loop, link, index, Protocol::dhcp, submit);
+  udp_port = absorb_udp(dhcp::server_port, nic.name);
+}
 
 void LinkSockets::start(const effect::ServeLinks& wanted) {
   std::erase_if(links_, [&](const auto& entry) {
     const auto* nic = find_value(wanted.links, entry.first);
-    return nic == nullptr || nic->index != entry.second.index;
+    return nic == nullptr || nic->index != entry.second.index ||
+           nic->with_dhcp != entry.second.dhcp.has_value();
   });
   input::LinksFailed failed;
   std::string failures;
@@ -34,7 +36,7 @@ void LinkSockets::start(const effect::ServeLinks& wanted) {
 void LinkSockets::start(const effect::SendFrame& frame) {
   const Sockets* sockets = find_value(links_, frame.link);
   const bool is_sent =
-      sockets != nullptr && (frame.protocol == Protocol::arp ? sockets->arp : sockets->dhcp)
+      sockets != nullptr && (frame.protocol == Protocol::arp ? sockets->arp : sockets->dhcp.value())
                                 .send(frame.to, frame.payload);
   if (!is_sent && frame.reply) submit_(input::ReplyNotSent{*frame.reply});
 }

@@ -19,7 +19,7 @@ class LinkSockets {
             const Submit& submit);
 
     int index;
-    PacketSocket dhcp;
+    std::optional<PacketSocket> dhcp;
     PacketSocket arp;
     /// It keeps the kernel from answering a unicast renewal with "port unreachable".
     Fd udp_port;

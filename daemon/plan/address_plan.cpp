@@ -45,6 +45,18 @@ std::string list_of(const std::vector<Prefix>& addresses) {
   return fmt::format("{}", fmt::join(addresses, ", "));
 }
 
+/// Returns a phrase such as "BMCs from 10.1.1.1, newcomers".
+std::string parts_within(const Prefix& slice, const AddressScheme& scheme) {
+  std::vector<std::string> kinds;
+  for (const auto& [role, name] : enumerators<api::Role>) {
+    const Ipv4 first = scheme.addresses.at({1, role});
+    if (slice.contains(first)) kinds.push_back(fmt::format("{}s from {}", noun_for(role), first));
+  }
+  if (slice.contains(scheme.newcomers.first))
+    kinds.push_back(fmt::format("newcomers {}", scheme.newcomers));
+  return kinds.empty() ? "none" : join(kinds);
+}
+
 std::string mtu_text(std::optional<int> mtu) { return mtu ? std::to_string(*mtu) : "unset"; }
 
 }  // namespace
@@ -68,7 +80,7 @@ Ipv4 machine_address(const Prefix& slice) {
 }
 
 Plan make_plan(const Settings& settings, const Plan& previous) {
-  Plan given{.subnet = settings.subnet};
+  Plan given{.subnet = settings.subnet, .fabric = settings.fabric, .role = settings.role};
   given.links.push_back({settings.mgmt, LinkRole::management, settings.management_slices(), {}});
   for (const std::string& name : settings.rnic) {
     const auto* slices = find_value(settings.slices, name);
@@ -96,6 +108,8 @@ Plan make_plan(const Settings& settings, const Plan& previous) {
 std::vector<std::string> disruptions(const Plan& active, const Plan& wanted,
                                      const std::set<std::string>& working) {
   std::vector<std::string> changes;
+  if (active.role == HostRole::observer || working.empty()) return changes;
+  if (wanted.role == HostRole::observer) return {"this host stops serving DHCP to the pod"};
   for (const LinkPlan& link : active.links) {
     if (!working.contains(link.name)) continue;
     const LinkPlan* next = wanted.find(link.name);
@@ -117,16 +131,19 @@ std::vector<std::string> disruptions(const Plan& active, const Plan& wanted,
   return changes;
 }
 
-std::string describe(const Plan& plan) {
+std::string describe(const Plan& plan, const Settings& settings) {
   constexpr const char* row = "{:<16} {:<11} {:<19} {}\n";
   std::string table = fmt::format(row, "LINK", "ROLE", "HOST", "MACHINES");
   for (const LinkPlan& link : plan.links) {
     for (const Prefix& slice : link.addresses) {
       std::string machines = machine_address(slice).str();
-      if (link.role == LinkRole::management)
+      if (plan.is_switched()) {
+        machines = parts_within(slice, settings.scheme);
+      } else if (link.role == LinkRole::management)
         machines += fmt::format(" to {}", Ipv4{slice.last().value - 1});
       if (link.mtu) machines += fmt::format(", MTU {}", *link.mtu);
-      table += fmt::format(row, link.name, name_of(link.role), slice, machines);
+      table += fmt::format(row, link.name, name_of(link.role),
+                           settings.is_observer() ? "as it is" : slice.str(), machines);
     }
   }
   return table;

@@ -12,6 +12,7 @@
 
 namespace gcipu {
 
+using api::HostRole;
 using api::LinkRole;
 
 struct LinkPlan {
@@ -29,13 +30,17 @@ struct Plan {
   Prefix subnet;
   /// The management link is first, then the RDMA links in natural order. A new state has none.
   std::vector<LinkPlan> links;
+  api::FabricKind fabric{};
+  /// An observer applies none of the plan, and serves the links as it finds them.
+  HostRole role{};
 
+  bool is_switched() const { return fabric == api::FabricKind::switched; }
   const LinkPlan* find(const std::string& name) const;
   const LinkPlan& management() const { return links.front(); }
   std::vector<std::string> rdma_links() const;
   bool operator==(const Plan&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(Plan, (), (subnet, links))
+BOOST_DESCRIBE_STRUCT(Plan, (), (subnet, links, fabric, role))
 
 /// Whether make_plan could have given this host address to an RDMA link.
 bool is_rdma_slice(const Prefix& address, const Prefix& subnet);
@@ -51,6 +56,6 @@ std::vector<std::string> disruptions(const Plan& active, const Plan& wanted,
                                      const std::set<std::string>& working);
 
 /// Returns the plan as a table for people to read.
-std::string describe(const Plan& plan);
+std::string describe(const Plan& plan, const Settings& settings);
 
 }  // namespace gcipu

@@ -31,6 +31,8 @@ class Reviewer {
       : wanted_(wanted), serving_(serving), kernel_(kernel), nics_(match_nics(wanted, kernel)) {
     for (const auto& [name, nic] : nics_) {
       if (carries_any(*nic, our_addresses(wanted, name))) addressed_.insert(nic->index);
+      // A shared link may have the site's own addresses and routes in the pod's networks.
+      if (wanted.plan.is_switched()) shared_.insert(nic->index);
     }
   }
 
@@ -48,14 +50,29 @@ class Reviewer {
     }
     const KernelLink& nic = *nics_.at(plan.name);
     if (nic.name != plan.name) add(warn.link_renamed({plan.name}, plan.name, nic.name));
+    if (wanted_.plan.role == HostRole::observer) return observe(plan, nic);
     if (!may_use(plan, nic) || !may_route(plan, nic)) return {plan, LinkState::refused, nic};
     list_differences(plan, nic);
     return {plan, nic.up && nic.carrier ? LinkState::up : LinkState::no_carrier, nic};
   }
 
+  LinkStatus observe(LinkPlan plan, const KernelLink& nic) {
+    const auto addresses = filtered(nic.addresses, [](const Prefix& address) {
+      return address.contains_host(address.address) && !ipv4_link_local.contains(address.address);
+    });
+    if (!nic.up || addresses.empty()) {
+      add(warn.link_unaddressed({plan.name}, nic.name, nic.up ? "has no address" : "is down"));
+      return {plan, LinkState::refused, nic};
+    }
+    plan.addresses = addresses;
+    return {plan, nic.carrier ? LinkState::up : LinkState::no_carrier, nic};
+  }
+
   bool may_use(const LinkPlan& plan, const KernelLink& nic) {
     const LinkUse use = find_other_use(nic, our_addresses(wanted_, plan.name), kernel_);
     if (use.reason.empty()) return true;
+    if (wanted_.plan.is_switched() && can_be_shared(use, addressed_.contains(nic.index)))
+      return true;
     // A link that is already ours may carry a job, and a second address is no cause to drop it.
     const bool is_ours =
         addressed_.contains(nic.index) && (!use.is_uplink || wanted_.hardware.contains(plan.name));
@@ -69,7 +86,7 @@ class Reviewer {
 
   bool may_route(const LinkPlan& plan, const KernelLink& nic) {
     for (const Prefix& slice : plan.addresses) {
-      const auto route = find_overlap(slice, addressed_, kernel_);
+      const auto route = find_overlap(slice, shared_.empty() ? addressed_ : shared_, kernel_);
       if (!route) continue;
       // Our route would take that traffic, and it may be the admin's own connection. A slice that
       // machines already use has shown that it is not.
@@ -111,6 +128,7 @@ class Reviewer {
   const KernelView& kernel_;
   std::map<std::string, const KernelLink*> nics_;
   std::set<int> addressed_;
+  std::set<int> shared_;
   LinkReview review_;
 };
 
@@ -171,7 +189,7 @@ LinkReview review_links(const WantedLinks& wanted, const std::set<Ipv4>& serving
 }
 
 Plan plan_in_place(const Settings& settings, const KernelView& kernel) {
-  Plan found{.subnet = settings.subnet};
+  Plan found{.subnet = settings.subnet, .fabric = settings.fabric, .role = settings.role};
   for (LinkPlan link : make_plan(settings, {}).links) {
     const KernelLink* nic = kernel.find(link.name);
     if (nic == nullptr) continue;

@@ -5,7 +5,9 @@
 
 namespace gcipu {
 
-inline constexpr int state_version = 1;
+/// Version 2 adds switched pods. For Direct Attach version 1 is written, which earlier releases
+/// read.
+inline constexpr int state_version = 2;
 inline constexpr size_t max_state_bytes = size_t{8} << 20;
 
 /// The file is from a later release. It is not damaged, and must not be replaced.

@@ -46,6 +46,10 @@ Prefix host_address(const Value& value) {
 void read_plan(const Value& root, State& state) {
   Plan& plan = state.links.plan;
   plan.subnet = root.at("subnet").prefix();
+  if (const auto fabric = root.find("fabric")) {
+    plan.fabric = one_of(*fabric, {api::FabricKind::switched});
+    plan.role = one_of(root.at("role"), {HostRole::manager, HostRole::observer});
+  }
   for (const Value& item : root.at("links").items()) {
     LinkPlan link{item.at("name").link_name(),
                   one_of(item.at("role"), {LinkRole::management, LinkRole::rdma})};
@@ -87,9 +91,12 @@ void read_bindings(const Value& root, State& state, Time now) {
 Device read_device(const Value& item, Time now) {
   const auto key = item.find("credentials_key");
   const auto log = item.find("write_log");
+  const auto rnic = item.find("rnic");
   return {.role = one_of(item.at("role"), {Role::bmc, Role::gateway}),
           .identity = {text_at(item, "serial"), text_at(item, "serial_source"),
-                       text_at(item, "firmware"), text_at(item, "cable")},
+                       text_at(item, "firmware"), text_at(item, "cable"),
+                       rnic ? std::optional(rnic->mac()) : std::nullopt,
+                       flag_at(item, "silent_on_rdma")},
           .trust = {flag_at(item, "admitted"),
                     {text_at(item, "certificate"), "", flag_at(item, "may_repin_certificate")},
                     {text_at(item, "ssh_key"), "", flag_at(item, "may_repin_ssh_key")},
@@ -103,9 +110,10 @@ Device read_device(const Value& item, Time now) {
 std::optional<Part> part_at(const Value& unit, std::string_view key) {
   const auto part = unit.find(key);
   if (!part) return std::nullopt;
-  return Part{part->at("mac").mac(),
-              one_of(part->at("basis"),
-                     {Evidence::pin, Evidence::cable, Evidence::metrics, Evidence::elimination})};
+  return Part{
+      part->at("mac").mac(),
+      one_of(part->at("basis"), {Evidence::pin, Evidence::cable, Evidence::metrics,
+                                 Evidence::elimination, Evidence::address, Evidence::probe})};
 }
 
 void read_units(const Value& root, Units& units) {
@@ -115,10 +123,12 @@ void read_units(const Value& root, Units& units) {
                      .link = text_at(item, "link"),
                      .bmc = part_at(item, "bmc"),
                      .gateway = part_at(item, "gateway"),
+                     .rnic = part_at(item, "rnic"),
                      .home_link = text_at(item, "home_link"),
                      .disabled = flag_at(item, "disabled"),
                      .reserved_for_bmc = address_at(item, "bmc_bequest"),
-                     .reserved_for_gateway = address_at(item, "gateway_bequest")});
+                     .reserved_for_gateway = address_at(item, "gateway_bequest"),
+                     .rnic_is_out_of_reach = flag_at(item, "rnic_out_of_reach")});
   }
 }
 

@@ -58,6 +58,8 @@ Json format_device(const Mac& mac, const Device& device) {
           {"credentials_tag", device.credentials.tag},
           {"must_change_password", device.login.must_change_password},
           {"cable", device.identity.cable},
+          {"rnic", encode(device.identity.rnic)},
+          {"silent_on_rdma", device.identity.is_silent_on_rdma},
           {"write_log", device.write.log},
           {"being_written", device.write.is_running},
           {"may_repin_certificate", device.trust.certificate.may_change},
@@ -78,6 +80,8 @@ void add_machines(Json& file, const State& state) {
                         {"home_link", unit.home_link},
                         {"bmc", format_part(unit.bmc)},
                         {"gateway", format_part(unit.gateway)},
+                        {"rnic", state.links.plan.is_switched() ? format_part(unit.rnic) : Json()},
+                        {"rnic_out_of_reach", unit.rnic_is_out_of_reach},
                         {"disabled", unit.disabled},
                         {"bmc_bequest", encode(unit.reserved_for_bmc)},
                         {"gateway_bequest", encode(unit.reserved_for_gateway)}});
@@ -94,12 +98,15 @@ void add_machines(Json& file, const State& state) {
 }  // namespace
 
 std::string format_state(const State& state) {
-  Json file{{"version", state_version},
+  const Plan& plan = state.links.plan;
+  Json file{{"version", plan.is_switched() ? state_version : 1},
             {"salt", state.salt},
             {"forwarding", encode(state.forwarding)},
             {"release", encode(state.release)},
             {"maintenance", encode(state.maintenance)},
-            {"subnet", state.links.plan.subnet}};
+            {"subnet", plan.subnet}};
+  if (plan.is_switched())
+    file.update({{"fabric", name_of(plan.fabric)}, {"role", name_of(plan.role)}});
   for (const char* list : {"links", "hardware", "retiring", "bindings", "devices", "units", "pins"})
     file[list] = Json::array();
   add_links(file, state);

@@ -4,11 +4,11 @@
 
 namespace gcipu::simulation {
 
-TEST_CASE("pods keep every promise through chaos") {
-  for (uint32_t seed = 1; seed <= 6; ++seed) {
+TEST_CASE("pods of both fabrics keep every promise through chaos") {
+  for (uint32_t seed = 1; seed <= 12; ++seed) {
     INFO("replay it with: ./dev simulate 1 " << seed);
     Chaos chaos(seed);
-    REQUIRE_NOTHROW(chaos.run(5000));
+    REQUIRE_NOTHROW(chaos.run(4000));
     CHECK(chaos.faults > 1);
   }
 }

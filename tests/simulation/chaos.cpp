@@ -3,6 +3,12 @@
 namespace gcipu::simulation {
 
 void Chaos::run(uint64_t steps) {
+  if (world.pod.is_switched()) {
+    // What a label leaves out must be found by evidence.
+    std::vector<std::string> keys{"bmc_mac", "gateway_mac", "rnic_mac"};
+    keys.resize(1 + world.timeline.below(keys.size()));
+    world.daemon.configure_racks({{"units", world.labels(keys)}});
+  }
   world.boot();
   for (uint32_t left = world.timeline.below(4); left > 0; --left) suffer_fault();
   wait_until_whole();
@@ -38,12 +44,13 @@ Chaos::Repair Chaos::begin_fault() {
   const std::string cable = pod.machine(position).rdma_link;
   const std::string link = world.timeline.below(2) == 0 ? management_link : cable;
   const auto change_the_state = [&] {
-    world.daemon.send(api::AssignUnit{.unit = position, .link = cable});
+    world.daemon.send(pod.is_switched() ? api::AssignUnit{position, pod.machine(position).serial}
+                                        : api::AssignUnit{.unit = position, .link = cable});
     if (world.timeline.below(2) == 0) world.daemon.send(api::UnassignUnit{position});
   };
   switch (world.timeline.below(has_been_whole_ ? 9 : 8)) {
     case 0:
-      note(fmt::format("the chain's cable into machine {} is pulled", position));
+      note(fmt::format("the management cable into machine {} is pulled", position));
       pod.set_chain_cable(position, false);
       return [&pod, position] { pod.set_chain_cable(position, true); };
     case 1:
@@ -76,8 +83,9 @@ Chaos::Repair Chaos::begin_fault() {
       change_the_state();
       return [&disk] { disk.failure.clear(); };
     case 7:
-      note("nothing is wrong");
-      return [] {};
+      note(pod.is_switched() ? "the switch on " + link + " reboots" : "nothing is wrong");
+      pod.set_switch(link, false);
+      return [&pod, link] { pod.set_switch(link, true); };
     default:
       note("the state file is cut short");
       world.daemon.kill();

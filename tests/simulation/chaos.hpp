@@ -4,11 +4,13 @@
 
 namespace gcipu::simulation {
 
-/// Puts one pod through faults, from bare cables on. The seed decides its size and all that
-/// happens.
+/// Puts one pod through faults, from bare cables on. The seed decides its size, its fabric and all
+/// that happens.
 class Chaos {
  public:
-  explicit Chaos(uint32_t seed) : world(1 + static_cast<int>(seed % 6), seed) {}
+  explicit Chaos(uint32_t seed)
+      : world(1 + static_cast<int>(seed % 6), seed,
+              seed / 6 % 2 == 0 ? api::FabricKind::direct : api::FabricKind::switched) {}
 
   /// Goes on until the daemon has taken this many steps. Throws BrokenPromise.
   void run(uint64_t steps);

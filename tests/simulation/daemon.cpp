@@ -13,10 +13,22 @@ Daemon::Daemon(Timeline& timeline, Pod& pod)
       alarm_(timeline) {
   for (int position = 1; position <= pod.count(); ++position)
     settings.rnic.push_back(pod.machine(position).rdma_link);
+  if (pod.is_switched()) configure_racks();
   pod.on_kernel_change = [this] { read_kernel_soon(); };
   pod.on_frame = [this](const std::string& link, const Frame& frame) {
-    if (serves(link)) submit(input::FrameReceived{link, frame.protocol, frame.from, frame.payload});
+    if (serves(link) && (frame.protocol == Protocol::arp || served_.at(link).with_dhcp))
+      submit(input::FrameReceived{link, frame.protocol, frame.from, frame.payload});
   };
+}
+
+void Daemon::configure_racks(const Json& changes) {
+  Json keys{{"fabric", "switched"},
+            {"count", pod_.count()},
+            {"mgmt", management_link},
+            {"rnic", shared_rdma_link},
+            {"allow_port_forwarding", true}};
+  keys.update(changes);
+  settings = settings_from(keys);
 }
 
 void Daemon::start() {
@@ -30,8 +42,8 @@ void Daemon::start() {
     state = parse_state("state.json.bak", disk.backup, timeline_.now());
     state.swept.clear();
   }
-  model_ = std::make_unique<Model>(direct_attach(), Paths{"settings.json", "credentials.json"},
-                                   std::move(state), timeline_.below(1 << 30));
+  model_ = std::make_unique<Model>(Paths{"settings.json", "credentials.json"}, std::move(state),
+                                   timeline_.below(1 << 30));
   probes_ =
       std::make_unique<Probes>(timeline_, pod_, [this](Input found) { submit(std::move(found)); });
   submit(input::Start{configuration(), damage});

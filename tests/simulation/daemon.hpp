@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/json.hpp"
 #include "daemon/model/model.hpp"
 #include "tests/simulation/probes.hpp"
 
@@ -30,6 +31,9 @@ class Daemon {
   /// out.
   std::function<void(const Effects&)> on_step = [](const Effects&) {};
   uint64_t steps = 0;
+
+  /// Sets `settings` to the least that a switched pod needs, with these keys added.
+  void configure_racks(const Json& changes = Json::object());
 
   void start();
   /// Saves the state first, as after SIGTERM.

@@ -23,16 +23,20 @@ struct WebService {
   int passwords_seen = 0;
   int failed_logins = 0;
   int power_requests = 0;
+  bool locator_is_lit = false;
 };
 
 /// An IPU-Machine. Its BMC runs on mains power, and switches the gateway and the RNIC.
 class Machine {
  public:
-  Machine(Timeline& timeline, uint8_t id) : timeline_(timeline), boot_(timeline) {
+  Machine(Timeline& timeline, size_t id) : timeline_(timeline), boot_(timeline) {
     web.serial = serial = fmt::format("8204721-{:04}", id);
     web.certificate = "certificate of " + serial;
     rnic.also_answers_for = &gateway;
-    for (Port* port : ports()) port->mac.bytes[5] = id;
+    for (Port* port : ports()) {
+      port->mac.bytes[2] = static_cast<uint8_t>(id >> 8);
+      port->mac.bytes[5] = static_cast<uint8_t>(id);
+    }
   }
 
   void plug_in() {
@@ -81,7 +85,7 @@ class Machine {
   bool metrics_name_serial = true;
   std::function<void()> on_power_change;
 
-  /// Its place in the daisy chain, counted from the far end, or 0 once it has been taken out.
+  /// Its place in the racks, counted from the bottom, or 0 once it has been taken out.
   int position = 0;
   /// The host's link that its RDMA cable is in. It is empty while the cable is out.
   std::string rdma_link;

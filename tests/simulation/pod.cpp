@@ -4,23 +4,28 @@
 
 namespace gcipu::simulation {
 
-Pod::Pod(Timeline& timeline, int count) : timeline_(timeline), count_(count) {
+Pod::Pod(Timeline& timeline, int count, api::FabricKind fabric)
+    : timeline_(timeline), count_(count), fabric_(fabric) {
   add_link("uplink");
   kernel_.links[0].up = true;
   kernel_.links[0].addresses = {Prefix::parse("192.0.2.10/24").value()};
   kernel_.routes = {{Prefix{{}, 0}, last_index_}};
   add_link(management_link);
   for (int position = 1; position <= count; ++position) {
-    add_link(add_machine(position).rdma_link = fmt::format("r{}", position));
+    const std::string link = is_switched() ? shared_rdma_link : fmt::format("r{}", position);
+    add_machine(position).rdma_link = link;
+    if (kernel_.find(link) == nullptr) add_link(link);
   }
 }
 
 Machine& Pod::machine(int position) {
+  Machine& original = machines_.at(static_cast<size_t>(position) - 1);
+  if (original.position == position) return original;
   return *find_where(machines_, [&](const Machine& found) { return found.position == position; });
 }
 
 Machine& Pod::add_machine(int position) {
-  Machine& added = machines_.emplace_back(timeline_, static_cast<uint8_t>(machines_.size() + 1));
+  Machine& added = machines_.emplace_back(timeline_, machines_.size() + 1);
   added.position = position;
   added.on_power_change = [this] { update_kernel(); };
   for (Port* port : added.ports()) {
@@ -38,6 +43,23 @@ Machine& Pod::replace_machine(int position) {
   Machine& fresh = add_machine(position);
   fresh.rdma_link = std::exchange(old.rdma_link, "");
   return fresh;
+}
+
+Port& Pod::add_guest() {
+  const size_t id = guests_.size();
+  Port& guest = guests_.emplace_back(
+      timeline_, Mac{{2, 9, 0, 0, static_cast<uint8_t>(id >> 8), static_cast<uint8_t>(id)}});
+  guest.send = [this](Frame frame) { send_to_host(management_link, std::move(frame)); };
+  return guest;
+}
+
+void Pod::set_switch(const std::string& link, bool is_on) {
+  if (is_on) {
+    dead_switches_.erase(link);
+  } else {
+    dead_switches_.insert(link);
+  }
+  update_kernel();
 }
 
 void Pod::set_chain_cable(int position, bool is_in) {
@@ -104,6 +126,7 @@ void Pod::update_kernel() {
     bool has_peer = link.name == "uplink";
     if (link.name == management_link) has_peer = !pulled_chain_cables_.contains(count_);
     for (const Machine& peer : machines_) has_peer |= peer.is_on && peer.rdma_link == link.name;
+    if (is_switched()) has_peer = !dead_switches_.contains(link.name);
     const bool carrier = link.up && has_peer;
     if (std::exchange(link.carrier, carrier) != carrier) ++link.carrier_changes;
   }
@@ -112,8 +135,9 @@ void Pod::update_kernel() {
 
 std::string Pod::link_of(const Machine& machine, const Port& port) const {
   if (&port == &machine.rnic) return machine.rdma_link;
-  const bool is_cut_off =
-      pulled_chain_cables_.lower_bound(machine.position) != pulled_chain_cables_.end();
+  const bool is_cut_off = is_switched() ? pulled_chain_cables_.contains(machine.position)
+                                        : pulled_chain_cables_.lower_bound(machine.position) !=
+                                              pulled_chain_cables_.end();
   return is_cut_off ? "" : management_link;
 }
 
@@ -139,8 +163,11 @@ void Pod::send_from_host(const std::string& link, const Frame& frame) {
   if (is_lost(link)) return;
   for (Machine& receiver : machines_) {
     for (Port* port : receiver.ports()) {
-      if (link_of(receiver, *port) == link) port->receive(frame);
+      if (port->is_addressed_by(frame) && link_of(receiver, *port) == link) port->receive(frame);
     }
+  }
+  for (Port& guest : guests_) {
+    if (guest.is_addressed_by(frame) && link == management_link) guest.receive(frame);
   }
 }
 

@@ -8,12 +8,13 @@
 namespace gcipu::simulation {
 
 inline constexpr const char* management_link = "eno1";
+inline constexpr const char* shared_rdma_link = "bond0";
 
-/// The machines of a Direct Attach pod, their cables, and the host's kernel.
+/// The machines of a pod, their cables, and the host's kernel.
 class Pod {
  public:
-  /// Machine N is cabled to the link rN. None is plugged in yet.
-  Pod(Timeline& timeline, int count);
+  /// In Direct Attach, machine N is cabled to the link rN. None is plugged in yet.
+  Pod(Timeline& timeline, int count, api::FabricKind fabric);
 
   /// The daemon sets these two.
   std::function<void(const std::string& link, const Frame&)> on_frame = [](auto&, auto&) {};
@@ -21,12 +22,18 @@ class Pod {
   size_t percent_lost = 0;
 
   int count() const { return count_; }
+  bool is_switched() const { return fabric_ == api::FabricKind::switched; }
   Machine& machine(int position);
   /// Adds a machine that is not plugged in, and has no RDMA cable.
   Machine& add_machine(int position);
   Machine& replace_machine(int position);
 
-  /// The cable that leads into a machine from the one above it, or from the host.
+  /// Some other device on the management link. It has not started.
+  Port& add_guest();
+
+  /// Powers the switch that one of the host's links leads to.
+  void set_switch(const std::string& link, bool is_on);
+  /// The management cable that leads into a machine. In Direct Attach, those below hang on it too.
   void set_chain_cable(int position, bool is_in);
   void set_rdma_cable(int position, const std::string& link);
   void swap_rdma_cables(int first, int second);
@@ -50,7 +57,10 @@ class Pod {
 
   Timeline& timeline_;
   int count_;
+  api::FabricKind fabric_;
   std::deque<Machine> machines_;
+  std::deque<Port> guests_;
+  std::set<std::string> dead_switches_;
   std::set<int> pulled_chain_cables_;
   KernelView kernel_;
   int last_index_ = 0;

@@ -8,6 +8,7 @@ namespace gcipu::simulation {
 using dhcp::Type;
 
 void Port::start() {
+  if (sites_address) return take(*sites_address);
   stop();
   is_up_ = true;
   // Some clients remember their lease across a boot, and some do not.
@@ -70,7 +71,6 @@ void Port::take_lease(const dhcp::Message& ack) {
 }
 
 void Port::receive(const Frame& frame) {
-  if (!is_up_ || (frame.to != mac && frame.to != Mac::broadcast())) return;
   if (frame.protocol == Protocol::arp) {
     const Arp asked = decode_arp(frame.payload).value();
     if (asked.target == address ||

@@ -21,6 +21,8 @@ class Port {
   std::optional<Ipv4> address;
   /// The address of its last long lease, which it should have for good.
   std::optional<Ipv4> promised;
+  /// If this is set, another server has given it this address, and it asks us for nothing.
+  std::optional<Ipv4> sites_address;
   /// Like udhcpc, it renews only when half of the lease has passed.
   bool ignores_renewal_time = false;
   /// Linux answers ARP on one port for the address of another.
@@ -31,6 +33,9 @@ class Port {
   void stop();
   /// Uses an address without asking for it, and says so by ARP.
   void take(Ipv4 fixed);
+  bool is_addressed_by(const Frame& frame) const {
+    return is_up_ && (frame.to == mac || frame.to == Mac::broadcast());
+  }
   void receive(const Frame& frame);
   bool is_up() const { return is_up_; }
 

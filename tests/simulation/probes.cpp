@@ -74,8 +74,12 @@ void Probes::finish_visit(const effect::VisitBmc& visit, Machine& machine) {
   if (visit.power) {
     report(visit.probe, input::ReadyToSwitch{visit.power->request});
     if (std::exchange(may_switch_, std::nullopt) == visit.power->request) {
-      ++web.power_requests;
-      visit.power->on ? machine.power_on() : machine.power_off();
+      if (visit.power->is_locator) {
+        web.locator_is_lit = visit.power->on;
+      } else {
+        ++web.power_requests;
+        visit.power->on ? machine.power_on() : machine.power_off();
+      }
       report(visit.probe, input::PowerSent{visit.power->request});
     }
   }

@@ -4,6 +4,20 @@
 
 namespace gcipu::simulation {
 
+Json World::labels(const std::vector<std::string>& keys) {
+  Json pins = Json::array();
+  for (int position = 1; position <= pod.count(); ++position) {
+    const Machine& machine = pod.machine(position);
+    const Json label{{"serial", machine.serial},
+                     {"bmc_mac", machine.bmc.mac.str()},
+                     {"gateway_mac", machine.gateway.mac.str()},
+                     {"rnic_mac", machine.rnic.mac.str()}};
+    pins.push_back({{"unit", position}});
+    for (const std::string& key : keys) pins.back()[key] = label.at(key);
+  }
+  return pins;
+}
+
 void World::boot() {
   daemon.start();
   for (int position = 1; position <= pod.count(); ++position) pod.machine(position).plug_in();

@@ -6,12 +6,15 @@ namespace gcipu::simulation {
 
 /// A pod, its daemon and their clock, with the verbs and questions of an admin.
 struct World {
-  explicit World(int count = 2, uint32_t seed = 1) : timeline(seed), pod(timeline, count) {}
+  explicit World(int count = 2, uint32_t seed = 1, api::FabricKind fabric = {})
+      : timeline(seed), pod(timeline, count, fabric) {}
 
   Timeline timeline;
   Pod pod;
   Daemon daemon{timeline, pod};
 
+  /// The value of "units" that pins every machine by these keys, such as "bmc_mac".
+  Json labels(const std::vector<std::string>& keys);
   /// Starts the daemon, and plugs every machine in.
   void boot();
   void restart();

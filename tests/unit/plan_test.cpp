@@ -123,7 +123,7 @@ TEST_CASE_METHOD(Host, "a move on a working pod waits for consent, and keeps the
   Settings settings = settings_for(1);
   settings.subnet = prefix("10.9.9.0/24");
 
-  const Proposal proposal = propose(direct_attach(), state, settings, kernel);
+  const Proposal proposal = propose(state, settings, kernel);
   CHECK(proposal.disruptions.size() == 1);
   CHECK(proposal.without_consent == wanted.plan);
   adopt_plan(state, proposal.with_consent);
@@ -138,7 +138,7 @@ TEST_CASE_METHOD(Host, "a first start leaves the MTU of a link that is in use") 
   State state;
   Settings settings = settings_for(1);
   settings.rdma_mtu = 9000;
-  const Proposal proposal = propose(direct_attach(), state, settings, kernel);
+  const Proposal proposal = propose(state, settings, kernel);
   CHECK(proposal.disruptions.size() == 1);
   adopt_plan(state, proposal.without_consent);
   CHECK(review_links(state.links, {}, kernel).changes.empty());

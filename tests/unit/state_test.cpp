@@ -25,6 +25,13 @@ TEST_CASE("a version 1 state file opens whole") {
   CHECK(nlohmann::json::parse(format_state(state)) == nlohmann::json::parse(sample(1)));
 }
 
+TEST_CASE("a version 2 state file opens whole") {
+  const State state = parse_state("state.json", sample(2), Time());
+  CHECK(state.links.plan.is_switched());
+  CHECK(state.units.at(0).rnic->evidence == Evidence::probe);
+  CHECK(nlohmann::json::parse(format_state(state)) == nlohmann::json::parse(sample(2)));
+}
+
 TEST_CASE("a state file that was cut short anywhere is refused") {
   const std::string whole = sample(1);
   for (size_t size = 0; size < whole.rfind('}'); size += 7) {

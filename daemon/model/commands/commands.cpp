@@ -79,22 +79,27 @@ Event Commands::operator()(const api::ReplaceUnit& command) const {
     const auto is_old = [&](const std::optional<Mac>& mac) {
       return mac && unit.has(*mac) && state.devices.contains(*mac);
     };
-    if (is_old(pin.bmc_mac) || is_old(pin.gateway_mac) ||
+    if ((pin.unit == unit.number && pin.rnic_mac && state.rnic_of(unit) != nullptr) ||
+        is_old(pin.bmc_mac) || is_old(pin.gateway_mac) ||
         (bmc != nullptr && same_machine(bmc->identity.serial, pin.serial))) {
       refuse_for_settings(unit.number);
     }
   }
-  if (const auto address = forget_part(state, unit.bmc)) unit.reserved_for_bmc = address;
-  if (const auto address = forget_part(state, unit.gateway)) unit.reserved_for_gateway = address;
+  const bool is_switched = context.settings.is_switched();
+  const auto bmc_address = forget_part(state, unit.bmc);
+  const auto gateway_address = forget_part(state, unit.gateway);
+  // A slot's addresses are never given to others, so they need no reserving.
+  if (!is_switched && bmc_address) unit.reserved_for_bmc = bmc_address;
+  if (!is_switched && gateway_address) unit.reserved_for_gateway = gateway_address;
+  if (is_switched && unit.rnic) state.bindings[unit.link].erase(unit.rnic->mac);
   unit.home_link.clear();
   unit.disabled = false;
   std::erase_if(state.pins, [&](const Pin& pin) { return pin.unit == unit.number; });
-  return {
-      .name = "unit-replaced",
-      .message = fmt::format("unit {}'s number, addresses and port go to the new machine on its "
-                             "cable",
-                             unit.number),
-      .unit = unit.number};
+  return {.name = "unit-replaced",
+          .message = fmt::format("unit {}'s number, addresses and port go to {}", unit.number,
+                                 is_switched ? "the next machine that is assigned to it"
+                                             : "the new machine on its cable"),
+          .unit = unit.number};
 }
 
 Event Commands::operator()(const api::ForgetLease& command) const {

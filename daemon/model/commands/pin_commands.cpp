@@ -37,6 +37,16 @@ Pin read_assignment(int unit, const api::AssignUnit& command, const Context& con
   Pin pin{unit, std::string(trim(command.serial.value_or(""))),
           read_part(command.bmc_mac, Role::bmc, devices),
           read_part(command.gateway_mac, Role::gateway, devices)};
+  if (command.link && context.settings.is_switched()) {
+    throw Error(ErrorKind::invalid_argument, "the machines of a switched pod share one link",
+                "give --serial, --bmc-mac or --gateway-mac");
+  }
+  for (const Mac& mac : pin.macs()) {
+    if (const FixedHost* host = find_by(context.settings.hosts, &FixedHost::mac, mac)) {
+      throw Error(ErrorKind::invalid_argument, fmt::format("{} is the host {}", mac, host->name),
+                  "check the label, or take it out of \"hosts\" in the settings");
+    }
+  }
   if (command.link) pin.link = read_link(*command.link, context.report);
   if (command.serial && !is_serial_text(pin.serial))
     throw Error(ErrorKind::invalid_argument, "that is not a serial", "write it like 8204721-0071");

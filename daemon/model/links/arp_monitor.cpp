@@ -21,10 +21,11 @@ std::optional<Arp> ArpMonitor::receive(const input::FrameReceived& frame) {
   const Time now = context_.now;
   const auto sighting = pool_.notice(mac, arp->sender, now);
   if (sighting == dhcp::Pool::Sighting::adopted) {
-    context_.log(
-        {Level::info, "lease-adopted",
-         fmt::format("{} on {} already uses {}, and keeps it", mac, link_.nic.name, arp->sender),
-         link_.nic.name, mac, arp->sender});
+    if (!link_.is_observed)
+      context_.log(
+          {Level::info, "lease-adopted",
+           fmt::format("{} on {} already uses {}, and keeps it", mac, link_.nic.name, arp->sender),
+           link_.nic.name, mac, arp->sender});
     context_.changed();
   } else if (sighting == dhcp::Pool::Sighting::conflict &&
              (conflicts_.size() < max_conflicts || conflicts_.contains(arp->sender))) {
@@ -65,9 +66,7 @@ void ArpMonitor::tick() {
     if (!binding.is_offer() && now - binding.heard > dhcp::ask_after) ask(binding.address, mac);
   }
   for (const auto& [address, conflict] : conflicts_) ask(address, conflict.intruder);
-  // A new RNIC may have kept the cable's address from an earlier server, and so never ask for it.
-  if (const auto address = pool_.expected_address(); address && alive_.empty())
-    ask(*address, Mac::broadcast());
+  for (const Ipv4 address : pool_.expected_addresses(now)) ask(address, Mac::broadcast());
 }
 
 void ArpMonitor::expect_arrivals() {

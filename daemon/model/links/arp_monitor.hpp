@@ -11,6 +11,8 @@ struct ServedLink {
   std::string name;
   KernelLink nic;
   std::unique_ptr<dhcp::Pool> pool;
+  /// We only watch it by ARP, and another server hands out its addresses.
+  bool is_observed = false;
 };
 
 /// Finds who is on one link by ARP, which needs no login and which no firewall can hide.

@@ -1,8 +1,6 @@
-#include "daemon/model/links/cable_finder.hpp"
-
 #include <algorithm>
 
-#include "common/containers.hpp"
+#include "daemon/model/links/rnic_finder.hpp"
 
 namespace gcipu {
 namespace {
@@ -10,7 +8,38 @@ namespace {
 constexpr Duration first_wait = std::chrono::milliseconds(100);
 constexpr Duration longest_wait = std::chrono::seconds(5);
 
-}  // namespace
+class CableFinder final : public RnicFinder {
+ public:
+  CableFinder(Context& context, Segments& segments) : context_(context), segments_(segments) {}
+
+  void review() override;
+  void start_afresh() override;
+  void note_answer(const std::string& link, const Arp& answer) override;
+  void run_deadlines() override;
+
+ private:
+  struct Proof {
+    Mac gateway;
+    Time plugged_at;
+  };
+  struct Questions {
+    std::map<std::string, Time> cables;
+    std::map<Mac, Ipv4> gateways;
+    /// An RNIC that has just come up is a reason to ask again at once.
+    size_t live_rnics = 0;
+
+    bool operator==(const Questions&) const = default;
+  };
+
+  void ask(Duration wait);
+
+  Context& context_;
+  Segments& segments_;
+  std::map<std::string, Proof> proofs_;
+  Questions open_;
+  Deadline next_round_;
+  Duration wait_{};
+};
 
 void CableFinder::review() {
   State& state = context_.state;
@@ -78,6 +107,12 @@ void CableFinder::note_answer(const std::string& link, const Arp& answer) {
   devices.at(asked->first).identity.cable = link;
   proofs_[link] = {asked->first, segments_.at(link).plugged_at()};
   context_.changed();
+}
+
+}  // namespace
+
+std::unique_ptr<RnicFinder> make_cable_finder(Context& context, Segments& segments) {
+  return std::make_unique<CableFinder>(context, segments);
 }
 
 }  // namespace gcipu

@@ -18,17 +18,26 @@ void DhcpServer::begin_inspection() {
   inspecting_ = true;
   // The cable may now lead somewhere else.
   other_server_.reset();
-  look_for_other_servers();
+  if (!link_.is_observed) look_for_other_servers();
 }
 
 void DhcpServer::end_inspection() {
   inspecting_ = false;
-  for (const auto& [mac, arrival] : std::exchange(deferred_, {})) answer(arrival);
+  answer_deferred();
+}
+
+void DhcpServer::answer_deferred() {
+  for (const auto& [mac, waiting] : std::exchange(deferred_, {}))
+    answer(waiting.first, waiting.second);
 }
 
 void DhcpServer::tick() {
   const Time now = context_.now;
   std::erase_if(held_, [&](const auto& entry) { return !pool_.bindings().contains(entry.first); });
+  // RFC 2131 section 4.1: a client that still wants an answer asks again within 64 s.
+  std::erase_if(deferred_, [&](const auto& entry) {
+    return now - entry.second.second > std::chrono::seconds(70);
+  });
   if (!other_server_) return;
   if (now - other_server_->heard > other_server_gone_after) {
     other_server_.reset();
@@ -71,16 +80,16 @@ void DhcpServer::receive(const input::FrameReceived& frame) {
     return;
   }
   ++context_.counters.received[message.type];
-  answer({std::move(message), frame.sender, destination.address});
+  answer({std::move(message), frame.sender, destination.address}, context_.now);
 }
 
-void DhcpServer::answer(const dhcp::Arrival& arrival) {
+void DhcpServer::answer(const dhcp::Arrival& arrival, Time came) {
   const Mac& mac = arrival.message.chaddr;
   const Time now = context_.now;
   auto outcome = dhcp::respond(pool_, arrival, {now, inspecting_, other_server_.has_value()});
   if (outcome.deferred) {
     if (deferred_.size() >= max_deferred) return count(Drop::sweep_queue_full);
-    deferred_.insert_or_assign(mac, arrival);
+    deferred_.insert_or_assign(mac, std::pair{arrival, came});
     return;
   }
   if (outcome.drop) count(*outcome.drop);
@@ -109,7 +118,9 @@ void DhcpServer::report(const dhcp::Message& request, const dhcp::Outcome& outco
                   link_.nic.name, mac, asked.is_zero() ? std::nullopt : std::optional(asked)});
   };
   if (outcome.drop == Drop::pool_exhausted) {
-    emit(Level::warning, "pool-exhausted", "gets no address: the slice is full");
+    emit(Level::warning, "pool-exhausted",
+         pool_.policy.fixed.contains(mac) ? "gets no address yet: another device has its own"
+                                          : "gets no address: the slice is full");
   } else if (outcome.drop) {
     return;
   } else if (request.type == Type::decline) {

@@ -21,6 +21,8 @@ class DhcpServer {
   /// Strangers wait from the start of an inspection to its end.
   void begin_inspection();
   void end_inspection();
+  /// Tries again the messages that had to wait.
+  void answer_deferred();
   /// Sends the ACKs whose bindings have reached the disk.
   void send_saved_replies();
   void tick();
@@ -35,7 +37,7 @@ class DhcpServer {
 
   void note_other_server(Ipv4 address, const Mac& mac);
   void look_for_other_servers();
-  void answer(const dhcp::Arrival& arrival);
+  void answer(const dhcp::Arrival& arrival, Time came);
   void report(const dhcp::Message& request, const dhcp::Outcome& outcome);
   void send(const dhcp::Reply& reply);
   void count(dhcp::Drop reason) { ++context_.counters.dropped[reason]; }
@@ -45,7 +47,8 @@ class DhcpServer {
   dhcp::Pool& pool_;
   ArpMonitor& arp_;
   bool inspecting_ = false;
-  std::map<Mac, dhcp::Arrival> deferred_;
+  /// Each message has the time at which it came.
+  std::map<Mac, std::pair<dhcp::Arrival, Time>> deferred_;
   std::map<Mac, HeldReply> held_;
   std::optional<OtherServer> other_server_;
   Time looked_ = long_ago;

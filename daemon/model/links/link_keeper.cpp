@@ -56,7 +56,10 @@ void LinkKeeper::review() {
   }
   review_ = review_links(wanted_, serving, kernel_);
   for (const LinkStatus& link : review_.links) {
-    if (link.is_ours()) wanted_.hardware[link.plan.name] = link.nic.hardware;
+    // A VLAN or a bond borrows its MAC, so only its name says which it is.
+    const bool is_stacked = link.nic.lower_index != 0 || link.nic.hardware.driver == "bonding";
+    if (link.is_ours())
+      wanted_.hardware[link.plan.name] = is_stacked ? Hardware() : link.nic.hardware;
   }
 }
 

@@ -17,6 +17,10 @@ void refuse_overlap(const WantedLinks& links, const Plan& plan, const KernelView
     if (links.hardware.contains(name)) ours.insert(nic->index);
   }
   for (const LinkPlan& link : plan.links) {
+    const KernelLink* nic = kernel.find(link.name);
+    if (nic != nullptr && plan.is_switched()) ours.insert(nic->index);
+  }
+  for (const LinkPlan& link : plan.links) {
     const LinkPlan* before = links.plan.find(link.name);
     const KernelLink* nic = kernel.find(link.name);
     for (const Prefix& slice : link.addresses) {
@@ -59,33 +63,26 @@ dhcp::Policy policy_for(const LinkPlan& link, const Context& context) {
   policy.lacks_parts = lacking > 0;
   // Two more are kept for a machine that is to replace another.
   policy.spare = static_cast<size_t>(lacking) + 2;
-  for (const Unit& unit : state.units) {
-    for (const auto& address : {unit.reserved_for_bmc, unit.reserved_for_gateway}) {
-      if (address) policy.reserved.insert(*address);
-    }
-  }
-  for (const Pin& pin : context.pins_in_force()) {
-    for (const auto& mac : {pin.bmc_mac, pin.gateway_mac}) {
-      if (mac) policy.pinned.insert(*mac);
-    }
-  }
   return policy;
 }
 
 }  // namespace
 
 void Network::start() {
+  rnic_finder_ = context_.fabric().make_finder(context_, segments_);
   moving_since_ = context_.now;
   context_.set(tick_, std::chrono::seconds(1));
 }
 
 void Network::adopt(const Plan& plan, const Renames& renames, const KernelView& kernel) {
   // At a start the link is refused instead, so that the rest of the pod is served.
-  if (!keeper_.links().empty()) {
+  if (!keeper_.links().empty() && plan.role != HostRole::observer) {
     State renamed{.links = state_.links};
     rename_links(renamed, renames);
     refuse_overlap(renamed.links, plan, kernel);
   }
+  const bool is_new_fabric = plan.fabric != state_.links.plan.fabric;
+  if (is_new_fabric || plan.role != state_.links.plan.role) segments_.clear();
   std::erase_if(segments_, [&](const auto& entry) {
     const LinkPlan* link = plan.find(entry.first);
     return link == nullptr || link->role != state_.links.plan.find(entry.first)->role ||
@@ -95,6 +92,7 @@ void Network::adopt(const Plan& plan, const Renames& renames, const KernelView& 
   rename_links(state_, renames);
   adopt_plan(state_, plan);
   keeper_.start_afresh();
+  if (is_new_fabric) rnic_finder_ = context_.fabric().make_finder(context_, segments_);
 }
 
 void Network::follow_plan(const input::KernelRead& read) {
@@ -116,25 +114,28 @@ void Network::note_failures(const input::LinksFailed& links) {
 }
 
 void Network::discover() {
-  cable_finder_.start_afresh();
+  rnic_finder_->start_afresh();
   keeper_.read_soon();
 }
 
 void Network::update() {
   effect::ServeLinks wanted;
   for (const LinkStatus& link : keeper_.links()) {
-    if (link.is_ours()) wanted.links[link.plan.name] = {link.nic.index, link.nic.name};
+    if (link.is_ours())
+      wanted.links[link.plan.name] = {link.nic.index, link.nic.name,
+                                      !context_.settings.is_observer()};
   }
   context_.emit(std::move(wanted));
   for (const LinkStatus& link : keeper_.links()) serve(link);
   review_retiring();
-  cable_finder_.review();
+  rnic_finder_->review();
 }
 
 void Network::serve(const LinkStatus& link) {
   const std::string& name = link.plan.name;
   const bool can_serve = link.is_ours() && !failures_.contains(name);
   auto policy = policy_for(link.plan, context_);
+  context_.fabric().fill_policy(context_, link.plan.role, policy);
   Segment* segment = find_value(segments_, name);
   if (can_serve && segment != nullptr && segment->link().nic.index == link.nic.index)
     return segment->update(link.nic, std::move(policy));
@@ -147,7 +148,7 @@ void Network::receive(const input::FrameReceived& frame) {
   if (segment == nullptr) return;
   if (frame.protocol == Protocol::dhcp) return segment->dhcp().receive(frame);
   if (const auto answer = segment->arp().receive(frame))
-    cable_finder_.note_answer(frame.link, *answer);
+    rnic_finder_->note_answer(frame.link, *answer);
 }
 
 void Network::send_saved_replies() {
@@ -162,7 +163,7 @@ void Network::run_deadlines() {
     review_retiring();
   }
   for (auto& [name, segment] : segments_) segment.run_deadlines();
-  cable_finder_.run_deadlines();
+  rnic_finder_->run_deadlines();
 }
 
 std::vector<Ipv4> Network::dependants_of(const RetiringAddress& old, bool with_the_silent) const {
@@ -210,9 +211,14 @@ bool Network::is_contested(const std::string& link, Ipv4 address) const {
 void Network::note_presence() {
   const std::string& name = management().plan.name;
   const dhcp::Bindings& bindings = state_.bindings[name];
-  std::erase_if(state_.devices, [&](const auto& entry) { return !bindings.contains(entry.first); });
+  // A fixed host is no device, and so is never probed.
+  std::set<Mac> hosts;
+  for (const FixedHost& host : context_.settings.hosts) hosts.insert(host.mac);
+  std::erase_if(state_.devices, [&](const auto& entry) {
+    return !bindings.contains(entry.first) || hosts.contains(entry.first);
+  });
   for (const auto& [mac, binding] : bindings) {
-    if (binding.is_offer()) continue;
+    if (binding.is_offer() || hosts.contains(mac)) continue;
     Device& device = state_.devices[mac];
     PartState state = device.presence.state;
     if (!is_alive(name, mac)) {
@@ -231,6 +237,7 @@ void Network::note_presence() {
     if (link.plan.role != LinkRole::rdma) continue;
     const std::string& cable = link.plan.name;
     for (const auto& [mac, binding] : state_.bindings[cable]) {
+      if (hosts.contains(mac)) continue;
       const bool is_arriving = link.state == LinkState::up && binding.is_arriving(context_.now);
       const PartState if_silent = is_arriving ? PartState::booting : PartState::down;
       state_.rnics.push_back({mac,
@@ -241,6 +248,27 @@ void Network::note_presence() {
   }
 }
 
+Warnings Network::moving_parts() const {
+  Warnings warnings;
+  std::vector<int> units;
+  for (const Unit& unit : state_.units) {
+    for (const auto& [role, name] : enumerators<Role>) {
+      const std::optional<Part>& part = unit.part(role);
+      const std::string& link = role == Role::rnic ? unit.link : management().plan.name;
+      if (!part || !is_alive(link, part->mac)) continue;
+      const dhcp::Binding* binding = find_value(state_.bindings.at(link), part->mac);
+      if (binding == nullptr || !binding->next) continue;
+      warnings.push_back(warn.part_moving({.mac = part->mac}, unit.number, part->mac,
+                                          binding->address, *binding->next));
+      if (!contains(units, unit.number)) units.push_back(unit.number);
+    }
+  }
+  // A whole rack moves when it is first given its slots.
+  constexpr size_t most_listed = 4;
+  if (units.size() <= most_listed) return warnings;
+  return {warn.units_moving({.number = 1}, as_ranges(units))};
+}
+
 Warnings Network::warnings() const {
   Warnings warnings = keeper_.warnings();
   for (const auto& [link, error] : failures_) {
@@ -248,7 +276,7 @@ Warnings Network::warnings() const {
     warnings.push_back(warn.link_not_served({link}, link, error.what(), fix));
   }
   const std::string& name = management().plan.name;
-  if (management().state == LinkState::no_carrier)
+  if (management().state == LinkState::no_carrier && !context_.settings.is_switched())
     warnings.push_back(warn.no_management_carrier({name}, management().shown_name()));
   for (const auto& [link, segment] : segments_) append(warnings, segment.warnings());
 
@@ -258,12 +286,7 @@ Warnings Network::warnings() const {
       waiting.push_back(address.str());
   }
   if (!waiting.empty()) warnings.push_back(warn.machines_moving({}, join(waiting)));
-  for (const auto& [mac, binding] : state_.bindings[name]) {
-    const Unit* unit = binding.next ? unit_with(state_.units, mac) : nullptr;
-    if (unit == nullptr || !is_alive(name, mac)) continue;
-    warnings.push_back(
-        warn.part_moving({.mac = mac}, unit->number, mac, binding.address, *binding.next));
-  }
+  append(warnings, moving_parts());
   return warnings;
 }
 

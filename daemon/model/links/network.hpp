@@ -1,8 +1,8 @@
 #pragma once
 
-#include "daemon/model/links/cable_finder.hpp"
 #include "daemon/model/links/link_keeper.hpp"
 #include "daemon/model/links/replan.hpp"
+#include "daemon/model/links/rnic_finder.hpp"
 
 namespace gcipu {
 
@@ -20,7 +20,7 @@ class Network {
   void receive(const input::FrameReceived& frame);
   void send_saved_replies();
   void run_deadlines();
-  /// Looks again at the links, and at which gateway is on which cable.
+  /// Looks again at the links, and at which RNIC is which gateway's.
   void discover();
 
   /// Keeps one device or RNIC in the state for each binding, with whether it answers.
@@ -41,12 +41,13 @@ class Network {
   std::vector<Ipv4> dependants_of(const RetiringAddress& old, bool with_the_silent) const;
   bool waits_for_the_silent() const;
   void review_retiring();
+  Warnings moving_parts() const;
 
   Context& context_;
   State& state_;
   LinkKeeper keeper_{context_};
   Segments segments_;
-  CableFinder cable_finder_{context_, segments_};
+  std::unique_ptr<RnicFinder> rnic_finder_;
   std::map<std::string, Error> failures_;
   /// The last change of plan, or sign of life from a machine that has yet to follow it.
   Time moving_since_;

@@ -60,8 +60,8 @@ void refuse_unknown_links(const Plan& active, const Plan& wanted,
 
 /// Numbers are kept when a link leaves, so they can run past the count.
 void require_units(const State& state, const Settings& settings) {
-  const int highest = std::max(static_cast<int>(settings.rnic.size()),
-                               state.units.empty() ? 0 : state.units.back().number);
+  const int highest =
+      std::max(settings.unit_count(), state.units.empty() ? 0 : state.units.back().number);
   const auto require = [&](const char* key, int number) {
     if (number <= highest) return;
     throw Error(ErrorKind::bad_settings,
@@ -72,10 +72,23 @@ void require_units(const State& state, const Settings& settings) {
   for (const Pin& pin : settings.units) require("units", pin.unit);
 }
 
+/// The parts of one kind of pod mean nothing in the other, and forgetting them would lose leases.
+void refuse_other_fabric(const State& state, const Settings& settings) {
+  const api::FabricKind stored = state.links.plan.fabric;
+  if (stored == settings.fabric ||
+      std::ranges::none_of(state.units, [](const Unit& unit) { return unit.bmc || unit.gateway; }))
+    return;
+  throw Error(ErrorKind::bad_settings,
+              fmt::format("the settings are for a {} pod, but this host has served a {} one",
+                          name_of(settings.fabric), name_of(stored)),
+              "correct \"fabric\"; if the host has moved to another pod, run `direct-attach-setup "
+              "uninstall` first, or stop the service and move state.json and its .bak away");
+}
+
 /// With no stored plan, a link that has its address and a carrier may be in the middle of a job.
-Proposal propose_first(const Fabric& fabric, const Settings& settings, const KernelView& kernel) {
-  const Plan in_place = fabric.find_plan(settings, kernel);
-  const Plan wanted = fabric.plan_addresses(settings, in_place);
+Proposal propose_first(const Settings& settings, const KernelView& kernel) {
+  const Plan in_place = plan_in_place(settings, kernel);
+  const Plan wanted = make_plan(settings, in_place);
   Plan harmless = wanted;
   std::set<std::string> working;
   for (LinkPlan& link : harmless.links) {
@@ -89,15 +102,15 @@ Proposal propose_first(const Fabric& fabric, const Settings& settings, const Ker
 
 }  // namespace
 
-Proposal propose(const Fabric& fabric, State state, const Settings& settings,
-                 const KernelView& kernel) {
+Proposal propose(State state, const Settings& settings, const KernelView& kernel) {
+  refuse_other_fabric(state, settings);
   require_units(state, settings);
-  if (state.links.plan.links.empty()) return propose_first(fabric, settings, kernel);
+  if (state.links.plan.links.empty()) return propose_first(settings, kernel);
 
   const Renames renames = adopted_names(state, settings, kernel);
   rename_links(state, renames);
   const Plan& active = state.links.plan;
-  const Plan wanted = fabric.plan_addresses(settings, active);
+  const Plan wanted = make_plan(settings, active);
   const auto working = working_links(state, wanted, kernel);
   refuse_unknown_links(active, wanted, working, kernel);
   auto changes = disruptions(active, wanted, working);
@@ -144,16 +157,22 @@ void adopt_plan(State& state, const Plan& plan) {
       state.links.retiring.push_back({before.name, address});
     if (after == nullptr || after->addresses != before.addresses) state.swept.erase(before.name);
   }
+  // What an observer finds on a link is the site's, and it removes nothing of ours either.
+  if (old.role == HostRole::observer || plan.role == HostRole::observer)
+    state.links.retiring.clear();
+  if (old.fabric != plan.fabric) state.units.clear();
   std::erase_if(state.links.retiring, [&](const RetiringAddress& retiring) {
     const LinkPlan* link = plan.find(retiring.link);
     return link != nullptr && contains(link->addresses, retiring.address);
   });
 
-  // The daisy chain's devices are the same ones, whichever port its cable is moved to.
+  // The devices on a shared cable are the same ones, whichever port it is moved to.
   auto before = std::exchange(state.bindings, {});
   for (const LinkPlan& link : old.links) {
     const LinkPlan* after =
         link.role == LinkRole::management ? &plan.management() : plan.find(link.name);
+    if (link.role == LinkRole::rdma && old.is_switched() && plan.is_switched())
+      after = &plan.links.back();
     auto node = before.extract(link.name);
     if (!node || after == nullptr || after->role != link.role) continue;
     node.key() = after->name;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/error.hpp"
-#include "daemon/model/fabric.hpp"
+#include "daemon/model/state.hpp"
 
 namespace gcipu {
 
@@ -25,8 +25,7 @@ struct Proposal {
 };
 
 /// Throws Error if the settings leave no room for a plan, or name a unit that cannot exist.
-Proposal propose(const Fabric& fabric, State state, const Settings& settings,
-                 const KernelView& kernel);
+Proposal propose(State state, const Settings& settings, const KernelView& kernel);
 
 void rename_links(State& state, const Renames& renames);
 /// Puts a plan in force. Each host address that it drops is retired, not yet removed.

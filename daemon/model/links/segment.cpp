@@ -7,7 +7,9 @@ namespace gcipu {
 Segment::Segment(Context& context, const LinkStatus& link, dhcp::Policy policy)
     : context_(context),
       link_{link.plan.name, link.nic,
-            context.fabric.make_pool(link.plan.role, context.state.bindings[link.plan.name])} {
+            context.fabric().make_pool(context.settings, link.plan.role,
+                                       context.state.bindings[link.plan.name]),
+            context.settings.is_observer()} {
   link_.pool->policy = std::move(policy);
   replug();
 }
@@ -15,13 +17,17 @@ Segment::Segment(Context& context, const LinkStatus& link, dhcp::Policy policy)
 void Segment::update(const KernelLink& nic, dhcp::Policy policy) {
   const bool is_replugged =
       nic.carrier != link_.nic.carrier || nic.carrier_changes != link_.nic.carrier_changes;
-  const bool has_new_slices = policy.slices != link_.pool->policy.slices;
+  const dhcp::Policy& old = link_.pool->policy;
+  const bool has_new_slices = policy.slices != old.slices || policy.planned != old.planned;
+  const bool has_new_places = policy.fixed != old.fixed;
   link_.nic = nic;
   link_.pool->policy = std::move(policy);
   if (is_replugged) {
     replug();
   } else if (has_new_slices) {
     inspect();
+  } else if (has_new_places) {
+    dhcp_.answer_deferred();
   }
 }
 
@@ -40,14 +46,9 @@ void Segment::inspect() {
   // A frame can arrive before the news of the carrier does, so a dark link stays in its inspection.
   dhcp_.begin_inspection();
   if (!link_.nic.carrier) return;
-  constexpr int passes = 2;
-  for (int pass = 0; pass < passes && !context_.state.swept.contains(link_.name); ++pass) {
-    for (const Prefix& slice : link_.pool->policy.slices) {
-      for (Ipv4 address = slice.first() + 1; address < slice.last(); address = address + 1) {
-        if (address != slice.address) unswept_.push_back(address);
-      }
-    }
-  }
+  // Each address is asked for twice, in case a frame is lost.
+  const auto addresses = link_.pool->addresses_to_sweep(context_.state.swept.contains(link_.name));
+  for (int pass = 0; pass < 2; ++pass) append(unswept_, addresses);
   std::ranges::reverse(unswept_);
   continue_sweep();
 }
@@ -69,7 +70,7 @@ void Segment::run_deadlines() {
   arp_.run_deadlines();
   if (context_.is_due(next_sweep_)) continue_sweep();
   if (!context_.is_due(inspection_end_)) return;
-  if (context_.state.swept.insert(link_.name).second) context_.save();
+  if (!link_.is_observed && context_.state.swept.insert(link_.name).second) context_.save();
   dhcp_.end_inspection();
 }
 

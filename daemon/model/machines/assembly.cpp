@@ -1,26 +1,17 @@
 #include "daemon/model/machines/assembly.hpp"
 
 #include "common/serial.hpp"
+#include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/machines/numbering.hpp"
 
 namespace gcipu {
 namespace {
 
-/// Gives a new part the address that was reserved for it. It moves when it next asks for a lease.
-void hand_over(std::optional<Ipv4>& reserved, const std::optional<Part>& part,
-               dhcp::Bindings& bindings) {
-  dhcp::Binding* binding = part ? find_value(bindings, part->mac) : nullptr;
-  if (!reserved || binding == nullptr) return;
-  const auto holds_it = [&](const auto& entry) { return entry.second.address == reserved; };
-  if (find_where(bindings, holds_it) == nullptr) binding->next = reserved;
-  reserved.reset();
-}
-
 /// A BMC can come back with another MAC. Its certificate shows that it may have the password, and
 /// its serial then shows that it is the same machine's.
 void follow_new_mac(State& state, Unit& unit) {
   const Device* old = device_of(unit.bmc, state.devices);
-  if (old == nullptr || !old->is_down() || old->trust.certificate.known.empty()) return;
+  if (old->trust.certificate.known.empty()) return;
   const auto has_it = [&](const auto& entry) {
     return entry.second.trust.certificate.known == old->trust.certificate.known;
   };
@@ -48,15 +39,17 @@ void follow_new_mac(State& state, Unit& unit) {
 }  // namespace
 
 void match_serials(Devices& devices) {
+  const BySerial bmcs = devices_by_serial(devices, Role::bmc);
   for (auto& [mac, gateway] : devices) {
     if (gateway.role != Role::gateway || gateway.identity.labels.empty()) continue;
-    const auto is_named = [&labels = gateway.identity.labels](const std::string& serial) {
-      return std::ranges::any_of(labels, [&](const auto& l) { return same_machine(l, serial); });
+    const auto names_its_own = [&serial = gateway.identity.serial](const std::string& label) {
+      return same_machine(label, serial);
     };
-    if (is_named(gateway.identity.serial)) continue;
+    if (std::ranges::any_of(gateway.identity.labels, names_its_own)) continue;
     std::set<std::string> named;
-    for (const auto& [other, bmc] : devices) {
-      if (bmc.role == Role::bmc && is_named(bmc.identity.serial)) named.insert(bmc.identity.serial);
+    for (const std::string& label : gateway.identity.labels) {
+      for (const Mac& bmc : value_or_empty(bmcs, chassis_form(label)))
+        named.insert(devices.at(bmc).identity.serial);
     }
     // A master gateway could list every machine of its cluster, and then proves nothing. That
     // must hold even while only one of those BMCs has booted.
@@ -95,23 +88,22 @@ void assemble_units(Context& context) {
   State& state = context.state;
   dhcp::Bindings& bindings = state.management_bindings();
   for (Unit& unit : state.units) {
+    const Device* bmc = device_of(unit.bmc, state.devices);
+    if (bmc == nullptr || !bmc->is_down()) continue;
     // We cannot edit a pin in the settings, and it would hold the unit to the old MAC.
-    const auto names_it = [&](const Pin& pin) { return unit.bmc && pin.bmc_mac == unit.bmc->mac; };
+    const auto names_it = [&](const Pin& pin) { return pin.bmc_mac == unit.bmc->mac; };
     if (std::ranges::none_of(context.settings.units, names_it)) follow_new_mac(state, unit);
   }
   const auto pins = context.pins_in_force();
   match_serials(state.devices);
-  admit_devices(state.devices, state.units, pins);
+  const Fabric& fabric = context.fabric();
+  fabric.admit(state, pins);
   // A write is known by its unit's number, so no number moves while the lock is held.
-  if (!state.maintenance) state.units = context.fabric.number_units(state, pins);
-  admit_devices(state.devices, state.units, pins);
+  if (!state.maintenance) state.units = fabric.number_units(context, pins);
+  fabric.admit(state, pins);
+
   for (const auto& [mac, device] : state.devices) {
     if (device.trust.admitted) bindings.at(mac).kept = true;
-  }
-  for (Unit& unit : state.units) {
-    unit.rnic = context.fabric.find_rnic(state, unit);
-    hand_over(unit.reserved_for_bmc, unit.bmc, bindings);
-    hand_over(unit.reserved_for_gateway, unit.gateway, bindings);
   }
 }
 

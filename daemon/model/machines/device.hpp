@@ -36,6 +36,10 @@ struct Identity {
   std::string firmware;
   /// The RDMA link on which a gateway last answered for its management address.
   std::string cable;
+  /// In a switched pod, the MAC from which a gateway answered on the RDMA link.
+  std::optional<Mac> rnic;
+  /// A gateway has been asked there for some time, and has never answered.
+  bool is_silent_on_rdma = false;
 
   // The rest is not stored.
   /// A BMC's inventory has been read to the end, whether or not it gave a serial.

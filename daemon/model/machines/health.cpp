@@ -22,9 +22,11 @@ UnitState unit_state(const Unit& unit, const State& state) {
 
   const bool bmc_is_up = bmc != nullptr && bmc->is_up();
   const bool gateway_is_up = gateway != nullptr && gateway->is_up();
-  if (bmc_is_up && gateway_is_up && rnic != nullptr && rnic->presence.state == PartState::up) {
-    const bool is_ambiguous =
-        bmc->is_ambiguous() || gateway->is_ambiguous() || rnic->presence.has_rival;
+  const bool rnic_is_well =
+      unit.rnic_is_out_of_reach || (rnic != nullptr && rnic->presence.state == PartState::up);
+  if (bmc_is_up && gateway_is_up && rnic_is_well) {
+    const bool is_ambiguous = bmc->is_ambiguous() || gateway->is_ambiguous() ||
+                              (rnic != nullptr && rnic->presence.has_rival);
     return is_ambiguous || misplaced_on(unit, state.devices) ? UnitState::degraded
                                                              : UnitState::ready;
   }
@@ -58,7 +60,9 @@ void Health::assess(Report& report) {
             .subnet = state.links.plan.subnet,
             .release = state.release,
             .maintenance = state.maintenance,
-            .writes = unverified_writes(state)};
+            .writes = unverified_writes(state),
+            .fabric = state.links.plan.fabric,
+            .role = state.links.plan.role};
   for (const LinkStatus& link : report.links) {
     const auto mtu = link.state == LinkState::missing ? std::nullopt : std::optional(link.nic.mtu);
     status.links.push_back(
@@ -71,8 +75,9 @@ void Health::assess(Report& report) {
       unit.home_link = unit.link;
   }
   note_down_times(status.units);
+  const auto placed = units_by_mac(state.units);
   for (const auto& [mac, device] : state.devices) {
-    if ((!device.role && device.is_down()) || unit_with(state.units, mac) != nullptr) continue;
+    if ((!device.role && device.is_down()) || placed.contains(mac)) continue;
     status.unassigned.push_back({mac, device.presence.address, status.links.front().name,
                                  device.role, api::unless_empty(device.identity.serial),
                                  device.presence.state});
@@ -82,15 +87,19 @@ void Health::assess(Report& report) {
 
 api::Unit Health::assess_unit(const Unit& unit, const Report& report) const {
   const State& state = context_.state;
-  api::Unit status{.unit = unit.number,
-                   .state = unit_state(unit, state),
-                   .master = unit.number == context_.settings.master_unit,
-                   .bmc = part_status(unit.bmc, state.devices),
-                   .gateway = part_status(unit.gateway, state.devices)};
+  api::Unit status{
+      .unit = unit.number,
+      .state = unit_state(unit, state),
+      .master = !context_.settings.is_switched() && unit.number == context_.settings.master_unit,
+      .bmc = part_status(unit.bmc, state.devices),
+      .gateway = part_status(unit.gateway, state.devices),
+      .rack = rack_of(unit.number),
+      .slot = slot_of(unit.number)};
   if (const Device* bmc = device_of(unit.bmc, state.devices))
     status.serial = api::unless_empty(bmc->identity.serial);
   if (const Rnic* rnic = state.rnic_of(unit))
     status.rnic = {{rnic->presence.address, rnic->mac, rnic->presence.state}};
+  status.rnic.reachable = !unit.rnic_is_out_of_reach;
   if (const LinkStatus* link = report.link(unit.link)) status.rnic.link = link->shown_name();
   return status;
 }

@@ -22,6 +22,10 @@ int number_of(const Mac& mac, const Units& units, const std::vector<Pin>& pins) 
 }  // namespace
 
 void assign_logins(State& state, const Credentials& credentials, const std::vector<Pin>& pins) {
+  if (credentials.units.empty()) {
+    for (auto& [mac, device] : state.devices) device.credentials = {};
+    return;
+  }
   std::set<std::pair<Role, int>> taken;
   for (auto& [mac, device] : state.devices) {
     const auto entry = entry_for(credentials, device.credentials.key, device.role);

@@ -12,6 +12,20 @@ bool has_serial(const Devices& devices, std::string_view serial) {
   });
 }
 
+BySerial devices_by_serial(const Devices& devices, Role role) {
+  BySerial found;
+  for (const auto& [mac, device] : devices) {
+    if (device.role == role && !device.identity.serial.empty())
+      found[chassis_form(device.identity.serial)].push_back(mac);
+  }
+  return found;
+}
+
+std::optional<Mac> only_one(const BySerial& devices, const std::string& serial) {
+  const auto* macs = find_value(devices, chassis_form(serial));
+  return macs != nullptr && macs->size() == 1 ? std::optional(macs->front()) : std::nullopt;
+}
+
 const Unit& find_unit(const State& state, const std::string& name) {
   const std::string_view wanted = trim(name);
   const auto is_that_machine = [&](const Unit& unit) {

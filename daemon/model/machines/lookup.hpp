@@ -12,7 +12,16 @@ const Unit& find_unit(const State& state, const std::string& name);
 std::vector<Mac> find_parts(const State& state, const std::string& target);
 Mac find_bmc(const State& state, const std::string& target);
 
-/// Whether any BMC or gateway has this serial. This one does not throw.
+// The rest do not throw.
+
+/// Whether any BMC or gateway has this serial.
 bool has_serial(const Devices& devices, std::string_view serial);
+
+/// The devices of one role that have each serial, by its chassis_form().
+using BySerial = std::map<std::string, std::vector<Mac>>;
+BySerial devices_by_serial(const Devices& devices, Role role);
+
+/// Returns nothing when two devices claim the serial, because duplicates are never merged.
+std::optional<Mac> only_one(const BySerial& devices, const std::string& serial);
 
 }  // namespace gcipu

@@ -3,6 +3,7 @@
 #include "common/warning_table.hpp"
 #include "daemon/model/machines/health.hpp"
 #include "daemon/model/machines/lookup.hpp"
+#include "daemon/model/machines/slots.hpp"
 
 namespace gcipu {
 namespace {
@@ -17,12 +18,17 @@ class WarningFinder {
         statuses_(report.status.units) {}
 
   Warnings run(const std::vector<Pin>& pins) && {
-    check_chain();
+    if (is_switched_) {
+      racks_ = find_rack_faults(context_, report_);
+      warnings_ = racks_.warnings;
+    } else {
+      check_chain();
+    }
     for (const Pin& pin : pins) check_pin(pin);
     for (size_t i = 0; i < units_.size(); ++i) check_unit(units_[i], statuses_.at(i));
     for (const auto& [mac, device] : devices_) check_device(mac, device);
     check_passwords();
-    if (std::ranges::none_of(statuses_, &api::Unit::master))
+    if (!is_switched_ && std::ranges::none_of(statuses_, &api::Unit::master))
       add(warn.no_master({}, context_.settings.master_unit));
     return std::move(warnings_);
   }
@@ -36,14 +42,14 @@ class WarningFinder {
   }
 
   std::string title(const Mac& mac, const Device& device) const {
-    if (const Unit* unit = unit_with(units_, mac))
+    if (const Unit* unit = value_or_empty(placed_, mac))
       return fmt::format("unit {}'s {}", unit->number, noun_for(device.role));
     return fmt::format("the {} at {}", noun_for(device.role), device.presence.address);
   }
 
   /// Finds the unit on whose cable this gateway answers in place of the unit's own.
   const Unit* unit_displaced_by(const Mac& mac, const Device& device) const {
-    if (device.identity.cable.empty() || unit_with(units_, mac) != nullptr) return nullptr;
+    if (device.identity.cable.empty() || placed_.contains(mac)) return nullptr;
     return find_where(units_, [&](const Unit& unit) {
       return unit.link == device.identity.cable && unit.gateway.has_value();
     });
@@ -77,7 +83,8 @@ class WarningFinder {
              }) >= std::ssize(units_);
     };
     std::vector<std::string> unmatched;
-    if (!pin.serial.empty() && all_are_seen(Role::bmc, true) && !has_serial(devices_, pin.serial))
+    if (!pin.serial.empty() && !bmcs_.contains(chassis_form(pin.serial)) &&
+        all_are_seen(Role::bmc, true))
       unmatched.push_back("the serial " + printable(pin.serial));
     for (const auto& [mac, role] :
          {std::pair{pin.bmc_mac, Role::bmc}, {pin.gateway_mac, Role::gateway}}) {
@@ -94,7 +101,7 @@ class WarningFinder {
     const auto takes_its_place = [&](const auto& entry) {
       return !entry.second.is_down() && unit_displaced_by(entry.first, entry.second) == &unit;
     };
-    if (std::ranges::any_of(devices_, takes_its_place)) {
+    if (!is_switched_ && std::ranges::any_of(devices_, takes_its_place)) {
       add(warn.new_machine({.unit = unit.number}, unit.number, shown(unit.link)));
     } else if (status.state == UnitState::off) {
       add(warn.unit_off({.unit = unit.number}, unit.number));
@@ -120,13 +127,15 @@ class WarningFinder {
       silent.emplace_back(noun_for(role));
       if (since.empty() || *part.down_since < since) since = *part.down_since;
     };
-    const bool is_cut_off = unit.number < highest_cut_off_;
+    const bool is_cut_off =
+        unit.number < highest_cut_off_ || racks_.without_management.contains(unit.number);
     if (is_down(status.bmc) && !is_cut_off) note(Role::bmc, *status.bmc);
     if (is_down(status.gateway) && !is_cut_off) note(Role::gateway, *status.gateway);
     const bool management_is_silent = !silent.empty();
     // A link that is missing or refused has a warning of its own.
     const LinkStatus* link = report_.link(unit.link);
-    if (link != nullptr && link->is_ours() && is_down(status.rnic)) {
+    if (link != nullptr && link->is_ours() && is_down(status.rnic) &&
+        !racks_.without_rdma.contains(unit.number)) {
       if (link->state != LinkState::up && !management_is_silent)
         return add(warn.no_rdma_carrier({.unit = unit.number}, link->shown_name(), unit.number));
       if (status.rnic.mac) note(Role::rnic, status.rnic);
@@ -137,14 +146,15 @@ class WarningFinder {
   }
 
   void check_device(const Mac& mac, const Device& device) {
-    const Unit* unit = unit_with(units_, mac);
+    const Unit* unit = value_or_empty(placed_, mac);
     if (device.is_down() || (unit != nullptr && unit->disabled)) return;
     const std::string who = title(mac, device);
     if (device.role == Role::bmc) check_bmc(mac, device, who);
-    if (!device.identity.foreign_maker.empty())
+    // A switched pod shares its management network with other makers' equipment.
+    if (!is_switched_ && !device.identity.foreign_maker.empty())
       add(warn.other_maker({.mac = mac}, who, mac, device.identity.foreign_maker));
     if (device.trust.ssh_key.has_changed()) add(warn.ssh_key_changed({.mac = mac}, who, mac));
-    if (device.role && unit == nullptr) check_unassigned(mac, device, who);
+    if (!is_switched_ && device.role && unit == nullptr) check_unassigned(mac, device, who);
   }
 
   void check_bmc(const Mac& mac, const Device& bmc, const std::string& who) {
@@ -166,11 +176,9 @@ class WarningFinder {
     } else if (login == LoginState::ok && bmc.identity.has_been_read && serial.empty()) {
       add(warn.no_serial(subject, who, mac));
     }
-    const auto* twin = find_where(devices_, [&](const auto& entry) {
-      return entry.first != mac && entry.second.role == Role::bmc &&
-             same_machine(entry.second.identity.serial, serial);
-    });
-    if (twin != nullptr) add(warn.duplicate_serial(subject, who, serial, twin->first, mac));
+    const std::vector<Mac> namesakes = value_or_empty(bmcs_, chassis_form(serial));
+    if (const Mac* twin = find_where(namesakes, [&](const Mac& other) { return other != mac; }))
+      add(warn.duplicate_serial(subject, who, serial, *twin, mac));
   }
 
   /// One warning covers all the BMCs, since one edit mends them all.
@@ -179,7 +187,9 @@ class WarningFinder {
     for (const auto& [mac, device] : devices_)
       if (!device.is_down()) bmcs[device.login.state].push_back(device.presence.address.str());
     const std::string& path = context_.paths.credentials;
-    if (bmcs.contains(LoginState::no_password)) add(warn.no_password({}, path));
+    // An observer does its work without a password.
+    if (bmcs.contains(LoginState::no_password) && !context_.settings.is_observer())
+      add(warn.no_password({}, path));
     if (const auto& refusing = bmcs[LoginState::refused]; !refusing.empty())
       add(warn.password_refused({}, counted(refusing.size(), "BMC"), join(refusing), path));
   }
@@ -204,6 +214,10 @@ class WarningFinder {
   const Units& units_;
   const Devices& devices_;
   const std::vector<api::Unit>& statuses_;
+  const bool is_switched_ = context_.settings.is_switched();
+  const std::map<Mac, const Unit*> placed_ = units_by_mac(units_);
+  const BySerial bmcs_ = devices_by_serial(devices_, Role::bmc);
+  RackFaults racks_;
   Warnings warnings_;
   /// The highest unit below a break in the chain, or 0.
   int highest_cut_off_ = 0;

@@ -2,20 +2,10 @@
 
 #include "common/serial.hpp"
 #include "daemon/model/machines/groups.hpp"
+#include "daemon/model/machines/lookup.hpp"
 
 namespace gcipu {
 namespace {
-
-/// Returns nothing when two BMCs claim the serial, because duplicates are never merged.
-std::optional<Mac> only_bmc_with(const Devices& devices, const std::string& serial) {
-  std::optional<Mac> found;
-  for (const auto& [mac, device] : devices) {
-    if (device.role != Role::bmc || !same_machine(device.identity.serial, serial)) continue;
-    if (found) return std::nullopt;
-    found = mac;
-  }
-  return found;
-}
 
 /// Makes one unit for each link. A new link takes over any unit that has lost its own.
 Units fit_to_links(Units units, const std::vector<std::string>& links) {
@@ -55,7 +45,7 @@ class Numbering {
 
  private:
   std::optional<Mac> pinned_bmc(const Pin& pin) const {
-    return pin.bmc_mac ? pin.bmc_mac : only_bmc_with(devices_, pin.serial);
+    return pin.bmc_mac ? pin.bmc_mac : only_one(bmcs_, pin.serial);
   }
 
   void apply_pins() {
@@ -84,7 +74,7 @@ class Numbering {
         return entry.second.role == Role::gateway && entry.second.identity.serial == serial;
       };
       if (std::ranges::count_if(devices_, names_it_too) == 1)
-        groups_.join({.bmc = only_bmc_with(devices_, device.identity.serial), .gateway = mac});
+        groups_.join({.bmc = only_one(bmcs_, device.identity.serial), .gateway = mac});
     }
   }
 
@@ -238,6 +228,7 @@ class Numbering {
   const std::vector<std::string>& links_;
   const std::vector<Pin>& pins_;
   const Devices& devices_;
+  BySerial bmcs_ = devices_by_serial(devices_, Role::bmc);
   Groups groups_;
 };
 

@@ -4,8 +4,9 @@
 
 namespace gcipu {
 
-/// This is below the usual threshold of three at which an account locks.
-inline constexpr int max_failed_logins = 2;
+/// Two is below the usual threshold of three at which an account locks. An observer has one try,
+/// and so never comes to the second, which would take one of the BMC's sessions.
+inline int max_failed_logins(const Settings& settings) { return settings.is_observer() ? 1 : 2; }
 
 /// What a device's checks depend on. When any of it changes, the next check comes at once.
 struct ProbeConditions {
@@ -31,7 +32,7 @@ class Probe {
   const ProbeRef& ref() const { return ref_; }
   void follow(ProbeConditions conditions, const std::string& link);
   void read_again();
-  void request_power(const input::Command& command, const api::SetPower& power);
+  void request_switch(const input::Command& command, const std::string& target, PowerAction action);
   /// Call this before the probe is destroyed.
   void stop();
 

@@ -86,7 +86,7 @@ bool Probe::may_log_in() {
     next_login_at_ = long_ago;
   }
   if (login.last_was_unanswered && context_.now - login_failed_at_ > pause_after_unanswered_logins)
-    login.failures = std::min(login.failures, max_failed_logins - 1);
+    login.failures = std::min(login.failures, max_failed_logins(context_.settings) - 1);
 
   if (bmc.trust.certificate.has_changed()) {
     login.state = LoginState::certificate_changed;
@@ -96,7 +96,7 @@ bool Probe::may_log_in() {
     login.state = LoginState::no_password;
   } else if (login.must_change_password) {
     login.state = LoginState::must_change_password;
-  } else if (login.failures >= max_failed_logins) {
+  } else if (login.failures >= max_failed_logins(context_.settings)) {
     login.state = login.last_was_unanswered ? LoginState::unanswered : LoginState::refused;
   } else {
     if (login.state != LoginState::ok) login.state = LoginState::untried;

@@ -1,4 +1,4 @@
-// How a Probe carries a request to power its machine on or off.
+// How a Probe carries a request to switch its machine's power or locator.
 #include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/machines/maintenance.hpp"
 #include "daemon/model/machines/probe.hpp"
@@ -9,8 +9,9 @@ namespace {
 /// The request may take 10 s more, and its answer still comes before a caller on D-Bus gives up.
 constexpr auto time_to_send_power = std::chrono::seconds(14);
 
-Error too_slow() {
-  return Error("the BMC answers too slowly, so the power was not changed",
+Error too_slow(const PowerAction& action) {
+  return Error(fmt::format("the BMC answers too slowly, so the {} was not changed",
+                           action.is_locator ? "locator" : "power"),
                "try again; if this lasts, restart the BMC");
 }
 
@@ -26,9 +27,11 @@ Mac bmc_to_switch(const State& state, const std::string& target) {
   return bmc;
 }
 
-void Probe::request_power(const input::Command& command, const api::SetPower& power) {
+void Probe::request_switch(const input::Command& command, const std::string& target,
+                           PowerAction action) {
   if (power_request_) throw Error("another power request to this BMC is under way", "wait for it");
-  power_request_ = {{command.request, power.on, power.hard == true}, power.target, command.user};
+  action.request = command.request;
+  power_request_ = {action, target, command.user};
   context_.set(power_request_->deadline, command.asked + time_to_send_power - context_.now);
   last_change_ = context_.now;
   wake();
@@ -36,7 +39,7 @@ void Probe::request_power(const input::Command& command, const api::SetPower& po
 
 void Probe::check_power_deadline() {
   if (power_request_ && context_.is_due(power_request_->deadline) && !power_request_->is_sent)
-    fail_power_request(too_slow());
+    fail_power_request(too_slow(power_request_->action));
 }
 
 /// A login can take long, so the request is judged again at the moment that it acts.
@@ -44,7 +47,8 @@ void Probe::on(const input::ReadyToSwitch& ready) {
   if (!power_request_ || power_request_->action.request != ready.request) return;
   PowerRequest& request = *power_request_;
   try {
-    if (!request.deadline.is_set() || request.deadline.at <= context_.now) throw too_slow();
+    if (!request.deadline.is_set() || request.deadline.at <= context_.now)
+      throw too_slow(request.action);
     if (ready.caller_has_left) throw Error("its caller has gone");
     if (bmc_to_switch(context_.state, request.target) != ref_.mac)
       throw Error("the machines have been renumbered since you asked", "see `gcctl status`");
@@ -53,7 +57,9 @@ void Probe::on(const input::ReadyToSwitch& ready) {
   }
   // A BMC that refuses one API is asked by the other, so a request may pass here twice.
   if (!std::exchange(request.is_sent, true)) {
-    context_.log_change({.name = "power", .message = describe_power_request(), .mac = ref_.mac},
+    context_.log_change({.name = request.action.is_locator ? "locate" : "power",
+                         .message = describe_power_request(),
+                         .mac = ref_.mac},
                         request.user);
   }
   context_.emit(effect::SwitchPower{ready.request});
@@ -65,8 +71,10 @@ void Probe::on(const input::PowerSent& sent) {
     return fail_power_request(Error("the BMC did not confirm the request: " + sent.failure,
                                     "see `gcctl unit show` for its power, and try again"));
   }
-  awaited_power_ = power_request_->action.on ? Power::on : Power::off;
-  power_changing_until_ = context_.now + std::chrono::minutes(2);
+  if (!power_request_->action.is_locator) {
+    awaited_power_ = power_request_->action.on ? Power::on : Power::off;
+    power_changing_until_ = context_.now + std::chrono::minutes(2);
+  }
   context_.emit(effect::Answer{sent.request, describe_power_request()});
   power_request_.reset();
 }
@@ -78,6 +86,13 @@ void Probe::fail_power_request(const Error& error) {
 
 std::string Probe::describe_power_request() const {
   const PowerAction& action = power_request_->action;
+  if (action.is_locator) {
+    const Unit* unit = unit_with(context_.state.units, ref_.mac);
+    return fmt::format(
+        "the locator of {} is {}",
+        unit != nullptr ? fmt::format("unit {}", unit->number) : "the BMC " + ref_.mac.str(),
+        action.on ? "lit" : "off");
+  }
   const char* off = action.hard ? "off at once" : "off";
   return fmt::format("the BMC {} is told to power {}", ref_.mac, action.on ? "on" : off);
 }
@@ -90,6 +105,10 @@ Error Probe::why_not_switched() const {
   }
   if (bmc.login.state == LoginState::ok || bmc.login.state == LoginState::untried)
     return Error("the BMC's web service does not answer", "wait for it to boot");
+  if (bmc.login.state == LoginState::stranger && context_.settings.is_switched()) {
+    return Error("that BMC is not admitted, so it is sent no password",
+                 fmt::format("if it is one of the pod's, run `gcctl unit trust {}`", ref_.mac));
+  }
   return Error(fmt::format("cannot log in to the BMC ({})", name_of(bmc.login.state)),
                "follow the warning in `gcctl status`");
 }

@@ -42,18 +42,20 @@ ProbeConditions Prober::conditions_for(const Mac& mac, const Device& device,
 
 void Prober::probe_again() {
   for (auto& [mac, device] : context_.state.devices) {
-    device.login.failures = std::min(device.login.failures, max_failed_logins - 1);
+    device.login.failures =
+        std::min(device.login.failures, max_failed_logins(context_.settings) - 1);
     device.login.must_change_password = false;
   }
   for (auto& [mac, probe] : probes_) probe.read_again();
 }
 
-void Prober::request_power(const input::Command& command, const api::SetPower& power) {
-  Probe* probe = find_value(probes_, bmc_to_switch(context_.state, power.target));
+void Prober::request_switch(const input::Command& command, const std::string& target,
+                            PowerAction action) {
+  Probe* probe = find_value(probes_, bmc_to_switch(context_.state, target));
   if (probe == nullptr)
     throw Error("the BMC does not answer",
                 "check the machine's mains power and its management cable");
-  probe->request_power(command, power);
+  probe->request_switch(command, target, action);
 }
 
 void Prober::receive(const input::ProbeResult& result) {

@@ -14,7 +14,7 @@ class Prober {
   /// Reads everything again at once, and allows each BMC one more login.
   void probe_again();
   /// Throws Error if the request is refused outright. Otherwise the BMC's probe answers it.
-  void request_power(const input::Command& command, const api::SetPower& power);
+  void request_switch(const input::Command& command, const std::string& target, PowerAction action);
 
   void receive(const input::ProbeResult& result);
   void note_save(const input::StateSaved& saved);

@@ -6,7 +6,7 @@
 namespace gcipu {
 
 /// Why a part is in its unit.
-BOOST_DEFINE_ENUM_CLASS(Evidence, pin, cable, metrics, elimination)
+BOOST_DEFINE_ENUM_CLASS(Evidence, pin, cable, metrics, elimination, address, probe)
 
 struct Part {
   Mac mac;
@@ -20,7 +20,7 @@ struct Unit {
   std::string link;
   std::optional<Part> bmc;
   std::optional<Part> gateway;
-  /// It follows from the bindings, so it is not stored.
+  /// In Direct Attach it follows from the bindings, and is not stored.
   std::optional<Part> rnic;
   /// The unit's link when it was first ready, and empty until then. After that the machine keeps
   /// its unit number, and a different `link` means that cables have been swapped.
@@ -30,6 +30,15 @@ struct Unit {
   std::optional<Ipv4> reserved_for_bmc;
   std::optional<Ipv4> reserved_for_gateway;
 
+  /// This host is not cabled to its rack's RDMA switch.
+  bool rnic_is_out_of_reach = false;
+
+  std::optional<Part>& part(Role role) {
+    return role == Role::bmc ? bmc : role == Role::rnic ? rnic : gateway;
+  }
+  const std::optional<Part>& part(Role role) const {
+    return role == Role::bmc ? bmc : role == Role::rnic ? rnic : gateway;
+  }
   const std::string& home() const { return home_link.empty() ? link : home_link; }
   /// Whether this MAC on the management link is the unit's BMC or gateway.
   bool has(const Mac& mac) const {
@@ -47,6 +56,17 @@ inline const Device* device_of(const std::optional<Part>& part, const Devices& d
 
 inline const Unit* unit_with(const Units& units, const Mac& mac) {
   return find_where(units, [&](const Unit& unit) { return unit.has(mac); });
+}
+
+/// The unit of each BMC and gateway, for a caller that would ask unit_with() about every device.
+inline std::map<Mac, const Unit*> units_by_mac(const Units& units) {
+  std::map<Mac, const Unit*> found;
+  for (const Unit& unit : units) {
+    for (const auto& part : {unit.bmc, unit.gateway}) {
+      if (part) found[part->mac] = &unit;
+    }
+  }
+  return found;
 }
 
 }  // namespace gcipu

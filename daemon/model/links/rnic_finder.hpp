@@ -1,0 +1,26 @@
+#pragma once
+
+#include "daemon/model/links/segment.hpp"
+
+namespace gcipu {
+
+/// Learns which RNIC is which gateway's. Linux answers ARP for any of its addresses on any of its
+/// ports, so a gateway answers on an RDMA link for its management address, from its RNIC's MAC.
+class RnicFinder {
+ public:
+  virtual ~RnicFinder() = default;
+
+  /// Call this when links or devices have changed.
+  virtual void review() = 0;
+  virtual void start_afresh() = 0;
+  virtual void note_answer(const std::string& link, const Arp& answer) = 0;
+  virtual void run_deadlines() = 0;
+};
+
+/// For a pod with one cable to each RNIC. It notes the cable on which each gateway answers.
+std::unique_ptr<RnicFinder> make_cable_finder(Context& context, Segments& segments);
+
+/// For a pod whose RNICs share a switch. It notes the MAC from which each gateway answers.
+std::unique_ptr<RnicFinder> make_switch_finder(Context& context, Segments& segments);
+
+}  // namespace gcipu
