@@ -5,7 +5,7 @@ set_source_files_properties(terminal/command_line.cpp PROPERTIES SKIP_UNITY_BUIL
 folder_library(machines "power;release;remote;upgrade;vipu" tool_base)
 
 folder_library(gcctl_verbs gcctl machines)
-folder_library(setup "setup;survey" host machines)
+folder_library(setup "import;setup;survey" host machines)
 folder_library(rack "archive;rack" machines)
 target_link_libraries(rack PRIVATE LibArchive::LibArchive OpenSSL::Crypto ZLIB::ZLIB)
 folder_library(doctor doctor gcctl_verbs setup)

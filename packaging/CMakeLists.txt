@@ -8,7 +8,7 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXE
     GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 set(CPACK_PACKAGE_CONTACT "gc-ipu-network maintainers <maintainers@gc-ipu-network.invalid>")
 set(CPACK_PACKAGE_VENDOR "The gc-ipu-network project")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "host networking for Direct Attach IPU-POD systems")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "host networking for Graphcore IPU-POD systems")
 set(description
     "A daemon that addresses the IPU-Machines cabled to this host, works out which
 parts make up each machine, and forwards their web ports, with the gcctl tool.

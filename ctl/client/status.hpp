@@ -32,6 +32,13 @@ inline bool is_up(const std::optional<api::Part>& part) {
   return state_of(part) == api::PartState::up;
 }
 
+/// In a rack that this host has no RDMA cable to, nothing more can be asked of the RNIC.
+inline bool is_up_or_out_of_reach(const api::Rnic& rnic) { return is_up(rnic) || !rnic.reachable; }
+
+inline bool is_switched(const api::Status& status) {
+  return status.fabric == api::FabricKind::switched;
+}
+
 inline bool is_disabled(const api::Unit& unit) { return unit.state == api::UnitState::disabled; }
 
 inline bool is_ready(const api::Status& status) { return status.state == api::PodState::ready; }

@@ -50,6 +50,7 @@ Findings run_checks(const Facts& facts) {
   for (const auto group :
        {host_checks, link_checks, firewall_checks, selinux_checks, machine_checks, poplar_checks})
     append(checks, group());
+  if (facts.is_switched()) append(checks, switch_checks());
   checks.push_back({"other-warnings", "the daemon has no other warning", only_warnings});
 
   auto unreported = facts.status_if_running.value_or(api::Status{}).warnings;

@@ -11,6 +11,11 @@
 
 namespace gcipu {
 
+/// A check throws this when it lacks the means to judge.
+struct CannotCheck {
+  std::string why;
+};
+
 /// What the checks look at.
 struct Facts {
   /// The path of the daemon's socket.
@@ -24,13 +29,14 @@ struct Facts {
   /// These two throw CannotCheck if the fact is missing.
   const Settings& settings() const;
   const api::Status& status() const;
+  bool is_switched() const { return settings_if_good && settings_if_good->is_switched(); }
+  /// Throws CannotCheck on an observer.
+  void require_manager() const {
+    if (settings_if_good && settings_if_good->is_observer())
+      throw CannotCheck{"this host only observes"};
+  }
   /// The pod's links that the host has now, under their present names.
   std::vector<const KernelLink*> links() const;
-};
-
-/// A check throws this when it lacks the means to judge.
-struct CannotCheck {
-  std::string why;
 };
 
 using Faults = std::vector<api::Failure>;
@@ -54,6 +60,7 @@ bool answers_echo(const Facts& facts, const std::string& link, Ipv4 target, int 
 
 std::vector<Check> host_checks();
 std::vector<Check> link_checks();
+std::vector<Check> switch_checks();
 std::vector<Check> firewall_checks();
 std::vector<Check> selinux_checks();
 std::vector<Check> machine_checks();

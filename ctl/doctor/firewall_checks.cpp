@@ -21,6 +21,7 @@ api::Failure fault_of(const Blockage& blockage, const std::string& what) {
 
 /// Only the ingress hook can stop DHCP, since our packet sockets see a packet before all others.
 void check_dhcp(const Facts& facts, Faults& faults) {
+  facts.require_manager();
   for (const KernelLink* link : facts.links()) {
     if (const auto blockage = find_blockage(firewall(), "ingress", {link->name, "udp", 67}))
       faults.push_back(fault_of(*blockage, "DHCP on " + link->name));

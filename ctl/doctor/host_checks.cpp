@@ -42,6 +42,7 @@ void check_settings(const Facts& facts, Faults& /*faults*/) {
 
 void check_routes(const Facts& facts, Faults& faults) {
   if (facts.status_if_running) return;
+  facts.require_manager();
   const Prefix subnet = facts.settings().subnet;
   if (const auto route = find_overlap(subnet, link_indexes(facts), facts.kernel)) {
     faults.push_back(
@@ -71,6 +72,7 @@ void check_ports(const Facts& facts, Faults& faults) {
 
 /// The daemon hears other servers on the wire, but cannot hear one that runs on this host.
 void check_dhcp_servers(const Facts& facts, Faults& faults) {
+  facts.require_manager();
   std::set<std::string> causes;
   for (const Listener& server : listeners_on("udp", 67)) {
     for (const KernelLink* link : facts.links()) {

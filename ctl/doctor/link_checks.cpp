@@ -5,6 +5,7 @@
 #include "ctl/survey/managers.hpp"
 #include "ctl/survey/ports.hpp"
 #include "ctl/survey/service.hpp"
+#include "ctl/system/parallel.hpp"
 #include "ctl/system/peek.hpp"
 
 namespace gcipu {
@@ -45,28 +46,55 @@ void check_speeds(const Facts& facts, Faults& faults) {
   if (!measured) throw CannotCheck{"no link reports a speed"};
 }
 
-void check_mtus(const Facts& facts, Faults& faults) {
+/// Returns "smaller" or "larger" for an RNIC whose MTU is not the link's, or else "". Returns
+/// nothing if the RNIC answers no ping.
+std::optional<std::string> compare_mtu(const Facts& facts, const api::Rnic& rnic,
+                                       const KernelLink* link) {
   constexpr int small = 64;
   constexpr int above_any_mtu = 10000;
-  bool probed = false;
-  for (const api::Unit& unit : facts.status().units) {
-    const KernelLink* link = facts.kernel.find(unit.rnic.link.value_or(""));
-    const auto answers = [&](int bytes) {
-      return answers_echo(facts, link->name, unit.rnic.address.value(), bytes);
-    };
-    if (link == nullptr || !is_up(unit.rnic) || !answers(small)) continue;
-    probed = true;
-    const bool takes_ours = answers(link->mtu);
-    // The answer comes back in fragments of the machine's own MTU.
-    if (takes_ours && answers(above_any_mtu)) continue;
-    faults.push_back(
-        {fmt::format("unit {}'s RNIC has a {} MTU than the {} of {}, which hangs RDMA", unit.unit,
-                     takes_ours ? "larger" : "smaller", link->mtu, link->name),
-         "set \"rdma_mtu\" to the machine's own MTU, which `rack_tool run-command -d "
-         "gw -c 'ip link'` shows, and run `gcctl reload --allow-disruption`; a "
-         "machine may ignore the MTU that DHCP gives it"});
+  const auto answers = [&](int bytes) {
+    return answers_echo(facts, link->name, rnic.address.value(), bytes);
+  };
+  if (link == nullptr || !is_up(rnic) || !answers(small)) return std::nullopt;
+  if (!answers(link->mtu)) return "smaller";
+  // The answer comes back in fragments of the machine's own MTU.
+  return answers(above_any_mtu) ? "" : "larger";
+}
+
+void check_mtus(const Facts& facts, Faults& faults) {
+  const std::vector<api::Unit>& units = facts.status().units;
+  const auto link_of = [&](const api::Unit& unit) {
+    return facts.kernel.find(unit.rnic.link.value_or(""));
+  };
+  std::vector<std::optional<std::string>> results(units.size());
+  in_parallel(units.size(),
+              [&](size_t i) { results[i] = compare_mtu(facts, units[i].rnic, link_of(units[i])); });
+  if (std::ranges::none_of(results, [](const auto& result) { return result.has_value(); }))
+    throw CannotCheck{"no RNIC answers a ping"};
+
+  constexpr const char* fix =
+      "set \"rdma_mtu\" to the machine's own MTU, which `rack_tool run-command -d "
+      "gw -c 'ip link'` shows, and run `gcctl reload --allow-disruption`; a "
+      "machine may ignore the MTU that DHCP gives it";
+  std::vector<int> behind_switch;
+  for (size_t i = 0; i < units.size(); ++i) {
+    if (results[i].value_or("").empty()) continue;
+    if (facts.is_switched()) {
+      behind_switch.push_back(units[i].unit);
+      continue;
+    }
+    const KernelLink& link = *link_of(units[i]);
+    faults.push_back({fmt::format("unit {}'s RNIC has a {} MTU than the {} of {}, which hangs RDMA",
+                                  units[i].unit, *results[i], link.mtu, link.name),
+                      fix});
   }
-  if (!probed) throw CannotCheck{"no RNIC answers a ping"};
+  if (behind_switch.empty()) return;
+  const KernelLink& link = *link_of(units.front());
+  faults.push_back(
+      {fmt::format("full-sized packets do not pass between {}, whose MTU is {}, and the RNICs of "
+                   "the units {}, which hangs RDMA",
+                   link.name, link.mtu, as_ranges(behind_switch)),
+       fmt::format("raise the MTU of the RDMA switch's ports; or {}", fix)});
 }
 
 bool has_roce_v2_gid(const std::string& device, Ipv4 address) {
@@ -106,9 +134,12 @@ void check_rdma(const Facts& facts, Faults& faults) {
 }
 
 void check_managers(const Facts& facts, Faults& faults) {
+  facts.require_manager();
   const Claims claims = read_claims(facts.kernel);
   for (const KernelLink* link : facts.links()) {
     for (const Claim& claim : value_or_empty(claims, link->name)) {
+      // In a switched pod, the site may well keep the bond, the VLAN or the address itself.
+      if (facts.is_switched() && (!claim.use.empty() || !is_physical(*link))) continue;
       faults.push_back(
           {fmt::format("{} manages {}, and may remove its address", claim.manager, link->name),
            claim.use.empty()

@@ -34,7 +34,7 @@ std::vector<Check> machine_checks() {
       {"unassigned",
        "every part is in a unit",
        only_warnings,
-       {"unassigned", "stranger", "no-serial", "duplicate-serial"}},
+       {"unassigned", "not-admitted", "stranger", "no-serial", "duplicate-serial"}},
       {"passwords",
        "each BMC takes its password",
        only_warnings,

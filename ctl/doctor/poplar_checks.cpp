@@ -3,13 +3,13 @@
 #include "common/sockets.hpp"
 #include "common/text.hpp"
 #include "ctl/doctor/checks.hpp"
+#include "ctl/survey/sockets.hpp"
 #include "ctl/system/peek.hpp"
 #include "ctl/vipu/partition_file.hpp"
 
 namespace gcipu {
 namespace {
 
-constexpr uint16_t controller_port = 8090;
 constexpr uint16_t ipuof_port = 50052;
 constexpr const char* run_install = "run `direct-attach-setup install`";
 
@@ -19,6 +19,14 @@ bool accepts(const Facts& facts, const api::Part& part, uint16_t port, const std
 }
 
 void check_controller(const Facts& facts, Faults& faults) {
+  if (facts.is_switched()) {
+    facts.require_manager();
+    if (listeners_on("tcp", controller_port).empty())
+      faults.push_back(
+          {fmt::format("no V-IPU controller listens on this host, port {}", controller_port),
+           run_install});
+    return;
+  }
   const api::Unit* master = find_by(facts.status().units, &api::Unit::master, true);
   if (master == nullptr || !is_up(master->gateway))
     throw CannotCheck{"the master's gateway does not answer"};
@@ -47,6 +55,8 @@ void check_partition(const Facts& facts, Faults& faults) {
   const auto names = partition_files();
   if (names.empty() && std::getenv("IPUOF_VIPU_API_HOST") != nullptr)
     throw CannotCheck{"IPUOF_VIPU_API_HOST is set, so Poplar asks the controller"};
+  if (names.empty() && facts.is_switched())
+    throw CannotCheck{"there is none, as is usual under a scheduler"};
   if (names.size() != 1) {
     throw Error(fmt::format("{} holds {}, and Poplar needs one", partition_folder,
                             counted(names.size(), "file")),
@@ -88,7 +98,7 @@ void check_variables(const Facts& /*facts*/, Faults& faults) {
 
 std::vector<Check> poplar_checks() {
   return {
-      {"vipu-controller", "the master runs the V-IPU controller", check_controller},
+      {"vipu-controller", "the V-IPU controller runs", check_controller},
       {"ipuof", "IPUoF answers on each RNIC", check_ipuof},
       {"partition-file", "Poplar's one file names the units' RNICs", check_partition},
       {"ipuof-variables", "no IPUOF_CONFIG_PATH overrides that file", check_variables},

@@ -3,6 +3,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "common/containers.hpp"
 #include "common/settings.hpp"
 #include "common/text.hpp"
 #include "ctl/power/power.hpp"
@@ -18,9 +19,12 @@ struct Arguments : DoctorOptions {
   std::string target;
   std::optional<std::string> serial, bmc_mac, gateway_mac, link;
   std::optional<double> timeout;
-  Words units;
+  Selection selection;
+  PowerOptions power;
+  /// This is only parsed for the help. See take_host().
+  std::string host;
+  bool off = false;
   bool all = false;
-  bool hard = false;
   bool yes = false;
   bool allow_disruption = false;
 
@@ -40,11 +44,11 @@ constexpr ValueCheck unit_number{"a unit's number", [](const std::string& text) 
                                    const int64_t number = parse_integer(text).value_or(0);
                                    return number >= 1 && number <= max_units;
                                  }};
-constexpr ValueCheck some_seconds{"a number of seconds", [](const std::string& text) {
-                                    char* end = nullptr;
-                                    const double seconds = std::strtod(text.c_str(), &end);
-                                    return !text.empty() && *end == '\0' &&
-                                           std::isfinite(seconds) && seconds >= 0;
+
+constexpr ValueCheck unit_numbers{"a unit's number", [](const std::string& text) {
+                                    return std::ranges::all_of(split(text, ','), [](auto& one) {
+                                      return parse_numbers(one).has_value();
+                                    });
                                   }};
 
 std::string message_view(const api::Done& reply) {
@@ -70,6 +74,56 @@ int call(const M& request, std::string (*view)(const typename M::Reply&) = messa
   return 0;
 }
 
+int status() {
+  Json reply = given.daemon()->call_for_json(api::GetStatus{});
+  auto whole = decode<api::Status>(reply);
+  if (given.selection.is_empty()) {
+    print(reply, status_view(whole, given.all));
+    return 0;
+  }
+  const auto units = named_units(*given.daemon(), given.selection);
+  reply["units"] = encode(units);
+  print(reply, rack_view(units));
+  return 0;
+}
+
+/// Calls a method for each unit that is named, and goes on past a failure. One name by itself goes
+/// to the daemon as it is, since it may be a MAC.
+template <typename Request>
+int call_for_each(const Request& request_for) {
+  const Words& names = given.selection.names;
+  if (given.selection.is_empty())
+    throw Error(ErrorKind::invalid_argument, "give a unit, a range such as 3-8, or --rack",
+                "see `gcctl status`");
+  const auto is_one = [](const std::string& name) {
+    return name.find(',') == std::string::npos &&
+           parse_numbers(name).value_or(std::vector{1}).size() == 1;
+  };
+  if (given.selection.racks.empty() && names.size() == 1 && is_one(names[0]))
+    return call(request_for(names[0]));
+  Words messages;
+  int status = 0;
+  for (const api::Unit& unit : named_units(*given.daemon(), given.selection)) {
+    try {
+      const api::Done done = given.daemon()->call(request_for(shown(unit.unit)));
+      messages.push_back(done.message);
+      if (!given.as_json) fmt::print("{}", message_view(done));
+    } catch (const Error& error) {
+      if (exit_status_for(error) > 2) throw;
+      print_error("unit " + shown(unit.unit), error);
+      status = 1;
+    }
+  }
+  print(encode(api::Done{join(messages, "; ")}));
+  return status;
+}
+
+int set_enabled(bool enabled) {
+  return call_for_each([=](const std::string& unit) {
+    return api::SetUnitEnabled{std::stoi(unit), enabled};
+  });
+}
+
 int watch() {
   given.daemon()->watch([](const Json& event) {
     fmt::print("{}", given.as_json ? to_text(event) + "\n" : event_view(decode<api::Event>(event)));
@@ -92,14 +146,14 @@ int reload() {
 }
 
 int power(PowerVerb verb) {
-  if (given.units.empty() != given.all) {
+  if (given.selection.is_empty() != given.all) {
     throw Error(ErrorKind::invalid_argument, "give either some units or --all",
                 "see `gcctl power --help`");
   }
   Console console(given.as_json ? stderr : stdout);
-  const auto units = choose_units(*given.daemon(), given.units);
+  const auto units = choose_units(*given.daemon(), given.selection);
   if (!given.yes) confirm_power(console, verb, units);
-  const auto results = change_power(console, given.daemon_path(), verb, given.hard, units);
+  const auto results = change_power(console, given.daemon_path(), verb, given.power, units);
   print({{"units", encode(results)}});
   return power_exit_status(results);
 }
@@ -135,21 +189,32 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
     return doctor(options);
   };
   const Option number{"N", set_unit, "The unit's number", {.check = unit_number}};
+  const Option rack{
+      "--rack R", &given.selection.racks, "Every unit in that rack", {.words_each = 1}};
+  const Option numbers{
+      "N", &given.selection.names, "A unit's number, or a range", {.check = unit_numbers}};
+  const Option targets{"UNIT|MAC", &given.selection.names, "A number, a range, a serial or a MAC",
+                       text};
+  const Option units{"UNIT", &given.selection.names, "Numbers, ranges such as 3-8, or serials",
+                     text};
   const std::vector<Option> power_options{
-      {"UNIT", &given.units, "Numbers or serials", text},
+      units,
+      rack,
       {"--all", &given.all, "Every unit that is not disabled", flag},
-      {"--hard", &given.hard, "Cut the power, with no shutdown first", flag},
+      {"--hard", &given.power.hard, "Cut the power, with no shutdown first", flag},
+      stagger_option(given.power),
       {"--yes", &given.yes, "Do not ask first", flag}};
 
   Tool tool{.name = "gcctl", .help_column = 24};
   // clang-format off
   tool.verbs = {
-      {"", "Shows and changes the network of a Direct Attach IPU-POD.", "status",
+      {"", "Shows and changes the network of an IPU-POD.", "status",
        {{"--socket PATH", &given.socket, "The daemon's socket; also $GCCTL_SOCKET"},
         {"--bus", &given.use_bus, "Use the system bus, not the socket", {.excludes = "--socket"}},
+        {"-H,--host HOST", &given.host, "Run the verb on [USER@]HOST, over SSH"},
         {"--json", &given.as_json, "Print JSON, for scripts"}}},
-      {"status", "Show the rack, its links, forwards and warnings", "", {},
-       [] { return call(api::GetStatus{}, status_view); }},
+      {"status", "Show the machines, links, forwards and warnings", "",
+       {units, rack, {"--all", &given.all, "List every unit, port and warning", flag}}, status},
       {"wait", "Wait until the pod is ready", "--timeout 600",
        {{"--timeout S", set_timeout, "Give up after S seconds, and say what is missing",
          {.check = some_seconds}}},
@@ -186,18 +251,19 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
         {"--link L", &given.link, "The host's RDMA link that leads to it", text}},
        [] { return call(api::AssignUnit{given.unit, given.serial, given.bmc_mac, given.gateway_mac,
                                         given.link}); }},
-      {"unit unassign", "Remove the pins that `unit assign` made", "2", {number},
-       [] { return call(api::UnassignUnit{given.unit}); }},
+      {"unit unassign", "Remove the pins that `unit assign` made", "2", {numbers, rack},
+       [] { return call_for_each([](const auto& unit) { return api::UnassignUnit{std::stoi(unit)}; }); }},
       {"unit replace", "Give a silent unit's place to a new machine", "2", {number},
        [] { return call(api::ReplaceUnit{given.unit}); }},
-      {"unit trust", "Accept a changed certificate or key, or a stranger", "2",
-       {{"UNIT|MAC", &given.target, "A number, a serial or a MAC", text}},
-       [] { return call(api::Trust{given.target}); }},
-      {"unit disable", "Leave a machine that is away out of `ready`", "2", {number},
-       [] { return call(api::SetUnitEnabled{given.unit, false}); }},
-      {"unit enable", "Count a machine again", "2", {number},
-       [] { return call(api::SetUnitEnabled{given.unit, true}); }},
-
+      {"unit trust", "Accept a changed certificate or key, or a stranger", "2", {targets, rack},
+       [] { return call_for_each([](const auto& target) { return api::Trust{target}; }); }},
+      {"unit disable", "Leave a machine that is away out of `ready`", "2", {numbers, rack},
+       [] { return set_enabled(false); }},
+      {"unit enable", "Count a machine again", "2", {numbers, rack},
+       [] { return set_enabled(true); }},
+      {"locate", "Light a machine's locator, to find it in the rack", "2",
+       {targets, rack, {"--off", &given.off, "Put the light out", flag}},
+       [] { return call_for_each([](const auto& target) { return api::Locate{target, !given.off}; }); }},
       {.path = "power", .help = "Power machines on or off, through their BMCs",
        .example = "cycle 2", .shown_by = "status"},
       {"power on", "Power on, and wait until they are ready", "--all", power_options,
@@ -223,10 +289,17 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
   };
   // clang-format on
   for (Verb& verb : tool.verbs)
-    verb.note = "--json, --socket and --bus go on either side of a verb.";
+    verb.note = "--json, --socket, --bus and -H go on either side of a verb.";
   tool.verbs.front().note =
       "Exit status: 0 done, 1 failed or not ready, 2 bad usage, 3 daemon unreachable,\n"
       "4 not permitted.";
+  tool.intercept = [](int argc, char** argv) -> std::optional<int> {
+    Words arguments(argv + 1, argv + argc);
+    const auto host = take_host(arguments);
+    if (!host) return std::nullopt;
+    given.as_json = contains(arguments, "--json");
+    return run_on_host(*host, arguments);
+  };
   tool.on_error = [](const Error& error) { print({{"error", error_json(error)}}); };
   return tool;
 }

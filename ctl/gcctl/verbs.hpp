@@ -23,4 +23,9 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor);
 /// it prints only the last status.
 int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool as_json);
 
+/// Removes -H and its value from the command line, and returns that value.
+std::optional<std::string> take_host(Words& arguments);
+/// Returns the exit status of gcctl on that host.
+int run_on_host(const std::string& host, const Words& arguments);
+
 }  // namespace gcipu

@@ -17,9 +17,7 @@ constexpr auto patience_later = 30s;
 
 void explain_timeout(const api::Status& status, double seconds) {
   fmt::print(stderr, "gcctl: the pod is not ready after {} s: {}\n", seconds, readiness(status));
-  for (const api::Unit& unit : status.units) {
-    if (!lacking(unit).empty()) fmt::print(stderr, "  unit {}: {}\n", unit.unit, lacking(unit));
-  }
+  for (const std::string& line : lacks_of(status)) fmt::print(stderr, "  {}\n", line);
   std::string text;
   for (const api::Warning& warning : status.warnings)
     text += wrap("  Warning: ", shown(warning.message)) + wrap("      Fix: ", shown(warning.fix));

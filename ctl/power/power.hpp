@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ctl/remote/remote.hpp"
+#include "ctl/terminal/command_line.hpp"
 #include "ctl/terminal/console.hpp"
 
 namespace gcipu {
@@ -13,6 +14,17 @@ enum class PowerVerb { on, off, cycle };
 /// Asks for consent to power off or cycle the units. Throws Error if it is not given.
 void confirm_power(Console& console, PowerVerb verb, const std::vector<api::Unit>& units);
 
+struct PowerOptions {
+  /// The power is cut with no shutdown first.
+  bool hard = false;
+  /// The seconds between two machines of one rack being powered on. If this is not set, it is 2 in
+  /// a switched pod, and 0 in Direct Attach.
+  std::optional<double> stagger;
+};
+
+/// The option that sets PowerOptions::stagger.
+Option stagger_option(PowerOptions& options);
+
 /// Either the state that a unit has reached, or why it has not.
 struct PowerResult {
   int unit = 0;
@@ -21,10 +33,11 @@ struct PowerResult {
 };
 BOOST_DESCRIBE_STRUCT(PowerResult, (), (unit, power, error))
 
-/// Switches all the units at once, and waits until each is seen in its new state. Throws Error
+/// Switches the units, and waits until each is seen in its new state. Throws Error
 /// only for a cause that would fail them all alike.
 std::vector<PowerResult> change_power(Console& console, const std::string& socket, PowerVerb verb,
-                                      bool hard, const std::vector<api::Unit>& units);
+                                      const PowerOptions& options,
+                                      const std::vector<api::Unit>& units);
 
 int power_exit_status(const std::vector<PowerResult>& results);
 

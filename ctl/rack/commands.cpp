@@ -1,7 +1,5 @@
 #include "ctl/rack/commands.hpp"
 
-#include <atomic>
-
 #include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
@@ -26,8 +24,8 @@ int run_everywhere(RackRun& run, const std::vector<api::Role>& roles, const std:
   for (const api::Unit& unit : run.units) {
     for (const api::Role role : roles) remotes.push_back(rack.part_of(unit, role));
   }
-  std::atomic<bool> failed = false;
-  in_parallel(remotes.size(), [&](size_t i) {
+  std::vector<int> failed(remotes.size());
+  const auto run_on = [&](size_t i) {
     Remote& remote = remotes[i];
     const std::string label = roles.size() > 1 ? remote.name : fmt::format("unit {}", *remote.unit);
     const auto labelled = [&](const std::string& text) {
@@ -50,12 +48,15 @@ int run_everywhere(RackRun& run, const std::vector<api::Role>& roles, const std:
                     "give a longer --timeout");
       if (!finished.succeeded()) throw Error(fmt::format("exit status {}", finished.status));
     } catch (const Error& error) {
-      failed = true;
+      failed[i] = *remote.unit;
       run.console.report(
           std::string_view(error.what()).starts_with(remote.name) ? "rack_tool" : label, error);
     }
-  });
-  return failed ? 1 : 0;
+  };
+  in_parallel(remotes.size(), run_on, run.options.fan_out);
+  std::erase(failed, 0);
+  run.sum_up(failed);
+  return failed.empty() ? 0 : 1;
 }
 
 std::string public_key(const std::string& given) {
@@ -81,7 +82,7 @@ int set_power(RackRun& run, PowerVerb verb) {
   // Only a terminal is asked, because scripts written for the vendor's tool give no --yes.
   if (!run.options.yes && run.console.can_ask()) confirm_power(run.console, verb, run.units);
   return power_exit_status(
-      change_power(run.console, run.options.socket, verb, run.options.hard, run.units));
+      change_power(run.console, run.options.socket, verb, run.options.power, run.units));
 }
 
 int run_command(RackRun& run) {
@@ -102,6 +103,9 @@ int install_key(RackRun& run) {
 
 int open_shell(RackRun& run) {
   catch_interrupts();
+  if (run.units.size() > 1)
+    throw Error(ErrorKind::invalid_argument, "a shell is for one unit",
+                "for several, use `rack_tool run-command`");
   Remote remote = run.rack().part_of(run.units.at(0), role_of(run.options.device));
   return remote.open_shell(run.options.shell_command);
 }
@@ -109,19 +113,19 @@ int open_shell(RackRun& run) {
 int test_vipu(RackRun& run) {
   catch_interrupts();
   if (!run.options.topology.empty() || !run.options.vipu_path.empty() ||
-      !run.options.units.empty()) {
+      !run.options.selection.is_empty()) {
     run.console.warn(
-        "The whole cluster is tested as it stands, by the master's own vipu-admin. "
+        "The whole cluster is tested as it stands, by the controller's own vipu-admin. "
         "--ipu-link-topology, --vipu-path and --unit have no effect.");
   }
   const Rack rack = run.rack();
   require_unlocked(rack.status());
-  std::vector<Gateway> gateways = find_gateways(rack);
-  Gateway& master = master_of(gateways, rack);
+  Gateway master = find_controller(rack);
   if (!master.controller.active || master.clusters().empty())
     throw Error("there is no cluster to test", "make one with `sudo direct-attach-setup install`");
   if (!master.partitions().empty()) run.require_consent("test the cluster");
-  master.test_cluster(run.console);
+  master.test_cluster(run.console, is_switched(rack.status()) ? master.clusters().front().at("name")
+                                                              : cluster_name);
   return 0;
 }
 

@@ -13,7 +13,7 @@ inline constexpr int ipum_words = 7;
 struct RackOptions : UpgradeOptions {
   std::string socket;
   std::string credentials_file;
-  Words units;
+  Selection selection;
   /// The vendor's --ipum NAME BMC_IP GW_IP BMC_USER BMC_PASSWORD GW_USER GW_PASSWORD.
   std::vector<Words> ipums;
   /// The last four words of an --ipum, for all the machines.
@@ -21,7 +21,7 @@ struct RackOptions : UpgradeOptions {
   std::string log_dir;
 
   bool show_json = false;
-  bool hard = false;
+  PowerOptions power;
   bool yes = false;
   std::string device;
   std::string command;
@@ -60,6 +60,8 @@ struct RackRun {
   /// Reads the passwords, so only a verb that logs in calls it.
   Rack rack() const;
   Release release() const { return required(choose_release(options.release, options.status())); }
+  /// In a switched pod, ends the output with one line that names the units that failed.
+  void sum_up(const std::vector<int>& failed);
   /// Throws Error unless a flag or the user allows jobs to be stopped in order to do `what`.
   void require_consent(const std::string& what);
 };

@@ -55,7 +55,7 @@ int run_release_tool(RackRun& run, const std::string& command) {
   check_tool_starts(release);
   if (command == "bist" || command == "bmc-factory-reset")
     run.require_consent(fmt::format("run {} on {}", command, counted(run.units.size(), "machine")));
-  bool failed = false;
+  std::vector<int> failed;
   for (const api::Unit& unit : run.units) {
     require_unlocked(rack.refreshed().status());
     const std::string label = "unit " + shown(unit.unit);
@@ -68,11 +68,12 @@ int run_release_tool(RackRun& run, const std::string& command) {
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::not_permitted) throw;
       run.console.report(label, error);
-      failed = true;
+      failed.push_back(unit.unit);
     }
     check_interrupt();
   }
-  return failed ? 1 : 0;
+  run.sum_up(failed);
+  return failed.empty() ? 0 : 1;
 }
 
 std::optional<int> pass_on_foreign(const Words& arguments, const std::string& socket) {

@@ -15,8 +15,8 @@ MachineLogins logins_from(const Words& words) {
   return {Login{last[-4], last[-3]}, Login{last[-2], last[-1]}};
 }
 
-Words unit_names(const RackOptions& options) {
-  Words names = options.shell_unit.empty() ? options.units : Words{options.shell_unit};
+Selection selection_of(const RackOptions& options) {
+  Words names = options.shell_unit.empty() ? options.selection.names : Words{options.shell_unit};
   const std::vector<api::Unit> units = options.status().units;
   for (const Words& ipum : options.ipums) {
     for (const api::Unit& unit : units) {
@@ -26,7 +26,7 @@ Words unit_names(const RackOptions& options) {
   // pass_on_foreign() found each --ipum a moment ago. An empty list would choose every machine.
   if (names.size() < options.ipums.size())
     throw Error("the pod's addresses have just changed", "try again");
-  return names;
+  return {names, options.selection.racks};
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ bool is_named_by(const api::Unit& unit, const Words& ipum) {
 
 RackRun::RackRun(const RackOptions& given)
     : options(given), console(given.as_json ? stderr : stdout) {
-  units = choose_units(*options.daemon(), unit_names(options));
+  units = choose_units(*options.daemon(), selection_of(options));
   if (options.log_dir.empty()) return;
   const auto path = fmt::format("{}/rack_tool-{:%Y%m%dT%H%M%S}.log", options.log_dir,
                                 fmt::gmtime(std::time(nullptr)));
@@ -65,6 +65,11 @@ Rack RackRun::rack() const {
     }
   }
   return {options.socket, credentials};
+}
+
+void RackRun::sum_up(const std::vector<int>& failed) {
+  // It goes to standard error, so that standard output holds only what the machines printed.
+  if (is_switched(options.status())) console.show_errors(summary_of("Done", units, failed) + "\n");
 }
 
 void RackRun::require_consent(const std::string& what) {

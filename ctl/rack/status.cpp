@@ -95,8 +95,10 @@ bool is_faulty(const MachineStatus& machine) {
 int show_status(RackRun& run) {
   const auto expected = run.options.status().release;
   std::vector<MachineStatus> machines(run.units.size());
-  in_parallel(machines.size(),
-              [&](size_t i) { machines[i] = describe_machine(run, run.units[i], expected); });
+  in_parallel(
+      machines.size(),
+      [&](size_t i) { machines[i] = describe_machine(run, run.units[i], expected); },
+      run.options.fan_out);
   std::set<Version> versions;
   for (const MachineStatus& machine : machines) {
     if (const auto& version = machine.runningVersions.ipumSoftware) versions.insert(*version);

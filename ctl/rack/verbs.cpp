@@ -36,7 +36,11 @@ Verb on_machines(const char* name, const char* help, const char* example,
     append(given.tool_flags, Words{"--log-dir", folder});
   };
   std::vector<Option> options{
-      {"--unit UNIT", &given.units, "Only these, by number or serial", {.splits_at_commas = true}},
+      {"--unit UNIT",
+       &given.selection.names,
+       "Only these: numbers, ranges or serials",
+       {.splits_at_commas = true}},
+      {"--rack R", &given.selection.racks, "Only this rack's", {.words_each = 1}},
       {"--ipum", &given.ipums, "", {.words_each = ipum_words}},
       {"--global-credentials", &given.global_credentials, "", {.words_in_all = credentials_words}},
       {"--log-dir", set_log_dir}};
@@ -76,21 +80,25 @@ Tool rack_tool() {
   const Option yes{"--yes", &given.yes, "Answer yes to every question"};
   const Option version{"VERSION", &given.release, "As the list shows it"};
   const std::vector<Option> power_options{
-      {"--hard", &given.hard, "Cut the power, with no shutdown first"},
+      {"--hard", &given.power.hard, "Cut the power, with no shutdown first"},
+      stagger_option(given.power),
       {"--yes", &given.yes, "Do not ask first"}};
+  const Option fan_out{
+      "--fan-out N", &given.fan_out, "How many machines at once (32)", {.maximum = 256}};
   const OptionRules device{.is_required = true, .choices = {"gw", "bmc"}};
   const OptionRules seconds{.maximum = one_day};
 
   Tool tool{.name = "rack_tool", .hides_stray_words = true};
   // clang-format off
   tool.verbs = {
-      {"", "Looks after the machines of a Direct Attach IPU-POD.", "status"},
+      {"", "Looks after the machines of an IPU-POD.", "status"},
       on_machines("status", "Show which parts answer, and their versions", "--show-json",
           {{"--show-json,--json", &given.show_json, "Print an array, with one item a machine"},
            {"--show-running-version", [] {}, "Versions are always shown"},
-           {"--no-color", [] { setenv("NO_COLOR", "1", 1); }, "Never colour"}},
+           {"--no-color", [] { setenv("NO_COLOR", "1", 1); }, "Never colour"}, fan_out},
           show_status),
-      on_machines("power-on", "Power on, and wait for the machines", "--unit 2", {},
+      on_machines("power-on", "Power on, and wait for the machines", "--unit 2",
+          {stagger_option(given.power)},
           [](RackRun& run) { return set_power(run, PowerVerb::on); }),
       on_machines("power-off", "Power off; the BMCs stay up", "--unit 2", power_options,
           [](RackRun& run) { return set_power(run, PowerVerb::off); }),
@@ -99,11 +107,12 @@ Tool rack_tool() {
       on_machines("run-command", "Run a command on each BMC or gateway", "-d gw -c uptime",
           {{"-c,--command", &given.command, "A shell command", {.is_required = true}},
            {"-d,--device", &given.device, "gw or bmc", device},
-           {"--timeout S", &given.timeout_seconds, "Seconds for each machine (300)", seconds}},
+           {"--timeout S", &given.timeout_seconds, "Seconds for each machine (300)", seconds},
+           fan_out},
           run_command),
       on_machines("install-key", "Let your SSH key in to each BMC and gateway",
           "--key ~/.ssh/id_ed25519.pub",
-          {{"--key FILE", &given.key_file, "By default, the first in ~/.ssh"}},
+          {{"--key FILE", &given.key_file, "By default, the first in ~/.ssh"}, fan_out},
           install_key),
       on_machines("ssh", "Open a shell on one BMC or gateway", "2 gw",
           {{"UNIT", &given.shell_unit, "A number or a serial"},
@@ -145,6 +154,7 @@ Tool rack_tool() {
            {"--force", &given.force, "Write even if current, or unknown"},
            {"--order", &given.order, "one-first (the default), serial or parallel",
             {.choices = {"one-first", "serial", "parallel"}}},
+           fan_out,
            {"--write-timeout S", &given.write_timeout,
             "Seconds until a writer is reported (7200)", seconds},
            {"--boot-timeout S", &given.boot_timeout,

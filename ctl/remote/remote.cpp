@@ -47,6 +47,13 @@ std::string Remote::presented_key() const {
   return ssh.host_key();
 }
 
+Remote Remote::this_host() {
+  Remote host;
+  host.name = "this host";
+  host.answers = true;
+  return host;
+}
+
 bool Remote::refresh_key() {
   const std::string key = presented_key();
   const auto client = client_for(socket_);
@@ -73,6 +80,9 @@ std::string Remote::trusted_key() {
 
 Finished Remote::run(const std::string& command, std::chrono::seconds limit,
                      const std::string& input) {
+  if (is_this_host())
+    return gcipu::run(
+        {.words = {"sh", "-c", command}, .input = input, .limit = limit, .interruptible = true});
   const SshCommand ssh(target_, trusted_key());
   Command call = ssh.logged(command);
   call.input = input;
@@ -179,18 +189,6 @@ Remote Rack::unassigned(const api::Unassigned& device) const {
 void require_unlocked(const api::Status& status) {
   if (!status.maintenance) return;
   throw Error("the pod is locked for the " + printable(status.maintenance->task), maintenance_fix);
-}
-
-std::vector<api::Unit> choose_units(Client& client, const Words& names) {
-  const auto numbers =
-      transformed(names, [&](auto& name) { return client.call(api::GetUnit{name}).unit.unit; });
-  std::vector<api::Unit> units = client.call(api::GetStatus{}).units;
-  std::erase_if(units, [&](const api::Unit& unit) {
-    return names.empty() ? is_disabled(unit) : !contains(numbers, unit.unit);
-  });
-  if (units.empty())
-    throw Error("every unit is disabled", "name one, or run `gcctl unit enable N`");
-  return units;
 }
 
 }  // namespace gcipu

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/credentials.hpp"
-#include "ctl/client/client.hpp"
+#include "ctl/client/selection.hpp"
 #include "ctl/remote/profile.hpp"
 #include "ctl/remote/ssh_command.hpp"
 #include "ctl/system/process.hpp"
@@ -39,6 +39,10 @@ class Remote {
   std::string mac;
   std::string address;
   bool answers = false;
+
+  /// Runs commands on this host itself, as the caller.
+  static Remote this_host();
+  bool is_this_host() const { return !unit && address.empty() && answers; }
 
   /// Throws Error if ssh itself fails. The command's own failure is in the result.
   Finished run(const std::string& command, std::chrono::seconds limit,
@@ -95,8 +99,5 @@ class Rack {
 
 /// Throws Error if the maintenance lock is held.
 void require_unlocked(const api::Status& status);
-
-/// The units that `names` give by number or serial. With no names, it is every enabled unit.
-std::vector<api::Unit> choose_units(Client& client, const Words& names);
 
 }  // namespace gcipu

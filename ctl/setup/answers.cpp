@@ -2,27 +2,31 @@
 
 #include "common/document.hpp"
 #include "common/files.hpp"
+#include "common/host/link_use.hpp"
 #include "common/text.hpp"
+#include "ctl/import/pod_networks.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
 
-void require_flags(const SetupOptions& options, const Host& host) {
+void require_flags(const SetupOptions& options, const Host& host, const Answers& answers) {
   if (!host.earlier_fault.empty())
     throw Error(host.earlier_fault, "correct the file, or remove it");
   Words missing;
-  if (!options.count) missing.emplace_back("--count");
-  if (options.subnet.empty()) missing.emplace_back("--subnet");
-  if (options.mgmt.empty()) missing.emplace_back("--mgmt");
-  if (options.rnic.empty()) missing.emplace_back("--rnic");
+  const AskedKeys known = answers.is_switched() ? answers.so_far() : AskedKeys();
+  if (!options.count && known.count < 0) missing.emplace_back("--count");
+  if (options.subnet.empty() && !answers.is_switched()) missing.emplace_back("--subnet");
+  if (options.mgmt.empty() && known.mgmt.empty()) missing.emplace_back("--mgmt");
+  if (options.rnic.empty() && known.rnic.empty()) missing.emplace_back("--rnic");
   if (missing.empty()) return;
   throw Error(ErrorKind::invalid_argument, "a first unattended install also needs " + join(missing),
               "see `direct-attach-setup install --help`");
 }
 
 void apply_flags(const SetupOptions& options, Answers& answers) {
+  if (!options.role.empty()) answers.set_role(options.role);
   if (!options.subnet.empty()) answers.set_subnet(options.subnet);
   answers.set_links(options.mgmt, options.rnic);
   if (options.count) answers.settings["count"] = *options.count;
@@ -39,11 +43,40 @@ void apply_flags(const SetupOptions& options, Answers& answers) {
   answers.add_logins(Document(options.credentials_file, *text, Document::Content::secret).tidied());
 }
 
+/// An observer changes no link, so any link will do for it.
+void check_shared_links(const Host& host, const Settings& settings) {
+  std::set<int> ours;
+  for (const std::string& name : pod_links(settings)) {
+    const HostPort* port = host.port(name);
+    const auto is_there = [&](const Prefix& slice) {
+      return contains(port->link.addresses, slice);
+    };
+    if (port == nullptr ||
+        !(settings.is_observer() || std::ranges::any_of(settings.slices.at(name), is_there)))
+      host.require_shareable(name);
+    ours.insert(host.port(name)->link.index);
+  }
+  for (const auto& [name, slices] : settings.slices) {
+    for (const Prefix& slice : slices) {
+      const auto route = find_overlap(slice, ours, host.kernel);
+      if (!route || settings.is_observer() || contains(host.port(name)->link.addresses, slice))
+        continue;
+      throw Error(
+          fmt::format("{}, for {}, overlaps {}", slice.network(), name, *route),
+          R"(check which link is which, or put other "slices" and "addresses" in the settings)");
+    }
+  }
+}
+
 void check_against(const Host& host, const Settings& settings) {
-  for (const std::string& name : pod_links(settings)) host.require_available(name);
+  if (settings.is_switched()) {
+    check_shared_links(host, settings);
+  } else {
+    for (const std::string& name : pod_links(settings)) host.require_available(name);
+    require_free_subnet(host, settings);
+  }
   if (!settings.ext_net_if.empty() && host.port(settings.ext_net_if) == nullptr)
     throw Error("this host has no link named " + settings.ext_net_if, "give another --ext-net-if");
-  require_free_subnet(host, settings);
   if (!host.is_vendors) return;
   const Settings theirs = settings_from(host.earlier);
   const bool keeps_layout =
@@ -59,6 +92,26 @@ void check_against(const Host& host, const Settings& settings) {
 
 }  // namespace
 
+AskedKeys Answers::so_far() const {
+  auto keys = decode<AskedKeys>(settings);
+  if (member(settings, "rnic").is_string()) keys.rnic = {string_member(settings, "rnic")};
+  return keys;
+}
+
+bool Answers::is_switched() const { return says_switched(settings); }
+
+void Answers::set_fabric(bool switched) {
+  if (switched == is_switched()) return;
+  for (const char* key : {"fabric", "role", "count", "rnic", "subnet", "slices", "master_unit",
+                          "addresses", "hosts", "units", "ntp_servers"})
+    settings.erase(key);
+  if (switched) settings["fabric"] = "switched";
+}
+
+void Answers::set_role(const std::string& role) {
+  if (role == "observer" || settings.contains("role")) settings["role"] = role;
+}
+
 void Answers::set_subnet(const std::string& subnet) {
   const auto before = Prefix::parse(trim(so_far().subnet)).value_or(Settings().subnet);
   if (Prefix::parse(subnet) != before) settings.erase("slices");
@@ -67,8 +120,10 @@ void Answers::set_subnet(const std::string& subnet) {
 
 void Answers::set_links(const std::string& mgmt, const Words& rnic) {
   if (!mgmt.empty()) settings["mgmt"] = mgmt;
-  if (!rnic.empty()) {
-    settings["count"] = rnic.size();
+  if (rnic.size() == 1 && is_switched()) {
+    settings["rnic"] = rnic.front();
+  } else if (!rnic.empty()) {
+    if (!is_switched()) settings["count"] = rnic.size();
     settings["rnic"] = rnic;
   }
   const AskedKeys now = so_far();
@@ -106,6 +161,13 @@ Change Answers::write_credentials() const {
           }};
 }
 
+void write_settings(Receipt& receipt, const Json& settings) {
+  // Comments do not survive the rewrite, so the old text is kept.
+  if (const auto old = read_file(default_settings_path, max_typed_file_bytes))
+    receipt.write_file(fmt::format("{}.bak", default_settings_path), *old, 0644);
+  receipt.write_file(default_settings_path, to_text(settings, 2) + "\n", 0644);
+}
+
 Prefix free_subnet(const Host& host, size_t machines) {
   int length = 24;
   while (subnet_capacity({{}, length}) < machines) --length;
@@ -130,10 +192,26 @@ void require_free_subnet(const Host& host, const Settings& settings) {
 }
 
 Answers gather_answers(const SetupOptions& options, const Host& host, Console& console) {
-  Answers answers{host.earlier.is_null() ? Json::object() : host.earlier};
-  if (options.non_interactive && host.earlier.is_null()) require_flags(options, host);
+  const Json& known = host.earlier.is_null() ? host.draft : host.earlier;
+  Answers answers{known.is_null() ? Json::object() : known};
+  if (!options.fabric.empty()) {
+    answers.set_fabric(options.fabric == "switched");
+  } else if (known.is_null()) {
+    answers.set_fabric(options.role == "observer" ||
+                       (!options.non_interactive && ask_if_switched(host, console)));
+  }
+  if (answers.is_switched() && !answers.settings.contains("units")) {
+    answers.set_links(options.mgmt, options.rnic);
+    import_site_dhcp(host, console, answers);
+  }
   apply_flags(options, answers);
+  if (answers.is_switched()) recognise_links(answers.settings, host.kernel);
+  if (options.non_interactive && host.earlier.is_null()) require_flags(options, host, answers);
+  // The daemon's own addresses are no word of the site's, so only a first install looks at them.
+  const bool follows_site =
+      answers.is_switched() && (!host.status || host.status->role == api::HostRole::observer);
   if (!options.non_interactive) ask_questions(options, host, console, answers);
+  if (follows_site) keep_live_addresses(answers.settings, host.kernel);
   check_against(host, settings_from(answers.settings));
   return answers;
 }

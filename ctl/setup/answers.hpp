@@ -24,7 +24,11 @@ struct Answers {
   /// The whole credentials file, if it is to change.
   std::optional<std::string> credentials;
 
-  AskedKeys so_far() const { return decode<AskedKeys>(settings); }
+  AskedKeys so_far() const;
+  bool is_switched() const;
+  /// Drops the keys that only the other fabric has.
+  void set_fabric(bool switched);
+  void set_role(const std::string& role);
   void set_subnet(const std::string& subnet);
   void set_links(const std::string& mgmt, const Words& rnic);
   /// The logins on file stay, unless `logins` replaces them.
@@ -38,6 +42,16 @@ struct Answers {
 Answers gather_answers(const SetupOptions& options, const Host& host, Console& console);
 void ask_questions(const SetupOptions& options, const Host& host, Console& console,
                    Answers& answers);
+
+/// Whether the user says that this is a switched pod, when the host looks like the server of one.
+bool ask_if_switched(const Host& host, Console& console);
+void ask_about_racks(const Host& host, Console& console, Answers& answers);
+/// Starts a switched pod's settings from the site's DHCP server, if one serves machines here.
+void import_site_dhcp(const Host& host, Console& console, Answers& answers);
+void show_unused(Console& console, const std::vector<UnusedLine>& unused);
+void show_racks(Console& console, const Settings& settings);
+
+void write_settings(Receipt& receipt, const Json& settings);
 
 /// Throws Error, naming a free subnet, if the host routes part of the pod's addresses elsewhere.
 void require_free_subnet(const Host& host, const Settings& settings);

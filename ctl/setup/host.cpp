@@ -5,6 +5,7 @@
 #include "common/host/link_use.hpp"
 #include "common/host/netlink.hpp"
 #include "common/text.hpp"
+#include "ctl/import/pod_networks.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/peek.hpp"
 
@@ -69,8 +70,13 @@ void read_vendors(Host& host, const std::string& path) try {
 
 void read_ours(Host& host, const std::string& text) {
   try {
+    const Json tidied = Document(default_settings_path, text).tidied();
+    if (says_switched(tidied) && (!tidied.contains("mgmt") || !tidied.contains("rnic"))) {
+      host.draft = tidied;
+      return;
+    }
     const Settings settings = parse_settings(default_settings_path, text);
-    host.earlier = Document(default_settings_path, text).tidied();
+    host.earlier = tidied;
     host.earlier["mgmt"] = settings.mgmt;
     host.earlier["rnic"] = settings.rnic;
     host.pod_addresses = check_plan(text).addresses;
@@ -103,6 +109,34 @@ void Host::require_available(const std::string& name) const {
                                 : "the available links are " + join(available));
 }
 
+Words Host::shareable_links() const {
+  Words names;
+  for (const HostPort& one : ports) {
+    const auto is_pods = [](const Prefix& own) { return is_pod_network(Json::object(), own); };
+    const bool has_pod_address =
+        pod_addresses.contains(one.link.name) || std::ranges::any_of(one.link.addresses, is_pods);
+    if (can_be_shared(find_other_use(one.link, {}, kernel), has_pod_address))
+      names.push_back(one.link.name);
+  }
+  return names;
+}
+
+void Host::require_shareable(const std::string& name) const {
+  const Words shareable = shareable_links();
+  if (contains(shareable, name)) return;
+  const HostPort* found = port(name);
+  throw Error(found == nullptr ? fmt::format("this host has no link named \"{}\"", printable(name))
+                               : fmt::format("the pod cannot have {}: it {}", name,
+                                             find_other_use(found->link, {}, kernel).reason),
+              "the available links are " + join(shareable));
+}
+
+std::vector<SiteDhcp> Host::servers_to_stop(const Settings& settings) const {
+  if (!settings.is_switched() || settings.is_observer()) return {};
+  return filtered(dhcp_servers,
+                  [&](const SiteDhcp& server) { return serves_pod(server, settings); });
+}
+
 std::optional<std::string> Host::clash_with(const Prefix& range) const {
   std::set<int> ours;
   for (const std::string& name : available_links()) {
@@ -111,17 +145,10 @@ std::optional<std::string> Host::clash_with(const Prefix& range) const {
   return find_overlap(range, ours, kernel);
 }
 
-Settings settings_from(const Json& answers) try {
-  return parse_settings("", to_text(answers));
-} catch (const Error& error) {
-  const std::string cause = error.what();
-  throw Error(ErrorKind::invalid_argument, cause.substr(cause.find(": ") + 2),
-              error.fix() == "correct the file" ? "give another value" : error.fix());
-}
-
 Host survey_host() {
   Host host{.kernel = Netlink().dump(), .status = daemon_status()};
   host.claims = read_claims(host.kernel);
+  host.dhcp_servers = find_site_dhcp();
   const std::string vendors = fmt::format("{}/config.json", default_state_dir);
   const auto ours = read_file(default_settings_path, max_typed_file_bytes);
   if (!host.status && (has_vendor_unit() || !ours) && exists(vendors)) read_vendors(host, vendors);

@@ -3,6 +3,7 @@
 #include "common/json.hpp"
 #include "common/settings.hpp"
 #include "ctl/client/status.hpp"
+#include "ctl/setup/site_dhcp.hpp"
 #include "ctl/survey/ports.hpp"
 #include "ctl/system/process.hpp"
 
@@ -18,12 +19,15 @@ struct Host {
 
   /// Our earlier settings, or else the vendor's under our keys. It is null if there are neither.
   Json earlier;
+  /// What `import` has written while it did not know the links. `earlier` is then null.
+  Json draft;
   /// Why our settings file cannot serve as the earlier answers, if it cannot.
   std::string earlier_fault;
   /// The vendor's software set this host up, and its live addresses are the plan.
   bool is_vendors = false;
   /// The addresses that the pod has now, by link.
   std::map<std::string, std::vector<Prefix>> pod_addresses;
+  std::vector<SiteDhcp> dhcp_servers;
 
   const HostPort* port(const std::string& name) const {
     return find_where(ports, [&](const HostPort& one) { return one.link.name == name; });
@@ -32,14 +36,16 @@ struct Host {
   Words available_links() const;
   /// Throws Error, with the reason, unless the pod may have this link.
   void require_available(const std::string& name) const;
+  /// The links that a switched pod may have. The site may use those too.
+  Words shareable_links() const;
+  void require_shareable(const std::string& name) const;
+  /// The site's DHCP servers that the daemon would take over from.
+  std::vector<SiteDhcp> servers_to_stop(const Settings& settings) const;
   /// A route of this host that a pod on `range` would clash with.
   std::optional<std::string> clash_with(const Prefix& range) const;
 };
 
 /// Looks at the host, and changes nothing. Throws Error if the vendor's layout cannot be adopted.
 Host survey_host();
-
-/// Checks the answers. An error names no place in a file, since there is no file yet.
-Settings settings_from(const Json& answers);
 
 }  // namespace gcipu

@@ -21,8 +21,13 @@ struct HostFacts {
   bool has_state_file = false;
   bool has_partition_file = false;
   size_t nat_rules = 0;
+  /// What would change for the clients of a DHCP server that is taken over.
+  Words takeover_moves;
 };
 
+/// The links that no network manager is to touch. The site keeps a switched pod's link, if it has
+/// set that link up in any way.
+Words links_to_release(const Host& host, const Settings& settings);
 /// The changes refer to the three arguments, which must outlive them.
 Changes plan_host(const Host& host, const Answers& answers, const HostFacts& facts);
 /// The effects of those changes that would stop a running job.
@@ -34,6 +39,23 @@ std::vector<Inbound> pod_traffic(const Settings& settings, const std::string& ou
 
 /// Whether enough parts answer for all the units, even if it is not yet known which is in which.
 bool all_parts_answer(const api::Status& status);
+
+/// How many BMCs and gateways answer, whether or not they have a unit.
+size_t count_answering(const api::Status& status);
+/// Returns the unit of the free slot that the admin's answer names, or throws Error.
+int read_slot(std::string answer, const api::Status& status);
+
+struct ClusterPlan {
+  std::string name;
+  /// The profile's command that makes a cluster of this shape.
+  const char* command = nullptr;
+  /// In rack order.
+  std::vector<api::Unit> units;
+};
+
+/// One cluster for a whole switched pod. If a machine is away, it is one for each rack, of the
+/// longest run of neighbours there. The cluster that suits this host's partition comes first.
+std::vector<ClusterPlan> plan_clusters(const api::Status& status);
 
 /// What a V-IPU controller lists.
 struct VipuRecords {

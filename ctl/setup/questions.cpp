@@ -15,6 +15,10 @@ struct Interview {
   /// The links that the pod can have. The list that is shown numbers them from 1.
   Words offered = host.available_links();
 
+  bool is_observer() const {
+    return lower_case(string_member(answers.settings, "role")) == "observer";
+  }
+
   bool keeps_earlier() const {
     Settings settings;
     try {
@@ -26,10 +30,14 @@ struct Interview {
     console.say(host.is_vendors ? "The vendor's software set this host up as follows."
                                 : "This host is set up as follows.");
     const std::string from = settings.ext_net_if.empty() ? "" : ", from " + settings.ext_net_if;
-    console.say(fmt::format("  Machines: {}", settings.rnic.size()));
-    console.say("  Subnet: " + settings.subnet.str());
-    console.say("  Management link: " + settings.mgmt);
-    console.say("  RDMA links: " + join(settings.rnic));
+    if (settings.is_switched()) {
+      show_racks(console, settings);
+    } else {
+      console.say(fmt::format("  Machines: {}", settings.rnic.size()));
+      console.say("  Subnet: " + settings.subnet.str());
+      console.say("  Management link: " + settings.mgmt);
+      console.say("  RDMA links: " + join(settings.rnic));
+    }
     console.say("  Forwarding: " + (settings.allow_port_forwarding == true ? "yes" + from : "no"));
     return console.confirm("Keep these answers?", true);
   }
@@ -49,6 +57,7 @@ struct Interview {
       if (!port.obstacle.empty())
         console.say(fmt::format("Not {}: it {}.", port.link.name, port.obstacle));
     }
+    console.say("For racks of machines behind switches, run this with --fabric switched.");
     console.say("");
     if (offered.size() < 2) {
       throw Error("a pod needs two links or more",
@@ -128,8 +137,10 @@ struct Interview {
     const std::string link = external_link({.ext_net_if = now.ext_net_if}, host.kernel);
     console.ask("Link to your site's network", link, [&](const std::string& answer) {
       if (host.port(answer) == nullptr) throw Error("this host has no such link");
-      settings_from(
-          {{"mgmt", now.mgmt}, {"rnic", now.rnic}, {"subnet", now.subnet}, {"ext_net_if", answer}});
+      settings_from({{"mgmt", now.mgmt},
+                     {"rnic", now.rnic},
+                     {"subnet", "10.0.0.0/16"},
+                     {"ext_net_if", answer}});
       answers.settings["ext_net_if"] = answer;
     });
   }
@@ -147,7 +158,7 @@ struct Interview {
     const bool is_refused = host.status && has_warning(*host.status, "password-refused");
     if (is_refused) console.warn("A BMC has refused the password on file.");
     ask("bmc", "The BMCs' root", known.bmc && !is_refused);
-    ask("gateway", "The gateways' itadmin", known.gateway.has_value());
+    if (!is_observer()) ask("gateway", "The gateways' itadmin", known.gateway.has_value());
   }
 };
 
@@ -173,7 +184,10 @@ void ask_questions(const SetupOptions& options, const Host& host, Console& conso
     console.warn("The settings cannot be read, and will be set aside: " + host.earlier_fault);
   const Interview interview{host, console, answers};
   const bool keep = !host.earlier.is_null() && interview.keeps_earlier();
-  if (!keep) {
+  if (!keep && answers.is_switched()) {
+    ask_about_racks(host, console, answers);
+    if (!interview.is_observer()) interview.ask_forwarding();
+  } else if (!keep) {
     interview.show_ports();
     interview.ask_links();
     interview.ask_subnet();

@@ -116,6 +116,10 @@ void restore(const Snapshot& snapshot, bool allow_disruption) {
   for (const std::string& user : snapshot.members)
     run({{"gpasswd", "--delete", user, admin_group}});
   if (service) attempt([&] { restore_service(*service, allow_disruption); });
+  for (const Snapshot::DhcpServer& server : snapshot.dhcp_servers) {
+    if (server.enabled) attempt([&] { must_run({{"systemctl", "enable", server.unit}}); });
+    attempt([&] { must_run({{"systemctl", "start", server.unit}}); });
+  }
   for (const Command& rule : snapshot.nat_rules) attempt([&] { restore_nat_rule(rule); });
   for (const Opening& opening : snapshot.openings) attempt([&] { opening.close(); });
   if (!failures.empty()) {

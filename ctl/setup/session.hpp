@@ -17,6 +17,10 @@ struct SetupOptions {
   bool rebuild_vipu = false;
   bool skip_upgrade = false;
   bool allow_unchecked_path = false;
+  bool admit = false;
+  std::string fabric;
+  std::string role;
+  std::string inventory_file;
   std::string release;
   std::optional<int> master;
   std::optional<int> count;
@@ -49,6 +53,8 @@ class Session {
   Json result = Json::object();
   /// A step was left out because there is no password for it.
   bool lacks_password = false;
+  /// The scan of a switched pod ended with some parts silent.
+  bool has_waited_in_vain = false;
   /// The release in use, whose folder gets a copy of the log.
   std::optional<Release> release;
   /// The upgrade that was carried out, or else the first one that was planned.

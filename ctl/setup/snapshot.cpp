@@ -13,12 +13,15 @@ BOOST_DESCRIBE_STRUCT(Snapshot::Link, (), (name, up, mtu, addresses, ours))
 BOOST_DESCRIBE_STRUCT(Snapshot::Path, (), (path, kind, mode, owner, group, content))
 BOOST_DESCRIBE_STRUCT(Command, (), (words, input))
 BOOST_DESCRIBE_STRUCT(Opening, (), (firewall, rule))
-BOOST_DESCRIBE_STRUCT(Snapshot, (), (service, members, links, paths, nat_rules, openings))
+BOOST_DESCRIBE_STRUCT(Snapshot::DhcpServer, (), (unit, enabled))
+BOOST_DESCRIBE_STRUCT(Snapshot, (),
+                      (service, members, links, paths, nat_rules, openings, dhcp_servers))
 
 namespace {
 
-/// Version 2 adds "openings". Without any, version 1 is written, which earlier releases can read.
+/// Version 2 adds these keys. Without them version 1 is written, which earlier releases can read.
 constexpr int format_version = 2;
+constexpr std::array keys_of_version_2{"openings", "dhcp_servers"};
 
 /// Appends each item of `more` whose `key` is not in `list` yet.
 template <typename T, typename Key = std::identity>
@@ -45,6 +48,7 @@ void Snapshot::merge(const Snapshot& later) {
   add_missing(paths, later.paths, &Path::path);
   add_missing(nat_rules, later.nat_rules);
   add_missing(openings, later.openings);
+  add_missing(dhcp_servers, later.dhcp_servers, &DhcpServer::unit);
   for (const Link& link : later.links)
     add_missing(std::ranges::find(links, link.name, &Link::name)->ours, link.ours);
   std::ranges::sort(members);
@@ -53,9 +57,15 @@ void Snapshot::merge(const Snapshot& later) {
 }
 
 std::string format_snapshot(const Snapshot& snapshot) {
-  Json file{{"version", snapshot.openings.empty() ? 1 : format_version}};
+  Json file{{"version", 1}};
   file.update(encode(snapshot));
-  if (snapshot.openings.empty()) file.erase("openings");
+  for (const char* key : keys_of_version_2) {
+    if (file[key].empty()) {
+      file.erase(key);
+    } else {
+      file["version"] = format_version;
+    }
+  }
   return to_text(file, 1) + "\n";
 }
 
@@ -65,9 +75,11 @@ Snapshot parse_snapshot(const std::string& file_name, const std::string& text) {
     throw Error(file_name + " is from a later release", "install that release again");
   auto snapshot = decode<Snapshot>(file);
   // decode() passes over what it cannot read, but root must not act on a part of a receipt. So the
-  // snapshot must encode as the file again, apart from unknown keys and the optional "openings".
+  // snapshot must encode as the file again, apart from unknown keys and the optional ones.
   const auto is_damage = [](const Json& step) {
-    return step.at("op") != "remove" && (step.at("op") != "add" || step.at("path") != "/openings");
+    return step.at("op") != "remove" &&
+           (step.at("op") != "add" ||
+            !contains(keys_of_version_2, string_member(step, "path").substr(1)));
   };
   const auto is_unknown = [](const Snapshot::Path& entry) { return entry.kind < PathKind::absent; };
   const Json patch = Json::diff(file, encode(snapshot));

@@ -40,6 +40,10 @@ struct Snapshot {
     gid_t group = 0;
     FileContent content;
   };
+  struct DhcpServer {
+    std::string unit;
+    bool enabled = false;
+  };
 
   std::optional<Service> service;
   /// The users who were not in the admin group.
@@ -51,6 +55,8 @@ struct Snapshot {
   std::vector<Command> nat_rules;
   /// The firewall rules that we added.
   std::vector<Opening> openings;
+  /// The site's own servers, which ran until we took over from them.
+  std::vector<DhcpServer> dhcp_servers;
 
   /// Adds what only `later` knows. Where both know a thing, the earlier state is the one to keep.
   void merge(const Snapshot& later);

@@ -9,10 +9,14 @@ std::vector<Inbound> pod_traffic(const Settings& settings, const std::string& ou
   constexpr uint16_t dhcp_port = 67;
   constexpr uint16_t ntp_port = 123;
   std::vector<Inbound> traffic;
+  if (settings.is_observer()) return traffic;
   // No firewall keeps a request from the daemon, but one that rejects a renewal tells the machine
   // that its server has gone.
-  for (const std::string& link : pod_links(settings))
-    traffic.push_back({link, "udp", dhcp_port, dhcp_port, settings.subnet});
+  for (const std::string& link : pod_links(settings)) {
+    for (const Prefix& from :
+         settings.is_switched() ? settings.slices.at(link) : std::vector{settings.subnet})
+      traffic.push_back({link, "udp", dhcp_port, dhcp_port, from.network()});
+  }
   for (const Prefix& ours : settings.management_slices()) {
     if (contains(settings.ntp_servers, ours.address))
       traffic.push_back({settings.mgmt, "udp", ntp_port, ntp_port, ours.network()});

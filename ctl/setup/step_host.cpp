@@ -1,6 +1,7 @@
 #include <pwd.h>
 
 #include "common/files.hpp"
+#include "common/host/link_use.hpp"
 #include "common/host/netlink.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/plans.hpp"
@@ -54,21 +55,26 @@ std::string find_new_admin(std::string user) {
 
 /// These rules would hide the relay, and keep the ports open after `gcctl forward disable`.
 std::vector<FirewallRule> nat_rules_for(const Host& host, const Settings& settings) {
+  if (settings.is_switched()) return {};
   return find_forwards(read_firewall(), forwarded_ports(settings, host.status), settings.subnet);
 }
 
 HostFacts find_host_facts(const Host& host, const Json& answers, const std::string& admin) {
   const Settings settings = settings_from(answers);
-  const auto links = transformed(pod_links(settings), [&](auto& n) { return host.port(n)->link; });
-  HostFacts facts{.checked = check_plan(to_text(answers)),
-                  .manager_files = files_to_release(links),
-                  .networkd_must_restart = networkd_must_restart(host.claims, pod_links(settings)),
-                  .new_admin = find_new_admin(admin),
-                  .has_vendor_unit = has_vendor_unit(),
-                  .is_enabled = has_systemd() && service_is("enabled"),
-                  .has_state_file = exists(fmt::format("{}/state.json", default_state_dir)),
-                  .has_partition_file = !partition_files().empty(),
-                  .nat_rules = nat_rules_for(host, settings).size()};
+  const Words names = links_to_release(host, settings);
+  const auto links = transformed(names, [&](auto& name) { return host.port(name)->link; });
+  HostFacts facts{
+      .checked = check_plan(to_text(answers)),
+      .manager_files = links.empty() ? std::vector<ManagerFile>() : files_to_release(links),
+      .networkd_must_restart = networkd_must_restart(host.claims, names),
+      .new_admin = find_new_admin(admin),
+      .has_vendor_unit = has_vendor_unit(),
+      .is_enabled = has_systemd() && service_is("enabled"),
+      .has_state_file = exists(fmt::format("{}/state.json", default_state_dir)),
+      .has_partition_file = !partition_files().empty(),
+      .nat_rules = nat_rules_for(host, settings).size()};
+  for (const SiteDhcp& server : host.servers_to_stop(settings))
+    append(facts.takeover_moves, check_takeover(server, settings, host.kernel));
   std::erase_if(facts.manager_files, [](const ManagerFile& file) {
     return file.content && peek(file.path) == trim(*file.content);
   });
@@ -92,13 +98,6 @@ void release_links(const Words& links) {
   throw Error(holder, "find the file of its own that overrides ours, and take the link out of it");
 }
 
-void write_settings(Receipt& receipt, const Json& settings) {
-  // Comments do not survive the rewrite, so the old text is kept.
-  if (const auto old = read_file(default_settings_path, max_typed_file_bytes))
-    receipt.write_file(fmt::format("{}.bak", default_settings_path), *old, 0644);
-  receipt.write_file(default_settings_path, to_text(settings, 2) + "\n", 0644);
-}
-
 std::string vendor_unit_backup() { return fmt::format("{}.vendor", vendor_unit_path); }
 
 void replace_vendor_unit(Receipt& receipt) {
@@ -109,6 +108,12 @@ void replace_vendor_unit(Receipt& receipt) {
   must_run({{"systemctl", "daemon-reload"}});
   run({{"systemctl", "kill", "--signal=SIGKILL", service_unit}});
   must_run({{"systemctl", "stop", service_unit}});
+}
+
+void stop_dhcp_server(Receipt& receipt, const std::string& unit) {
+  receipt.note({.dhcp_servers = {{unit, run({{"systemctl", "is-enabled", unit}}).succeeded()}}});
+  must_run({{"systemctl", "disable", unit}});
+  must_run({{"systemctl", "stop", unit}});
 }
 
 void start_service(Receipt& receipt) {
@@ -128,7 +133,10 @@ void change_host(Session& session, const Host& host, const Answers& answers) {
   const Settings settings = settings_from(answers.settings);
   const HostFacts facts = find_host_facts(host, answers.settings, options.admin);
   if (options.dry_run && geteuid() != 0)
-    session.console.warn("Without root, the firewall and the daemon's state cannot be read.");
+    session.console.warn(
+        settings.is_switched()
+            ? "Without root, the firewall, the daemon's state and any DHCP server cannot be seen."
+            : "Without root, the firewall and the daemon's state cannot be read.");
   const Changes changes = plan_host(host, answers, facts);
   if (changes.empty()) return session.console.say("The host is set up already.");
   if (changes_settings(host, settings)) refuse_if_locked();
@@ -159,6 +167,20 @@ void change_host(Session& session, const Host& host, const Answers& answers) {
 
 }  // namespace
 
+Words links_to_release(const Host& host, const Settings& settings) {
+  return filtered(pod_links(settings), [&](const std::string& name) {
+    if (!settings.is_switched()) return true;
+    const KernelLink& link = host.port(name)->link;
+    const auto claims = value_or_empty(host.claims, name);
+    // A manager that lets go of a link may take the link's addresses with it.
+    return !settings.is_observer() && is_physical(link) &&
+           find_other_use(link, settings.slices.at(name), host.kernel).reason.empty() &&
+           std::ranges::all_of(claims, [&](const Claim& claim) {
+             return claim.use.empty() && link.addresses.empty();
+           });
+  });
+}
+
 Changes plan_host(const Host& host, const Answers& answers, const HostFacts& facts) {
   Changes changes;
   const auto add = [&](bool is_needed, std::string what, std::function<void(Receipt&)> make) {
@@ -169,7 +191,9 @@ Changes plan_host(const Host& host, const Answers& answers, const HostFacts& fac
   const Words links = pod_links(settings);
 
   // The links are noted first, since a manager that gives a link up may take it down.
-  add(!host.status || has_new_settings, "give the pod " + join(links),
+  add(!settings.is_observer() && (!host.status || has_new_settings),
+      settings.is_switched() ? "see that " + join(links, " and ") + " have the pod's addresses"
+                             : "give the pod " + join(links),
       [&, links](Receipt& receipt) {
         for (const std::string& name : links) {
           const KernelLink& link = host.port(name)->link;
@@ -185,8 +209,10 @@ Changes plan_host(const Host& host, const Answers& answers, const HostFacts& fac
   }
   add(facts.networkd_must_restart, "restart systemd-networkd", [](auto&) { restart_networkd(); });
   const auto is_managed = [&](const std::string& link) { return host.claims.contains(link); };
-  add(!facts.manager_files.empty() || std::ranges::any_of(links, is_managed),
-      "have any running network manager let go of them", [links](auto&) { release_links(links); });
+  const Words released = links_to_release(host, settings);
+  add(!facts.manager_files.empty() || std::ranges::any_of(released, is_managed),
+      "have any running network manager let go of them",
+      [released](auto&) { release_links(released); });
 
   add(has_new_settings, fmt::format("write {}", default_settings_path),
       [&](Receipt& receipt) { write_settings(receipt, answers.settings); });
@@ -206,9 +232,16 @@ Changes plan_host(const Host& host, const Answers& answers, const HostFacts& fac
         receipt.note_service();
         must_run({{"systemctl", "reenable", service_unit}});
       });
+  for (const SiteDhcp& server : host.servers_to_stop(settings)) {
+    add(true,
+        fmt::format("stop and disable {}{}, and serve its addresses in its place", server.service,
+                    server.inventory.serves_dns ? ", with its DNS" : ""),
+        [unit = server.service](Receipt& receipt) { stop_dhcp_server(receipt, unit); });
+  }
   add(!host.status, "start gc-ipu-network.service", start_service);
   const bool disrupts = !facts.checked.disruptions.empty();
-  add(disrupts || (host.status && (has_new_settings || answers.credentials)),
+  add(disrupts || (host.status && (has_new_settings || answers.credentials ||
+                                   !host.servers_to_stop(settings).empty())),
       "have the daemon apply the settings", [disrupts](Receipt& receipt) {
         receipt.note_service();
         call_daemon(api::Reload{.allow_disruption = disrupts});
@@ -237,8 +270,9 @@ Words host_disruptions(const Host& host, const Settings& settings, const HostFac
     const KernelLink* link = host.kernel.find(entry.first);
     return link != nullptr && !link->addresses.empty();
   });
-  if (!has_addresses) return {};
-  Words all = facts.checked.disruptions;
+  Words all = facts.takeover_moves;
+  if (!has_addresses) return all;
+  append(all, facts.checked.disruptions);
   // This is asked now, since a later refusal would leave settings whose master has no cluster.
   if (facts.has_partition_file && !host.earlier.is_null() &&
       settings_from(host.earlier).master_unit != settings.master_unit) {

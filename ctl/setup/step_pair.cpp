@@ -85,18 +85,11 @@ void pair_by_board_serial(Session& session, const Rack& rack) {
   }
 }
 
-/// Powers a machine off and on through `bmc`, and returns whether that showed which machine it is.
-bool pair_by_power(Session& session, const std::string& bmc) {
+/// Powers a machine off through `bmc` until a gateway is seen to drop, and then on again.
+void power_off_until(Session& session, const std::string& bmc,
+                     const std::function<bool()>& one_has_dropped) {
   session.console.progress(
       fmt::format("powering off through the BMC {}, to see which gateway drops", bmc));
-  std::vector<api::Unit> dropped;
-  const auto one_has_dropped = [&] {
-    dropped = units_lacking(call_daemon(api::GetStatus{}), api::Role::bmc);
-    std::erase_if(dropped, [](const api::Unit& unit) {
-      return state_of(unit.gateway) != api::PartState::down;
-    });
-    return !dropped.empty();
-  };
   try {
     session.make({"power off through the BMC " + bmc, [&](Receipt& receipt) {
                     receipt.write_file(powered_off_path, bmc + "\n", 0644);
@@ -109,6 +102,18 @@ bool pair_by_power(Session& session, const std::string& bmc) {
     throw;
   }
   restore_power(session);
+}
+
+/// Returns whether the power showed which machine `bmc` is in.
+bool pair_by_power(Session& session, const std::string& bmc) {
+  std::vector<api::Unit> dropped;
+  power_off_until(session, bmc, [&] {
+    dropped = units_lacking(call_daemon(api::GetStatus{}), api::Role::bmc);
+    std::erase_if(dropped, [](const api::Unit& unit) {
+      return state_of(unit.gateway) != api::PartState::down;
+    });
+    return !dropped.empty();
+  });
   if (dropped.size() == 1)
     join_part(session, dropped[0], api::Role::bmc, bmc, "it powers that gateway off");
   scan_pod(session);
@@ -139,6 +144,39 @@ void restore_power(Session& session) {
                   "power it on, and run this again");
   };
   session.make({"power on through the BMC " + bmc, power_on});
+}
+
+void pair_gateways_by_power(Session& session) {
+  const auto spare_gateways = [] {
+    return transformed(spare_parts(call_daemon(api::GetStatus{}), api::Role::gateway),
+                       &api::Unassigned::mac);
+  };
+  const auto lone_bmcs = [] {
+    return filtered(units_lacking(call_daemon(api::GetStatus{}), api::Role::gateway),
+                    [](const api::Unit& unit) {
+                      return unit.serial && is_up(unit.bmc) && unit.state != api::UnitState::off;
+                    });
+  };
+  // The daemon is given time to read the gateways' metrics, which usually name the serial.
+  const auto is_settled = [&] { return lone_bmcs().empty() || spare_gateways().empty(); };
+  if (poll_until(std::chrono::seconds(20), is_settled)) return;
+  session.console.say(
+      "No serial shows which gateway is in which machine. A CSV of the rear labels, with "
+      "gateway_mac, would settle it. So can the power.");
+  session.require_consent({"each such machine is powered off and on, in turn"});
+  for (const api::Unit& unit : lone_bmcs()) {
+    const std::vector<Mac> before = spare_gateways();
+    std::vector<Mac> dropped;
+    if (before.empty()) return;
+    power_off_until(session, unit.bmc->mac->str(), [&] {
+      const std::vector<Mac> now = spare_gateways();
+      dropped = filtered(before, [&](const Mac& mac) { return !contains(now, mac); });
+      return !dropped.empty();
+    });
+    if (dropped.size() == 1)
+      join_part(session, unit, api::Role::gateway, dropped[0].str(),
+                "the unit's BMC powers it off");
+  }
 }
 
 void pair_parts(Session& session) {

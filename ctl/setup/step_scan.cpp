@@ -7,6 +7,31 @@
 
 namespace gcipu {
 
+namespace {
+
+void show_urls(Console& console, const api::Status& status) {
+  console.say("");
+  const auto show_url = [&](int unit, api::Service service, const std::string& name,
+                            std::string url) {
+    for (const api::Port& port : status.forwarding.ports) {
+      if (port.unit == unit && port.service == service && port.url) url = shown(port.url);
+    }
+    console.show(fmt::format("{} web server running at: {}", name, url));
+  };
+  for (const api::Unit& unit : status.units) {
+    if (const auto address = address_of(unit.gateway); address && unit.master)
+      show_url(unit.unit, api::Service::web, "V-IPU",
+               fmt::format("http://{}:{}", *address, gateway_web_port));
+  }
+  for (const api::Unit& unit : status.units) {
+    if (const auto address = address_of(unit.bmc))
+      show_url(unit.unit, api::Service::bmc, "BMC-" + shown(unit.unit),
+               "https://" + address->str());
+  }
+}
+
+}  // namespace
+
 bool all_parts_answer(const api::Status& status) {
   std::map<api::Role, int> missing;
   for (const api::Unit& unit : status.units) {
@@ -66,7 +91,7 @@ void show_pod(Session& session) {
   const api::Status status = call_daemon(api::GetStatus{});
   session.result["status"] = encode(status);
   console.say("");
-  console.show(rack_view(status.units));
+  console.show(is_switched(status) ? racks_view(status.units) : rack_view(status.units));
   for (auto unit = status.units.rbegin(); unit != status.units.rend(); ++unit) {
     std::string serial = shown(unit->serial);
     std::ranges::replace(serial, ' ', '_');
@@ -76,35 +101,22 @@ void show_pod(Session& session) {
                                       shown(unit->rnic.link)));
   }
 
-  console.say("");
-  const auto show_url = [&](int unit, api::Service service, const std::string& name,
-                            std::string url) {
-    for (const api::Port& port : status.forwarding.ports) {
-      if (port.unit == unit && port.service == service && port.url) url = shown(port.url);
-    }
-    console.show(fmt::format("{} web server running at: {}", name, url));
-  };
-  for (const api::Unit& unit : status.units) {
-    if (const auto address = address_of(unit.gateway); address && unit.master)
-      show_url(unit.unit, api::Service::web, "V-IPU",
-               fmt::format("http://{}:{}", *address, gateway_web_port));
-  }
-  for (const api::Unit& unit : status.units) {
-    if (const auto address = address_of(unit.bmc))
-      show_url(unit.unit, api::Service::bmc, "BMC-" + shown(unit.unit),
-               "https://" + address->str());
-  }
+  if (!is_switched(status)) show_urls(console, status);
   if (!status.warnings.empty()) console.show("\n" + warnings_view(status.warnings));
   console.say("");
 
   const bool is_complete = is_ready(status) && !has_warning(status, "password-refused");
-  if (has_warning(status, "no-password") || (is_complete && session.lacks_password)) {
+  if (is_complete && status.role == api::HostRole::observer) {
+    console.say(fmt::format("Done: {}. This host only observes.", readiness(status)), Tone::good);
+  } else if (has_warning(status, "no-password") || (is_complete && session.lacks_password)) {
     console.warn(
         "The network is up. To finish, give the passwords: run this again on a terminal, or with "
         "--credentials FILE.");
   } else if (!is_complete) {
     throw Error("the network is up, but the pod is not complete",
-                "follow the warnings above, and run this again");
+                is_switched(status) ? "follow the warnings above, or set a dead machine aside with "
+                                      "`gcctl unit disable N`, and run this again"
+                                    : "follow the warnings above, and run this again");
   } else {
     console.say(fmt::format("Done: {}.", readiness(status)), Tone::good);
   }

@@ -24,8 +24,26 @@ void upgrade_pod(Session& session);
 void resume_upgrade(Session& session);
 /// Makes the agents, a tested cluster and a partition, and writes the file that Poplar reads.
 void set_up_vipu(Session& session);
+
+// These are for a switched pod.
+/// Waits for the BMCs and the gateways, wherever they belong. It names what is missing, and goes
+/// on.
+void scan_racks(Session& session);
+/// With the admin's word, lets the parts that have no pin be sent a password.
+void admit_parts(Session& session);
+/// Lights the locator of each machine that has no slot, and asks which slot that is.
+void walk_racks(Session& session);
+/// Finds the gateway of each BMC whose serial no gateway names.
+void pair_gateways_by_power(Session& session);
+/// Waits for the parts to reach their slots' addresses. It names what is missing, and goes on.
+void wait_for_racks(Session& session);
+/// Does what set_up_vipu() does with the controller on this host, or adopts the cluster there.
+void set_up_host_vipu(Session& session);
+
 void show_pod(Session& session);
 void uninstall(Session& session);
+/// Adds the machines of a DHCP server's file, or of a CSV, to the settings.
+void import_file(Session& session);
 
 /// Throws Error while the maintenance lock is held.
 void refuse_if_locked();

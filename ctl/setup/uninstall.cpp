@@ -15,12 +15,24 @@ void add_present_addresses(Snapshot& snapshot) try {
   return;
 }
 
+/// This holds for an observer, and for a host whose addresses and DHCP server are the site's own.
+bool leaves_network_running(const Snapshot& snapshot, const std::optional<api::Status>& status) {
+  if (snapshot.links.empty()) return !status || status->role == api::HostRole::observer;
+  return !snapshot.dhcp_servers.empty() &&
+         std::ranges::all_of(snapshot.links, [](const Snapshot::Link& link) {
+           return std::ranges::all_of(
+               link.ours, [&](const Prefix& own) { return contains(link.addresses, own); });
+         });
+}
+
 /// These changes only describe what restore() does.
 Changes describe_undoing(const Snapshot& snapshot) {
   Changes changes;
   const auto& service = snapshot.service;
   if (service && service->vendors) changes.push_back({"put the vendor's service back"});
   if (service && !service->active) changes.push_back({"stop gc-ipu-network.service"});
+  for (const Snapshot::DhcpServer& server : snapshot.dhcp_servers)
+    changes.push_back({fmt::format("start {} again", server.unit)});
   for (const Snapshot::Link& link : snapshot.links) changes.push_back({"hand back " + link.name});
   for (const Snapshot::Path& entry : snapshot.paths) {
     const bool was_absent = entry.kind == PathKind::absent;
@@ -49,7 +61,8 @@ void uninstall(Session& session) {
 
   const auto status = daemon_status();
   // With no daemon to ask, the addresses that it left may still carry a job.
-  const bool may_work = !status || std::ranges::any_of(status->units, is_up, &api::Unit::rnic);
+  const bool may_work = !leaves_network_running(*snapshot, status) &&
+                        (!status || std::ranges::any_of(status->units, is_up, &api::Unit::rnic));
   const Words disruptions = may_work ? Words{"the host gives up its network to the pod"} : Words();
   if (session.options.dry_run) return session.list_disruptions(disruptions);
   session.require_consent(disruptions);

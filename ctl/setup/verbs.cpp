@@ -6,6 +6,17 @@
 namespace gcipu {
 namespace {
 
+std::vector<void (*)(Session&)> steps_after_host(const Settings& settings) {
+  if (settings.is_observer()) return {scan_racks, admit_parts, show_pod};
+  if (settings.is_switched()) {
+    return {resume_upgrade, restore_power,          scan_racks,     admit_parts,
+            walk_racks,     pair_gateways_by_power, wait_for_racks, check_gateway_password,
+            upgrade_pod,    set_up_host_vipu,       show_pod};
+  }
+  return {resume_upgrade, restore_power, scan_pod,    check_gateway_password,
+          pair_parts,     upgrade_pod,   set_up_vipu, show_pod};
+}
+
 void install(Session& session) {
   // A mistyped version is refused now, and not only after the scan.
   if (!session.options.release.empty())
@@ -20,9 +31,7 @@ void install(Session& session) {
         "A dry run ends here: it does not look at the machines or V-IPU. `rack_tool upgrade "
         "--dry-run` shows what would be upgraded.");
   }
-  for (const auto step : {resume_upgrade, restore_power, scan_pod, check_gateway_password,
-                          pair_parts, upgrade_pod, set_up_vipu, show_pod})
-    step(session);
+  for (const auto step : steps_after_host(load_settings(default_settings_path))) step(session);
 }
 
 int perform(const SetupOptions& options, void (*action)(Session&)) {
@@ -56,10 +65,14 @@ Tool direct_attach_setup() {
       {"--json", &given.as_json, "Print the result as JSON, with \"changed\""}};
   // clang-format off
   std::vector<Option> for_install{
+      {"--fabric KIND", &given.fabric, "direct, or switched for racks behind switches",
+       {.choices = {"direct", "switched"}}},
+      {"--role ROLE", &given.role, "When switched: manager, or observer to change nothing",
+       {.choices = {"manager", "observer"}}},
       {"--count N", &given.count, "How many IPU-Machines are attached"},
       {"--subnet CIDR", &given.subnet, "The pod's addresses, such as 10.44.44.0/24"},
       {"--mgmt DEV", &given.mgmt, "The link to the management cable"},
-      {"--rnic DEV", &given.rnic, "An RDMA link; give one for each machine",
+      {"--rnic DEV", &given.rnic, "An RDMA link: one for each machine, or one to the switch",
        {.splits_at_commas = true}},
       {"--forward", [] { given.forward = true; }, "Open the machines' web ports"},
       {"--no-forward", [] { given.forward = false; }, "Close them", {.excludes = "--forward"}},
@@ -67,6 +80,7 @@ Tool direct_attach_setup() {
       {"--credentials FILE", &given.credentials_file, "A credentials.json with the passwords"},
       {"--admin USER", &given.admin, "Who joins gc-ipu; by default, who ran sudo"},
       {"--timeout S", &given.timeout_seconds, "How long to wait for the machines (900)"},
+      {"--admit", &given.admit, "When switched: every BMC found may be sent the password"},
       {"--master N", &given.master, "The unit that runs the V-IPU controller (1)"},
       {"--release VERSION", &given.release, "The software for the machines, if not that in use"},
       {"--skip-upgrade", &given.skip_upgrade, "Leave the machines' software as it is"},
@@ -81,15 +95,29 @@ Tool direct_attach_setup() {
        "Restart an old systemd-networkd if need be"}};
   // clang-format on
   append(for_install, shared);
+  std::vector<Option> for_import{
+      {"FILE", &given.inventory_file, "A dhcpd.conf, a dnsmasq.conf or a CSV"},
+      {"--mgmt DEV", &given.mgmt, "The link to the management switch"},
+      {"--rnic DEV", &given.rnic, "The link to the RDMA switch", {.words_each = 1}}};
+  append(for_import, shared);
+  // It has no question to ask, and so needs no terminal.
+  static const auto importing = [] {
+    given.non_interactive = true;
+    return given;
+  };
 
   Tool tool{.name = "direct-attach-setup", .needs_sudo = true, .hides_stray_words = true};
-  tool.verbs = {{"", "Sets up this host for a Direct Attach IPU-POD.", "install"},
-                {"install", "Set the host up, or change its answers",
-                 "--non-interactive --count 2 \\\n"
-                 "    --subnet 10.44.44.0/24 --mgmt eno1 --rnic enp129s0f0 --rnic enp129s0f1",
-                 for_install, [] { return perform(given, install); }},
-                {"uninstall", "Undo all that install did", "", shared,
-                 [] { return perform(given, uninstall); }}};
+  tool.verbs = {
+      {"", "Sets up this host for an IPU-POD, Direct Attach or switched.", "install"},
+      {"install", "Set the host up, or change its answers",
+       "--non-interactive --count 2 \\\n"
+       "    --subnet 10.44.44.0/24 --mgmt eno1 --rnic enp129s0f0 --rnic enp129s0f1",
+       for_install, [] { return perform(given, install); }},
+      {"import", "Take the machines' places from a DHCP server's file, or a CSV of labels",
+       "/etc/dhcp/dhcpd.conf --dry-run", for_import,
+       [] { return perform(importing(), import_file); }},
+      {"uninstall", "Undo all that install did", "", shared,
+       [] { return perform(given, uninstall); }}};
   tool.intercept = serve_ssh;
   return tool;
 }

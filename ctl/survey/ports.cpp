@@ -18,9 +18,7 @@ std::string model_of(const KernelLink& link) {
 
 std::string obstacle_for(const KernelLink& link, const std::vector<Prefix>& ours,
                          const KernelView& kernel, const Claims& claims) {
-  constexpr std::array stacked{"bridge", "bonding", "team", "macvlan", "vxlan", "tun"};
-  if (contains(stacked, link.hardware.driver) || link.lower_index != 0)
-    return "is not a physical port";
+  if (!is_physical(link)) return "is not a physical port";
   if (const LinkUse use = find_other_use(link, ours, kernel); !use.reason.empty())
     return use.reason;
   for (const Claim& claim : value_or_empty(claims, link.name)) {
@@ -37,13 +35,29 @@ const char* HostPort::cable() const {
   return link.carrier ? "cable in" : "no cable";
 }
 
+bool is_physical(const KernelLink& link) {
+  constexpr std::array stacked{"bridge", "bonding", "team", "macvlan", "vxlan", "tun"};
+  return !contains(stacked, link.hardware.driver) && link.lower_index == 0;
+}
+
+std::vector<std::string> with_links_below(const std::string& link) {
+  constexpr std::string_view prefix = "lower_";
+  std::vector<std::string> links{link};
+  for (const std::string& entry : names_in("/sys/class/net/" + link)) {
+    if (entry.starts_with(prefix)) append(links, with_links_below(entry.substr(prefix.size())));
+  }
+  return links;
+}
+
 std::string rdma_device_of(const std::string& link) {
-  const std::string folder = fmt::format("/sys/class/net/{}/device/infiniband/", link);
-  if (const auto devices = names_in(folder); !devices.empty()) return folder + devices.front();
-  // A soft-RoCE device belongs to no card, and names its link itself.
-  for (const std::string& name : names_in("/sys/class/infiniband")) {
-    std::string device = "/sys/class/infiniband/" + name;
-    if (peek(device + "/parent") == link) return device;
+  for (const std::string& port : with_links_below(link)) {
+    const std::string folder = fmt::format("/sys/class/net/{}/device/infiniband/", port);
+    if (const auto devices = names_in(folder); !devices.empty()) return folder + devices.front();
+    // A soft-RoCE device belongs to no card, and names its link itself.
+    for (const std::string& name : names_in("/sys/class/infiniband")) {
+      std::string device = "/sys/class/infiniband/" + name;
+      if (peek(device + "/parent") == port) return device;
+    }
   }
   return {};
 }

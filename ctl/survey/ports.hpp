@@ -24,7 +24,12 @@ struct HostPort {
 std::vector<HostPort> survey_ports(const KernelView& kernel, const Claims& claims,
                                    const std::map<std::string, std::vector<Prefix>>& ours);
 
-/// The sysfs folder of the link's RDMA device, or an empty string.
+bool is_physical(const KernelLink& link);
+
+/// The link, and then whatever it is built on: a VLAN's parent, or a bond's members.
+std::vector<std::string> with_links_below(const std::string& link);
+
+/// The sysfs folder of the RDMA device of the link or of one below it, or an empty string.
 std::string rdma_device_of(const std::string& link);
 
 }  // namespace gcipu

@@ -56,7 +56,7 @@ CheckedPlan check_plan(const std::string& settings_text) {
 
 std::vector<uint16_t> forwarded_ports(const Settings& settings,
                                       const std::optional<api::Status>& status) {
-  std::vector<int> units(settings.rnic.size());
+  std::vector<int> units(static_cast<size_t>(settings.unit_count()));
   std::iota(units.begin(), units.end(), 1);
   if (status) units = transformed(status->units, &api::Unit::unit);
   return transformed(port_forwards(settings, units), &PortForward::port);

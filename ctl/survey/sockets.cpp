@@ -64,6 +64,14 @@ std::map<std::string, std::string> socket_holders() {
   return holders;
 }
 
+std::string service_of(const std::string& folder) {
+  for (const std::string& line : lines_of(peek(folder + "/cgroup"))) {
+    if (line.find("/system.slice/") != std::string::npos && line.ends_with(".service"))
+      return printable(split(line, '/').back());
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<Listener> listeners_on(const std::string& protocol, uint16_t port) {
@@ -79,8 +87,8 @@ std::vector<Listener> listeners_on(const std::string& protocol, uint16_t port) {
     const std::string program = folder != nullptr ? printable(peek(*folder + "/comm")) : "";
     std::string arguments = folder != nullptr ? peek(*folder + "/cmdline") : "";
     std::ranges::replace(arguments, '\0', ' ');
-    listeners.push_back(
-        {socket.ipv4(), program.empty() ? "a program" : program, words_in(arguments)});
+    listeners.push_back({socket.ipv4(), program.empty() ? "a program" : program,
+                         words_in(arguments), folder != nullptr ? service_of(*folder) : ""});
   }
   return listeners;
 }

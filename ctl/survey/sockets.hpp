@@ -14,6 +14,8 @@ struct Listener {
   /// If the process cannot be seen, this is "a program" and there are no arguments.
   std::string program;
   std::vector<std::string> arguments;
+  /// The systemd service that the process is in, or an empty string.
+  std::string service;
 };
 
 /// `protocol` is "tcp" or "udp". An IPv6 socket has the address 0.0.0.0.

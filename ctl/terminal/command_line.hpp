@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <variant>
 
@@ -16,6 +17,13 @@ struct ValueCheck {
   const char* expected = nullptr;
   bool (*accepts)(const std::string& value) = nullptr;
 };
+
+inline constexpr ValueCheck some_seconds{"a number of seconds", [](const std::string& text) {
+                                           char* end = nullptr;
+                                           const double seconds = std::strtod(text.c_str(), &end);
+                                           return !text.empty() && *end == '\0' &&
+                                                  std::isfinite(seconds) && seconds >= 0;
+                                         }};
 
 struct OptionRules {
   /// A positional argument is always required, unless it takes a list.

@@ -5,7 +5,6 @@
 #include "common/text.hpp"
 #include "ctl/release/tool.hpp"
 #include "ctl/system/interrupt.hpp"
-#include "ctl/system/parallel.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
@@ -87,7 +86,9 @@ UpgradePlan plan_upgrade(const Rack& rack, const std::vector<api::Unit>& units,
     if (writer || std::ranges::count(units, unit.unit, &api::Unit::unit) > 0)
       plan.machines.push_back({.unit = unit.unit, .as_planned = unit, .writer = writer});
   }
-  in_parallel(plan.machines.size(), [&](size_t i) { examine(plan.machines[i], rack, plan); });
+  in_parallel(
+      plan.machines.size(), [&](size_t i) { examine(plan.machines[i], rack, plan); },
+      options.fan_out);
   return plan;
 }
 
@@ -124,7 +125,8 @@ std::vector<std::vector<MachineUpgrade*>> UpgradePlan::batches() {
   if (!followed.empty()) all.push_back(followed);
   for (auto next = waiting.begin(); next != waiting.end(); next += std::ssize(all.back())) {
     const bool alone = options.order == "serial" || (options.order == "one-first" && all.empty());
-    all.emplace_back(next, alone ? next + 1 : waiting.end());
+    all.emplace_back(next,
+                     next + std::min<ptrdiff_t>(alone ? 1 : options.fan_out, waiting.end() - next));
   }
   return all;
 }

@@ -2,6 +2,7 @@
 
 #include "common/containers.hpp"
 #include "ctl/remote/remote.hpp"
+#include "ctl/system/parallel.hpp"
 #include "ctl/terminal/console.hpp"
 #include "ctl/upgrade/writer.hpp"
 
@@ -14,6 +15,7 @@ struct UpgradeOptions {
   bool may_downgrade = true;
   /// "one-first", "serial" or "parallel".
   std::string order = "one-first";
+  int fan_out = usual_fan_out;
   int write_timeout = 2 * 60 * 60;
   int boot_timeout = 15 * 60;
 

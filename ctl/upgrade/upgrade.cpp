@@ -1,6 +1,7 @@
 #include "ctl/upgrade/upgrade.hpp"
 
 #include "common/files.hpp"
+#include "common/settings.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
 #include "ctl/system/peek.hpp"
@@ -9,7 +10,7 @@
 namespace gcipu {
 namespace {
 
-void show_outcomes(const UpgradePlan& plan, Console& console) {
+void show_outcomes(const UpgradePlan& plan, Console& console, bool is_large) {
   Table table({"UNIT", "RUNS", "OUTCOME"});
   for (const MachineUpgrade& machine : plan.machines) {
     const Tone tone = machine.outcome == Outcome::verified ? Tone::good
@@ -19,6 +20,16 @@ void show_outcomes(const UpgradePlan& plan, Console& console) {
         {shown(machine.unit), shown(machine.running_text()), {shown(machine.outcome), tone}});
   }
   console.show("\n" + table.str());
+  if (!is_large) return;
+  Words counts;
+  for (const auto& [outcome, name] : enumerators<Outcome>) {
+    const auto machines =
+        filtered(plan.machines, [outcome = outcome](auto& m) { return m.outcome == outcome; });
+    if (!machines.empty())
+      counts.push_back(
+          fmt::format("{} {}", name, as_ranges(transformed(machines, &MachineUpgrade::unit))));
+  }
+  console.say("Units: " + join(counts, "; ") + ".");
 }
 
 /// With `force`, a log that has gone, or is not a writer's, is taken to have no writer.
@@ -67,12 +78,14 @@ void carry_out(UpgradePlan& plan, const Rack& rack, Console& console) {
   try {
     for (const auto& batch : plan.batches()) {
       if (plan.has(Outcome::failed) || plan.has(Outcome::writing) || followed_partial()) break;
-      in_parallel(batch.size(), [&](size_t i) { upgrade_machine(plan, *batch[i], rack, console); });
+      in_parallel(
+          batch.size(), [&](size_t i) { upgrade_machine(plan, *batch[i], rack, console); },
+          max_units);
     }
   } catch (const Interrupted&) {
     console.warn("No further machine is started. A write that has begun goes on.");
   }
-  show_outcomes(plan, console);
+  show_outcomes(plan, console, is_switched(rack.status()));
   if (plan.has(Outcome::writing))
     throw Error("a write is not finished, so the pod stays locked",
                 "run the same command again to go on, or `rack_tool upgrade --unlock` to give up");

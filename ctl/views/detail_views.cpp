@@ -30,7 +30,10 @@ std::string unit_view(const api::UnitDetails& details) {
   facts.add({{"Serial"}, {shown(unit.serial)}});
   for (const api::Role role : all_roles) {
     const auto part = part_in(unit, role);
-    parts.add(row_of(noun_for(role), state_cell(state_of(part)), address_of(part), mac_of(part),
+    const bool is_out_of_reach = role == api::Role::rnic && !unit.rnic.reachable;
+    parts.add(row_of(noun_for(role),
+                     is_out_of_reach ? Cell{"out of reach"} : state_cell(state_of(part)),
+                     address_of(part), mac_of(part),
                      role == api::Role::rnic ? unit.rnic.link.value_or("") : ""));
     if (part && part->down_since)
       facts.add({{fmt::format("{} down since", noun_for(role))}, {shown(part->down_since)}});
@@ -48,7 +51,8 @@ std::string unit_view(const api::UnitDetails& details) {
 std::string leases_view(const api::ListLeases::Reply& reply) {
   Table table({"ADDRESS", "MAC", "LINK", "PART", "STATE", "EXPIRES"});
   for (const api::Lease& lease : reply.leases) {
-    const std::string part = (lease.unit ? shown(lease.unit) + " " : "") + shown(lease.role);
+    const std::string part = (lease.unit ? shown(lease.unit) + " " : "") +
+                             (lease.host ? shown(lease.host) : shown(lease.role));
     table.add(row_of(lease.address, lease.mac, lease.link, part, state_cell(lease.state),
                      lease.expires_in ? time_left(*lease.expires_in) : "-"));
   }

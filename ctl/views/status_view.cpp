@@ -7,11 +7,9 @@
 namespace gcipu {
 namespace {
 
-constexpr size_t max_unassigned_shown = 70;
-
-std::string unassigned_view(const std::vector<api::Unassigned>& devices) {
+std::string unassigned_view(const std::vector<api::Unassigned>& devices, size_t most) {
   Table table({"UNASSIGNED", "MAC", "ADDRESS", "SERIAL", "STATE"});
-  const size_t count = std::min(devices.size(), max_unassigned_shown);
+  const size_t count = std::min(devices.size(), most);
   for (size_t i = 0; i < count; ++i) {
     const api::Unassigned& device = devices[i];
     table.add(row_of(device.role ? shown(device.role) : "unknown", device.mac, device.address,
@@ -26,11 +24,55 @@ std::string links_view(const api::Status& status) {
   for (const api::Link& link : status.links) {
     std::string far_end = shown(link.role);
     for (const api::Unit& unit : status.units) {
-      if (unit.rnic.link == link.name) far_end = "unit " + shown(unit.unit);
+      if (unit.rnic.link == link.name && !is_switched(status)) far_end = "unit " + shown(unit.unit);
     }
     table.add(row_of(link.name, far_end, state_cell(link.state), link.address, link.mtu));
   }
   return table.str();
+}
+
+/// What does not fit is counted, and `gcctl status --all` has it.
+template <typename T>
+std::string first_few_of(std::vector<T> items, size_t most,
+                         std::string (*view)(const std::vector<T>&)) {
+  if (items.size() <= most) return view(items);
+  const size_t more = items.size() - most;
+  items.resize(most);
+  return view(items) + fmt::format("and {} more: see `gcctl status --all`\n", more);
+}
+
+std::string lacks_view(const std::vector<api::Unit>& units) {
+  std::string text;
+  for (const api::Unit& unit : units) {
+    text += wrap("", fmt::format("Unit {} (rack {}, slot {}): {}", unit.unit, unit.rack, unit.slot,
+                                 lacking(unit)));
+  }
+  return text;
+}
+
+std::vector<std::string> brief_sections(const api::Status& status) {
+  std::vector<std::string> sections{racks_view(status.units)};
+  const auto unwell = filtered(status.units, [](auto& unit) { return !lacking(unit).empty(); });
+  if (!unwell.empty()) sections.push_back(first_few_of(unwell, 4, lacks_view));
+  // A device of no known kind is usually the site's own equipment.
+  const auto parts = filtered(status.unassigned, [](auto& one) { return one.role.has_value(); });
+  if (!parts.empty()) {
+    sections.push_back(first_few_of<api::Unassigned>(
+        parts, 4, [](const auto& few) { return unassigned_view(few, few.size()); }));
+  }
+  if (std::ranges::any_of(status.links, [](auto& l) { return l.state != api::LinkState::up; }))
+    sections.push_back(links_view(status));
+  if (status.forwarding.enabled)
+    sections.emplace_back("Forwarding is on. `gcctl forward list` shows the ports.\n");
+  if (status.warnings.empty()) return sections;
+  // As many warnings are shown as fit on 24 lines, with the heading and the next prompt.
+  const auto fits = [&] { return std::ranges::count(join(sections, "\n"), '\n') <= 21; };
+  sections.emplace_back();
+  for (size_t most = 4; most > 0; --most) {
+    sections.back() = first_few_of(status.warnings, most, warnings_view);
+    if (fits()) break;
+  }
+  return sections;
 }
 
 }  // namespace
@@ -52,13 +94,15 @@ std::string rack_view(const std::vector<api::Unit>& units) {
     std::vector<Cell> remarks(row.size());
     for (const api::Role role : all_roles) {
       const auto part = part_in(*unit, role);
-      row.push_back({shown(address_of(part))});
+      const bool is_out_of_reach = role == api::Role::rnic && !unit->rnic.reachable;
+      row.push_back({is_out_of_reach ? "out of reach" : shown(address_of(part))});
       remarks.push_back(mac_of(part) && !is_up(part) ? state_cell(part->state) : Cell{});
     }
     table.add(row);
     if (std::ranges::any_of(remarks, [](const Cell& cell) { return !cell.text.empty(); }))
       table.add(remarks);
   }
+  if (std::ranges::none_of(units, &api::Unit::master)) return table.str();
   return table.str() + paint("* the master", Tone::faint) + "\n";
 }
 
@@ -87,14 +131,21 @@ std::string warnings_view(const std::vector<api::Warning>& warnings) {
   return join(transformed(warnings, block), "\n");
 }
 
-std::string status_view(const api::Status& status) {
+std::string status_view(const api::Status& status, bool in_full) {
   const Cell state = state_cell(status.state);
-  std::vector<std::string> sections{fmt::format("Pod {}: {} ({})\n", status.subnet,
-                                                paint(state.text, state.tone), readiness(status)),
-                                    rack_view(status.units)};
-  if (!status.unassigned.empty()) sections.push_back(unassigned_view(status.unassigned));
+  const bool is_observer = status.role == api::HostRole::observer;
+  std::vector<std::string> sections{fmt::format("Pod {}: {} ({}){}\n", status.subnet,
+                                                paint(state.text, state.tone), readiness(status),
+                                                is_observer ? ", as an observer sees it" : "")};
+  if (is_switched(status) && !in_full) {
+    append(sections, brief_sections(status));
+    return join(sections, "\n");
+  }
+  sections.push_back(rack_view(status.units));
+  if (!status.unassigned.empty())
+    sections.push_back(unassigned_view(status.unassigned, in_full ? SIZE_MAX : 70));
   sections.push_back(links_view(status));
-  sections.push_back(forwarding_view(status.forwarding));
+  if (!is_observer) sections.push_back(forwarding_view(status.forwarding));
   if (!status.warnings.empty()) sections.push_back(warnings_view(status.warnings));
   return join(sections, "\n");
 }

@@ -10,7 +10,12 @@
 // The daemon's replies as text for people.
 namespace gcipu {
 
-std::string status_view(const api::Status& status);
+/// A switched pod is summed up by racks, unless `in_full` asks for every unit, port and warning.
+std::string status_view(const api::Status& status, bool in_full = false);
+std::string racks_view(const std::vector<api::Unit>& units);
+/// The last line of work on many machines, such as "Done on 15 of 16 machines. Failed: 3."
+std::string summary_of(std::string_view done, const std::vector<api::Unit>& units,
+                       std::vector<int> failed);
 std::string rack_view(const std::vector<api::Unit>& units);
 std::string forwarding_view(const api::Forwarding& forwarding);
 std::string warnings_view(const std::vector<api::Warning>& warnings);
@@ -52,12 +57,17 @@ Cell state_cell(const State& state) {
 /// Says what holds a unit back, such as "no BMC yet, gateway booting". It is empty if nothing does.
 std::string lacking(const api::Unit& unit);
 
+/// A line for each unit that lacks something. In a switched pod, units that lack the same share
+/// one.
+std::vector<std::string> lacks_of(const api::Status& status);
+
 /// Completes the sentence "check ...", for a unit that lacks something.
 std::string cable_to_check(const api::Unit& unit, const api::Status& status);
 
 class UnitProgress {
  public:
-  /// Returns a line for each unit that has changed since the last call.
+  /// Returns a line for each unit that has changed since the last call. A switched pod has too many
+  /// for that, so there it is a line that counts the parts.
   std::vector<std::string> changes(const api::Status& status);
 
  private:

@@ -21,8 +21,8 @@ bool has_passed(const Row& row) {
          parse_integer(counts[0]) == parse_integer(counts[1]);
 }
 
-/// Finds the one service that runs the program of the profile's entry `key`.
-GatewayService find_service(Printout listing, const char* key) {
+/// The services that run the program of the profile's entry `key`, and whether each is active.
+std::map<std::string, bool> services_running(const Printout& listing, const char* key) {
   std::vector<Row> services(1);
   for (const std::string& line : lines_of(listing.finished.out)) {
     if (const size_t equals = line.find('='); equals != std::string::npos) {
@@ -38,9 +38,15 @@ GatewayService find_service(Printout listing, const char* key) {
     if (split(service["ExecStart"], ';').front().find(program) != std::string::npos)
       found[service["Id"]] = service["ActiveState"] == "active";
   }
+  return found;
+}
+
+GatewayService find_service(Printout listing, const char* key) {
+  const auto found = services_running(listing, key);
   listing.key = key;
   if (found.size() != 1)
-    listing.reject(fmt::format("{} services run {}, and one should", found.size(), program));
+    listing.reject(
+        fmt::format("{} services run {}, and one should", found.size(), from_profile(key)));
   return {found.begin()->first, found.begin()->second};
 }
 
@@ -92,10 +98,10 @@ std::string Gateway::ensure_agent(const std::string& host) {
               "power-cycle that machine, and run this again");
 }
 
-void Gateway::test_cluster(Console& console) {
+void Gateway::test_cluster(Console& console, const std::string& cluster) {
   Printout printout;
   with_progress(console, "testing the cluster's links, which takes minutes", [&] {
-    printout = attempt("test_cluster", {{"name", cluster_name}}, test_limit);
+    printout = attempt("test_cluster", {{"name", cluster}}, test_limit);
   });
   const auto rows = read_table(printout.finished.out, {"passed", "summary"});
   if (!rows || rows->empty()) printout.reject("this is not a table of test results");
@@ -125,7 +131,9 @@ void Gateway::test_cluster(Console& console) {
 std::vector<Gateway> find_gateways(const Rack& rack, bool disabled) {
   std::vector<Gateway> gateways;
   for (const api::Unit& unit : rack.status().units) {
-    if (disabled ? is_disabled(unit) && is_up(unit.gateway) : !is_disabled(unit))
+    // In a switched pod one machine is always away, and the rest go on without it.
+    const bool must_be_up = disabled || is_switched(rack.status());
+    if (is_disabled(unit) == disabled && (is_up(unit.gateway) || !must_be_up))
       gateways.emplace_back(rack.part_of(unit, api::Role::gateway));
   }
   in_parallel(gateways.size(), [&](size_t i) {
@@ -142,6 +150,23 @@ Gateway& master_of(std::vector<Gateway>& gateways, const Rack& rack) {
   if (found != nullptr) return *found;
   throw Error("the master unit is disabled, or does not exist",
               "choose another with `direct-attach-setup install --master N`");
+}
+
+std::optional<Gateway> find_host_controller() {
+  Gateway host(Remote::this_host());
+  const Printout listing = host.ask("list_services");
+  if (services_running(listing, "controller_program").empty()) return std::nullopt;
+  host.controller = find_service(listing, "controller_program");
+  return host;
+}
+
+Gateway find_controller(const Rack& rack) {
+  if (!is_switched(rack.status())) {
+    std::vector<Gateway> gateways = find_gateways(rack);
+    return master_of(gateways, rack);
+  }
+  if (auto host = find_host_controller()) return *host;
+  throw Error("this host has no V-IPU controller", install_controller_fix);
 }
 
 void with_progress(Console& console, const std::string& what, const std::function<void()>& work) {

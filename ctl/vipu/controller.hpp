@@ -12,7 +12,8 @@ struct GatewayService {
   bool active = false;
 };
 
-/// A gateway and its V-IPU services. Each call throws Error if it fails or is not understood.
+/// A gateway and its V-IPU services, or a switched pod's server and its controller. Each call
+/// throws Error if it fails or is not understood.
 class Gateway : public Remote {
  public:
   explicit Gateway(Remote remote) : Remote(std::move(remote)) {}
@@ -20,7 +21,9 @@ class Gateway : public Remote {
   GatewayService controller;
   GatewayService agent;
 
-  void start_controller() { ask("start_service", {{"service", controller.name}}); }
+  void start_controller() {
+    ask(is_this_host() ? "start_host_service" : "start_service", {{"service", controller.name}});
+  }
   void wait_for_controller();
 
   // The rest need this gateway's controller to be running.
@@ -36,7 +39,7 @@ class Gateway : public Remote {
   /// Makes an agent for the gateway at `host` if there is none, and returns its name once it is up.
   std::string ensure_agent(const std::string& host);
   /// Shows the results, and throws Error unless every test has passed.
-  void test_cluster(Console& console);
+  void test_cluster(Console& console, const std::string& cluster);
 
  private:
   /// The verb that this vipu-admin uses for removing, once that is known.
@@ -47,6 +50,14 @@ class Gateway : public Remote {
 /// disabled units' gateways that are still up.
 std::vector<Gateway> find_gateways(const Rack& rack, bool disabled = false);
 Gateway& master_of(std::vector<Gateway>& gateways, const Rack& rack);
+
+/// Returns nothing if this host has no service that runs the controller.
+std::optional<Gateway> find_host_controller();
+/// Where the pod's controller belongs: on the master's gateway, or on a switched pod's server.
+Gateway find_controller(const Rack& rack);
+
+inline constexpr const char* install_controller_fix =
+    "install the V-IPU server from Graphcore's release on this host, as a systemd service";
 
 /// Says `what` it is doing, and says so again every 20 s until `work` ends.
 void with_progress(Console& console, const std::string& what, const std::function<void()>& work);

@@ -6,6 +6,7 @@
 #include "common/json.hpp"
 #include "common/serial.hpp"
 #include "common/text.hpp"
+#include "ctl/import/import.hpp"
 #include "ctl/release/version.hpp"
 #include "ctl/setup/snapshot.hpp"
 #include "ctl/survey/firewall.hpp"
@@ -44,6 +45,28 @@ void packets(std::string_view input) {
 void settings(std::string_view input) {
   unless_refused([&] { return parse_credentials("credentials.json", input); });
   unless_refused([&] { return make_plan(parse_settings("settings.json", input), {}); });
+}
+
+/// Every file has the input's bytes, so that an include never reaches the disk.
+class OneText : public Sources {
+ public:
+  explicit OneText(std::string_view text) : text_(text) {}
+  std::optional<std::vector<std::string>> files_in(const std::string& /*path*/) const override {
+    return std::nullopt;
+  }
+
+ private:
+  std::optional<std::string> bytes_of(const std::string& /*path*/) const override { return text_; }
+
+  std::string text_;
+};
+
+void imports(std::string_view input) {
+  OneText sources(input);
+  const Json links{{"fabric", "switched"}, {"mgmt", "eno1"}, {"rnic", "bond0"}};
+  const auto imported =
+      unless_refused([&] { return import_inventory(read_inventory("/file", sources), links, {}); });
+  if (imported) settings_from(imported->settings);
 }
 
 void stored(std::string_view input) {
@@ -104,13 +127,16 @@ void words(std::string_view input) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace gcipu::fuzz;
-  static const auto target =
-      std::map<std::string, void (*)(std::string_view)>{
-          {"bmc-replies", bmc_replies}, {"dhcp-engine", dhcp_engine},
-          {"firewalls", firewalls},     {"gateway-replies", gateway_replies},
-          {"packets", packets},         {"settings", settings},
-          {"stored", stored},           {"words", words}}
-          .at(std::getenv("FUZZ_TARGET"));
+  static const auto target = std::map<std::string, void (*)(std::string_view)>{
+      {"bmc-replies", bmc_replies},
+      {"dhcp-engine", dhcp_engine},
+      {"firewalls", firewalls},
+      {"gateway-replies", gateway_replies},
+      {"packets", packets},
+      {"settings", settings},
+      {"imports", imports},
+      {"stored", stored},
+      {"words", words}}.at(std::getenv("FUZZ_TARGET"));
   target({reinterpret_cast<const char*>(data), size});
   return 0;
 }
