@@ -191,10 +191,10 @@ def connection_over_uplink(pod):
 
 
 @contextmanager
-def booted(count=2, root="minimal", has_old_kernel=False):
+def booted(count=2, root="minimal", has_old_kernel=False, kind=Pod, **options):
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(Pod(Path(folder), count)) as pod,
+        closing(kind(Path(folder), count, **options)) as pod,
         closing(Host(pod, root, has_old_kernel)) as host,
     ):
         host.boot()

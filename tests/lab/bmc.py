@@ -16,6 +16,7 @@ SESSIONS = f"{ROOT}/SessionService/Sessions"
 OLDER = "/xyz/openbmc_project"
 RESET = f"{ROOT}/Systems/system/Actions/ComputerSystem.Reset"
 STATE = "xyz.openbmc_project.State"
+OLDER_LOCATOR = f"{OLDER}/led/groups/enclosure_identify/attr/Asserted"
 POWER_REQUESTS = {
     RESET: ("On", "GracefulShutdown", "ForceOff"),
     f"{OLDER}/state/host0/attr/RequestedHostTransition": (
@@ -51,6 +52,8 @@ class Bmc:
         self.has_redfish = True
         self.allows_basic = True
         self.has_redfish_power = True
+        # The Redfish property of its locator. With "", only the older API has one.
+        self.locator_property = "LocationIndicatorActive"
         self.must_change_password = False
         self.root_extras: dict[str, Any] = {}
         # Asked first about each request. None lets it through.
@@ -60,6 +63,7 @@ class Bmc:
         self.passwords_seen = 0
         self.failed_logins = 0
         self.requests = 0
+        self.locator_is_lit = False
         self.power_requests: list[str] = []
         self._is_on, self._set_power, self._take_order = is_on, set_power, take_order
         self._folder = folder
@@ -100,6 +104,10 @@ class Bmc:
     def serve_resource(self, request: Request) -> Response:
         """To a client that has logged in."""
         path = request.path.rstrip("/")
+        if (request.method, path) in (("PATCH", f"{ROOT}/Systems/system"), ("PUT", OLDER_LOCATOR)):
+            asked = request.json().get("data" if path == OLDER_LOCATOR else self.locator_property)
+            self.locator_is_lit = asked in (True, "Lit", "Blinking")
+            return Response(400 if asked is None else 200, {})
         if request.method in ("POST", "PUT"):
             return self._power(path, request.json())
         resource = (self._redfish() | self._older()).get(path)
@@ -154,6 +162,10 @@ class Bmc:
 
     def _redfish(self) -> dict[str, Any]:
         power = "On" if self._is_on() else "Off"
+        locators: dict[str, Any] = {
+            "LocationIndicatorActive": self.locator_is_lit,
+            "IndicatorLED": "Blinking" if self.locator_is_lit else "Off",
+        }
         collections: dict[str, dict[str, dict[str, Any]]] = {
             "Chassis": {
                 "powersupply0": {"ChassisType": "Component", "SerialNumber": "PSU7741K2"},
@@ -168,6 +180,7 @@ class Bmc:
                     "PowerState": power,
                     "Actions": {"#ComputerSystem.Reset": {"target": RESET}},
                 }
+                | {key: value for key, value in locators.items() if key == self.locator_property}
             },
             "Managers": {"bmc": {"FirmwareVersion": self.firmware}},
         }
@@ -203,5 +216,6 @@ class Bmc:
                 system: {"SerialNumber": "N/A"},
             },
             f"{OLDER}/state/chassis0/attr/CurrentPowerState": power,
+            OLDER_LOCATOR: self.locator_is_lit,
         }
         return {path: {"data": value, "status": "ok"} for path, value in data.items()}

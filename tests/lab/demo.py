@@ -9,11 +9,12 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from lab import shell
+from lab import demo_racks, shell
 from lab.bmc import PASSWORD
 from lab.dhcp_clients import PROMPT_KINDS
 from lab.pod import HOST_ON_LAN, Pod, as_truth
 from lab.product import Daemon
+from lab.racks import SwitchedPod
 
 
 def serial_through(pod: Pod, port: int) -> str | None:
@@ -57,18 +58,22 @@ def bring_up(daemon: Daemon) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__)
-    parser.add_argument("--machines", type=int, default=4, choices=range(1, 33), metavar="1..32")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--pod", type=int, default=16, choices=(16, 64, 256), help="its IPUs")
+    size.add_argument("--machines", type=int, choices=range(1, 33), metavar="1..32")
     parser.add_argument("--seed", type=int, default=random.randrange(10000))
     options = parser.parse_args()
-    print(f"Cabling {options.machines} simulated machines (--seed {options.seed}).", flush=True)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        closing(Pod(Path(folder), options.machines, options.seed, PROMPT_KINDS)) as pod,
-    ):
-        daemon = Daemon(pod, allow_port_forwarding=True)
-        came_up = bring_up(daemon)
-        if sys.stdin.isatty() and sys.stdout.isatty():
-            shell.run(daemon)
+    count = options.machines or options.pod // 4
+    print(f"Cabling {count} simulated machines (--seed {options.seed}).", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        if options.pod > 16:
+            with closing(SwitchedPod(Path(folder), count, options.seed, PROMPT_KINDS)) as racks:
+                return 0 if demo_racks.run(racks) else 1
+        with closing(Pod(Path(folder), count, options.seed, PROMPT_KINDS)) as pod:
+            daemon = Daemon(pod, allow_port_forwarding=True)
+            came_up = bring_up(daemon)
+            if sys.stdin.isatty() and sys.stdout.isatty():
+                shell.run(daemon)
     return 0 if came_up else 1
 
 

@@ -1,6 +1,8 @@
 """Network namespaces that have no name, and so cannot be left behind."""
 
 import ctypes
+import errno
+import fcntl
 import json
 import os
 import signal
@@ -12,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 CLONE_NEWNET = 0x40000000
+SIOCGIFADDR = 0x8915
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -124,4 +127,12 @@ class Netns:
         return [f"{e['local']}/{e['prefixlen']}" for e in entries if e["family"] == "inet"]
 
     def address(self, link: str) -> str | None:
-        return next((prefix.split("/")[0] for prefix in self.prefixes(link)), None)
+        """The link's first. Large pods ask this too often to start `ip` each time."""
+        with self.socket(socket.AF_INET, socket.SOCK_DGRAM) as asker:
+            try:
+                reply = fcntl.ioctl(asker, SIOCGIFADDR, link.encode().ljust(40, b"\0"))
+            except OSError as error:
+                if error.errno != errno.EADDRNOTAVAIL:
+                    raise
+                return None
+        return socket.inet_ntoa(reply[20:24])

@@ -28,12 +28,14 @@ class Pod:
         self._serials = [f"8204721-{n:04}" for n in self._rng.sample(range(1, 9999), count + 16)]
         self._guests: list[Netns] = []
         self._has_ssh = False
+        self.machines: dict[int, Machine] = {}
+        self._lay_uplink()
+        self._cable(count)
+
+    def _cable(self, count: int) -> None:
         # Listed in natural order, which from enp10 on is not the alphabet's.
         self.rdma_links = [f"enp{9 + n // 2}s0f{n % 2}" for n in range(count)]
-        self.machines: dict[int, Machine] = {}
         self.cables = dict(enumerate(self.rdma_links, start=1))
-
-        self._lay_uplink()
         self.cabling.ip(*(f"link add switch{n} up type bridge" for n in self.cables))
         for position in range(1, count):
             self.cabling.ip(
@@ -80,8 +82,11 @@ class Pod:
     def _join_switch(self, position: int, port: str, netns: Netns, mac: str) -> None:
         self.cabling.ip(
             f"link add {port} type veth peer name eth0 address {mac} netns {netns.path}",
-            f"link set {port} master switch{position} up",
+            f"link set {port} master {self._switch_at(position)} up",
         )
+
+    def _switch_at(self, position: int) -> str:
+        return f"switch{position}"
 
     def _install(self, position: int) -> Machine:
         serial = self._serials.pop()

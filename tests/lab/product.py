@@ -40,7 +40,7 @@ def watch_addresses(pod: Pod) -> Callable[[], list[str]]:
 
     def events() -> list[str]:
         catch_up()
-        return re.findall(r".*10\.44\.44.*", monitor.output())
+        return re.findall(r".* inet 10\..*", monitor.output())
 
     catch_up()
     return events

@@ -9,19 +9,21 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lab.bmc import PASSWORD
-from lab.pod import HOST_ON_LAN
+from lab.pod import HOST_ON_LAN, Pod
 from lab.product import Daemon
 from lab.release import make_release, pack
 
-HELP = f"""This shell is on the pod's host. Try gcctl, rack_tool and these:
+HANDS = """This shell is on the pod's host. Try gcctl, rack_tool and these:
 
   lab off N, lab on N             power a machine off or on; its BMC stays up
   lab unplug N, lab plug N        take its mains power away, or give it back
   lab pull rdma|mgmt N            pull a cable; `lab push rdma|mgmt N` puts it back
-  lab swap N M                    swap two RDMA cables
   lab replace N                   put a new machine in its place
-  lab restart                     restart the daemon
-  lab truth, lab log              what is really in the rack; the daemon's log
+  lab truth                       what is really in the rack
+"""
+
+HELP = f"""{HANDS}  lab swap N M                    swap two RDMA cables
+  lab restart, lab log            restart the daemon; show its log
   lab outside COMMAND             run a command on the outside LAN, such as
     lab outside curl -k https://{HOST_ON_LAN}:7800/redfish/v1
 
@@ -40,9 +42,11 @@ export SETTINGS={settings} no_proxy='*'
 """
 
 
-def perform(daemon: Daemon, words: list[str]) -> str:
-    pod = daemon.pod
-    actions: dict[str, Callable[..., str | None]] = {
+Actions = dict[str, Callable[..., str | None]]
+
+
+def perform(pod: Pod, words: list[str], more: Actions, help_text: str) -> str:
+    actions: Actions = {
         "off N": lambda n: pod.machines[n].power_off(),
         "on N": lambda n: pod.machines[n].power_on(),
         "unplug N": lambda n: pod.machines[n].unplug(),
@@ -51,27 +55,27 @@ def perform(daemon: Daemon, words: list[str]) -> str:
         "push rdma N": lambda n: pod.set_rdma_cable(n, True),
         "pull mgmt N": lambda n: pod.set_management_cable(n, False),
         "push mgmt N": lambda n: pod.set_management_cable(n, True),
-        "swap N N": pod.swap_rdma_cables,
         "replace N": lambda n: pod.replace(n).plug_in(),
-        "restart": daemon.restart,
         "truth": lambda: "".join(json.dumps(unit) + "\n" for unit in reversed(pod.truth())),
-        "log": daemon.log,
+        **more,
     }
     action = actions.get(" ".join("N" if word.isdecimal() else word for word in words))
     positions = [int(word) for word in words if word.isdecimal()]
     if action is None or "N" in words:
-        return HELP
+        return help_text
     if not set(positions) <= set(pod.machines) or len(set(positions)) < len(positions):
         return f"Give different positions from 1 to {len(pod.machines)}.\n"
     return action(*positions) or ""
 
 
 def _serve(daemon: Daemon, listener: socket.socket) -> None:
+    pod = daemon.pod
+    more: Actions = {"swap N N": pod.swap_rdma_cables, "restart": daemon.restart, "log": daemon.log}
     while True:
         connection, _ = listener.accept()
         with connection:
             try:
-                reply = perform(daemon, json.loads(connection.recv(4096)))
+                reply = perform(pod, json.loads(connection.recv(4096)), more, HELP)
             except RuntimeError as error:
                 reply = f"{error}\n"
             connection.sendall(reply.encode())

@@ -45,6 +45,8 @@ class Vipu:
         self.running = {CONTROLLER, AGENT}
         self.agents: dict[str, str] = {}
         self.clusters: dict[str, list[str]] = {}
+        # The options that each cluster was made with.
+        self.shapes: dict[str, str] = {}
         self.partitions: dict[str, tuple[str, int, list[str | None]]] = {}
         self.polls_while_pending = 2
         self.can_discover = True
@@ -155,15 +157,20 @@ class Vipu:
         match [kind, *options]:
             case ["agent", "--host", host, "--port", "8080"] if name not in self.agents:
                 self.agents[name] = host
-            case ["cluster", "--agents", names] if not self.clusters:
-                if sum(CONTROLLER in peer.vipu.running for peer in self.peers()) > 1:
+            case ["cluster", "--agents", names, *shape] if name not in self.clusters:
+                hosts = [self.agents[agent] for agent in names.split(",")]
+                others = [peer.vipu for peer in self.peers() if peer.vipu is not self]
+                if any(CONTROLLER in other.running for other in others):
                     raise Refused("another controller holds the agents")
-                self.clusters[name] = [self.agents[agent] for agent in names.split(",")]
+                if any(set(hosts) & set(taken) for taken in self.clusters.values()):
+                    raise Refused("an agent is in another cluster")
+                self.clusters[name], self.shapes[name] = hosts, " ".join(shape)
             case ["partition", "--cluster", cluster, given, "--reconfigurable"]:
                 size, hosts = int(given.removeprefix("--size=")), self.clusters[cluster]
                 if self.partitions or size.bit_count() != 1 or size > 4 * len(hosts):
                     raise Refused("no room for that partition")
-                rnics = [self._reachable()[host].addresses()[1] for host in hosts]
+                peers = self._reachable()
+                rnics = [peers[host].addresses()[1] for host in hosts]
                 self.partitions[name] = (cluster, size, rnics)
                 self._pending = self.polls_while_pending
             case _:

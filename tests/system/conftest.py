@@ -15,10 +15,10 @@ def cabled():
     with ExitStack() as stack:
         daemons = []
 
-        def make(count=1, seed=1, clients=("udhcpc",), ssh=False, **settings):
+        def make(count=1, seed=1, clients=("udhcpc",), ssh=False, kind=Pod, **settings):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             folder.chmod(0o755)
-            pod = stack.enter_context(closing(Pod(folder, count, seed, clients)))
+            pod = stack.enter_context(closing(kind(folder, count, seed, clients)))
             if ssh:
                 pod.fit_ssh()
             daemons.append(Daemon(pod, **settings))

@@ -3,58 +3,24 @@
 import os
 import random
 import signal
-import socket
 import subprocess
 import threading
 from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import pytest
 
 from lab.dhcp_clients import KINDS
-from lab.pod import MANAGEMENT, as_truth
+from lab.pod import MANAGEMENT, Pod, as_truth
 from lab.product import Bus, watch_addresses
+from lab.racks import RDMA, SwitchedPod
 from lab.waiting import until
+from streams import Stream
 
 STEPS = int(os.environ.get("CHAOS_STEPS", 9))
 FIRST_SEED = int(os.environ.get("CHAOS_SEED", 1))
 # A long run is shared among several pods.
 PODS = min(5, -(-STEPS // 50))
-ECHO_PORT = 7
-
-
-def echo(connection):
-    while data := connection.recv(4096):
-        connection.sendall(data)
-
-
-class Stream:
-    """Stands for a job: bytes going to and fro on one RDMA link."""
-
-    def __init__(self, pod, machine):
-        machine.serve(ECHO_PORT, echo)
-        self.rounds = 0
-        self.socket = pod.host.socket()
-        self.socket.settimeout(30)
-        self.socket.connect((machine.rnic.address, ECHO_PORT))
-        self.closing = threading.Event()
-        self.thread = threading.Thread(target=self.run, daemon=True)
-        self.thread.start()
-
-    def run(self):
-        with self.socket, suppress(OSError):
-            while not self.closing.wait(0.02) and self.socket.send(b"x") and self.socket.recv(1):
-                self.rounds += 1
-
-    def is_flowing(self):
-        before = self.rounds
-        until(lambda: self.rounds > before or not self.thread.is_alive())
-        return self.thread.is_alive()
-
-    def close(self):
-        self.closing.set()
-        with suppress(OSError):
-            self.socket.shutdown(socket.SHUT_RDWR)
 
 
 class Chaos:
@@ -226,7 +192,7 @@ class Chaos:
     )
 
     def step(self, fault, moment):
-        with fault(self):
+        with getattr(self, fault.__name__)():
             moment(self)
             self.check_bindings()
         until(self.is_whole, 120)
@@ -254,10 +220,45 @@ class Chaos:
         )
 
 
+class SwitchedChaos(Chaos):
+    """Every machine shares each of the host's two links."""
+
+    def pick_link(self):
+        link = self.rng.choice([MANAGEMENT, RDMA])
+        while link == RDMA and self.streams:
+            self.streams.popitem()[1].close()
+        return link, None
+
+    def change_the_state(self):
+        serial = self.pod.machines[1].serial
+        verb = self.rng.choice([("assign", 1, "--serial", serial), ("unassign", 1)])
+        return self.daemon.gcctl("unit", *verb, check=False)
+
+    @contextmanager
+    def flap(self):
+        link, _ = self.pick_link()
+        self.pod.set_host_cable(link, False)
+        self.wait_for_link(link, "no-carrier")
+        yield
+        self.pod.set_host_cable(link, True)
+
+    @contextmanager
+    def delete_link(self):
+        link, _ = self.pick_link()
+        self.removed[link] += 1
+        self.pod.host.ip(f"link del {link}")
+        yield
+        self.pod.lay_host_cable(link)
+
+
 @pytest.mark.slow
+@pytest.mark.parametrize("fabric", ["direct", "switched"])
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + PODS))
-def test_the_pod_survives(cabled, seed):
-    pod, daemon = cabled(4, seed, KINDS, allow_port_forwarding=True)
+def test_the_pod_survives(cabled, seed, fabric):
+    kind, make_chaos = (Pod, Chaos) if fabric == "direct" else (SwitchedPod, SwitchedChaos)
+    pod, daemon = cabled(4, seed, KINDS, kind=kind, allow_port_forwarding=True)
+    if fabric == "switched":
+        daemon.configure(units=pod.labels(["bmc_mac", "gateway_mac"]))
     daemon.state_dir.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "x", daemon.state_dir], check=True)
     try:
@@ -267,7 +268,7 @@ def test_the_pod_survives(cabled, seed):
         daemon.wait_ready()
         # A last good copy is one write behind, and the chaos starts from a pod that it knows.
         daemon.gcctl("forward", "enable")
-        chaos = Chaos(pod, daemon, seed)
+        chaos = make_chaos(pod, daemon, seed)
         faults = chaos.rng.sample(Chaos.FAULTS, len(Chaos.FAULTS))
         moments = chaos.rng.sample(Chaos.MOMENTS, len(Chaos.MOMENTS))
         # The two counts share no factor, so every pair comes up before any is repeated.
