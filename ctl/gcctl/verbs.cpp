@@ -51,6 +51,11 @@ constexpr ValueCheck unit_numbers{"a unit's number", [](const std::string& text)
                                     });
                                   }};
 
+// A word with no digit is more likely a second verb than a serial.
+constexpr ValueCheck unit_names{"a unit's number or serial", [](const std::string& text) {
+                                  return text.find_first_of("0123456789") != std::string::npos;
+                                }};
+
 std::string message_view(const api::Done& reply) {
   std::string text = shown(reply.message) + ".";
   text.front() = static_cast<char>(std::toupper(text.front()));
@@ -197,6 +202,7 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
                        text};
   const Option units{"UNIT", &given.selection.names, "Numbers, ranges such as 3-8, or serials",
                      text};
+  const Option shown_units{units.usage, &given.selection.names, units.help, {.check = unit_names}};
   const std::vector<Option> power_options{
       units,
       rack,
@@ -214,7 +220,8 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
         {"-H,--host HOST", &given.host, "Run the verb on [USER@]HOST, over SSH"},
         {"--json", &given.as_json, "Print JSON, for scripts"}}},
       {"status", "Show the machines, links, forwards and warnings", "",
-       {units, rack, {"--all", &given.all, "List every unit, port and warning", flag}}, status},
+       {shown_units, rack, {"--all", &given.all, "List every unit, port and warning", flag}},
+       status},
       {"wait", "Wait until the pod is ready", "--timeout 600",
        {{"--timeout S", set_timeout, "Give up after S seconds, and say what is missing",
          {.check = some_seconds}}},
