@@ -10,6 +10,9 @@ target_link_libraries(unit-tests PRIVATE front_ends setup simulation Catch2::Cat
 target_compile_definitions(unit-tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests takes longer than it saves.
 target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
+# The linker keeps the first copy of each template, so the optimised ones are put first.
+target_link_options(unit-tests PRIVATE
+  "LINKER:--whole-archive,$<TARGET_FILE:common>,$<TARGET_FILE:model>,$<TARGET_FILE:adapters>,--no-whole-archive")
 set_target_properties(simulate unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -4,7 +4,7 @@
 
 namespace gcipu::simulation {
 
-TEST_CASE("pods of both fabrics keep every promise through chaos") {
+TEST_CASE("pods of both fabrics keep every promise through chaos", "[long]") {
   for (uint32_t seed = 1; seed <= 12; ++seed) {
     INFO("replay it with: ./dev simulate 1 " << seed);
     Chaos chaos(seed);

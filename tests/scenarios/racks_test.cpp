@@ -26,7 +26,7 @@ TEST_CASE_METHOD(Racks<3>,
   CHECK(becomes_right(10s));
 }
 
-TEST_CASE_METHOD(Racks<18>, "a second rack has a network of its own") {
+TEST_CASE_METHOD(Racks<18>, "a second rack has a network of its own", "[long]") {
   boot_with_labels();
   REQUIRE(becomes_right());
   CHECK((unit(18).rack == 2 && unit(18).slot == 2));
@@ -51,7 +51,8 @@ TEST_CASE_METHOD(Racks<18>, "a second rack has a network of its own") {
   }
 }
 
-TEST_CASE_METHOD(Racks<18>, "a rack whose RNICs this server is not cabled to is healthy") {
+TEST_CASE_METHOD(Racks<18>, "a rack whose RNICs this server is not cabled to is healthy",
+                 "[long]") {
   for (const int position : {17, 18}) pod.set_rdma_cable(position, "");
   boot_with_labels();
   const auto is_healthy = [&] { return status().state == api::PodState::ready && codes().empty(); };

@@ -185,7 +185,7 @@ TEST_CASE("an import adds to the settings, and a second changes nothing") {
   CHECK(import_inventory(labels, both, {}).settings == both);
 }
 
-TEST_CASE("the labels of 1,024 machines fit in the settings") {
+TEST_CASE("the labels of 1,024 machines fit in the settings", "[long]") {
   std::string text = "unit,serial,bmc_mac,gateway_mac,rnic_mac\n";
   for (size_t unit = 1; unit <= max_units; ++unit)
     text += fmt::format("{},8204721-{:04},{},{},{}\n", unit, unit, mac(3 * unit), mac(3 * unit + 1),
