@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <ctime>
+#include <optional>
 #include <string>
 
 namespace gcipu {
@@ -16,5 +17,13 @@ inline constexpr Time long_ago = Time{} - std::chrono::years(100);
 
 /// Formats a time as in RFC 3339.
 std::string timestamp(std::time_t time = std::time(nullptr));
+
+/// Reads a time as in RFC 3339, and drops any fraction of a second.
+std::optional<std::time_t> parse_timestamp(const std::string& text);
+
+/// Reads the start of `text` by a format of strptime(3), and returns the rest. Returns nothing if
+/// it does not fit, or names a day that its month does not have.
+std::optional<std::string> read_calendar_time(const std::string& text, const char* format,
+                                              std::tm& parts);
 
 }  // namespace gcipu

@@ -14,11 +14,7 @@
 namespace gcipu {
 namespace {
 
-void write_synced(const std::string& path, std::string_view content, mode_t mode) {
-  const std::string action = "write " + path;
-  const Fd file(check_syscall(
-      open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode), action));
-  check_syscall(fchmod(file.get(), mode), action);
+void write_and_sync(const Fd& file, std::string_view content, const std::string& action) {
   while (!content.empty()) {
     const auto written = static_cast<int>(write(file.get(), content.data(), content.size()));
     content.remove_prefix(static_cast<size_t>(check_syscall(written, action)));
@@ -28,6 +24,37 @@ void write_synced(const std::string& path, std::string_view content, mode_t mode
 
 Fd open_folder(const std::string& path) {
   return Fd(check_syscall(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open " + path));
+}
+
+void sync_folder_of(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
+  check_syscall(fsync(open_folder(folder).get()), "sync " + folder);
+}
+
+/// Writes PATH.new, and returns that name. With `like`, it gets that file's owner and group.
+std::string write_beside(const std::string& path, std::string_view content, mode_t mode,
+                         const struct stat* like = nullptr) {
+  std::string fresh = path + ".new";
+  const std::string action = "write " + fresh;
+  // A file that is there already may be another user's, who could then read what we write.
+  unlink(fresh.c_str());
+  try {
+    const Fd file(
+        check_syscall(open(fresh.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), action));
+    if (like != nullptr) check_syscall(fchown(file.get(), like->st_uid, like->st_gid), action);
+    check_syscall(fchmod(file.get(), mode), action);
+    write_and_sync(file, content, action);
+  } catch (const Error&) {
+    unlink(fresh.c_str());
+    throw;
+  }
+  return fresh;
+}
+
+void put_in_place(const std::string& fresh, const std::string& path) {
+  check_syscall(rename(fresh.c_str(), path.c_str()), "replace " + path);
+  sync_folder_of(path);
 }
 
 }  // namespace
@@ -63,13 +90,7 @@ Fd try_lock_folder(const std::string& path) {
 
 void write_file_durably(const std::string& path, std::string_view content, mode_t mode,
                         KeepOld keep) {
-  const std::string fresh = path + ".new";
-  try {
-    write_synced(fresh, content, mode);
-  } catch (const Error&) {
-    unlink(fresh.c_str());
-    throw;
-  }
+  const std::string fresh = write_beside(path, content, mode);
   if (keep == KeepOld::as_bak && access(path.c_str(), F_OK) == 0) {
     // The copy is a hard link, so that `path` exists at every instant. A failure is ignored, since
     // a file system without links must not stop the write.
@@ -77,10 +98,25 @@ void write_file_durably(const std::string& path, std::string_view content, mode_
     unlink(copy.c_str());
     [[maybe_unused]] const int linked = link(path.c_str(), copy.c_str());
   }
-  check_syscall(rename(fresh.c_str(), path.c_str()), "replace " + path);
-  const size_t slash = path.rfind('/');
-  const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
-  check_syscall(fsync(open_folder(folder).get()), "sync " + folder);
+  put_in_place(fresh, path);
+}
+
+void rewrite_file_durably(const std::string& path, std::string_view content) {
+  struct stat info {};
+  check_syscall(stat(path.c_str(), &info), "read " + path);
+  put_in_place(write_beside(path, content, info.st_mode & 07777, &info), path);
+}
+
+void append_lines_durably(const std::string& path, std::string_view lines, mode_t mode) {
+  const std::string action = "write " + path;
+  const Fd file(check_syscall(
+      open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, mode), action));
+  const off_t size = lseek(file.get(), 0, SEEK_END);
+  // A power cut or a full disk may have left half a line.
+  char last = '\n';
+  const bool is_torn = size > 0 && pread(file.get(), &last, 1, size - 1) == 1 && last != '\n';
+  write_and_sync(file, (is_torn ? "\n" : "") + std::string(lines), action);
+  if (size == 0) sync_folder_of(path);
 }
 
 std::string set_aside(const std::string& path, std::string_view suffix) {

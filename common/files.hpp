@@ -18,9 +18,15 @@ Fd try_lock_folder(const std::string& path);
 
 enum class KeepOld { no, as_bak };
 
+/// Adds to the end of a file, on a new line, and waits until that is on disk.
+void append_lines_durably(const std::string& path, std::string_view lines, mode_t mode);
+
 /// Replaces a file so that a power cut leaves either the old or the new one, whole.
 void write_file_durably(const std::string& path, std::string_view content, mode_t mode,
                         KeepOld keep = KeepOld::no);
+
+/// Does the same to a file that exists. At every instant it has its present owner, group and mode.
+void rewrite_file_durably(const std::string& path, std::string_view content);
 
 /// Renames a file to PATH.SUFFIX, or PATH.SUFFIX.2 and so on, and returns the new name.
 std::string set_aside(const std::string& path, std::string_view suffix);

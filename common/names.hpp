@@ -1,15 +1,32 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 // Names and paths that the daemon and the tools must agree on.
 namespace gcipu {
 
+inline constexpr const char* service_user = "gc-ipu-network";
 inline constexpr const char* admin_group = "gc-ipu";
 inline constexpr const char* default_settings_path = "/etc/gc-ipu-network/settings.json";
 inline constexpr const char* default_credentials_path = "/etc/gc-ipu-network/credentials.json";
 inline constexpr const char* default_state_dir = "/var/lib/gc-ipu-network";
 inline constexpr const char* default_socket_path = "/run/gc-ipu-network/control";
 inline constexpr const char* setup_log_folder = "/var/log/gc-ipu-network";
+/// Poplar reads its partition from the one file in this folder.
+inline constexpr const char* partition_folder = "/etc/ipuof.conf.d";
 inline constexpr const char* varlink_interface = "io.gcipu.Network";
+
+/// Version 2 of the state adds switched pods. For Direct Attach version 1 is written, which earlier
+/// releases read.
+inline constexpr int state_version = 2;
+
+// The history's files in the state's folder. A full one is renamed, with this suffix.
+inline constexpr const char* history_file = "history.jsonl";
+inline constexpr const char* bmc_log_file = "history-bmc.jsonl";
+inline constexpr const char* copied_entries_file = "history-bmc-copied.json";
+inline constexpr const char* older_history_suffix = ".1";
+std::vector<std::string> history_file_names();
 
 inline constexpr const char* missing_account_fix =
     "install the package again; after `cmake --install`, run `systemd-sysusers`";

@@ -269,9 +269,25 @@ Pin read_pin(const Value& value) {
 Settings parse_settings(const std::string& file_name, std::string_view bytes) {
   const Document document(file_name, bytes);
   const Value root = document.root();
-  root.allow_keys({"count", "subnet", "mgmt", "rnic", "allow_port_forwarding", "ext_net_if",
-                   "forward_from", "forward_base_port", "master_unit", "rdma_mtu", "ntp_servers",
-                   "metrics_listen", "units", "slices", "fabric", "role", "addresses", "hosts",
+  root.allow_keys({"count",
+                   "subnet",
+                   "mgmt",
+                   "rnic",
+                   "allow_port_forwarding",
+                   "ext_net_if",
+                   "forward_from",
+                   "forward_base_port",
+                   "master_unit",
+                   "rdma_mtu",
+                   "ntp_servers",
+                   "metrics_listen",
+                   "units",
+                   "slices",
+                   "fabric",
+                   "role",
+                   "addresses",
+                   "hosts",
+                   "ignored_sensors",
                    "$schema"});
   Settings settings;
   read_fabric(root, settings);
@@ -286,6 +302,7 @@ Settings parse_settings(const std::string& file_name, std::string_view bytes) {
     settings.master_unit = value->integer(1, max_direct_units);
   if (auto value = root.find("rdma_mtu")) settings.rdma_mtu = value->integer(1280, 9216);
   if (auto value = root.find("metrics_listen")) settings.metrics_listen = value->endpoint();
+  settings.ignored_sensors = transformed(root.items("ignored_sensors"), &Value::text);
   return settings;
 }
 

@@ -56,6 +56,7 @@ struct Settings {
   std::vector<Ipv4> ntp_servers;
   std::optional<Endpoint> metrics_listen;
   std::vector<Pin> units;
+  std::vector<std::string> ignored_sensors;
   std::map<std::string, std::vector<Prefix>> slices;
 
   api::FabricKind fabric{};
@@ -80,6 +81,7 @@ Prefix rdma_half(const Prefix& subnet);
 size_t subnet_capacity(const Prefix& subnet);
 
 inline constexpr uint16_t controller_port = 8090;
+inline constexpr uint16_t ipuof_port = 50052;
 inline constexpr uint16_t gateway_web_port = 8092;
 inline constexpr uint16_t gateway_envoy_port = 9900;
 

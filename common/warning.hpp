@@ -18,6 +18,7 @@ struct Subject {
   std::optional<int> unit;
   /// The number of a port or of a pin. The log has no field for these.
   int number = 0;
+  std::string sensor;
 
   auto operator<=>(const Subject&) const = default;
 };

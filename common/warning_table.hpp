@@ -95,6 +95,8 @@ struct WarningTable {
   Row<Text, Text> state_not_saved{"state-not-saved", "{0}, so new devices get no lease",
                                   "make room in {1}, or make it writable"};
   Row<Text, Text> config_not_saved{"state-not-saved", "{0}", state_not_saved.fix};
+  Row<Text, Text> history_not_saved{"history-not-saved", "{0}, so a restart would lose events",
+                                    state_not_saved.fix};
   Row<Text, Text> maintenance{"maintenance", "{0}", "{1}"};
   Row<int, Text> pin_unmatched{
       "pin-unmatched", "unit {0} is pinned to {1}, which the pod does not have",
@@ -166,7 +168,8 @@ struct WarningTable {
       "correct {2} and run `gcctl reload`, or retry once with `gcctl discover`"};
   Row<Text, Ipv4, Text> password_change_required{
       "password-change-required", "{0} wants its first password changed before it answers",
-      "log in to {1} and change it, put the new one in {2} and run `gcctl reload`"};
+      "run `sudo rack_tool password rotate -d bmc`; or log in to {1} and change it, put the new "
+      "one in {2} and run `gcctl reload`"};
   Row<Text, Mac> certificate_changed{
       "certificate-changed", "{0} presents a new certificate, so it is sent no password",
       "if it was upgraded, reset or renamed, run `gcctl unit trust {1}`"};
@@ -189,6 +192,37 @@ struct WarningTable {
   Row<Text, Text, Mac, Mac> duplicate_serial{
       "duplicate-serial", "{0} has the serial {1}, as has the BMC {2}",
       "join it by its label with `gcctl unit assign N --bmc-mac {3}`"};
+
+  // Sensors.
+  Row<int, Text, Text, Text> sensor_warning{
+      "sensor-warning", "unit {0}'s {1} {2}",
+      "check {3}; `gcctl sensors {0}` shows the other readings"};
+  Row<int, Text, Text, Text> sensor_critical{
+      "sensor-critical", "unit {0}'s {1} {2}",
+      "check {3} now, since the machine may shut down; `gcctl sensors {0}` shows the other "
+      "readings"};
+  Row<int, Text, Text> fan_stopped{"fan-stopped", "unit {0}'s fan {1} {2}",
+                                   "reseat or replace that fan before the machine overheats"};
+  Row<int, Text, Text> power_supply_failed{
+      "power-supply-failed", "unit {0}'s power supply {1} {2}",
+      "check its cord and its outlet, and then reseat or replace it"};
+  Row<int, Text> sensors_unreadable{"sensors-unreadable", "cannot read unit {0}'s sensors: {1}",
+                                    "they are asked for again; if this lasts, restart the BMC"};
+
+  // V-IPU.
+  Row<int> master_disabled{
+      "master-disabled",
+      "unit {0} is disabled, but it is the master, which runs V-IPU's controller",
+      "run `gcctl unit enable {0}`, or choose another with `sudo direct-attach-setup install "
+      "--master N`"};
+  Row<Text> controller_down{
+      "controller-down", "the V-IPU controller does not answer on {0}",
+      "run `sudo direct-attach-setup install`, which starts it and keeps a sound partition"};
+  Row<int> ipuof_down{"ipuof-down",
+                      "IPUoF does not answer on unit {0}'s RNIC, so no job can use it",
+                      "run `gcctl power cycle {0}`"};
+  Row<Text, Text> vipu_outdated{"vipu-outdated", "V-IPU must be set up again: {0}",
+                                "when no job runs, run `{1}`"};
 };
 
 /// Makes a warning, as in `warn.unit_off({.unit = 3}, 3)`.

@@ -22,9 +22,43 @@ groups:
         annotations:
           summary: "{{ $labels.link }} keeps losing its carrier. Check its cable."
 
+      # These have no delay, since the daemon has waited for a second reading already.
+      - alert: IpuFanStopped
+        expr: gcipu_sensor_fault{code="fan-stopped"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Unit {{ $labels.unit }}'s {{ $labels.sensor }} has stopped. Reseat or replace it."
+
+      - alert: IpuPowerSupplyFailed
+        expr: gcipu_sensor_fault{code="power-supply-failed"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Unit {{ $labels.unit }}'s {{ $labels.sensor }} gives no power. Check its cord."
+
+      - alert: IpuSensorCritical
+        expr: gcipu_sensor_fault{code="sensor-critical"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Unit {{ $labels.unit }}'s {{ $labels.sensor }} is critical. Run: gcctl sensors"
+
+      - alert: IpuSensorWarning
+        expr: gcipu_sensor_fault{code="sensor-warning"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "Unit {{ $labels.unit }}'s {{ $labels.sensor }} is past a limit. Run: gcctl sensors"
+
+      - alert: IpuServiceDown
+        expr: gcipu_warnings{code=~"controller-down|ipuof-down"} > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No job can start, because of {{ $labels.code }}. Run: gcctl status"
+
       - alert: IpuNetworkWarning
-        # The first two have the alert above, and a machine that is off was turned off.
-        expr: gcipu_warnings{code!~"part-down|no-carrier|unit-off"} > 0
+        # A machine that is off was turned off, and the others have the alerts above.
+        expr: >-
+          gcipu_warnings{code!~"unit-off|part-down|no-carrier|controller-down|ipuof-down",
+                         code!~"fan-stopped|power-supply-failed|sensor-critical|sensor-warning"} > 0
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -5,11 +5,11 @@ set_source_files_properties(terminal/command_line.cpp PROPERTIES SKIP_UNITY_BUIL
 folder_library(machines "power;release;remote;upgrade;vipu" tool_base)
 
 folder_library(gcctl_verbs gcctl machines)
-folder_library(setup "import;setup;survey" host machines)
-folder_library(rack "archive;rack" machines)
-target_link_libraries(rack PRIVATE LibArchive::LibArchive OpenSSL::Crypto ZLIB::ZLIB)
+folder_library(archives archive machines OpenSSL::Crypto)
+target_link_libraries(archives PRIVATE LibArchive::LibArchive ZLIB::ZLIB)
+folder_library(setup "backup;import;setup;survey" archives host)
+folder_library(rack rack archives)
 folder_library(doctor doctor gcctl_verbs setup)
-target_link_libraries(doctor PRIVATE LibArchive::LibArchive)
 
 # Built in, so that the tools work from any folder. A site's own file overrides it key by key.
 set(profile_file ${PROJECT_SOURCE_DIR}/conf/machine-profile.json)

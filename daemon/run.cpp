@@ -55,6 +55,11 @@ void serve(const Options& options) {
   Log log(loop);
   log.listeners.emplace_back(write_to_log);
   Driver driver(loop, log, options.paths);
+  log.listeners.emplace_back([&](const Event& event) { driver.history().record(event); });
+  // When a whole rack fails, the journal gets a summary, and each unit's history still gets all.
+  log.on_suppressed = [&](const Event& event) {
+    if (event.unit) driver.history().record(event);
+  };
   MethodTable methods(loop, log);
   add_methods(methods, driver);
 

@@ -10,6 +10,12 @@ tests:
       - {series: 'gcipu_link_carrier_changes_total{link="r2"}', values: 2x10 4x10}
       - {series: 'gcipu_warnings{code="password-refused"}', values: 1x20}
       - {series: 'gcipu_warnings{code="unit-off"}', values: 1x20}
+      - {series: 'gcipu_warnings{code="fan-stopped"}', values: 1x20}
+      - {series: 'gcipu_warnings{code="ipuof-down"}', values: 1x20}
+      - {series: 'gcipu_sensor_fault{unit="1",sensor="fan2",code="fan-stopped"}', values: 1x20}
+      - {series: 'gcipu_sensor_fault{unit="1",sensor="ps1",code="power-supply-failed"}', values: 1x20}
+      - {series: 'gcipu_sensor_fault{unit="1",sensor="ipu0",code="sensor-critical"}', values: 1x20}
+      - {series: 'gcipu_sensor_fault{unit="1",sensor="ipu1",code="sensor-warning"}', values: 1x20}
     alert_rule_test:
       - {eval_time: 13m, alertname: IpuNetworkDaemonDown, exp_alerts: []}
       - {eval_time: 13m, alertname: IpuUnitNotReady, exp_alerts: []}
@@ -35,3 +41,28 @@ tests:
           - exp_labels: {severity: warning, code: password-refused}
             exp_annotations:
               summary: "The pod has the warning password-refused. Run: gcctl status"
+      - eval_time: 1m
+        alertname: IpuFanStopped
+        exp_alerts:
+          - exp_labels: {severity: critical, unit: "1", sensor: fan2, code: fan-stopped}
+            exp_annotations: {summary: "Unit 1's fan2 has stopped. Reseat or replace it."}
+      - eval_time: 1m
+        alertname: IpuPowerSupplyFailed
+        exp_alerts:
+          - exp_labels: {severity: critical, unit: "1", sensor: ps1, code: power-supply-failed}
+            exp_annotations: {summary: "Unit 1's ps1 gives no power. Check its cord."}
+      - eval_time: 1m
+        alertname: IpuSensorCritical
+        exp_alerts:
+          - exp_labels: {severity: critical, unit: "1", sensor: ipu0, code: sensor-critical}
+            exp_annotations: {summary: "Unit 1's ipu0 is critical. Run: gcctl sensors"}
+      - eval_time: 1m
+        alertname: IpuSensorWarning
+        exp_alerts:
+          - exp_labels: {severity: warning, unit: "1", sensor: ipu1, code: sensor-warning}
+            exp_annotations: {summary: "Unit 1's ipu1 is past a limit. Run: gcctl sensors"}
+      - eval_time: 3m
+        alertname: IpuServiceDown
+        exp_alerts:
+          - exp_labels: {severity: critical, code: ipuof-down}
+            exp_annotations: {summary: "No job can start, because of ipuof-down. Run: gcctl status"}

@@ -19,6 +19,11 @@ BOOST_DEFINE_ENUM_CLASS(WriteState, writing, failed)
 BOOST_DEFINE_ENUM_CLASS(Power, off, on)
 BOOST_DEFINE_ENUM_CLASS(Service, bmc, web, envoy)
 BOOST_DEFINE_ENUM_CLASS(Level, info, warning, error)
+BOOST_DEFINE_ENUM_CLASS(SensorKind, temperature, fan, power, voltage, current)
+/// They are in order, from best to worst.
+BOOST_DEFINE_ENUM_CLASS(SensorState, ok, unknown, warning, critical)
+/// Each one's value is the exit status that Nagios gives it.
+BOOST_DEFINE_ENUM_CLASS(CheckLevel, ok, warning, critical, unknown)
 
 /// How the last attempt to read a BMC ended, or why none was made. With `unanswered`, the BMC did
 /// not reply to the login, so the password may be right.
@@ -28,6 +33,12 @@ BOOST_DEFINE_ENUM_CLASS(LoginState, untried, ok, no_password, refused, must_chan
 /// Names a role in a sentence: "BMC", "gateway", "RNIC", or "device" while it is unknown.
 inline const char* noun_for(std::optional<Role> role) {
   return role ? std::array{"BMC", "gateway", "RNIC"}.at(static_cast<size_t>(*role)) : "device";
+}
+
+inline const char* symbol_for(SensorKind kind) {
+  constexpr std::array symbols{"C", "RPM", "W", "V", "A"};
+  const auto index = static_cast<size_t>(kind);
+  return index < symbols.size() ? symbols.at(index) : "";
 }
 
 // Lets argument-dependent lookup find it from a namespace that has a name_of of its own.

@@ -197,4 +197,78 @@ struct Locate {
 API_METHOD(Locate, change,
            "Switches a machine's locator light, by unit number, serial or BMC's MAC.", target, on)
 
+struct ListSensors {
+  struct Reply {
+    std::vector<Sensor> sensors;
+    /// In watts. It is the sum over `machines_measured` machines, and is null if that is 0.
+    std::optional<double> total_power;
+    int machines_measured = 0;
+  };
+};
+API_METHOD(ListSensors, read, "Every unit's latest readings, worst first.")
+API_FIELDS(ListSensors::Reply, sensors, total_power, machines_measured)
+
+struct GetHistory {
+  std::optional<std::string> unit;
+  std::optional<std::string> since;
+  std::optional<int64_t> after;
+  struct Reply {
+    std::vector<PastEvent> events;
+    std::optional<int64_t> next;
+  };
+};
+API_METHOD(GetHistory, read,
+           "What happened, oldest first. If next is set, pass it as after to get the rest.", unit,
+           since, after)
+API_FIELDS(GetHistory::Reply, events, next)
+
+struct CheckPod {
+  struct Reply {
+    CheckLevel level{};
+    std::vector<std::string> reasons;
+    std::string summary;
+  };
+};
+API_METHOD(CheckPod, read, "level: ok, warning, or critical if a job could not run.")
+API_FIELDS(CheckPod::Reply, level, reasons, summary)
+
+struct ReadBmcs {
+  using Reply = Done;
+};
+API_METHOD(ReadBmcs, change,
+           "Logs in to each BMC and reads it now. It retries no refused password.")
+
+struct DisableUnit {
+  int unit = 0;
+  std::string reason;
+  using Reply = Done;
+};
+API_METHOD(DisableUnit, change, "Disables a unit, with a reason that the status shows.", unit,
+           reason)
+
+struct SetVipuUnits {
+  std::vector<int> units;
+  using Reply = Done;
+};
+API_METHOD(SetVipuUnits, change, "Notes that V-IPU is set up with these units as they are now.",
+           units)
+
+struct RecordAccess {
+  int unit = 0;
+  std::string part;
+  std::optional<std::string> command;
+  using Reply = Done;
+};
+API_METHOD(RecordAccess, change,
+           "Notes in the history that the caller opens a shell, or runs a command, on a part.",
+           unit, part, command)
+
+struct ChangeBmcPassword {
+  std::string target;
+  using Reply = Done;
+};
+API_METHOD(ChangeBmcPassword, change,
+           "Sets a BMC's password to its new_password in the credentials, and logs in with that.",
+           target)
+
 }  // namespace gcipu::api

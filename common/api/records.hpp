@@ -59,11 +59,12 @@ struct Unit {
   Rnic rnic;
   int rack = 0;
   int slot = 0;
+  std::optional<std::string> disabled_reason;
 };
 API_RECORD(
     Unit,
     "One machine. state: incomplete, ready, degraded, off, disabled, writing or write-failed.",
-    unit, serial, state, master, bmc, gateway, rnic, rack, slot)
+    unit, serial, state, master, bmc, gateway, rnic, rack, slot, disabled_reason)
 
 struct Unassigned {
   Mac mac;
@@ -178,6 +179,30 @@ struct Event {
 API_RECORD(Event, "One line of the daemon's log. level: info, warning or error.", time, level,
            event, message, link, mac, address, unit, serial, user)
 
+struct Sensor {
+  int unit = 0;
+  std::string name;
+  SensorKind kind{};
+  std::optional<double> value;
+  SensorState state{};
+};
+API_RECORD(Sensor,
+           "One reading. kind: temperature, fan, power, voltage or current. state: ok, warning, "
+           "critical or unknown.",
+           unit, name, kind, value, state)
+
+struct PastEvent {
+  std::string time;
+  std::optional<int> unit;
+  std::string code;
+  std::string message;
+  Level level{};
+  std::optional<std::string> serial;
+  std::optional<std::string> user;
+};
+API_RECORD(PastEvent, "One line of the history. unit is the number that the machine had then.",
+           time, unit, code, message, level, serial, user)
+
 /// The whole pod: the reply of GetStatus.
 struct Status {
   PodState state{};
@@ -215,8 +240,11 @@ struct UnitDetails {
   std::optional<LoginState> login;
   std::optional<std::string> certificate;
   std::vector<Evidence> evidence;
+  std::vector<Sensor> sensors;
+  /// How many seconds the BMC's clock was ahead of the host's, when it was last read.
+  std::optional<int64_t> clock_error;
 };
-API_FIELDS(UnitDetails, unit, firmware, power, login, certificate, evidence)
+API_FIELDS(UnitDetails, unit, firmware, power, login, certificate, evidence, sensors, clock_error)
 
 /// The reply of most methods that change something: a sentence that says what was done.
 struct Done {

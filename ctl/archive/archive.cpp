@@ -117,6 +117,14 @@ std::optional<ArchiveEntry> ArchiveReader::next() {
   return std::nullopt;
 }
 
+std::string ArchiveReader::content(const ArchiveEntry& entry) {
+  std::string bytes(entry.size, '\0');
+  const la_ssize_t count = archive_read_data(reader_.get(), bytes.data(), bytes.size());
+  check_read(count);
+  if (count != std::ssize(bytes)) fail("is cut short");
+  return bytes;
+}
+
 void ArchiveReader::verify_compression() const {
   const int filter = is_folder_ ? ARCHIVE_FILTER_NONE : archive_filter_code(reader_.get(), 0);
   if (filter == ARCHIVE_FILTER_NONE) return;

@@ -28,6 +28,8 @@ class ArchiveReader {
   explicit ArchiveReader(std::string source);
 
   std::optional<ArchiveEntry> next();
+  /// The bytes of the entry that next() has just returned.
+  std::string content(const ArchiveEntry& entry);
   /// These two are 0 for a folder.
   uint64_t packed_size() const { return packed_size_; }
   uint64_t packed_position() const;

@@ -7,9 +7,9 @@
 #include <fstream>
 
 #include "common/files.hpp"
+#include "common/peek.hpp"
 #include "ctl/archive/archive.hpp"
 #include "ctl/system/interrupt.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/terminal/progress_bar.hpp"
 
 namespace gcipu {

@@ -58,6 +58,7 @@ Findings run_checks(const Facts& facts) {
   for (const Check& check : checks) {
     CheckResult result = run_check(check, facts);
     std::erase_if(unreported, [&](const api::Warning& warning) {
+      if (warning.code == check.own_warning_code && !result.skipped_because) return true;
       if (&check != &checks.back() && !contains(check.warning_codes, warning.code)) return false;
       result.faults.push_back({shown(warning.message), shown(warning.fix)});
       return true;

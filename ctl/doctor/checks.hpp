@@ -8,6 +8,7 @@
 #include "common/host/kernel_view.hpp"
 #include "common/settings.hpp"
 #include "ctl/client/client.hpp"
+#include "ctl/remote/remote.hpp"
 
 namespace gcipu {
 
@@ -15,6 +16,21 @@ namespace gcipu {
 struct CannotCheck {
   std::string why;
 };
+
+/// What one login to each gateway has shown.
+struct GatewayVisit {
+  /// This is not set if the caller cannot log in, and `why_not` then says why.
+  std::optional<Rack> rack;
+  std::string why_not;
+  std::vector<api::Failure> failures;
+  /// How many seconds each unit's gateway is ahead of the host.
+  std::map<int, int64_t> clock_errors;
+};
+
+/// Has the daemon read each BMC now, if the caller may ask for that.
+void refresh_bmcs(Client& client);
+/// `socket` is empty for the system bus.
+GatewayVisit visit_gateways(const std::string& socket, const api::Status& status);
 
 /// What the checks look at.
 struct Facts {
@@ -25,6 +41,9 @@ struct Facts {
   std::optional<Settings> settings_if_good;
   std::optional<Error> settings_fault;
   std::optional<api::Status> status_if_running;
+  GatewayVisit gateways{.why_not = "the daemon is not running"};
+  /// How many seconds each unit's BMC is ahead of the host.
+  std::map<int, int64_t> bmc_clock_errors;
 
   /// These two throw CannotCheck if the fact is missing.
   const Settings& settings() const;
@@ -49,6 +68,8 @@ struct Check {
   void (*run)(const Facts&, Faults&);
   /// The daemon's warnings that this check also reports.
   std::vector<std::string> warning_codes;
+  /// A warning about what this check looks at for itself. It counts only if the check is skipped.
+  std::string own_warning_code;
 };
 
 /// The `run` of a check that only reports the daemon's warnings. It is skipped with no daemon.

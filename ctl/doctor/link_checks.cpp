@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/doctor/checks.hpp"
 #include "ctl/survey/managers.hpp"
 #include "ctl/survey/ports.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/parallel.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,3 +1,4 @@
+#include "common/text.hpp"
 #include "ctl/doctor/checks.hpp"
 #include "ctl/views/views.hpp"
 
@@ -22,6 +23,36 @@ void check_parts(const Facts& facts, Faults& faults) {
   }
 }
 
+void check_gateway_logins(const Facts& facts, Faults& faults) {
+  if (!facts.gateways.rack) throw CannotCheck{facts.gateways.why_not};
+  append(faults, facts.gateways.failures);
+}
+
+std::string rough_span(int64_t seconds) {
+  const auto minutes = static_cast<size_t>(std::abs(seconds) + 30) / 60;
+  if (minutes < 120) return counted(minutes, "minute");
+  return minutes < 2880 ? counted((minutes + 30) / 60, "hour")
+                        : counted((minutes + 720) / 1440, "day");
+}
+
+void check_clocks(const Facts& facts, Faults& faults) {
+  constexpr int64_t tolerance = 60;
+  facts.status();
+  if (facts.bmc_clock_errors.empty() && facts.gateways.clock_errors.empty())
+    throw CannotCheck{"no machine has told its time"};
+  const auto look = [&](const std::map<int, int64_t>& errors, const char* part) {
+    for (const auto& [unit, error] : errors) {
+      if (std::abs(error) <= tolerance) continue;
+      faults.push_back(
+          {fmt::format("the clock of unit {}'s {} is {} {} this host's", unit, part,
+                       rough_span(error), error > 0 ? "ahead of" : "behind"),
+           "give it a time server, as `sudo direct-attach-setup install --serve-time` does"});
+    }
+  };
+  look(facts.bmc_clock_errors, "BMC");
+  look(facts.gateways.clock_errors, "gateway");
+}
+
 }  // namespace
 
 std::vector<Check> machine_checks() {
@@ -43,6 +74,13 @@ std::vector<Check> machine_checks() {
        "each part has the keys that were pinned",
        only_warnings,
        {"certificate-changed", "ssh-key-changed"}},
+      {"gateway-logins", "each gateway takes its password", check_gateway_logins},
+      {"sensors",
+       "no sensor shows a fault",
+       only_warnings,
+       {"sensor-warning", "sensor-critical", "fan-stopped", "power-supply-failed",
+        "sensors-unreadable"}},
+      {"clocks", "each machine's clock is within a minute of the host's", check_clocks},
   };
 }
 

@@ -27,9 +27,20 @@ void show(const Findings& findings) {
 }
 
 int run_doctor(const DoctorOptions& options) {
-  const auto client = client_for(options.use_bus ? "" : options.socket);
+  const std::string daemon_path = options.use_bus ? "" : options.socket;
+  const auto client = client_for(daemon_path);
   Facts facts{options.socket, options.settings_path, Netlink().dump()};
-  facts.status_if_running = status_from(*client);
+  refresh_bmcs(*client);
+  if (const auto status = status_from(*client)) {
+    facts.gateways = visit_gateways(daemon_path, *status);
+    for (const api::Unit& unit : status->units) {
+      if (is_disabled(unit)) continue;
+      if (const auto error = client->call(api::GetUnit{shown(unit.unit)}).clock_error)
+        facts.bmc_clock_errors[unit.unit] = *error;
+    }
+    // A login may have shown the daemon a changed key.
+    facts.status_if_running = status_from(*client);
+  }
   try {
     facts.settings_if_good = load_settings(options.settings_path);
   } catch (const Error& error) {
@@ -49,5 +60,6 @@ int run_doctor(const DoctorOptions& options) {
 
 // `gcctl doctor` starts this program with its own command line.
 int main(int argc, char** argv) {
+  if (const auto status = gcipu::serve_ssh(argc, argv)) return *status;
   return gcipu::run_tool(gcipu::gcctl(gcipu::run_doctor), argc, argv);
 }

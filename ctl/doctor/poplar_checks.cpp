@@ -1,16 +1,16 @@
 #include <sys/stat.h>
 
+#include "common/peek.hpp"
 #include "common/sockets.hpp"
 #include "common/text.hpp"
 #include "ctl/doctor/checks.hpp"
+#include "ctl/setup/vipu_work.hpp"
 #include "ctl/survey/sockets.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/vipu/partition_file.hpp"
 
 namespace gcipu {
 namespace {
 
-constexpr uint16_t ipuof_port = 50052;
 constexpr const char* run_install = "run `direct-attach-setup install`";
 
 bool accepts(const Facts& facts, const api::Part& part, uint16_t port, const std::string& link) {
@@ -74,6 +74,23 @@ void check_partition(const Facts& facts, Faults& faults) {
   if (!fault.empty()) faults.push_back({fmt::format("{} {}", printable(path), fault), run_install});
 }
 
+void check_vipu(const Facts& facts, Faults& faults) {
+  facts.require_manager();
+  const GatewayVisit& visit = facts.gateways;
+  if (!visit.rack) throw CannotCheck{visit.why_not};
+  const auto lacks_gateway = [&](const api::Unit& unit) {
+    return !is_disabled(unit) && !visit.clock_errors.contains(unit.unit);
+  };
+  if (!visit.failures.empty() ||
+      (!facts.is_switched() && std::ranges::any_of(facts.status().units, lacks_gateway)))
+    throw CannotCheck{"not every gateway can be logged in to"};
+  for (const std::string& fault : survey_vipu(*visit.rack))
+    faults.push_back(
+        {fault, facts.is_switched()
+                    ? "run `direct-attach-setup install`, if need be with --rebuild-vipu"
+                    : run_install});
+}
+
 void check_variables(const Facts& /*facts*/, Faults& faults) {
   const auto look = [&](std::string_view setting, const std::string& place) {
     // IPUOF_VIPU_API_* is not looked for, since a scheduler gives each job its partition that way.
@@ -98,9 +115,17 @@ void check_variables(const Facts& /*facts*/, Faults& faults) {
 
 std::vector<Check> poplar_checks() {
   return {
-      {"vipu-controller", "the V-IPU controller runs", check_controller},
-      {"ipuof", "IPUoF answers on each RNIC", check_ipuof},
+      {"vipu-controller",
+       "the V-IPU controller runs",
+       check_controller,
+       {"master-disabled"},
+       "controller-down"},
+      {"ipuof", "IPUoF answers on each RNIC", check_ipuof, {}, "ipuof-down"},
       {"partition-file", "Poplar's one file names the units' RNICs", check_partition},
+      {"vipu-partition",
+       "one controller runs, and it has that file's partition",
+       check_vipu,
+       {"vipu-outdated"}},
       {"ipuof-variables", "no IPUOF_CONFIG_PATH overrides that file", check_variables},
   };
 }

@@ -5,10 +5,10 @@
 #include <set>
 
 #include "common/names.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/doctor/checks.hpp"
 #include "ctl/survey/service.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/system/process.hpp"
 #include "ctl/system/selinux.hpp"
 

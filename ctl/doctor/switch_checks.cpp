@@ -1,9 +1,9 @@
 // The checks that only a switched pod's host needs.
 
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/doctor/checks.hpp"
 #include "ctl/survey/ports.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/system/process.hpp"
 
 namespace gcipu {

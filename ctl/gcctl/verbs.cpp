@@ -6,6 +6,7 @@
 #include "common/containers.hpp"
 #include "common/settings.hpp"
 #include "common/text.hpp"
+#include "ctl/client/history.hpp"
 #include "ctl/power/power.hpp"
 #include "ctl/views/views.hpp"
 
@@ -17,7 +18,7 @@ struct Arguments : DoctorOptions {
   int unit = 0;
   /// A unit's number, a serial or a MAC.
   std::string target;
-  std::optional<std::string> serial, bmc_mac, gateway_mac, link;
+  std::optional<std::string> serial, bmc_mac, gateway_mac, link, since, reason;
   std::optional<double> timeout;
   Selection selection;
   PowerOptions power;
@@ -129,6 +130,47 @@ int set_enabled(bool enabled) {
   });
 }
 
+int disable() {
+  if (!given.reason) return set_enabled(false);
+  return call_for_each([](const std::string& unit) {
+    return api::DisableUnit{std::stoi(unit), *given.reason};
+  });
+}
+
+int sensors() {
+  Json reply = given.daemon()->call_for_json(api::ListSensors{});
+  auto chosen = decode<api::ListSensors::Reply>(reply);
+  if (!given.selection.is_empty()) {
+    const auto units = transformed(named_units(*given.daemon(), given.selection), &api::Unit::unit);
+    std::erase_if(chosen.sensors,
+                  [&](const api::Sensor& one) { return !contains(units, one.unit); });
+    reply["sensors"] = encode(chosen.sensors);
+  }
+  print(reply, sensors_view(chosen));
+  return 0;
+}
+
+int history() {
+  api::GetHistory request;
+  if (!given.selection.is_empty()) request.unit = given.selection.names.front();
+  if (given.since) request.since = timestamp(parse_since(*given.since, std::time(nullptr)));
+  const Json events = read_history(*given.daemon(), request);
+  print({{"events", events}}, history_view(decode<std::vector<api::PastEvent>>(events)));
+  return 0;
+}
+
+int check_pod() {
+  api::CheckPod::Reply verdict;
+  try {
+    verdict = given.daemon()->call(api::CheckPod{});
+  } catch (const Error& error) {
+    // Nagios shows only standard output, and would take our usual statuses for a verdict.
+    verdict = {api::CheckLevel::unknown, {fmt::format("{}; {}", error.what(), error.fix())}};
+  }
+  print(encode(verdict), check_view(verdict));
+  return static_cast<int>(verdict.level) < 0 ? 3 : static_cast<int>(verdict.level);
+}
+
 int watch() {
   given.daemon()->watch([](const Json& event) {
     fmt::print("{}", given.as_json ? to_text(event) + "\n" : event_view(decode<api::Event>(event)));
@@ -227,6 +269,14 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
          {.check = some_seconds}}},
        [] { return wait_for_pod(*given.daemon(), given.timeout, given.as_json); }},
       {"watch", "Show events as they happen", "--json", {}, watch},
+      {"check", "Say in one line whether a job could run", "", {}, check_pod,
+       "Exit status: 0 healthy, 1 a warning, 2 a job could not run, 3 no daemon."},
+      {"sensors", "Show temperatures, fans and power, worst first", "3", {shown_units, rack},
+       sensors},
+      {"history", "Show what has happened, oldest first", "3 --since yesterday",
+       {{"UNIT", &given.selection.names, "A number or a serial", {.check = unit_names, .words_in_all = 1}},
+        {"--since TIME", &given.since, "Such as 2h, 3d, yesterday or \"2026-03-01 22:00\""}},
+       history},
       {"leases", "List the DHCP bindings and counters", "", {},
        [] { return call(api::ListLeases{}, leases_view); }},
 
@@ -264,8 +314,9 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
        [] { return call(api::ReplaceUnit{given.unit}); }},
       {"unit trust", "Accept a changed certificate or key, or a stranger", "2", {targets, rack},
        [] { return call_for_each([](const auto& target) { return api::Trust{target}; }); }},
-      {"unit disable", "Leave a machine that is away out of `ready`", "2", {numbers, rack},
-       [] { return set_enabled(false); }},
+      {"unit disable", "Leave a machine that is away out of `ready`", "2 --reason 'RMA 4471'",
+       {numbers, rack, {"--reason TEXT", &given.reason, "Why, for the status to show", text}},
+       disable},
       {"unit enable", "Count a machine again", "2", {numbers, rack},
        [] { return set_enabled(true); }},
       {"locate", "Light a machine's locator, to find it in the rack", "2",
@@ -295,8 +346,10 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
       {"version", "Show the versions of this tool and the daemon", "", {}, version},
   };
   // clang-format on
-  for (Verb& verb : tool.verbs)
-    verb.note = "--json, --socket, --bus and -H go on either side of a verb.";
+  for (Verb& verb : tool.verbs) {
+    verb.note += verb.note.empty() ? "" : "\n";
+    verb.note += "--json, --socket, --bus and -H go on either side of a verb.";
+  }
   tool.verbs.front().note =
       "Exit status: 0 done, 1 failed or not ready, 2 bad usage, 3 daemon unreachable,\n"
       "4 not permitted.";

@@ -6,8 +6,8 @@
 #include "common/containers.hpp"
 #include "common/files.hpp"
 #include "common/json_scan.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,9 +1,9 @@
 #include "ctl/rack/commands.hpp"
 
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/vipu/controller.hpp"
 
 namespace gcipu {
@@ -39,6 +39,7 @@ int run_everywhere(RackRun& run, const std::vector<api::Role>& roles, const std:
     };
     try {
       const int seconds = run.options.timeout_seconds;
+      if (remote.answers) remote.record_access(command);
       Finished finished = remote.run(command, std::chrono::seconds(seconds), input);
       if (finished.succeeded() && confirm) finished.out += confirm(remote);
       if (!finished.out.empty()) run.console.show(labelled(finished.out));

@@ -71,6 +71,7 @@ int set_power(RackRun& run, PowerVerb verb);
 int run_command(RackRun& run);
 int install_key(RackRun& run);
 int open_shell(RackRun& run);
+int rotate_passwords(RackRun& run);
 int test_vipu(RackRun& run);
 int upgrade_machines(RackRun& run);
 /// Runs a command of the release's tool on each machine in turn.

@@ -3,12 +3,12 @@
 #include <filesystem>
 
 #include "common/names.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/archive/unpack.hpp"
 #include "ctl/rack/commands.hpp"
 #include "ctl/release/tool.hpp"
 #include "ctl/system/interrupt.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/terminal/table.hpp"
 
 namespace gcipu {

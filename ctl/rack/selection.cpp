@@ -3,8 +3,8 @@
 #include <fstream>
 
 #include "common/names.hpp"
+#include "common/peek.hpp"
 #include "ctl/rack/commands.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {

@@ -1,9 +1,9 @@
 #include <cstring>
 
 #include "common/names.hpp"
+#include "common/peek.hpp"
 #include "ctl/rack/commands.hpp"
 #include "ctl/remote/ssh_command.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
@@ -28,6 +28,17 @@ void hide_passwords(int argc, char** argv) {
   }
 }
 
+Option unit_option() {
+  return {"--unit UNIT",
+          &given.selection.names,
+          "Only these: numbers, ranges or serials",
+          {.splits_at_commas = true}};
+}
+
+Option rack_option() {
+  return {"--rack R", &given.selection.racks, "Only this rack's", {.words_each = 1}};
+}
+
 /// A verb that works on machines, and so has the options that choose them and log in to them.
 Verb on_machines(const char* name, const char* help, const char* example,
                  const std::vector<Option>& own_options, const std::function<int(RackRun&)>& act) {
@@ -36,11 +47,8 @@ Verb on_machines(const char* name, const char* help, const char* example,
     append(given.tool_flags, Words{"--log-dir", folder});
   };
   std::vector<Option> options{
-      {"--unit UNIT",
-       &given.selection.names,
-       "Only these: numbers, ranges or serials",
-       {.splits_at_commas = true}},
-      {"--rack R", &given.selection.racks, "Only this rack's", {.words_each = 1}},
+      unit_option(),
+      rack_option(),
       {"--ipum", &given.ipums, "", {.words_each = ipum_words}},
       {"--global-credentials", &given.global_credentials, "", {.words_in_all = credentials_words}},
       {"--log-dir", set_log_dir}};
@@ -124,6 +132,13 @@ Tool rack_tool() {
            {"--ipu-link-topology", &given.topology},
            {"--vipu-path", &given.vipu_path}},
           test_vipu),
+
+      {.path = "password", .help = "Change the machines' passwords", .example = "rotate"},
+      {"password rotate", "Give each part a new random password; needs sudo", "-d bmc --unit 2",
+       {{"-d,--device", &given.device, "gw or bmc; by default, both", {.choices = device.choices}},
+        unit_option(), rack_option(), fan_out},
+       [] { RackRun chosen(given); return rotate_passwords(chosen); },
+       "The passwords go into the credentials file. If this is cut short, run it again."},
 
       {.path = "release", .help = "Keep releases of the machines' software", .example = "list",
        .shown_by = "release list"},

@@ -10,9 +10,9 @@
 #include "common/containers.hpp"
 #include "common/document.hpp"
 #include "common/files.hpp"
+#include "common/peek.hpp"
 #include "common/settings.hpp"
 #include "ctl/system/ownership.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/terminal/style.hpp"
 
 namespace gcipu {

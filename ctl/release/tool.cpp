@@ -4,9 +4,9 @@
 
 #include "common/containers.hpp"
 #include "common/names.hpp"
+#include "common/peek.hpp"
 #include "ctl/system/locale.hpp"
 #include "ctl/system/packages.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
@@ -58,8 +58,8 @@ Command tool_command(const Release& release, const Words& arguments, ToolOutput 
 }
 
 Words machine_flag(const Rack& rack, const api::Unit& unit, const std::string& name) {
-  const Remote bmc = rack.part_of(unit, api::Role::bmc);
-  const Remote gateway = rack.part_of(unit, api::Role::gateway);
+  Remote bmc = rack.part_of(unit, api::Role::bmc);
+  Remote gateway = rack.part_of(unit, api::Role::gateway);
   for (const Remote* part : {&bmc, &gateway}) {
     if (part->address.empty()) throw Error(part->name + " is not known", "see `gcctl status`");
     if (part->login().password.empty()) {
@@ -69,7 +69,7 @@ Words machine_flag(const Rack& rack, const api::Unit& unit, const std::string& n
   }
   Words flag{"--ipum", name.empty() ? fmt::format("ipum{}", *bmc.unit) : name, bmc.address,
              gateway.address};
-  for (const Login& login : {bmc.login(), gateway.login()})
+  for (const Login& login : {bmc.working_login(), gateway.working_login()})
     append(flag, Words{login.username, login.password});
   return flag;
 }

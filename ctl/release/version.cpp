@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "common/peek.hpp"
 #include "common/text.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "common/containers.hpp"
 #include "common/names.hpp"
+#include "common/peek.hpp"
 #include "ctl/system/interrupt.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
@@ -83,7 +83,50 @@ Finished Remote::run(const std::string& command, std::chrono::seconds limit,
   if (is_this_host())
     return gcipu::run(
         {.words = {"sh", "-c", command}, .input = input, .limit = limit, .interruptible = true});
-  const SshCommand ssh(target_, trusted_key());
+  working_login();
+  return run_over_ssh(target_, {}, command, limit, input);
+}
+
+const Login& Remote::working_login() {
+  Login& known = target_.login;
+  if (known.new_password.empty()) return known;
+  if (!accepts_password(known.password)) known.password = known.new_password;
+  known.new_password.clear();
+  return known;
+}
+
+bool Remote::accepts_password(const std::string& password) try {
+  SshTarget trial = target_;
+  trial.login.password = password;
+  const Finished finished =
+      run_over_ssh(trial, {"PubkeyAuthentication=no"}, "true", std::chrono::seconds(30), {});
+  if (!finished.succeeded()) throw Error(name + " did not finish a login", "try again");
+  return true;
+} catch (const PasswordRefused&) {
+  return false;
+}
+
+void Remote::change_password(const std::string& password) {
+  Printout printout = attempt_with(fmt::format("{}:{}\n", login().username, password),
+                                   "change_password", {}, std::chrono::seconds(60));
+  for (std::string* text : {&printout.finished.out, &printout.finished.err})
+    blot_out(*text, password);
+  if (!printout.finished.succeeded()) printout.reject("it did not take a new password");
+}
+
+void Remote::record_access(const std::string& command) const try {
+  constexpr size_t longest = 4096;
+  client_for(socket_)->call(
+      api::RecordAccess{unit.value(), name_of(role_), command.substr(0, longest)});
+} catch (const Error&) {
+  // An admin may need the machine most when the daemon cannot write, so this stops nothing.
+  return;
+}
+
+Finished Remote::run_over_ssh(const SshTarget& target, const Words& options,
+                              const std::string& command, std::chrono::seconds limit,
+                              const std::string& input) {
+  const SshCommand ssh(target, trusted_key(), options);
   Command call = ssh.logged(command);
   call.input = input;
   call.limit = limit;
@@ -102,7 +145,7 @@ Finished Remote::run(const std::string& command, std::chrono::seconds limit,
   }
   // The key is checked before the command is sent, so the command cannot run twice.
   if (messages.find("Host key verification failed") != std::string::npos && refresh_key())
-    return run(command, limit, input);
+    return run_over_ssh(target, options, command, limit, input);
   if (!messages.empty()) {
     throw Error(fmt::format("{}: {}", name, complaint_of(finished, messages)),
                 "see `gcctl status`, and try again");
@@ -122,15 +165,22 @@ bool Remote::accepts_key(const std::string& public_key) {
   return ssh.messages().find("Server accepts key") != std::string::npos;
 }
 
-Printout Remote::attempt(const std::string& key, const Blanks& blanks, std::chrono::seconds limit) {
+Printout Remote::attempt_with(const std::string& secret, const std::string& key,
+                              const Blanks& blanks, std::chrono::seconds limit) {
   const std::string command = from_profile(key, blanks);
   const bool may_ask = command.find("sudo ") != std::string::npos;
+  const std::string password = may_ask ? working_login().password : "";
   Printout printout{name, key, command,
-                    run(command, limit, may_ask ? login().password + "\n" : "")};
+                    run(command, limit, (may_ask ? password + "\n" : "") + secret)};
   // A careless sudo could echo the password.
   for (std::string* text : {&printout.finished.out, &printout.finished.err}) {
-    if (may_ask && !login().password.empty()) blot_out(*text, login().password);
+    if (!password.empty()) blot_out(*text, password);
   }
+  return printout;
+}
+
+Printout Remote::attempt(const std::string& key, const Blanks& blanks, std::chrono::seconds limit) {
+  Printout printout = attempt_with("", key, blanks, limit);
   if (printout.finished.timed_out)
     printout.reject(fmt::format("this did not end within {} s", limit.count()));
   return printout;
@@ -146,6 +196,7 @@ Printout Remote::ask(const std::string& key, const Blanks& blanks, std::chrono::
 int Remote::open_shell(const Words& command) {
   // A first, logged run gives our own message for a new key or a wrong password.
   run("true", std::chrono::seconds(30));
+  record_access(join(command, " "));
   return run_beside_terminal(SshCommand(target_, trusted_key()).on_terminal(command));
 }
 
@@ -166,9 +217,10 @@ Remote Rack::make(const api::Part& part, api::Role role, std::optional<int> unit
 
   const api::HostKey* entry = find_by(keys_, &api::HostKey::mac, part.mac);
   const bool has_moved = !credentials_.is_by_number && entry != nullptr && entry->credentials_key;
-  const std::optional<int> key = has_moved ? entry->credentials_key : unit;
+  remote.credentials_key = has_moved ? entry->credentials_key : unit;
   const bool is_bmc = role == api::Role::bmc;
-  const auto login = is_bmc ? credentials_.of_unit(key).bmc : credentials_.of_unit(key).gateway;
+  const auto login = credentials_.of_part(part.mac.value_or(Mac()), role, remote.credentials_key);
+  remote.role_ = role;
   remote.socket_ = socket_;
   // With the daemon reached over D-Bus, its socket is in the usual place.
   remote.target_ = {socket_.empty() ? default_socket() : socket_, management_link(status_),

@@ -39,6 +39,8 @@ class Remote {
   std::string mac;
   std::string address;
   bool answers = false;
+  /// The number under which "units" in the credentials would have this part's login.
+  std::optional<int> credentials_key;
 
   /// Runs commands on this host itself, as the caller.
   static Remote this_host();
@@ -61,6 +63,15 @@ class Remote {
   /// the daemon has accepted a new key, as it does at first contact and once after maintenance.
   bool refresh_key();
   const Login& login() const { return target_.login; }
+  /// If a change of password was cut short, this first finds out which of the two the part has.
+  const Login& working_login();
+  /// Whether this password logs in, with no help from a key.
+  bool accepts_password(const std::string& password);
+  /// Has a gateway take a new password. It does not prove that it works.
+  void change_password(const std::string& password);
+  bool is_stranger() const { return !known_key_; }
+  /// Puts a shell, or a command, into the daemon's history.
+  void record_access(const std::string& command) const;
 
  private:
   friend class Rack;
@@ -68,7 +79,13 @@ class Remote {
   /// Returns the known key, or throws Error if the part may not be sent the password.
   std::string trusted_key();
   std::string presented_key() const;
+  Finished run_over_ssh(const SshTarget& target, const Words& options, const std::string& command,
+                        std::chrono::seconds limit, const std::string& input);
+  /// Runs an entry of the profile, with `secret` on its input after any password for sudo.
+  Printout attempt_with(const std::string& secret, const std::string& key, const Blanks& blanks,
+                        std::chrono::seconds limit);
 
+  api::Role role_{};
   std::string socket_;
   SshTarget target_;
   /// This is not set for a stranger, and is empty before first contact.

@@ -8,10 +8,10 @@
 #include "common/containers.hpp"
 #include "common/error.hpp"
 #include "common/files.hpp"
+#include "common/peek.hpp"
 #include "common/sockets.hpp"
 #include "common/text.hpp"
 #include "common/unix_socket.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {

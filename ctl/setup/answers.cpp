@@ -3,10 +3,10 @@
 #include "common/document.hpp"
 #include "common/files.hpp"
 #include "common/host/link_use.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/import/pod_networks.hpp"
 #include "ctl/survey/service.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
@@ -68,6 +68,8 @@ void check_shared_links(const Host& host, const Settings& settings) {
   }
 }
 
+}  // namespace
+
 void check_against(const Host& host, const Settings& settings) {
   if (settings.is_switched()) {
     check_shared_links(host, settings);
@@ -89,8 +91,6 @@ void check_against(const Host& host, const Settings& settings) {
                 "take it over with those answers first, and then run this again with the new ones");
   }
 }
-
-}  // namespace
 
 AskedKeys Answers::so_far() const {
   auto keys = decode<AskedKeys>(settings);

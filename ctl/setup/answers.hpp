@@ -23,6 +23,8 @@ struct Answers {
   std::optional<bool> forward;
   /// The whole credentials file, if it is to change.
   std::optional<std::string> credentials;
+  /// These write the other files of a backup, before the daemon starts.
+  Changes restored;
 
   AskedKeys so_far() const;
   bool is_switched() const;
@@ -40,6 +42,8 @@ struct Answers {
 /// Starts from the earlier answers, applies the flags, and on a terminal asks the user. It throws
 /// Error if the result does not suit the host.
 Answers gather_answers(const SetupOptions& options, const Host& host, Console& console);
+/// Throws Error if the settings do not suit the host.
+void check_against(const Host& host, const Settings& settings);
 void ask_questions(const SetupOptions& options, const Host& host, Console& console,
                    Answers& answers);
 

@@ -4,10 +4,10 @@
 #include "common/files.hpp"
 #include "common/host/link_use.hpp"
 #include "common/host/netlink.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/import/pod_networks.hpp"
 #include "ctl/survey/service.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,8 +1,8 @@
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/answers.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/terminal/table.hpp"
 
 namespace gcipu {

@@ -7,8 +7,8 @@
 #include <filesystem>
 
 #include "common/files.hpp"
+#include "common/peek.hpp"
 #include "ctl/survey/service.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/system/selinux.hpp"
 
 namespace gcipu {
@@ -42,6 +42,12 @@ Receipt::Receipt()
   check_syscall(lock_.get(), "take the lock in /run");
   if (flock(lock_.get(), LOCK_EX | LOCK_NB) < 0)
     throw Error("another direct-attach-setup is running", "wait for it to end");
+  const fs::path settings_folder = fs::path(default_credentials_path).parent_path();
+  if (exists(settings_folder)) {
+    credentials_lock_ = try_lock_folder(settings_folder);
+    if (!credentials_lock_)
+      throw Error("`rack_tool password rotate` is running", "wait for it to end");
+  }
   earlier_ = read();
 }
 

@@ -34,6 +34,8 @@ class Receipt {
   void save() const;
 
   Fd lock_;
+  /// Without it, an install could write back passwords that have just been changed.
+  Fd credentials_lock_;
   std::optional<Snapshot> earlier_;
   Snapshot this_run_;
 };

@@ -8,6 +8,7 @@
 #include "common/text.hpp"
 #include "ctl/setup/snapshot.hpp"
 #include "ctl/survey/firewall.hpp"
+#include "ctl/survey/host_services.hpp"
 #include "ctl/survey/managers.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/survey/sockets.hpp"
@@ -112,6 +113,7 @@ void restore(const Snapshot& snapshot, bool allow_disruption) {
     attempt([&] { restore_path(*entry); });
   if (std::ranges::any_of(snapshot.paths, is_manager_file, &Snapshot::Path::path))
     attempt(reload_managers);
+  attempt([&] { restart_readers_of(transformed(snapshot.paths, &Snapshot::Path::path)); });
   // This fails only if the user has gone or has left the group already, and neither matters.
   for (const std::string& user : snapshot.members)
     run({{"gpasswd", "--delete", user, admin_group}});

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 
 #include "common/files.hpp"
+#include "common/peek.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/interrupt.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {

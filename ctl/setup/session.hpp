@@ -18,9 +18,12 @@ struct SetupOptions {
   bool skip_upgrade = false;
   bool allow_unchecked_path = false;
   bool admit = false;
+  bool serve_time = false;
+  bool collect_logs = false;
   std::string fabric;
   std::string role;
   std::string inventory_file;
+  std::string backup_file;
   std::string release;
   std::optional<int> master;
   std::optional<int> count;

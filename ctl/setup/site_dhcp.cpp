@@ -1,7 +1,7 @@
 #include "ctl/setup/site_dhcp.hpp"
 
+#include "common/peek.hpp"
 #include "common/text.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {

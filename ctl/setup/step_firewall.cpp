@@ -1,8 +1,21 @@
 #include "common/host/netlink.hpp"
 #include "ctl/setup/plans.hpp"
 #include "ctl/setup/steps.hpp"
+#include "ctl/survey/host_services.hpp"
 
 namespace gcipu {
+namespace {
+
+std::vector<Inbound> log_traffic(const Settings& settings) {
+  std::vector<Inbound> traffic;
+  for (const Prefix& ours : settings.management_slices()) {
+    for (const char* protocol : {"tcp", "udp"})
+      traffic.push_back({settings.mgmt, protocol, syslog_port, syslog_port, ours.network()});
+  }
+  return traffic;
+}
+
+}  // namespace
 
 std::vector<Inbound> pod_traffic(const Settings& settings, const std::string& outside,
                                  const std::vector<uint16_t>& ports) {
@@ -38,8 +51,9 @@ void open_firewall(Session& session, const Settings& settings, bool forwards) {
   const std::string firewall = geteuid() == 0 ? running_firewall() : "";
   if (firewall.empty()) return;
   const std::string outside = forwards ? external_link(settings, Netlink().dump()) : "";
-  const std::vector<Opening> wanted = openings_for(
-      firewall, pod_traffic(settings, outside, forwarded_ports(settings, daemon_status())));
+  auto traffic = pod_traffic(settings, outside, forwarded_ports(settings, daemon_status()));
+  if (collects_logs() || session.options.collect_logs) append(traffic, log_traffic(settings));
+  const std::vector<Opening> wanted = openings_for(firewall, traffic);
 
   Changes closings;
   for (const Opening& ours : Receipt::read().value_or(Snapshot()).openings) {

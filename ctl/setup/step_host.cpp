@@ -3,13 +3,13 @@
 #include "common/files.hpp"
 #include "common/host/link_use.hpp"
 #include "common/host/netlink.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/plans.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/firewall.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/packages.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/vipu/partition_file.hpp"
 
 namespace gcipu {
@@ -121,7 +121,12 @@ void start_service(Receipt& receipt) {
   receipt.note_path(default_state_dir);
   Words names = names_in(default_state_dir);
   append(names, std::array{"state.json", "state.json.bak", "config.json", "config.json.original"});
-  for (const auto& name : names) receipt.note_path(fmt::format("{}/{}", default_state_dir, name));
+  append(names, history_file_names());
+  for (const auto& name : names) {
+    const std::string path = fmt::format("{}/{}", default_state_dir, name);
+    // A history is large, and what it has gained is true even if this run is undone.
+    if (!contains(history_file_names(), name) || !exists(path)) receipt.note_path(path);
+  }
   if (run({{"systemctl", "restart", service_unit}}).succeeded()) return;
   const auto said = run({{"journalctl", "-u", service_unit, "-n", "4", "-o", "cat"}});
   throw Error("the service did not start: " + printable(join(lines_of(said.out), " "), 600),
@@ -217,6 +222,7 @@ Changes plan_host(const Host& host, const Answers& answers, const HostFacts& fac
   add(has_new_settings, fmt::format("write {}", default_settings_path),
       [&](Receipt& receipt) { write_settings(receipt, answers.settings); });
   if (answers.credentials) changes.push_back(answers.write_credentials());
+  append(changes, answers.restored);
   add(!facts.new_admin.empty(),
       fmt::format("add {} to the group {}, from their next login", facts.new_admin, admin_group),
       [&](Receipt& receipt) {
@@ -285,9 +291,14 @@ Words host_disruptions(const Host& host, const Settings& settings, const HostFac
 void set_up_host(Session& session) {
   if (!session.options.dry_run) require_our_unit();
   const Host host = survey_host();
-  const Answers answers = gather_answers(session.options, host, session.console);
+  apply_answers(session, host, gather_answers(session.options, host, session.console));
+}
+
+void apply_answers(Session& session, const Host& host, Answers answers) {
+  require_services(session.options);
   require_programs(session, host);
   change_host(session, host, answers);
+  offer_services(session, host, answers.settings);
 
   const Settings settings = settings_from(answers.settings);
   const auto status = daemon_status();

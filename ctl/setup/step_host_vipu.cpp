@@ -1,9 +1,9 @@
 // Sets V-IPU up for a switched pod, whose controller runs on the server.
 
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/setup/vipu_work.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
@@ -65,6 +65,7 @@ class HostVipu : VipuWork {
     }
     wait_for_partition();
     store_file(size);
+    tell_daemon(members_);
   }
 
  private:
@@ -79,8 +80,12 @@ class HostVipu : VipuWork {
     std::vector<int> unknown;
     const Words hosts = transformed(agents, [](const Row& agent) { return agent.at("host"); });
     // An agent may be given by a host name, which says nothing to us.
-    if (!std::ranges::all_of(hosts, [](auto& host) { return Ipv4::parse(host).has_value(); }))
-      return;
+    const bool has_addresses =
+        std::ranges::all_of(hosts, [](auto& host) { return Ipv4::parse(host).has_value(); });
+    tell_daemon(filtered(rack.status().units, [&](const api::Unit& unit) {
+      return has_addresses ? contains(hosts, shown(address_of(unit.gateway))) : is_usable(unit);
+    }));
+    if (!has_addresses) return;
     for (const api::Unit& unit : rack.status().units) {
       if (is_usable(unit) && !contains(hosts, shown(address_of(unit.gateway))))
         unknown.push_back(unit.unit);

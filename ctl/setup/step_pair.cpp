@@ -1,10 +1,10 @@
+#include "common/peek.hpp"
 #include "common/serial.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/views/views.hpp"
 #include "ctl/vipu/controller.hpp"
 

@@ -1,11 +1,11 @@
 // The steps that find a switched pod's machines and give them their slots.
 
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/client/selection.hpp"
 #include "ctl/setup/plans.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/system/interrupt.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {

@@ -1,7 +1,7 @@
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/upgrade/upgrade.hpp"
 
 namespace gcipu {

@@ -1,8 +1,8 @@
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/setup/vipu_work.hpp"
 #include "ctl/system/parallel.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
@@ -27,18 +27,21 @@ class DirectVipu : VipuWork {
     }
     wait_for_partition();
     store_file(size);
+    tell_daemon(members);
   }
 
  private:
   std::vector<Gateway> gateways;
   size_t size = partition_size(gateways.size());
-  std::string machines = list_machines(filtered(rack.status().units, std::not_fn(is_disabled)));
+  std::vector<api::Unit> members = filtered(rack.status().units, std::not_fn(is_disabled));
+  std::string machines = list_machines(members);
 
   /// Returns an empty string if all that the controller has so far is right.
   std::string reason_to_rebuild() {
     if (agents.empty() && clusters.empty() && partitions.empty()) return {};
     if (session.options.rebuild_vipu) return "a rebuild was asked for";
-    if (exists(machines_path) && peek(machines_path) != machines)
+    if (exists(machines_path) ? peek(machines_path) != machines
+                              : has_warning(rack.status(), "vipu-outdated"))
       return "the machines or their addresses have changed";
     std::string mismatch = find_mismatch(*this, transformed(gateways, &Gateway::address));
     if (!mismatch.empty() || clusters.empty() || partitions.empty() || !is_active(partitions[0]))

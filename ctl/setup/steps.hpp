@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ctl/setup/session.hpp"
+#include "ctl/setup/answers.hpp"
 #include "ctl/terminal/command_line.hpp"
 
 // Each step looks before it acts, so a second run changes nothing and an interrupted one resumes.
@@ -8,6 +8,14 @@ namespace gcipu {
 
 /// Asks the questions, and brings the service up. If it fails, the host is left as it was.
 void set_up_host(Session& session);
+/// Does the same from a backup, on a host that has no pod.
+void restore_host(Session& session);
+/// The part of those two that changes the host.
+void apply_answers(Session& session, const Host& host, Answers answers);
+/// Throws Error if a flag asks for a service that the host does not have.
+void require_services(const SetupOptions& options);
+/// Offers the machines the host's time, and a place for their logs. It may change the settings.
+void offer_services(Session& session, const Host& host, Json& settings);
 /// Adds the rules that the pod needs to firewalld or ufw, and removes ours that it no longer needs.
 void open_firewall(Session& session, const Settings& settings, bool forwards);
 /// Powers on a machine that an interrupted pair_parts() has left off.
@@ -40,6 +48,9 @@ void wait_for_racks(Session& session);
 /// Does what set_up_vipu() does with the controller on this host, or adopts the cluster there.
 void set_up_host_vipu(Session& session);
 
+/// For a dry run: says what the BMCs and V-IPU would need, and changes nothing.
+void foresee_pod(Session& session);
+void back_up(Session& session);
 void show_pod(Session& session);
 void uninstall(Session& session);
 /// Adds the machines of a DHCP server's file, or of a CSV, to the settings.

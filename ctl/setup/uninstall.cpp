@@ -1,8 +1,8 @@
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/interrupt.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
@@ -13,6 +13,22 @@ void add_present_addresses(Snapshot& snapshot) try {
   for (Snapshot::Link& link : snapshot.links) append(link.ours, present[link.name]);
 } catch (const Error&) {
   return;
+}
+
+/// The state's folder goes if the install made it, with whatever the daemon has put there since.
+void add_history(Snapshot& snapshot) {
+  const auto* folder = find_by(snapshot.paths, &Snapshot::Path::path, default_state_dir);
+  if (folder == nullptr || folder->kind != PathKind::absent) return;
+  for (const std::string& name : history_file_names())
+    snapshot.merge({.paths = {{fmt::format("{}/{}", default_state_dir, name)}}});
+}
+
+/// Passwords that `rack_tool password rotate` made are written nowhere else.
+bool spare_rotated_passwords(Snapshot& snapshot) {
+  if (peek(default_credentials_path).find("\"parts\"") == std::string::npos) return false;
+  std::erase_if(snapshot.paths,
+                [](const Snapshot::Path& entry) { return entry.path == default_credentials_path; });
+  return true;
 }
 
 /// This holds for an observer, and for a host whose addresses and DHCP server are the site's own.
@@ -56,8 +72,13 @@ void uninstall(Session& session) {
     return session.console.say("direct-attach-setup has installed nothing on this host.");
   refuse_if_locked();
   add_present_addresses(*snapshot);
+  add_history(*snapshot);
+  const bool keeps_passwords = spare_rotated_passwords(*snapshot);
   const Changes changes = describe_undoing(*snapshot);
   session.announce(changes);
+  if (keeps_passwords)
+    session.console.warn(fmt::format("{} stays, since it has the machines' new passwords.",
+                                     default_credentials_path));
 
   const auto status = daemon_status();
   // With no daemon to ask, the addresses that it left may still carry a job.

@@ -1,7 +1,6 @@
 #include "ctl/remote/ssh_command.hpp"
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"
-#include "ctl/vipu/partition_file.hpp"
 
 namespace gcipu {
 namespace {
@@ -22,15 +21,13 @@ void install(Session& session) {
   if (!session.options.release.empty())
     find_release(session.options.release, daemon_status().value_or(api::Status{}));
   set_up_host(session);
-  if (session.options.dry_run) {
-    if (session.options.rebuild_vipu) {
-      session.announce({{"make the V-IPU agents, cluster and partition anew"}});
-      if (!partition_files().empty()) session.require_consent({"the partition is removed"});
-    }
-    return session.console.say(
-        "A dry run ends here: it does not look at the machines or V-IPU. `rack_tool upgrade "
-        "--dry-run` shows what would be upgraded.");
-  }
+  if (session.options.dry_run) return foresee_pod(session);
+  for (const auto step : steps_after_host(load_settings(default_settings_path))) step(session);
+}
+
+void restore_pod(Session& session) {
+  restore_host(session);
+  if (session.options.dry_run) return;
   for (const auto step : steps_after_host(load_settings(default_settings_path))) step(session);
 }
 
@@ -89,6 +86,8 @@ Tool direct_attach_setup() {
       {"--skip-vipu", &given.skip_vipu, "Bring up only the network"},
       {"--rebuild-vipu", &given.rebuild_vipu, "Make the cluster and partition anew",
        {.excludes = "--skip-vipu"}},
+      {"--serve-time", &given.serve_time, "Have chrony give the machines the time"},
+      {"--collect-logs", &given.collect_logs, "Have rsyslog take the machines' logs"},
       {"--install-packages", &given.install_packages, "Install missing programs unasked"},
       {"--open-firewall", &given.open_firewall, "Add the pod's rules to firewalld or ufw"},
       {"--restart-networkd", &given.restart_networkd,
@@ -100,8 +99,24 @@ Tool direct_attach_setup() {
       {"--mgmt DEV", &given.mgmt, "The link to the management switch"},
       {"--rnic DEV", &given.rnic, "The link to the RDMA switch", {.words_each = 1}}};
   append(for_import, shared);
-  // It has no question to ask, and so needs no terminal.
-  static const auto importing = [] {
+  std::vector<Option> for_restore{
+      {"FILE", &given.backup_file, "What `backup` made"},
+      {"--mgmt DEV", &given.mgmt, "The management link, if it is not found"},
+      {"--rnic DEV",
+       &given.rnic,
+       "The RDMA links, if they are not found",
+       {.splits_at_commas = true, .words_each = 1}}};
+  append(for_restore, filtered(for_install, [](const Option& option) {
+           return contains(Words{"--ext-net-if", "--admin", "--timeout", "--skip-vipu",
+                                 "--serve-time", "--collect-logs", "--install-packages",
+                                 "--open-firewall", "--restart-networkd"},
+                           option.name());
+         }));
+  append(for_restore, shared);
+  std::vector<Option> for_backup{{"FILE", &given.backup_file, "A new .tar.gz"}};
+  append(for_backup, shared);
+  // A verb with no question to ask needs no terminal.
+  static const auto unasked = [] {
     given.non_interactive = true;
     return given;
   };
@@ -115,7 +130,15 @@ Tool direct_attach_setup() {
        for_install, [] { return perform(given, install); }},
       {"import", "Take the machines' places from a DHCP server's file, or a CSV of labels",
        "/etc/dhcp/dhcpd.conf --dry-run", for_import,
-       [] { return perform(importing(), import_file); }},
+       [] { return perform(unasked(), import_file); }},
+      {"backup", "Save all that another host needs to take this pod on", "pod.tar.gz", for_backup,
+       [] { return perform(unasked(), back_up); }},
+      {"restore", "Take a pod on from a backup; no machine's address changes", "pod.tar.gz",
+       for_restore,
+       [] {
+         given.skip_upgrade = true;
+         return perform(given, restore_pod);
+       }},
       {"uninstall", "Undo all that install did", "", shared,
        [] { return perform(given, uninstall); }}};
   tool.intercept = serve_ssh;

@@ -3,10 +3,10 @@
 #include <set>
 
 #include "common/files.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
@@ -80,6 +80,11 @@ void VipuWork::tear_down(const std::string& reason) {
     master.remove("remove_cluster", std::exchange(clusters, {}), partition_limit);
     master.remove("remove_agent", std::exchange(agents, {}), partition_limit);
   });
+  tell_daemon({});
+}
+
+void VipuWork::tell_daemon(const std::vector<api::Unit>& units) const {
+  rack.daemon()->call(api::SetVipuUnits{transformed(units, &api::Unit::unit)});
 }
 
 void VipuWork::note_machines(const std::string& machines) {

@@ -21,6 +21,9 @@ bool is_broken(const Row& partition);
 /// The text of the file at machines_path.
 std::string list_machines(const std::vector<api::Unit>& units);
 
+/// Asks the gateways and the controller what would keep a job from the pod, and changes nothing.
+Words survey_vipu(const Rack& rack);
+
 /// The steps of setting V-IPU up that are the same wherever its controller runs.
 class VipuWork : protected VipuRecords {
  protected:
@@ -34,6 +37,8 @@ class VipuWork : protected VipuRecords {
   void read_records();
   /// With consent, removes all that the controller has.
   void tear_down(const std::string& reason);
+  /// Has the daemon watch V-IPU, with these units as they are now.
+  void tell_daemon(const std::vector<api::Unit>& units) const;
   void note_machines(const std::string& machines);
   void create_partition(const std::string& cluster, size_t size);
   void wait_for_partition();

@@ -5,7 +5,7 @@
 
 #include "common/containers.hpp"
 #include "common/json.hpp"
-#include "ctl/system/peek.hpp"
+#include "common/peek.hpp"
 
 namespace gcipu {
 namespace {

@@ -4,9 +4,9 @@
 #include <sstream>
 
 #include "common/containers.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/survey/firewall.hpp"
-#include "ctl/system/peek.hpp"
 
 // This file reads the output of iptables-save.
 namespace gcipu {

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <set>
 
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/survey/manager_parts.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/system/process.hpp"
 
 // This file reads the format that interfaces(5) describes.

@@ -2,9 +2,9 @@
 #include <array>
 #include <filesystem>
 
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/survey/manager_parts.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/system/process.hpp"
 
 namespace gcipu {

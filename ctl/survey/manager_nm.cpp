@@ -1,6 +1,6 @@
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/survey/manager_parts.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/system/process.hpp"
 
 namespace gcipu::network_manager {

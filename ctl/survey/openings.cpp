@@ -1,9 +1,9 @@
 #include "ctl/survey/openings.hpp"
 
 #include "common/containers.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/survey/manager_parts.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {

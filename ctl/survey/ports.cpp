@@ -1,9 +1,9 @@
 #include "ctl/survey/ports.hpp"
 
 #include "common/host/link_use.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/survey/sockets.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {
@@ -38,28 +38,6 @@ const char* HostPort::cable() const {
 bool is_physical(const KernelLink& link) {
   constexpr std::array stacked{"bridge", "bonding", "team", "macvlan", "vxlan", "tun"};
   return !contains(stacked, link.hardware.driver) && link.lower_index == 0;
-}
-
-std::vector<std::string> with_links_below(const std::string& link) {
-  constexpr std::string_view prefix = "lower_";
-  std::vector<std::string> links{link};
-  for (const std::string& entry : names_in("/sys/class/net/" + link)) {
-    if (entry.starts_with(prefix)) append(links, with_links_below(entry.substr(prefix.size())));
-  }
-  return links;
-}
-
-std::string rdma_device_of(const std::string& link) {
-  for (const std::string& port : with_links_below(link)) {
-    const std::string folder = fmt::format("/sys/class/net/{}/device/infiniband/", port);
-    if (const auto devices = names_in(folder); !devices.empty()) return folder + devices.front();
-    // A soft-RoCE device belongs to no card, and names its link itself.
-    for (const std::string& name : names_in("/sys/class/infiniband")) {
-      std::string device = "/sys/class/infiniband/" + name;
-      if (peek(device + "/parent") == port) return device;
-    }
-  }
-  return {};
 }
 
 std::vector<HostPort> survey_ports(const KernelView& kernel, const Claims& claims,

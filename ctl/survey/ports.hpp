@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/host/kernel_view.hpp"
+#include "common/host/rdma.hpp"
 #include "ctl/survey/managers.hpp"
 
 // The host's network ports, as candidates for the pod.
@@ -25,11 +26,5 @@ std::vector<HostPort> survey_ports(const KernelView& kernel, const Claims& claim
                                    const std::map<std::string, std::vector<Prefix>>& ours);
 
 bool is_physical(const KernelLink& link);
-
-/// The link, and then whatever it is built on: a VLAN's parent, or a bond's members.
-std::vector<std::string> with_links_below(const std::string& link);
-
-/// The sysfs folder of the RDMA device of the link or of one below it, or an empty string.
-std::string rdma_device_of(const std::string& link);
 
 }  // namespace gcipu

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "common/host/link_use.hpp"
-#include "ctl/system/peek.hpp"
+#include "common/peek.hpp"
 #include "ctl/system/process.hpp"
 
 namespace gcipu {

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <map>
 
+#include "common/peek.hpp"
 #include "common/text.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {

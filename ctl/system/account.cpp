@@ -42,6 +42,13 @@ gid_t admin_gid() {
   return admins->gr_gid;
 }
 
+Account service_account() {
+  const passwd* entry = getpwnam(service_user);
+  if (entry == nullptr)
+    throw Error(fmt::format("there is no user {}", service_user), missing_account_fix);
+  return account_of(entry->pw_uid);
+}
+
 Account calling_account() {
   const char* sudoer = std::getenv("SUDO_UID");
   const int64_t uid = geteuid() == 0 && sudoer != nullptr ? parse_integer(sudoer).value_or(0) : 0;

@@ -25,6 +25,9 @@ std::vector<gid_t> groups_of(const Account& account);
 /// The id of the admin group. Throws Error if the group is missing.
 gid_t admin_gid();
 
+/// The account that the daemon runs as. Throws Error if it is missing.
+Account service_account();
+
 /// The account that ran sudo, or else the one that runs this program.
 Account calling_account();
 

@@ -12,9 +12,9 @@
 
 #include "common/clock.hpp"
 #include "common/containers.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ctl/system/peek.hpp"
+#include "common/peek.hpp"
 #include "ctl/system/process.hpp"
 
 namespace gcipu {

@@ -6,9 +6,9 @@
 
 #include <boost/scope_exit.hpp>
 
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <utility>
 
+#include "common/peek.hpp"
 #include "common/text.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,10 +1,10 @@
 #include "ctl/upgrade/upgrade.hpp"
 
 #include "common/files.hpp"
+#include "common/peek.hpp"
 #include "common/settings.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/views/views.hpp"
 
 namespace gcipu {

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include "common/files.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/release/tool.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {

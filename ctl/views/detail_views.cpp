@@ -38,6 +38,7 @@ std::string unit_view(const api::UnitDetails& details) {
     if (part && part->down_since)
       facts.add({{fmt::format("{} down since", noun_for(role))}, {shown(part->down_since)}});
   }
+  if (unit.disabled_reason) facts.add({{"Disabled for"}, {shown(unit.disabled_reason)}});
   facts.add({{"Power"}, {shown(details.power)}});
   facts.add({{"BMC firmware"}, {shown(details.firmware)}});
   facts.add({{"BMC login"}, {shown(details.login)}});
@@ -45,7 +46,7 @@ std::string unit_view(const api::UnitDetails& details) {
   text += parts.str() + "\n" + facts.str() + "\nEvidence\n";
   for (const api::Evidence& item : details.evidence)
     text += wrap("  - ", shown(item.fact) + ": " + shown(item.source));
-  return text;
+  return details.sensors.empty() ? text : text + "\n" + sensor_table(details.sensors);
 }
 
 std::string leases_view(const api::ListLeases::Reply& reply) {

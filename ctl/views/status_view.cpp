@@ -50,10 +50,24 @@ std::string lacks_view(const std::vector<api::Unit>& units) {
   return text;
 }
 
+std::vector<api::Unit> with_reasons(const std::vector<api::Unit>& units) {
+  return filtered(units, [](const api::Unit& unit) { return unit.disabled_reason.has_value(); });
+}
+
+std::string reasons_view(const std::vector<api::Unit>& units) {
+  std::string text;
+  for (const api::Unit& unit : units)
+    text +=
+        wrap("", fmt::format("Unit {} is disabled: {}", unit.unit, shown(unit.disabled_reason)));
+  return text;
+}
+
 std::vector<std::string> brief_sections(const api::Status& status) {
   std::vector<std::string> sections{racks_view(status.units)};
   const auto unwell = filtered(status.units, [](auto& unit) { return !lacking(unit).empty(); });
   if (!unwell.empty()) sections.push_back(first_few_of(unwell, 4, lacks_view));
+  if (const auto away = with_reasons(status.units); !away.empty())
+    sections.push_back(first_few_of(away, 2, reasons_view));
   // A device of no known kind is usually the site's own equipment.
   const auto parts = filtered(status.unassigned, [](auto& one) { return one.role.has_value(); });
   if (!parts.empty()) {
@@ -102,8 +116,10 @@ std::string rack_view(const std::vector<api::Unit>& units) {
     if (std::ranges::any_of(remarks, [](const Cell& cell) { return !cell.text.empty(); }))
       table.add(remarks);
   }
-  if (std::ranges::none_of(units, &api::Unit::master)) return table.str();
-  return table.str() + paint("* the master", Tone::faint) + "\n";
+  std::string text = table.str();
+  if (std::ranges::any_of(units, &api::Unit::master))
+    text += paint("* the master", Tone::faint) + "\n";
+  return text + reasons_view(with_reasons(units));
 }
 
 std::string forwarding_view(const api::Forwarding& forwarding) {

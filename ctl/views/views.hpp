@@ -22,6 +22,11 @@ std::string warnings_view(const std::vector<api::Warning>& warnings);
 std::string unit_view(const api::UnitDetails& details);
 std::string leases_view(const api::ListLeases::Reply& reply);
 std::string event_view(const api::Event& event);
+std::string sensor_table(const std::vector<api::Sensor>& sensors);
+std::string sensors_view(const api::ListSensors::Reply& reply);
+std::string history_view(const std::vector<api::PastEvent>& events);
+/// One line, as Nagios takes it from a plugin.
+std::string check_view(const api::CheckPod::Reply& reply);
 
 /// A field of a reply as text that is safe for a terminal, or "-" if it is unknown.
 std::string shown(const std::string& text);

@@ -1,10 +1,10 @@
 #include "ctl/vipu/controller.hpp"
 
 #include "common/containers.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/terminal/table.hpp"
 
 namespace gcipu {

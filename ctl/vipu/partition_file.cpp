@@ -4,9 +4,9 @@
 
 #include "common/containers.hpp"
 #include "common/json.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/client/status.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "common/api/records.hpp"
+#include "common/names.hpp"
 
 namespace gcipu {
 
-inline constexpr const char* partition_folder = "/etc/ipuof.conf.d";
 inline constexpr size_t ipus_per_machine = 4;
 
 /// The names of the files in partition_folder.

@@ -1,8 +1,8 @@
 #include "ctl/vipu/tables.hpp"
 
 #include "common/containers.hpp"
+#include "common/peek.hpp"
 #include "common/text.hpp"
-#include "ctl/system/peek.hpp"
 
 namespace gcipu {
 namespace {

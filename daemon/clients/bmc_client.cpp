@@ -56,6 +56,8 @@ std::string first_text(const std::vector<Json>& resources, std::string_view key)
   return {};
 }
 
+bool has_power_state(const Json& system) { return !string_member(system, "PowerState").empty(); }
+
 /// Returns null for a resource that does not exist.
 Json resource_in(const HttpResponse& response, const Json& body, const std::string& path) {
   if (is_absent(response)) return nullptr;
@@ -68,6 +70,27 @@ Json resource_in(const HttpResponse& response, const Json& body, const std::stri
 BmcClient::BmcClient(Loop& loop, Ipv4 address, const std::string& link)
     : http_(loop, {{address, port}, link}, HttpClient::Security::tls, max_reply_bytes) {}
 
+void BmcClient::cut_short() {
+  is_cut_short_ = true;
+  if (is_reading_) http_.hang_up();
+}
+
+/// Only a read is cut short. A login that was would leave a session that we could not close.
+Task<HttpResponse> BmcClient::send(HttpRequest request) {
+  const bool is_read = request.method == "GET";
+  if (is_read && is_cut_short_) throw VisitCutShort();
+  is_reading_ = is_read;
+  try {
+    HttpResponse response = co_await http_.send(request);
+    is_reading_ = false;
+    co_return response;
+  } catch (const Error&) {
+    is_reading_ = false;
+    if (is_read && is_cut_short_) throw VisitCutShort();
+    throw;
+  }
+}
+
 Task<BmcClient::Answer> BmcClient::ask(std::string method, std::string path, std::string body) {
   HttpRequest request{std::move(method), std::move(path), authorization_, std::move(body)};
   request.headers["accept"] = "application/json";
@@ -75,7 +98,7 @@ Task<BmcClient::Answer> BmcClient::ask(std::string method, std::string path, std
   if (is_logging_in_) request.limit = login_limit;
   Answer answer;
   for (int hop = 0; hop <= max_redirects; ++hop) {
-    answer.response = co_await http_.send(request);
+    answer.response = co_await send(request);
     request.path = local_path(answer.response.header("location"));
     if (answer.response.status / 100 != 3 || request.path.empty()) break;
   }
@@ -139,13 +162,14 @@ Task<> BmcClient::log_in(Login login, Method method) {
 /// Basic authentication has no login request, so this reads a page that needs it.
 Task<> BmcClient::try_basic_authentication() {
   authorization_["authorization"] = basic_authorization(login_);
-  const std::vector<std::string> guarded{link_path(member(root_, "Systems")),
+  const std::vector<std::string> guarded{system_path_, link_path(member(root_, "Systems")),
                                          link_path(member(root_, "Chassis")), older_root};
   std::optional<HttpResponse> failure;
   for (const std::string& path : guarded) {
     if (path.empty()) continue;
     const Answer answer = co_await ask("GET", path);
     if (is_absent(answer.response)) continue;
+    if (path == system_path_ && answer.response.is_success()) system_ = answer.body;
     if (answer.response.status < 500) co_return require_login(answer.response, path);
     failure = answer.response;
   }
@@ -258,6 +282,7 @@ Task<input::InventoryRead> BmcClient::read_inventory() {
   input::InventoryRead found;
   const std::vector<Json> managers = co_await members_of("Managers");
   found.firmware = printable(trim(first_text(managers, "FirmwareVersion")), 64);
+  found.clock = parse_timestamp(first_text(managers, "DateTime"));
 
   // The firmware's version can be done without.
   trouble_.clear();
@@ -348,10 +373,51 @@ Task<> BmcClient::set_locator(bool on, const Callback& gate) {
   if (!answer.response.is_success()) fail_on(answer.response, path);
 }
 
+/// A BMC that wants its password changed shows nothing else, so there the path is OpenBMC's.
+Task<std::string> BmcClient::find_account() {
+  try {
+    const Json service = co_await get(link_path(member(root_, "AccountService")));
+    const Json accounts = co_await get(link_path(member(service, "Accounts")));
+    size_t count = 0;
+    for (const Json& link : member(accounts, "Members")) {
+      if (++count > max_members) break;
+      const Json account = co_await get(link_path(link));
+      if (string_member(account, "UserName") == login_.username) co_return link_path(link);
+    }
+  } catch (const PasswordChangeRequired&) {
+    trouble_.clear();
+  }
+  co_return local_path("/redfish/v1/AccountService/Accounts/" + login_.username);
+}
+
+Task<> BmcClient::change_password(std::string password) {
+  std::string path;
+  if (!root_.is_null()) path = co_await find_account();
+  if (!path.empty()) {
+    const std::string body = to_text({{"Password", password}});
+    const Answer answer = co_await ask("PATCH", path, body);
+    if (answer.response.is_success()) co_return;
+    if (!is_absent(answer.response) && !is_older_servers_refusal(answer.body))
+      fail_on(answer.response, path);
+  }
+  // This read opens any older session.
+  co_await get_older("");
+  path = local_path(fmt::format("{}user/{}/action/SetPassword", older_root, login_.username));
+  const std::string body = to_text({{"data", Json::array({password})}});
+  const Answer answer = co_await ask("POST", path, body);
+  if (!answer.response.is_success()) fail_on(answer.response, path);
+}
+
 Task<std::optional<Power>> BmcClient::read_power() {
-  const std::vector<Json> systems = co_await members_of("Systems");
-  const std::string state = first_text(systems, "PowerState");
-  if (!state.empty()) co_return parse_power(state);
+  Json system = std::exchange(system_, Json());
+  if (system.is_null()) system = co_await get(system_path_);
+  if (!system.contains("PowerState")) {
+    const std::vector<Json> systems = co_await members_of("Systems");
+    const Json* first = find_where(systems, has_power_state);
+    system = first != nullptr ? *first : Json();
+    system_path_ = link_path(system);
+  }
+  if (has_power_state(system)) co_return parse_power(string_member(system, "PowerState"));
   const Json older = co_await get_older("state/chassis0/attr/CurrentPowerState");
   co_return parse_power(string_member(older, "data"));
 }

@@ -27,6 +27,9 @@ class PasswordChangeRequired : public Error {
   PasswordChangeRequired() : Error("it wants its password changed") {}
 };
 
+/// The visit is to end now. It is not an Error, so that nothing takes it for a page that failed.
+struct VisitCutShort {};
+
 /// One visit to a BMC, by Redfish (DSP0266) or else OpenBMC's older REST API. It follows the links
 /// that the service gives, and assumes no member's name. Every call throws Error on failure.
 class BmcClient {
@@ -49,8 +52,26 @@ class BmcClient {
   /// Calls `gate` before each request that would change the power, and lets what it throws pass.
   Task<> set_power(bool on, bool hard, const Callback& gate);
   Task<> set_locator(bool on, const Callback& gate);
+  Task<> change_password(std::string password);
   /// This never throws.
   Task<> log_out();
+
+  /// Makes the read that is under way, and any later one, throw VisitCutShort.
+  void cut_short();
+  /// The page that gives the power. If it is set before log_in(), one request serves for both.
+  void set_system_path(std::string path) { system_path_ = std::move(path); }
+  const std::string& system_path() const { return system_path_; }
+
+  // These three give null for a page that is absent or fails, so that the visit can go on.
+  Task<Json> get(std::string path);
+  /// Takes a path below the older API's root.
+  Task<Json> get_older(std::string path);
+  /// Takes the name of a collection in the service root.
+  Task<std::vector<Json>> members_of(std::string collection);
+  const Json& root() const { return root_; }
+  bool has_trouble() const { return !trouble_.empty(); }
+  /// What was wrong with the first page that has failed since the last call.
+  std::string take_trouble() { return std::exchange(trouble_, {}); }
 
  private:
   struct Answer {
@@ -59,19 +80,22 @@ class BmcClient {
   };
 
   Task<Answer> ask(std::string method, std::string path, std::string body = {});
-  /// Returns null for a page that is absent or fails, so that the visit can go on.
-  Task<Json> get(std::string path);
+  Task<HttpResponse> send(HttpRequest request);
+  Task<std::string> find_account();
   void note_trouble(const Error& error);
   Task<bool> has_power(bool on);
   Task<bool> reset_by_redfish(bool on, bool hard, const Callback& gate);
-  Task<std::vector<Json>> members_of(std::string collection);
   Task<> try_basic_authentication();
   Task<bool> open_session();
   Task<bool> open_older_session();
-  Task<Json> get_older(std::string path);
 
   HttpClient http_;
   Json root_;
+  std::string system_path_;
+  /// The page at that path, if the login has read it.
+  Json system_;
+  bool is_reading_ = false;
+  bool is_cut_short_ = false;
   Login login_;
   bool is_logging_in_ = false;
   std::string trouble_;

@@ -49,7 +49,7 @@ Task<int> connect(Loop& loop, Socket& socket, const Peer& peer) {
   deadline.after(connect_limit, [&socket] { socket.cancel(); });
   boost::system::error_code error;
   co_await socket.async_wait(Socket::wait_write, asio::redirect_error(use_awaitable, error));
-  co_return error ? ETIMEDOUT : take_socket_error(socket.native_handle());
+  co_return error || !socket.is_open() ? ETIMEDOUT : take_socket_error(socket.native_handle());
 }
 
 }  // namespace
@@ -71,6 +71,8 @@ class HttpClient::Impl {
 
   std::string certificate;
   bool has_connected = false;
+
+  void hang_up() { socket_.close(); }
 
   Task<HttpResponse> send(HttpRequest request) {
     Timer deadline(loop_);
@@ -156,6 +158,7 @@ HttpClient::HttpClient(Loop& loop, Peer peer, Security security, size_t max_body
 HttpClient::~HttpClient() = default;
 
 Task<HttpResponse> HttpClient::send(HttpRequest request) { return impl_->send(std::move(request)); }
+void HttpClient::hang_up() { impl_->hang_up(); }
 const std::string& HttpClient::certificate() const { return impl_->certificate; }
 bool HttpClient::has_connected() const { return impl_->has_connected; }
 

@@ -57,6 +57,9 @@ class HttpClient {
   /// Throws Error when there is no whole answer within the limits of time and size.
   Task<HttpResponse> send(HttpRequest request);
 
+  /// Makes a send() that is under way fail now.
+  void hang_up();
+
   /// The SHA-256 of the first certificate seen. A later connection with another one fails.
   const std::string& certificate() const;
   bool has_connected() const;

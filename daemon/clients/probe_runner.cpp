@@ -5,6 +5,7 @@
 
 #include "common/serial.hpp"
 #include "daemon/clients/bmc_client.hpp"
+#include "daemon/clients/health_reader.hpp"
 #include "daemon/clients/http.hpp"
 
 namespace gcipu {
@@ -24,7 +25,14 @@ void ProbeRunner::start(const effect::CheckGateway& effect) { spawn(check_gatewa
 void ProbeRunner::start(const effect::CheckBmc& effect) { spawn(check_bmc(effect.probe)); }
 void ProbeRunner::start(const effect::LeaveBmc& effect) { checked_.erase(effect.probe.id); }
 
+void ProbeRunner::start(const effect::CheckPort& effect) { spawn(check_port(effect)); }
+
+void ProbeRunner::start(const effect::CutVisitShort& effect) {
+  if (BmcClient* client = value_or_empty(polling_, effect.probe.id)) client->cut_short();
+}
+
 void ProbeRunner::start(const effect::VisitBmc& effect) {
+  if (effect.health) polling_[effect.probe.id] = checked_.at(effect.probe.id).get();
   spawn(visit_bmc(effect, std::move(checked_.at(effect.probe.id))));
 }
 
@@ -72,6 +80,15 @@ Task<> ProbeRunner::check_gateway(effect::CheckGateway check) {
   report(probe, found);
 }
 
+Task<> ProbeRunner::check_port(effect::CheckPort check) {
+  bool is_open = false;
+  for (const effect::CheckPort::Target& target : check.targets) {
+    const Peer peer{target.endpoint, target.link};
+    if (!is_open) is_open = co_await accepts_connections(loop_, peer);
+  }
+  submit_(input::PortChecked{check, is_open});
+}
+
 Task<> ProbeRunner::check_bmc(ProbeRef probe) {
   auto client = std::make_unique<BmcClient>(loop_, probe.address, probe.link);
   input::BmcChecked found;
@@ -95,16 +112,9 @@ Task<> ProbeRunner::visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient>
   using Outcome = input::VisitEnded::Outcome;
   input::VisitEnded end;
   try {
-    const auto method = visit.use_session ? BmcClient::Method::session : BmcClient::Method::basic;
-    co_await client->log_in(visit.login, method);
-    report(visit.probe, input::LoggedIn{});
-    if (visit.power) co_await switch_power(visit, *client);
-    if (visit.read_inventory) {
-      const input::InventoryRead found = co_await client->read_inventory();
-      report(visit.probe, found);
-      if (found.serial.empty() && !found.trouble.empty()) throw Error(found.trouble);
-    }
-    end.power = co_await client->read_power();
+    end = co_await work_on_bmc(visit, *client);
+  } catch (const VisitCutShort&) {
+    end = {Outcome::cut_short};
   } catch (const LoginRefused&) {
     end = {Outcome::login_refused};
   } catch (const PasswordChangeRequired&) {
@@ -114,8 +124,49 @@ Task<> ProbeRunner::visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient>
   } catch (const Error& error) {
     end = {Outcome::failed, error.what()};
   }
+  polling_.erase(visit.probe.id);
   co_await client->log_out();
   report(visit.probe, end);
+}
+
+Task<input::VisitEnded> ProbeRunner::work_on_bmc(const effect::VisitBmc& visit, BmcClient& client) {
+  if (visit.health) client.set_system_path(visit.health->pages.system);
+  try {
+    const auto method = visit.use_session ? BmcClient::Method::session : BmcClient::Method::basic;
+    co_await client.log_in(visit.login, method);
+  } catch (const PasswordChangeRequired&) {
+    if (visit.new_password.empty()) throw;
+  }
+  report(visit.probe, input::LoggedIn{});
+  input::VisitEnded end;
+  if (!visit.new_password.empty()) {
+    co_await change_password(visit, client);
+    end.outcome = input::VisitEnded::Outcome::cut_short;
+    co_return end;
+  }
+  if (visit.power) co_await switch_power(visit, client);
+  if (visit.read_inventory) {
+    const input::InventoryRead found = co_await client.read_inventory();
+    report(visit.probe, found);
+    if (found.serial.empty() && !found.trouble.empty()) throw Error(found.trouble);
+  }
+  end.power = co_await client.read_power();
+  if (visit.health) {
+    HealthReader reader(client, *visit.health);
+    const input::HealthRead found = co_await reader.read(end.power);
+    report(visit.probe, found);
+  }
+  co_return end;
+}
+
+Task<> ProbeRunner::change_password(const effect::VisitBmc& visit, BmcClient& client) {
+  input::PasswordChanged result;
+  try {
+    co_await client.change_password(visit.new_password);
+  } catch (const Error& error) {
+    result.failure = error.what();
+  }
+  report(visit.probe, result);
 }
 
 Task<> ProbeRunner::switch_power(const effect::VisitBmc& visit, BmcClient& client) {

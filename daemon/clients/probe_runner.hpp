@@ -21,6 +21,8 @@ class ProbeRunner {
   void start(const effect::VisitBmc& effect);
   void start(const effect::SwitchPower& effect) { may_switch_ = effect.request; }
   void start(const effect::LeaveBmc& effect);
+  void start(const effect::CutVisitShort& effect);
+  void start(const effect::CheckPort& effect);
 
  private:
   void spawn(Task<> task);
@@ -30,6 +32,9 @@ class ProbeRunner {
   Task<> check_gateway(effect::CheckGateway check);
   Task<> check_bmc(ProbeRef probe);
   Task<> visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient> client);
+  Task<> check_port(effect::CheckPort check);
+  Task<input::VisitEnded> work_on_bmc(const effect::VisitBmc& visit, BmcClient& client);
+  Task<> change_password(const effect::VisitBmc& visit, BmcClient& client);
   Task<> switch_power(const effect::VisitBmc& visit, BmcClient& client);
 
   Loop& loop_;
@@ -37,6 +42,8 @@ class ProbeRunner {
   std::function<bool(RequestId)> caller_has_left_;
   /// The BMCs that have been checked and may be visited next, by the id of their probe.
   std::map<uint64_t, std::unique_ptr<BmcClient>> checked_;
+  /// The visits that read the health, and so may be cut short.
+  std::map<uint64_t, BmcClient*> polling_;
   std::optional<RequestId> may_switch_;
 };
 

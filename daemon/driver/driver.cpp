@@ -26,6 +26,7 @@ Driver::Driver(Loop& loop, Log& log, Paths paths)
       model_(paths_, std::move(folder_.state), std::random_device()()),
       alarm_(loop),
       store_(loop, submit_, folder_, model_.state()),
+      history_(loop, submit_, folder_.path),
       kernel_(loop, submit_),
       sockets_(loop, submit_),
       probes_(loop, submit_,
@@ -44,6 +45,7 @@ void Driver::begin(Settings settings) {
     configuration.failure = error;
   }
   submit(input::Start{std::move(configuration), folder_.damage});
+  history_.begin();
 }
 
 input::Configuration Driver::read_configuration() {

@@ -4,6 +4,7 @@
 
 #include "daemon/clients/probe_runner.hpp"
 #include "daemon/forward/forwarder.hpp"
+#include "daemon/history/history.hpp"
 #include "daemon/model/model.hpp"
 #include "daemon/net/kernel_watcher.hpp"
 #include "daemon/net/link_sockets.hpp"
@@ -36,6 +37,7 @@ class Driver {
   /// Returns the Model, with its report up to date.
   const Model& model();
   const Forwarder& forwarder() const { return forwarder_; }
+  History& history() { return history_; }
 
   /// Each is called after the pod has been assessed.
   std::vector<std::function<void(const Model&)>> listeners;
@@ -43,6 +45,7 @@ class Driver {
  private:
   void carry_out(const Effect& effect);
   void start(const Event& event) { log_.emit(event); }
+  void start(const effect::NoteCopied& note) { history_.start(note); }
   void start(const effect::Assessed&);
   void start(const effect::Answer& answer);
 
@@ -61,6 +64,7 @@ class Driver {
 
   Submit submit_ = [this](Input input) { submit(std::move(input)); };
   Store store_;
+  History history_;
   KernelWatcher kernel_;
   LinkSockets sockets_;
   ProbeRunner probes_;

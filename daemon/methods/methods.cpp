@@ -1,7 +1,9 @@
 #include "daemon/methods/methods.hpp"
 
 #include "common/names.hpp"
+#include "common/serial.hpp"
 #include "daemon/model/machines/lookup.hpp"
+#include "daemon/model/watch/verdict.hpp"
 
 namespace gcipu {
 namespace {
@@ -57,6 +59,7 @@ api::UnitDetails unit_details(const Model& model, const std::string& name) {
     details.firmware = api::unless_empty(identity.firmware);
     if (bmc->is_up()) details.power = bmc->reading.power;
     if (!bmc->is_down()) details.login = bmc->login.state;
+    if (bmc->is_up()) details.clock_error = bmc->reading.clock_error;
     details.certificate = api::unless_empty(bmc->trust.certificate.known);
     if (!identity.serial.empty())
       details.evidence.push_back({"serial " + identity.serial, identity.serial_source});
@@ -75,7 +78,34 @@ api::UnitDetails unit_details(const Model& model, const std::string& name) {
                               : "the order of the RDMA links' names, kept since then";
   details.evidence.push_back(
       {fmt::format("number {}", unit.number), is_pinned ? "an operator's pin" : otherwise});
+  details.sensors = model.sensors().sensors_of(unit);
   return details;
+}
+
+HistoryQuery history_query(const Model& model, const api::GetHistory& request) {
+  HistoryQuery query{.after = request.after.value_or(0)};
+  if (request.since) {
+    const auto since = parse_timestamp(*request.since);
+    if (!since) {
+      throw Error(ErrorKind::invalid_argument,
+                  fmt::format("\"{}\" is not a time", printable(*request.since)),
+                  "write it like 2026-03-01T22:00:00Z");
+    }
+    query.since = timestamp(*since);
+  }
+  if (!request.unit) return query;
+  // A machine that has left the pod can still be asked for by its serial.
+  const std::string name(trim(*request.unit));
+  if (looks_like_serial(name)) {
+    query.serial = name;
+    return query;
+  }
+  query.unit = find_unit(model.state(), name).number;
+  for (const api::Unit& unit : model.report().status.units) {
+    if (unit.serial) query.serials_in_pod.insert(*unit.serial);
+    if (unit.unit == query.unit) query.serial = unit.serial.value_or("");
+  }
+  return query;
 }
 
 api::ListLeases::Reply list_leases(const Model& model, Time now) {
@@ -150,6 +180,11 @@ void add_methods(MethodTable& table, Driver& driver) {
       [&](const auto&) { return list_leases(driver.model(), Clock::now()); });
   table.add<api::ListHostKeys>([&](const auto&) { return list_host_keys(driver.model()); });
   table.add<api::GetForwarding>([&](const auto&) { return forwarding_of(driver.model(), {}); });
+  table.add<api::ListSensors>([&](const auto&) { return driver.model().sensors().list(); });
+  table.add<api::CheckPod>([&](const auto&) { return judge_pod(driver.model().report().status); });
+  table.add<api::GetHistory>([&](const auto& request, const Call&, const auto& respond) {
+    driver.history().read(history_query(driver.model(), request), respond);
+  });
   table.add<api::Watch>([](const auto&) {
     return api::Watch::Reply{event_record({Level::info, "watching", "watching for events"})};
   });
@@ -157,7 +192,9 @@ void add_methods(MethodTable& table, Driver& driver) {
   add_commands<api::AssignUnit, api::UnassignUnit, api::ReplaceUnit, api::SetUnitEnabled,
                api::Trust, api::OfferHostKey, api::ForgetLease, api::SetRelease,
                api::BeginMaintenance, api::EndMaintenance, api::BeginWrite, api::EndWrite,
-               api::AllowRepin, api::SetPower, api::Locate, api::Discover>(table, driver);
+               api::AllowRepin, api::SetPower, api::Locate, api::Discover, api::ReadBmcs,
+               api::DisableUnit, api::SetVipuUnits, api::RecordAccess, api::ChangeBmcPassword>(
+      table, driver);
   table.add<api::SetForwarding>([&](const auto& command, const Call& call, const auto& respond) {
     submit(driver, command, call, respond, forwarding_of);
   });

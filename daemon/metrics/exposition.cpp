@@ -2,6 +2,7 @@
 
 #include "common/json.hpp"
 #include "common/names.hpp"
+#include "daemon/model/watch/verdict.hpp"
 
 namespace gcipu {
 namespace {
@@ -24,7 +25,8 @@ class Page {
       // Labels are printable ASCII, for which JSON's escapes are Prometheus's.
       text_ += fmt::format("{}{}={}", std::exchange(separator, ','), name, to_text(text));
     }
-    text_ += fmt::format("{} {}\n", labels.empty() ? "" : "}", static_cast<uint64_t>(value));
+    using Printed = std::conditional_t<std::is_floating_point_v<Number>, double, uint64_t>;
+    text_ += fmt::format("{} {}\n", labels.empty() ? "" : "}", static_cast<Printed>(value));
   }
 
   std::string text() && { return std::move(text_); }
@@ -79,6 +81,47 @@ void add_links(Page& page, const Report& report, const State& state) {
                 });
 }
 
+void add_sensors(Page& page, const api::ListSensors::Reply& readings) {
+  const auto labels_of = [](const api::Sensor& sensor) -> Labels {
+    return {{"unit", std::to_string(sensor.unit)}, {"sensor", sensor.name}};
+  };
+  constexpr std::array families{std::pair{SensorKind::temperature, "sensor_temperature_celsius"},
+                                std::pair{SensorKind::fan, "sensor_fan_rpm"},
+                                std::pair{SensorKind::power, "sensor_power_watts"},
+                                std::pair{SensorKind::voltage, "sensor_voltage_volts"},
+                                std::pair{SensorKind::current, "sensor_current_amperes"}};
+  for (const auto& [kind, name] : families) {
+    page.family(name, "A reading. One that is unknown is left out.");
+    for (const api::Sensor& sensor : readings.sensors) {
+      if (sensor.kind == kind && sensor.value) page.sample(labels_of(sensor), *sensor.value);
+    }
+  }
+  page.family("sensor_state", "0 if a sensor is ok, 1 if unknown, 2 on a warning, 3 if critical.");
+  for (const api::Sensor& sensor : readings.sensors) page.sample(labels_of(sensor), sensor.state);
+  page.family("pod_power_watts", "The power that the measured machines draw.");
+  if (readings.total_power) page.sample({}, *readings.total_power);
+  page.family("pod_power_machines", "How many machines are in that sum.");
+  page.sample({}, readings.machines_measured);
+}
+
+void add_health(Page& page, const Model& model) {
+  page.family("sensor_fault", "1 for each warning that stands about a sensor or a power supply.");
+  for (const Warning& warning : model.report().warnings) {
+    if (warning.subject.sensor.empty()) continue;
+    page.sample({{"unit", std::to_string(warning.subject.unit.value_or(0))},
+                 {"sensor", warning.subject.sensor},
+                 {"code", std::string(warning.code)}},
+                1);
+  }
+  page.family("rdma_errors_total", "An error counter of the host's RDMA port.");
+  for (const auto& [link, counts] : model.rdma().errors()) {
+    for (const auto& [name, count] : counts)
+      page.sample({{"link", link}, {"counter", name}}, count);
+  }
+  page.family("check_level", "0 if the pod is healthy, 1 on a warning, 2 if a job could not run.");
+  page.sample({}, judge_pod(model.report().status).level);
+}
+
 void add_dhcp(Page& page, const dhcp::Counters& counters) {
   const auto add = [&](const char* label, const std::vector<api::Counter>& counts) {
     for (const auto& [name, count] : counts) page.sample({{label, name}}, count);
@@ -127,6 +170,8 @@ std::string metrics_text(const Model& model, const Forwarder& forwarder) {
   page.sample({{"version", product_version()}}, 1);
   add_units(page, report);
   add_links(page, report, model.state());
+  add_sensors(page, model.sensors().list());
+  add_health(page, model);
   add_dhcp(page, model.counters());
   add_forwards(page, report.status.forwarding, forwarder);
 

@@ -7,10 +7,7 @@ namespace gcipu {
 void ChangeLog::compare_with(const Report& before) {
   const Report& report = context_.report;
   for (const LinkStatus& link : report.links) {
-    const LinkStatus* earlier = before.link(link.plan.name);
-    if (!link.is_ours() || (earlier != nullptr && earlier->state == link.state)) continue;
-    const char* news = link.state == LinkState::up ? " is up" : " has no carrier";
-    context_.log({Level::info, "link-state", link.shown_name() + news, link.shown_name()});
+    if (link.is_ours()) compare_links(before.link(link.plan.name), link);
   }
   for (const api::Unit& unit : report.status.units) {
     if (const api::Unit* earlier = before.unit_of({.unit = unit.unit}))
@@ -21,6 +18,19 @@ void ChangeLog::compare_with(const Report& before) {
                   fmt::format("the pod is {}: {}", name_of(state), readiness(report.status))});
   }
   compare_warnings();
+}
+
+void ChangeLog::compare_links(const LinkStatus* before, const LinkStatus& link) {
+  const std::string& name = link.shown_name();
+  if (before == nullptr || before->state != link.state) {
+    const char* news = link.state == LinkState::up ? " is up" : " has no carrier";
+    context_.log({Level::info, "link-state", name + news, name});
+  } else if (before->nic.index == link.nic.index &&
+             link.nic.carrier_changes >= before->nic.carrier_changes + 2) {
+    const char* news = link.state == LinkState::up ? "lost" : "had";
+    context_.log({Level::warning, "link-flap",
+                  fmt::format("{} {} its carrier for a moment", name, news), name});
+  }
 }
 
 void ChangeLog::compare_units(const api::Unit& before, const api::Unit& unit) {
@@ -56,7 +66,9 @@ void ChangeLog::compare_warnings() {
   for (const Warning& warning : context_.report.warnings) {
     const std::pair key{warning.code, warning.subject};
     standing_.insert(gone.extract(key));
-    if (!standing_.contains(key)) context_.set(standing_[key].log_at, lasting_time);
+    // A sensor's fault has been read twice already, and must be told before the failure it causes.
+    const Duration delay = warning.subject.sensor.empty() ? lasting_time : Duration();
+    if (!standing_.contains(key)) context_.set(standing_[key].log_at, delay);
     standing_[key].warning = warning;
   }
   for (const auto& [key, standing] : gone) {
@@ -100,6 +112,11 @@ bool ChangeLog::may_be_hidden(const Warning& warning) const {
     return std::ranges::any_of(report.status.units,
                                [&](const api::Unit& u) { return is_enabled(u) && is_down(u.bmc); });
   }
+  const auto is_same_sensor = [&](const Warning& other) {
+    return other.subject == warning.subject;
+  };
+  if (!warning.subject.sensor.empty() && std::ranges::any_of(report.warnings, is_same_sensor))
+    return true;
   const Event event = event_about(warning);
   const api::Unit* unit = report.unit_of(event);
   if (unit != nullptr && is_enabled(*unit) && (is_down(unit->bmc) || is_down(unit->gateway)))

@@ -20,6 +20,7 @@ class ChangeLog {
     Deadline log_at;
   };
 
+  void compare_links(const LinkStatus* before, const LinkStatus& link);
   void compare_units(const api::Unit& before, const api::Unit& unit);
   void compare_parts(int unit, Role role, const std::optional<api::Part>& before,
                      const std::optional<api::Part>& part);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <variant>
 
 #include "common/credentials.hpp"
@@ -8,6 +9,7 @@
 #include "daemon/dhcp/message.hpp"
 #include "daemon/model/event.hpp"
 #include "daemon/model/machines/device.hpp"
+#include "daemon/model/watch/readings.hpp"
 #include "daemon/plan/link_review.hpp"
 
 // Everything that the Model can ask for. Effects are carried out in their order.
@@ -36,6 +38,9 @@ struct PowerAction {
   bool is_locator = false;
 };
 
+/// Each stands for one entry of a BMC's event log.
+using Fingerprints = std::set<uint64_t>;
+
 namespace effect {
 
 /// Model::report() is new, so whatever shows it or follows it must catch up.
@@ -55,6 +60,29 @@ struct Answer {
 /// Report input::KernelRead soon, and whenever links change or routes that touch these ranges do.
 struct ReadKernel {
   std::vector<Prefix> ranges;
+};
+
+/// Read these links' RDMA counters, look for Poplar's file, and report input::HostSurveyed.
+struct SurveyHost {
+  std::vector<std::string> rdma_links;
+};
+
+/// Store which entries of a BMC's log have been copied, once the events before this are on disk.
+struct NoteCopied {
+  Mac bmc;
+  Fingerprints entries;
+};
+
+/// Report input::PortChecked, with whether any of the targets takes a connection.
+struct CheckPort {
+  struct Target {
+    Endpoint endpoint;
+    std::string link;
+
+    bool operator==(const Target&) const = default;
+  };
+  int key = 0;
+  std::vector<Target> targets;
 };
 
 /// Keep sockets open on these links, by their names in the plan, and on no others.
@@ -92,7 +120,7 @@ struct CheckBmc {
   ProbeRef probe;
 };
 
-/// Log in, change the power if asked, read the inventory if asked, read the power, and log out.
+/// Log in, do what is asked in the order below, and log out. The power is read before the health.
 struct VisitBmc {
   ProbeRef probe;
   Login login;
@@ -100,6 +128,14 @@ struct VisitBmc {
   bool use_session = false;
   std::optional<PowerAction> power;
   bool read_inventory = false;
+  std::optional<HealthPlan> health;
+  /// If this is set, the visit only changes the login's password to it.
+  std::string new_password;
+};
+
+/// End a visit that reads the health now, since something else is waiting for the BMC.
+struct CutVisitShort {
+  ProbeRef probe;
 };
 
 /// Lets the request behind input::ReadyToSwitch go out. Without this effect, it must not.
@@ -114,10 +150,12 @@ struct LeaveBmc {
 }  // namespace effect
 
 /// An Event is to be logged, and a LinkChange is to be made and reported as input::LinkChanged.
-using Effect = std::variant<Event, LinkChange, effect::Assessed, effect::SaveState, effect::Answer,
-                            effect::ReadKernel, effect::ServeLinks, effect::SendFrame,
-                            effect::Identify, effect::CheckGateway, effect::CheckBmc,
-                            effect::VisitBmc, effect::SwitchPower, effect::LeaveBmc>;
+using Effect =
+    std::variant<Event, LinkChange, effect::Assessed, effect::SaveState, effect::Answer,
+                 effect::ReadKernel, effect::ServeLinks, effect::SendFrame, effect::Identify,
+                 effect::CheckGateway, effect::CheckBmc, effect::VisitBmc, effect::SwitchPower,
+                 effect::LeaveBmc, effect::CutVisitShort, effect::CheckPort, effect::SurveyHost,
+                 effect::NoteCopied>;
 using Effects = std::vector<Effect>;
 
 }  // namespace gcipu

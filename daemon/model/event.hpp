@@ -10,6 +10,9 @@ namespace gcipu {
 
 using api::Level;
 
+/// The name of an event that is copied from a BMC's own log.
+inline constexpr const char* bmc_log_event = "bmc-log";
+
 /// Something that happened: one line of the log, and one reply to each watcher.
 struct Event {
   Level level = Level::info;

@@ -7,6 +7,7 @@
 #include "common/api/methods.hpp"
 #include "common/credentials.hpp"
 #include "common/error.hpp"
+#include "common/host/rdma.hpp"
 #include "daemon/model/effects.hpp"
 
 // Everything that the Model can be told. Adapters report what they observe, and front ends submit
@@ -40,6 +41,11 @@ struct KernelRead {
 struct LinkChanged {
   LinkChange change;
   std::optional<Error> failure;
+};
+
+struct HostSurveyed {
+  std::map<std::string, RdmaErrors> rdma_errors;
+  bool has_partition_file = false;
 };
 
 // Sockets.
@@ -83,7 +89,20 @@ struct ConfigPublished {
   std::string failure;
 };
 
+struct HistoryOpened {
+  std::map<Mac, Fingerprints> copied;
+};
+
+struct HistorySaved {
+  std::string failure;
+};
+
 // The machines.
+
+struct PortChecked {
+  effect::CheckPort check;
+  bool is_open = false;
+};
 
 struct Identified {
   std::optional<Role> role;
@@ -125,11 +144,28 @@ struct InventoryRead {
   std::string firmware;
   /// What was wrong with the first page that could not be read.
   std::string trouble;
+  std::optional<std::time_t> clock;
+};
+
+struct HealthRead {
+  BmcPages pages;
+  std::optional<Power> power;
+  std::vector<SensorReading> sensors;
+  /// What was wrong with the first page of sensors that could not be read.
+  std::string trouble;
+  /// It is set only if the log was read to its end. The oldest entry comes first.
+  std::optional<std::vector<BmcLogEntry>> log;
+};
+
+struct PasswordChanged {
+  /// The cause, if the BMC did not confirm the change.
+  std::string failure;
 };
 
 struct VisitEnded {
-  /// A BMC that is `busy` said that it cannot answer now, and so has judged no password.
-  enum class Outcome { done, login_refused, must_change_password, busy, failed };
+  /// A BMC that is `busy` said that it cannot answer now, and so has judged no password. A visit
+  /// that is `cut_short` has ended before it read the power, through no fault.
+  enum class Outcome { done, login_refused, must_change_password, busy, failed, cut_short };
 
   Outcome outcome = Outcome::done;
   std::string trouble;
@@ -138,7 +174,7 @@ struct VisitEnded {
 
 struct ProbeResult {
   using Finding = std::variant<Identified, GatewayChecked, BmcChecked, LoggedIn, ReadyToSwitch,
-                               PowerSent, InventoryRead, VisitEnded>;
+                               PowerSent, InventoryRead, HealthRead, PasswordChanged, VisitEnded>;
   ProbeRef probe;
   Finding finding;
 };
@@ -170,11 +206,13 @@ struct Reload {
 
 /// A change that an admin asks for. The Model answers it once, with effect::Answer.
 struct Command {
-  using Action = std::variant<api::AssignUnit, api::UnassignUnit, api::ReplaceUnit,
-                              api::SetUnitEnabled, api::Trust, api::OfferHostKey, api::ForgetLease,
-                              api::SetForwarding, api::SetRelease, api::BeginMaintenance,
-                              api::EndMaintenance, api::BeginWrite, api::EndWrite, api::AllowRepin,
-                              api::SetPower, api::Locate, api::Discover, Reload>;
+  using Action =
+      std::variant<api::AssignUnit, api::UnassignUnit, api::ReplaceUnit, api::SetUnitEnabled,
+                   api::Trust, api::OfferHostKey, api::ForgetLease, api::SetForwarding,
+                   api::SetRelease, api::BeginMaintenance, api::EndMaintenance, api::BeginWrite,
+                   api::EndWrite, api::AllowRepin, api::SetPower, api::Locate, api::Discover,
+                   api::ReadBmcs, api::DisableUnit, api::SetVipuUnits, api::RecordAccess,
+                   api::ChangeBmcPassword, Reload>;
   RequestId request = 0;
   std::string user;
   /// When the caller asked, which may be well before the Model hears of it.
@@ -188,6 +226,7 @@ using Input =
     std::variant<input::TimePassed, input::Refresh, input::KernelRead, input::LinkChanged,
                  input::FrameReceived, input::ReplyNotSent, input::LinksFailed, input::PortsFailed,
                  input::MetricsPortFailed, input::StateSaved, input::ConfigPublished,
+                 input::HostSurveyed, input::HistoryOpened, input::HistorySaved, input::PortChecked,
                  input::ProbeResult, input::Start, input::Command>;
 
 /// How an adapter reaches the Model.

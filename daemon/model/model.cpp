@@ -20,10 +20,16 @@ bool holds_one_of(const input::Command::Action& action) {
 /// An observer may change only what it alone knows.
 void refuse_as_observer(const input::Command::Action& action) {
   if (holds_one_of<api::Trust, api::OfferHostKey, api::SetUnitEnabled, api::ForgetLease,
-                   api::Discover, input::Reload>(action))
+                   api::Discover, api::ReadBmcs, api::DisableUnit, api::RecordAccess,
+                   input::Reload>(action))
     return;
   throw Error("this host only observes the pod",
               "run that on the pod's manager, as with `gcctl -H HOST`");
+}
+
+bool can_change_cluster(const input::Command::Action& action) {
+  return holds_one_of<api::AssignUnit, api::UnassignUnit, api::ReplaceUnit, api::SetUnitEnabled,
+                      api::DisableUnit>(action);
 }
 
 std::string first_few(const std::vector<std::string>& changes) {
@@ -53,6 +59,24 @@ void Model::run_deadlines() {
   network_.run_deadlines();
   prober_.run_deadlines();
   change_log_.run_deadlines();
+  sensors_.run_deadlines();
+  vipu_.run_deadlines();
+  if (context_.is_due(next_survey_)) survey_host();
+}
+
+void Model::survey_host() {
+  effect::SurveyHost survey;
+  for (const LinkStatus& link : report().links) {
+    if (link.plan.role == LinkRole::rdma && link.is_ours())
+      survey.rdma_links.push_back(link.nic.name);
+  }
+  context_.emit(std::move(survey));
+}
+
+void Model::on(const input::HostSurveyed& host) {
+  rdma_.take(host.rdma_errors);
+  vipu_.note_partition_file(host.has_partition_file);
+  context_.set(next_survey_, std::chrono::seconds(20));
 }
 
 std::vector<std::string> Model::pending() const {
@@ -77,13 +101,17 @@ void Model::assess(bool allow_disruption) {
   health_.assess(report);
   append(report.warnings, network_.warnings());
   append(report.warnings, machine_warnings(context_, report, pins));
+  sensors_.assess(report);
+  vipu_.assess(report);
   forwarding_.assess(network_.keeper().kernel(), report);
   if (!metrics_failure_.empty())
     report.warnings.push_back(warn.metrics_port_in_use({}, metrics_failure_));
   for (const Warning& warning : report.warnings)
     report.status.warnings.push_back({std::string(warning.code), warning.message, warning.fix});
 
-  change_log_.compare_with(std::exchange(context_.report, std::move(report)));
+  const Report before = std::exchange(context_.report, std::move(report));
+  sensors_.compare_with(before);
+  change_log_.compare_with(before);
   context_.save();
   context_.emit(effect::Assessed{});
 }
@@ -96,6 +124,8 @@ Warnings Model::own_warnings() const {
     warnings.push_back(warn.state_not_saved({}, save_failure_, paths.state_dir));
   } else if (!publish_failure_.empty()) {
     warnings.push_back(warn.config_not_saved({}, publish_failure_, paths.state_dir));
+  } else if (!history_failure_.empty()) {
+    warnings.push_back(warn.history_not_saved({}, history_failure_, paths.state_dir));
   }
   append(warnings, maintenance_warnings(context_.state));
   if (settings_failure_)
@@ -148,7 +178,11 @@ void Model::on(const input::StateSaved& saved) {
 
 void Model::on(const input::ProbeResult& result) {
   if (std::holds_alternative<input::ReadyToSwitch>(result.finding)) on(input::Refresh{});
-  prober_.receive(result);
+  const auto* health = std::get_if<input::HealthRead>(&result.finding);
+  if (!prober_.receive(result) || health == nullptr) return;
+  const Mac& bmc = result.probe.mac;
+  if (sensors_.take(bmc, *health)) prober_.confirm_health(bmc);
+  if (health->log) bmc_logs_.copy(bmc, *health->log);
 }
 
 void Model::on(const input::Start& start) {
@@ -171,6 +205,7 @@ void Model::on(const input::Start& start) {
     network_.follow_plan(configuration.host);
   }
   assess();
+  survey_host();
 }
 
 void Model::on(const input::Command& command) {
@@ -178,18 +213,31 @@ void Model::on(const input::Command& command) {
   on(input::Refresh{});
   try {
     if (settings().is_observer()) refuse_as_observer(command.action);
-    if (const auto* power = std::get_if<api::SetPower>(&command.action))
-      return prober_.request_switch(command, power->target,
-                                    {.on = power->on, .hard = power->hard == true});
-    if (const auto* light = std::get_if<api::Locate>(&command.action))
-      return prober_.request_switch(command, light->target, {.on = light->on, .is_locator = true});
-    const Event done = carry_out(command);
+    if (pass_to_prober(command)) return;
+    Event done = carry_out(command);
     context_.log_change(done, command.user);
     assess();
+    if (can_change_cluster(command.action))
+      done.message += vipu_.advice_after_change(done.unit.value_or(0));
     unsaved_.push_back({context_.revision, command.request, done.message});
   } catch (const Error& error) {
     context_.emit(effect::Answer{command.request, error});
   }
+}
+
+bool Model::pass_to_prober(const input::Command& command) {
+  if (const auto* power = std::get_if<api::SetPower>(&command.action)) {
+    prober_.request_switch(command, power->target, {.on = power->on, .hard = power->hard == true});
+  } else if (const auto* light = std::get_if<api::Locate>(&command.action)) {
+    prober_.request_switch(command, light->target, {.on = light->on, .is_locator = true});
+  } else if (const auto* change = std::get_if<api::ChangeBmcPassword>(&command.action)) {
+    prober_.request_password_change(command, change->target);
+  } else if (std::holds_alternative<api::ReadBmcs>(command.action)) {
+    prober_.read_bmcs(command);
+  } else {
+    return false;
+  }
+  return true;
 }
 
 Event Model::carry_out(const input::Command& command) {
@@ -197,6 +245,8 @@ Event Model::carry_out(const input::Command& command) {
   if (std::holds_alternative<api::Discover>(command.action)) {
     prober_.probe_again();
     network_.discover();
+    vipu_.check_now();
+    if (next_survey_.is_set()) context_.set(next_survey_, {});
     return {.name = "discover", .message = "every device is being probed again"};
   }
   return Commands{context_, context_.state, network_, command.user}.run(command.action);

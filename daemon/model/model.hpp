@@ -5,6 +5,10 @@
 #include "daemon/model/links/network.hpp"
 #include "daemon/model/machines/health.hpp"
 #include "daemon/model/machines/prober.hpp"
+#include "daemon/model/watch/bmc_logs.hpp"
+#include "daemon/model/watch/rdma_watch.hpp"
+#include "daemon/model/watch/sensor_watch.hpp"
+#include "daemon/model/watch/vipu_watch.hpp"
 
 namespace gcipu {
 
@@ -27,6 +31,8 @@ class Model {
   const Settings& settings() const { return context_.settings; }
   const Credentials& credentials() const { return context_.credentials; }
   const dhcp::Counters& counters() const { return context_.counters; }
+  const SensorWatch& sensors() const { return sensors_; }
+  const RdmaWatch& rdma() const { return rdma_; }
   /// The changes that wait for consent.
   std::vector<std::string> pending() const;
 
@@ -49,15 +55,22 @@ class Model {
   void on(const input::MetricsPortFailed& port) { note(metrics_failure_, port.cause); }
   void on(const input::StateSaved& saved);
   void on(const input::ConfigPublished& config) { note(publish_failure_, config.failure); }
+  void on(const input::HostSurveyed& host);
+  void on(const input::HistoryOpened& history) { bmc_logs_.start(history); }
+  void on(const input::HistorySaved& history) { note(history_failure_, history.failure); }
+  void on(const input::PortChecked& port) { vipu_.receive(port); }
   void on(const input::ProbeResult& result);
   void on(const input::Start& start);
   void on(const input::Command& command);
 
+  /// Returns false if the command is not for a BMC.
+  bool pass_to_prober(const input::Command& command);
   Event carry_out(const input::Command& command);
   Event reload(const input::Reload& reload);
   void apply(const input::Configuration& configuration, bool allow_disruption);
   void note(std::string& failure, const std::string& cause);
   void run_deadlines();
+  void survey_host();
   void assess(bool allow_disruption = false);
   Warnings own_warnings() const;
 
@@ -67,6 +80,11 @@ class Model {
   Health health_{context_};
   Forwarding forwarding_{context_};
   ChangeLog change_log_{context_};
+  SensorWatch sensors_{context_};
+  BmcLogs bmc_logs_{context_};
+  RdmaWatch rdma_{context_};
+  VipuWatch vipu_{context_};
+  Deadline next_survey_;
 
   std::vector<Unsaved> unsaved_;
   std::vector<std::string> pending_;
@@ -76,6 +94,7 @@ class Model {
   std::string state_damage_;
   std::string save_failure_;
   std::string publish_failure_;
+  std::string history_failure_;
   std::string metrics_failure_;
 };
 

@@ -10,6 +10,13 @@
 
 namespace gcipu {
 
+/// A unit as it was when V-IPU was set up with it.
+struct VipuMember {
+  int unit = 0;
+  Mac gateway;
+  std::optional<Ipv4> rnic;
+};
+
 /// What the daemon knows about the pod. Only the Model changes it. Links are named as in the plan.
 struct State {
   WantedLinks links;
@@ -25,6 +32,8 @@ struct State {
   std::optional<bool> forwarding;
   std::optional<api::Release> release;
   std::optional<api::Maintenance> maintenance;
+  /// It is not set until the daemon has learnt whether V-IPU is set up, and is empty if it is not.
+  std::optional<std::vector<VipuMember>> vipu;
   /// The salt for login_tag().
   std::string salt;
 

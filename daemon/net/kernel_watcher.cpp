@@ -3,6 +3,8 @@
 #include <fcntl.h>
 
 #include "common/host/exposure.hpp"
+#include "common/names.hpp"
+#include "common/peek.hpp"
 
 namespace gcipu {
 namespace {
@@ -91,6 +93,17 @@ void KernelWatcher::start(const LinkChange& change) {
     result.failure = error;
   }
   submit_(std::move(result));
+}
+
+/// A driver may ask its card's firmware for each counter, so they are read on the other thread.
+void KernelWatcher::start(const effect::SurveyHost& survey) {
+  const auto found = std::make_shared<input::HostSurveyed>();
+  const auto read = [found, survey] {
+    for (const std::string& link : survey.rdma_links)
+      found->rdma_errors[link] = rdma_errors_of(link);
+    found->has_partition_file = !names_in(partition_folder).empty();
+  };
+  route_reader_.submit(read, [this, found](const auto&) { submit_(*found); });
 }
 
 void KernelWatcher::perform(const LinkChange& change) {

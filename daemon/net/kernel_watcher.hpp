@@ -15,6 +15,7 @@ class KernelWatcher {
   input::KernelRead read_all();
   void start(const effect::ReadKernel& effect);
   void start(const LinkChange& change);
+  void start(const effect::SurveyHost& survey);
 
  private:
   void read_soon();

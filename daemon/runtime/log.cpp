@@ -16,7 +16,9 @@ constexpr auto summary_delay = std::chrono::seconds(5);
 void Log::emit(const Event& event) {
   // An admin's change is always on record.
   const bool is_change = !event.user.empty() && event.level == Level::info;
-  if (is_change || is_within_limit(event.name)) deliver(event);
+  // The Model paces a BMC's entries itself, and would not copy a lost one again.
+  const bool passes = is_change || event.name == bmc_log_event || is_within_limit(event.name);
+  passes ? deliver(event) : on_suppressed(event);
 }
 
 bool Log::is_within_limit(const std::string& name) {

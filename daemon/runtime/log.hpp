@@ -17,6 +17,8 @@ class Log {
   void emit(const Event& event);
 
   std::vector<std::function<void(const Event&)>> listeners;
+  /// Gets each event that is over the limit.
+  std::function<void(const Event&)> on_suppressed = [](const Event&) {};
 
  private:
   struct Allowance {

@@ -1,13 +1,11 @@
 #pragma once
 
 #include "common/error.hpp"
+#include "common/names.hpp"
 #include "daemon/model/state.hpp"
 
 namespace gcipu {
 
-/// Version 2 adds switched pods. For Direct Attach version 1 is written, which earlier releases
-/// read.
-inline constexpr int state_version = 2;
 inline constexpr size_t max_state_bytes = size_t{8} << 20;
 
 /// The file is from a later release. It is not damaged, and must not be replaced.

@@ -128,7 +128,8 @@ void read_units(const Value& root, Units& units) {
                      .disabled = flag_at(item, "disabled"),
                      .reserved_for_bmc = address_at(item, "bmc_bequest"),
                      .reserved_for_gateway = address_at(item, "gateway_bequest"),
-                     .rnic_is_out_of_reach = flag_at(item, "rnic_out_of_reach")});
+                     .rnic_is_out_of_reach = flag_at(item, "rnic_out_of_reach"),
+                     .disabled_reason = text_at(item, "disabled_reason")});
   }
 }
 
@@ -156,6 +157,12 @@ State parse_state(const std::string& file_name, std::string_view text, Time now)
     state.devices[item.at("mac").mac()] = read_device(item, now);
   read_units(root, state.units);
   for (const Value& item : root.at("pins").items()) state.pins.push_back(read_pin(item));
+  if (const auto members = root.find("vipu")) {
+    state.vipu = transformed(members->items(), [](const Value& item) {
+      return VipuMember{item.at("unit").integer(1, max_units), item.at("gateway").mac(),
+                        address_at(item, "rnic")};
+    });
+  }
   return state;
 }
 

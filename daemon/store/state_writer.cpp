@@ -83,6 +83,7 @@ void add_machines(Json& file, const State& state) {
                         {"rnic", state.links.plan.is_switched() ? format_part(unit.rnic) : Json()},
                         {"rnic_out_of_reach", unit.rnic_is_out_of_reach},
                         {"disabled", unit.disabled},
+                        {"disabled_reason", unit.disabled_reason},
                         {"bmc_bequest", encode(unit.reserved_for_bmc)},
                         {"gateway_bequest", encode(unit.reserved_for_gateway)}});
   }
@@ -111,6 +112,11 @@ std::string format_state(const State& state) {
     file[list] = Json::array();
   add_links(file, state);
   add_machines(file, state);
+  if (state.vipu) {
+    Json& members = file["vipu"] = Json::array();
+    for (const VipuMember& one : *state.vipu)
+      add(members, {{"unit", one.unit}, {"gateway", one.gateway}, {"rnic", encode(one.rnic)}});
+  }
   return to_text(file, 1) + "\n";
 }
 

@@ -13,9 +13,9 @@ from lab.waiting import until
 IDLE_SECONDS = 130
 
 
-def command_times(daemon: Daemon) -> dict[str, float]:
+def command_times(daemon: Daemon, verb: str) -> dict[str, float]:
     result = daemon.pod.folder / "times.json"
-    commands = {"ours": "gcctl status", "networkctl": "networkctl list"}
+    commands = {"ours": f"gcctl {verb}", "networkctl": "networkctl list"}
     # With a /sys of the pod's host, where networkctl looks its links up.
     private = ["unshare", "--mount", "sh", "-ec", 'mount -t sysfs sysfs /sys; exec "$@"', "sh"]
     hyperfine = f"hyperfine --shell=none --warmup=20 --runs=300 --export-json={result}".split()
@@ -34,6 +34,10 @@ def idle_percent(daemon: Daemon) -> float:
     before = nanoseconds()
     time.sleep(IDLE_SECONDS)
     return (nanoseconds() - before) / 1e7 / IDLE_SECONDS
+
+
+def wait_for_sensors(daemon: Daemon) -> None:
+    until(lambda: int(daemon.ask("ListSensors")["machines_measured"]) == len(daemon.pod.machines))
 
 
 def time_to_ready(daemon: Daemon) -> float:
@@ -70,15 +74,23 @@ def run() -> None:
             daemon.stop()
             bring_up(daemon)
             size = f"{count} machines"
+            web = daemon.pod.machines[1].web
+            wait_for_sensors(daemon)
+            requests = web.requests
             report(
                 f"{size}: CPU when idle",
                 "% of a core",
                 {"ours": idle_percent(daemon)},
                 goal="0.1% for 4",
             )
+            rate = (web.requests - requests) * 60 / IDLE_SECONDS
+            report(f"{size}: requests to one BMC", "a minute", {"ours": rate})
             memory = {"ours": resident_kib(daemon.process) / 1024, "Kea": kea_resident_kib() / 1024}
             report(f"{size}: resident memory", "MiB", memory, "Kea", "0.75x for 4")
-            report(f"{size}: gcctl status", "ms", command_times(daemon), "networkctl", "1x")
+            for verb in ("status", "check"):
+                report(
+                    f"{size}: gcctl {verb}", "ms", command_times(daemon, verb), "networkctl", "1x"
+                )
             times = [last_machine_until_ready(daemon, turn) for turn in range(5)]
             spread = {"median": statistics.median(times), "worst": max(times)}
             report(f"{size}: last machine answers, until ready", "s", spread, goal="1 s")

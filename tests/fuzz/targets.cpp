@@ -13,9 +13,11 @@
 #include "ctl/vipu/partition_file.hpp"
 #include "ctl/vipu/tables.hpp"
 #include "daemon/clients/bmc_replies.hpp"
+#include "daemon/clients/health_replies.hpp"
 #include "daemon/dhcp/datagram.hpp"
 #include "daemon/dhcp/message.hpp"
 #include "daemon/model/links/arp.hpp"
+#include "daemon/model/watch/sensor_rules.hpp"
 #include "daemon/plan/address_plan.hpp"
 #include "daemon/store/state_file.hpp"
 #include "tests/fuzz/target.hpp"
@@ -86,6 +88,16 @@ void bmc_replies(std::string_view input) {
   is_service_root(body);
   demands_password_change(body);
   parse_power(input);
+  auto sensors = sensors_in(body);
+  make_names_unique(sensors);
+  require(sensors.size() <= max_sensors);
+  for (const SensorReading& reading : sensors)
+    require(!reading.value || std::isfinite(*reading.value));
+  const std::string summary = summarise_readings(sensors);
+  require(printable(summary, summary.size()) == summary);
+  auto entries = log_entries_in(body);
+  sort_log(entries);
+  for (const BmcLogEntry& entry : entries) timestamp(entry.time.value_or(0));
 }
 
 void gateway_replies(std::string_view input) {

@@ -8,12 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from lab.bmc_health import LOG_SERVICES, OLDER, Health, link
 from lab.services import Request, Response
 
 PASSWORD = "lab-bmc-s3cret"
 ROOT = "/redfish/v1"
 SESSIONS = f"{ROOT}/SessionService/Sessions"
-OLDER = "/xyz/openbmc_project"
+ACCOUNTS = f"{ROOT}/AccountService/Accounts"
+OLDER_PASSWORD = f"{OLDER}/user/root/action/SetPassword"
 RESET = f"{ROOT}/Systems/system/Actions/ComputerSystem.Reset"
 STATE = "xyz.openbmc_project.State"
 OLDER_LOCATOR = f"{OLDER}/led/groups/enclosure_identify/attr/Asserted"
@@ -26,10 +28,6 @@ POWER_REQUESTS = {
     f"{OLDER}/state/chassis0/attr/RequestedPowerTransition": (f"{STATE}.Chassis.Transition.Off",),
 }
 MUST_CHANGE = {"@Message.ExtendedInfo": [{"MessageId": "Base.1.13.0.PasswordChangeRequired"}]}
-
-
-def link(path: str) -> dict[str, str]:
-    return {"@odata.id": path}
 
 
 class Bmc:
@@ -55,6 +53,8 @@ class Bmc:
         # The Redfish property of its locator. With "", only the older API has one.
         self.locator_property = "LocationIndicatorActive"
         self.must_change_password = False
+        self.health = Health(is_on)
+        self.on_new_password: Callable[[str], None] = lambda _: None
         self.root_extras: dict[str, Any] = {}
         # Asked first about each request. None lets it through.
         self.intercept: Callable[[Request], Response | bytes | None] = lambda _: None
@@ -95,7 +95,7 @@ class Bmc:
             return Response(401, {"error": {"message": "Unauthorized"}})
         if (request.method, path) == ("POST", "/logout") or request.method == "DELETE":
             return self._log_out(path, request.headers.get("X-Auth-Token", ""))
-        if self.must_change_password and path not in ("/redfish", ROOT):
+        if self.must_change_password and path not in ("/redfish", ROOT, f"{ACCOUNTS}/root"):
             return Response(403, {"error": MUST_CHANGE})
         if path == "/lab/order":
             return self._take_order(request.json())
@@ -108,12 +108,24 @@ class Bmc:
             asked = request.json().get("data" if path == OLDER_LOCATOR else self.locator_property)
             self.locator_is_lit = asked in (True, "Lit", "Blinking")
             return Response(400 if asked is None else 200, {})
+        if (request.method, path) == ("PATCH", f"{ACCOUNTS}/root"):
+            return self._set_password(request.json().get("Password"))
+        if (request.method, path) == ("POST", OLDER_PASSWORD):
+            return self._set_password(request.json()["data"][0])
         if request.method in ("POST", "PUT"):
             return self._power(path, request.json())
         resource = (self._redfish() | self._older()).get(path)
         if resource is None or request.method != "GET":
             return Response(404 if resource is None else 405)
         return Response(200, resource)
+
+    def _set_password(self, password: object) -> Response:
+        # OpenBMC's limit is that of IPMI.
+        if not isinstance(password, str) or not 8 <= len(password) <= 20:
+            return Response(400, {})
+        self.password, self.must_change_password = password, False
+        self.on_new_password(password)
+        return Response(200, {})
 
     def _power(self, path: str, body: dict[str, Any]) -> Response:
         asked = str(body.get("ResetType", body.get("data")))
@@ -162,6 +174,8 @@ class Bmc:
 
     def _redfish(self) -> dict[str, Any]:
         power = "On" if self._is_on() else "Off"
+        chassis = f"{ROOT}/Chassis/{self.member_id}"
+        can_expand = self.health.shape == "expanded sensors"
         locators: dict[str, Any] = {
             "LocationIndicatorActive": self.locator_is_lit,
             "IndicatorLED": "Blinking" if self.locator_is_lit else "Off",
@@ -172,17 +186,21 @@ class Bmc:
                 self.member_id: {
                     "ChassisType": "RackMount",
                     "SerialNumber": self._serial_for("chassis"),
-                },
+                }
+                | self.health.chassis_links(chassis),
             },
             "Systems": {
                 "system": {
                     "SerialNumber": self._serial_for("system"),
                     "PowerState": power,
+                    "LogServices": link(LOG_SERVICES),
                     "Actions": {"#ComputerSystem.Reset": {"target": RESET}},
                 }
                 | {key: value for key, value in locators.items() if key == self.locator_property}
             },
-            "Managers": {"bmc": {"FirmwareVersion": self.firmware}},
+            "Managers": {
+                "bmc": {"FirmwareVersion": self.firmware, "DateTime": self.health.clock()}
+            },
         }
         tree: dict[str, Any] = {
             "/redfish": {"v1": f"{ROOT}/"},
@@ -191,10 +209,17 @@ class Bmc:
                 "Id": "RootService",
                 "RedfishVersion": "1.9.0",
                 "Links": {"Sessions": link(SESSIONS)},
+                "AccountService": link(f"{ROOT}/AccountService"),
+                "ProtocolFeaturesSupported": {
+                    "ExpandQuery": {"NoLinks": can_expand, "Levels": can_expand}
+                },
             }
             | {name: link(f"{ROOT}/{name}") for name in collections}
             | self.root_extras,
-        }
+            f"{ROOT}/AccountService": {"Accounts": link(ACCOUNTS)},
+            ACCOUNTS: {"Members": [link(f"{ACCOUNTS}/root")]},
+            f"{ACCOUNTS}/root": {"UserName": "root"},
+        } | self.health.redfish(chassis)
         for name, members in collections.items():
             paths = {f"{ROOT}/{name}/{key}": {"Id": key} | value for key, value in members.items()}
             tree[f"{ROOT}/{name}"] = link(f"{ROOT}/{name}") | {
@@ -217,5 +242,5 @@ class Bmc:
             },
             f"{OLDER}/state/chassis0/attr/CurrentPowerState": power,
             OLDER_LOCATOR: self.locator_is_lit,
-        }
+        } | self.health.older()
         return {path: {"data": value, "status": "ok"} for path, value in data.items()}

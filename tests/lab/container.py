@@ -37,17 +37,21 @@ class Container(BootedHost):
     def __init__(self, pod: Pod, root: str, has_old_kernel: bool = False) -> None:
         super().__init__(pod, pod.host)
         self._has_old_kernel = has_old_kernel
-        image = ROOTS / root
-        if not image.exists():
-            raise RuntimeError(f"{image} is missing: `./dev integration` makes it")
-        self.root, upper, work = (pod.folder / name for name in ("root", "upper", "work"))
-        for folder in (self.root, upper, work):
-            folder.mkdir()
-        layers = f"lowerdir={image},upperdir={upper},workdir={work}"
-        subprocess.run(["mount", "-t", "overlay", "-o", layers, "overlay", self.root], check=True)
+        self._image = ROOTS / root
+        if not self._image.exists():
+            raise RuntimeError(f"{self._image} is missing: `./dev integration` makes it")
+        self.root = pod.folder / "root"
+        self.root.mkdir()
+        self._mount_fresh_root()
         self._cgroup = Path(tempfile.mkdtemp(prefix="gc-ipu-lab-", dir=_own_cgroup()))
         self._nspawn: Process | None = None
         self._init = ""
+
+    def _mount_fresh_root(self) -> None:
+        upper, work = (tempfile.mkdtemp(dir=self.pod.folder) for _ in range(2))
+        os.chmod(upper, 0o755)
+        layers = f"lowerdir={self._image},upperdir={upper},workdir={work}"
+        subprocess.run(["mount", "-t", "overlay", "-o", layers, "overlay", self.root], check=True)
 
     def boot(self) -> None:
         options = ["-D", str(self.root), "--capability=CAP_NET_ADMIN"]
@@ -64,7 +68,7 @@ class Container(BootedHost):
 
         until(has_booted)
 
-    def reboot(self) -> None:
+    def _power_off(self) -> None:
         """As on a real host, the kernel forgets the pod's addresses."""
         assert self._nspawn
         self.run("systemctl poweroff", check=False)
@@ -72,6 +76,20 @@ class Container(BootedHost):
         self._empty_cgroup()
         for link in (MANAGEMENT, *self.pod.rdma_links):
             self.pod.host.ip(f"address flush dev {link}", f"link set {link} down")
+
+    def reboot(self) -> None:
+        self._power_off()
+        self.boot()
+
+    def replace(self, new_names: dict[str, str]) -> None:
+        """Puts a new server on the same cables. Its links have these names, and other MACs."""
+        self._power_off()
+        for number, (old, new) in enumerate(new_names.items()):
+            self.pod.host.ip(f"link set {old} name {new} address 02:00:00:00:77:{number:02x}")
+        self.pod.rdma_links = [new_names[link] for link in self.pod.rdma_links]
+        self.pod.cables = {position: new_names[link] for position, link in self.pod.cables.items()}
+        subprocess.run(["umount", "--lazy", self.root], check=True)
+        self._mount_fresh_root()
         self.boot()
 
     def _empty_cgroup(self) -> None:

@@ -91,9 +91,23 @@ class Machine:
         for part, (server, user, password) in servers.items():
             netns, folder = getattr(self, part).netns, self._folder / f"{part}-ssh"
             self.sshd[part] = server(netns, folder, user, password, self._folder)
+        self.web.on_new_password = self.sshd["bmc"].set_password
+
+    def set_gateway_password(self, password: str) -> None:
+        self.vipu.password = password
+        self.sshd["gateway"].set_password(password)
+
+    def _run_on_gateway(self, words: list[str]) -> tuple[int, str]:
+        if words[0] != "chpasswd":
+            return self.vipu(words)
+        user, _, password = words[1].partition(":")
+        if user != "itadmin":
+            return 1, f"chpasswd: line 1: user '{user}' does not exist\n"
+        self.set_gateway_password(password)
+        return 0, ""
 
     def _take_order(self, order: dict[str, Any]) -> Response:
-        if order.pop("gateway") != [self.gateway.address, "itadmin", GATEWAY_PASSWORD]:
+        if order.pop("gateway") != [self.gateway.address, "itadmin", self.vipu.password]:
             return Response(403, "cannot log in to the gateway")
         if order["command"] == "status":
             return Response(200, self.updater.running() if self.is_on else "unreachable")
@@ -158,7 +172,7 @@ class Machine:
             self.serve(port, self._banner(name))
         self._follow_vipu()
         if self.sshd:
-            self.serve(PROGRAM_PORT, stand_ins(self.vipu))
+            self.serve(PROGRAM_PORT, stand_ins(self._run_on_gateway))
             self.sshd["gateway"].start()
         self.gateway.up()
         self.rnic.up()

@@ -2,7 +2,8 @@
 
 import secrets
 
-from lab.bmc import OLDER, ROOT, Bmc, link
+from lab.bmc import ROOT, Bmc
+from lab.bmc_health import OLDER, link
 from lab.services import Request, Response
 
 

@@ -18,6 +18,8 @@ HANDS = """This shell is on the pod's host. Try gcctl, rack_tool and these:
   lab off N, lab on N             power a machine off or on; its BMC stays up
   lab unplug N, lab plug N        take its mains power away, or give it back
   lab pull rdma|mgmt N            pull a cable; `lab push rdma|mgmt N` puts it back
+  lab break fan|psu|cooling N     stop a fan, cut a power supply, or overheat an IPU;
+                                  `lab mend fan|psu|cooling N` ends that
   lab replace N                   put a new machine in its place
   lab truth                       what is really in the rack
 """
@@ -27,6 +29,7 @@ HELP = f"""{HANDS}  lab swap N M                    swap two RDMA cables
   lab outside COMMAND             run a command on the outside LAN, such as
     lab outside curl -k https://{HOST_ON_LAN}:7800/redfish/v1
 
+Sensors are read every 30 s. Watch with `gcctl watch`, `sensors`, `check` and `history`.
 To try an upgrade, start with `rack_tool release add ~/IPU_M_SW-2.6.0.tar.gz`.
 The settings are in $SETTINGS. The BMCs take root and {PASSWORD}.
 N is a position in the rack. `exit` removes it all.
@@ -55,6 +58,12 @@ def perform(pod: Pod, words: list[str], more: Actions, help_text: str) -> str:
         "push rdma N": lambda n: pod.set_rdma_cable(n, True),
         "pull mgmt N": lambda n: pod.set_management_cable(n, False),
         "push mgmt N": lambda n: pod.set_management_cable(n, True),
+        "break fan N": lambda n: pod.machines[n].web.health.set_fan(False),
+        "mend fan N": lambda n: pod.machines[n].web.health.set_fan(True),
+        "break psu N": lambda n: pod.machines[n].web.health.set_supply(False),
+        "mend psu N": lambda n: pod.machines[n].web.health.set_supply(True),
+        "break cooling N": lambda n: pod.machines[n].web.health.set_hot(True),
+        "mend cooling N": lambda n: pod.machines[n].web.health.set_hot(False),
         "replace N": lambda n: pod.replace(n).plug_in(),
         "truth": lambda: "".join(json.dumps(unit) + "\n" for unit in reversed(pod.truth())),
         **more,

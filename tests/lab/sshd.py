@@ -37,9 +37,10 @@ SetEnv PATH={folder}/bin:/usr/bin:/bin
 # Hands its name and arguments to the lab, and gets back a status and the output.
 STAND_IN = f"""#!/bin/bash
 exec 3<>/dev/tcp/127.0.0.1/{PROGRAM_PORT}
-if [[ ${{0##*/}} == sudo ]]; then read -r typed; set -- "$typed" "$@"; fi
+if [[ ${{0##*/}} =~ ^(sudo|chpasswd)$ ]]; then read -r typed; set -- "$typed" "$@"; fi
 printf '%s\\0' "${{0##*/}}" "$@" $'\\n' >&3
 read -r status <&3
+if [[ $status == 0 && ${{0##*/}} == sudo && $5 == sh ]]; then exec "${{@:5}}"; fi
 if [[ $status == 0 ]]; then cat <&3; else cat <&3 >&2; fi
 exit "${{status:-1}}"
 """
@@ -75,12 +76,16 @@ class Sshd:
         (folder / "bin").mkdir()
         (folder / "passwd").write_text(f"{user}:x:1000:1000::{self.home}:/bin/sh\n")
         (folder / "group").write_text(f"{user}:x:1000:\n")
-        (folder / "shadow").write_text(f"{user}:{_hash_of(password)}:19000::::::\n")
+        self._user = user
+        self.set_password(password)
         (folder / "sshd_config").write_text(SSHD_CONFIG.format(folder=folder))
-        for name in ("sudo", "systemctl", "vipu-admin"):
+        for name in ("chpasswd", "sudo", "systemctl", "vipu-admin"):
             (folder / "bin" / name).write_text(STAND_IN)
             (folder / "bin" / name).chmod(0o755)
         self.renew_key()
+
+    def set_password(self, password: str) -> None:
+        (self._folder / "shadow").write_text(f"{self._user}:{_hash_of(password)}:19000::::::\n")
 
     def renew_key(self) -> None:
         """It takes effect at the next start."""

@@ -41,6 +41,7 @@ class Vipu:
 
     def __init__(self, rng: random.Random, services_changed: Callable[[], None]) -> None:
         self.peers: Callable[[], list[Peer]] = list
+        self.password = GATEWAY_PASSWORD
         # As it leaves the factory, every machine runs a controller.
         self.running = {CONTROLLER, AGENT}
         self.agents: dict[str, str] = {}
@@ -64,8 +65,10 @@ class Vipu:
         return [line for line in self.history if line.startswith(CHANGING)]
 
     def __call__(self, words: list[str]) -> tuple[int, str]:
-        if words[0] == "sudo" and words.pop(1) != GATEWAY_PASSWORD:
+        if words[0] == "sudo" and words.pop(1) != self.password:
             return 1, "sudo: 1 incorrect password attempt\n"
+        if words[0] == "sudo" and "sh" in words:
+            return 0, ""
         self.history.append(" ".join(words))
         if intercepted := self.intercept(self.history[-1]):
             return intercepted

@@ -99,7 +99,7 @@ TEST_CASE_METHOD(Ready<1>, "a change that cannot be saved says so, and is saved 
   CHECK(has(error_of([&] { run(api::SetUnitEnabled{1, false}); }), "a restart would lose it"));
   wait_for_warning("state-not-saved");
   daemon.disk.failure.clear();
-  REQUIRE(until([&] { return codes().empty(); }));
+  REQUIRE(until([&] { return warning("state-not-saved") == nullptr; }));
   restart();
   CHECK(states() == "disabled");
 }

@@ -47,6 +47,7 @@ void Daemon::start() {
   probes_ =
       std::make_unique<Probes>(timeline_, pod_, [this](Input found) { submit(std::move(found)); });
   submit(input::Start{configuration(), damage});
+  submit(input::HistoryOpened{disk.copied_entries});
 }
 
 void Daemon::stop() {

@@ -10,6 +10,7 @@ namespace gcipu::simulation {
 struct Disk {
   std::string state;
   std::string backup;
+  std::map<Mac, Fingerprints> copied_entries;
   /// While this is set, every write fails with it.
   std::string failure;
   Duration write_time = 5ms;
@@ -26,6 +27,8 @@ class Daemon {
   Settings settings;
   Credentials credentials;
   Disk disk;
+  /// What a look at the host finds.
+  input::HostSurveyed host;
   std::vector<Event> log;
   /// A step is one input to the Model. This is called with its effects, before they are carried
   /// out.
@@ -60,6 +63,8 @@ class Daemon {
   void carry_out(const effect::ReadKernel& /*read*/) { read_kernel_soon(); }
   void carry_out(const effect::ServeLinks& serve) { served_ = serve.links; }
   void carry_out(const effect::SendFrame& frame);
+  void carry_out(const effect::SurveyHost& /*survey*/) { submit(host); }
+  void carry_out(const effect::NoteCopied& note) { disk.copied_entries[note.bmc] = note.entries; }
   void carry_out(const auto& probe) { probes_->start(probe); }
   bool serves(const std::string& link) const;
 

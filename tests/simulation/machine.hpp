@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/model/watch/readings.hpp"
 #include "tests/simulation/port.hpp"
 
 namespace gcipu::simulation {
@@ -20,6 +21,16 @@ struct WebService {
   /// Each step of a visit takes this long.
   Duration delay = 40ms;
 
+  std::vector<SensorReading> sensors{
+      {"ipu0", SensorKind::temperature, 55, {.high = 90}, {.high = 99}},
+      {"fan0", SensorKind::fan, 9000},
+      {.name = "ps0_input_power", .kind = SensorKind::power, .value = 400, .supply = "ps0"},
+      {.name = "ps1_input_power", .kind = SensorKind::power, .value = 400, .supply = "ps1"}};
+  /// While this is set, no sensor can be read.
+  std::string sensor_trouble;
+  std::vector<BmcLogEntry> log;
+
+  int health_reads = 0;
   int passwords_seen = 0;
   int failed_logins = 0;
   int power_requests = 0;
@@ -83,6 +94,7 @@ class Machine {
   std::string serial;
   bool is_on = false;
   bool metrics_name_serial = true;
+  std::set<uint16_t> closed_ports;
   std::function<void()> on_power_change;
 
   /// Its place in the racks, counted from the bottom, or 0 once it has been taken out.

@@ -48,6 +48,31 @@ void Probes::start(const effect::CheckBmc& check) {
   report_after(0s, check.probe, input::BmcChecked{true, web.certificate, web.foreign_maker});
 }
 
+void Probes::start(const effect::CheckPort& check) {
+  const Endpoint& target = check.targets.front().endpoint;
+  const Machine* machine = pod_.machine_at(target.address);
+  for (int position = 1; position <= pod_.count(); ++position) {
+    if (pod_.machine(position).rnic.address == target.address) machine = &pod_.machine(position);
+  }
+  // The controller of a switched pod is on the host, and always runs.
+  const bool is_open = check.targets.front().link == "lo" ||
+                       (machine != nullptr && !machine->closed_ports.contains(target.port));
+  timers_.after(10ms, [this, check, is_open] { submit_(input::PortChecked{check, is_open}); });
+}
+
+input::HealthRead Probes::read_health(const HealthPlan& plan, Machine& machine) {
+  WebService& web = machine.web;
+  ++web.health_reads;
+  input::HealthRead found{plan.pages, machine.is_on ? Power::on : Power::off, web.sensors,
+                          web.sensor_trouble};
+  if (!web.sensor_trouble.empty()) found.sensors.clear();
+  for (SensorReading& reading : found.sensors) {
+    if (!machine.is_on) reading.value = 0;
+  }
+  if (plan.read_log) found.log = web.log;
+  return found;
+}
+
 void Probes::start(const effect::VisitBmc& visit) {
   Machine* machine = bmc_at(visit.probe);
   if (machine == nullptr)
@@ -71,6 +96,15 @@ void Probes::log_in(const effect::VisitBmc& visit, Machine& machine) {
 
 void Probes::finish_visit(const effect::VisitBmc& visit, Machine& machine) {
   WebService& web = machine.web;
+  if (!visit.new_password.empty()) {
+    web.password = visit.new_password;
+    // The BMC has the new password a moment before the daemon hears so.
+    timers_.after(web.delay, [this, visit] {
+      report(visit.probe, input::PasswordChanged{});
+      report(visit.probe, input::VisitEnded{Outcome::cut_short});
+    });
+    return;
+  }
   if (visit.power) {
     report(visit.probe, input::ReadyToSwitch{visit.power->request});
     if (std::exchange(may_switch_, std::nullopt) == visit.power->request) {
@@ -85,6 +119,7 @@ void Probes::finish_visit(const effect::VisitBmc& visit, Machine& machine) {
   }
   if (visit.read_inventory)
     report(visit.probe, input::InventoryRead{web.serial, "the chassis", web.firmware});
+  if (visit.health) report(visit.probe, read_health(*visit.health, machine));
   report(visit.probe, input::VisitEnded{.power = machine.is_on ? Power::on : Power::off});
 }
 

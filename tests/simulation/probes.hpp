@@ -16,6 +16,9 @@ class Probes {
   void start(const effect::VisitBmc& visit);
   void start(const effect::SwitchPower& permission) { may_switch_ = permission.request; }
   void start(const effect::LeaveBmc& /*leave*/) {}
+  /// A simulated read takes no time, so there is nothing to cut short.
+  void start(const effect::CutVisitShort& /*cut*/) {}
+  void start(const effect::CheckPort& check);
 
  private:
   using Finding = input::ProbeResult::Finding;
@@ -28,6 +31,7 @@ class Probes {
   Machine* gateway_at(const ProbeRef& probe);
   void log_in(const effect::VisitBmc& visit, Machine& machine);
   void finish_visit(const effect::VisitBmc& visit, Machine& machine);
+  static input::HealthRead read_health(const HealthPlan& plan, Machine& machine);
 
   Timeline& timeline_;
   Timers timers_;

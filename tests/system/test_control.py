@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import socket
 import subprocess
 from pathlib import Path
@@ -64,7 +65,7 @@ def test_every_verb_has_help_with_an_example_that_parses():
     assert ("unit", "assign") in found
     for text in found.values():
         assert max(map(len, text.splitlines())) <= 80, text
-        example = text.partition("Example:")[2].split()[1:]
+        example = shlex.split(text.partition("Example:")[2])[1:]
         if example[0] != "doctor":
             assert gcctl(*example).returncode == (0 if example == ["version"] else 3)
 
@@ -108,7 +109,7 @@ def test_replies_have_the_types_that_introspection_declares(ready):
         if kind.startswith("[]"):
             return all(check(item, kind[2:]) for item in value)
         if kind not in shapes:
-            return type(value) is {"string": str, "int": int, "bool": bool}[kind]
+            return type(value) is {"string": str, "int": int, "bool": bool, "float": float}[kind]
         assert set(value) <= set(shapes[kind])
         return all(check(value.get(name), field) for name, field in shapes[kind].items())
 

@@ -79,6 +79,31 @@ def deny_by_selinux(host):
     host.write("/var/log/audit/audit.log", record)
 
 
+def set_bmc_password(password):
+    def change(host):
+        host.pod.machines[2].web.password = password
+        if password == PASSWORD:
+            host.run("gcctl discover")
+
+    return change
+
+
+def set_clock(seconds):
+    return lambda host: setattr(host.pod.machines[2].web.health, "clock_error", seconds)
+
+
+def halve_the_partition(host):
+    partitions = host.pod.machines[1].vipu.partitions
+    cluster, size, rnics = partitions["p"]
+    partitions["p"] = (cluster, size // 2, rnics)
+
+
+def install_again(host):
+    host.unattended("install", "--allow-disruption")
+
+
+SWAP_RNICS = "sed -i 's/44.130/X/g; s/44.162/44.130/g; s/X/44.162/g' /etc/ipuof.conf.d/*"
+
 # The check, a word of its message, the fault, and the mend. None follows the fix that is printed.
 FAULTS = [
     ("service", "does not answer", shell(f"systemctl stop {UNIT}"), None),
@@ -216,6 +241,20 @@ FAULTS = [
         shell(f"sed -i s/lab-/lob-/ {CREDENTIALS}; gcctl reload"),
         shell(f"sed -i s/lob-/lab-/ {CREDENTIALS}; gcctl reload"),
     ),
+    ("passwords", "unit 2", set_bmc_password("another"), set_bmc_password(PASSWORD)),
+    (
+        "gateway-logins",
+        "refused the password",
+        lambda h: h.pod.machines[2].set_gateway_password("another"),
+        lambda h: h.pod.machines[2].set_gateway_password(GATEWAY_PASSWORD),
+    ),
+    (
+        "sensors",
+        "fan2",
+        lambda h: h.pod.machines[2].web.health.set_fan(False),
+        lambda h: h.pod.machines[2].web.health.set_fan(True),
+    ),
+    ("clocks", "90 days behind", set_clock(-90 * 86400), set_clock(0)),
     (
         "certificates",
         "new certificate",
@@ -243,6 +282,20 @@ FAULTS = [
         lambda h: h.unattended("install"),
     ),
     ("partition-file", "readable", shell("chmod 700 /etc/ipuof.conf.d"), None),
+    (
+        "vipu-partition",
+        "no partition",
+        lambda h: h.pod.machines[1].vipu.partitions.clear(),
+        install_again,
+    ),
+    ("vipu-partition", "8 IPUs", halve_the_partition, install_again),
+    ("vipu-partition", "in its order", shell(SWAP_RNICS), install_again),
+    (
+        "vipu-partition",
+        "also runs on unit 2",
+        lambda h: h.pod.machines[2].vipu.running.add(CONTROLLER),
+        install_again,
+    ),
     (
         "ipuof-variables",
         "pod.sh",
@@ -302,8 +355,21 @@ def test_the_report_holds_no_secret(host):
         files = {Path(item.name).name: archive.extractfile(item).read() for item in archive}
     assert host.pod.machines[1].serial.encode() in files["status.json"]
     assert b"is ready" in files["journal.txt"]
+    assert b"V-IPU is set up" in files["history.json"]
     assert [name for name, content in files.items() if PASSWORD.encode() in content] == []
     assert host.run("gcctl doctor --report /root/pod.tar.gz", check=False).returncode == 1
+
+
+def test_the_doctor_and_a_dry_run_look_at_vipu_afresh_and_change_nothing(host):
+    assert not host.unattended("install", "--dry-run")[1]["changed"]
+    sent = host.pod.machines[1].vipu.changes()
+    halve_the_partition(host)
+    host.pod.machines[2].vipu.running.add(CONTROLLER)
+    faults = [fault["message"] for fault in examine(host)["vipu-partition"]["faults"]]
+    assert len(faults) == 2
+    changes = host.unattended("install", "--dry-run")[1]["changes"]
+    assert changes == [f"set V-IPU up, since {fault}" for fault in faults]
+    assert host.pod.machines[1].vipu.changes() == sent
 
 
 def test_a_schedulers_variables_are_no_fault(host):

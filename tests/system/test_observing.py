@@ -3,33 +3,19 @@
 import json
 import re
 import subprocess
-from pathlib import Path
 
-from lab.paths import UNPACKED
+from lab import prometheus
 from lab.pod import HOST_ON_LAN
+from lab.prometheus import PROMTOOL, ROOT
 from lab.scripted_dhcp import REQUEST, ScriptedClient
 from lab.waiting import until
 
-ROOT = Path(__file__).parents[2]
-PROMETHEUS = UNPACKED / "usr/bin"
 LISTEN = f"{HOST_ON_LAN}:9744"
 
 
 def get(pod, path, server=LISTEN):
     """From the outside LAN. Returns the status and the body."""
-    curl = [
-        "curl",
-        "-s",
-        "--noproxy",
-        "*",
-        "-m",
-        "30",
-        "-w",
-        "%{http_code}",
-        f"http://{server}{path}",
-    ]
-    text = pod.outside.run(*curl, check=False).stdout
-    return int(text[-3:]), text[:-3]
+    return prometheus.get(pod.outside, server, path)
 
 
 def test_metrics_are_off_until_set_and_pass_promtool(ready):
@@ -46,7 +32,7 @@ def test_metrics_are_off_until_set_and_pass_promtool(ready):
     assert get(pod, "/", f"{HOST_ON_LAN}:8092")[0] == 200
 
     page = get(pod, "/metrics")[1]
-    subprocess.run([PROMETHEUS / "promtool", "check", "metrics"], input=page, text=True, check=True)
+    subprocess.run([PROMTOOL, "check", "metrics"], input=page, text=True, check=True)
     assert set(page.splitlines()) >= {
         'gcipu_unit_state{unit="2",state="degraded"} 1',
         'gcipu_part_up{unit="2",part="rnic"} 0',
@@ -63,14 +49,10 @@ def test_metrics_are_off_until_set_and_pass_promtool(ready):
 def test_a_real_prometheus_finds_and_scrapes_each_gateway(ready):
     pod, _ = ready(2, metrics_listen=LISTEN)
     job = {"job_name": "gateways", "http_sd_configs": [{"url": f"http://{LISTEN}/targets"}]}
-    config = pod.folder / "prometheus.yml"
-    config.write_text(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}))
-    command = [str(PROMETHEUS / "prometheus"), f"--config.file={config}"]
-    command += [f"--storage.tsdb.path={pod.folder}/tsdb", "--web.listen-address=127.0.0.1:9090"]
-    pod.outside.start(command, pod.folder / "prometheus.log")
+    server = prometheus.start_prometheus(pod.outside, pod.folder, job)
 
     def scraped():
-        status, body = get(pod, "/api/v1/query?query=ipu_temperature_celsius", "127.0.0.1:9090")
+        status, body = get(pod, "/api/v1/query?query=ipu_temperature_celsius", server)
         series = json.loads(body)["data"]["result"] if status == 200 else []
         return {(s["metric"]["serial"], s["metric"]["board"][:4]) for s in series}
 
@@ -89,9 +71,7 @@ def test_bad_requests_and_silent_gateways_get_errors(ready):
 
 
 def test_the_alert_rules_fire_as_intended():
-    subprocess.run(
-        [PROMETHEUS / "promtool", "test", "rules", ROOT / "tests/alerts.yml"], check=True
-    )
+    subprocess.run([PROMTOOL, "test", "rules", ROOT / "tests/alerts.yml"], check=True)
 
 
 def test_a_flood_is_limited_and_summarised(ready):

@@ -148,7 +148,8 @@ def test_the_journal_tells_one_machines_story_in_fields(host):
     machine.power_off()
     until(lambda: host.journal("GCIPU_EVENT=unit-off"))
     story = host.journal(f"GCIPU_SERIAL={machine.serial}")
-    assert {entry["GCIPU_UNIT"] for entry in story} == {"2"}
+    # Its firmware is read before it has a unit.
+    assert {entry["GCIPU_UNIT"] for entry in story if entry["GCIPU_EVENT"] != "firmware"} == {"2"}
     [lost] = [
         e for e in story if e.get("GCIPU_MAC") == machine.gateway.mac and "down" in e["MESSAGE"]
     ]

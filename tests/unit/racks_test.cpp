@@ -1,9 +1,10 @@
+#include <unordered_set>
 // The settings of a switched pod, and what the tools make of one.
+#include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/client/selection.hpp"
 #include "ctl/setup/plans.hpp"
 #include "ctl/system/parallel.hpp"
-#include "ctl/system/peek.hpp"
 #include "ctl/views/views.hpp"
 #include "tests/unit/helpers.hpp"
 
@@ -128,5 +129,5 @@ TEST_CASE("work on many machines is done once each, by a bounded number of threa
       },
       3);
   CHECK(calls == 100);
-  CHECK(std::set(workers.begin(), workers.end()).size() <= 3);
+  CHECK(std::unordered_set(workers.begin(), workers.end()).size() <= 3);
 }

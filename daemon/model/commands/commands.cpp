@@ -4,6 +4,7 @@
 #include "common/text.hpp"
 #include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/machines/maintenance.hpp"
+#include "daemon/model/watch/vipu_watch.hpp"
 
 namespace gcipu {
 namespace {
@@ -51,10 +52,45 @@ Mac Commands::read_mac(const std::string& text) {
 Event Commands::operator()(const api::SetUnitEnabled& command) const {
   Unit& unit = numbered_unit(command.unit);
   unit.disabled = !command.enabled;
+  if (command.enabled) unit.disabled_reason.clear();
   const char* word = unit.disabled ? "disabled" : "enabled";
   return {.name = fmt::format("unit-{}", word),
           .message = fmt::format("unit {} is {}", unit.number, word),
           .unit = unit.number};
+}
+
+Event Commands::operator()(const api::DisableUnit& command) const {
+  constexpr size_t longest_reason = 256;
+  if (printable(command.reason, longest_reason) != command.reason) {
+    throw Error(ErrorKind::invalid_argument, "that reason is not plain text, or is too long",
+                fmt::format("give up to {} printable ASCII characters", longest_reason));
+  }
+  Event done = (*this)(api::SetUnitEnabled{command.unit, false});
+  const std::string& reason = numbered_unit(command.unit).disabled_reason = trim(command.reason);
+  if (!reason.empty()) done.message += ": " + reason;
+  return done;
+}
+
+Event Commands::operator()(const api::SetVipuUnits& command) const {
+  state.vipu = vipu_members(context.report, command.units);
+  const auto units = transformed(*state.vipu, &VipuMember::unit);
+  return {.name = "vipu-set-up",
+          .message = units.empty() ? "V-IPU has no cluster"
+                                   : "V-IPU is set up with the units " + as_ranges(units)};
+}
+
+Event Commands::operator()(const api::RecordAccess& command) const {
+  const int unit = numbered_unit(command.unit).number;
+  const auto role = parse_enum<Role>(command.part);
+  if (role != Role::bmc && role != Role::gateway)
+    throw Error(ErrorKind::invalid_argument, "that is no part with a shell", "give bmc or gateway");
+  const std::string place = fmt::format("unit {}'s {}", unit, noun_for(role));
+  std::string line = command.command.value_or("");
+  for (const std::string& password : context.credentials.passwords()) blot_out(line, password);
+  if (line.empty()) return {.name = "shell", .message = "a shell on " + place, .unit = unit};
+  return {.name = "command",
+          .message = fmt::format("a command on {}: {}", place, printable(line, 200)),
+          .unit = unit};
 }
 
 Event Commands::operator()(const api::ReplaceUnit& command) const {
@@ -94,6 +130,7 @@ Event Commands::operator()(const api::ReplaceUnit& command) const {
   if (is_switched && unit.rnic) state.bindings[unit.link].erase(unit.rnic->mac);
   unit.home_link.clear();
   unit.disabled = false;
+  unit.disabled_reason.clear();
   std::erase_if(state.pins, [&](const Pin& pin) { return pin.unit == unit.number; });
   return {.name = "unit-replaced",
           .message = fmt::format("unit {}'s number, addresses and port go to {}", unit.number,

@@ -16,6 +16,9 @@ struct Commands {
 
   // In commands.cpp.
   Event operator()(const api::SetUnitEnabled& command) const;
+  Event operator()(const api::DisableUnit& command) const;
+  Event operator()(const api::SetVipuUnits& command) const;
+  Event operator()(const api::RecordAccess& command) const;
   Event operator()(const api::ReplaceUnit& command) const;
   Event operator()(const api::ForgetLease& command) const;
   Event operator()(const api::SetForwarding& command) const;

@@ -129,6 +129,8 @@ struct Reading {
   std::string trouble;
   /// Something, such as a new password, has called for a check that has not ended yet.
   bool is_awaited = false;
+  /// How many seconds a BMC's clock is ahead of the host's.
+  std::optional<int64_t> clock_error;
 
   bool operator==(const Reading&) const = default;
 };

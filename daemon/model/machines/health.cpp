@@ -94,7 +94,8 @@ api::Unit Health::assess_unit(const Unit& unit, const Report& report) const {
       .bmc = part_status(unit.bmc, state.devices),
       .gateway = part_status(unit.gateway, state.devices),
       .rack = rack_of(unit.number),
-      .slot = slot_of(unit.number)};
+      .slot = slot_of(unit.number),
+      .disabled_reason = api::unless_empty(unit.disabled_reason)};
   if (const Device* bmc = device_of(unit.bmc, state.devices))
     status.serial = api::unless_empty(bmc->identity.serial);
   if (const Rnic* rnic = state.rnic_of(unit))

@@ -38,8 +38,15 @@ void Probe::follow(ProbeConditions conditions, const std::string& link) {
 void Probe::read_again() {
   wants_inventory_ = was_asked_meanwhile_ = true;
   fruitless_reads_ = 0;
+  find_pages_at_ = read_health_at_ = read_log_at_ = long_ago;
   last_change_ = context_.now;
   wake();
+}
+
+bool Probe::has_caught_up() const {
+  const bool awaits_second_login =
+      context_.now < next_login_at_ && device().login.state == LoginState::untried;
+  return !device().reading.is_awaited && !awaits_second_login;
 }
 
 void Probe::wake() {
@@ -49,6 +56,7 @@ void Probe::wake() {
 
 void Probe::stop() {
   context_.emit(effect::LeaveBmc{ref_});
+  end_password_request(Error("the BMC has stopped answering", "see `gcctl status`"));
   if (!power_request_) return;
   if (power_request_->is_sent)
     return on(input::PowerSent{power_request_->action.request, "it has stopped answering"});
@@ -61,12 +69,14 @@ void Probe::receive(const input::ProbeResult::Finding& finding) {
 
 void Probe::run_deadlines() {
   check_power_deadline();
+  check_password_deadline();
   if (context_.is_due(next_check_)) begin_check();
 }
 
 void Probe::begin_check() {
   if (std::exchange(is_woken_, false)) read_at_ = long_ago;
   if (power_request_) power_request_->is_being_tried = true;
+  if (password_request_) password_request_->is_being_tried = true;
   const Device& known = before_check_.emplace(device());
   // A BMC that opened port 8080 before 443 would otherwise be a gateway for good.
   const bool is_unproven = known.role == Role::gateway && known.identity.cable.empty() &&
@@ -87,6 +97,8 @@ void Probe::end_check() {
   device().reading.is_awaited = is_woken_;
   if (power_request_ && power_request_->is_being_tried && !is_woken_)
     fail_power_request(why_not_switched());
+  if (password_request_ && password_request_->is_being_tried && !is_woken_)
+    end_password_request(why_not_switched());
   if (std::exchange(before_check_, std::nullopt) != device()) context_.changed();
   context_.set(next_check_, is_woken_ ? Duration() : pause());
 }
@@ -103,7 +115,9 @@ Duration Probe::pause() const {
                            conditions_.wants_power || known.reading.power == Power::off ||
                            (wants_inventory_ && known.login.state == LoginState::ok) ||
                            !known.reading.trouble.empty() || now < next_login_at_;
-  return awaits_news ? attentive_interval : settled_interval;
+  const Duration usual = awaits_news ? attentive_interval : settled_interval;
+  if (known.login.state != LoginState::ok || misses_ > 0 || !may_read_health()) return usual;
+  return std::clamp<Duration>(read_health_at_ - now, booting_interval, usual);
 }
 
 void Probe::note_service(bool answers) {

@@ -30,8 +30,14 @@ class Probe {
   Probe(Context& context, ProbeRef probe, ProbeConditions conditions);
 
   const ProbeRef& ref() const { return ref_; }
+  bool is_bmc() const { return device().role == Role::bmc; }
   void follow(ProbeConditions conditions, const std::string& link);
   void read_again();
+  /// Has the sensors read again in a moment.
+  void confirm_health();
+  /// Whether all that was asked of the probe has been tried.
+  bool has_caught_up() const;
+  void request_password_change(const input::Command& command);
   void request_switch(const input::Command& command, const std::string& target, PowerAction action);
   /// Call this before the probe is destroyed.
   void stop();
@@ -49,6 +55,9 @@ class Probe {
     /// The password is sent only once the state has been saved up to here.
     std::optional<uint64_t> awaited_revision;
     bool has_logged_in = false;
+    bool reads_health = false;
+    /// Who asked for the change of password that this visit makes.
+    std::string changed_for;
   };
 
   struct PowerRequest {
@@ -60,6 +69,14 @@ class Probe {
     /// The present check began after the request came.
     bool is_being_tried = false;
     bool is_sent = false;
+  };
+
+  struct PasswordRequest {
+    /// A tool that was killed and started again has asked twice.
+    std::vector<RequestId> callers;
+    std::string user;
+    Deadline deadline;
+    bool is_being_tried = false;
   };
 
   Device& device() const { return context_.state.devices.at(ref_.mac); }
@@ -88,6 +105,21 @@ class Probe {
   void on(const input::InventoryRead& found);
   void on(const input::VisitEnded& end);
   void end_bmc_check();
+
+  // In probe_health.cpp.
+  bool may_read_health() const;
+  HealthPlan plan_health();
+  void cut_poll_short();
+  void on(const input::HealthRead& found);
+
+  // In probe_password.cpp.
+  bool is_changing_password() const;
+  bool has_new_password() const;
+  Login login_in_use() const;
+  void use_other_password();
+  void on(const input::PasswordChanged& result);
+  void end_password_request(const std::variant<std::string, Error>& outcome);
+  void check_password_deadline();
 
   // In probe_power.cpp.
   void on(const input::ReadyToSwitch& ready);
@@ -124,6 +156,13 @@ class Probe {
   Time next_login_at_ = long_ago;
   Time twin_seen_at_ = long_ago;
 
+  BmcPages pages_;
+  bool is_finding_pages_ = false;
+  Time find_pages_at_ = long_ago;
+  Time read_health_at_ = long_ago;
+  Time read_log_at_ = long_ago;
+
+  std::optional<PasswordRequest> password_request_;
   std::optional<PowerRequest> power_request_;
   Power awaited_power_ = Power::off;
   /// Until then the power is read at every check, to see a request take effect.

@@ -65,8 +65,9 @@ void Probe::note_certificate(const std::string& presented) {
 }
 
 bool Probe::wants_visit() const {
-  if (power_request_) return true;
+  if (power_request_ || password_request_) return true;
   if (context_.now < next_login_at_) return false;
+  if (may_read_health() && context_.now >= read_health_at_) return true;
   const Duration age = context_.now - read_at_;
   const bool wants_power = conditions_.wants_power || device().reading.power == Power::off;
   // Only a visit that succeeds ends the warning about one that failed.
@@ -81,7 +82,7 @@ bool Probe::may_log_in() {
   Device& bmc = device();
   LoginHistory& login = bmc.login;
   if (conditions_.login && !login.tag.empty() &&
-      login.tag != login_tag(*conditions_.login, context_.state.salt)) {
+      login.tag != login_tag(login_in_use(), context_.state.salt)) {
     login = {.last_was_unanswered = login.last_was_unanswered, .state = login.state};
     next_login_at_ = long_ago;
   }
@@ -94,7 +95,7 @@ bool Probe::may_log_in() {
     login.state = LoginState::stranger;
   } else if (!conditions_.login) {
     login.state = LoginState::no_password;
-  } else if (login.must_change_password) {
+  } else if (login.must_change_password && !password_request_) {
     login.state = LoginState::must_change_password;
   } else if (login.failures >= max_failed_logins(context_.settings)) {
     login.state = login.last_was_unanswered ? LoginState::unanswered : LoginState::refused;
@@ -111,9 +112,11 @@ void Probe::begin_visit() {
   LoginHistory& login = device().login;
   read_at_ = context_.now;
   was_asked_meanwhile_ = false;
-  visit_ = {*conditions_.login, needs_session_ || login.failures > 0, login};
+  // With two passwords to try, neither try may be spent on finding that Basic is off.
+  visit_ = {login_in_use(), needs_session_ || login.failures > 0 || is_changing_password(), login};
+  visit_->reads_health = may_read_health() && context_.now >= read_health_at_;
   const bool has_worked = !login.tag.empty() && login.failures == 0;
-  login.state = LoginState::untried;
+  if (!has_worked) login.state = LoginState::untried;
   login.tag = login_tag(visit_->login, context_.state.salt);
   if (has_worked) return send_password();
   // A password that has not worked yet is counted as failed, on disk, before it is sent. That way
@@ -133,22 +136,44 @@ void Probe::note_save(const input::StateSaved& saved) {
 }
 
 void Probe::send_password() {
-  const auto power = power_request_ ? std::optional(power_request_->action) : std::nullopt;
-  context_.emit(
-      effect::VisitBmc{ref_, visit_->login, visit_->use_session, power, wants_inventory_});
+  effect::VisitBmc visit{ref_, visit_->login, visit_->use_session, {}, wants_inventory_};
+  if (power_request_) {
+    visit.power = power_request_->action;
+  } else if (password_request_ && is_changing_password() && !has_new_password()) {
+    visit.new_password = conditions_.login->new_password;
+    visit_->changed_for = password_request_->user;
+  } else if (visit_->reads_health) {
+    visit.health = plan_health();
+  }
+  context_.emit(std::move(visit));
 }
 
 void Probe::on(const input::LoggedIn&) {
   visit_->has_logged_in = true;
-  needs_session_ = visit_->use_session;
+  if (!is_changing_password()) needs_session_ = visit_->use_session;
   next_login_at_ = long_ago;
   device().login = {.tag = device().login.tag, .state = LoginState::ok};
+  if (!password_request_ || !is_changing_password()) return;
+  if (visit_->login.password == conditions_.login->new_password) {
+    end_password_request(fmt::format("the BMC {} takes its new password", ref_.mac));
+  } else if (power_request_) {
+    // This visit is for the power, so the password needs another.
+    wake();
+  }
 }
 
 void Probe::on(const input::InventoryRead& found) {
   Identity& identity = device().identity;
   identity.has_been_read = true;
-  identity.firmware = found.firmware;
+  if (found.clock) device().reading.clock_error = *found.clock - context_.wall;
+  const std::string earlier = std::exchange(identity.firmware, found.firmware);
+  if (!found.firmware.empty() && found.firmware != earlier) {
+    context_.log({.name = "firmware",
+                  .message = fmt::format("the BMC {} runs firmware {}{}", ref_.mac, found.firmware,
+                                         earlier.empty() ? "" : ", and ran " + earlier),
+                  .mac = ref_.mac,
+                  .serial = found.serial});
+  }
   if (found.serial.empty()) {
     // With trouble, the visit fails, and is counted then.
     if (found.trouble.empty()) ++fruitless_reads_;
@@ -166,21 +191,25 @@ void Probe::on(const input::VisitEnded& end) {
   LoginHistory& login = bmc.login;
   if (end.outcome == Outcome::done) {
     bmc.reading.trouble.clear();
+    // Some sensors exist only while the machine is on.
+    if (bmc.reading.power == Power::off && end.power != Power::off)
+      find_pages_at_ = std::min(find_pages_at_, context_.now + 1min);
     bmc.reading.power = end.power;
     if (end.power == awaited_power_) power_changing_until_ = long_ago;
   } else if (end.outcome == Outcome::login_refused) {
     // The second and last try is a session, since a BMC may have Basic authentication off.
     login = {.tag = login.tag, .failures = std::max(login.failures, 1)};
+    use_other_password();
     wants_inventory_ = true;
     if (may_log_in()) {
       next_login_at_ = context_.now + pause_after_refusal;
       // If a person is waiting, the second try is not put off.
-      if (power_request_) is_woken_ = true;
+      if (power_request_ || password_request_) is_woken_ = true;
     }
   } else if (end.outcome == Outcome::must_change_password) {
     login = {.tag = login.tag, .must_change_password = true};
     may_log_in();
-  } else {
+  } else if (end.outcome != Outcome::cut_short) {
     // Any other failure stays counted, since the BMC may have judged the password all the same.
     if (end.outcome == Outcome::busy && !visit.has_logged_in) {
       login.failures = std::min(login.failures, visit.history_before.failures);

@@ -34,6 +34,7 @@ void Probe::request_switch(const input::Command& command, const std::string& tar
   power_request_ = {action, target, command.user};
   context_.set(power_request_->deadline, command.asked + time_to_send_power - context_.now);
   last_change_ = context_.now;
+  cut_poll_short();
   wake();
 }
 
@@ -101,7 +102,7 @@ Error Probe::why_not_switched() const {
   const Device& bmc = device();
   if (!bmc.reading.trouble.empty()) {
     return Error("the BMC did not take the request: " + bmc.reading.trouble,
-                 "try again, or with --hard");
+                 power_request_ ? "try again, or with --hard" : "try again");
   }
   if (bmc.login.state == LoginState::ok || bmc.login.state == LoginState::untried)
     return Error("the BMC's web service does not answer", "wait for it to boot");

@@ -30,7 +30,7 @@ ProbeConditions Prober::conditions_for(const Mac& mac, const Device& device,
   ProbeConditions conditions{.admitted = device.trust.admitted,
                              .is_pinned = std::ranges::count(pins, mac, &Pin::bmc_mac) > 0};
   if (device.role != Role::bmc) return conditions;
-  conditions.login = context_.credentials.of_unit(device.credentials.key).bmc;
+  conditions.login = context_.credentials.of_part(mac, Role::bmc, device.credentials.key);
   conditions.certificate = device.trust.certificate.known;
   conditions.certificate_may_change = device.trust.certificate.may_change;
   if (const Unit* unit = unit_with(context_.state.units, mac); unit != nullptr && !unit->disabled) {
@@ -49,20 +49,56 @@ void Prober::probe_again() {
   for (auto& [mac, probe] : probes_) probe.read_again();
 }
 
-void Prober::request_switch(const input::Command& command, const std::string& target,
-                            PowerAction action) {
+Probe& Prober::probe_to_change(const std::string& target) {
   Probe* probe = find_value(probes_, bmc_to_switch(context_.state, target));
   if (probe == nullptr)
     throw Error("the BMC does not answer",
                 "check the machine's mains power and its management cable");
-  probe->request_switch(command, target, action);
+  return *probe;
 }
 
-void Prober::receive(const input::ProbeResult& result) {
+void Prober::request_switch(const input::Command& command, const std::string& target,
+                            PowerAction action) {
+  probe_to_change(target).request_switch(command, target, action);
+}
+
+void Prober::request_password_change(const input::Command& command, const std::string& target) {
+  probe_to_change(target).request_password_change(command);
+}
+
+void Prober::read_bmcs(const input::Command& command) {
+  // This leaves time for a second login, which comes 8 s after a refused one.
+  context_.set(readers_[command.request], std::chrono::seconds(15));
+  for (auto& [mac, probe] : probes_) {
+    if (probe.is_bmc()) probe.read_again();
+  }
+  answer_readers();
+}
+
+void Prober::answer_readers() {
+  if (readers_.empty()) return;
+  const bool is_done = std::ranges::all_of(probes_, [](const auto& entry) {
+    return !entry.second.is_bmc() || entry.second.has_caught_up();
+  });
+  for (auto reader = readers_.begin(); reader != readers_.end();) {
+    const bool ends = is_done || context_.is_due(reader->second);
+    if (ends) {
+      context_.emit(effect::Answer{
+          reader->first, is_done ? "every BMC has been asked" : "some BMCs have yet to answer"});
+    }
+    reader = ends ? readers_.erase(reader) : std::next(reader);
+  }
+}
+
+bool Prober::receive(const input::ProbeResult& result) {
   Probe* probe = find_value(probes_, result.probe.mac);
-  if (probe == nullptr || probe->ref().id != result.probe.id)
-    return context_.emit(effect::LeaveBmc{result.probe});
+  if (probe == nullptr || probe->ref().id != result.probe.id) {
+    context_.emit(effect::LeaveBmc{result.probe});
+    return false;
+  }
   probe->receive(result.finding);
+  answer_readers();
+  return true;
 }
 
 void Prober::note_save(const input::StateSaved& saved) {
@@ -71,6 +107,7 @@ void Prober::note_save(const input::StateSaved& saved) {
 
 void Prober::run_deadlines() {
   for (auto& [mac, probe] : probes_) probe.run_deadlines();
+  answer_readers();
 }
 
 }  // namespace gcipu

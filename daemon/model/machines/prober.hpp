@@ -15,16 +15,25 @@ class Prober {
   void probe_again();
   /// Throws Error if the request is refused outright. Otherwise the BMC's probe answers it.
   void request_switch(const input::Command& command, const std::string& target, PowerAction action);
+  void request_password_change(const input::Command& command, const std::string& target);
+  /// Reads each BMC again, and answers the command once all have been tried.
+  void read_bmcs(const input::Command& command);
+  void confirm_health(const Mac& bmc) { probes_.at(bmc).confirm_health(); }
 
-  void receive(const input::ProbeResult& result);
+  /// Returns false if the result is from a probe that has ended.
+  bool receive(const input::ProbeResult& result);
   void note_save(const input::StateSaved& saved);
   void run_deadlines();
 
  private:
   ProbeConditions conditions_for(const Mac& mac, const Device& device,
                                  const std::vector<Pin>& pins) const;
+  Probe& probe_to_change(const std::string& target);
+  void answer_readers();
 
   Context& context_;
+  /// The callers of ReadBmcs, and how long each waits.
+  std::map<RequestId, Deadline> readers_;
   std::map<Mac, Probe> probes_;
   uint64_t last_id_ = 0;
 };

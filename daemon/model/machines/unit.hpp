@@ -32,6 +32,7 @@ struct Unit {
 
   /// This host is not cabled to its rack's RDMA switch.
   bool rnic_is_out_of_reach = false;
+  std::string disabled_reason;
 
   std::optional<Part>& part(Role role) {
     return role == Role::bmc ? bmc : role == Role::rnic ? rnic : gateway;

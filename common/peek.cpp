@@ -1,4 +1,4 @@
-#include "ctl/system/peek.hpp"
+#include "common/peek.hpp"
 
 #include <sys/stat.h>
 

@@ -1,0 +1,83 @@
+#include "daemon/history/history.hpp"
+
+namespace gcipu {
+namespace {
+
+/// Events come in bursts, and each write ends in a sync.
+constexpr auto history_gathering_time = std::chrono::milliseconds(250);
+constexpr auto history_retry_delay = std::chrono::seconds(2);
+constexpr int max_readers = 16;
+
+/// Any device on the link, or any local user, can cause these without end.
+bool is_chatter(const Event& event) {
+  constexpr std::array names{
+      "bus-joined",    "bus-lost",       "events-suppressed", "identified",     "lease",
+      "lease-adopted", "lease-declined", "lease-refused",     "lease-released", "not-permitted"};
+  return contains(names, event.name);
+}
+
+}  // namespace
+
+History::History(Loop& loop, Submit submit, std::string folder)
+    : submit_(std::move(submit)), next_write_(loop), files_(std::move(folder)), worker_(loop) {}
+
+History::~History() {
+  if (has_begun_) write();
+}
+
+void History::begin() {
+  has_begun_ = true;
+  const auto opened = std::make_shared<input::HistoryOpened>();
+  worker_.submit([this, opened] { *opened = files_.open(); },
+                 [this, opened](const auto&) { submit_(*opened); });
+  write_after(history_gathering_time);
+}
+
+void History::record(const Event& event) {
+  if (is_chatter(event) || events_.size() >= HistoryFiles::max_unsaved) return;
+  events_.push_back({timestamp(), event.unit, event.name, event.message, event.level,
+                     api::unless_empty(event.serial), api::unless_empty(event.user)});
+  write_after(history_gathering_time);
+}
+
+void History::start(const effect::NoteCopied& note) {
+  std::erase_if(notes_, [&](const effect::NoteCopied& earlier) { return earlier.bmc == note.bmc; });
+  notes_.push_back(note);
+  // The entries are in the journal already, and a crash before this write would repeat them.
+  if (writes_under_way_ == 0) write();
+}
+
+void History::write_after(Duration delay) {
+  if (has_begun_ && writes_under_way_ == 0 && !next_write_.is_set())
+    next_write_.after(delay, [this] { write(); });
+}
+
+void History::write() {
+  next_write_.cancel();
+  ++writes_under_way_;
+  worker_.submit(
+      [this, events = std::exchange(events_, {}), notes = std::exchange(notes_, {})] {
+        files_.add(events, notes);
+        files_.save();
+      },
+      [this](const std::optional<Error>& failure) {
+        --writes_under_way_;
+        if (failure) write_after(history_retry_delay);
+        if (!events_.empty() || !notes_.empty()) write_after(history_gathering_time);
+        submit_(input::HistorySaved{failure ? failure->what() : ""});
+      });
+}
+
+void History::read(HistoryQuery query, Reader reader) {
+  if (readers_ >= max_readers) throw Error("too many are reading the history now", "try again");
+  if (!events_.empty()) write();
+  ++readers_;
+  const auto reply = std::make_shared<api::GetHistory::Reply>();
+  worker_.submit([this, query = std::move(query), reply] { *reply = files_.read(query); },
+                 [this, reply, reader = std::move(reader)](const auto&) {
+                   --readers_;
+                   reader(*reply);
+                 });
+}
+
+}  // namespace gcipu

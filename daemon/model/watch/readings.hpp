@@ -1,0 +1,63 @@
+#pragma once
+
+#include <ctime>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/api/enums.hpp"
+
+// What a BMC says about its machine's health, in one form for all of its APIs. Text is escaped.
+namespace gcipu {
+
+using api::SensorKind;
+using api::SensorState;
+
+inline constexpr size_t max_sensors = 256;
+inline constexpr size_t max_log_entries = 4096;
+inline constexpr const char* total_power_sensor = "total_power";
+
+struct Limits {
+  std::optional<double> low;
+  std::optional<double> high;
+};
+
+struct SensorReading {
+  std::string name;
+  SensorKind kind{};
+  std::optional<double> value;
+  Limits warning;
+  Limits critical;
+  /// The BMC's own judgement.
+  SensorState health = SensorState::ok;
+  /// The power supply that draws or gives this power, if any.
+  std::string supply;
+};
+
+struct BmcLogEntry {
+  std::string id;
+  /// By the BMC's clock, which may be far out.
+  std::optional<std::time_t> time;
+  api::Level level = api::Level::info;
+  std::string message;
+};
+
+/// Where a BMC keeps these things. Finding that out takes many requests, and reading them few.
+struct BmcPages {
+  std::string system;
+  /// The Redfish pages of each chassis.
+  std::vector<std::vector<std::string>> sensors;
+  bool has_older_sensors = false;
+  /// The Redfish collection of log entries. If it is empty, the older API is asked.
+  std::string log;
+  /// The older API has refused a login that Redfish took, and is not asked again.
+  bool older_api_refuses = false;
+};
+
+struct HealthPlan {
+  BmcPages pages;
+  bool find_pages = false;
+  bool read_log = false;
+};
+
+}  // namespace gcipu

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "daemon/model/watch/readings.hpp"
+
+// What one set of a machine's readings means, with no regard to earlier ones.
+namespace gcipu {
+
+struct SensorFault {
+  /// They are in order, from best to worst.
+  enum class Kind { none, warning, critical, fan_stopped, supply_failed };
+
+  Kind kind = Kind::none;
+  /// Completes a sentence that starts with the sensor's name.
+  std::string text;
+  /// The limit that was crossed, if that is the fault.
+  std::optional<double> limit;
+
+  SensorState state() const;
+  bool operator==(const SensorFault&) const = default;
+};
+
+/// `all` are the readings of the same machine.
+SensorFault judge_sensor(const SensorReading& reading, const std::vector<SensorReading>& all);
+
+/// The machine's own total, or else the sum of its supplies' inputs if each of those is known.
+std::optional<double> machine_power(const std::vector<SensorReading>& all);
+
+/// The faulty readings, the hottest, the slowest fan and the power. It is empty if there are none.
+std::string summarise_readings(const std::vector<SensorReading>& all);
+
+}  // namespace gcipu

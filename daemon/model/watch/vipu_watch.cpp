@@ -1,0 +1,154 @@
+#include "daemon/model/watch/vipu_watch.hpp"
+
+#include "common/warning_table.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr int controller_key = 0;
+constexpr int misses_to_warn = 3;
+constexpr auto service_start_time = std::chrono::seconds(60);
+constexpr auto port_interval = std::chrono::seconds(10);
+constexpr auto port_retry_interval = std::chrono::seconds(3);
+
+bool is_answering(const std::optional<api::Part>& part) {
+  return part && part->address && part->state == PartState::up;
+}
+
+}  // namespace
+
+std::vector<VipuMember> vipu_members(const Report& report, const std::vector<int>& units) {
+  return transformed(std::set(units.begin(), units.end()), [&](int number) {
+    const api::Unit* unit = report.unit_of({.unit = number});
+    if (unit == nullptr || !unit->gateway) {
+      throw Error(ErrorKind::not_found, fmt::format("there is no unit {} with a gateway", number),
+                  "see `gcctl status`");
+    }
+    return VipuMember{number, unit->gateway->mac.value(), unit->rnic.address};
+  });
+}
+
+void VipuWatch::note_partition_file(bool exists) {
+  if (std::exchange(has_partition_file_, exists) != exists) context_.changed();
+}
+
+const char* VipuWatch::install_command() const {
+  return context_.settings.is_switched() ? "sudo direct-attach-setup install --rebuild-vipu"
+                                         : "sudo direct-attach-setup install";
+}
+
+std::vector<std::string> VipuWatch::differences(const Report& report) const {
+  std::map<std::string, std::vector<int>> units_by_cause;
+  for (const VipuMember& member : context_.state.vipu.value_or(std::vector<VipuMember>())) {
+    const api::Unit* unit = report.unit_of({.unit = member.unit});
+    if (unit == nullptr || !unit->gateway || unit->gateway->mac != member.gateway) {
+      units_by_cause["no longer the same machine"].push_back(member.unit);
+    } else if (unit->state == api::UnitState::disabled) {
+      units_by_cause["disabled"].push_back(member.unit);
+    } else if (unit->state == api::UnitState::ready && member.rnic && unit->rnic.address &&
+               unit->rnic.address != member.rnic) {
+      units_by_cause["at another RDMA address"].push_back(member.unit);
+    }
+  }
+  return transformed(units_by_cause, [](const auto& entry) {
+    const bool is_one = entry.second.size() == 1;
+    return fmt::format("{} {} {} {}", is_one ? "unit" : "units", as_ranges(entry.second),
+                       is_one ? "is" : "are", entry.first);
+  });
+}
+
+std::string VipuWatch::advice_after_change(int unit) const {
+  const auto& members = context_.state.vipu;
+  if (!members || members->empty() || context_.settings.is_observer()) return {};
+  const Unit* changed = find_by(context_.state.units, &Unit::number, unit);
+  const bool is_left_out = changed != nullptr && !changed->disabled &&
+                           find_by(*members, &VipuMember::unit, unit) == nullptr;
+  if (!is_left_out && differences(context_.report).empty()) return {};
+  return fmt::format("; V-IPU must be set up again, so when no job runs, run `{}`",
+                     install_command());
+}
+
+bool VipuWatch::watch(Services& before, int key, std::vector<effect::CheckPort::Target> targets) {
+  auto known = before.extract(key);
+  if (known && known.mapped().targets == targets)
+    return services_.insert(std::move(known)).position->second.misses >= misses_to_warn;
+  Service& service = services_[key] = {std::move(targets), {}, context_.now + service_start_time};
+  context_.set(service.next_check, {});
+  return false;
+}
+
+void VipuWatch::watch_controller(Services& before, Report& report) {
+  const api::Link& management = report.status.links.front();
+  const api::Unit* master = find_by(report.status.units, &api::Unit::master, true);
+  if (context_.settings.is_switched()) {
+    // The controller may listen on either address.
+    if (watch(before, controller_key,
+              {{{Ipv4{0x7f000001}, controller_port}, "lo"},
+               {{management.address.address, controller_port}, management.name}}))
+      report.warnings.push_back(warn.controller_down({}, "this host"));
+  } else if (master != nullptr && master->state != api::UnitState::disabled &&
+             is_answering(master->gateway) &&
+             watch(before, controller_key,
+                   {{{*master->gateway->address, controller_port}, management.name}})) {
+    report.warnings.push_back(warn.controller_down({.unit = master->unit},
+                                                   fmt::format("unit {}'s gateway", master->unit)));
+  }
+}
+
+void VipuWatch::assess(Report& report) {
+  const api::Status& status = report.status;
+  auto& members = context_.state.vipu;
+  std::vector<int> ready;
+  for (const api::Unit& unit : status.units) {
+    if (unit.state == api::UnitState::ready) ready.push_back(unit.unit);
+    if (unit.master && unit.state == api::UnitState::disabled)
+      report.warnings.push_back(warn.master_disabled({.unit = unit.unit}, unit.unit));
+  }
+  // An earlier release, or an admin by hand, may have set V-IPU up without saying so.
+  if (!members && has_partition_file_ && status.state == api::PodState::ready)
+    members = vipu_members(report, ready);
+
+  Services before = std::exchange(services_, {});
+  if (!members || members->empty() || status.maintenance) return;
+  if (!context_.settings.is_observer()) {
+    if (const auto causes = differences(report); !causes.empty())
+      report.warnings.push_back(warn.vipu_outdated({}, join(causes, "; "), install_command()));
+    watch_controller(before, report);
+  }
+  for (const VipuMember& member : *members) {
+    const api::Unit* unit = report.unit_of({.unit = member.unit});
+    if (unit == nullptr || unit->state == api::UnitState::disabled || !is_answering(unit->rnic))
+      continue;
+    if (watch(before, unit->unit,
+              {{{*unit->rnic.address, ipuof_port}, unit->rnic.link.value_or("")}}))
+      report.warnings.push_back(warn.ipuof_down({.unit = unit->unit}, unit->unit));
+  }
+}
+
+void VipuWatch::check_now() {
+  for (auto& [key, service] : services_) {
+    if (service.next_check.is_set()) context_.set(service.next_check, {});
+  }
+}
+
+void VipuWatch::run_deadlines() {
+  for (auto& [key, service] : services_) {
+    if (context_.is_due(service.next_check)) context_.emit(effect::CheckPort{key, service.targets});
+  }
+}
+
+void VipuWatch::receive(const input::PortChecked& result) {
+  Service* service = find_value(services_, result.check.key);
+  if (service == nullptr || service->targets != result.check.targets) return;
+  const bool was_down = service->misses >= misses_to_warn;
+  if (result.is_open) {
+    service->misses = 0;
+    service->expected_from = long_ago;
+  } else if (context_.now >= service->expected_from && !was_down) {
+    ++service->misses;
+  }
+  if (was_down != (service->misses >= misses_to_warn)) context_.changed();
+  context_.set(service->next_check, result.is_open ? port_interval : port_retry_interval);
+}
+
+}  // namespace gcipu

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "daemon/model/context.hpp"
+
+namespace gcipu {
+
+/// Once V-IPU has been set up, watches the ports that a job needs, and notices when the machines
+/// are no longer those that it was set up with.
+class VipuWatch {
+ public:
+  explicit VipuWatch(Context& context) : context_(context) {}
+
+  void note_partition_file(bool exists);
+  /// Adds the warnings to a report that Health has assessed.
+  void assess(Report& report);
+  void check_now();
+  void receive(const input::PortChecked& result);
+  void run_deadlines();
+
+  /// What to add to the answer of a command that has changed this unit. It may be empty.
+  std::string advice_after_change(int unit) const;
+
+ private:
+  struct Service {
+    std::vector<effect::CheckPort::Target> targets;
+    Deadline next_check;
+    /// A service may start well after its machine answers, so no miss counts before this.
+    Time expected_from;
+    int misses = 0;
+  };
+  using Services = std::map<int, Service>;
+
+  /// Starts to watch a service, or goes on. Returns whether it is down.
+  bool watch(Services& before, int key, std::vector<effect::CheckPort::Target> targets);
+  void watch_controller(Services& before, Report& report);
+  std::vector<std::string> differences(const Report& report) const;
+  const char* install_command() const;
+
+  Context& context_;
+  bool has_partition_file_ = false;
+  /// IPUoF under each unit's number, and the controller under 0.
+  Services services_;
+};
+
+/// Describes these units as they are now. Throws Error if one does not exist or has no gateway.
+std::vector<VipuMember> vipu_members(const Report& report, const std::vector<int>& units);
+
+}  // namespace gcipu
