@@ -241,7 +241,12 @@ FAULTS = [
         shell(f"sed -i s/lab-/lob-/ {CREDENTIALS}; gcctl reload"),
         shell(f"sed -i s/lob-/lab-/ {CREDENTIALS}; gcctl reload"),
     ),
-    ("passwords", "unit 2", set_bmc_password("another"), set_bmc_password(PASSWORD)),
+    (
+        "passwords",
+        "not accept the password",
+        set_bmc_password("another"),
+        set_bmc_password(PASSWORD),
+    ),
     (
         "gateway-logins",
         "refused the password",
