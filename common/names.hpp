@@ -17,8 +17,13 @@ inline constexpr const char* setup_log_folder = "/var/log/gc-ipu-network";
 inline constexpr const char* partition_folder = "/etc/ipuof.conf.d";
 inline constexpr const char* varlink_interface = "io.gcipu.Network";
 
-/// Version 2 of the state adds switched pods. For Direct Attach version 1 is written, which earlier
-/// releases read.
+/// The tools lock this file, beside the daemon's socket, while they change partitions.
+inline constexpr const char* partitions_lock_suffix = ".partitions-lock";
+/// They share a lock on this one while Slurm's nodes are drained for their work.
+inline constexpr const char* drain_lock_suffix = ".drain-lock";
+
+/// Version 2 of the state adds the other fabrics. For Direct Attach version 1 is written, which
+/// earlier releases read.
 inline constexpr int state_version = 2;
 
 // The history's files in the state's folder. A full one is renamed, with this suffix.

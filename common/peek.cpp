@@ -1,6 +1,7 @@
 #include "common/peek.hpp"
 
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -27,6 +28,12 @@ bool exists(const std::string& path) {
 std::string environment(const char* name, const char* if_unset) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : if_unset;
+}
+
+std::string short_host_name() {
+  utsname system{};
+  uname(&system);
+  return split(system.nodename, '.').front();
 }
 
 std::vector<std::string> names_in(const std::string& folder) {

@@ -11,6 +11,8 @@ namespace gcipu {
 std::string peek(const std::string& path);
 bool exists(const std::string& path);
 std::string environment(const char* name, const char* if_unset = "");
+/// This host's name, without its domain.
+std::string short_host_name();
 /// The names in a folder, in natural order.
 std::vector<std::string> names_in(const std::string& folder);
 

@@ -16,6 +16,14 @@ std::string as_ranges(const std::vector<int>& numbers) {
   return join(runs, ",");
 }
 
+std::string name_units(const std::vector<int>& numbers) {
+  return (numbers.size() == 1 ? "unit " : "units ") + as_ranges(numbers);
+}
+
+std::string units_are(const std::vector<int>& numbers, std::string_view what) {
+  return fmt::format("{} {} {}", name_units(numbers), numbers.size() == 1 ? "is" : "are", what);
+}
+
 std::optional<Ipv4> fill_pattern(const std::string& pattern, int unit) {
   std::string text = lower_case(pattern);
   boost::replace_all(text, "{rack}", std::to_string(rack_of(unit)));

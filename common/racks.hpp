@@ -11,6 +11,7 @@
 namespace gcipu {
 
 inline constexpr int slots_per_rack = 16;
+inline constexpr size_t ipus_per_machine = 4;
 inline constexpr size_t max_newcomer_addresses = 4096;
 
 /// Racks and slots count from 1, and slots from the bottom.
@@ -20,6 +21,11 @@ constexpr int unit_at(int rack, int slot) { return (rack - 1) * slots_per_rack +
 
 /// Writes ascending numbers as a command line takes them, such as "1-3,7".
 std::string as_ranges(const std::vector<int>& numbers);
+
+/// The same with its noun, such as "unit 3" or "units 1-3,7".
+std::string name_units(const std::vector<int>& numbers);
+/// A clause such as "units 1-3 are off".
+std::string units_are(const std::vector<int>& numbers, std::string_view what);
 
 /// The address that a pattern, such as "10.1.{rack}.{slot}", gives a unit, if that is an address.
 std::optional<Ipv4> fill_pattern(const std::string& pattern, int unit);

@@ -39,10 +39,20 @@ void read_fabric(const Value& root, Settings& settings) {
   settings.role = read_choice<api::HostRole>(root, "role");
   const auto refuse = [&](const char* key, const char* fix) {
     if (const auto value = root.find(key))
-      value->fail(fmt::format("a {} pod has no use for this",
-                              settings.is_switched() ? "switched" : "Direct Attach"),
-                  fix);
+      value->fail(
+          fmt::format("a {} has no use for this", !settings.has_pod()      ? "host without a pod"
+                                                  : settings.is_switched() ? "switched pod"
+                                                                           : "Direct Attach pod"),
+          fix);
   };
+  if (!settings.has_pod()) {
+    for (const auto& [key, value] : root.members()) {
+      if (!contains(std::array{"fabric", "metrics_listen", "$schema"}, lower_case(key)))
+        refuse(key.c_str(), R"(remove it, or correct "fabric")");
+    }
+    settings.subnet = {};
+    return;
+  }
   if (settings.is_switched()) {
     refuse("subnet", R"(remove it, and give any other addresses in "slices" and "addresses")");
     refuse("master_unit", "remove it: the V-IPU controller runs on the server");
@@ -291,6 +301,8 @@ Settings parse_settings(const std::string& file_name, std::string_view bytes) {
                    "$schema"});
   Settings settings;
   read_fabric(root, settings);
+  if (auto value = root.find("metrics_listen")) settings.metrics_listen = value->endpoint();
+  if (!settings.has_pod()) return settings;
   read_links(root, settings);
   if (!settings.is_switched()) read_subnet(root, settings);
   if (auto value = root.find("slices")) read_slices(*value, settings);
@@ -301,7 +313,6 @@ Settings parse_settings(const std::string& file_name, std::string_view bytes) {
   if (auto value = root.find("master_unit"))
     settings.master_unit = value->integer(1, max_direct_units);
   if (auto value = root.find("rdma_mtu")) settings.rdma_mtu = value->integer(1280, 9216);
-  if (auto value = root.find("metrics_listen")) settings.metrics_listen = value->endpoint();
   settings.ignored_sensors = transformed(root.items("ignored_sensors"), &Value::text);
   return settings;
 }
@@ -334,7 +345,7 @@ std::vector<PortForward> port_forwards(const Settings& settings, const std::vect
     if (port > UINT16_MAX) continue;
     forwards.push_back({static_cast<uint16_t>(port), unit, api::Service::bmc, https_port});
   }
-  if (settings.is_switched()) return forwards;
+  if (settings.fabric != api::FabricKind::direct) return forwards;
   const int master = settings.master_unit;
   forwards.push_back({gateway_web_port, master, api::Service::web, gateway_web_port});
   forwards.push_back({gateway_envoy_port, master, api::Service::envoy, gateway_envoy_port});

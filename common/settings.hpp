@@ -67,6 +67,8 @@ struct Settings {
   std::vector<FixedHost> hosts;
 
   bool is_switched() const { return fabric == api::FabricKind::switched; }
+  /// Without a pod, the host has only PCIe IPUs, and the daemon has no link.
+  bool has_pod() const { return fabric != api::FabricKind::none; }
   bool is_observer() const { return role == api::HostRole::observer; }
   int unit_count() const { return is_switched() ? count : static_cast<int>(rnic.size()); }
   api::LinkRole link_of(const FixedHost& host) const;

@@ -19,6 +19,8 @@ struct Subject {
   /// The number of a port or of a pin. The log has no field for these.
   int number = 0;
   std::string sensor;
+  /// The PCI address of a PCIe IPU.
+  std::string card;
 
   auto operator<=>(const Subject&) const = default;
 };

@@ -209,6 +209,22 @@ struct WarningTable {
   Row<int, Text> sensors_unreadable{"sensors-unreadable", "cannot read unit {0}'s sensors: {1}",
                                     "they are asked for again; if this lasts, restart the BMC"};
 
+  // PCIe IPUs.
+  Row<Text> card_missing{
+      "card-missing", "the PCIe IPU at {0} has vanished",
+      "look for its address in `dmesg`, and power-cycle the host; if it was taken out, run `gcctl "
+      "card forget {0}`"};
+  Row<Text> card_without_driver{
+      "card-no-driver", "the PCIe IPU at {0} has no driver",
+      "run `sudo modprobe ipu_driver`; after a new kernel, build Graphcore's driver again first"};
+  Row<Text> card_without_node{"card-no-device-node", "the PCIe IPU at {0} has no device node",
+                              "look for its address in `dmesg`, and load ipu_driver again"};
+  Row<Text, int, int> card_narrow{"card-narrow-link",
+                                  "the PCIe IPU at {0} has {1} of its {2} lanes, so it is slow",
+                                  "power the host off, and reseat that card and its riser"};
+  Row<> no_cards{"no-cards", "this host has no pod and no PCIe IPU",
+                 "see whether `lspci -d 1d95:` lists any, or correct \"fabric\" in the settings"};
+
   // V-IPU.
   Row<int> master_disabled{
       "master-disabled",

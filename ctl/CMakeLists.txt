@@ -2,7 +2,7 @@
 folder_library(tool_base "client;system;terminal;views" bus common)
 target_link_libraries(tool_base PRIVATE CLI11::CLI11)
 set_source_files_properties(terminal/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-folder_library(machines "power;release;remote;upgrade;vipu" tool_base)
+folder_library(machines "export;power;release;remote;slurm;upgrade;vipu" tool_base)
 
 folder_library(gcctl_verbs gcctl machines)
 folder_library(archives archive machines OpenSSL::Crypto)
@@ -17,6 +17,9 @@ file(READ ${profile_file} profile)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${profile_file})
 file(CONFIGURE OUTPUT made/machine_profile.inc CONTENT "R\"profile(@profile@)profile\"" @ONLY)
 target_include_directories(machines PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/made)
+
+target_compile_definitions(machines PRIVATE
+  GCIPU_SHARE_FOLDER="${CMAKE_INSTALL_PREFIX}/share/${PROJECT_NAME}")
 
 configure_file(release/launcher.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/release-launcher COPYONLY)
 

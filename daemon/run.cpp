@@ -8,6 +8,7 @@
 #include "common/names.hpp"
 #include "common/text.hpp"
 #include "daemon/bus/bus_server.hpp"
+#include "daemon/control/caller.hpp"
 #include "daemon/control/link_binder.hpp"
 #include "daemon/control/varlink_server.hpp"
 #include "daemon/methods/methods.hpp"
@@ -32,6 +33,18 @@ void prepare_process(const Options& options) {
   }
   const size_t slash = options.socket.rfind('/');
   if (slash != std::string::npos) mkdir(options.socket.substr(0, slash).c_str(), 0755);
+}
+
+/// Only root and the admins' group may open these, so no other user can hold the tools up.
+void make_lock_files(const std::string& socket) {
+  for (const char* suffix : {partitions_lock_suffix, drain_lock_suffix}) {
+    const std::string path = socket + suffix;
+    const Fd file(check_syscall(
+        open(path.c_str(), O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600), "make " + path));
+    if (const auto admins = look_up_admin_group(); admins && geteuid() == 0) [[maybe_unused]]
+      const int may_fail = fchown(file.get(), 0, *admins);
+    fchmod(file.get(), 0660);
+  }
 }
 
 void reload_on_signal(const MethodTable& methods, Log& log) {
@@ -66,6 +79,7 @@ void serve(const Options& options) {
   const VarlinkServer socket(loop, methods, options.socket);
   log.listeners.emplace_back([&](const Event& event) { socket.announce(event); });
   const LinkBinder binder(loop, options.socket);
+  make_lock_files(options.socket);
 
   std::optional<BusServer> bus;
   if (!options.no_dbus) {

@@ -20,6 +20,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS passwd)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     "default-dbus-system-bus | dbus-system-bus | dbus, openssh-client, python3, python3-venv")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cockpit-system, cockpit-ws")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 foreach(script preinst postinst prerm postrm)
   configure_file(maintainer-script.in ${script} @ONLY)
@@ -53,7 +54,7 @@ else()
   set(CPACK_RPM_SPEC_MORE_DEFINE "%define _build_id_links none\n%define __os_install_post %{nil}
 %define _buildhost localhost")
   # The host's own packages own these.
-  foreach(folder bash-completion bash-completion/completions dbus-1 dbus-1/system.d man man/man1
+  foreach(folder bash-completion bash-completion/completions cockpit dbus-1 dbus-1/system.d man man/man1
                  man/man8 zsh zsh/vendor-completions)
     list(APPEND CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/share/${folder})
   endforeach()

@@ -53,6 +53,11 @@ install(TARGETS gcctl-doctor DESTINATION libexec/${name})
 install(PROGRAMS ../ctl/release/launcher.py DESTINATION libexec/${name} RENAME release-launcher)
 install(TARGETS direct-attach-setup gc-ipu-networkd DESTINATION sbin)
 install(FILES io.gcipu.Network1.conf DESTINATION share/dbus-1/system.d)
-install(DIRECTORY ../conf/ DESTINATION share/${name})
+set(scripts "/(slurm/[a-z-]+|kubernetes/check|ansible/inventory)$")
+install(DIRECTORY ../conf/ DESTINATION share/${name} REGEX ${scripts} PERMISSIONS OWNER_READ
+        OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+# It takes Node to build the page, so it is installed only if `./dev package` has built it.
+set(GCIPU_WEB_PAGE ${PROJECT_SOURCE_DIR}/build/web CACHE PATH "The built Cockpit page")
+install(DIRECTORY ${GCIPU_WEB_PAGE}/ DESTINATION share/cockpit/${name} OPTIONAL)
 install(DIRECTORY ../docs DESTINATION share/doc/${name})
 install(FILES ../README.md ../packaging/copyright DESTINATION share/doc/${name})

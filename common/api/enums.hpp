@@ -5,7 +5,7 @@
 // The enums whose names are on the wire. docs/api.md says what each state means.
 namespace gcipu::api {
 
-BOOST_DEFINE_ENUM_CLASS(FabricKind, direct, switched)
+BOOST_DEFINE_ENUM_CLASS(FabricKind, direct, switched, none)
 BOOST_DEFINE_ENUM_CLASS(HostRole, manager, observer)
 BOOST_DEFINE_ENUM_CLASS(PodState, waiting, ready, degraded, maintenance)
 BOOST_DEFINE_ENUM_CLASS(UnitState, incomplete, ready, degraded, off, disabled, writing,
@@ -19,6 +19,7 @@ BOOST_DEFINE_ENUM_CLASS(WriteState, writing, failed)
 BOOST_DEFINE_ENUM_CLASS(Power, off, on)
 BOOST_DEFINE_ENUM_CLASS(Service, bmc, web, envoy)
 BOOST_DEFINE_ENUM_CLASS(Level, info, warning, error)
+BOOST_DEFINE_ENUM_CLASS(CardState, ok, narrow_link, no_device_node, no_driver, missing)
 BOOST_DEFINE_ENUM_CLASS(SensorKind, temperature, fan, power, voltage, current)
 /// They are in order, from best to worst.
 BOOST_DEFINE_ENUM_CLASS(SensorState, ok, unknown, warning, critical)

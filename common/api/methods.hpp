@@ -271,4 +271,36 @@ API_METHOD(ChangeBmcPassword, change,
            "Sets a BMC's password to its new_password in the credentials, and logs in with that.",
            target)
 
+struct RecordPartitions {
+  std::vector<Partition> partitions;
+  using Reply = Done;
+};
+API_METHOD(RecordPartitions, change,
+           "Notes what the V-IPU controller has now. A maker that is known already is kept.",
+           partitions)
+
+struct ForgetCard {
+  std::string address;
+  using Reply = Done;
+};
+API_METHOD(ForgetCard, change, "Forgets a PCIe IPU that has been taken out.", address)
+
+struct ListVitals {
+  struct Reply {
+    std::vector<Vitals> vitals;
+  };
+};
+API_METHOD(ListVitals, read, "The latest of each unit whose readings are fresh.")
+API_FIELDS(ListVitals::Reply, vitals)
+
+struct GetTrend {
+  std::string unit;
+  struct Reply {
+    std::vector<PastVitals> readings;
+    std::vector<SensorLimits> limits;
+  };
+};
+API_METHOD(GetTrend, read, "One unit's last hour, oldest first, and its sensors' limits.", unit)
+API_FIELDS(GetTrend::Reply, readings, limits)
+
 }  // namespace gcipu::api

@@ -66,6 +66,14 @@ API_RECORD(
     "One machine. state: incomplete, ready, degraded, off, disabled, writing or write-failed.",
     unit, serial, state, master, bmc, gateway, rnic, rack, slot, disabled_reason)
 
+/// A job needs a machine's gateway and RNIC, but not its BMC.
+inline bool can_serve_job(const Unit& unit) {
+  if (unit.state != UnitState::degraded && unit.state != UnitState::incomplete)
+    return unit.state == UnitState::ready;
+  return unit.gateway && unit.gateway->state == PartState::up &&
+         (unit.rnic.state == PartState::up || !unit.rnic.reachable);
+}
+
 struct Unassigned {
   Mac mac;
   Ipv4 address;
@@ -101,8 +109,12 @@ struct Warning {
   std::string code;
   std::string message;
   std::string fix;
+  /// The unit and the device that it is about, if it is about one.
+  std::optional<int> unit;
+  std::optional<Mac> mac;
 };
-API_RECORD(Warning, "Something that is wrong now, and how to mend it.", code, message, fix)
+API_RECORD(Warning, "Something that is wrong now, and how to mend it.", code, message, fix, unit,
+           mac)
 
 struct Lease {
   Mac mac;
@@ -179,6 +191,35 @@ struct Event {
 API_RECORD(Event, "One line of the daemon's log. level: info, warning or error.", time, level,
            event, message, link, mac, address, unit, serial, user)
 
+struct Limits {
+  std::optional<double> low;
+  std::optional<double> high;
+};
+API_RECORD(Limits, "A reading at or past one of these is a fault.", low, high)
+
+struct SensorLimits {
+  std::string name;
+  Limits warning;
+  Limits critical;
+};
+API_RECORD(SensorLimits, "The limits that the BMC gives for one sensor.", name, warning, critical)
+
+struct Vitals {
+  int unit = 0;
+  std::optional<std::string> hottest_sensor;
+  std::optional<double> temperature;
+  std::optional<double> power;
+};
+API_RECORD(Vitals, "A machine's highest temperature in Celsius, and its power in watts.", unit,
+           hottest_sensor, temperature, power)
+
+struct PastVitals {
+  std::string time;
+  std::optional<double> temperature;
+  std::optional<double> power;
+};
+API_RECORD(PastVitals, "The same at an earlier time.", time, temperature, power)
+
 struct Sensor {
   int unit = 0;
   std::string name;
@@ -203,6 +244,32 @@ struct PastEvent {
 API_RECORD(PastEvent, "One line of the history. unit is the number that the machine had then.",
            time, unit, code, message, level, serial, user)
 
+struct Card {
+  /// Its PCI address, such as 0000:1a:00.0.
+  std::string address;
+  std::string model;
+  std::optional<std::string> driver;
+  std::optional<int> link_width;
+  CardState state{};
+  std::optional<std::string> device_node;
+};
+API_RECORD(Card, "A PCIe IPU. state: ok, narrow-link, no-device-node, no-driver or missing.",
+           address, model, driver, link_width, state, device_node)
+
+struct Partition {
+  std::string name;
+  int size = 0;
+  /// The controller's own word, in lower case.
+  std::string state;
+  std::string cluster;
+  /// It is empty until the controller has said which they are.
+  std::vector<int> units;
+  /// It is null if another tool made the partition.
+  std::optional<std::string> made_by;
+};
+API_RECORD(Partition, "Some IPUs that V-IPU has set aside for one job or user.", name, size, state,
+           cluster, units, made_by)
+
 /// The whole pod: the reply of GetStatus.
 struct Status {
   PodState state{};
@@ -219,12 +286,21 @@ struct Status {
   std::vector<Write> writes;
   FabricKind fabric{};
   HostRole role{};
+  std::vector<Card> cards;
+  /// The daemon never asks the controller, so these are as a tool listed them at that time.
+  std::vector<Partition> partitions;
+  std::optional<std::string> partitions_listed;
 };
 API_FIELDS(Status, state, expected, subnet, links, units, unassigned, forwarding, warnings, release,
-           maintenance, writes, fabric, role)
+           maintenance, writes, fabric, role, cards, partitions, partitions_listed)
 
 /// A phrase such as "3 of 4 machines ready".
 inline std::string readiness(const Status& status) {
+  if (status.fabric == FabricKind::none) {
+    return fmt::format("{} of {} ready",
+                       std::ranges::count(status.cards, CardState::ok, &Card::state),
+                       counted(status.cards.size(), "PCIe IPU"));
+  }
   const auto ready = std::ranges::count(status.units, UnitState::ready, &Unit::state);
   const auto disabled = std::ranges::count(status.units, UnitState::disabled, &Unit::state);
   const auto enabled = counted(status.units.size() - static_cast<size_t>(disabled), "machine");

@@ -1,12 +1,11 @@
 #include "ctl/backup/backup.hpp"
 
-#include <openssl/evp.h>
-
 #include "common/clock.hpp"
 #include "common/files.hpp"
 #include "common/names.hpp"
 #include "common/peek.hpp"
 #include "common/settings.hpp"
+#include "common/sha256.hpp"
 #include "ctl/remote/profile.hpp"
 #include "ctl/setup/vipu_work.hpp"
 
@@ -24,7 +23,8 @@ const Bundle& fixed_places() {
     Bundle all{{settings_in_backup, default_settings_path},
                {credentials_in_backup, default_credentials_path},
                {"etc/machine-profile.json", site_profile_path},
-               {"setup/cluster-machines", machines_path}};
+               {"setup/cluster-machines", machines_path},
+               {"setup/no-partition", no_partition_path}};
     Words names = history_file_names();
     names.emplace_back("state.json");
     for (const std::string& name : names)
@@ -32,12 +32,6 @@ const Bundle& fixed_places() {
     return all;
   }();
   return places;
-}
-
-std::string sha256_of_bytes(const std::string& bytes) {
-  std::array<uint8_t, 32> digest{};
-  EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr);
-  return to_hex(digest);
 }
 
 void refuse_if_later(const std::string& path, const Json& version, int ours) {
@@ -76,7 +70,7 @@ Bundle gather_backup() {
 void write_backup(const std::string& path, Bundle files) {
   Json manifest{
       {"version", backup_version}, {"made_by", product_version()}, {"made_at", timestamp()}};
-  for (const auto& [name, content] : files) manifest["sha256"][name] = sha256_of_bytes(content);
+  for (const auto& [name, content] : files) manifest["sha256"][name] = to_hex(sha256(content));
   files[manifest_name] = to_text(manifest, 2) + "\n";
   write_bundle(path, backup_top_folder, files);
 }
@@ -96,7 +90,7 @@ Bundle read_backup(const std::string& path) {
   Bundle files;
   for (const auto& listed : member(manifest, "sha256").items()) {
     const std::string* content = find_value(all, listed.key());
-    if (content == nullptr || listed.value() != sha256_of_bytes(*content) ||
+    if (content == nullptr || listed.value() != to_hex(sha256(*content)) ||
         place_of(listed.key()).empty())
       throw Error(
           fmt::format("{} is damaged: {} is not as it was saved", path, printable(listed.key())),

@@ -51,6 +51,13 @@ Findings run_checks(const Facts& facts) {
        {host_checks, link_checks, firewall_checks, selinux_checks, machine_checks, poplar_checks})
     append(checks, group());
   if (facts.is_switched()) append(checks, switch_checks());
+  const bool has_pod = !facts.settings_if_good || facts.settings_if_good->has_pod();
+  if (!has_pod)
+    std::erase_if(checks, [](auto& one) {
+      return one.name != "service" && one.name != "settings" && one.name != "selinux";
+    });
+  if (!has_pod || (facts.status_if_running && !facts.status().cards.empty()))
+    append(checks, card_checks());
   checks.push_back({"other-warnings", "the daemon has no other warning", only_warnings});
 
   auto unreported = facts.status_if_running.value_or(api::Status{}).warnings;

@@ -86,6 +86,7 @@ std::vector<Check> firewall_checks();
 std::vector<Check> selinux_checks();
 std::vector<Check> machine_checks();
 std::vector<Check> poplar_checks();
+std::vector<Check> card_checks();
 
 BOOST_DEFINE_ENUM_CLASS(Verdict, pass, skip, fail)
 

@@ -60,6 +60,5 @@ int run_doctor(const DoctorOptions& options) {
 
 // `gcctl doctor` starts this program with its own command line.
 int main(int argc, char** argv) {
-  if (const auto status = gcipu::serve_ssh(argc, argv)) return *status;
   return gcipu::run_tool(gcipu::gcctl(gcipu::run_doctor), argc, argv);
 }

@@ -55,7 +55,7 @@ void check_partition(const Facts& facts, Faults& faults) {
   const auto names = partition_files();
   if (names.empty() && std::getenv("IPUOF_VIPU_API_HOST") != nullptr)
     throw CannotCheck{"IPUOF_VIPU_API_HOST is set, so Poplar asks the controller"};
-  if (names.empty() && facts.is_switched())
+  if (names.empty() && (facts.is_switched() || exists(no_partition_path)))
     throw CannotCheck{"there is none, as is usual under a scheduler"};
   if (names.size() != 1) {
     throw Error(fmt::format("{} holds {}, and Poplar needs one", partition_folder,

@@ -8,7 +8,9 @@
 #include "common/text.hpp"
 #include "ctl/client/history.hpp"
 #include "ctl/power/power.hpp"
+#include "ctl/slurm/drain.hpp"
 #include "ctl/views/views.hpp"
+#include "ctl/vipu/partitions.hpp"
 
 namespace gcipu {
 namespace {
@@ -28,6 +30,8 @@ struct Arguments : DoctorOptions {
   bool all = false;
   bool yes = false;
   bool allow_disruption = false;
+  bool waits_for_jobs = false;
+  ExportOptions exporting;
 
   /// An empty path stands for the system bus.
   std::string daemon_path() const { return use_bus ? "" : socket; }
@@ -199,10 +203,33 @@ int power(PowerVerb verb) {
   }
   Console console(given.as_json ? stderr : stdout);
   const auto units = choose_units(*given.daemon(), given.selection);
+  std::optional<SlurmDrain> drain;
+  if (verb != PowerVerb::on) {
+    drain.emplace(console, given.daemon_path(), describe_power(verb, units), given.waits_for_jobs);
+    name_partitions_at_risk(console, given.daemon_path(), units, !given.yes);
+  }
   if (!given.yes) confirm_power(console, verb, units);
   const auto results = change_power(console, given.daemon_path(), verb, given.power, units);
   print({{"units", encode(results)}});
   return power_exit_status(results);
+}
+
+/// Only a terminal is asked, because scripts that were written for 0.1.0 give no --yes.
+int replace() {
+  Console console(given.as_json ? stderr : stdout);
+  const api::Status status = given.daemon()->call(api::GetStatus{});
+  const api::Unit* unit = find_by(status.units, &api::Unit::unit, given.unit);
+  if (unit != nullptr && status.partitions_listed) {
+    const bool asks = !given.yes && console.can_ask();
+    name_partitions_at_risk(console, given.daemon_path(), {*unit}, asks);
+    console.require_consent(!asks, fmt::format("Replace unit {}?", given.unit),
+                            Error("nothing was changed", "if you mean it, give --yes"));
+  }
+  return call(api::ReplaceUnit{given.unit});
+}
+
+int export_as(ExportFormat format) {
+  return export_pod(*given.daemon(), format, given.exporting, given.as_json);
 }
 
 /// Works without a daemon, since that is when a version is most often wanted.
@@ -251,6 +278,7 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
       {"--all", &given.all, "Every unit that is not disabled", flag},
       {"--hard", &given.power.hard, "Cut the power, with no shutdown first", flag},
       stagger_option(given.power),
+      wait_for_jobs_option(given.waits_for_jobs),
       {"--yes", &given.yes, "Do not ask first", flag}};
 
   Tool tool{.name = "gcctl", .help_column = 24};
@@ -310,8 +338,8 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
                                         given.link}); }},
       {"unit unassign", "Remove the pins that `unit assign` made", "2", {numbers, rack},
        [] { return call_for_each([](const auto& unit) { return api::UnassignUnit{std::stoi(unit)}; }); }},
-      {"unit replace", "Give a silent unit's place to a new machine", "2", {number},
-       [] { return call(api::ReplaceUnit{given.unit}); }},
+      {"unit replace", "Give a silent unit's place to a new machine", "2",
+       {number, {"--yes", &given.yes, "Do not ask first", flag}}, replace},
       {"unit trust", "Accept a changed certificate or key, or a stranger", "2", {targets, rack},
        [] { return call_for_each([](const auto& target) { return api::Trust{target}; }); }},
       {"unit disable", "Leave a machine that is away out of `ready`", "2 --reason 'RMA 4471'",
@@ -330,6 +358,22 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
        [] { return power(PowerVerb::off); }},
       {"power cycle", "Power off, and on again", "2 --yes", power_options,
        [] { return power(PowerVerb::cycle); }},
+
+      {.path = "card", .help = "Change the list of PCIe IPUs", .example = "forget 0000:1a:00.0",
+       .shown_by = "status"},
+      {"card forget", "Forget one that has been taken out", "0000:1a:00.0",
+       {{"ADDRESS", &given.target, "Its PCI address", text}},
+       [] { return call(api::ForgetCard{given.target}); }},
+      {.path = "export", .help = "Print the pod as another system's settings", .example = "slurm"},
+      {"export ansible", "An inventory of the BMCs and gateways", "--via admin@server1",
+       {{"--via HOST", &given.exporting.jump_host, "How the play's ssh reaches this host", text},
+        {"--local", &given.exporting.is_local, "The play runs on this host", {.excludes = "--via"}}},
+       [] { return export_as(ExportFormat::ansible); }},
+      {"export slurm", "The lines for slurm.conf and gres.conf", "", {},
+       [] { return export_as(ExportFormat::slurm); }},
+      {"export kubernetes", "The values for Graphcore's operator", "--features",
+       {{"--features", &given.exporting.features, "Print the node's feature file instead", flag}},
+       [] { return export_as(ExportFormat::kubernetes); }},
 
       {"discover", "Probe again now, and retry a refused password once", "", {},
        [] { return call(api::Discover{}); }},
@@ -354,10 +398,15 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
       "Exit status: 0 done, 1 failed or not ready, 2 bad usage, 3 daemon unreachable,\n"
       "4 not permitted.";
   tool.intercept = [](int argc, char** argv) -> std::optional<int> {
+    if (const auto status = serve_ssh(argc, argv)) return status;
     Words arguments(argv + 1, argv + argc);
     const auto host = take_host(arguments);
     if (!host) return std::nullopt;
     given.as_json = contains(arguments, "--json");
+    const bool says_how = std::ranges::any_of(
+        arguments, [](auto& word) { return word.starts_with("--via") || word == "--local"; });
+    if (contains(arguments, "export") && contains(arguments, "ansible") && !says_how)
+      arguments.push_back("--via=" + *host);
     return run_on_host(*host, arguments);
   };
   tool.on_error = [](const Error& error) { print({{"error", error_json(error)}}); };

@@ -23,6 +23,17 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor);
 /// it prints only the last status.
 int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool as_json);
 
+enum class ExportFormat { ansible, slurm, kubernetes };
+
+struct ExportOptions {
+  std::string jump_host;
+  bool is_local = false;
+  bool features = false;
+};
+
+/// With `as_json`, a format that is not JSON itself is printed under the key "text".
+int export_pod(Client& client, ExportFormat format, const ExportOptions& options, bool as_json);
+
 /// Removes -H and its value from the command line, and returns that value.
 std::optional<std::string> take_host(Words& arguments);
 /// Returns the exit status of gcctl on that host.

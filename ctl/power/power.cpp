@@ -87,6 +87,11 @@ void switch_unit(Console& console, Client& client, const api::Unit& unit, PowerV
 
 }  // namespace
 
+std::string describe_power(PowerVerb verb, const std::vector<api::Unit>& units) {
+  return fmt::format("power {} {}", verb == PowerVerb::off ? "off" : "cycle",
+                     name_units(transformed(units, &api::Unit::unit)));
+}
+
 void confirm_power(Console& console, PowerVerb verb, const std::vector<api::Unit>& units) {
   if (verb == PowerVerb::on) return;
   const Words numbers = transformed(units, [](const api::Unit& unit) { return shown(unit.unit); });

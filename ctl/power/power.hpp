@@ -11,6 +11,8 @@ namespace gcipu {
 
 enum class PowerVerb { on, off, cycle };
 
+/// A phrase such as "power off unit 2".
+std::string describe_power(PowerVerb verb, const std::vector<api::Unit>& units);
 /// Asks for consent to power off or cycle the units. Throws Error if it is not given.
 void confirm_power(Console& console, PowerVerb verb, const std::vector<api::Unit>& units);
 

@@ -81,7 +81,9 @@ std::string public_key(const std::string& given) {
 
 int set_power(RackRun& run, PowerVerb verb) {
   // Only a terminal is asked, because scripts written for the vendor's tool give no --yes.
-  if (!run.options.yes && run.console.can_ask()) confirm_power(run.console, verb, run.units);
+  const bool asks = !run.options.yes && run.console.can_ask();
+  if (verb != PowerVerb::on) run.prepare_for(describe_power(verb, run.units), run.units, asks);
+  if (asks) confirm_power(run.console, verb, run.units);
   return power_exit_status(
       change_power(run.console, run.options.socket, verb, run.options.power, run.units));
 }
@@ -124,7 +126,7 @@ int test_vipu(RackRun& run) {
   Gateway master = find_controller(rack);
   if (!master.controller.active || master.clusters().empty())
     throw Error("there is no cluster to test", "make one with `sudo direct-attach-setup install`");
-  if (!master.partitions().empty()) run.require_consent("test the cluster");
+  if (!master.partitions().empty()) run.require_consent("test the cluster", rack.status().units);
   master.test_cluster(run.console, is_switched(rack.status()) ? master.clusters().front().at("name")
                                                               : cluster_name);
   return 0;

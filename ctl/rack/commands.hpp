@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ctl/power/power.hpp"
+#include "ctl/slurm/drain.hpp"
 #include "ctl/terminal/command_line.hpp"
 #include "ctl/upgrade/plan.hpp"
 
@@ -31,6 +32,9 @@ struct RackOptions : UpgradeOptions {
   Words shell_command;
   std::string topology;
   std::string vipu_path;
+  std::string partition;
+  int partition_size = 0;
+  bool waits_for_jobs = false;
 
   /// A version, or for `release add` a path.
   std::string release;
@@ -62,8 +66,12 @@ struct RackRun {
   Release release() const { return required(choose_release(options.release, options.status())); }
   /// In a switched pod, ends the output with one line that names the units that failed.
   void sum_up(const std::vector<int>& failed);
-  /// Throws Error unless a flag or the user allows jobs to be stopped in order to do `what`.
-  void require_consent(const std::string& what);
+  /// Has Slurm start no more jobs, and says which partitions work on `touched` would break.
+  void prepare_for(const std::string& what, const std::vector<api::Unit>& touched, bool will_ask);
+  /// Does that, and throws Error unless a flag or the user allows jobs to be stopped.
+  void require_consent(const std::string& what, const std::vector<api::Unit>& touched);
+
+  std::optional<SlurmDrain> drain;
 };
 
 int show_status(RackRun& run);
@@ -86,6 +94,16 @@ int add_release(const RackOptions& options);
 int list_releases(const RackOptions& options);
 int use_release(const RackOptions& options);
 int remove_release(const RackOptions& options);
+
+int list_partitions(const RackOptions& options);
+int create_partition(const RackOptions& options);
+int remove_partition(const RackOptions& options);
+int reset_partition(const RackOptions& options);
+int print_partition_variables(const RackOptions& options);
+
+int run_slurm_prolog(const RackOptions& options);
+int run_slurm_epilog(const RackOptions& options);
+int run_slurm_health_check(const RackOptions& options);
 
 Tool rack_tool();
 

@@ -54,7 +54,8 @@ int run_release_tool(RackRun& run, const std::string& command) {
   const Fd lock = lock_release(release.folder);
   check_tool_starts(release);
   if (command == "bist" || command == "bmc-factory-reset")
-    run.require_consent(fmt::format("run {} on {}", command, counted(run.units.size(), "machine")));
+    run.require_consent(fmt::format("run {} on {}", command, counted(run.units.size(), "machine")),
+                        run.units);
   std::vector<int> failed;
   for (const api::Unit& unit : run.units) {
     require_unlocked(rack.refreshed().status());

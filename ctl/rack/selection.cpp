@@ -6,6 +6,7 @@
 #include "common/peek.hpp"
 #include "ctl/rack/commands.hpp"
 #include "ctl/views/views.hpp"
+#include "ctl/vipu/partitions.hpp"
 
 namespace gcipu {
 namespace {
@@ -72,7 +73,14 @@ void RackRun::sum_up(const std::vector<int>& failed) {
   if (is_switched(options.status())) console.show_errors(summary_of("Done", units, failed) + "\n");
 }
 
-void RackRun::require_consent(const std::string& what) {
+void RackRun::prepare_for(const std::string& what, const std::vector<api::Unit>& touched,
+                          bool will_ask) {
+  drain.emplace(console, options.socket, what, options.waits_for_jobs);
+  name_partitions_at_risk(console, options.socket, touched, will_ask);
+}
+
+void RackRun::require_consent(const std::string& what, const std::vector<api::Unit>& touched) {
+  prepare_for(what, touched, !options.yes && !options.allow_disruption);
   console.require_consent(
       options.yes || options.allow_disruption, fmt::format("Stop any running job, and {}?", what),
       Error(fmt::format("it would stop running jobs to {}, so that was not done", what),

@@ -2,6 +2,7 @@
 #include "ctl/rack/commands.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/upgrade/upgrade.hpp"
+#include "ctl/vipu/partitions.hpp"
 
 namespace gcipu {
 namespace {
@@ -21,10 +22,12 @@ void plan_and_upgrade(RackRun& run, std::optional<UpgradePlan>& made) {
   plan.show(console);
   accept_unchecked_path(console, plan.check(rack.status()),
                         options.yes || options.allow_unchecked_path || options.dry_run);
-  if (options.dry_run) return console.say("A dry run ends here.");
-
   const size_t writes = plan.count_writes();
-  if (writes > 0) run.require_consent("write " + counted(writes, "machine"));
+  if (options.dry_run) {
+    if (writes > 0) name_partitions_at_risk(console, options.socket, plan.units_to_write(), true);
+    return console.say("A dry run ends here.");
+  }
+  if (writes > 0) run.require_consent("write " + counted(writes, "machine"), plan.units_to_write());
   if (writes > 0 || rack.status().maintenance) {
     carry_out(plan, rack, console);
     console.say(

@@ -86,10 +86,13 @@ Tool rack_tool() {
   const Option allow_disruption{"--allow-disruption", &given.allow_disruption,
                                 "Consent to stopping running jobs"};
   const Option yes{"--yes", &given.yes, "Answer yes to every question"};
+  const Option wait_for_jobs = wait_for_jobs_option(given.waits_for_jobs);
+  const Option partition{"NAME", &given.partition, "The partition's name"};
   const Option version{"VERSION", &given.release, "As the list shows it"};
   const std::vector<Option> power_options{
       {"--hard", &given.power.hard, "Cut the power, with no shutdown first"},
       stagger_option(given.power),
+      wait_for_jobs,
       {"--yes", &given.yes, "Do not ask first"}};
   const Option fan_out{
       "--fan-out N", &given.fan_out, "How many machines at once (32)", {.maximum = 256}};
@@ -128,10 +131,34 @@ Tool rack_tool() {
            {"COMMAND", &given.shell_command, "To run in place of a shell, after --"}},
           open_shell),
       on_machines("vipu-test", "Test the cluster's links", "--allow-disruption",
-          {allow_disruption, yes,
+          {allow_disruption, yes, wait_for_jobs,
            {"--ipu-link-topology", &given.topology},
            {"--vipu-path", &given.vipu_path}},
           test_vipu),
+
+      {.path = "partition", .help = "Share the pod's IPUs", .example = "list",
+       .shown_by = "partition list"},
+      {"partition list", "Show who has which IPUs, and what is free", "--json",
+       {{"--json", &given.as_json, "Print JSON"}}, [] { return list_partitions(given); }},
+      {"partition create", "Set some IPUs aside", "alice --size 8",
+       {partition,
+        {"--size N", &given.partition_size, "How many IPUs: 1, 2, 4, 8 and so on", {.is_required = true}},
+        {"--json", &given.as_json, "Print the partition as JSON"}},
+       [] { return create_partition(given); }},
+      {"partition remove", "Free a partition's IPUs", "alice", {partition, allow_disruption, yes},
+       [] { return remove_partition(given); }, "It asks first, unless you made the partition."},
+      {"partition reset", "Reset its IPUs, as after a crashed job", "alice",
+       {partition, allow_disruption, yes}, [] { return reset_partition(given); },
+       "It asks first, unless you made the partition."},
+      {"partition env", "Print the variables that point Poplar at it", "alice", {partition},
+       [] { return print_partition_variables(given); }},
+
+      {.path = "slurm", .help = "The hooks that slurmd runs", .example = "health-check",
+       .note = "`gcctl export slurm` prints the lines that set them up."},
+      {"slurm prolog", "Give a job its partition", "", {}, [] { return run_slurm_prolog(given); }},
+      {"slurm epilog", "Remove it", "", {}, [] { return run_slurm_epilog(given); }},
+      {"slurm health-check", "Drain or resume this node, and sweep up", "", {},
+       [] { return run_slurm_health_check(given); }},
 
       {.path = "password", .help = "Change the machines' passwords", .example = "rotate"},
       {"password rotate", "Give each part a new random password; needs sudo", "-d bmc --unit 2",
@@ -163,7 +190,7 @@ Tool rack_tool() {
       on_machines("upgrade", "Bring the machines to the release in use", "--dry-run",
           {{"--release VERSION", &given.release, "This one, which is then in use"},
            {"--dry-run", &given.dry_run, "Show the plan, and stop"},
-           allow_disruption, yes,
+           allow_disruption, yes, wait_for_jobs,
            {"--allow-unchecked-path", &given.allow_unchecked_path,
             "The release notes allow this step"},
            {"--force", &given.force, "Write even if current, or unknown"},
@@ -184,9 +211,10 @@ Tool rack_tool() {
            {"--sftp", [] { given.tool_flags.emplace_back("--sftp"); }, "Copy the images by SFTP"}},
           upgrade_machines),
 
-      by_release_tool("bist", "Run the built-in self test", "--unit 2", {allow_disruption, yes}),
+      by_release_tool("bist", "Run the built-in self test", "--unit 2",
+          {allow_disruption, yes, wait_for_jobs}),
       by_release_tool("bmc-factory-reset", "Reset each BMC to its factory settings", "--unit 2",
-          {allow_disruption, yes}),
+          {allow_disruption, yes, wait_for_jobs}),
       by_release_tool("hostname", "Name the machines ipum1, ipum2 and so on", "--unit 2", {}),
       by_release_tool("logging-server", "Send the machines' logs to a server",
           "--address 10.44.44.1 --port 514 --device gw",

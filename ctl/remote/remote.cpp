@@ -206,6 +206,11 @@ Rack::Rack(std::string socket, Credentials credentials)
       status_(client_for(socket_)->call(api::GetStatus{})),
       keys_(client_for(socket_)->call(api::ListHostKeys{}).keys) {}
 
+Credentials readable_credentials() {
+  const std::string path = environment("GCCTL_CREDENTIALS", default_credentials_path);
+  return access(path.c_str(), R_OK) == 0 ? load_credentials(path) : Credentials();
+}
+
 Remote Rack::make(const api::Part& part, api::Role role, std::optional<int> unit) const {
   Remote remote;
   remote.unit = unit;

@@ -92,11 +92,17 @@ class Remote {
   std::optional<std::string> known_key_;
 };
 
+/// It is empty for a caller who may not read the file.
+Credentials readable_credentials();
+
 /// The pod's machines, as the daemon at `socket` knows them now.
 class Rack {
  public:
   Rack(std::string socket, Credentials credentials);
 
+  static Rack as_caller(const std::string& socket) { return {socket, readable_credentials()}; }
+
+  const std::string& socket() const { return socket_; }
   const api::Status& status() const { return status_; }
   /// Asks the daemon again.
   Rack refreshed() const { return {socket_, credentials_}; }

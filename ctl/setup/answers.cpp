@@ -2,18 +2,34 @@
 
 #include "common/document.hpp"
 #include "common/files.hpp"
+#include "common/host/cards.hpp"
 #include "common/host/link_use.hpp"
 #include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/import/pod_networks.hpp"
 #include "ctl/survey/service.hpp"
+#include "ctl/views/views.hpp"
 
 namespace gcipu {
 namespace {
 
+/// The keys of the file that --settings names, if any.
+Json keys_from_file(const SetupOptions& options) {
+  const std::string& path = options.settings_file;
+  if (path.empty()) return Json::object();
+  const char* fix = R"(give a file that holds keys of the settings, such as {"rdma_mtu": 9000})";
+  const auto text = read_typed_file(path, fix);
+  if (!text) throw Error(ErrorKind::invalid_argument, path + " does not exist", fix);
+  const Document document(path, *text);
+  document.root().members();
+  return document.tidied();
+}
+
 void require_flags(const SetupOptions& options, const Host& host, const Answers& answers) {
   if (!host.earlier_fault.empty())
     throw Error(host.earlier_fault, "correct the file, or remove it");
+  // Whatever the file lacks is named when the settings are checked.
+  if (!options.settings_file.empty()) return;
   Words missing;
   const AskedKeys known = answers.is_switched() ? answers.so_far() : AskedKeys();
   if (!options.count && known.count < 0) missing.emplace_back("--count");
@@ -41,6 +57,25 @@ void apply_flags(const SetupOptions& options, Answers& answers) {
   }
   parse_credentials(options.credentials_file, *text);
   answers.add_logins(Document(options.credentials_file, *text, Document::Content::secret).tidied());
+}
+
+/// A host with PCIe IPUs is taken to have no pod, unless a flag, its settings or its admin says so.
+bool has_only_cards(const SetupOptions& options, const std::string& fabric, const Host& host,
+                    Console& console) {
+  const bool names_pod = options.count || !options.mgmt.empty() || !options.rnic.empty() ||
+                         !options.subnet.empty() || !options.role.empty();
+  if (fabric == "none" && names_pod) {
+    throw Error(ErrorKind::invalid_argument, "--fabric none is for a host that has no pod",
+                "leave out the flags that describe one");
+  }
+  if (!fabric.empty() || names_pod) return fabric == "none";
+  if (!host.earlier.is_null()) return !settings_from(host.earlier).has_pod();
+  if (!options.settings_file.empty()) return false;
+  const std::vector<FoundCard> cards = read_cards();
+  if (cards.empty() || !host.draft.is_null() || !host.earlier_fault.empty()) return false;
+  console.say(fmt::format("This host has {}.", counted(cards.size(), "PCIe IPU")));
+  console.show(cards_view({cards.begin(), cards.end()}));
+  return !console.confirm("Is it also cabled to IPU-Machines?", false);
 }
 
 /// An observer changes no link, so any link will do for it.
@@ -71,6 +106,7 @@ void check_shared_links(const Host& host, const Settings& settings) {
 }  // namespace
 
 void check_against(const Host& host, const Settings& settings) {
+  if (!settings.has_pod()) return;
   if (settings.is_switched()) {
     check_shared_links(host, settings);
   } else {
@@ -194,12 +230,27 @@ void require_free_subnet(const Host& host, const Settings& settings) {
 Answers gather_answers(const SetupOptions& options, const Host& host, Console& console) {
   const Json& known = host.earlier.is_null() ? host.draft : host.earlier;
   Answers answers{known.is_null() ? Json::object() : known};
-  if (!options.fabric.empty()) {
-    answers.set_fabric(options.fabric == "switched");
+  const Json given = keys_from_file(options);
+  const std::string fabric =
+      options.fabric.empty() ? lower_case(string_member(given, "fabric")) : options.fabric;
+  if (has_only_cards(options, fabric, host, console)) {
+    Json settings{{"fabric", "none"}};
+    if (known.contains("metrics_listen")) settings["metrics_listen"] = known["metrics_listen"];
+    settings.update(given);
+    // This refuses the change on a host that has served machines.
+    check_plan(to_text(settings));
+    return {settings};
+  }
+  if (lower_case(string_member(known, "fabric")) == "none") answers.settings.erase("fabric");
+  if (!fabric.empty()) {
+    answers.set_fabric(fabric == "switched");
   } else if (known.is_null()) {
     answers.set_fabric(options.role == "observer" ||
                        (!options.non_interactive && ask_if_switched(host, console)));
   }
+  // In Direct Attach, the count follows from the links.
+  if (given.contains("rnic") && !answers.is_switched()) answers.settings.erase("count");
+  answers.settings.update(given);
   if (answers.is_switched() && !answers.settings.contains("units")) {
     answers.set_links(options.mgmt, options.rnic);
     import_site_dhcp(host, console, answers);

@@ -77,6 +77,7 @@ void read_ours(Host& host, const std::string& text) {
     }
     const Settings settings = parse_settings(default_settings_path, text);
     host.earlier = tidied;
+    if (!settings.has_pod()) return;
     host.earlier["mgmt"] = settings.mgmt;
     host.earlier["rnic"] = settings.rnic;
     host.pod_addresses = check_plan(text).addresses;

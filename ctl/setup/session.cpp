@@ -103,7 +103,13 @@ void Session::list_disruptions(const Words& disruptions) {
   append(disruptions_, disruptions);
 }
 
+void Session::drain_slurm() {
+  if (!drain && !options.dry_run)
+    drain.emplace(console, default_socket_path, "direct-attach-setup", options.waits_for_jobs);
+}
+
 void Session::require_consent(const Words& disruptions) {
+  if (!disruptions.empty()) drain_slurm();
   list_disruptions(disruptions);
   if (disruptions.empty() || (is_interactive() && options.dry_run)) return;
   console.require_consent(
@@ -129,6 +135,12 @@ bool Session::offer(const Changes& changes, bool given_by_flag, const std::strin
   if (!given_by_flag && !console.confirm(question, true)) return false;
   for (const Change& change : changes) make(change);
   return true;
+}
+
+void Session::write_file(const std::string& path, const std::string& text) {
+  if (peek(path) == trim(text)) return;
+  offer({{"write " + path, [&](Receipt& receipt) { receipt.write_file(path, text, 0644); }}},
+        /*given_by_flag=*/true, "");
 }
 
 void Session::roll_back() {

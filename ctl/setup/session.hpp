@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ctl/setup/receipt.hpp"
+#include "ctl/slurm/drain.hpp"
 #include "ctl/upgrade/plan.hpp"
 
 namespace gcipu {
@@ -10,11 +11,16 @@ struct SetupOptions {
   bool dry_run = false;
   bool as_json = false;
   bool allow_disruption = false;
+  bool waits_for_jobs = false;
   bool install_packages = false;
   bool open_firewall = false;
   bool restart_networkd = false;
   bool skip_vipu = false;
   bool rebuild_vipu = false;
+  bool no_partition = false;
+  bool partition = false;
+  bool kubernetes = false;
+  std::string controller;
   bool skip_upgrade = false;
   bool allow_unchecked_path = false;
   bool admit = false;
@@ -32,6 +38,7 @@ struct SetupOptions {
   Words rnic;
   std::optional<bool> forward;
   std::string ext_net_if;
+  std::string settings_file;
   std::string credentials_file;
   std::string admin;
   double timeout_seconds = 900;
@@ -58,6 +65,8 @@ class Session {
   bool lacks_password = false;
   /// The scan of a switched pod ended with some parts silent.
   bool has_waited_in_vain = false;
+  /// Once it is set, Slurm starts no job until the run ends.
+  std::optional<SlurmDrain> drain;
   /// The release in use, whose folder gets a copy of the log.
   std::optional<Release> release;
   /// The upgrade that was carried out, or else the first one that was planned.
@@ -75,9 +84,13 @@ class Session {
   /// Announces the changes, and makes them if a flag allows it or the user agrees to `question`.
   /// Returns false if they were refused. A dry run only announces them.
   bool offer(const Changes& changes, bool given_by_flag, const std::string& question);
+  /// Writes a file that all may read, unless it has that text. A dry run only announces it.
+  void write_file(const std::string& path, const std::string& text);
   /// Undoes every change of this run.
   void roll_back();
 
+  /// Has Slurm start no more jobs, and waits for its running ones if a flag asks for that.
+  void drain_slurm();
   void list_disruptions(const Words& disruptions);
   /// Throws Error if there are `disruptions`, unless a flag or the user allows them.
   void require_consent(const Words& disruptions);

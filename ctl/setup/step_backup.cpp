@@ -141,6 +141,9 @@ void back_up(Session& session) {
   if (!files.contains(settings_in_backup) || !files.contains(state_in_backup))
     throw Error("no pod is set up on this host",
                 "run this where `direct-attach-setup install` was run");
+  if (!parse_settings(settings_in_backup, files.at(settings_in_backup)).has_pod())
+    throw Error("this host has no pod, and its PCIe IPUs stay with it",
+                "on a new host, run `direct-attach-setup install`");
   // A restore would refuse what the daemon refuses, and that is better known now.
   check_plan(files.at(settings_in_backup));
   const Change write{fmt::format("write {} to {}", counted(files.size(), "file"), path),

@@ -55,7 +55,7 @@ std::string find_new_admin(std::string user) {
 
 /// These rules would hide the relay, and keep the ports open after `gcctl forward disable`.
 std::vector<FirewallRule> nat_rules_for(const Host& host, const Settings& settings) {
-  if (settings.is_switched()) return {};
+  if (settings.fabric != api::FabricKind::direct) return {};
   return find_forwards(read_firewall(), forwarded_ports(settings, host.status), settings.subnet);
 }
 
@@ -196,7 +196,7 @@ Changes plan_host(const Host& host, const Answers& answers, const HostFacts& fac
   const Words links = pod_links(settings);
 
   // The links are noted first, since a manager that gives a link up may take it down.
-  add(!settings.is_observer() && (!host.status || has_new_settings),
+  add(settings.has_pod() && !settings.is_observer() && (!host.status || has_new_settings),
       settings.is_switched() ? "see that " + join(links, " and ") + " have the pod's addresses"
                              : "give the pod " + join(links),
       [&, links](Receipt& receipt) {
@@ -296,8 +296,10 @@ void set_up_host(Session& session) {
 
 void apply_answers(Session& session, const Host& host, Answers answers) {
   require_services(session.options);
-  require_programs(session, host);
+  const bool has_pod = settings_from(answers.settings).has_pod();
+  if (has_pod) require_programs(session, host);
   change_host(session, host, answers);
+  if (!has_pod) return;
   offer_services(session, host, answers.settings);
 
   const Settings settings = settings_from(answers.settings);

@@ -50,44 +50,30 @@ class HostVipu : VipuWork {
     if (clusters.empty()) stop_other_controllers(find_gateways(rack));
     note_machines(list_machines(members_));
     name_what_is_left_out();
-    // A scheduler or a user may have made partitions since, and those are theirs.
-    if (std::ranges::any_of(partitions, [](const Row& row) { return row.at("name") != "p"; }))
-      return adopt();
     // One partition file serves one Poplar process, which can use at most a rack.
     const size_t size =
         partition_size(std::min<size_t>(plans_.front().units.size(), slots_per_rack));
-    if (partitions.empty()) {
+    provide_partition(plans_.front().name, size, [&] {
+      const Words names = transformed(clusters, [](const Row& row) { return row.at("name"); });
       for (const ClusterPlan& plan : plans_) {
-        if (!contains(names_of(clusters), plan.name)) create_cluster(plan);
+        if (!contains(names, plan.name)) create_cluster(plan);
         master.test_cluster(console, plan.name);
       }
-      create_partition(plans_.front().name, size);
-    }
-    wait_for_partition();
-    store_file(size);
+    });
     tell_daemon(members_);
   }
 
  private:
-  static Words names_of(const std::vector<Row>& rows) {
-    return transformed(rows, [](const Row& row) { return printable(row.at("name")); });
-  }
-
   void adopt() {
-    console.say(fmt::format(
-        "V-IPU is set up already, and is left as it is. Clusters: {}. Partitions: {}.",
-        join(names_of(clusters)), partitions.empty() ? "none" : join(names_of(partitions))));
-    std::vector<int> unknown;
+    leave_as_it_is();
     const Words hosts = transformed(agents, [](const Row& agent) { return agent.at("host"); });
-    // An agent may be given by a host name, which says nothing to us.
-    const bool has_addresses =
-        std::ranges::all_of(hosts, [](auto& host) { return Ipv4::parse(host).has_value(); });
-    tell_daemon(filtered(rack.status().units, [&](const api::Unit& unit) {
-      return has_addresses ? contains(hosts, shown(address_of(unit.gateway))) : is_usable(unit);
-    }));
-    if (!has_addresses) return;
+    const auto with_agents =
+        filtered(units_with_agents(rack.status(), hosts),
+                 [](const api::Unit& unit) { return unit.gateway.has_value(); });
+    tell_daemon(with_agents);
+    std::vector<int> unknown;
     for (const api::Unit& unit : rack.status().units) {
-      if (is_usable(unit) && !contains(hosts, shown(address_of(unit.gateway))))
+      if (is_usable(unit) && find_by(with_agents, &api::Unit::unit, unit.unit) == nullptr)
         unknown.push_back(unit.unit);
     }
     if (!unknown.empty())

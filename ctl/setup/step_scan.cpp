@@ -86,6 +86,15 @@ void scan_pod(Session& session) {
               "the service stays up; mend the above, and run this again to go on");
 }
 
+void show_cards(Session& session) {
+  const api::Status status = call_daemon(api::GetStatus{});
+  session.result["status"] = encode(status);
+  session.console.show("\n" + status_view(status));
+  if (!is_ready(status))
+    throw Error("the service is up, but not every PCIe IPU is well", "follow the warnings above");
+  session.console.say(fmt::format("Done: {}.", readiness(status)), Tone::good);
+}
+
 void show_pod(Session& session) {
   Console& console = session.console;
   const api::Status status = call_daemon(api::GetStatus{});
@@ -101,6 +110,7 @@ void show_pod(Session& session) {
                                       shown(unit->rnic.link)));
   }
 
+  if (!status.cards.empty()) console.show("\n" + cards_view(status.cards));
   if (!is_switched(status)) show_urls(console, status);
   if (!status.warnings.empty()) console.show("\n" + warnings_view(status.warnings));
   console.say("");

@@ -3,6 +3,7 @@
 #include "ctl/setup/steps.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/upgrade/upgrade.hpp"
+#include "ctl/vipu/partitions.hpp"
 
 namespace gcipu {
 namespace {
@@ -18,6 +19,9 @@ bool may_write(Session& session, const UpgradePlan& plan, const Rack& rack) try 
   const std::string unchecked = plan.check(rack.status());
   const size_t count = plan.count_writes();
   if (count == 0) return true;
+  session.drain_slurm();
+  name_partitions_at_risk(session.console, default_socket_path, plan.units_to_write(),
+                          !session.options.allow_disruption);
   if (session.is_interactive() && !session.options.allow_disruption) {
     session.console.warn("An upgrade stops any running job, and takes up to 1.5 hours.");
     if (!session.console.confirm("Upgrade now?", false)) return false;

@@ -15,18 +15,24 @@ class DirectVipu : VipuWork {
   void run() {
     stop_other_controllers(gateways);
     read_records();
-    if (const std::string reason = reason_to_rebuild(); !reason.empty()) tear_down(reason);
-    note_machines(machines);
-    if (partitions.empty()) {
+    const std::string mismatch = find_mismatch(*this, transformed(gateways, &Gateway::address));
+    if (const std::string reason = reason_to_rebuild(); !reason.empty()) {
+      tear_down(reason);
+    } else if (!mismatch.empty() && has_others_partitions()) {
+      leave_as_it_is();
+      return console.warn(fmt::format(
+          "It is not as we would make it: {}. --rebuild-vipu makes it anew.", mismatch));
+    } else if (!mismatch.empty()) {
+      tear_down(mismatch);
+    }
+    note_machines(list_machines(members));
+    provide_partition(cluster_name, size, [&] {
       if (clusters.empty()) create_cluster();
       master.test_cluster(console, cluster_name);
       if (const size_t all = gateways.size() * ipus_per_machine; size < all)
         console.warn(fmt::format(
             "A partition's size is a power of two, so it has {} of the {} IPUs.", size, all));
-      create_partition(cluster_name, size);
-    }
-    wait_for_partition();
-    store_file(size);
+    });
     tell_daemon(members);
   }
 
@@ -34,19 +40,15 @@ class DirectVipu : VipuWork {
   std::vector<Gateway> gateways;
   size_t size = partition_size(gateways.size());
   std::vector<api::Unit> members = filtered(rack.status().units, std::not_fn(is_disabled));
-  std::string machines = list_machines(members);
 
-  /// Returns an empty string if all that the controller has so far is right.
+  /// Returns an empty string unless the cluster is of no use to anyone.
   std::string reason_to_rebuild() {
     if (agents.empty() && clusters.empty() && partitions.empty()) return {};
     if (session.options.rebuild_vipu) return "a rebuild was asked for";
-    if (exists(machines_path) ? peek(machines_path) != machines
-                              : has_warning(rack.status(), "vipu-outdated"))
-      return "the machines or their addresses have changed";
-    std::string mismatch = find_mismatch(*this, transformed(gateways, &Gateway::address));
-    if (!mismatch.empty() || clusters.empty() || partitions.empty() || !is_active(partitions[0]))
-      return mismatch;
-    const Printout file = fetch_file();
+    if (have_machines_changed(rack.status())) return "the machines or their addresses have changed";
+    const Row* own = find_own_partition();
+    if (own == nullptr || !is_active(*own)) return {};
+    const Printout file = master.partition_file(own_partition);
     if (!parse_json(file.finished.out)) file.reject("this is not JSON");
     const std::string fault = check_partition_file(file.finished.out, rack.status()).fault;
     return fault.empty() ? "" : "the partition " + fault;
@@ -77,13 +79,8 @@ std::string find_mismatch(const VipuRecords& records, const Words& gateways) {
   }
   if (clusters.empty()) return {};
   if (agents.size() != gateways.size()) return "the cluster lacks some of the machines";
-  if (clusters.size() > 1 || clusters[0].at("name") != cluster_name)
-    return "there is another cluster";
-  if (partitions.empty()) return {};
-  const size_t size = partition_size(gateways.size());
-  if (partitions.size() > 1 || partitions[0].at("size") != std::to_string(size))
-    return fmt::format("there is not one partition of {} IPUs", size);
-  return is_broken(partitions[0]) ? "the partition is in error" : "";
+  return clusters.size() > 1 || clusters[0].at("name") != cluster_name ? "there is another cluster"
+                                                                       : "";
 }
 
 void set_up_vipu(Session& session) {

@@ -48,6 +48,11 @@ void wait_for_racks(Session& session);
 /// Does what set_up_vipu() does with the controller on this host, or adopts the cluster there.
 void set_up_host_vipu(Session& session);
 
+/// Tells Graphcore's clients on an observer, and Node Feature Discovery, about the pod.
+void describe_to_schedulers(Session& session);
+/// Ends the install of a host that has only PCIe IPUs.
+void show_cards(Session& session);
+
 /// For a dry run: says what the BMCs and V-IPU would need, and changes nothing.
 void foresee_pod(Session& session);
 void back_up(Session& session);

@@ -33,7 +33,8 @@ bool spare_rotated_passwords(Snapshot& snapshot) {
 
 /// This holds for an observer, and for a host whose addresses and DHCP server are the site's own.
 bool leaves_network_running(const Snapshot& snapshot, const std::optional<api::Status>& status) {
-  if (snapshot.links.empty()) return !status || status->role == api::HostRole::observer;
+  if (snapshot.links.empty())
+    return !status || status->role == api::HostRole::observer || status->units.empty();
   return !snapshot.dhcp_servers.empty() &&
          std::ranges::all_of(snapshot.links, [](const Snapshot::Link& link) {
            return std::ranges::all_of(

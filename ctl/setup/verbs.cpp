@@ -6,20 +6,41 @@ namespace gcipu {
 namespace {
 
 std::vector<void (*)(Session&)> steps_after_host(const Settings& settings) {
-  if (settings.is_observer()) return {scan_racks, admit_parts, show_pod};
+  if (!settings.has_pod()) return {describe_to_schedulers, show_cards};
+  if (settings.is_observer()) return {scan_racks, admit_parts, describe_to_schedulers, show_pod};
   if (settings.is_switched()) {
-    return {resume_upgrade, restore_power,          scan_racks,     admit_parts,
-            walk_racks,     pair_gateways_by_power, wait_for_racks, check_gateway_password,
-            upgrade_pod,    set_up_host_vipu,       show_pod};
+    return {resume_upgrade,
+            restore_power,
+            scan_racks,
+            admit_parts,
+            walk_racks,
+            pair_gateways_by_power,
+            wait_for_racks,
+            check_gateway_password,
+            upgrade_pod,
+            set_up_host_vipu,
+            describe_to_schedulers,
+            show_pod};
   }
   return {resume_upgrade, restore_power, scan_pod,    check_gateway_password,
-          pair_parts,     upgrade_pod,   set_up_vipu, show_pod};
+          pair_parts,     upgrade_pod,   set_up_vipu, describe_to_schedulers,
+          show_pod};
 }
+
+constexpr ValueCheck host_name{"an address or a host's name", [](const std::string& text) {
+                                 const auto is_allowed = [](unsigned char c) {
+                                   return std::isalnum(c) != 0 || c == '.' || c == '-';
+                                 };
+                                 return !text.empty() && text.size() < 64 &&
+                                        std::ranges::all_of(text, is_allowed);
+                               }};
 
 void install(Session& session) {
   // A mistyped version is refused now, and not only after the scan.
   if (!session.options.release.empty())
     find_release(session.options.release, daemon_status().value_or(api::Status{}));
+  // A job's epilog needs the lock on the partitions, so the wait cannot come under that.
+  if (session.options.waits_for_jobs) session.drain_slurm();
   set_up_host(session);
   if (session.options.dry_run) return foresee_pod(session);
   for (const auto step : steps_after_host(load_settings(default_settings_path))) step(session);
@@ -62,8 +83,8 @@ Tool direct_attach_setup() {
       {"--json", &given.as_json, "Print the result as JSON, with \"changed\""}};
   // clang-format off
   std::vector<Option> for_install{
-      {"--fabric KIND", &given.fabric, "direct, or switched for racks behind switches",
-       {.choices = {"direct", "switched"}}},
+      {"--fabric KIND", &given.fabric, "direct, switched, or none for PCIe IPUs alone",
+       {.choices = {"direct", "switched", "none"}}},
       {"--role ROLE", &given.role, "When switched: manager, or observer to change nothing",
        {.choices = {"manager", "observer"}}},
       {"--count N", &given.count, "How many IPU-Machines are attached"},
@@ -74,6 +95,7 @@ Tool direct_attach_setup() {
       {"--forward", [] { given.forward = true; }, "Open the machines' web ports"},
       {"--no-forward", [] { given.forward = false; }, "Close them", {.excludes = "--forward"}},
       {"--ext-net-if DEV", &given.ext_net_if, "The link to open them on"},
+      {"--settings FILE", &given.settings_file, "A JSON file of keys to put in the settings"},
       {"--credentials FILE", &given.credentials_file, "A credentials.json with the passwords"},
       {"--admin USER", &given.admin, "Who joins gc-ipu; by default, who ran sudo"},
       {"--timeout S", &given.timeout_seconds, "How long to wait for the machines (900)"},
@@ -86,6 +108,14 @@ Tool direct_attach_setup() {
       {"--skip-vipu", &given.skip_vipu, "Bring up only the network"},
       {"--rebuild-vipu", &given.rebuild_vipu, "Make the cluster and partition anew",
        {.excludes = "--skip-vipu"}},
+      {"--no-partition", &given.no_partition, "Leave the pod free for a scheduler",
+       {.excludes = "--skip-vipu"}},
+      {"--partition", &given.partition, "Undo that, and make the partition p",
+       {.excludes = "--no-partition"}},
+      {"--controller HOST", &given.controller, "On an observer: the manager's address",
+       {.check = host_name}},
+      {"--kubernetes", &given.kubernetes, "Write Node Feature Discovery's file"},
+      wait_for_jobs_option(given.waits_for_jobs),
       {"--serve-time", &given.serve_time, "Have chrony give the machines the time"},
       {"--collect-logs", &given.collect_logs, "Have rsyslog take the machines' logs"},
       {"--install-packages", &given.install_packages, "Install missing programs unasked"},

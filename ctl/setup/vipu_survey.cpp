@@ -9,28 +9,15 @@
 namespace gcipu {
 namespace {
 
-/// The IPUs in the order in which Poplar numbers them.
-Json devices_in(const std::string& file) {
-  const Json parsed = parse_json(file).value_or(Json());
-  Json devices = Json::array();
-  for (const Json& device : member(parsed, "devices"))
-    devices.push_back(Json::array({member(device, "ip"), member(device, "device_id")}));
-  return devices;
-}
-
 /// Returns an empty string if the host's one file is that of a partition which is there and active.
 std::string fault_of_file(Gateway& controller, const std::vector<Row>& partitions,
                           const std::string& name) {
-  constexpr size_t most_fetched = 16;
   if (partitions.empty()) return "the controller has no partition";
-  if (partitions.size() > most_fetched) return {};
   const std::string path = fmt::format("{}/{}", partition_folder, name);
   const Json on_host = devices_in(peek(path));
   for (const Row& partition : partitions) {
     if (!is_active(partition)) continue;
-    if (devices_in(
-            controller.ask("get_partition_file", {{"name", partition.at("name")}}).finished.out) ==
-        on_host)
+    if (devices_in(controller.partition_file(partition.at("name")).finished.out) == on_host)
       return {};
   }
   if (std::ranges::none_of(partitions, is_active)) return "no partition is active";
@@ -46,11 +33,17 @@ std::string fault_of_records(const Rack& rack, Gateway& controller,
   // Without a file, partitions come and go with a scheduler's jobs.
   if (files.size() != 1) return {};
   if (!is_switched(rack.status())) {
-    const auto members = filtered(rack.status().units, std::not_fn(is_disabled));
-    if (exists(machines_path) && peek(machines_path) != list_machines(members))
+    if (have_machines_changed(rack.status()))
       return "the machines or their addresses have changed since the cluster was made";
     std::string mismatch = find_mismatch(records, transformed(gateways, &Gateway::address));
-    if (!mismatch.empty()) return mismatch;
+    // With partitions of their own, others may have arranged the pod to suit themselves.
+    const auto is_own = [](const Row& row) { return row.at("name") == own_partition; };
+    if (std::ranges::all_of(records.partitions, is_own)) {
+      if (!mismatch.empty()) return mismatch;
+      const std::string size = shown(partition_size(gateways.size()));
+      if (!records.partitions.empty() && records.partitions[0].at("size") != size)
+        return fmt::format("the partition {} does not have {} IPUs", own_partition, size);
+    }
   }
   return fault_of_file(controller, records.partitions, files.front());
 }
@@ -68,9 +61,8 @@ Words survey_vipu(const Rack& rack) {
       others.push_back(gateway.unit.value());
   }
   if (!others.empty()) {
-    faults.push_back(fmt::format("a controller also runs on {} {}, and only that on {} should",
-                                 others.size() == 1 ? "unit" : "units", as_ranges(others),
-                                 controller.name));
+    faults.push_back(fmt::format("a controller also runs on {}, and only that on {} should",
+                                 name_units(others), controller.name));
   }
   if (std::string fault = fault_of_records(rack, controller, gateways); !fault.empty())
     faults.push_back(std::move(fault));
@@ -82,6 +74,15 @@ void foresee_pod(Session& session) {
   if (options.rebuild_vipu) {
     session.announce({{"make the V-IPU agents, cluster and partition anew"}});
     if (!partition_files().empty()) session.require_consent({"the partition is removed"});
+  }
+  if (options.no_partition && !exists(no_partition_path)) {
+    session.announce(
+        {{fmt::format("leave the pod free of our partition, and write {}", client_settings_path)}});
+    if (!partition_files().empty()) session.require_consent({"the partition p is removed"});
+  }
+  if (const auto status = daemon_status()) {
+    describe_to_schedulers(session);
+    if (status->fabric == api::FabricKind::none) return;
   }
   if (!daemon_status() || access(default_credentials_path, R_OK) != 0) {
     return session.console.say(
@@ -100,7 +101,12 @@ void foresee_pod(Session& session) {
   if (!can_look) {
     session.console.say("V-IPU cannot be looked at now.");
   } else if (!options.skip_vipu && !options.rebuild_vipu) {
-    const Words faults = survey_vipu(rack);
+    Words faults = survey_vipu(rack);
+    // A switched pod's cluster of someone else's making is never given a partition.
+    if (faults.empty() && !leaves_pod_free(options) && partition_files().empty() &&
+        (!is_switched(status) || exists(machines_path)) &&
+        find_controller(rack).partitions().empty())
+      faults.emplace_back("the controller has no partition");
     if (faults.empty()) session.console.say("V-IPU is set up already.");
     session.announce(transformed(
         faults, [](const std::string& fault) { return Change{"set V-IPU up, since " + fault}; }));

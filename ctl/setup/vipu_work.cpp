@@ -10,18 +10,6 @@
 #include "ctl/views/views.hpp"
 
 namespace gcipu {
-namespace {
-
-constexpr const char* backup_folder = "/etc/gc-ipu-network/ipuof.earlier";
-
-}  // namespace
-
-bool is_active(const Row& partition) { return lower_case(partition.at("state")) == "active"; }
-
-bool is_broken(const Row& partition) {
-  const std::string state = lower_case(partition.at("state"));
-  return state.find("err") != std::string::npos || state.find("fail") != std::string::npos;
-}
 
 std::string list_machines(const std::vector<api::Unit>& units) {
   std::set<std::string> lines;
@@ -30,6 +18,11 @@ std::string list_machines(const std::vector<api::Unit>& units) {
                              shown(address_of(unit.gateway)), shown(unit.rnic.address)));
   }
   return join({lines.begin(), lines.end()}, "\n");
+}
+
+bool have_machines_changed(const api::Status& status) {
+  if (!exists(machines_path)) return has_warning(status, "vipu-outdated");
+  return peek(machines_path) != list_machines(filtered(status.units, std::not_fn(is_disabled)));
 }
 
 void VipuWork::change(const std::string& what, const std::function<void()>& work) {
@@ -81,6 +74,9 @@ void VipuWork::tear_down(const std::string& reason) {
     master.remove("remove_agent", std::exchange(agents, {}), partition_limit);
   });
   tell_daemon({});
+  if (exists(no_partition_path))
+    session.make({"note that the cluster is untested",
+                  [](Receipt& receipt) { receipt.write_file(no_partition_path, "", 0644); }});
 }
 
 void VipuWork::tell_daemon(const std::vector<api::Unit>& units) const {
@@ -92,62 +88,6 @@ void VipuWork::note_machines(const std::string& machines) {
   session.make({"note which machines the cluster has", [&](Receipt& receipt) {
                   receipt.write_file(machines_path, machines + "\n", 0644);
                 }});
-}
-
-void VipuWork::create_partition(const std::string& cluster, size_t size) {
-  change(fmt::format("create a partition of {} IPUs", size), [&] {
-    master.ask("create_partition", {{"name", "p"}, {"cluster", cluster}, {"size", shown(size)}},
-               partition_limit);
-    partitions = master.partitions();
-  });
-}
-
-Printout VipuWork::fetch_file() {
-  return master.ask("get_partition_file", {{"name", partitions.at(0).at("name")}});
-}
-
-void VipuWork::wait_for_partition() {
-  const auto has_settled = [&] {
-    return partitions.size() == 1 && (is_active(partitions[0]) || is_broken(partitions[0]));
-  };
-  if (!has_settled()) {
-    with_progress(console, "waiting for the partition to become active", [&] {
-      poll_until(partition_limit, [&] {
-        partitions = master.partitions();
-        return has_settled();
-      });
-    });
-  }
-  if (!has_settled() || !is_active(partitions[0]))
-    master.ask("list_partitions").reject("the partition has not become active");
-}
-
-void VipuWork::store_file(size_t size) {
-  const Printout printout = fetch_file();
-  const std::string& text = printout.finished.out;
-  const PartitionFile file = check_partition_file(text, rack.status());
-  if (!file.fault.empty()) printout.reject("Poplar's file " + file.fault);
-  if (file.devices != size)
-    printout.reject(fmt::format("Poplar's file has {} devices, not {}", file.devices, size));
-
-  const Words present = partition_files();
-  const std::string folder = std::string(partition_folder) + "/";
-  const bool is_there = present.size() == 1 && peek(folder + present[0]) == trim(text);
-  const std::string path = folder + (is_there ? present[0] : "p_ipuof.conf");
-  // Poplar wants one file in the folder, so the earlier ones are kept elsewhere.
-  const auto replace_files = [&](Receipt& receipt) {
-    for (const std::string& name : present) {
-      const std::string backup = fmt::format("{}/{}", backup_folder, name);
-      receipt.write_file(backup, read_file(folder + name, size_t{4} << 20).value_or(""), 0644);
-      console.say(
-          fmt::format("The earlier {} is kept as {}.", printable(name), printable(backup, 400)));
-      if (folder + name != path) receipt.remove_file(folder + name);
-    }
-    receipt.write_file(path, text, 0644);
-  };
-  if (!is_there) session.make({"write " + path, replace_files});
-  console.progress(fmt::format("Poplar's file, for {} IPUs, is {}", size, path));
-  session.result["partition"] = {{"name", partitions[0]["name"]}, {"size", size}, {"file", path}};
 }
 
 }  // namespace gcipu

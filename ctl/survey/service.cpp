@@ -68,6 +68,7 @@ std::string external_link(const Settings& settings, const KernelView& kernel) {
 }
 
 std::vector<std::string> pod_links(const Settings& settings) {
+  if (!settings.has_pod()) return {};
   std::vector<std::string> links{settings.mgmt};
   append(links, settings.rnic);
   return links;

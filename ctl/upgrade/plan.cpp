@@ -99,8 +99,9 @@ Action UpgradePlan::action_for(const std::optional<Version>& running, bool is_un
   return is_unverified || options.force || options.is_partial() ? Action::rewrite : Action::current;
 }
 
-size_t UpgradePlan::count_writes() const {
-  return static_cast<size_t>(std::ranges::count_if(machines, &MachineUpgrade::is_to_be_written));
+std::vector<api::Unit> UpgradePlan::units_to_write() const {
+  return transformed(filtered(machines, &MachineUpgrade::is_to_be_written),
+                     &MachineUpgrade::as_planned);
 }
 
 bool UpgradePlan::has(Action action) const {

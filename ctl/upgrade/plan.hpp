@@ -60,7 +60,8 @@ struct UpgradePlan {
 
   /// `is_unverified` says that an earlier write of the machine was never verified.
   Action action_for(const std::optional<Version>& running, bool is_unverified) const;
-  size_t count_writes() const;
+  size_t count_writes() const { return units_to_write().size(); }
+  std::vector<api::Unit> units_to_write() const;
   bool has(Action action) const;
   bool has(Outcome outcome) const;
   /// Each batch starts once the one before it is verified.

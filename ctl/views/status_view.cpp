@@ -94,7 +94,7 @@ std::vector<std::string> brief_sections(const api::Status& status) {
 std::string shown(const std::string& text) { return printable(text, 4096); }
 
 Tone tone_of_state(std::string_view name) {
-  if (contains(std::array{"ready", "up", "bound"}, name)) return Tone::good;
+  if (contains(std::array{"ready", "up", "bound", "ok", "active"}, name)) return Tone::good;
   if (contains(std::array{"degraded", "write-failed", "down", "missing", "refused"}, name))
     return Tone::bad;
   return name == "disabled" || name == "held" ? Tone::faint : Tone::caution;
@@ -147,12 +147,37 @@ std::string warnings_view(const std::vector<api::Warning>& warnings) {
   return join(transformed(warnings, block), "\n");
 }
 
+std::string cards_view(const std::vector<api::Card>& cards) {
+  Table table({"PCIE IPU", "MODEL", "STATE", "LANES", "DRIVER", "NODE"});
+  for (const api::Card& card : cards)
+    table.add(row_of(card.address, card.model, state_cell(card.state), card.link_width, card.driver,
+                     card.device_node));
+  return table.str();
+}
+
+std::string partitions_view(const std::vector<api::Partition>& partitions) {
+  Table table({"PARTITION", "IPUS", "STATE", "UNITS", "MADE BY"});
+  for (const api::Partition& one : partitions) {
+    table.add(row_of(one.name, one.size, state_cell(one.state),
+                     one.units.empty() ? "not known" : as_ranges(one.units),
+                     one.made_by.value_or("another tool")));
+  }
+  return table.str();
+}
+
 std::string status_view(const api::Status& status, bool in_full) {
   const Cell state = state_cell(status.state);
   const bool is_observer = status.role == api::HostRole::observer;
   std::vector<std::string> sections{fmt::format("Pod {}: {} ({}){}\n", status.subnet,
                                                 paint(state.text, state.tone), readiness(status),
                                                 is_observer ? ", as an observer sees it" : "")};
+  if (!status.cards.empty()) sections.push_back(cards_view(status.cards));
+  if (status.fabric == api::FabricKind::none) {
+    sections.front() =
+        fmt::format("This host: {} ({})\n", paint(state.text, state.tone), readiness(status));
+    if (!status.warnings.empty()) sections.push_back(warnings_view(status.warnings));
+    return join(sections, "\n");
+  }
   if (is_switched(status) && !in_full) {
     append(sections, brief_sections(status));
     return join(sections, "\n");

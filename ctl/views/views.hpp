@@ -19,6 +19,8 @@ std::string summary_of(std::string_view done, const std::vector<api::Unit>& unit
 std::string rack_view(const std::vector<api::Unit>& units);
 std::string forwarding_view(const api::Forwarding& forwarding);
 std::string warnings_view(const std::vector<api::Warning>& warnings);
+std::string cards_view(const std::vector<api::Card>& cards);
+std::string partitions_view(const std::vector<api::Partition>& partitions);
 std::string unit_view(const api::UnitDetails& details);
 std::string leases_view(const api::ListLeases::Reply& reply);
 std::string event_view(const api::Event& event);

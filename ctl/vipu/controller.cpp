@@ -152,6 +152,15 @@ Gateway& master_of(std::vector<Gateway>& gateways, const Rack& rack) {
               "choose another with `direct-attach-setup install --master N`");
 }
 
+std::vector<api::Unit> units_with_agents(const api::Status& status, const Words& hosts) {
+  const bool has_addresses =
+      std::ranges::all_of(hosts, [](auto& host) { return Ipv4::parse(host).has_value(); });
+  return filtered(status.units, [&](const api::Unit& unit) {
+    return has_addresses ? contains(hosts, address_of(unit.gateway).value_or(Ipv4()).str())
+                         : !is_disabled(unit);
+  });
+}
+
 std::optional<Gateway> find_host_controller() {
   Gateway host(Remote::this_host());
   const Printout listing = host.ask("list_services");

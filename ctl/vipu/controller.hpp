@@ -29,8 +29,11 @@ class Gateway : public Remote {
   // The rest need this gateway's controller to be running.
   std::vector<Row> agents() { return read_list(ask("list_agents"), "agent", {"host"}); }
   std::vector<Row> clusters() { return read_list(ask("list_clusters"), "cluster", {}); }
-  std::vector<Row> partitions() {
-    return read_list(ask("list_partitions"), "partition", {"cluster", "size", "state"});
+  std::vector<Row> partitions(std::chrono::seconds limit = std::chrono::seconds(60)) {
+    return read_list(ask("list_partitions", {}, limit), "partition", {"cluster", "size", "state"});
+  }
+  Printout partition_file(const std::string& partition) {
+    return ask("get_partition_file", {{"name", partition}, {"gcd", "0"}});
   }
   /// The result holds "status", and usually "board serial number".
   Row describe_agent(const std::string& agent_name);
@@ -50,6 +53,10 @@ class Gateway : public Remote {
 /// disabled units' gateways that are still up.
 std::vector<Gateway> find_gateways(const Rack& rack, bool disabled = false);
 Gateway& master_of(std::vector<Gateway>& gateways, const Rack& rack);
+
+/// The units whose gateways have these agents' addresses. An agent may be given by a host name,
+/// which says nothing to us, and then every unit that is not disabled counts.
+std::vector<api::Unit> units_with_agents(const api::Status& status, const Words& hosts);
 
 /// Returns nothing if this host has no service that runs the controller.
 std::optional<Gateway> find_host_controller();

@@ -16,6 +16,14 @@ std::vector<std::string> partition_files() {
   });
 }
 
+Json devices_in(const std::string& file) {
+  const Json parsed = parse_json(file).value_or(Json());
+  Json devices = Json::array();
+  for (const Json& device : member(parsed, "devices"))
+    devices.push_back(Json::array({member(device, "ip"), member(device, "device_id")}));
+  return devices;
+}
+
 PartitionFile check_partition_file(std::string_view text, const api::Status& status) {
   const Json file = parse_json(text).value_or(Json());
   const Json& devices = member(file, "devices");

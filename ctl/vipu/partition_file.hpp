@@ -1,14 +1,17 @@
 #pragma once
 
 #include "common/api/records.hpp"
+#include "common/json_fwd.hpp"
 #include "common/names.hpp"
+#include "common/racks.hpp"
 
 namespace gcipu {
 
-inline constexpr size_t ipus_per_machine = 4;
-
 /// The names of the files in partition_folder.
 std::vector<std::string> partition_files();
+
+/// The IPUs of Poplar's file in its order, each as a pair of an address and a device's id.
+Json devices_in(const std::string& file);
 
 struct PartitionFile {
   size_t devices = 0;

@@ -181,6 +181,12 @@ void add_methods(MethodTable& table, Driver& driver) {
   table.add<api::ListHostKeys>([&](const auto&) { return list_host_keys(driver.model()); });
   table.add<api::GetForwarding>([&](const auto&) { return forwarding_of(driver.model(), {}); });
   table.add<api::ListSensors>([&](const auto&) { return driver.model().sensors().list(); });
+  table.add<api::ListVitals>(
+      [&](const auto&) { return api::ListVitals::Reply{driver.model().sensors().vitals()}; });
+  table.add<api::GetTrend>([&](const auto& query) {
+    const Model& model = driver.model();
+    return model.sensors().trend_of(find_unit(model.state(), query.unit));
+  });
   table.add<api::CheckPod>([&](const auto&) { return judge_pod(driver.model().report().status); });
   table.add<api::GetHistory>([&](const auto& request, const Call&, const auto& respond) {
     driver.history().read(history_query(driver.model(), request), respond);
@@ -193,8 +199,8 @@ void add_methods(MethodTable& table, Driver& driver) {
                api::Trust, api::OfferHostKey, api::ForgetLease, api::SetRelease,
                api::BeginMaintenance, api::EndMaintenance, api::BeginWrite, api::EndWrite,
                api::AllowRepin, api::SetPower, api::Locate, api::Discover, api::ReadBmcs,
-               api::DisableUnit, api::SetVipuUnits, api::RecordAccess, api::ChangeBmcPassword>(
-      table, driver);
+               api::DisableUnit, api::SetVipuUnits, api::RecordAccess, api::ChangeBmcPassword,
+               api::RecordPartitions, api::ForgetCard>(table, driver);
   table.add<api::SetForwarding>([&](const auto& command, const Call& call, const auto& respond) {
     submit(driver, command, call, respond, forwarding_of);
   });

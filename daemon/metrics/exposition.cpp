@@ -81,6 +81,19 @@ void add_links(Page& page, const Report& report, const State& state) {
                 });
 }
 
+void add_cards(Page& page, const std::vector<api::Card>& cards) {
+  page.family("card_state", "1 for the state that a PCIe IPU is in.");
+  for (const api::Card& card : cards) {
+    for (const auto& [state, name] : enumerators<api::CardState>)
+      page.sample({{"card", card.address}, {"model", card.model}, {"state", name}},
+                  state == card.state);
+  }
+  page.family("card_link_lanes", "How many lanes a PCIe IPU's link has.");
+  for (const api::Card& card : cards) {
+    if (card.link_width) page.sample({{"card", card.address}}, *card.link_width);
+  }
+}
+
 void add_sensors(Page& page, const api::ListSensors::Reply& readings) {
   const auto labels_of = [](const api::Sensor& sensor) -> Labels {
     return {{"unit", std::to_string(sensor.unit)}, {"sensor", sensor.name}};
@@ -105,6 +118,10 @@ void add_sensors(Page& page, const api::ListSensors::Reply& readings) {
 }
 
 void add_health(Page& page, const Model& model) {
+  page.family("unit_power_watts", "The power that one machine draws.");
+  for (const api::Vitals& machine : model.sensors().vitals()) {
+    if (machine.power) page.sample({{"unit", std::to_string(machine.unit)}}, *machine.power);
+  }
   page.family("sensor_fault", "1 for each warning that stands about a sensor or a power supply.");
   for (const Warning& warning : model.report().warnings) {
     if (warning.subject.sensor.empty()) continue;
@@ -170,6 +187,7 @@ std::string metrics_text(const Model& model, const Forwarder& forwarder) {
   page.sample({{"version", product_version()}}, 1);
   add_units(page, report);
   add_links(page, report, model.state());
+  add_cards(page, report.status.cards);
   add_sensors(page, model.sensors().list());
   add_health(page, model);
   add_dhcp(page, model.counters());

@@ -62,7 +62,8 @@ struct ReadKernel {
   std::vector<Prefix> ranges;
 };
 
-/// Read these links' RDMA counters, look for Poplar's file, and report input::HostSurveyed.
+/// Read these links' RDMA counters, look for Poplar's file and for PCIe IPUs, and report
+/// input::HostSurveyed.
 struct SurveyHost {
   std::vector<std::string> rdma_links;
 };

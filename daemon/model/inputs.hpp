@@ -7,6 +7,7 @@
 #include "common/api/methods.hpp"
 #include "common/credentials.hpp"
 #include "common/error.hpp"
+#include "common/host/cards.hpp"
 #include "common/host/rdma.hpp"
 #include "daemon/model/effects.hpp"
 
@@ -46,6 +47,7 @@ struct LinkChanged {
 struct HostSurveyed {
   std::map<std::string, RdmaErrors> rdma_errors;
   bool has_partition_file = false;
+  std::vector<FoundCard> cards;
 };
 
 // Sockets.
@@ -212,7 +214,7 @@ struct Command {
                    api::SetRelease, api::BeginMaintenance, api::EndMaintenance, api::BeginWrite,
                    api::EndWrite, api::AllowRepin, api::SetPower, api::Locate, api::Discover,
                    api::ReadBmcs, api::DisableUnit, api::SetVipuUnits, api::RecordAccess,
-                   api::ChangeBmcPassword, Reload>;
+                   api::ChangeBmcPassword, api::RecordPartitions, api::ForgetCard, Reload>;
   RequestId request = 0;
   std::string user;
   /// When the caller asked, which may be well before the Model hears of it.

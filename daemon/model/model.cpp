@@ -4,6 +4,7 @@
 #include "common/text.hpp"
 #include "common/warning_table.hpp"
 #include "daemon/model/commands/commands.hpp"
+#include "daemon/model/commands/partition_records.hpp"
 #include "daemon/model/machines/assembly.hpp"
 #include "daemon/model/machines/logins.hpp"
 #include "daemon/model/machines/maintenance.hpp"
@@ -21,7 +22,7 @@ bool holds_one_of(const input::Command::Action& action) {
 void refuse_as_observer(const input::Command::Action& action) {
   if (holds_one_of<api::Trust, api::OfferHostKey, api::SetUnitEnabled, api::ForgetLease,
                    api::Discover, api::ReadBmcs, api::DisableUnit, api::RecordAccess,
-                   input::Reload>(action))
+                   api::RecordPartitions, api::ForgetCard, input::Reload>(action))
     return;
   throw Error("this host only observes the pod",
               "run that on the pod's manager, as with `gcctl -H HOST`");
@@ -76,6 +77,7 @@ void Model::survey_host() {
 void Model::on(const input::HostSurveyed& host) {
   rdma_.take(host.rdma_errors);
   vipu_.note_partition_file(host.has_partition_file);
+  cards_.take(host.cards);
   context_.set(next_survey_, std::chrono::seconds(20));
 }
 
@@ -85,8 +87,7 @@ std::vector<std::string> Model::pending() const {
   return all;
 }
 
-void Model::assess(bool allow_disruption) {
-  context_.assessment = {};
+void Model::assess_pod(Report& report, bool allow_disruption) {
   State& state = context_.state;
   network_.note_presence();
   assemble_units(context_);
@@ -97,17 +98,35 @@ void Model::assess(bool allow_disruption) {
   network_.update();
   prober_.follow(pins, network_.management().nic.name);
 
-  Report report{.links = network_.keeper().links(), .warnings = own_warnings()};
+  report = {.links = network_.keeper().links(), .warnings = own_warnings()};
   health_.assess(report);
   append(report.warnings, network_.warnings());
   append(report.warnings, machine_warnings(context_, report, pins));
   sensors_.assess(report);
   vipu_.assess(report);
   forwarding_.assess(network_.keeper().kernel(), report);
+}
+
+void Model::assess(bool allow_disruption) {
+  context_.assessment = {};
+  Report report;
+  if (state().links.plan.links.empty()) {
+    prober_.follow({}, "");
+    report.status = {.forwarding = {.allowed = false}, .fabric = api::FabricKind::none};
+    report.warnings = own_warnings();
+  } else {
+    assess_pod(report, allow_disruption);
+  }
+  cards_.assess(report);
   if (!metrics_failure_.empty())
     report.warnings.push_back(warn.metrics_port_in_use({}, metrics_failure_));
-  for (const Warning& warning : report.warnings)
-    report.status.warnings.push_back({std::string(warning.code), warning.message, warning.fix});
+  for (const Warning& warning : report.warnings) {
+    const Subject& about = warning.subject;
+    const api::Unit* unit = report.unit_of({.mac = about.mac, .unit = about.unit});
+    report.status.warnings.push_back({std::string(warning.code), warning.message, warning.fix,
+                                      unit != nullptr ? std::optional(unit->unit) : std::nullopt,
+                                      about.mac});
+  }
 
   const Report before = std::exchange(context_.report, std::move(report));
   sensors_.compare_with(before);
@@ -214,6 +233,12 @@ void Model::on(const input::Command& command) {
   try {
     if (settings().is_observer()) refuse_as_observer(command.action);
     if (pass_to_prober(command)) return;
+    if (const auto* listing = std::get_if<api::RecordPartitions>(&command.action)) {
+      // A scheduler lists them all the time, so only what has changed is logged.
+      record_partitions(context_, listing->partitions);
+      assess();
+      return unsaved_.push_back({context_.revision, command.request, "the partitions are noted"});
+    }
     Event done = carry_out(command);
     context_.log_change(done, command.user);
     assess();
@@ -242,6 +267,8 @@ bool Model::pass_to_prober(const input::Command& command) {
 
 Event Model::carry_out(const input::Command& command) {
   if (const auto* files = std::get_if<input::Reload>(&command.action)) return reload(*files);
+  if (const auto* card = std::get_if<api::ForgetCard>(&command.action))
+    return cards_.forget(card->address);
   if (std::holds_alternative<api::Discover>(command.action)) {
     prober_.probe_again();
     network_.discover();

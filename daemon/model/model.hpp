@@ -6,6 +6,7 @@
 #include "daemon/model/machines/health.hpp"
 #include "daemon/model/machines/prober.hpp"
 #include "daemon/model/watch/bmc_logs.hpp"
+#include "daemon/model/watch/card_watch.hpp"
 #include "daemon/model/watch/rdma_watch.hpp"
 #include "daemon/model/watch/sensor_watch.hpp"
 #include "daemon/model/watch/vipu_watch.hpp"
@@ -72,6 +73,7 @@ class Model {
   void run_deadlines();
   void survey_host();
   void assess(bool allow_disruption = false);
+  void assess_pod(Report& report, bool allow_disruption);
   Warnings own_warnings() const;
 
   Context context_;
@@ -84,6 +86,7 @@ class Model {
   BmcLogs bmc_logs_{context_};
   RdmaWatch rdma_{context_};
   VipuWatch vipu_{context_};
+  CardWatch cards_{context_};
   Deadline next_survey_;
 
   std::vector<Unsaved> unsaved_;

@@ -34,6 +34,11 @@ struct State {
   std::optional<api::Maintenance> maintenance;
   /// It is not set until the daemon has learnt whether V-IPU is set up, and is empty if it is not.
   std::optional<std::vector<VipuMember>> vipu;
+  /// As a tool last listed them, and when that was.
+  std::vector<api::Partition> partitions;
+  std::optional<std::string> partitions_listed;
+  /// The model of each PCIe IPU that has been seen, by its address.
+  std::map<std::string, std::string> cards;
   /// The salt for login_tag().
   std::string salt;
 

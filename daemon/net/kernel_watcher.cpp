@@ -102,6 +102,7 @@ void KernelWatcher::start(const effect::SurveyHost& survey) {
     for (const std::string& link : survey.rdma_links)
       found->rdma_errors[link] = rdma_errors_of(link);
     found->has_partition_file = !names_in(partition_folder).empty();
+    found->cards = read_cards();
   };
   route_reader_.submit(read, [this, found](const auto&) { submit_(*found); });
 }

@@ -81,6 +81,7 @@ Ipv4 machine_address(const Prefix& slice) {
 
 Plan make_plan(const Settings& settings, const Plan& previous) {
   Plan given{.subnet = settings.subnet, .fabric = settings.fabric, .role = settings.role};
+  if (!settings.has_pod()) return given;
   given.links.push_back({settings.mgmt, LinkRole::management, settings.management_slices(), {}});
   for (const std::string& name : settings.rnic) {
     const auto* slices = find_value(settings.slices, name);
@@ -132,6 +133,7 @@ std::vector<std::string> disruptions(const Plan& active, const Plan& wanted,
 }
 
 std::string describe(const Plan& plan, const Settings& settings) {
+  if (plan.links.empty()) return "There is no pod, so no link is used.\n";
   constexpr const char* row = "{:<16} {:<11} {:<19} {}\n";
   std::string table = fmt::format(row, "LINK", "ROLE", "HOST", "MACHINES");
   for (const LinkPlan& link : plan.links) {

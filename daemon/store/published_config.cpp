@@ -27,7 +27,7 @@ Json unit_json(const api::Unit& unit, const api::Forwarding& forwarding) {
 std::string published_config(const api::Status& status) {
   Json config{{written_by_key, "gc-ipu-networkd, which overwrites any edit"},
               {"count", status.expected},
-              {"mgmt", status.links.front().name},
+              {"mgmt", status.links.empty() ? Json() : Json(status.links.front().name)},
               {"rnic", Json::array()},
               {"allow_port_forwarding", status.forwarding.enabled},
               {"ext_net_if", encode(status.forwarding.interface)},

@@ -47,7 +47,7 @@ void read_plan(const Value& root, State& state) {
   Plan& plan = state.links.plan;
   plan.subnet = root.at("subnet").prefix();
   if (const auto fabric = root.find("fabric")) {
-    plan.fabric = one_of(*fabric, {api::FabricKind::switched});
+    plan.fabric = one_of(*fabric, {api::FabricKind::switched, api::FabricKind::none});
     plan.role = one_of(root.at("role"), {HostRole::manager, HostRole::observer});
   }
   for (const Value& item : root.at("links").items()) {
@@ -133,6 +133,16 @@ void read_units(const Value& root, Units& units) {
   }
 }
 
+api::Partition read_partition(const Value& item) {
+  return {text_at(item, "name"),
+          item.at("size").integer(0, INT_MAX),
+          text_at(item, "state"),
+          text_at(item, "cluster"),
+          transformed(item.items("units"),
+                      [](const Value& unit) { return unit.integer(1, max_units); }),
+          api::unless_empty(text_at(item, "made_by"))};
+}
+
 }  // namespace
 
 State parse_state(const std::string& file_name, std::string_view text, Time now) {
@@ -163,6 +173,11 @@ State parse_state(const std::string& file_name, std::string_view text, Time now)
                         address_at(item, "rnic")};
     });
   }
+  for (const Value& item : root.items("partitions"))
+    state.partitions.push_back(read_partition(item));
+  state.partitions_listed = api::unless_empty(text_at(root, "partitions_listed"));
+  for (const Value& item : root.items("cards"))
+    state.cards[text_at(item, "address")] = text_at(item, "model");
   return state;
 }
 

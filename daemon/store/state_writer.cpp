@@ -100,14 +100,11 @@ void add_machines(Json& file, const State& state) {
 
 std::string format_state(const State& state) {
   const Plan& plan = state.links.plan;
-  Json file{{"version", plan.is_switched() ? state_version : 1},
-            {"salt", state.salt},
-            {"forwarding", encode(state.forwarding)},
-            {"release", encode(state.release)},
-            {"maintenance", encode(state.maintenance)},
-            {"subnet", plan.subnet}};
-  if (plan.is_switched())
-    file.update({{"fabric", name_of(plan.fabric)}, {"role", name_of(plan.role)}});
+  const bool is_direct = plan.fabric == api::FabricKind::direct;
+  Json file{{"version", is_direct ? 1 : state_version}, {"salt", state.salt},
+            {"forwarding", encode(state.forwarding)},   {"release", encode(state.release)},
+            {"maintenance", encode(state.maintenance)}, {"subnet", plan.subnet}};
+  if (!is_direct) file.update({{"fabric", name_of(plan.fabric)}, {"role", name_of(plan.role)}});
   for (const char* list : {"links", "hardware", "retiring", "bindings", "devices", "units", "pins"})
     file[list] = Json::array();
   add_links(file, state);
@@ -117,6 +114,11 @@ std::string format_state(const State& state) {
     for (const VipuMember& one : *state.vipu)
       add(members, {{"unit", one.unit}, {"gateway", one.gateway}, {"rnic", encode(one.rnic)}});
   }
+  if (state.partitions_listed)
+    file.update({{"partitions", encode(state.partitions)},
+                 {"partitions_listed", *state.partitions_listed}});
+  for (const auto& [address, model] : state.cards)
+    add(file["cards"], {{"address", address}, {"model", model}});
   return to_text(file, 1) + "\n";
 }
 

@@ -34,8 +34,11 @@ def _own_cgroup() -> Path:
 
 
 class Container(BootedHost):
-    def __init__(self, pod: Pod, root: str, has_old_kernel: bool = False) -> None:
+    def __init__(
+        self, pod: Pod, root: str, has_old_kernel: bool = False, name: str = "server1"
+    ) -> None:
         super().__init__(pod, pod.host)
+        self._name = name
         self._has_old_kernel = has_old_kernel
         self._image = ROOTS / root
         if not self._image.exists():
@@ -52,6 +55,8 @@ class Container(BootedHost):
         os.chmod(upper, 0o755)
         layers = f"lowerdir={self._image},upperdir={upper},workdir={work}"
         subprocess.run(["mount", "-t", "overlay", "-o", layers, "overlay", self.root], check=True)
+        self.write("/etc/hostname", f"{self._name}\n")
+        self.write("/etc/hosts", f"127.0.0.1 localhost\n127.0.1.1 {self._name}\n")
 
     def boot(self) -> None:
         options = ["-D", str(self.root), "--capability=CAP_NET_ADMIN"]

@@ -3,6 +3,7 @@
 import json
 import random
 import threading
+from collections import Counter
 from collections.abc import Callable
 from typing import Protocol
 
@@ -18,10 +19,14 @@ CHANGING = (
     "vipu-admin create",
     "vipu-admin delete",
     "vipu-admin remove",
+    "vipu-admin reset",
     "vipu-admin test",
 )
 # Its content is made up. Real output has one, under the first.
 SECOND_TABLE = f"{'-' * 30}\nStatus | Attached\n{'-' * 30}\n"
+
+# An RNIC's address, and a number from 0 to 3.
+Ipu = tuple[str | None, int]
 
 
 class Refused(Exception):
@@ -48,7 +53,8 @@ class Vipu:
         self.clusters: dict[str, list[str]] = {}
         # The options that each cluster was made with.
         self.shapes: dict[str, str] = {}
-        self.partitions: dict[str, tuple[str, int, list[str | None]]] = {}
+        # Each has its cluster, its size and its IPUs.
+        self.partitions: dict[str, tuple[str, int, list[Ipu]]] = {}
         self.polls_while_pending = 2
         self.can_discover = True
         self.verb_to_remove = "delete"
@@ -56,7 +62,7 @@ class Vipu:
         # Asked first about each command line. None lets it through.
         self.intercept: Callable[[str], tuple[int, str] | None] = lambda _: None
         self.history: list[str] = []
-        self._pending = 0
+        self._pending: Counter[str] = Counter()
         self._rng = rng
         self._services_changed = services_changed
         self._lock = threading.Lock()
@@ -123,10 +129,18 @@ class Vipu:
                     "Cluster|Agents", [[c, len(a)] for c, a in self.clusters.items()]
                 )
             case ["list", "partitions"]:
-                self._pending -= 1
-                state = "PENDING" if self._pending >= 0 else "ACTIVE"
+                self._pending -= Counter(self.partitions.keys())
                 rows: list[list[object]] = [
-                    [name, cluster, 1, "N/A", "DNC", size, 1, state]
+                    [
+                        name,
+                        cluster,
+                        1,
+                        "N/A",
+                        "DNC",
+                        size,
+                        1,
+                        "PENDING" if self._pending[name] else "ACTIVE",
+                    ]
                     for name, (cluster, size, _) in self.partitions.items()
                 ]
                 headings = "Partition|Cluster|ILDs|GW Routing|ILD Routing|Size|GCDs|State"
@@ -137,9 +151,11 @@ class Vipu:
                 return (
                     f"Agent | {name}\nStatus | {'Up' if peer else 'Down'}\n{board}" + SECOND_TABLE
                 )
-            case ["get", "partition", name, "--gcd", "0", "--ipuof-configs"] if self._pending < 0:
-                _, size, rnics = self.partitions[name]
-                devices = [{"ip": rnics[n // 4], "device_id": n % 4} for n in range(size)]
+            case ["get", "partition", name, "--gcd", "0", "--ipuof-configs"] if not self._pending[
+                name
+            ]:
+                _, size, ipus = self.partitions[name]
+                devices = [{"ip": rnic, "device_id": number} for rnic, number in ipus[:size]]
                 return json.dumps({"devices": devices, "attributes": {"partition": name}}) + "\n"
             case ["test", "cluster", name] if name in self.clusters:
                 links = 19 * len(self.clusters[name])
@@ -151,6 +167,9 @@ class Vipu:
                 return f"Results for {name}\n" + self._table(
                     "Type|Duration|Passed|Summary", results
                 )
+            case ["reset", "partition", name] if name in self.partitions:
+                self._pending[name] = self.polls_while_pending + 1
+                return f"reset partition ({name}): success.\n"
             case [verb, kind, name, *options] if verb in ("create", self.verb_to_remove):
                 (self._create if verb == "create" else self._remove)(kind, name, options)
                 return f"{verb} {kind} ({name}): success.\n"
@@ -168,16 +187,27 @@ class Vipu:
                 if any(set(hosts) & set(taken) for taken in self.clusters.values()):
                     raise Refused("an agent is in another cluster")
                 self.clusters[name], self.shapes[name] = hosts, " ".join(shape)
-            case ["partition", "--cluster", cluster, given, "--reconfigurable"]:
-                size, hosts = int(given.removeprefix("--size=")), self.clusters[cluster]
-                if self.partitions or size.bit_count() != 1 or size > 4 * len(hosts):
-                    raise Refused("no room for that partition")
-                peers = self._reachable()
-                rnics = [peers[host].addresses()[1] for host in hosts]
-                self.partitions[name] = (cluster, size, rnics)
-                self._pending = self.polls_while_pending
+            case ["partition", "--cluster", cluster, given, "--reconfigurable"] if (
+                name not in self.partitions
+            ):
+                size = int(given.removeprefix("--size="))
+                self.partitions[name] = (cluster, size, self._find_room(cluster, size))
+                self._pending[name] = self.polls_while_pending + 1
             case _:
                 raise Refused(f"cannot create that {kind}")
+
+    def _find_room(self, cluster: str, size: int) -> list[Ipu]:
+        """A partition starts at a multiple of its size, which the product does not assume."""
+        peers = self._reachable()
+        rnics = [
+            peers[host].addresses()[1] if host in peers else None for host in self.clusters[cluster]
+        ]
+        ipus = [(rnic, number) for rnic in rnics for number in range(4)]
+        taken = {ipu for _, _, held in self.partitions.values() for ipu in held}
+        for start in range(0, len(ipus) - size + 1, size) if size.bit_count() == 1 else ():
+            if all(ipu[0] and ipu not in taken for ipu in ipus[start : start + size]):
+                return ipus[start : start + size]
+        raise Refused("no room for that partition")
 
     def _remove(self, kind: str, name: str, _: list[str]) -> None:
         if kind == "partition":

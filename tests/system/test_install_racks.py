@@ -196,3 +196,11 @@ def test_a_dead_machine_is_named_and_the_rest_get_a_cluster(server):
     )
     assert controller.clusters == {"pod": [f"10.1.2.{slot}" for slot in (1, 2, 3, 4)]}
     assert controller.shapes["pod"] == "--topology mesh"
+
+    host.unattended("install --no-partition --allow-disruption")
+    assert "alice 8 active 1-2 root" in " ".join(
+        host.out("rack_tool partition create alice --size 8").split()
+    )
+    assert "IPUOF_VIPU_API_HOST=10.1.3.101\n" in host.out(
+        "rack_tool partition env alice", "ipuuser"
+    )

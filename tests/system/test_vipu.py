@@ -259,3 +259,27 @@ def test_the_verb_that_removes_is_found_in_the_help(bare, verb):
     install(host)
     install(host, "--rebuild-vipu --allow-disruption")
     assert f"vipu-admin {verb} partition p" in master.history
+
+
+def test_others_partitions_are_left_alone_and_a_freed_pod_stays_free(bare):
+    host, _, master = bare(2)
+    install(host)
+    host.write("/etc/vipu/vipu-cli.hcl", 'api-host="old"\nsecure=true\n')
+    assert (install(host, "--no-partition", check=False)[0], list(master.partitions)) == (1, ["p"])
+    install(host, "--no-partition --allow-disruption")
+    address = host.pod.machines[1].gateway.address
+    assert host.out("cat /etc/vipu/vipu-cli.hcl").split() == [
+        "secure=true",
+        f'api-host="{address}"',
+    ]
+    assert (master.partitions, host.out(f"ls {FOLDER}")) == ({}, "")
+    sent = master.changes()
+    assert [install(host, flag)[1]["changed"] for flag in ("--dry-run", "")] == [False, False]
+    assert master.changes() == sent
+
+    host.run("rack_tool partition create theirs --size 2")
+    assert "left as it is" in install(host, "--partition --allow-disruption")[2]
+    host.run("rack_tool partition remove theirs")
+    assert install(host, "--partition --dry-run")[1]["changed"]
+    install(host, "--partition")
+    assert_poplar_has(host, 8)

@@ -1,6 +1,5 @@
 #include "common/text.hpp"
-#include "ctl/setup/plans.hpp"
-#include "ctl/vipu/partition_file.hpp"
+#include "ctl/setup/vipu_work.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;
@@ -40,26 +39,15 @@ TEST_CASE("V-IPU is set up anew only if what it has is wrong, and not if it is u
       {{agents_at({"a"}), {ours}}, "the cluster lacks some of the machines"},
       {{both, {other}}, "there is another cluster"},
       {{both, {ours, other}}, "there is another cluster"},
-      {{both, {ours}, {partition_row("4", "ACTIVE")}}, "there is not one partition of 8 IPUs"},
-      {{both, {ours}, {active, active}}, "there is not one partition of 8 IPUs"},
-      {{both, {ours}, {partition_row("8", "ERROR")}}, "the partition is in error"},
-      {{both, {ours}, {partition_row("8", "Failed")}}, "the partition is in error"},
+      {{both, {ours}, {partition_row("4", "ACTIVE"), partition_row("2", "ERROR")}}, ""},
   }));
   CHECK(find_mismatch(records, {"a", "b"}) == expected);
 }
 
 TEST_CASE("the partition is the largest power of two that the machines have IPUs for") {
-  const auto [machines, size] = GENERATE(
-      table<size_t, const char*>({{1, "4"}, {2, "8"}, {3, "8"}, {4, "16"}, {7, "16"}, {8, "32"}}));
-  Words hosts;
-  while (hosts.size() < machines) hosts.push_back(std::to_string(hosts.size()));
-  const auto mismatch = [&](const char* actual) {
-    return find_mismatch(
-        {agents_at(hosts), {Row{{"name", "da-cluster"}}}, {partition_row(actual, "ACTIVE")}},
-        hosts);
-  };
-  CHECK(mismatch(size).empty());
-  CHECK(mismatch("12") == fmt::format("there is not one partition of {} IPUs", size));
+  const auto [machines, size] =
+      GENERATE(table<size_t, size_t>({{1, 4}, {2, 8}, {3, 8}, {4, 16}, {7, 16}, {8, 32}}));
+  CHECK(partition_size(machines) == size);
 }
 
 TEST_CASE("V-IPU's tables are read by their headings, with or without borders") {

@@ -166,6 +166,8 @@ Event Commands::operator()(const api::ForgetLease& command) const {
 }
 
 Event Commands::operator()(const api::SetForwarding& command) const {
+  if (command.enabled && !context.settings.has_pod())
+    throw Error("this host has no pod, and so no port to forward", "see `gcctl status`");
   if (command.enabled && !context.report.status.forwarding.allowed) {
     throw Error(
         ErrorKind::not_permitted, "the settings forbid port forwarding",

@@ -68,7 +68,7 @@ void require_units(const State& state, const Settings& settings) {
                 fmt::format("\"{}\" in the settings names unit {}", key, number),
                 fmt::format("give a unit from 1 to {}", highest));
   };
-  require("master_unit", settings.master_unit);
+  if (settings.has_pod()) require("master_unit", settings.master_unit);
   for (const Pin& pin : settings.units) require("units", pin.unit);
 }
 
@@ -78,11 +78,13 @@ void refuse_other_fabric(const State& state, const Settings& settings) {
   if (stored == settings.fabric ||
       std::ranges::none_of(state.units, [](const Unit& unit) { return unit.bmc || unit.gateway; }))
     return;
-  throw Error(ErrorKind::bad_settings,
-              fmt::format("the settings are for a {} pod, but this host has served a {} one",
-                          name_of(settings.fabric), name_of(stored)),
-              "correct \"fabric\"; if the host has moved to another pod, run `direct-attach-setup "
-              "uninstall` first, or stop the service and move state.json and its .bak away");
+  throw Error(
+      ErrorKind::bad_settings,
+      fmt::format("the settings are for {}, but this host has served a {} one",
+                  settings.has_pod() ? fmt::format("a {} pod", name_of(settings.fabric)) : "no pod",
+                  name_of(stored)),
+      "correct \"fabric\"; if the host has moved to another pod, run `direct-attach-setup "
+      "uninstall` first, or stop the service and move state.json and its .bak away");
 }
 
 /// With no stored plan, a link that has its address and a carrier may be in the middle of a job.
@@ -168,6 +170,10 @@ void adopt_plan(State& state, const Plan& plan) {
 
   // The devices on a shared cable are the same ones, whichever port it is moved to.
   auto before = std::exchange(state.bindings, {});
+  if (plan.links.empty()) {
+    state.devices.clear();
+    return state.rnics.clear();
+  }
   for (const LinkPlan& link : old.links) {
     const LinkPlan* after =
         link.role == LinkRole::management ? &plan.management() : plan.find(link.name);

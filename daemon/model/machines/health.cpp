@@ -62,7 +62,9 @@ void Health::assess(Report& report) {
             .maintenance = state.maintenance,
             .writes = unverified_writes(state),
             .fabric = state.links.plan.fabric,
-            .role = state.links.plan.role};
+            .role = state.links.plan.role,
+            .partitions = state.partitions,
+            .partitions_listed = state.partitions_listed};
   for (const LinkStatus& link : report.links) {
     const auto mtu = link.state == LinkState::missing ? std::nullopt : std::optional(link.nic.mtu);
     status.links.push_back(

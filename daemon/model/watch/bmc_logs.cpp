@@ -1,6 +1,6 @@
 #include "daemon/model/watch/bmc_logs.hpp"
 
-#include <openssl/evp.h>
+#include "common/sha256.hpp"
 
 namespace gcipu {
 namespace {
@@ -10,8 +10,7 @@ constexpr size_t most_per_read = 100;
 
 uint64_t fingerprint_of_entry(const BmcLogEntry& entry) {
   const auto text = fmt::format("{}\n{}\n{}", entry.id, entry.time.value_or(0), entry.message);
-  std::array<uint8_t, 32> digest{};
-  EVP_Digest(text.data(), text.size(), digest.data(), nullptr, EVP_sha256(), nullptr);
+  const auto digest = sha256(text);
   // 48 bits are exact in any reader of JSON.
   return uint64_t{wire::u32(digest, 0)} << 16 | wire::u16(digest, 4);
 }

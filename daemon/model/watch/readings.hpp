@@ -5,22 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "common/api/enums.hpp"
+#include "common/api/records.hpp"
 
 // What a BMC says about its machine's health, in one form for all of its APIs. Text is escaped.
 namespace gcipu {
 
+using api::Limits;
 using api::SensorKind;
 using api::SensorState;
 
 inline constexpr size_t max_sensors = 256;
 inline constexpr size_t max_log_entries = 4096;
 inline constexpr const char* total_power_sensor = "total_power";
-
-struct Limits {
-  std::optional<double> low;
-  std::optional<double> high;
-};
 
 struct SensorReading {
   std::string name;

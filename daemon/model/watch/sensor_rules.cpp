@@ -74,17 +74,25 @@ std::optional<double> machine_power(const std::vector<SensorReading>& all) {
   return sum;
 }
 
+const SensorReading* hottest_sensor(const std::vector<SensorReading>& all) {
+  const SensorReading* hottest = nullptr;
+  for (const SensorReading& one : all) {
+    if (one.kind == SensorKind::temperature && one.value &&
+        (hottest == nullptr || one.value > hottest->value))
+      hottest = &one;
+  }
+  return hottest;
+}
+
 std::string summarise_readings(const std::vector<SensorReading>& all) {
   constexpr size_t most_faulty = 6;
   std::vector<const SensorReading*> chosen;
-  const SensorReading* hottest = nullptr;
+  const SensorReading* hottest = hottest_sensor(all);
   const SensorReading* slowest = nullptr;
   for (const SensorReading& one : all) {
     if (!one.value) continue;
     if (chosen.size() < most_faulty && judge_sensor(one, all).kind != FaultKind::none)
       chosen.push_back(&one);
-    if (one.kind == SensorKind::temperature && (hottest == nullptr || one.value > hottest->value))
-      hottest = &one;
     if (one.kind == SensorKind::fan && (slowest == nullptr || one.value < slowest->value))
       slowest = &one;
   }

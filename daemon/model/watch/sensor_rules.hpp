@@ -28,4 +28,7 @@ std::optional<double> machine_power(const std::vector<SensorReading>& all);
 /// The faulty readings, the hottest, the slowest fan and the power. It is empty if there are none.
 std::string summarise_readings(const std::vector<SensorReading>& all);
 
+/// Returns null if no temperature is known.
+const SensorReading* hottest_sensor(const std::vector<SensorReading>& all);
+
 }  // namespace gcipu

@@ -53,6 +53,15 @@ void SensorWatch::merge(Machine& machine, const input::HealthRead& read) {
   std::erase_if(machine.tracks, [&](const auto& track) { return !names.contains(track.first); });
 }
 
+void SensorWatch::extend_trend(Machine& machine) const {
+  constexpr size_t points_in_an_hour = 120;
+  if (machine.trend.size() == points_in_an_hour) machine.trend.erase(machine.trend.begin());
+  const SensorReading* hottest = hottest_sensor(machine.readings);
+  machine.trend.push_back({context_.wall,
+                           static_cast<float>(hottest != nullptr ? *hottest->value : NAN),
+                           static_cast<float>(machine_power(machine.readings).value_or(NAN))});
+}
+
 bool SensorWatch::is_running(const Mac& bmc, std::optional<Power> power) const {
   if (power) return power == Power::on;
   const Unit* unit = unit_with(context_.state.units, bmc);
@@ -66,6 +75,7 @@ bool SensorWatch::take(const Mac& bmc, const input::HealthRead& read) {
   const bool is_after_gap = !machine.fresh_until.is_set();
   context_.set(machine.fresh_until, freshness);
   merge(machine, read);
+  extend_trend(machine);
   const bool was_failing = machine.failures >= failures_to_warn;
   machine.trouble = read.trouble;
   machine.failures = read.trouble.empty() ? 0 : machine.failures + 1;
@@ -182,6 +192,36 @@ std::vector<api::Sensor> SensorWatch::sensors_of(const Unit& unit) const {
   });
   sort_worst_first(sensors);
   return sensors;
+}
+
+std::vector<api::Vitals> SensorWatch::vitals() const {
+  std::vector<api::Vitals> all;
+  for (const Unit& unit : context_.state.units) {
+    const Machine* machine = fresh_machine(unit);
+    if (machine == nullptr) continue;
+    all.push_back({.unit = unit.number, .power = machine_power(machine->readings)});
+    if (const SensorReading* hottest = hottest_sensor(machine->readings)) {
+      all.back().hottest_sensor = hottest->name;
+      all.back().temperature = hottest->value;
+    }
+  }
+  return all;
+}
+
+api::GetTrend::Reply SensorWatch::trend_of(const Unit& unit) const {
+  const Machine* machine = unit.bmc ? find_value(machines_, unit.bmc->mac) : nullptr;
+  if (machine == nullptr) return {};
+  const auto known = [](float value) {
+    return std::isfinite(value) ? std::optional(std::round(value * 10.0) / 10) : std::nullopt;
+  };
+  return {transformed(machine->trend,
+                      [&](const Point& point) {
+                        return api::PastVitals{timestamp(point.time), known(point.temperature),
+                                               known(point.power)};
+                      }),
+          transformed(machine->readings, [](const SensorReading& reading) {
+            return api::SensorLimits{reading.name, reading.warning, reading.critical};
+          })};
 }
 
 api::ListSensors::Reply SensorWatch::list() const {

@@ -24,6 +24,8 @@ class SensorWatch {
   /// They are worst first.
   std::vector<api::Sensor> sensors_of(const Unit& unit) const;
   api::ListSensors::Reply list() const;
+  std::vector<api::Vitals> vitals() const;
+  api::GetTrend::Reply trend_of(const Unit& unit) const;
 
  private:
   /// What is remembered of one sensor, so that its warning does not come and go.
@@ -36,7 +38,15 @@ class SensorWatch {
     void follow(const SensorFault& found, std::optional<double> value, bool is_after_gap);
   };
 
+  /// One point of a machine's trend. A value that is not known is NaN.
+  struct Point {
+    std::time_t time;
+    float temperature;
+    float power;
+  };
+
   struct Machine {
+    std::vector<Point> trend;
     std::vector<SensorReading> readings;
     std::map<std::string, Track> tracks;
     /// Once this has passed, the readings are unknown.
@@ -52,6 +62,7 @@ class SensorWatch {
   };
 
   static void merge(Machine& machine, const input::HealthRead& read);
+  void extend_trend(Machine& machine) const;
   bool is_running(const Mac& bmc, std::optional<Power> power) const;
   bool is_ignored(const SensorReading& reading) const;
   /// Returns null unless the unit's readings are fresh.

@@ -7,19 +7,13 @@
 namespace gcipu {
 namespace {
 
-/// A job needs a machine's gateway and RNIC, but not its BMC.
-bool can_serve_job(const api::Unit& unit) {
-  if (unit.state != api::UnitState::degraded && unit.state != api::UnitState::incomplete)
-    return unit.state == api::UnitState::ready;
-  return unit.gateway && unit.gateway->state == api::PartState::up &&
-         (unit.rnic.state == api::PartState::up || !unit.rnic.reachable);
-}
-
 bool stops_jobs(std::string_view code, api::FabricKind fabric) {
   // In a switched pod, V-IPU can still make partitions of the machines that are left.
   if (code == warn.vipu_outdated.code) return fabric == api::FabricKind::direct;
   return code == warn.controller_down.code || code == warn.ipuof_down.code ||
-         code == warn.master_disabled.code || code == warn.cables_swapped.code;
+         code == warn.master_disabled.code || code == warn.cables_swapped.code ||
+         code == warn.card_missing.code || code == warn.card_without_driver.code ||
+         code == warn.card_without_node.code || code == warn.no_cards.code;
 }
 
 }  // namespace
@@ -31,18 +25,16 @@ api::CheckPod::Reply judge_pod(const api::Status& status) {
     critical.push_back("the pod is locked for the " + status.maintenance->task);
   const auto enabled =
       filtered(status.units, [](auto& u) { return u.state != api::UnitState::disabled; });
-  if (enabled.empty()) critical.emplace_back("every unit is disabled");
+  if (enabled.empty() && !status.units.empty()) critical.emplace_back("every unit is disabled");
+  if (status.units.empty() && status.state == api::PodState::waiting)
+    critical.emplace_back("the PCIe IPUs have not been looked at yet");
   std::map<std::pair<bool, api::UnitState>, std::vector<int>> unready;
   for (const api::Unit& unit : enabled) {
     if (unit.state != api::UnitState::ready)
       unready[{can_serve_job(unit), unit.state}].push_back(unit.unit);
   }
-  for (const auto& [key, units] : unready) {
-    const bool is_one = units.size() == 1;
-    (key.first ? lesser : critical)
-        .push_back(fmt::format("{} {} {} {}", is_one ? "unit" : "units", as_ranges(units),
-                               is_one ? "is" : "are", name_of(key.second)));
-  }
+  for (const auto& [key, units] : unready)
+    (key.first ? lesser : critical).push_back(units_are(units, name_of(key.second)));
   for (const api::Warning& warning : status.warnings)
     (stops_jobs(warning.code, status.fabric) ? critical : lesser).push_back(warning.message);
 

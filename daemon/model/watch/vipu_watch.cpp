@@ -50,11 +50,8 @@ std::vector<std::string> VipuWatch::differences(const Report& report) const {
       units_by_cause["at another RDMA address"].push_back(member.unit);
     }
   }
-  return transformed(units_by_cause, [](const auto& entry) {
-    const bool is_one = entry.second.size() == 1;
-    return fmt::format("{} {} {} {}", is_one ? "unit" : "units", as_ranges(entry.second),
-                       is_one ? "is" : "are", entry.first);
-  });
+  return transformed(units_by_cause,
+                     [](auto& entry) { return units_are(entry.second, entry.first); });
 }
 
 std::string VipuWatch::advice_after_change(int unit) const {

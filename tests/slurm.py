@@ -1,0 +1,44 @@
+"""Debian's own Slurm on a booted host, with the lines that `gcctl export slurm` prints."""
+
+from lab.sysfs import Sysfs
+from lab.waiting import until
+
+SITE = """ClusterName=lab
+SlurmctldHost=server1
+SlurmUser=slurm
+StateSaveLocation=/var/lib/slurm/slurmctld
+SlurmdSpoolDir=/var/lib/slurm/slurmd
+SlurmctldPidFile=/run/slurmctld.pid
+SlurmdPidFile=/run/slurmd.pid
+ProctrackType=proctrack/linuxproc
+SelectTypeParameters=CR_CPU
+SlurmdParameters=config_overrides
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+AuthInfo=cred_expire=5
+PartitionName=main Nodes=ALL Default=YES
+"""
+
+
+def start_slurm(host, health_interval=3):
+    lines, gres = host.out("gcctl export slurm").split("# Add these to gres.conf.\n")
+    lines = lines.replace("NodeName=server1", "NodeName=server1 CPUs=8")
+    host.write(
+        "/etc/slurm/slurm.conf", SITE + lines.replace("Interval=30", f"Interval={health_interval}")
+    )
+    host.write("/etc/slurm/gres.conf", gres + "\n")
+    host.run("useradd -m alice; systemctl start munge; systemctl start slurmctld slurmd")
+    until(lambda: host.run("sinfo -h -o %T", check=False).stdout.strip() in ("idle", "drained"))
+
+
+def node(host):
+    """Its state and its reason."""
+    return tuple(host.out("sinfo -h -o '%T|%E'").split("|", 1))
+
+
+def fit_cards(host, count):
+    sysfs = Sysfs(host.root / "cards")
+    for number in range(count):
+        sysfs.fit_card(number)
+        for minor, suffix in enumerate(("", "_ex", "_mailbox", "_mem")):
+            host.run(f"mknod /dev/ipu{number}{suffix} c {240 + minor} {number}")
+    host.run("mount --bind /cards/bus /sys/bus; mount --bind /cards/dev /sys/dev")

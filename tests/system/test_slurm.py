@@ -1,0 +1,134 @@
+"""A Pod16 under Debian's slurmctld, slurmd and munge."""
+
+import json
+import shlex
+
+import pytest
+
+from installed import CREDENTIALS, booted, boots_systemd
+from lab.product import LOGINS
+from lab.waiting import until
+from slurm import node, start_slurm
+
+pytestmark = boots_systemd
+
+HOOKS = "/usr/share/gc-ipu-network/slurm"
+# The job ends when a file named for it appears.
+JOB = "env; until [ -e ~/end-$SLURM_JOB_ID ]; do sleep 0.2; done"
+
+
+@pytest.fixture
+def host():
+    with booted(4, "server") as host:
+        host.install()
+        host.pod.fit_ssh()
+        host.pod.boot()
+        host.setup(host.passwords(LOGINS), "--no-partition")
+        host.controller = host.pod.machines[1].vipu
+        start_slurm(host)
+        yield host
+
+
+def submit(host, ipus, *flags):
+    words = ["sbatch", "--parsable", f"--gres=ipu:{ipus}", *flags, "--wrap", JOB]
+    return host.out(f"export HOME=/home/alice; cd; {shlex.join(words)}", "alice")
+
+
+def output(host, job):
+    return host.out(f"cat /home/alice/slurm-{job}.out 2>/dev/null || :")
+
+
+def wait_for_partition_of(host, job):
+    until(lambda: f"IPUOF_VIPU_API_PARTITION_ID=slurm_{job}\n" in output(host, job) + "\n")
+
+
+def queue(host):
+    return host.out("squeue -h -S i -o %T").split()
+
+
+def test_two_jobs_run_while_a_third_waits_and_no_partition_is_left(host):
+    address = host.pod.machines[1].gateway.address
+    assert host.out("cat /etc/vipu/vipu-cli.hcl") == f'api-host="{address}"'
+    hostile = "--job-name=$(touch /tmp/owned)\n9|RUNNING|1|server1|root|gres:ipu:16"
+    first, second = submit(host, 8, hostile), submit(host, 8)
+    for job in (first, second):
+        wait_for_partition_of(host, job)
+    third = submit(host, 8)
+    assert queue(host) == ["RUNNING", "RUNNING", "PENDING"]
+    assert len({ipu for _, _, ipus in host.controller.partitions.values() for ipu in ipus}) == 16
+    assert f"IPUOF_VIPU_API_HOST={address}" in output(host, first)
+    assert host.out("rack_tool partition list", "alice").count("Slurm, for alice") == 2
+    assert host.run("rack_tool partition remove slurm_1", "alice", check=False).returncode == 4
+    assert not any(login["password"] in output(host, first) for login in LOGINS.values())
+    assert not (host.root / "tmp/owned").exists()
+    assert not host.unattended("install")[1]["changed"]
+    checks = json.loads(host.run("gcctl doctor --json", check=False).stdout)["checks"]
+    assert [c["result"] for c in checks if "partition" in c["name"]] == ["skip", "pass"]
+
+    host.run(f"touch /home/alice/end-{first}")
+    wait_for_partition_of(host, third)
+    host.run(f"scancel {second}; scancel --signal=KILL --batch {third}")
+    until(lambda: queue(host) == [])
+    assert (host.controller.partitions, node(host)) == ({}, ("idle", "none"))
+
+    # A size that can never be had stops the job, and not the node.
+    odd = submit(host, 3)
+    until(lambda: "power of two" in output(host, odd))
+    until(lambda: queue(host) == [])
+    assert "IPUOF" not in output(host, odd) + host.out("srun env", "alice")
+    assert node(host) == ("idle", "none")
+
+
+def test_a_pulled_cable_drains_the_node_and_only_our_own_drain_is_resumed(host):
+    host.pod.set_rdma_cable(3, False)
+    until(lambda: "enp10s0f0, unit 3's RDMA link, has no carrier" in node(host)[1])
+    assert node(host)[0] == "drained"
+    host.pod.set_rdma_cable(3, True)
+    until(lambda: node(host) == ("idle", "none"))
+
+    host.run("scontrol update NodeName=server1 State=DRAIN Reason='new disk'")
+    for plugged, status in ((False, 2), (True, 0)):
+        host.pod.set_rdma_cable(3, plugged)
+        until(lambda s=status: host.run("gcctl check", check=False).returncode == s)
+        host.run(f"{HOOKS}/health-check")
+        assert node(host) == ("drained", "new disk")
+    host.run("scontrol update NodeName=server1 State=RESUME")
+
+    # A crash has left one partition behind, and poprun has made another.
+    for name in ("slurm_999", "poprun"):
+        line = f"vipu-admin create partition {name} --cluster da-cluster --size=8 --reconfigurable"
+        assert host.controller(line.split())[0] == 0
+    until(lambda: list(host.controller.partitions) == ["poprun"])
+    job = submit(host, 16)
+    until(lambda: "Restarts=0" not in host.out(f"scontrol show job {job}"))
+    assert "gc-ipu" not in node(host)[1]
+    host.run("rack_tool partition remove poprun --yes")
+    wait_for_partition_of(host, job)
+
+
+def test_maintenance_drains_first_and_waits_and_a_wrong_password_is_tried_once(host):
+    job = submit(host, 4)
+    wait_for_partition_of(host, job)
+    cycle = host.start("gcctl power cycle 1 --yes --wait-for-jobs")
+    until(lambda: f"waiting for these jobs to end: {job}" in cycle.output())
+    host.run(f"{HOOKS}/health-check")
+    assert node(host) == ("draining", "gc-ipu-network maintenance: power cycle unit 1, by root")
+    assert host.pod.machines[1].web.power_requests == []
+    host.run(f"touch /home/alice/end-{job}")
+    assert cycle.popen.wait(90) == 0
+    until(lambda: node(host) == ("idle", "none"))
+
+    job = submit(host, 4)
+    wait_for_partition_of(host, job)
+    killed = host.start("echo $$ > /tmp/pid; exec rack_tool power-off --wait-for-jobs")
+    until(lambda: "waiting for these jobs" in killed.output())
+    host.run("kill -KILL $(cat /tmp/pid)")
+    until(lambda: node(host)[1] == "none")
+
+    sshd = host.pod.machines[1].sshd["gateway"]
+    host.run(f"cp -p {CREDENTIALS} /root/good; sed -i s/lab-gw/wrong/ {CREDENTIALS}")
+    until(lambda: "refused the password" in node(host)[1])
+    host.run(f"{HOOKS}/health-check; {HOOKS}/health-check")
+    assert sshd.log().count("Failed password") == 1
+    host.run(f"cat /root/good > {CREDENTIALS}")
+    until(lambda: node(host)[1] == "none")

@@ -1,0 +1,149 @@
+#include <random>
+
+#include "ctl/export/exports.hpp"
+#include "ctl/slurm/slurm.hpp"
+#include "ctl/vipu/partition_plan.hpp"
+#include "tests/unit/helpers.hpp"
+
+using namespace gcipu;
+using namespace gcipu::test;
+
+namespace {
+
+std::vector<api::Unit> ready_units(int count) {
+  std::vector<api::Unit> units;
+  for (int number = 1; number <= count; ++number)
+    units.push_back({.unit = number, .state = api::UnitState::ready, .rack = rack_of(number)});
+  return units;
+}
+
+ListedPartition holding(const std::map<int, size_t>& ipus) {
+  ListedPartition partition{{.name = "theirs", .cluster = "c"}, ipus};
+  for (const auto& [unit, count] : ipus) {
+    partition.size += static_cast<int>(count);
+    partition.units.push_back(unit);
+  }
+  return partition;
+}
+
+PodUse pod16_with(const std::vector<ListedPartition>& partitions) {
+  return {find_clusters({"c"}, ready_units(4)), partitions};
+}
+
+std::string refusal_of(const PodUse& use, int size) try {
+  return choose_cluster(use, size);
+} catch (const Error& error) {
+  return fmt::format("{}{}; {}", dynamic_cast<const NoRoom*>(&error) != nullptr ? "later: " : "",
+                     error.what(), error.fix());
+}
+
+}  // namespace
+
+TEST_CASE("a size that cannot be had is refused with those that can") {
+  const PodUse gapped = pod16_with({holding({{2, 4}}), holding({{4, 1}})});
+  CHECK(find_room(gapped).at(0).free == 11);
+  CHECK(find_room(gapped).at(0).units == std::vector{1, 3, 4});
+  CHECK(refusal_of(gapped, 4) == "c");
+  CHECK(refusal_of(gapped, 8) ==
+        "later: there is no room for a partition of 8 IPUs; these sizes can be had now: 1, 2, 4");
+  for (const int size : {-4, 0, 3, 12})
+    CHECK(refusal_of(gapped, size).starts_with("a partition's size is a power of two"));
+  CHECK(refusal_of(gapped, 32).starts_with("no cluster has 32 IPUs"));
+  CHECK(has(refusal_of(pod16_with({holding({{1, 4}, {2, 4}, {3, 4}, {4, 4}})}), 1),
+            "no IPU is free"));
+  CHECK(has(refusal_of({}, 1), "no cluster"));
+}
+
+TEST_CASE("a pending partition and a machine that is off take room, and a dead BMC does not") {
+  PodUse use = pod16_with({{{"new", 8, "pending", "c"}}});
+  CHECK(find_room(use).at(0).largest == 8);
+  api::Unit& unit = use.clusters[0].units[3];
+  unit.state = api::UnitState::off;
+  CHECK(find_room(use).at(0).largest == 4);
+  CHECK(has(find_flaw(use, holding({{4, 4}})), "unit 4, which is off"));
+  unit.state = api::UnitState::degraded;
+  unit.gateway = {.state = api::PartState::up};
+  unit.rnic.state = api::PartState::up;
+  CHECK(find_room(use).at(0).largest == 8);
+}
+
+TEST_CASE("a partition that shares IPUs is found out") {
+  const ListedPartition made = holding({{1, 2}});
+  CHECK(find_flaw(pod16_with({made, holding({{1, 2}})}), made).empty());
+  CHECK(has(find_flaw(pod16_with({made, holding({{1, 4}})}), made), "shares IPUs of unit 1"));
+}
+
+TEST_CASE("of several racks, the one that fits most tightly is chosen") {
+  PodUse use{find_clusters({"rack-1", "rack-2"}, ready_units(20))};
+  CHECK(choose_cluster(use, 16) == "rack-2");
+  CHECK(choose_cluster(use, 32) == "rack-1");
+}
+
+TEST_CASE("the largest size on offer always fits in free neighbours") {
+  std::minstd_rand random(GENERATE(1U, 2U, 3U));
+  for (int round = 0; round < 200; ++round) {
+    std::map<int, size_t> taken;
+    std::string picture;
+    for (int unit = 1; unit <= 8; ++unit) {
+      taken[unit] = random() % 3 == 0 ? random() % 5 : 0;
+      picture += taken[unit] == 0 ? "...." : "|" + std::string(4 - taken[unit], '.') + "|";
+    }
+    const size_t largest =
+        find_room({find_clusters({"c"}, ready_units(8)), {holding(taken)}})[0].largest;
+    CAPTURE(picture, largest);
+    CHECK(has(picture, std::string(largest, '.')));
+    CHECK(!has(picture, std::string(std::max<size_t>(2 * largest, 1), '.')));
+  }
+}
+
+TEST_CASE("work on a unit breaks the partitions on it, and any whose units are not known") {
+  const std::vector<api::Partition> all{holding({{1, 4}, {2, 4}}), holding({{3, 4}}), {"new", 2}};
+  CHECK(partitions_on(all, {{.unit = 2}}) == std::vector{all[0], all[2]});
+}
+
+TEST_CASE("a partition's name is one short, plain word") {
+  for (const std::string& name : Words{"p", "alice_2-b", std::string(63, 'a')})
+    CHECK(is_partition_name(name));
+  for (const std::string& name : Words{"", "-f", "a b", "$(id)", "é", std::string(64, 'a')})
+    CHECK(!is_partition_name(name));
+}
+
+TEST_CASE("a job's IPUs are read as each version of Slurm writes them") {
+  const auto [request, ipus] = GENERATE(table<std::string, int>({{"N/A", 0},
+                                                                 {"ipu:8", 16},
+                                                                 {"gres:ipu:8", 16},
+                                                                 {"gres/ipu:8", 16},
+                                                                 {"gres/ipu=8", 16},
+                                                                 {"gres:ipu", 2},
+                                                                 {"gres:gpu:1,gres:ipu:bow:4", 8},
+                                                                 {"gres:ipu_card:2", 0}}));
+  const auto jobs =
+      slurm::parse_jobs("7|RUNNING|2|node1|alice|" + request + "\n$(id)|RUNNING|1|a|b|ipu:1\n");
+  REQUIRE(jobs.size() == 1);
+  CHECK(jobs[0].ipus == ipus);
+  CHECK(jobs[0].partition() == "slurm_7");
+}
+
+TEST_CASE("a node is ours to drain only if nobody else has given a reason") {
+  const auto nodes = slurm::parse_nodes(
+      "a|idle|(null)|none\na|idle|(null)|none\nb|drained|x,y|new disk | ask Ops\n"
+      "c|draining|x|gc-ipu-network: unit 2 is off\nd|drained|x|gc-ipu-network maintenance: "
+      "upgrade\n");
+  CHECK(transformed(nodes, [](auto& node) { return node.is_ours_to_drain() ? 'y' : 'n'; }) ==
+        std::vector{'y', 'n', 'y', 'n'});
+  CHECK(nodes.at(1).reason == "new disk | ask Ops");
+}
+
+TEST_CASE("the exports count what this host can use, and show each card") {
+  api::Status status{.units = ready_units(4), .fabric = api::FabricKind::switched};
+  status.units[0].state = api::UnitState::disabled;
+  status.units[1].rnic.reachable = false;
+  status.cards = {{"0000:1a:00.0", "C2", "ipu_driver", 8, api::CardState::ok, "/dev/ipu0"},
+                  {.address = "0000:1b:00.0", .state = api::CardState::missing}};
+  const ExportContext context{"server1", "10.1.3.101"};
+  const std::string slurm = slurm_settings(status, context);
+  CHECK(has(slurm, "NodeName=server1 Gres=ipu:8,ipu_card:1 Features=ipu-pod-10.1.3.101\n"));
+  CHECK(has(slurm, "0000:1b:00.0 is missing, and is left out"));
+  CHECK(has(node_features(status, context), "graphcore-pcie-ipus=1\n"));
+  CHECK(has(operator_values(status, context), "vipuControllers: \"10.1.3.101:8090:"));
+}
