@@ -1,0 +1,49 @@
+"""What an admin does in the browser when a fan has stopped. It is run on each Cockpit."""
+
+from selenium.webdriver import ActionChains, Keys
+
+from browser import LOGIN_PASSWORD, browsing
+from lab.cockpit import add_login, start_cockpit
+from lab.product import LOGINS
+from lab.waiting import until
+
+
+def find_the_stopped_fan(host, look=lambda page, name: None):
+    pod, machine = host.pod, host.pod.machines[3]
+    machine.web.health.set_fan(False)
+    pod.fit_ssh()
+    pod.boot()
+    host.setup(host.passwords(LOGINS))
+    add_login(host, "keeper", LOGIN_PASSWORD, "gc-ipu")
+    start_cockpit(host)
+    with browsing(host) as page:
+        page.log_in("keeper")
+        page.wait_for("has stopped", timeout=120)
+        assert page.text().index("What is wrong") < page.text().index("Rack")
+        look(page, "overview")
+        page.click("Light locator")
+        until(lambda: machine.web.locator_is_lit)
+        page.click("fan stopped", "//*[@aria-label='Rack']")
+        page.wait_for(machine.serial)
+        page.wait_for("0 RPM critical")
+        look(page, "machine")
+
+        page.click("Power off")
+        page.wait_for("It breaks the partition p, of 16 IPUs")
+        look(page, "dialog")
+        ActionChains(page.driver).send_keys(Keys.ESCAPE).perform()
+        until(lambda: "It breaks" not in page.text())
+        assert machine.web.power_requests == []
+        page.click("Power off")
+        page.confirm("Power off")
+        until(lambda: not machine.is_on)
+        page.wait_for("Unit 3 is powered off")
+        page.find("//*[@aria-label='Text to find']").send_keys("KEEPER")
+        until(lambda: page.find("//*[@aria-label='Events']").text.count("(asked by keeper)") == 2)
+
+        page.click("Power on", "//*[@aria-label='What is wrong']")
+        until(lambda: machine.is_on)
+        page.click("Pod")
+        page.click("History")
+        page.wait_for("has made the partition p")
+        look(page, "history")

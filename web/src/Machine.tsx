@@ -1,0 +1,179 @@
+import {
+  DescriptionList,
+  DescriptionListDescription,
+  DescriptionListGroup,
+  DescriptionListTerm,
+} from "@patternfly/react-core";
+import { type ReactNode, useCallback } from "react";
+
+import { ActionButton } from "./Acting";
+import { disable, enable, locate, powerOff, powerOn, replace, trust } from "./actions";
+import type { Daemon } from "./daemon";
+import { History } from "./History";
+import { useLive, usePod } from "./live";
+import { PortLink } from "./Network";
+import { Listing, Panel } from "./Panel";
+import { Plot } from "./Plot";
+import { Problems } from "./Problems";
+import type { Limits, Part, Sensor, Trend, Unit, UnitDetails } from "./records";
+import { State } from "./State";
+import { amount, localTime, partitionsOn, sentence, spoken, UNKNOWN } from "./words";
+
+export function MachineActions({ unit }: { unit: Unit }) {
+  const { maintenance } = usePod().status;
+  const noBmc = unit.bmc?.state === "up" ? undefined : "Its BMC does not answer.";
+  const locked = maintenance && `The pod is locked for the ${maintenance.task}.`;
+  const answers = [unit.bmc, unit.gateway].some((part) => part && part.state !== "down");
+  return (
+    <div className="buttons">
+      <ActionButton action={locate(unit.unit)} whyNot={noBmc} />
+      <ActionButton action={locate(unit.unit, false)} whyNot={noBmc} />
+      {unit.gateway?.state !== "up" && (
+        <ActionButton action={powerOn(unit.unit)} whyNot={locked ?? noBmc} />
+      )}
+      {unit.state !== "off" && (
+        <ActionButton action={powerOff(unit.unit)} whyNot={locked ?? noBmc} />
+      )}
+      <ActionButton action={unit.state === "disabled" ? enable(unit.unit) : disable(unit.unit)} />
+      <ActionButton action={trust(unit.unit)} />
+      <ActionButton
+        action={replace(unit.unit)}
+        whyNot={locked ?? (answers ? "Unplug the old machine first." : undefined)}
+      />
+    </div>
+  );
+}
+
+function Facts({ facts }: { facts: [string, ReactNode][] }) {
+  return (
+    <DescriptionList isCompact isHorizontal horizontalTermWidthModifier={{ default: "14ch" }}>
+      {facts
+        .filter(([, value]) => value)
+        .map(([term, value]) => (
+          <DescriptionListGroup key={term}>
+            <DescriptionListTerm>{term}</DescriptionListTerm>
+            <DescriptionListDescription className="prose">{value}</DescriptionListDescription>
+          </DescriptionListGroup>
+        ))}
+    </DescriptionList>
+  );
+}
+
+function Sensors({ sensors, limits }: { sensors?: Sensor[]; limits: Trend["limits"] }) {
+  const describe = (kind: string, { low, high }: Limits = {}) =>
+    [low !== undefined && `≤ ${amount(low, kind)}`, high !== undefined && `≥ ${amount(high, kind)}`]
+      .filter(Boolean)
+      .join(" or ") || UNKNOWN;
+  return (
+    <Listing
+      label="Sensors"
+      columns={["Sensor", "Reading", "State", "Warning at", "Critical at"]}
+      rows={(sensors ?? []).map(({ name, kind, value, state }) => {
+        const own = limits.find((one) => one.name === name);
+        return [
+          name,
+          <span className="prose">{name}</span>,
+          amount(value, kind),
+          <State state={state} />,
+          describe(kind, own?.warning),
+          describe(kind, own?.critical),
+        ];
+      })}
+      ifEmpty={sensors ? "No sensor has been read." : "Waiting for the daemon."}
+    />
+  );
+}
+
+export function Machine({ unit }: { unit: Unit }) {
+  const { status } = usePod();
+  const name = String(unit.unit);
+  const read = useCallback(
+    (daemon: Daemon) =>
+      Promise.all([
+        daemon.read<UnitDetails>("GetUnit", name),
+        daemon.read<Trend>("GetTrend", name),
+      ]),
+    [name],
+  );
+  const [details, trend] = useLive(read, { everyMs: 5000, restMs: 300 }) ?? [];
+  const port = status.forwarding.ports.find(
+    (one) => one.unit === unit.unit && one.service === "bmc",
+  );
+  const partRow = (label: string, part?: Part): [string, ...ReactNode[]] => [
+    label,
+    label,
+    <span>
+      <State state={part?.mac ? part.state : "unknown"} />{" "}
+      {part?.down_since && `since ${localTime(part.down_since)}`}
+    </span>,
+    part?.address ?? UNKNOWN,
+    part?.mac ?? UNKNOWN,
+  ];
+
+  return (
+    <>
+      <Problems unit={unit.unit} />
+      <div className="halves">
+        <Panel title="Machine">
+          <Facts
+            facts={[
+              ["Serial", unit.serial ?? "not known"],
+              [
+                "Place",
+                `Rack ${unit.rack}, slot ${unit.slot}${unit.master ? ". It runs the V-IPU controller." : ""}`,
+              ],
+              ["Disabled for", unit.disabled_reason],
+              ["Power", details?.power],
+              [
+                "Partitions",
+                partitionsOn(status, unit.unit)
+                  .map((one) => one.name)
+                  .join(", "),
+              ],
+              [
+                "RDMA link",
+                unit.rnic.reachable ? unit.rnic.link : "This host is not cabled to its rack.",
+              ],
+              ["BMC firmware", details?.firmware],
+              ["Pod's release", status.release?.version],
+              ["BMC login", details?.login && spoken(details.login)],
+              ["BMC's page", port && <PortLink port={port} />],
+            ]}
+          />
+        </Panel>
+        <Panel title="Parts">
+          <Listing
+            label="Parts"
+            columns={["Part", "State", "Address", "MAC"]}
+            rows={[
+              partRow("BMC", unit.bmc),
+              partRow("Gateway", unit.gateway),
+              partRow("RNIC", unit.rnic),
+            ]}
+            ifEmpty=""
+          />
+        </Panel>
+        <Panel title="Recent readings">
+          <Plot title="Hottest sensor" kind="temperature" readings={trend?.readings ?? []} />
+          <Plot title="Power" kind="power" readings={trend?.readings ?? []} />
+        </Panel>
+        <Panel title="Evidence">
+          <Listing
+            label="Evidence"
+            columns={["Fact", "Known because"]}
+            rows={(details?.evidence ?? []).map(({ fact, source }) => [
+              fact,
+              <span className="prose">{sentence(fact)}</span>,
+              <span className="prose">{source}</span>,
+            ])}
+            ifEmpty="Waiting for the daemon."
+          />
+        </Panel>
+      </div>
+      <Panel title="Sensors">
+        <Sensors sensors={details?.sensors} limits={trend?.limits ?? []} />
+      </Panel>
+      <History key={unit.unit} unit={unit.unit} />
+    </>
+  );
+}

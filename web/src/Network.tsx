@@ -1,0 +1,91 @@
+import { ActionButton } from "./Acting";
+import { setForwarding } from "./actions";
+import type { Daemon } from "./daemon";
+import { useLive, usePod } from "./live";
+import { Listing, Panel, UnitLink } from "./Panel";
+import type { Lease, Port } from "./records";
+import { State } from "./State";
+import { roleName, UNKNOWN } from "./words";
+
+const readLeases = (daemon: Daemon) => daemon.read<{ leases: Lease[] }>("ListLeases");
+
+/** The daemon makes each URL from the host's own address, and never from a machine's text. */
+export function PortLink({ port }: { port: Port }) {
+  if (!port.listening || !port.url) return <>not listening</>;
+  return (
+    <a href={port.url} target="_blank" rel="noopener noreferrer">
+      {port.url}
+    </a>
+  );
+}
+
+export function Network() {
+  const { links, forwarding } = usePod().status;
+  const leases = useLive(readLeases, { everyMs: 10000, restMs: 1000 })?.leases;
+  const holder = ({ unit, role, host }: Lease) =>
+    unit === undefined ? (
+      (host ?? roleName(role))
+    ) : (
+      <span>
+        <UnitLink unit={unit} /> {roleName(role)}
+      </span>
+    );
+  return (
+    <>
+      <Panel title="This host's links">
+        <Listing
+          label="Links"
+          columns={["Link", "Role", "State", "Address", "MTU"]}
+          rows={links.map((link) => [
+            link.name,
+            link.name,
+            link.role === "rdma" ? "RDMA" : link.role,
+            <State state={link.state} />,
+            link.address,
+            link.mtu ?? UNKNOWN,
+          ])}
+          ifEmpty="There is no pod, so no link is used."
+        />
+      </Panel>
+      <Panel
+        title="Forwarded ports"
+        actions={
+          <ActionButton
+            action={setForwarding(!forwarding.enabled)}
+            whyNot={forwarding.allowed ? undefined : "The settings forbid forwarding."}
+          />
+        }
+      >
+        <Listing
+          label="Forwarded ports"
+          columns={["Port", "Leads to", "Target", "URL"]}
+          rows={forwarding.ports.map((port) => [
+            port.port,
+            port.port,
+            <span>
+              <UnitLink unit={port.unit} /> {port.service === "bmc" ? "BMC" : port.service}
+            </span>,
+            port.target,
+            <PortLink port={port} />,
+          ])}
+          ifEmpty={forwarding.enabled ? "Ports open as machines are found." : "Forwarding is off."}
+        />
+      </Panel>
+      <Panel title="Leases">
+        <Listing
+          label="Leases"
+          columns={["Address", "MAC", "Link", "State", "Holder"]}
+          rows={(leases ?? []).map((lease) => [
+            lease.link + lease.mac,
+            lease.address,
+            lease.mac,
+            lease.link,
+            <State state={lease.state} />,
+            holder(lease),
+          ])}
+          ifEmpty={leases ? "No device has asked for an address." : "Waiting for the daemon."}
+        />
+      </Panel>
+    </>
+  );
+}

@@ -1,0 +1,73 @@
+import { Alert, Button } from "@patternfly/react-core";
+import { useState } from "react";
+
+import { messageOf } from "./daemon";
+import { usePod } from "./live";
+import { Listing, Panel } from "./Panel";
+import { Prose } from "./Prose";
+import { State } from "./State";
+import { localTime, UNKNOWN } from "./words";
+
+/**
+ * Only the tools log in to the controller, and they tell the daemon what they find. This is never
+ * done on a timer, since a wrong password would then lock the gateway's account.
+ */
+export async function listPartitions(): Promise<void> {
+  await cockpit.spawn(["rack_tool", "partition", "list"], { superuser: "try", err: "message" });
+}
+
+export function Partitions() {
+  const { status, refusal } = usePod();
+  const [isBusy, setIsBusy] = useState(false);
+  const [failure, setFailure] = useState<string>();
+  const refresh = () => {
+    setIsBusy(true);
+    void listPartitions()
+      .then(
+        () => setFailure(undefined),
+        (error) => setFailure(messageOf(error)),
+      )
+      .finally(() => setIsBusy(false));
+  };
+  const button = (
+    <Button
+      variant="secondary"
+      isAriaDisabled={refusal !== undefined || isBusy}
+      isLoading={isBusy || undefined}
+      onClick={refresh}
+    >
+      List again
+    </Button>
+  );
+  return (
+    <Panel title="Partitions" actions={button}>
+      {failure && (
+        <Alert
+          isInline
+          isLiveRegion
+          variant="danger"
+          component="p"
+          title={<Prose text={failure} />}
+        />
+      )}
+      <Listing
+        label="Partitions"
+        columns={["Name", "IPUs", "State", "Units", "Made by"]}
+        rows={status.partitions.map((one) => [
+          one.name,
+          one.name,
+          one.size,
+          <State state={one.state} />,
+          one.units.join(", ") || UNKNOWN,
+          one.made_by ?? "another tool",
+        ])}
+        ifEmpty={
+          status.partitions_listed ? "There was none." : "The controller has not been asked yet."
+        }
+      />
+      {status.partitions_listed && (
+        <p className="faint note">As listed on {localTime(status.partitions_listed)}.</p>
+      )}
+    </Panel>
+  );
+}
