@@ -3,13 +3,15 @@
 import argparse
 import json
 import random
+import socket
 import subprocess
 import sys
 import tempfile
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from lab import demo_racks, shell
+from lab import demo_booted, demo_web, shell
 from lab.bmc import PASSWORD
 from lab.dhcp_clients import PROMPT_KINDS
 from lab.pod import HOST_ON_LAN, Pod, as_truth
@@ -57,19 +59,28 @@ def bring_up(daemon: Daemon) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev demo", description=__doc__, allow_abbrev=False)
     size = parser.add_mutually_exclusive_group()
     size.add_argument("--pod", type=int, default=16, choices=(16, 64, 256), help="its IPUs")
     size.add_argument("--machines", type=int, choices=range(1, 33), metavar="1..32")
     parser.add_argument("--seed", type=int, default=random.randrange(10000))
+    parser.add_argument("--web", action="store_true", help="serve the web page, not a shell")
+    parser.add_argument("--port", type=int, help="for --web; by default, any free one")
+    parser.add_argument("--listener", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
     count = options.machines or options.pod // 4
     print(f"Cabling {count} simulated machines (--seed {options.seed}).", flush=True)
-    with tempfile.TemporaryDirectory() as folder:
-        if options.pod > 16:
-            with closing(SwitchedPod(Path(folder), count, options.seed, PROMPT_KINDS)) as racks:
-                return 0 if demo_racks.run(racks) else 1
-        with closing(Pod(Path(folder), count, options.seed, PROMPT_KINDS)) as pod:
+    kind = SwitchedPod if options.pod > 16 else Pod
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(kind(Path(folder), count, options.seed, PROMPT_KINDS)) as pod,
+    ):
+        if options.web:
+            listener = socket.socket(fileno=options.listener)
+            came_up = demo_booted.run(pod, partial(demo_web.serve, listener))
+        elif kind is SwitchedPod:
+            came_up = demo_booted.run(pod, demo_booted.open_shell)
+        else:
             daemon = Daemon(pod, allow_port_forwarding=True)
             came_up = bring_up(daemon)
             if sys.stdin.isatty() and sys.stdout.isatty():

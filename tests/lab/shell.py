@@ -13,8 +13,8 @@ from lab.pod import HOST_ON_LAN, Pod
 from lab.product import Daemon
 from lab.release import make_release, pack
 
-HANDS = """This shell is on the pod's host. Try gcctl, rack_tool and these:
-
+INTRODUCTION = "This shell is on the pod's host. Try gcctl, rack_tool and these:\n\n"
+HANDS = """\
   lab off N, lab on N             power a machine off or on; its BMC stays up
   lab unplug N, lab plug N        take its mains power away, or give it back
   lab pull rdma|mgmt N            pull a cable; `lab push rdma|mgmt N` puts it back
@@ -24,7 +24,7 @@ HANDS = """This shell is on the pod's host. Try gcctl, rack_tool and these:
   lab truth                       what is really in the rack
 """
 
-HELP = f"""{HANDS}  lab swap N M                    swap two RDMA cables
+HELP = f"""{INTRODUCTION}{HANDS}  lab swap N M                    swap two RDMA cables
   lab restart, lab log            restart the daemon; show its log
   lab outside COMMAND             run a command on the outside LAN, such as
     lab outside curl -k https://{HOST_ON_LAN}:7800/redfish/v1
@@ -77,26 +77,27 @@ def perform(pod: Pod, words: list[str], more: Actions, help_text: str) -> str:
     return action(*positions) or ""
 
 
-def _serve(daemon: Daemon, listener: socket.socket) -> None:
-    pod = daemon.pod
-    more: Actions = {"swap N N": pod.swap_rdma_cables, "restart": daemon.restart, "log": daemon.log}
-    while True:
-        connection, _ = listener.accept()
-        with connection:
-            try:
-                reply = perform(pod, json.loads(connection.recv(4096)), more, HELP)
-            except RuntimeError as error:
-                reply = f"{error}\n"
-            connection.sendall(reply.encode())
+def listen(path: Path, answer: Callable[[list[str]], str]) -> None:
+    path.unlink(missing_ok=True)
+    listener = socket.create_server(str(path), family=socket.AF_UNIX)
+
+    def serve() -> None:
+        while True:
+            with listener.accept()[0] as connection:
+                try:
+                    reply = answer(json.loads(connection.recv(4096)))
+                except RuntimeError as error:
+                    reply = f"{error}\n"
+                connection.sendall(reply.encode())
+
+    threading.Thread(target=serve, daemon=True).start()
 
 
 def run(daemon: Daemon) -> None:
-    folder = daemon.pod.folder
+    pod, folder = daemon.pod, daemon.pod.folder
     pack(make_release(folder, "2.6.0"))
-    listener = socket.socket(socket.AF_UNIX)
-    listener.bind(str(folder / "lab"))
-    listener.listen()
-    threading.Thread(target=_serve, args=(daemon, listener), daemon=True).start()
+    more: Actions = {"swap N N": pod.swap_rdma_cables, "restart": daemon.restart, "log": daemon.log}
+    listen(folder / "lab", lambda words: perform(pod, words, more, HELP))
     (folder / "bashrc").write_text(
         STARTUP.format(
             outside=daemon.pod.outside.path,
@@ -114,7 +115,8 @@ def run(daemon: Daemon) -> None:
 
 def _ask(path: Path, words: list[str]) -> None:
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(str(path))
+        if connection.connect_ex(str(path)) != 0:
+            sys.exit("No demo of yours is running. Start one with `./dev demo --web`.")
         connection.sendall(json.dumps(words).encode())
         sys.stdout.write(connection.makefile().read())
 
