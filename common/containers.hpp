@@ -25,6 +25,13 @@ auto* find_by(Range& range, Field field, const Value& value) {
   return find_where(range, [&](const auto& item) { return item.*field == value; });
 }
 
+/// The same, in a range that is in ascending order of that field.
+template <typename Range, typename Field, typename Value>
+auto* find_sorted(Range& range, Field field, const Value& value) {
+  auto found = std::ranges::lower_bound(range, value, {}, field);
+  return found == std::end(range) || (*found).*field != value ? nullptr : &*found;
+}
+
 /// The result of `convert` for each element. It may be a function or a pointer to a member.
 template <typename Range, typename Convert>
 auto transformed(Range&& range, Convert convert) {

@@ -66,7 +66,7 @@ Document::Document(std::string name, std::string_view bytes, Content content)
   } catch (const Json::exception&) {
     refuse(TextFault{0, "a number in this file is too large"});
   }
-  refuse(find_json_positions(text_).repeated_key);
+  refuse(find_repeated_key(text_));
 }
 
 Value Document::root() const { return {*this, *json_, ""}; }
@@ -82,7 +82,7 @@ std::string Document::place(size_t offset) const {
 
 std::string Document::place_of(const std::string& path) const {
   const auto positions = find_json_positions(text_);
-  const size_t* offset = find_value(positions.offsets, lower_case(path));
+  const size_t* offset = find_value(positions, lower_case(path));
   const std::string where = offset != nullptr ? place(*offset) : name_;
   return path.empty() ? where : fmt::format("{}: {}", where, printable(path));
 }
@@ -97,19 +97,24 @@ void Value::expected(std::string_view what) const {
   fail(fmt::format("expected {}, not {}", what, printable(to_text(*json_), 60)));
 }
 
+Value Value::child(std::string_view key, const Json& json) const {
+  return {*document_, json, (path_.empty() ? "" : path_ + ".") + std::string(key)};
+}
+
 std::vector<std::pair<std::string, Value>> Value::members() const {
   if (!json_->is_object()) expected("an object in { }");
   std::vector<std::pair<std::string, Value>> all;
-  for (auto it = json_->begin(); it != json_->end(); ++it) {
-    const std::string key(trim(it.key()));
-    all.emplace_back(key, Value(*document_, *it, path_.empty() ? key : path_ + "." + key));
-  }
+  for (auto it = json_->begin(); it != json_->end(); ++it)
+    all.emplace_back(trim(it.key()), child(trim(it.key()), *it));
   return all;
 }
 
 std::optional<Value> Value::find(std::string_view key) const {
-  for (const auto& [name, value] : members()) {
-    if (key_of(name) == key && !value.json_->is_null()) return value;
+  if (!json_->is_object()) expected("an object in { }");
+  for (const auto& [typed, value] : json_->get_ref<const Json::object_t&>()) {
+    if (typed.size() < key.size() || value.is_null()) continue;
+    const std::string_view name = trim(typed);
+    if (name.size() == key.size() && lower_case(name) == key) return child(name, value);
   }
   return std::nullopt;
 }

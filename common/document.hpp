@@ -47,6 +47,7 @@ class Value {
 
  private:
   [[noreturn]] void expected(std::string_view what) const;
+  Value child(std::string_view key, const Json& json) const;
   template <typename T>
   T parsed(std::string_view what) const;
 

@@ -119,6 +119,12 @@ void append_lines_durably(const std::string& path, std::string_view lines, mode_
   if (size == 0) sync_folder_of(path);
 }
 
+void remove_file_durably(const std::string& path) {
+  if (access(path.c_str(), F_OK) < 0) return;
+  check_syscall(unlink(path.c_str()), "remove " + path);
+  sync_folder_of(path);
+}
+
 std::string set_aside(const std::string& path, std::string_view suffix) {
   std::string name = fmt::format("{}.{}", path, suffix);
   for (int number = 2; access(name.c_str(), F_OK) == 0; ++number)

@@ -28,6 +28,9 @@ void write_file_durably(const std::string& path, std::string_view content, mode_
 /// Does the same to a file that exists. At every instant it has its present owner, group and mode.
 void rewrite_file_durably(const std::string& path, std::string_view content);
 
+/// Does nothing if the file is not there.
+void remove_file_durably(const std::string& path);
+
 /// Renames a file to PATH.SUFFIX, or PATH.SUFFIX.2 and so on, and returns the new name.
 std::string set_aside(const std::string& path, std::string_view suffix);
 

@@ -17,7 +17,7 @@ std::string to_text(const Json& value, int indent) {
 
 const Json& member(const Json& value, std::string_view key) {
   static const Json null;
-  const auto found = value.find(std::string(key));
+  const auto found = value.find(key);
   return found == value.end() ? null : *found;
 }
 

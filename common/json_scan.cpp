@@ -7,6 +7,7 @@
 #include <cstring>
 #include <vector>
 
+#include "common/containers.hpp"
 #include "common/text.hpp"
 
 namespace gcipu {
@@ -77,6 +78,7 @@ std::string to_plain_utf8(std::string_view bytes) {
 std::optional<TextFault> blank_typed_extras(std::string& text) {
   size_t last_token = 0;
   for (size_t at = 0; at < text.size(); ++at) {
+    if (is_space(text[at])) continue;
     const size_t extra = extra_length(std::string_view(text).substr(at));
     if (extra == std::string_view::npos) return TextFault{at, "this comment is never closed"};
     for (size_t i = at; i < at + extra; ++i) {
@@ -99,13 +101,13 @@ std::optional<TextFault> blank_typed_extras(std::string& text) {
   return std::nullopt;
 }
 
-JsonPositions find_json_positions(std::string_view text) {
+std::map<std::string, size_t> find_json_positions(std::string_view text) {
   struct Level {
     std::string path;
     bool is_array;
     size_t index;
   };
-  JsonPositions positions;
+  std::map<std::string, size_t> positions;
   std::vector<Level> levels;
   std::string path;
   bool at_item_start = false;
@@ -120,14 +122,36 @@ JsonPositions find_json_positions(std::string_view text) {
       const auto key = level.is_array ? "" : trim(text.substr(at + 1, end - at - 1));
       path = level.is_array ? fmt::format("{}[{}]", level.path, level.index++)
                             : level.path + (level.path.empty() ? "" : ".") + lower_case(key);
-      if (!positions.offsets.emplace(path, at).second && !positions.repeated_key)
-        positions.repeated_key = {at, fmt::format("the key \"{}\" is given twice", printable(key))};
+      positions.emplace(path, at);
     }
     if (c == '{' || c == '[') levels.push_back({path, c == '[', 0});
     at_item_start = c == '{' || c == '[' || c == ',';
     at = end;
   }
   return positions;
+}
+
+std::optional<TextFault> find_repeated_key(std::string_view text) {
+  std::vector<std::vector<std::string>> open_objects;
+  size_t start = 0;
+  size_t end = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"') {
+      start = at;
+      at = end = end_of_string(text, start);
+    } else if (text[at] == '{') {
+      open_objects.emplace_back();
+    } else if (text[at] == '}') {
+      open_objects.pop_back();
+    } else if (text[at] == ':') {
+      const std::string_view typed = trim(text.substr(start + 1, end - start - 1));
+      std::string key = lower_case(typed);
+      if (contains(open_objects.back(), key))
+        return TextFault{start, fmt::format("the key \"{}\" is given twice", printable(typed))};
+      open_objects.back().push_back(std::move(key));
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace gcipu

@@ -27,13 +27,10 @@ std::string to_plain_utf8(std::string_view bytes);
 /// lower case. Every byte keeps its offset, so that errors give the right place.
 std::optional<TextFault> blank_typed_extras(std::string& text);
 
-struct JsonPositions {
-  /// The offset of each path, such as "units[0].serial". Keys are trimmed and in lower case.
-  std::map<std::string, size_t> offsets;
-  std::optional<TextFault> repeated_key;
-};
+// For these, `text` must be valid JSON. Keys are trimmed and in lower case.
 
-/// `text` must be valid JSON.
-JsonPositions find_json_positions(std::string_view text);
+/// The offset of each path, such as "units[0].serial".
+std::map<std::string, size_t> find_json_positions(std::string_view text);
+std::optional<TextFault> find_repeated_key(std::string_view text);
 
 }  // namespace gcipu

@@ -24,6 +24,7 @@ inline constexpr const char* drain_lock_suffix = ".drain-lock";
 
 /// Version 2 of the state adds the other fabrics. For Direct Attach version 1 is written, which
 /// earlier releases read.
+inline constexpr const char* state_journal_name = "state.journal";
 inline constexpr int state_version = 2;
 
 // The history's files in the state's folder. A full one is renamed, with this suffix.

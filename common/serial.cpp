@@ -18,6 +18,7 @@ bool is_digits(std::string_view text, size_t fewest, size_t most) {
 }  // namespace
 
 std::string chassis_form(std::string_view serial) {
+  if (serial.find('.') == std::string_view::npos) return lower_case(serial);
   const auto parts = split(serial, '.');
   if (parts.size() == 3 && is_digits(parts[0], 4, 4) && is_digits(parts[1], 4, 4) &&
       is_digits(parts[2], 6, 8)) {

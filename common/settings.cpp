@@ -1,5 +1,7 @@
 #include "common/settings.hpp"
 
+#include <set>
+
 #include "common/containers.hpp"
 #include "common/document.hpp"
 #include "common/error.hpp"
@@ -186,7 +188,17 @@ void read_ntp_servers(const Value& root, Settings& settings) {
   }
 }
 
+/// What no two pins may share. Each starts with its kind, so that a serial never equals a link.
+std::vector<std::string> claims_of(const Pin& pin) {
+  auto claims = transformed(pin.macs(), [](const Mac& mac) { return "MAC " + mac.str(); });
+  if (!pin.serial.empty()) claims.push_back("serial " + lower_case(pin.serial));
+  if (!pin.link.empty()) claims.push_back("link " + pin.link);
+  return claims;
+}
+
 void read_pins(const Value& root, Settings& settings) {
+  std::set<int> numbers;
+  std::map<std::string, int> owners;
   for (const Value& item : root.items("units")) {
     const Pin pin = read_pin(item);
     if (settings.is_switched() && !pin.link.empty())
@@ -198,12 +210,10 @@ void read_pins(const Value& root, Settings& settings) {
                            "correct one of the two");
     if (!pin.link.empty() && !contains(settings.rnic, pin.link))
       item.at("link").fail(pin.link + " is not in \"rnic\"");
-    for (const Pin& earlier : settings.units) {
-      if (earlier.unit == pin.unit) item.fail(fmt::format("unit {} is given twice", pin.unit));
-      Pin rest = pin;
-      rest.yield_to(earlier);
-      if (rest != pin)
-        item.fail(fmt::format("a serial, MAC or link here is also unit {}'s", earlier.unit));
+    if (!numbers.insert(pin.unit).second) item.fail(fmt::format("unit {} is given twice", pin.unit));
+    for (const std::string& claim : claims_of(pin)) {
+      if (const int owner = owners.emplace(claim, pin.unit).first->second; owner != pin.unit)
+        item.fail(fmt::format("a serial, MAC or link here is also unit {}'s", owner));
     }
     settings.units.push_back(pin);
   }

@@ -40,6 +40,8 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
+  const auto is_ink = [](char c) { return c > ' ' && c <= '~'; };
+  if (text.empty() || (is_ink(text.front()) && is_ink(text.back()))) return text;
   for (size_t before = text.size() + 1; text.size() < before;) {
     before = text.size();
     for (const std::string_view space : {" ", "\t", "\r", "\n", "\xc2\xa0"}) {

@@ -26,7 +26,8 @@ const Bundle& fixed_places() {
                {"setup/cluster-machines", machines_path},
                {"setup/no-partition", no_partition_path}};
     Words names = history_file_names();
-    names.emplace_back("state.json");
+    // The journal sorts first, and so is read first. A later state.json holds all that it did.
+    append(names, std::array{state_journal_name, "state.json"});
     for (const std::string& name : names)
       all["state/" + name] = fmt::format("{}/{}", default_state_dir, name);
     return all;

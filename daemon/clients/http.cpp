@@ -10,6 +10,7 @@
 
 #include "common/sockets.hpp"
 #include "common/text.hpp"
+#include "daemon/clients/tls_sessions.hpp"
 
 namespace gcipu {
 namespace {
@@ -28,6 +29,11 @@ constexpr uint32_t max_header_bytes = 16384;
 asio::ssl::context& tls_context() {
   static asio::ssl::context context(asio::ssl::context::tls_client);
   return context;
+}
+
+TlsSessions& tls_sessions() {
+  static TlsSessions sessions;
+  return sessions;
 }
 
 std::string fingerprint_of(SSL* connection) {
@@ -79,9 +85,11 @@ class HttpClient::Impl {
     deadline.after(request.limit, [this] { socket_.close(); });
     const Message message = build(request);
     try {
-      if (!socket_.is_open()) co_await open();
-      if (tls_) co_return co_await exchange(*tls_, message);
-      co_return co_await exchange(socket_, message);
+      while (!socket_.is_open()) co_await open();
+      if (!tls_) co_return co_await exchange(socket_, message);
+      HttpResponse response = co_await exchange(*tls_, message);
+      tls_sessions().keep(peer_.endpoint.address, tls_->native_handle());
+      co_return response;
     } catch (const boost::system::system_error& error) {
       socket_.close();
       if (!deadline.is_set()) throw HttpTimeout();
@@ -105,6 +113,7 @@ class HttpClient::Impl {
     return message;
   }
 
+  /// It leaves the socket closed if another try is due.
   Task<> open() {
     tls_.reset();
     buffer_.clear();
@@ -115,7 +124,17 @@ class HttpClient::Impl {
     if (security_ == Security::plain) co_return;
 
     tls_.emplace(socket_, tls_context());
-    co_await tls_->async_handshake(asio::ssl::stream_base::client, use_awaitable);
+    const bool resumes = tls_sessions().offer(peer_.endpoint.address, tls_->native_handle());
+    boost::system::error_code failure;
+    co_await tls_->async_handshake(asio::ssl::stream_base::client, asio::redirect_error(use_awaitable, failure));
+    // Only our own deadline, or hang_up(), closes the socket meanwhile.
+    if (failure && resumes && socket_.is_open()) {
+      tls_sessions().withhold(peer_.endpoint.address);
+      socket_.close();
+      co_return;
+    }
+    if (!socket_.is_open()) failure = asio::error::operation_aborted;
+    if (failure) throw boost::system::system_error(failure);
     const std::string seen = fingerprint_of(tls_->native_handle());
     if (!certificate.empty() && seen != certificate)
       throw Error("its certificate has just changed");

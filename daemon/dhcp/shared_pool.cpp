@@ -42,15 +42,18 @@ bool SharedPool::is_crowded(size_t more) const {
 }
 
 std::optional<Ipv4> SharedPool::lowest_free(Time now) const {
-  std::vector<Ipv4> taken(policy.reserved.begin(), policy.reserved.end());
-  for (const auto& [mac, binding] : bindings_) {
-    taken.push_back(binding.address);
-    if (binding.next) taken.push_back(*binding.next);
-  }
-  std::ranges::sort(taken);
   for (const Range& range : ranges()) {
-    for (Ipv4 address = range.first; address <= range.last; address = address + 1) {
-      if (!std::ranges::binary_search(taken, address) && is_free(address, now)) return address;
+    std::vector<bool> is_taken(range.size());
+    const auto mark = [&](Ipv4 address) {
+      if (range.contains(address)) is_taken[address.value - range.first.value] = true;
+    };
+    for (const Ipv4 address : policy.reserved) mark(address);
+    for (const auto& [mac, binding] : bindings_) {
+      mark(binding.address);
+      if (binding.next) mark(*binding.next);
+    }
+    for (uint32_t offset = 0; offset < is_taken.size(); ++offset) {
+      if (!is_taken[offset] && is_free(range.first + offset, now)) return range.first + offset;
     }
   }
   return std::nullopt;

@@ -64,11 +64,11 @@ void ChangeLog::compare_warnings() {
   constexpr auto lasting_time = std::chrono::seconds(2);
   auto gone = std::exchange(standing_, {});
   for (const Warning& warning : context_.report.warnings) {
-    const std::pair key{warning.code, warning.subject};
+    const Key key{warning.code, warning.subject};
     standing_.insert(gone.extract(key));
     // A sensor's fault has been read twice already, and must be told before the failure it causes.
     const Duration delay = warning.subject.sensor.empty() ? lasting_time : Duration();
-    if (!standing_.contains(key)) context_.set(standing_[key].log_at, delay);
+    if (!standing_.contains(key)) timetable_.set(key, standing_[key].log_at, delay);
     standing_[key].warning = warning;
   }
   for (const auto& [key, standing] : gone) {
@@ -85,12 +85,14 @@ void ChangeLog::compare_warnings() {
 }
 
 void ChangeLog::run_deadlines() {
-  for (auto& [key, standing] : standing_) {
-    if (!context_.is_due(standing.log_at)) continue;
-    Event event = event_about(standing.warning);
+  for (const Key& key : timetable_.take_due()) {
+    Standing* standing = find_value(standing_, key);
+    if (standing == nullptr || !context_.is_due(standing->log_at)) continue;
+    const Warning& warning = standing->warning;
+    Event event = event_about(warning);
     event.level = Level::warning;
-    event.name = standing.warning.code;
-    event.message = fmt::format("{}. Fix: {}", standing.warning.message, standing.warning.fix);
+    event.name = warning.code;
+    event.message = fmt::format("{}. Fix: {}", warning.message, warning.fix);
     context_.log(std::move(event));
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/timetable.hpp"
 
 namespace gcipu {
 
@@ -14,6 +14,7 @@ class ChangeLog {
   void run_deadlines();
 
  private:
+  using Key = std::pair<std::string_view, Subject>;
   struct Standing {
     Warning warning;
     /// It is cleared once the warning has been logged.
@@ -29,7 +30,8 @@ class ChangeLog {
   Event event_about(const Warning& warning) const;
 
   Context& context_;
-  std::map<std::pair<std::string_view, Subject>, Standing> standing_;
+  Timetable<Key> timetable_{context_};
+  std::map<Key, Standing> standing_;
 };
 
 }  // namespace gcipu

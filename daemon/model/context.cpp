@@ -28,12 +28,14 @@ void Context::log_change(Event event, const std::string& user) {
 
 void Context::changed() {
   // Many changes arrive together, and under a flood this bounds the work.
-  constexpr auto gathering_time = std::chrono::milliseconds(15);
+  // An assessment takes longer the larger the pod is, so a large one gathers more.
+  const auto gathering_time =
+      std::chrono::milliseconds(15) + std::ssize(state.units) * std::chrono::microseconds(300);
   if (!assessment.is_set()) set(assessment, gathering_time);
 }
 
-uint64_t Context::save() {
-  emit(effect::SaveState{++revision});
+uint64_t Context::save(std::optional<LeaseKey> only) {
+  emit(effect::SaveState{++revision, std::move(only)});
   return revision;
 }
 

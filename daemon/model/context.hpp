@@ -58,7 +58,7 @@ struct Context {
   /// Has the pod assessed again in a moment, because something has changed.
   void changed();
   /// Asks for the state to be written. It is on disk once `saved_revision` reaches the result.
-  uint64_t save();
+  uint64_t save(std::optional<LeaseKey> only = {});
 
   void set(Deadline& deadline, Duration delay);
   /// Returns whether the deadline has come, and then clears it. Every deadline must be passed to

@@ -38,6 +38,9 @@ struct PowerAction {
   bool is_locator = false;
 };
 
+/// Names a binding by its link and its MAC.
+using LeaseKey = std::pair<std::string, Mac>;
+
 /// Each stands for one entry of a BMC's event log.
 using Fingerprints = std::set<uint64_t>;
 
@@ -49,6 +52,8 @@ struct Assessed {};
 /// Write the state, and report input::StateSaved with this revision or a later one.
 struct SaveState {
   uint64_t revision = 0;
+  /// If this is set, nothing but this binding needs to be saved.
+  std::optional<LeaseKey> only;
 };
 
 struct Answer {

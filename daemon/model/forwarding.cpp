@@ -40,7 +40,7 @@ void Forwarding::assess(const KernelView& kernel, Report& report) {
 void Forwarding::add_port(const PortForward& forward, const KernelLink* outer,
                           Report& report) const {
   const State& state = context_.state;
-  const Unit* unit = find_by(state.units, &Unit::number, forward.unit);
+  const Unit* unit = find_sorted(state.units, &Unit::number, forward.unit);
   if (unit == nullptr) return;
   const bool is_bmc = forward.service == api::Service::bmc;
   const std::optional<Part>& part = is_bmc ? unit->bmc : unit->gateway;

@@ -34,6 +34,8 @@ struct Report {
   std::vector<LinkStatus> links;
   Warnings warnings;
   ForwardingRules forwarding;
+  /// The number of the unit that each part is in.
+  std::map<Mac, int> unit_numbers;
 
   /// Finds a link by its name in the plan, or returns null.
   const LinkStatus* link(const std::string& name) const {
@@ -42,14 +44,11 @@ struct Report {
 
   /// Finds the unit that an event's number, MAC or link belongs to, or returns null.
   const api::Unit* unit_of(const Event& event) const {
-    const auto has_mac = [&](const std::optional<api::Part>& part) {
-      return event.mac && part && part->mac == event.mac;
-    };
-    return find_where(status.units, [&](const api::Unit& unit) {
-      if (event.unit) return unit.unit == event.unit;
-      return has_mac(unit.bmc) || has_mac(unit.gateway) || has_mac(unit.rnic) ||
-             (status.fabric == api::FabricKind::direct && unit.rnic.link == event.link);
-    });
+    if (event.unit) return find_sorted(status.units, &api::Unit::unit, *event.unit);
+    if (const int* number = event.mac ? find_value(unit_numbers, *event.mac) : nullptr)
+      return find_sorted(status.units, &api::Unit::unit, *number);
+    if (status.fabric != api::FabricKind::direct) return nullptr;
+    return find_where(status.units, [&](const api::Unit& unit) { return unit.rnic.link == event.link; });
   }
 };
 

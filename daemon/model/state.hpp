@@ -24,6 +24,7 @@ struct State {
   /// The links that have been swept by ARP, so that their bindings are known to be complete.
   std::set<std::string> swept;
   Devices devices;
+  /// They are in the order of their MACs.
   std::vector<Rnic> rnics;
   Units units;
   /// The pins from `gcctl unit assign`. The settings may have others.
@@ -45,9 +46,12 @@ struct State {
   dhcp::Bindings& management_bindings() { return bindings[links.plan.management().name]; }
   /// Returns null if the unit has no RNIC.
   const Rnic* rnic_of(const Unit& unit) const {
-    return find_where(rnics, [&](const Rnic& rnic) {
-      return unit.rnic && rnic.mac == unit.rnic->mac && rnic.cable == unit.link;
-    });
+    if (!unit.rnic) return nullptr;
+    const auto namesakes = std::ranges::lower_bound(rnics, unit.rnic->mac, {}, &Rnic::mac);
+    for (auto rnic = namesakes; rnic != rnics.end() && rnic->mac == unit.rnic->mac; ++rnic) {
+      if (rnic->cable == unit.link) return &*rnic;
+    }
+    return nullptr;
   }
 };
 

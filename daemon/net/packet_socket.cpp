@@ -18,7 +18,8 @@ namespace {
 
 constexpr size_t max_frame_bytes = 9216;
 constexpr int frames_per_turn = 64;
-constexpr int receive_buffer_bytes = 1 << 20;
+/// This holds a frame from every part of the largest pod.
+constexpr int receive_buffer_bytes = 4 << 20;
 /// TP_STATUS_CSUM_VALID. Before Linux 4.1 it is never set, and we check the sum ourselves.
 constexpr uint32_t checksum_checked = 1 << 7;
 

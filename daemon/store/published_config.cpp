@@ -8,18 +8,14 @@ Json address_of(const std::optional<api::Part>& part) {
   return part ? encode(part->address) : Json();
 }
 
-Json unit_json(const api::Unit& unit, const api::Forwarding& forwarding) {
-  Json json{{"unit", unit.unit},
+Json unit_json(const api::Unit& unit, const Json& urls) {
+  return {{"unit", unit.unit},
             {"serial", encode(unit.serial)},
             {"link", encode(unit.rnic.link)},
             {"bmc_ip", address_of(unit.bmc)},
             {"gw_ip", address_of(unit.gateway)},
             {"rnic_ip", address_of(unit.rnic)},
-            {"urls", Json::object()}};
-  for (const api::Port& port : forwarding.ports) {
-    if (port.unit == unit.unit && port.url) json["urls"][name_of(port.service)] = *port.url;
-  }
-  return json;
+{"urls", urls.is_null() ? Json::object() : urls}};
 }
 
 }  // namespace
@@ -37,9 +33,13 @@ std::string published_config(const api::Status& status) {
   for (const api::Link& link : status.links) {
     if (link.role == api::LinkRole::rdma) config["rnic"].push_back(link.name);
   }
+  std::map<int, Json> urls;
+  for (const api::Port& port : status.forwarding.ports) {
+    if (port.url) urls[port.unit][name_of(port.service)] = *port.url;
+  }
   for (const api::Unit& unit : status.units) {
     if (unit.master) config["master_gw_ip"] = address_of(unit.gateway);
-    config["units"].push_back(unit_json(unit, status.forwarding));
+    config["units"].push_back(unit_json(unit, urls[unit.unit]));
   }
   return to_text(config, 2) + "\n";
 }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "common/document.hpp"
 #include "common/error.hpp"
 #include "common/names.hpp"
+#include "daemon/model/effects.hpp"
 #include "daemon/model/state.hpp"
 
 namespace gcipu {
@@ -14,9 +16,15 @@ class StateTooNew : public Error {
   using Error::Error;
 };
 
-std::string format_state(const State& state);
+enum class WithBindings { no, yes };
+
+std::string format_state(const State& state, WithBindings with_bindings = WithBindings::yes);
 /// Throws Error, which names the place, if the text is damaged. Leases run from `now`.
 State parse_state(const std::string& file_name, std::string_view text, Time now);
+
+/// One binding, on one line. If it is null, the record only says which one has gone.
+std::string format_binding(const LeaseKey& key, const dhcp::Binding* binding);
+dhcp::Binding read_binding(const Value& record, Time now);
 
 /// This key marks a config.json as ours.
 inline constexpr const char* written_by_key = "written_by";

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "common/files.hpp"
-#include "daemon/store/state_file.hpp"
+#include "daemon/store/journal.hpp"
 
 namespace gcipu {
 namespace {
@@ -27,6 +27,7 @@ std::string new_salt() {
 
 StateFolder::StateFolder(std::string folder) : path(std::move(folder)), lock(lock_directory(path)) {
   load();
+  load_journal();
   if (state.salt.empty()) state.salt = new_salt();
 }
 
@@ -41,6 +42,18 @@ void StateFolder::load() {
   damage = cause + (restored ? "; the last good copy is in use" : "; the pod is learnt afresh");
   // The copy is one write behind, so a binding may be missing from it.
   state.swept.clear();
+  text.clear();
+}
+
+void StateFolder::load_journal() {
+  const auto journal = read_file(journal_path(), 2 * max_state_bytes);
+  if (!journal) return;
+  try {
+    replay_journal(state, damage.empty() ? std::optional(text) : std::nullopt, *journal, Clock::now());
+  } catch (const Error& error) {
+    if (damage.empty()) damage = fmt::format("the latest leases were damaged ({}), and are found again by ARP", error.what());
+    state.swept.clear();
+  }
   text.clear();
 }
 

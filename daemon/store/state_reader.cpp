@@ -77,10 +77,7 @@ void read_bindings(const Value& root, State& state, Time now) {
   std::set<std::pair<std::string, Ipv4>> taken;
   for (const Value& item : root.at("bindings").items()) {
     const std::string link = item.at("link").link_name();
-    dhcp::Binding binding{item.at("address").address(), item.at("server").address(),
-                          address_at(item, "next"), flag_at(item, "kept")};
-    // A lease's age is unknown after a restart, so it is taken to be whole.
-    binding.expires = now + binding.times().lease;
+    const dhcp::Binding binding = read_binding(item, now);
     if (!taken.emplace(link, binding.address).second ||
         !state.bindings[link].emplace(item.at("mac").mac(), binding).second) {
       item.fail("this MAC or address is bound twice");
@@ -144,6 +141,14 @@ api::Partition read_partition(const Value& item) {
 }
 
 }  // namespace
+
+dhcp::Binding read_binding(const Value& record, Time now) {
+  dhcp::Binding binding{record.at("address").address(), record.at("server").address(),
+                        address_at(record, "next"), flag_at(record, "kept")};
+  // A lease's age is unknown after a restart, so it is taken to be whole.
+  binding.expires = now + binding.times().lease;
+  return binding;
+}
 
 State parse_state(const std::string& file_name, std::string_view text, Time now) {
   const Document document(file_name, text);

@@ -4,101 +4,118 @@
 namespace gcipu {
 namespace {
 
-/// Leaves out what is unknown or off, so that the file stays short enough to read.
-Json without_blanks(Json object) {
-  Json kept = Json::object();
-  for (auto it = object.begin(); it != object.end(); ++it) {
-    if (!it->is_null() && *it != "" && *it != false) kept[it.key()] = std::move(*it);
+/// An object that leaves out what is unknown or off, so that the file stays short enough to read.
+struct Record {
+  template <typename T>
+  Record& put(const char* key, const T& value) {
+    if constexpr (Optional<T>) {
+      if (value) put(key, *value);
+    } else if (!is_blank(value)) {
+      json.get_ref<Json::object_t&>().emplace_back(key, encode(value));
+    }
+    return *this;
   }
-  return kept;
-}
+  void add_to(Json& list) { list.push_back(std::move(json)); }
 
-void add(Json& list, Json record) { list.push_back(without_blanks(std::move(record))); }
+  Json json = Json::object();
+
+ private:
+  static bool is_blank(const std::string& text) { return text.empty(); }
+  static bool is_blank(const std::same_as<bool> auto& flag) { return !flag; }
+  static bool is_blank(const auto& /*other*/) { return false; }
+};
+
+Json binding_record(const std::string& link, const Mac& mac, const dhcp::Binding* binding) {
+  Record record;
+  record.put("link", link).put("mac", mac);
+  if (binding != nullptr) {
+    record.put("address", binding->address).put("server", binding->server).put("next", binding->next).put("kept", binding->kept);
+  }
+  return std::move(record.json);
+}
 
 void add_links(Json& file, const State& state) {
   for (const LinkPlan& link : state.links.plan.links) {
-    add(file["links"], {{"name", link.name},
-                        {"role", name_of(link.role)},
-                        {"addresses", link.addresses},
-                        {"mtu", encode(link.mtu)},
-                        {"swept", state.swept.contains(link.name)}});
+    Record().put("name", link.name).put("role", link.role).put("addresses", link.addresses).put("mtu", link.mtu).put("swept", state.swept.contains(link.name)).add_to(file["links"]);
   }
   for (const auto& [link, nic] : state.links.hardware) {
-    add(file["hardware"],
-        {{"link", link}, {"mac", encode(nic.mac)}, {"driver", nic.driver}, {"bus", nic.bus}});
+    Record().put("link", link).put("mac", nic.mac).put("driver", nic.driver).put("bus", nic.bus).add_to(file["hardware"]);
   }
   for (const RetiringAddress& old : state.links.retiring)
-    add(file["retiring"], {{"link", old.link}, {"address", old.address}});
+    Record().put("link", old.link).put("address", old.address).add_to(file["retiring"]);
+}
+
+void add_bindings(Json& list, const State& state) {
   for (const auto& [link, bindings] : state.bindings) {
     for (const auto& [mac, binding] : bindings) {
-      if (binding.is_offer()) continue;
-      add(file["bindings"], {{"link", link},
-                             {"mac", mac},
-                             {"address", binding.address},
-                             {"server", binding.server},
-                             {"next", encode(binding.next)},
-                             {"kept", binding.kept}});
+      if (!binding.is_offer()) list.push_back(binding_record(link, mac, &binding));
     }
   }
 }
 
-Json format_device(const Mac& mac, const Device& device) {
-  return {{"mac", mac},
-          {"role", encode(device.role)},
-          {"serial", device.identity.serial},
-          {"serial_source", device.identity.serial_source},
-          {"firmware", device.identity.firmware},
-          {"admitted", device.trust.admitted},
-          {"certificate", device.trust.certificate.known},
-          {"ssh_key", device.trust.ssh_key.known},
-          {"failed_logins", device.login.failures},
-          {"login_tag", device.login.tag},
-          {"login_unanswered", device.login.last_was_unanswered},
-          {"credentials_key", device.credentials.key != 0 ? Json(device.credentials.key) : Json()},
-          {"credentials_tag", device.credentials.tag},
-          {"must_change_password", device.login.must_change_password},
-          {"cable", device.identity.cable},
-          {"rnic", encode(device.identity.rnic)},
-          {"silent_on_rdma", device.identity.is_silent_on_rdma},
-          {"write_log", device.write.log},
-          {"being_written", device.write.is_running},
-          {"may_repin_certificate", device.trust.certificate.may_change},
-          {"may_repin_ssh_key", device.trust.ssh_key.may_change}};
+void add_device(Json& list, const Mac& mac, const Device& device) {
+  const int key = device.credentials.key;
+  Record()
+      .put("mac", mac)
+      .put("role", device.role)
+      .put("serial", device.identity.serial)
+      .put("serial_source", device.identity.serial_source)
+      .put("firmware", device.identity.firmware)
+      .put("admitted", device.trust.admitted)
+      .put("certificate", device.trust.certificate.known)
+      .put("ssh_key", device.trust.ssh_key.known)
+      .put("failed_logins", device.login.failures)
+      .put("login_tag", device.login.tag)
+      .put("login_unanswered", device.login.last_was_unanswered)
+      .put("credentials_key", key != 0 ? std::optional(key) : std::nullopt)
+      .put("credentials_tag", device.credentials.tag)
+      .put("must_change_password", device.login.must_change_password)
+      .put("cable", device.identity.cable)
+      .put("rnic", device.identity.rnic)
+      .put("silent_on_rdma", device.identity.is_silent_on_rdma)
+      .put("write_log", device.write.log)
+      .put("being_written", device.write.is_running)
+      .put("may_repin_certificate", device.trust.certificate.may_change)
+      .put("may_repin_ssh_key", device.trust.ssh_key.may_change)
+      .add_to(list);
 }
 
-Json format_part(const std::optional<Part>& part) {
-  return part ? Json{{"mac", part->mac}, {"basis", name_of(part->evidence)}} : Json();
+std::optional<Json> format_part(const std::optional<Part>& part) {
+  if (!part) return std::nullopt;
+  return std::move(Record().put("mac", part->mac).put("basis", part->evidence).json);
 }
 
 void add_machines(Json& file, const State& state) {
   for (const auto& [mac, device] : state.devices) {
-    if (device.role) add(file["devices"], format_device(mac, device));
+    if (device.role) add_device(file["devices"], mac, device);
   }
   for (const Unit& unit : state.units) {
-    add(file["units"], {{"unit", unit.number},
-                        {"link", unit.link},
-                        {"home_link", unit.home_link},
-                        {"bmc", format_part(unit.bmc)},
-                        {"gateway", format_part(unit.gateway)},
-                        {"rnic", state.links.plan.is_switched() ? format_part(unit.rnic) : Json()},
-                        {"rnic_out_of_reach", unit.rnic_is_out_of_reach},
-                        {"disabled", unit.disabled},
-                        {"disabled_reason", unit.disabled_reason},
-                        {"bmc_bequest", encode(unit.reserved_for_bmc)},
-                        {"gateway_bequest", encode(unit.reserved_for_gateway)}});
+    Record()
+        .put("unit", unit.number)
+        .put("link", unit.link)
+        .put("home_link", unit.home_link)
+        .put("bmc", format_part(unit.bmc))
+        .put("gateway", format_part(unit.gateway))
+        .put("rnic", format_part(state.links.plan.is_switched() ? unit.rnic : std::nullopt))
+        .put("rnic_out_of_reach", unit.rnic_is_out_of_reach)
+        .put("disabled", unit.disabled)
+        .put("disabled_reason", unit.disabled_reason)
+        .put("bmc_bequest", unit.reserved_for_bmc)
+        .put("gateway_bequest", unit.reserved_for_gateway)
+        .add_to(file["units"]);
   }
   for (const Pin& pin : state.pins) {
-    add(file["pins"], {{"unit", pin.unit},
-                       {"serial", pin.serial},
-                       {"bmc_mac", encode(pin.bmc_mac)},
-                       {"gateway_mac", encode(pin.gateway_mac)},
-                       {"link", pin.link}});
+    Record().put("unit", pin.unit).put("serial", pin.serial).put("bmc_mac", pin.bmc_mac).put("gateway_mac", pin.gateway_mac).put("link", pin.link).add_to(file["pins"]);
   }
 }
 
 }  // namespace
 
-std::string format_state(const State& state) {
+std::string format_binding(const LeaseKey& key, const dhcp::Binding* binding) {
+  return to_text(binding_record(key.first, key.second, binding));
+}
+
+std::string format_state(const State& state, WithBindings with_bindings) {
   const Plan& plan = state.links.plan;
   const bool is_direct = plan.fabric == api::FabricKind::direct;
   Json file{{"version", is_direct ? 1 : state_version}, {"salt", state.salt},
@@ -108,17 +125,18 @@ std::string format_state(const State& state) {
   for (const char* list : {"links", "hardware", "retiring", "bindings", "devices", "units", "pins"})
     file[list] = Json::array();
   add_links(file, state);
+  if (with_bindings == WithBindings::yes) add_bindings(file["bindings"], state);
   add_machines(file, state);
   if (state.vipu) {
     Json& members = file["vipu"] = Json::array();
     for (const VipuMember& one : *state.vipu)
-      add(members, {{"unit", one.unit}, {"gateway", one.gateway}, {"rnic", encode(one.rnic)}});
+      Record().put("unit", one.unit).put("gateway", one.gateway).put("rnic", one.rnic).add_to(members);
   }
   if (state.partitions_listed)
     file.update({{"partitions", encode(state.partitions)},
                  {"partitions_listed", *state.partitions_listed}});
   for (const auto& [address, model] : state.cards)
-    add(file["cards"], {{"address", address}, {"model", model}});
+    Record().put("address", address).put("model", model).add_to(file["cards"]);
   return to_text(file, 1) + "\n";
 }
 

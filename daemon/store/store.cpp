@@ -11,8 +11,11 @@ namespace {
 
 constexpr auto retry_delay = std::chrono::seconds(2);
 
-void write_state(const std::string& path, const std::string& text) {
-  write_file_durably(path, text, 0600, KeepOld::as_bak);
+void carry_out(const SavePlanner::Write& write, const StateFolder& folder) {
+  if (write.kind == SavePlanner::Write::Kind::add_to_journal)
+    return append_lines_durably(folder.journal_path(), write.text, 0600);
+  write_file_durably(folder.state_path(), write.text, 0600, KeepOld::as_bak);
+  remove_file_durably(folder.journal_path());
 }
 
 bool is_ours(const std::string& config_path) {
@@ -26,37 +29,37 @@ bool is_ours(const std::string& config_path) {
 
 }  // namespace
 
-Store::Store(Loop& loop, Submit submit, const StateFolder& folder, const State& state)
+Store::Store(Loop& loop, Submit submit, StateFolder& folder, const State& state)
     : submit_(std::move(submit)),
       folder_(folder),
       state_(state),
-      saved_text_(folder.text),
+      planner_(std::move(folder.text)),
       next_write_(loop),
       next_publish_(loop),
       worker_(loop) {}
 
 Store::~Store() {
-  if (revision_ == saved_revision_) return;
-  worker_.submit(
-      [path = folder_.state_path(), text = format_state(state_)] { write_state(path, text); },
+  if (revision_ == saved_revision_ && !planner_.has_journal()) return;
+  worker_.submit([&folder = folder_, write = SavePlanner().next(state_)] { carry_out(write, folder); },
       [](const auto&) {});
 }
 
 void Store::start(const effect::SaveState& save) {
   revision_ = save.revision;
+  planner_.note(save);
   if (!writing_ && !next_write_.is_set()) next_write_.after({}, [this] { write(); });
 }
 
 void Store::write() {
   const uint64_t revision = revision_;
-  std::string text = format_state(state_);
-  if (text == saved_text_) return finish_write(revision, std::nullopt);
+  SavePlanner::Write next = planner_.next(state_);
+  if (next.kind == SavePlanner::Write::Kind::nothing) return finish_write(revision, std::nullopt);
   writing_ = true;
-  worker_.submit([path = folder_.state_path(), text] { write_state(path, text); },
-                 [this, revision, text](const std::optional<Error>& failure) {
+  worker_.submit([&folder = folder_, next = std::move(next)] { carry_out(next, folder); },
+                 [this, revision](const std::optional<Error>& failure) {
                    writing_ = false;
-                   // A failed write may have got as far as the rename.
-                   saved_text_ = failure ? "" : text;
+                   // A failed write may have got part of the way.
+                   if (failure) planner_ = SavePlanner();
                    finish_write(revision, failure);
                  });
 }

@@ -2,16 +2,17 @@
 
 #include "daemon/model/inputs.hpp"
 #include "daemon/runtime/worker.hpp"
+#include "daemon/store/journal.hpp"
 #include "daemon/store/state_folder.hpp"
 
 namespace gcipu {
 
-/// Writes the state's folder on a thread of its own: state.json, config.json and `writing`.
+/// Writes the state's folder on a thread of its own: state.json, its journal, config.json and `writing`.
 class Store {
  public:
   /// `state` is the Model's, and must outlive the store.
-  Store(Loop& loop, Submit submit, const StateFolder& folder, const State& state);
-  /// Writes whatever is still unsaved.
+  Store(Loop& loop, Submit submit, StateFolder& folder, const State& state);
+  /// Leaves the whole state in state.json.
   ~Store();
 
   /// Changes that are made together share a write, and no change means no write.
@@ -29,7 +30,7 @@ class Store {
   const StateFolder& folder_;
   const State& state_;
 
-  std::string saved_text_;
+  SavePlanner planner_;
   uint64_t revision_ = 0;
   uint64_t saved_revision_ = 0;
   bool writing_ = false;

@@ -9,6 +9,7 @@
 #include "ctl/import/import.hpp"
 #include "ctl/release/version.hpp"
 #include "ctl/setup/snapshot.hpp"
+#include "ctl/slurm/slurm.hpp"
 #include "ctl/survey/firewall.hpp"
 #include "ctl/vipu/partition_file.hpp"
 #include "ctl/vipu/tables.hpp"
@@ -19,7 +20,7 @@
 #include "daemon/model/links/arp.hpp"
 #include "daemon/model/watch/sensor_rules.hpp"
 #include "daemon/plan/address_plan.hpp"
-#include "daemon/store/state_file.hpp"
+#include "daemon/store/journal.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace gcipu::fuzz {
@@ -77,6 +78,26 @@ void stored(std::string_view input) {
     require(format_state(parse_state("state.json", text, Time())) == text);
   }
   unless_refused([&] { return parse_snapshot("receipt.json", std::string(input)); });
+}
+
+/// Whatever a journal holds, the state that results can be stored and read again.
+void journal(std::string_view input) {
+  static const State before = parse_state("state.json", R"({"version": 2, "fabric": "switched",
+    "role": "manager", "subnet": "10.1.0.0/22", "hardware": [], "retiring": [], "bindings": [],
+    "links": [{"name": "eno1", "role": "management", "addresses": ["10.1.3.101/22"]}],
+    "devices": [], "units": [], "pins": []})", Time());
+  State state = before;
+  unless_refused([&] {
+    replay_journal(state, std::nullopt, input, Time());
+    return true;
+  });
+  parse_state("state.json", format_state(state), Time());
+}
+
+void slurm_replies(std::string_view input) {
+  for (const slurm::Job& job : unless_refused([&] { return slurm::parse_jobs(input); }).value_or(std::vector<slurm::Job>()))
+    require(slurm::is_job_partition(job.partition()));
+  unless_refused([&] { return slurm::parse_nodes(input); });
 }
 
 void bmc_replies(std::string_view input) {
@@ -147,6 +168,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       {"packets", packets},
       {"settings", settings},
       {"imports", imports},
+      {"journal", journal},
+      {"slurm-replies", slurm_replies},
       {"stored", stored},
       {"words", words}}.at(std::getenv("FUZZ_TARGET"));
   target({reinterpret_cast<const char*>(data), size});

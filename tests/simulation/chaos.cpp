@@ -29,7 +29,8 @@ void Chaos::suffer_fault() {
     timeline.pass(timeline.up_to(timeline.below(2) == 0 ? 30ms : 10s));
   };
   wait();
-  const Repair repair = begin_fault();
+  const bool is_wide = has_been_whole_ && world.pod.is_switched() && world.timeline.below(3) == 0;
+  const Repair repair = is_wide ? begin_wide_fault() : begin_fault();
   wait();
   interrupt();
   wait();
@@ -92,6 +93,33 @@ Chaos::Repair Chaos::begin_fault() {
       disk.state.resize(1 + world.timeline.below(disk.state.size() - 3));
       world.daemon.start();
       return [] {};
+  }
+}
+
+Chaos::Repair Chaos::begin_wide_fault() {
+  Pod& pod = world.pod;
+  const auto for_each_machine = [&pod](auto act) {
+    for (int position = 1; position <= pod.count(); ++position) act(pod.machine(position));
+  };
+  const auto leave = [this] { neighbour_.stop(); };
+  switch (world.timeline.below(4)) {
+    case 0:
+      note("the rack loses its power");
+      for_each_machine([](Machine& machine) { machine.unplug(); });
+      return [=] { for_each_machine([](Machine& machine) { machine.plug_in(); }); };
+    case 1:
+      note("every BMC stalls");
+      for_each_machine([](Machine& machine) { machine.web.mode = WebService::Mode::stalls; });
+      world.timeline.pass(world.timeline.up_to(40s));
+      return [=] { for_each_machine([](Machine& machine) { machine.web.mode = WebService::Mode::answers; }); };
+    case 2:
+      note("a neighbour takes the address of the first BMC");
+      neighbour_.take(pod.machine(1).bmc.address.value());
+      return leave;
+    default:
+      note("a second DHCP server answers");
+      neighbour_.announce_as_server();
+      return leave;
   }
 }
 

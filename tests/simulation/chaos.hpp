@@ -24,11 +24,14 @@ class Chaos {
 
   void suffer_fault();
   Repair begin_fault();
+  /// These strike a whole rack, or come from a neighbour on a shared network.
+  Repair begin_wide_fault();
   void interrupt();
   void wait_until_whole();
   void note(const std::string& what);
 
   Promises promises_{world};
+  Port& neighbour_ = world.pod.add_guest();
   bool has_been_whole_ = false;
 };
 

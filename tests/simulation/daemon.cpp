@@ -1,8 +1,29 @@
 #include "tests/simulation/daemon.hpp"
 
-#include "daemon/store/state_file.hpp"
-
 namespace gcipu::simulation {
+
+State Disk::load(Time now) const {
+  State stored = parse_state("state.json", state, now);
+  replay_journal(stored, state, journal, now);
+  return stored;
+}
+
+void Disk::write(const SavePlanner::Write& write) {
+  bytes_written += write.text.size();
+  if (write.kind == SavePlanner::Write::Kind::add_to_journal) journal += write.text;
+  if (write.kind != SavePlanner::Write::Kind::replace_state) return;
+  backup = std::exchange(state, write.text);
+  journal.clear();
+}
+
+template <typename Action>
+auto Daemon::timed(Action action) {
+  if (work == nullptr) return action();
+  const Time start = Clock::now();
+  auto result = action();
+  *work += Clock::now() - start;
+  return result;
+}
 
 Daemon::Daemon(Timeline& timeline, Pod& pod)
     : settings{.mgmt = management_link, .allow_port_forwarding = true},
@@ -35,13 +56,15 @@ void Daemon::start() {
   State state{.salt = "salt"};
   std::string damage;
   try {
-    if (!disk.state.empty()) state = parse_state("state.json", disk.state, timeline_.now());
+    if (!disk.state.empty()) state = disk.load(timeline_.now());
   } catch (const Error& error) {
     damage = error.what();
     disk.state = disk.backup;
     state = parse_state("state.json.bak", disk.backup, timeline_.now());
+    replay_journal(state, std::nullopt, disk.journal, timeline_.now());
     state.swept.clear();
   }
+  planner_ = SavePlanner(disk.journal.empty() ? disk.state : "");
   model_ = std::make_unique<Model>(Paths{"settings.json", "credentials.json"}, std::move(state),
                                    timeline_.below(1 << 30));
   probes_ =
@@ -51,8 +74,8 @@ void Daemon::start() {
 }
 
 void Daemon::stop() {
-  const std::string text = format_state(model_->state());
-  if (disk.failure.empty() && text != disk.state) disk.backup = std::exchange(disk.state, text);
+  if (disk.failure.empty())
+    disk.write(SavePlanner(disk.journal.empty() ? disk.state : "").next(model_->state()));
   kill();
 }
 
@@ -61,6 +84,7 @@ void Daemon::kill() {
   alarm_.cancel();
   model_.reset();
   probes_.reset();
+  planner_ = SavePlanner();
   served_.clear();
   alarm_at_ = {};
   is_writing_ = is_reading_kernel_ = false;
@@ -79,11 +103,11 @@ void Daemon::submit(Input input) {
   inputs_.push_back(std::move(input));
   if (inputs_.size() > 1) return;
   for (; !inputs_.empty(); inputs_.pop_front()) {
-    const Effects effects = model_->handle(inputs_.front(), timeline_.moment());
+    const Effects effects = timed([this] { return model_->handle(inputs_.front(), timeline_.moment()); });
     ++steps;
     on_step(effects);
     for (const Effect& effect : effects)
-      std::visit([this](const auto& work) { this->carry_out(work); }, effect);
+      std::visit([this](const auto& one) { this->carry_out(one); }, effect);
   }
   if (std::exchange(alarm_at_, model_->wake_at()) == model_->wake_at()) return;
   alarm_.cancel();
@@ -104,15 +128,17 @@ void Daemon::read_kernel_soon() {
 
 void Daemon::carry_out(const effect::SaveState& save) {
   revision_ = save.revision;
+  planner_.note(save);
   if (!std::exchange(is_writing_, true)) timers_.after(0s, [this] { write_state(); });
 }
 
 void Daemon::write_state() {
-  const std::string text = format_state(model_->state());
-  const bool is_new = text != disk.state;
-  timers_.after(is_new ? disk.write_time : 0s, [this, text, is_new, revision = revision_] {
+  const auto write = timed([this] { return planner_.next(model_->state()); });
+  const bool is_new = write.kind != SavePlanner::Write::Kind::nothing;
+  timers_.after(is_new ? disk.write_time : 0s, [this, write, is_new, revision = revision_] {
     const std::string failure = is_new ? disk.failure : "";
-    if (is_new && failure.empty()) disk.backup = std::exchange(disk.state, text);
+    if (failure.empty()) disk.write(write);
+    if (!failure.empty()) planner_ = SavePlanner();
     is_writing_ = !failure.empty() || revision != revision_;
     if (is_writing_) timers_.after(failure.empty() ? 0s : 2s, [this] { write_state(); });
     submit(input::StateSaved{revision, failure});

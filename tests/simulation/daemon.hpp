@@ -2,6 +2,7 @@
 
 #include "common/json.hpp"
 #include "daemon/model/model.hpp"
+#include "daemon/store/journal.hpp"
 #include "tests/simulation/probes.hpp"
 
 namespace gcipu::simulation {
@@ -10,10 +11,16 @@ namespace gcipu::simulation {
 struct Disk {
   std::string state;
   std::string backup;
+  std::string journal;
   std::map<Mac, Fingerprints> copied_entries;
   /// While this is set, every write fails with it.
   std::string failure;
   Duration write_time = 5ms;
+  size_t bytes_written = 0;
+
+  /// Throws Error if the state's file is damaged.
+  State load(Time now) const;
+  void write(const SavePlanner::Write& write);
 };
 
 /// The real Model, with simulated adapters in place of the Driver's.
@@ -34,6 +41,8 @@ class Daemon {
   /// out.
   std::function<void(const Effects&)> on_step = [](const Effects&) {};
   uint64_t steps = 0;
+  /// While this is set, it gets the real time that the Model and the store's planner take.
+  Duration* work = nullptr;
 
   /// Sets `settings` to the least that a switched pod needs, with these keys added.
   void configure_racks(const Json& changes = Json::object());
@@ -52,6 +61,8 @@ class Daemon {
 
  private:
   void submit(Input input);
+  template <typename Action>
+  auto timed(Action action);
   void write_state();
   void read_kernel_soon();
 
@@ -78,6 +89,7 @@ class Daemon {
   std::deque<Input> inputs_;
   Time alarm_at_;
   RequestId last_request_ = 0;
+  SavePlanner planner_;
   uint64_t revision_ = 0;
   bool is_writing_ = false;
   bool is_reading_kernel_ = false;

@@ -1,11 +1,17 @@
 // `simulate STEPS SEED` puts one pod after another through chaos, each with the next seed.
+// `simulate scale` measures large pods.
 #include <cstdio>
 
 #include "tests/simulation/chaos.hpp"
+#include "tests/simulation/scale.hpp"
 
 int main(int argc, char** argv) try {
   using namespace gcipu::simulation;
   constexpr uint64_t steps_per_pod = 20000;
+  if (argc == 2 && argv[1] == std::string_view("scale")) {
+    measure_scale();
+    return 0;
+  }
   if (argc != 3) throw std::invalid_argument("usage: simulate STEPS SEED");
   const uint64_t wanted = std::stoull(argv[1]);
   auto seed = static_cast<uint32_t>(std::stoul(argv[2]));

@@ -33,6 +33,8 @@ class Port {
   void stop();
   /// Uses an address without asking for it, and says so by ARP.
   void take(Ipv4 fixed);
+  /// Broadcasts an offer, as another DHCP server would. No client takes it up.
+  void announce_as_server();
   bool is_addressed_by(const Frame& frame) const {
     return is_up_ && (frame.to == mac || frame.to == Mac::broadcast());
   }

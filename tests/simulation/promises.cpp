@@ -28,7 +28,7 @@ Promises::Promises(World& world) : world_(world) {
   };
 }
 
-void Promises::check(const Effect& effect) const {
+void Promises::check(const Effect& effect) {
   if (const auto* change = std::get_if<LinkChange>(&effect)) {
     require(change->kind != LinkChange::Kind::remove_address && change->link != "uplink",
             "the daemon went to {}", change->describe());
@@ -38,12 +38,16 @@ void Promises::check(const Effect& effect) const {
     require(!visit->power, "the BMC {} was switched unasked", visit->probe.mac);
 }
 
-void Promises::check_ack(const effect::SendFrame& frame) const {
+void Promises::check_ack(const effect::SendFrame& frame) {
   if (frame.reply != dhcp::Type::ack) return;
   const auto datagram = std::get<dhcp::Datagram>(dhcp::decode_datagram(frame.payload, false));
   const auto ack = std::get<dhcp::Message>(dhcp::decode(datagram.payload));
-  const State stored = parse_state("state.json", world_.daemon.disk.state, world_.timeline.now());
-  const dhcp::Binding* binding = binding_of(stored, ack.chaddr);
+  const Disk& disk = world_.daemon.disk;
+  if (disk.state != read_.state || disk.journal != read_.journal) {
+    read_ = {.state = disk.state, .journal = disk.journal};
+    stored_ = disk.load(world_.timeline.now());
+  }
+  const dhcp::Binding* binding = binding_of(stored_, ack.chaddr);
   require(binding != nullptr && binding->address == ack.yiaddr,
           "{} was given {} before that was on disk", ack.chaddr, ack.yiaddr);
 }

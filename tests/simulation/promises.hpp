@@ -19,12 +19,15 @@ class Promises {
   bool is_whole();
 
  private:
-  void check(const Effect& effect) const;
-  void check_ack(const effect::SendFrame& frame) const;
+  void check(const Effect& effect);
+  void check_ack(const effect::SendFrame& frame);
   void check_leases() const;
   void check_units() const;
 
   World& world_;
+  /// The disk as it was last read, and what it held.
+  Disk read_;
+  State stored_;
   /// The forwarded ports' targets when the pod was first whole.
   std::optional<std::vector<Endpoint>> targets_;
 };

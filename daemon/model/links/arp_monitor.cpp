@@ -69,17 +69,21 @@ void ArpMonitor::tick() {
   for (const Ipv4 address : pool_.expected_addresses(now)) ask(address, Mac::broadcast());
 }
 
-void ArpMonitor::expect_arrivals() {
+void ArpMonitor::expect_arrival(const Mac& mac) {
+  const dhcp::Binding* binding = find_value(pool_.bindings(), mac);
+  if (binding == nullptr || binding->answers(context_.now)) return;
+  arriving_.insert(mac);
   if (!arrivals_.is_set()) context_.set(arrivals_, arrival_interval);
 }
 
 void ArpMonitor::run_deadlines() {
   if (!context_.is_due(arrivals_)) return;
   const Time now = context_.now;
-  for (const auto& [mac, binding] : pool_.bindings()) {
-    if (binding.answers(now) || now - binding.acknowledged > arrival_window) continue;
-    ask(binding.address, mac);
-    expect_arrivals();
+  for (const Mac& mac : std::exchange(arriving_, {})) {
+    const dhcp::Binding* binding = find_value(pool_.bindings(), mac);
+    if (binding == nullptr || binding->answers(now) || now - binding->acknowledged > arrival_window) continue;
+    ask(binding->address, mac);
+    expect_arrival(mac);
   }
 }
 

@@ -34,8 +34,8 @@ class ArpMonitor {
   /// Asks each quiet device, and gives up on those that have been silent for too long.
   void tick();
   void run_deadlines();
-  /// Asks again and again for a moment, for the devices that have only just got their address.
-  void expect_arrivals();
+  /// Asks again and again for a moment, for a device that has only just got its address.
+  void expect_arrival(const Mac& mac);
   void forget_all();
 
   void ask(Ipv4 address, const Mac& to) const;
@@ -51,6 +51,7 @@ class ArpMonitor {
   std::set<Mac> alive_;
   std::map<Ipv4, Conflict> conflicts_;
   Time ticked_ = long_ago;
+  std::set<Mac> arriving_;
   Deadline arrivals_;
 };
 

@@ -98,7 +98,7 @@ void DhcpServer::answer(const dhcp::Arrival& arrival, Time came) {
     look_for_other_servers();
   report(arrival.message, outcome);
 
-  const uint64_t revision = outcome.changed ? context_.save() : 0;
+  const uint64_t revision = outcome.changed ? context_.save(LeaseKey{link_.name, mac}) : 0;
   if (outcome.changed) context_.changed();
   if (!outcome.reply) return;
   if (outcome.reply->message.type != Type::ack || (!outcome.changed && !held_.contains(mac)))
@@ -157,7 +157,7 @@ void DhcpServer::send(const dhcp::Reply& reply) {
         is_first ? std::optional(type) : std::nullopt});
   }
   ++context_.counters.sent[type];
-  if (type == Type::ack) arp_.expect_arrivals();
+  if (type == Type::ack) arp_.expect_arrival(reply.message.chaddr);
 }
 
 }  // namespace gcipu

@@ -246,6 +246,7 @@ void Network::note_presence() {
                                is_contested(cable, binding.address)}});
     }
   }
+  std::ranges::stable_sort(state_.rnics, {}, &Rnic::mac);
 }
 
 Warnings Network::moving_parts() const {
@@ -260,7 +261,7 @@ Warnings Network::moving_parts() const {
       if (binding == nullptr || !binding->next) continue;
       warnings.push_back(warn.part_moving({.mac = part->mac}, unit.number, part->mac,
                                           binding->address, *binding->next));
-      if (!contains(units, unit.number)) units.push_back(unit.number);
+      if (units.empty() || units.back() != unit.number) units.push_back(unit.number);
     }
   }
   // A whole rack moves when it is first given its slots.

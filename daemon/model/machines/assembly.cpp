@@ -87,12 +87,12 @@ void admit_devices(Devices& devices, const Units& units, const std::vector<Pin>&
 void assemble_units(Context& context) {
   State& state = context.state;
   dhcp::Bindings& bindings = state.management_bindings();
+  // We cannot edit a pin in the settings, and it would hold the unit to the old MAC.
+  std::set<std::optional<Mac>> held;
+  for (const Pin& pin : context.settings.units) held.insert(pin.bmc_mac);
   for (Unit& unit : state.units) {
     const Device* bmc = device_of(unit.bmc, state.devices);
-    if (bmc == nullptr || !bmc->is_down()) continue;
-    // We cannot edit a pin in the settings, and it would hold the unit to the old MAC.
-    const auto names_it = [&](const Pin& pin) { return pin.bmc_mac == unit.bmc->mac; };
-    if (std::ranges::none_of(context.settings.units, names_it)) follow_new_mac(state, unit);
+    if (bmc != nullptr && bmc->is_down() && !held.contains(unit.bmc->mac)) follow_new_mac(state, unit);
   }
   const auto pins = context.pins_in_force();
   match_serials(state.devices);

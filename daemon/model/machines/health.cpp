@@ -72,6 +72,9 @@ void Health::assess(Report& report) {
   }
   for (Unit& unit : state.units) {
     status.units.push_back(assess_unit(unit, report));
+    for (const auto& part : {unit.bmc, unit.gateway, unit.rnic}) {
+      if (part) report.unit_numbers.emplace(part->mac, unit.number);
+    }
     // A unit that is ready for the first time has found its place.
     if (unit.home_link.empty() && status.units.back().state == UnitState::ready)
       unit.home_link = unit.link;

@@ -13,12 +13,6 @@ std::optional<Login> entry_for(const Credentials& credentials, int key, std::opt
   return role == Role::bmc ? entry->bmc : entry->gateway;
 }
 
-int number_of(const Mac& mac, const Units& units, const std::vector<Pin>& pins) {
-  if (const Unit* unit = unit_with(units, mac)) return unit->number;
-  const Pin* pin = find_by(pins, &Pin::bmc_mac, mac);
-  return pin != nullptr ? pin->unit : 0;
-}
-
 }  // namespace
 
 void assign_logins(State& state, const Credentials& credentials, const std::vector<Pin>& pins) {
@@ -26,11 +20,12 @@ void assign_logins(State& state, const Credentials& credentials, const std::vect
     for (auto& [mac, device] : state.devices) device.credentials = {};
     return;
   }
+  const auto placed = units_by_mac(state.units);
   std::set<std::pair<Role, int>> taken;
   for (auto& [mac, device] : state.devices) {
     const auto entry = entry_for(credentials, device.credentials.key, device.role);
     // Until its unit has been ready, the number may be wrong, so the part keeps no entry.
-    const Unit* unit = unit_with(state.units, mac);
+    const Unit* unit = value_or_empty(placed, mac);
     const bool is_unsettled = unit != nullptr && unit->home_link.empty();
     if (entry && !is_unsettled && login_tag(*entry, state.salt) == device.credentials.tag) {
       taken.emplace(*device.role, device.credentials.key);
@@ -39,7 +34,9 @@ void assign_logins(State& state, const Credentials& credentials, const std::vect
     }
   }
   for (auto& [mac, device] : state.devices) {
-    const int number = number_of(mac, state.units, pins);
+    const Unit* unit = value_or_empty(placed, mac);
+    const Pin* pin = unit == nullptr ? find_by(pins, &Pin::bmc_mac, mac) : nullptr;
+    const int number = unit != nullptr ? unit->number : pin != nullptr ? pin->unit : 0;
     const auto entry = entry_for(credentials, number, device.role);
     if (!entry || taken.contains({*device.role, number})) continue;
     device.credentials = {number, login_tag(*entry, state.salt)};

@@ -74,21 +74,22 @@ class WarningFinder {
                                  : fmt::format("unit {}", above->unit)));
   }
 
+  bool all_are_seen(Role role, bool with_serial) const {
+    return std::ranges::count_if(devices_, [&](const auto& entry) {
+             const Device& device = entry.second;
+             return device.role == role && !(with_serial && device.identity.serial.empty());
+           }) >= std::ssize(units_);
+  }
+
   /// Until as many parts have been seen as the pod has, the pinned one may only be late.
   void check_pin(const Pin& pin) {
-    const auto all_are_seen = [&](Role role, bool with_serial) {
-      return std::ranges::count_if(devices_, [&](const auto& entry) {
-               const Device& device = entry.second;
-               return device.role == role && !(with_serial && device.identity.serial.empty());
-             }) >= std::ssize(units_);
-    };
     std::vector<std::string> unmatched;
     if (!pin.serial.empty() && !bmcs_.contains(chassis_form(pin.serial)) &&
-        all_are_seen(Role::bmc, true))
+        has_every_serial_)
       unmatched.push_back("the serial " + printable(pin.serial));
     for (const auto& [mac, role] :
          {std::pair{pin.bmc_mac, Role::bmc}, {pin.gateway_mac, Role::gateway}}) {
-      if (mac && !devices_.contains(*mac) && all_are_seen(role, false))
+      if (mac && !devices_.contains(*mac) && (role == Role::bmc ? has_every_bmc_ : has_every_gateway_))
         unmatched.push_back(fmt::format("the {} {}", noun_for(role), *mac));
     }
     if (!pin.link.empty() && !contains(context_.state.links.plan.rdma_links(), pin.link))
@@ -217,6 +218,9 @@ class WarningFinder {
   const bool is_switched_ = context_.settings.is_switched();
   const std::map<Mac, const Unit*> placed_ = units_by_mac(units_);
   const BySerial bmcs_ = devices_by_serial(devices_, Role::bmc);
+  const bool has_every_serial_ = all_are_seen(Role::bmc, true);
+  const bool has_every_bmc_ = all_are_seen(Role::bmc, false);
+  const bool has_every_gateway_ = all_are_seen(Role::gateway, false);
   RackFaults racks_;
   Warnings warnings_;
   /// The highest unit below a break in the chain, or 0.

@@ -8,19 +8,20 @@ using namespace std::chrono_literals;
 constexpr auto booting_interval = 400ms;
 constexpr auto attentive_interval = 3s;
 /// ARP shows that a part has gone, so a settled check only finds a service that has stopped.
-constexpr auto settled_interval = 12s;
+constexpr auto settled_interval = 15s;
 constexpr auto longest_boot = 10min;
 constexpr auto metrics_interval = 60s;
 
 }  // namespace
 
-Probe::Probe(Context& context, ProbeRef probe, ProbeConditions conditions)
+Probe::Probe(Context& context, Timetable<Mac>& timetable, ProbeRef probe, ProbeConditions conditions)
     : context_(context),
+      timetable_(timetable),
       ref_(std::move(probe)),
       conditions_(std::move(conditions)),
       last_change_(context.now),
       login_failed_at_(context.now) {
-  context_.set(next_check_, {});
+  set(next_check_, {});
 }
 
 void Probe::follow(ProbeConditions conditions, const std::string& link) {
@@ -51,7 +52,7 @@ bool Probe::has_caught_up() const {
 
 void Probe::wake() {
   is_woken_ = device().reading.is_awaited = true;
-  if (!before_check_) context_.set(next_check_, {});
+  if (!before_check_) set(next_check_, {});
 }
 
 void Probe::stop() {
@@ -100,7 +101,7 @@ void Probe::end_check() {
   if (password_request_ && password_request_->is_being_tried && !is_woken_)
     end_password_request(why_not_switched());
   if (std::exchange(before_check_, std::nullopt) != device()) context_.changed();
-  context_.set(next_check_, is_woken_ ? Duration() : pause());
+  set(next_check_, is_woken_ ? Duration() : pause());
 }
 
 Duration Probe::pause() const {
@@ -137,9 +138,10 @@ void Probe::take_role(std::optional<Role> role) {
   context_.log({Level::info, "identified",
                 fmt::format("{} at {} is a {}", ref_.mac, ref_.address, noun_for(role)), ref_.link,
                 ref_.mac, ref_.address});
-  context_.set(context_.assessment, {});
+  context_.changed();
   wake();
   end_check();
+  set(next_check_, context_.assessment.at - context_.now);
 }
 
 void Probe::on(const input::Identified& found) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/timetable.hpp"
 
 namespace gcipu {
 
@@ -27,7 +27,7 @@ struct ProbeConditions {
 /// a stalled BMC delays nothing else.
 class Probe {
  public:
-  Probe(Context& context, ProbeRef probe, ProbeConditions conditions);
+  Probe(Context& context, Timetable<Mac>& timetable, ProbeRef probe, ProbeConditions conditions);
 
   const ProbeRef& ref() const { return ref_; }
   bool is_bmc() const { return device().role == Role::bmc; }
@@ -80,6 +80,7 @@ class Probe {
   };
 
   Device& device() const { return context_.state.devices.at(ref_.mac); }
+  void set(Deadline& deadline, Duration delay) { timetable_.set(ref_.mac, deadline, delay); }
 
   // In probe.cpp.
   void wake();
@@ -130,6 +131,7 @@ class Probe {
   std::string describe_power_request() const;
 
   Context& context_;
+  Timetable<Mac>& timetable_;
   ProbeRef ref_;
   ProbeConditions conditions_;
 

@@ -39,7 +39,7 @@ void Probe::request_password_change(const input::Command& command) {
   if (!password_request_) password_request_ = {.user = command.user};
   password_request_->callers.push_back(command.request);
   password_request_->is_being_tried = false;
-  context_.set(password_request_->deadline, command.asked + time_to_change - context_.now);
+  set(password_request_->deadline, command.asked + time_to_change - context_.now);
   cut_poll_short();
   wake();
 }

@@ -32,7 +32,7 @@ void Probe::request_switch(const input::Command& command, const std::string& tar
   if (power_request_) throw Error("another power request to this BMC is under way", "wait for it");
   action.request = command.request;
   power_request_ = {action, target, command.user};
-  context_.set(power_request_->deadline, command.asked + time_to_send_power - context_.now);
+  set(power_request_->deadline, command.asked + time_to_send_power - context_.now);
   last_change_ = context_.now;
   cut_poll_short();
   wake();

@@ -14,26 +14,28 @@ void Prober::follow(const std::vector<Pin>& pins, const std::string& link) {
     if (!stays) probe.stop();
     entry = stays ? std::next(entry) : probes_.erase(entry);
   }
+  const auto placed = units_by_mac(context_.state.units);
+  std::set<std::optional<Mac>> pinned;
+  for (const Pin& pin : pins) pinned.insert(pin.bmc_mac);
   for (const auto& [mac, device] : devices) {
     if (device.is_down()) continue;
+    auto conditions = conditions_for(mac, device, value_or_empty(placed, mac), pinned.contains(mac));
     if (Probe* probe = find_value(probes_, mac)) {
-      probe->follow(conditions_for(mac, device, pins), link);
+      probe->follow(std::move(conditions), link);
     } else if (probes_.size() < max_probes || device.trust.admitted) {
-      probes_.try_emplace(mac, context_, ProbeRef{++last_id_, mac, device.presence.address, link},
-                          conditions_for(mac, device, pins));
+      probes_.try_emplace(mac, context_, timetable_, ProbeRef{++last_id_, mac, device.presence.address, link},
+                          std::move(conditions));
     }
   }
 }
 
-ProbeConditions Prober::conditions_for(const Mac& mac, const Device& device,
-                                       const std::vector<Pin>& pins) const {
-  ProbeConditions conditions{.admitted = device.trust.admitted,
-                             .is_pinned = std::ranges::count(pins, mac, &Pin::bmc_mac) > 0};
+ProbeConditions Prober::conditions_for(const Mac& mac, const Device& device, const Unit* unit, bool is_pinned) const {
+  ProbeConditions conditions{.admitted = device.trust.admitted, .is_pinned = is_pinned};
   if (device.role != Role::bmc) return conditions;
   conditions.login = context_.credentials.of_part(mac, Role::bmc, device.credentials.key);
   conditions.certificate = device.trust.certificate.known;
   conditions.certificate_may_change = device.trust.certificate.may_change;
-  if (const Unit* unit = unit_with(context_.state.units, mac); unit != nullptr && !unit->disabled) {
+  if (unit != nullptr && !unit->disabled) {
     const Device* gateway = device_of(unit->gateway, context_.state.devices);
     conditions.wants_power = gateway == nullptr || gateway->is_down();
   }
@@ -106,7 +108,9 @@ void Prober::note_save(const input::StateSaved& saved) {
 }
 
 void Prober::run_deadlines() {
-  for (auto& [mac, probe] : probes_) probe.run_deadlines();
+  for (const Mac& mac : timetable_.take_due()) {
+    if (Probe* probe = find_value(probes_, mac)) probe->run_deadlines();
+  }
   answer_readers();
 }
 

@@ -26,14 +26,14 @@ class Prober {
   void run_deadlines();
 
  private:
-  ProbeConditions conditions_for(const Mac& mac, const Device& device,
-                                 const std::vector<Pin>& pins) const;
+  ProbeConditions conditions_for(const Mac& mac, const Device& device, const Unit* unit, bool is_pinned) const;
   Probe& probe_to_change(const std::string& target);
   void answer_readers();
 
   Context& context_;
   /// The callers of ReadBmcs, and how long each waits.
   std::map<RequestId, Deadline> readers_;
+  Timetable<Mac> timetable_{context_};
   std::map<Mac, Probe> probes_;
   uint64_t last_id_ = 0;
 };

@@ -73,7 +73,7 @@ bool SensorWatch::is_running(const Mac& bmc, std::optional<Power> power) const {
 bool SensorWatch::take(const Mac& bmc, const input::HealthRead& read) {
   Machine& machine = machines_[bmc];
   const bool is_after_gap = !machine.fresh_until.is_set();
-  context_.set(machine.fresh_until, freshness);
+  timetable_.set(bmc, machine.fresh_until, freshness);
   merge(machine, read);
   extend_trend(machine);
   const bool was_failing = machine.failures >= failures_to_warn;
@@ -102,8 +102,9 @@ bool SensorWatch::take(const Mac& bmc, const input::HealthRead& read) {
 }
 
 void SensorWatch::run_deadlines() {
-  for (auto& [mac, machine] : machines_) {
-    if (context_.is_due(machine.fresh_until)) context_.changed();
+  for (const Mac& bmc : timetable_.take_due()) {
+    Machine* machine = find_value(machines_, bmc);
+    if (machine != nullptr && context_.is_due(machine->fresh_until)) context_.changed();
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <bitset>
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/timetable.hpp"
 #include "daemon/model/watch/sensor_rules.hpp"
 
 namespace gcipu {
@@ -70,6 +70,7 @@ class SensorWatch {
   void add_warnings(int unit, const Machine& machine, Warnings& warnings) const;
 
   Context& context_;
+  Timetable<Mac> timetable_{context_};
   std::map<Mac, Machine> machines_;
 };
 

@@ -70,7 +70,7 @@ bool VipuWatch::watch(Services& before, int key, std::vector<effect::CheckPort::
   if (known && known.mapped().targets == targets)
     return services_.insert(std::move(known)).position->second.misses >= misses_to_warn;
   Service& service = services_[key] = {std::move(targets), {}, context_.now + service_start_time};
-  context_.set(service.next_check, {});
+  timetable_.set(key, service.next_check, {});
   return false;
 }
 
@@ -124,13 +124,14 @@ void VipuWatch::assess(Report& report) {
 
 void VipuWatch::check_now() {
   for (auto& [key, service] : services_) {
-    if (service.next_check.is_set()) context_.set(service.next_check, {});
+    if (service.next_check.is_set()) timetable_.set(key, service.next_check, {});
   }
 }
 
 void VipuWatch::run_deadlines() {
-  for (auto& [key, service] : services_) {
-    if (context_.is_due(service.next_check)) context_.emit(effect::CheckPort{key, service.targets});
+  for (const int key : timetable_.take_due()) {
+    Service* service = find_value(services_, key);
+    if (service != nullptr && context_.is_due(service->next_check)) context_.emit(effect::CheckPort{key, service->targets});
   }
 }
 
@@ -145,7 +146,7 @@ void VipuWatch::receive(const input::PortChecked& result) {
     ++service->misses;
   }
   if (was_down != (service->misses >= misses_to_warn)) context_.changed();
-  context_.set(service->next_check, result.is_open ? port_interval : port_retry_interval);
+  timetable_.set(result.check.key, service->next_check, result.is_open ? port_interval : port_retry_interval);
 }
 
 }  // namespace gcipu

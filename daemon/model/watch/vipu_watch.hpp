@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/timetable.hpp"
 
 namespace gcipu {
 
@@ -37,6 +37,7 @@ class VipuWatch {
   const char* install_command() const;
 
   Context& context_;
+  Timetable<int> timetable_{context_};
   bool has_partition_file_ = false;
   /// IPUoF under each unit's number, and the controller under 0.
   Services services_;

@@ -1,0 +1,111 @@
+#include "daemon/store/journal.hpp"
+
+#include <boost/crc.hpp>
+
+#include "common/text.hpp"
+
+namespace gcipu {
+namespace {
+
+using AllBindings = std::map<std::string, dhcp::Bindings>;
+
+std::string journal_heading(std::string_view state_text) {
+  boost::crc_32_type sum;
+  sum.process_bytes(state_text.data(), state_text.size());
+  return fmt::format("{{\"follows\":\"{:08x}\"}}", sum.checksum());
+}
+
+const dhcp::Binding* stored_binding(const AllBindings& all, const LeaseKey& key) {
+  const dhcp::Bindings* bindings = find_value(all, key.first);
+  const dhcp::Binding* binding = bindings != nullptr ? find_value(*bindings, key.second) : nullptr;
+  return binding != nullptr && !binding->is_offer() ? binding : nullptr;
+}
+
+bool is_stored_alike(const dhcp::Binding* one, const dhcp::Binding* other) {
+  if (one == nullptr || other == nullptr) return one == other;
+  return std::tie(one->address, one->server, one->next, one->kept) ==
+         std::tie(other->address, other->server, other->next, other->kept);
+}
+
+/// A line also ends whichever binding had its address, so no address is ever bound twice.
+void apply_line(AllBindings& all, const LeaseKey& key, const dhcp::Binding* binding) {
+  dhcp::Bindings& bindings = all[key.first];
+  bindings.erase(key.second);
+  if (binding == nullptr) return;
+  std::erase_if(bindings, [&](const auto& entry) { return entry.second.address == binding->address; });
+  bindings[key.second] = *binding;
+}
+
+}  // namespace
+
+void replay_journal(State& state, std::optional<std::string_view> state_text,
+                    std::string_view journal, Time now) {
+  // What follows the last newline is from a write that never ended, and so was never acknowledged.
+  std::vector<std::string> lines = split(journal, '\n');
+  if (lines.size() < 2) return;
+  lines.pop_back();
+  const Document heading(state_journal_name, lines.front());
+  heading.root().at("follows");
+  if (state_text && lines.front() != journal_heading(*state_text)) return;
+  for (size_t at = 1; at < lines.size(); ++at) {
+    const Document line(fmt::format("line {} of {}", at + 1, state_journal_name), lines[at]);
+    const Value record = line.root();
+    const LeaseKey key{record.at("link").link_name(), record.at("mac").mac()};
+    if (state.links.plan.find(key.first) == nullptr) continue;
+    const auto binding = record.find("address") ? std::optional(read_binding(record, now)) : std::nullopt;
+    apply_line(state.bindings, key, binding ? &*binding : nullptr);
+  }
+}
+
+void SavePlanner::note(const effect::SaveState& save) {
+  if (save.only) wanted_.insert(*save.only);
+  wants_all_ = wants_all_ || !save.only;
+}
+
+SavePlanner::Write SavePlanner::next(const State& state) {
+  // The state is written when the journal has grown as large, so a lease costs twice its own line.
+  constexpr size_t smallest_limit = size_t{64} << 10;
+  const bool wants_all = std::exchange(wants_all_, false);
+  std::set<LeaseKey> keys = std::exchange(wanted_, {});
+  if (saved_rest_.empty() || journal_bytes_ > std::max(state_text_.size(), smallest_limit) ||
+      (wants_all && format_state(state, WithBindings::no) != saved_rest_))
+    return replace(state);
+  if (wants_all) keys = changed_bindings(state);
+  if (keys.empty()) return {};
+
+  std::string lines = has_journal() ? "" : journal_heading(state_text_) + "\n";
+  for (const LeaseKey& key : keys) {
+    const dhcp::Binding* binding = stored_binding(state.bindings, key);
+    apply_line(saved_bindings_, key, binding);
+    lines += format_binding(key, binding) + "\n";
+  }
+  journal_bytes_ += lines.size();
+  return {Write::Kind::add_to_journal, std::move(lines)};
+}
+
+SavePlanner::Write SavePlanner::replace(const State& state) {
+  // Release 0.1.0 reads no journal, and Direct Attach must be able to go back to it at any time.
+  const bool may_use_journal = state.links.plan.is_switched();
+  saved_rest_ = may_use_journal ? format_state(state, WithBindings::no) : "";
+  saved_bindings_ = may_use_journal ? state.bindings : AllBindings();
+  std::string text = format_state(state);
+  if (std::exchange(journal_bytes_, 0) == 0 && text == state_text_) return {};
+  state_text_ = text;
+  return {Write::Kind::replace_state, std::move(text)};
+}
+
+std::set<LeaseKey> SavePlanner::changed_bindings(const State& state) const {
+  std::set<LeaseKey> changed;
+  for (const AllBindings* all : {&state.bindings, &saved_bindings_}) {
+    for (const auto& [link, bindings] : *all) {
+      for (const auto& [mac, binding] : bindings) {
+        const LeaseKey key{link, mac};
+        if (!is_stored_alike(stored_binding(state.bindings, key), stored_binding(saved_bindings_, key)))
+          changed.insert(key);
+      }
+    }
+  }
+  return changed;
+}
+
+}  // namespace gcipu
