@@ -210,7 +210,8 @@ void read_pins(const Value& root, Settings& settings) {
                            "correct one of the two");
     if (!pin.link.empty() && !contains(settings.rnic, pin.link))
       item.at("link").fail(pin.link + " is not in \"rnic\"");
-    if (!numbers.insert(pin.unit).second) item.fail(fmt::format("unit {} is given twice", pin.unit));
+    if (!numbers.insert(pin.unit).second)
+      item.fail(fmt::format("unit {} is given twice", pin.unit));
     for (const std::string& claim : claims_of(pin)) {
       if (const int owner = owners.emplace(claim, pin.unit).first->second; owner != pin.unit)
         item.fail(fmt::format("a serial, MAC or link here is also unit {}'s", owner));

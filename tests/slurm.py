@@ -26,6 +26,8 @@ def start_slurm(host, health_interval=3):
         "/etc/slurm/slurm.conf", SITE + lines.replace("Interval=30", f"Interval={health_interval}")
     )
     host.write("/etc/slurm/gres.conf", gres + "\n")
+    # No job is confined here. Slurm's plugin for cgroup v2 would refuse a kernel that has v1 too.
+    host.write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")
     host.run("useradd -m alice; systemctl start munge; systemctl start slurmctld slurmd")
     until(lambda: host.run("sinfo -h -o %T", check=False).stdout.strip() in ("idle", "drained"))
 

@@ -120,7 +120,8 @@ void start_service(Receipt& receipt) {
   receipt.note_service();
   receipt.note_path(default_state_dir);
   Words names = names_in(default_state_dir);
-  append(names, std::array{"state.json", "state.json.bak", state_journal_name, "config.json", "config.json.original"});
+  append(names, std::array{"state.json", "state.json.bak", state_journal_name, "config.json",
+                           "config.json.original"});
   append(names, history_file_names());
   for (const auto& name : names) {
     const std::string path = fmt::format("{}/{}", default_state_dir, name);

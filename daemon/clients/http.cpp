@@ -126,7 +126,8 @@ class HttpClient::Impl {
     tls_.emplace(socket_, tls_context());
     const bool resumes = tls_sessions().offer(peer_.endpoint.address, tls_->native_handle());
     boost::system::error_code failure;
-    co_await tls_->async_handshake(asio::ssl::stream_base::client, asio::redirect_error(use_awaitable, failure));
+    co_await tls_->async_handshake(asio::ssl::stream_base::client,
+                                   asio::redirect_error(use_awaitable, failure));
     // Only our own deadline, or hang_up(), closes the socket meanwhile.
     if (failure && resumes && socket_.is_open()) {
       tls_sessions().withhold(peer_.endpoint.address);

@@ -24,9 +24,12 @@ bool TlsSessions::offer(Ipv4 peer, SSL* connection) {
 
 void TlsSessions::keep(Ipv4 peer, SSL* connection) {
   if (entries_.size() > most_sessions) entries_.clear();
-  Entry& entry = entries_.try_emplace(peer, Entry{.ends = Clock::now() + session_lifetime}).first->second;
+  Entry& entry =
+      entries_.try_emplace(peer, Entry{.ends = Clock::now() + session_lifetime}).first->second;
   const SSL_SESSION* session = SSL_get0_session(connection);
-  if (entry.session || entry.is_withheld || session == nullptr || SSL_SESSION_is_resumable(session) != 1) return;
+  if (entry.session || entry.is_withheld || session == nullptr ||
+      SSL_SESSION_is_resumable(session) != 1)
+    return;
   // OpenSSL spoils the original when a connection ends without its goodbye.
   entry.session.reset(SSL_SESSION_dup(session), SSL_SESSION_free);
 }

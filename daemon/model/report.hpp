@@ -48,7 +48,8 @@ struct Report {
     if (const int* number = event.mac ? find_value(unit_numbers, *event.mac) : nullptr)
       return find_sorted(status.units, &api::Unit::unit, *number);
     if (status.fabric != api::FabricKind::direct) return nullptr;
-    return find_where(status.units, [&](const api::Unit& unit) { return unit.rnic.link == event.link; });
+    return find_where(status.units,
+                      [&](const api::Unit& unit) { return unit.rnic.link == event.link; });
   }
 };
 

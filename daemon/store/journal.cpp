@@ -32,7 +32,8 @@ void apply_line(AllBindings& all, const LeaseKey& key, const dhcp::Binding* bind
   dhcp::Bindings& bindings = all[key.first];
   bindings.erase(key.second);
   if (binding == nullptr) return;
-  std::erase_if(bindings, [&](const auto& entry) { return entry.second.address == binding->address; });
+  std::erase_if(bindings,
+                [&](const auto& entry) { return entry.second.address == binding->address; });
   bindings[key.second] = *binding;
 }
 
@@ -52,7 +53,8 @@ void replay_journal(State& state, std::optional<std::string_view> state_text,
     const Value record = line.root();
     const LeaseKey key{record.at("link").link_name(), record.at("mac").mac()};
     if (state.links.plan.find(key.first) == nullptr) continue;
-    const auto binding = record.find("address") ? std::optional(read_binding(record, now)) : std::nullopt;
+    const auto binding =
+        record.find("address") ? std::optional(read_binding(record, now)) : std::nullopt;
     apply_line(state.bindings, key, binding ? &*binding : nullptr);
   }
 }
@@ -100,7 +102,8 @@ std::set<LeaseKey> SavePlanner::changed_bindings(const State& state) const {
     for (const auto& [link, bindings] : *all) {
       for (const auto& [mac, binding] : bindings) {
         const LeaseKey key{link, mac};
-        if (!is_stored_alike(stored_binding(state.bindings, key), stored_binding(saved_bindings_, key)))
+        if (!is_stored_alike(stored_binding(state.bindings, key),
+                             stored_binding(saved_bindings_, key)))
           changed.insert(key);
       }
     }

@@ -10,12 +10,12 @@ Json address_of(const std::optional<api::Part>& part) {
 
 Json unit_json(const api::Unit& unit, const Json& urls) {
   return {{"unit", unit.unit},
-            {"serial", encode(unit.serial)},
-            {"link", encode(unit.rnic.link)},
-            {"bmc_ip", address_of(unit.bmc)},
-            {"gw_ip", address_of(unit.gateway)},
-            {"rnic_ip", address_of(unit.rnic)},
-{"urls", urls.is_null() ? Json::object() : urls}};
+          {"serial", encode(unit.serial)},
+          {"link", encode(unit.rnic.link)},
+          {"bmc_ip", address_of(unit.bmc)},
+          {"gw_ip", address_of(unit.gateway)},
+          {"rnic_ip", address_of(unit.rnic)},
+          {"urls", urls.is_null() ? Json::object() : urls}};
 }
 
 }  // namespace

@@ -49,9 +49,12 @@ void StateFolder::load_journal() {
   const auto journal = read_file(journal_path(), 2 * max_state_bytes);
   if (!journal) return;
   try {
-    replay_journal(state, damage.empty() ? std::optional(text) : std::nullopt, *journal, Clock::now());
+    replay_journal(state, damage.empty() ? std::optional(text) : std::nullopt, *journal,
+                   Clock::now());
   } catch (const Error& error) {
-    if (damage.empty()) damage = fmt::format("the latest leases were damaged ({}), and are found again by ARP", error.what());
+    if (damage.empty())
+      damage = fmt::format("the latest leases were damaged ({}), and are found again by ARP",
+                           error.what());
     state.swept.clear();
   }
   text.clear();

@@ -29,17 +29,31 @@ Json binding_record(const std::string& link, const Mac& mac, const dhcp::Binding
   Record record;
   record.put("link", link).put("mac", mac);
   if (binding != nullptr) {
-    record.put("address", binding->address).put("server", binding->server).put("next", binding->next).put("kept", binding->kept);
+    record.put("address", binding->address)
+        .put("server", binding->server)
+        .put("next", binding->next)
+        .put("kept", binding->kept);
   }
   return std::move(record.json);
 }
 
 void add_links(Json& file, const State& state) {
   for (const LinkPlan& link : state.links.plan.links) {
-    Record().put("name", link.name).put("role", link.role).put("addresses", link.addresses).put("mtu", link.mtu).put("swept", state.swept.contains(link.name)).add_to(file["links"]);
+    Record()
+        .put("name", link.name)
+        .put("role", link.role)
+        .put("addresses", link.addresses)
+        .put("mtu", link.mtu)
+        .put("swept", state.swept.contains(link.name))
+        .add_to(file["links"]);
   }
   for (const auto& [link, nic] : state.links.hardware) {
-    Record().put("link", link).put("mac", nic.mac).put("driver", nic.driver).put("bus", nic.bus).add_to(file["hardware"]);
+    Record()
+        .put("link", link)
+        .put("mac", nic.mac)
+        .put("driver", nic.driver)
+        .put("bus", nic.bus)
+        .add_to(file["hardware"]);
   }
   for (const RetiringAddress& old : state.links.retiring)
     Record().put("link", old.link).put("address", old.address).add_to(file["retiring"]);
@@ -105,7 +119,13 @@ void add_machines(Json& file, const State& state) {
         .add_to(file["units"]);
   }
   for (const Pin& pin : state.pins) {
-    Record().put("unit", pin.unit).put("serial", pin.serial).put("bmc_mac", pin.bmc_mac).put("gateway_mac", pin.gateway_mac).put("link", pin.link).add_to(file["pins"]);
+    Record()
+        .put("unit", pin.unit)
+        .put("serial", pin.serial)
+        .put("bmc_mac", pin.bmc_mac)
+        .put("gateway_mac", pin.gateway_mac)
+        .put("link", pin.link)
+        .add_to(file["pins"]);
   }
 }
 
@@ -130,7 +150,11 @@ std::string format_state(const State& state, WithBindings with_bindings) {
   if (state.vipu) {
     Json& members = file["vipu"] = Json::array();
     for (const VipuMember& one : *state.vipu)
-      Record().put("unit", one.unit).put("gateway", one.gateway).put("rnic", one.rnic).add_to(members);
+      Record()
+          .put("unit", one.unit)
+          .put("gateway", one.gateway)
+          .put("rnic", one.rnic)
+          .add_to(members);
   }
   if (state.partitions_listed)
     file.update({{"partitions", encode(state.partitions)},

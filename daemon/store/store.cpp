@@ -40,7 +40,8 @@ Store::Store(Loop& loop, Submit submit, StateFolder& folder, const State& state)
 
 Store::~Store() {
   if (revision_ == saved_revision_ && !planner_.has_journal()) return;
-  worker_.submit([&folder = folder_, write = SavePlanner().next(state_)] { carry_out(write, folder); },
+  worker_.submit(
+      [&folder = folder_, write = SavePlanner().next(state_)] { carry_out(write, folder); },
       [](const auto&) {});
 }
 

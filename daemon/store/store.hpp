@@ -7,7 +7,8 @@
 
 namespace gcipu {
 
-/// Writes the state's folder on a thread of its own: state.json, its journal, config.json and `writing`.
+/// Writes the state's folder on a thread of its own: state.json, its journal, config.json and
+/// `writing`.
 class Store {
  public:
   /// `state` is the Model's, and must outlive the store.

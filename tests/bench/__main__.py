@@ -1,8 +1,15 @@
 import argparse
+import subprocess
 
-from bench import dhcp, forwarding, pod
+from bench import dhcp, fan_out, forwarding, pod
+from lab.paths import BIN
 
-PARTS = {"dhcp": dhcp.run, "forwarding": forwarding.run, "pod": pod.run}
+
+def run_simulation() -> None:
+    subprocess.run([BIN.parent / "tests/simulate", "scale"], check=True)
+
+
+PARTS = {"dhcp": dhcp.run, "forwarding": forwarding.run, "pod": pod.run, "fan-out": fan_out.run, "scale": run_simulation}
 
 parser = argparse.ArgumentParser(prog="./dev bench")
 parser.add_argument("part", nargs="?", choices=PARTS, help="by default, all of them")

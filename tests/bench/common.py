@@ -1,5 +1,6 @@
 """What the benchmarks share: a pod whose files are on a real disk, and the rows of the result."""
 
+import json
 import os
 import statistics
 import tempfile
@@ -12,14 +13,15 @@ from lab.netns import Netns, Process
 from lab.paths import BIN, UNPACKED
 from lab.pod import Pod
 from lab.product import Bus, Daemon
+from lab.racks import SwitchedPod
 
 
 @contextmanager
-def cabled(count: int, **settings: Any) -> Iterator[Daemon]:
+def cabled(count: int, kind: type[Pod] = Pod, **settings: Any) -> Iterator[Daemon]:
     # The lab's usual folder is in memory, where a sync costs nothing.
     with (
         tempfile.TemporaryDirectory(dir=BIN.parent, prefix="bench-") as folder,
-        closing(Pod(Path(folder), count)) as pod,
+        closing(kind(Path(folder), count)) as pod,
     ):
         daemon = Daemon(pod, **settings)
         daemon.bus = Bus(pod)
@@ -27,6 +29,8 @@ def cabled(count: int, **settings: Any) -> Iterator[Daemon]:
 
 
 def bring_up(daemon: Daemon) -> None:
+    if isinstance(daemon.pod, SwitchedPod):
+        daemon.configure(units=daemon.pod.labels())
     daemon.start()
     daemon.pod.boot()
     daemon.wait_ready()
@@ -53,6 +57,18 @@ def unpacked(program: str) -> str:
 def start_peer(netns: Netns, folder: Path, command: list[str]) -> Process:
     log = folder / f"{Path(command[0]).name}.log"
     return netns.start(command, log, env=peer_environment(folder))
+
+
+def command_times(daemon: Daemon, commands: Mapping[str, str], runs: int = 200) -> dict[str, float]:
+    """The median of each, in milliseconds."""
+    result = daemon.pod.folder / "times.json"
+    # With a /sys of the pod's host, where networkctl looks its links up.
+    private = ["unshare", "--mount", "sh", "-ec", 'mount -t sysfs sysfs /sys; exec "$@"', "sh"]
+    flags = f"--shell=none --warmup={runs // 10} --runs={runs} --export-json={result}".split()
+    command = [*private, "hyperfine", *flags, *commands.values()]
+    daemon.pod.host.run(*command, env=daemon.environment(), timeout=600)
+    timed = json.loads(result.read_text())["results"]
+    return {name: one["median"] * 1000 for name, one in zip(commands, timed, strict=True)}
 
 
 def medians(rounds: int, trials: Mapping[str, Callable[[], float]]) -> dict[str, float]:

@@ -1,114 +1,105 @@
-"""DHCP, beside Kea and dnsmasq. Each serves the same link in turn, with state on the same disk."""
+"""DHCP, beside Kea and dnsmasq. Each serves the same switched pod in turn, from the same disk."""
 
 import json
 import re
-import select
 import shutil
 import signal
-import socket
 import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
-from bench.common import (
-    cabled,
-    cache_files_of,
-    medians,
-    peer_environment,
-    report,
-    start_peer,
-    unpacked,
-)
+from bench.common import cabled, cache_files_of, command_times, medians, report, start_peer, unpacked
+from bench.load import Load, mac_of
+from lab.machine import PARTS
 from lab.netns import Process
+from lab.pod import MANAGEMENT
 from lab.product import Daemon, resident_kib
-from lab.scripted_dhcp import DISCOVER, REQUEST, Options, ScriptedClient
+from lab.racks import RDMA, SwitchedPod, rack_and_slot
+from lab.scripted_dhcp import ScriptedClient
 from lab.waiting import until
 
-HOST, FIRST, LAST = "10.44.44.1", "10.44.44.2", "10.44.44.126"
 SERVERS = ("ours", "Kea", "dnsmasq")
-SO_RCVBUFFORCE = 33
-
-
-class Load:
-    """Clients whose frames are made beforehand, so that the time is the server's."""
-
-    def __init__(self, client: ScriptedClient, numbers: range) -> None:
-        self._socket = client.socket
-
-        def frame(kind: int, n: int, options: Options) -> bytes:
-            mac = f"02:00:00:01:{n >> 8:02x}:{n & 255:02x}"
-            payload = client.payload(kind, n, mac, broadcast=True, options=options)
-            return client.frame(payload.ljust(300, b"\0"))
-
-        self._discovers = {n: frame(DISCOVER, n, {}) for n in numbers}
-        blank = b"????"
-        self._requests = {n: frame(REQUEST, n, {50: blank, 54: HOST}).split(blank) for n in numbers}
-
-    def lease(self, repeat_after: float = 30) -> float:
-        """The milliseconds until every client is acknowledged."""
-        while select.select([self._socket], [], [], 0)[0]:
-            self._socket.recv(2000)
-        addresses: dict[int, bytes] = {}
-        start = time.perf_counter()
-        while time.perf_counter() - start < 30:
-            for frame in self._discovers.values():
-                self._socket.send(frame)
-            while select.select([self._socket], [], [], repeat_after)[0]:
-                reply = self._socket.recv(2000)
-                xid, address = int.from_bytes(reply[46:50], "big"), reply[58:62]
-                if reply[34:38] != b"\0\x43\0\x44" or xid not in self._requests:
-                    continue
-                if b"\x35\x01\x02" in reply[282:]:
-                    self._socket.send(address.join(self._requests[xid]))
-                    repeat_after = 30
-                elif b"\x35\x01\x05" in reply[282:]:
-                    addresses[xid] = address
-                else:
-                    # dnsmasq may offer one address to two clients, and refuse the second.
-                    self._socket.send(self._discovers[xid])
-                if len(addresses) == len(self._requests):
-                    elapsed = time.perf_counter() - start
-                    if len(set(addresses.values())) != len(addresses):
-                        raise RuntimeError("an address was given twice")
-                    return elapsed * 1000
-        raise TimeoutError(f"only {len(addresses)} clients were acknowledged")
+# The second byte of the addresses of each kind of part.
+NETWORKS = dict(zip(PARTS, (1, 2, 5), strict=True))
 
 
 class Contest:
-    def __init__(self, daemon: Daemon) -> None:
+    """Every server is given the same fixed address for each scripted part."""
+
+    def __init__(self, daemon: Daemon, machines: int) -> None:
         self.daemon, self.pod = daemon, daemon.pod
-        self.client = ScriptedClient(self.pod)
-        self.client.socket.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 1 << 22)
-        self.known = Load(self.client, range(1, 2))
+        units = range(1, machines + 1)
+        self._numbers = {(unit, part): 3 * unit + PARTS.index(part) for unit in units for part in PARTS}
+        rnic = self.pod.machines[1].rnic
+        rnic.netns.ip(f"link set {rnic.link} up")
+        self._management = ScriptedClient(self.pod)
+        self._rdma = ScriptedClient(self.pod, netns=rnic.netns, link=rnic.link)
+        self.known = self.load(range(1, 2), ("bmc",))
+        self.everyone = self.load(units)
+        daemon.configure(
+            count=machines,
+            units=[{"unit": n} | {f"{part}_mac": mac_of(self._numbers[n, part]) for part in PARTS} for n in units],
+            addresses={part: f"10.{network}.{{rack}}.{{slot}}" for part, network in NETWORKS.items()} | {"newcomers": "10.1.248.1-10.1.248.254"},
+            slices={MANAGEMENT: ["10.1.1.150/16", "10.2.1.150/16"], RDMA: ["10.5.1.150/16"]},
+        )
+        self._peers = {"dnsmasq": self._dnsmasq(), "Kea": self._kea()}
         # It leaves its addresses on the links, for the peers too.
         daemon.start()
-        self.known.lease(0.01)
+        self.load(range(1, 2)).lease(0.05)
         daemon.stop()
 
+    def load(self, units: range, parts: tuple[str, ...] = PARTS) -> Load:
+        return Load(
+            (self._rdma if part == "rnic" else self._management, self._numbers[unit, part])
+            for unit in units
+            for part in parts
+        )
+
+    def _fixed(self, part: str) -> list[tuple[str, str]]:
+        return [
+            (mac_of(number), "10.{}.{}.{}".format(NETWORKS[part], *rack_and_slot(unit)))
+            for (unit, kind), number in self._numbers.items()
+            if kind == part
+        ]
+
+    def _write(self, name: str, text: str) -> Path:
+        (self.pod.folder / name).write_text(text)
+        return self.pod.folder / name
+
+    def _dnsmasq(self) -> list[str]:
+        lines = [f"dhcp-range=10.{network}.0.0,static,255.255.0.0" for network in NETWORKS.values()]
+        lines += [f"dhcp-host={mac},{address}" for part in PARTS for mac, address in self._fixed(part)]
+        config = self._write("dnsmasq.conf", "\n".join(lines) + "\n")
+        flags = f"""--keep-in-foreground --conf-file={config} --port=0 --no-ping --pid-file
+          --interface={MANAGEMENT},{RDMA} --dhcp-authoritative --user=root --group= --log-facility=-
+          --dhcp-lease-max=4096 --dhcp-leasefile={self.daemon.state_dir}/dnsmasq.leases"""
+        return ["dnsmasq", *flags.split()]
+
+    def _kea(self) -> list[str]:
+        bmcs, gateways, rnics = (
+            {
+                "id": network,
+                "subnet": f"10.{network}.0.0/16",
+                "reservations": [{"hw-address": mac, "ip-address": address} for mac, address in self._fixed(part)],
+            }
+            for part, network in NETWORKS.items()
+        )
+        leases = f"{self.daemon.state_dir}/kea.csv"
+        kea = {
+            "interfaces-config": {"interfaces": [MANAGEMENT, RDMA]},
+            "lease-database": {"type": "memfile", "name": leases, "lfc-interval": 0},
+            "shared-networks": [{"name": "management", "subnet4": [bmcs, gateways]}],
+            "subnet4": [rnics],
+        }
+        return [unpacked("kea-dhcp4"), "-c", str(self._write("kea.json", json.dumps({"Dhcp4": kea})))]
+
     def _launch(self, name: str) -> Process:
-        state = self.daemon.state_dir
         if name == "ours":
             return self.daemon.launch()
-        if name == "dnsmasq":
-            flags = "--keep-in-foreground --conf-file=/dev/null --port=0 --no-ping --pid-file"
-            flags += " --interface=eno1 --dhcp-authoritative --user=root --group= --log-facility=-"
-            flags += f" --dhcp-range={FIRST},{LAST} --dhcp-leasefile={state}/dnsmasq.leases"
-            return start_peer(self.pod.host, self.pod.folder, ["dnsmasq", *flags.split()])
-        kea = {
-            "interfaces-config": {"interfaces": ["eno1"]},
-            "lease-database": {"type": "memfile", "name": f"{state}/kea.csv", "lfc-interval": 0},
-            "subnet4": [
-                {"id": 1, "subnet": "10.44.44.0/25", "pools": [{"pool": f"{FIRST}-{LAST}"}]}
-            ],
-        }
-        config = self.pod.folder / "kea.json"
-        if not config.exists():
-            config.write_text(json.dumps({"Dhcp4": kea}))
-        return start_peer(
-            self.pod.host, self.pod.folder, [unpacked("kea-dhcp4"), "-c", str(config)]
-        )
+        return start_peer(self.pod.host, self.pod.folder, self._peers[name])
 
     @contextmanager
     def serving(self, name: str) -> Iterator[Process]:
@@ -117,80 +108,82 @@ class Contest:
         self.daemon.state_dir.mkdir()
         process = self._launch(name)
         self.known.lease(0.01)
-        time.sleep(0.3)
+        time.sleep(0.5)
         yield process
         process.stop(signal.SIGTERM)
 
     def exchange(self, name: str) -> float:
         with self.serving(name):
-            return statistics.median(self.known.lease() for _ in range(200))
+            self.everyone.lease()
+            time.sleep(2)
+            return statistics.median(self.known.lease() for _ in range(300))
 
-    def burst(self, name: str) -> float:
-        newcomers = Load(self.client, range(100, 196))
+    def burst(self, name: str, at_once: int = 128) -> float:
         with self.serving(name):
-            return newcomers.lease()
+            return self.everyone.lease(at_once=at_once)
 
-    def restart(self, name: str) -> float:
+    def restarts(self, name: str) -> float:
         with self.serving(name):
-            Load(self.client, range(100, 111)).lease()
-        start = time.perf_counter()
-        process = self._launch(name)
-        self.known.lease(0.001)
-        elapsed = time.perf_counter() - start
-        process.stop(signal.SIGTERM)
-        return elapsed * 1000
+            self.everyone.lease()
+        times = []
+        for _ in range(5):
+            start = time.perf_counter()
+            process = self._launch(name)
+            self.known.lease(0.001)
+            times.append(time.perf_counter() - start)
+            process.stop(signal.SIGTERM)
+        return statistics.median(times) * 1000
 
     def syncs_first(self, name: str) -> bool:
-        """Whether a sync has ended by the time that it sends a newcomer's ACK."""
+        """Whether a sync has ended by the time that it sends a new client's ACK."""
         with self.serving(name) as process:
             calls = "trace=fsync,fdatasync,sendto,sendmsg"
             command = ["strace", "-f", "-s0", "-e", calls, "-p", str(process.popen.pid)]
             tracer = self.pod.host.start(command, self.pod.folder / f"{name}.trace")
             until(lambda: "attached" in tracer.output())
-            Load(self.client, range(50, 51)).lease()
+            self.load(range(2, 3), ("bmc",)).lease()
             tracer.stop(signal.SIGINT)
         # A DHCP reply is the only message of some hundred bytes to a link or to port 68.
         reply = r"send.*(AF_PACKET|htons\(68\)).* = [2-5]\d\d$"
         return bool(re.search(rf"sync.* = 0$[\s\S]*{reply}", tracer.output(), re.MULTILINE))
 
-    def perfdhcp(self) -> str:
-        guest = self.client.netns
-        with self.serving("ours"):
-            guest.ip(f"address add {LAST}/25 dev eth0")
-            flags = "-4 -l eth0 -R 96 -r 2000 -n 20000 -W 1000000"
-            command = [unpacked("perfdhcp"), *flags.split(), HOST]
-            said = guest.run(*command, env=peer_environment(self.pod.folder), check=False).stdout
-            leases = [lease["address"] for lease in self.daemon.leases().values()]
-        sent, drops = (
-            sum(map(int, re.findall(rf"^{key}: (\d+)", said, re.M)))
-            for key in ("sent packets", "drops")
-        )
-        given = f"{len(leases)} clients have {len(set(leases))} addresses"
-        return f"{sent} packets, {drops} drops; {given}"
+
+@contextmanager
+def contest_for(machines: int) -> Iterator[Contest]:
+    with cabled(1, SwitchedPod) as daemon:
+        yield Contest(daemon, machines)
 
 
-def kea_resident_kib() -> int:
-    with cabled(4) as daemon:
-        contest = Contest(daemon)
+def compare(rounds: int, trial: Callable[[str], float]) -> dict[str, float]:
+    return medians(rounds, {name: partial(trial, name) for name in SERVERS})
+
+
+def kea_resident_kib(machines: int) -> int:
+    with contest_for(machines) as contest:
         with contest.serving("Kea") as kea:
             cache_files_of(kea)
         with contest.serving("Kea") as kea:
-            Load(contest.client, range(100, 111)).lease()
+            contest.everyone.lease()
             return resident_kib(kea)
 
 
 def run() -> None:
-    with cabled(4) as daemon:
-        contest = Contest(daemon)
-
-        def compare(rounds: int, trial: Callable[[str], float]) -> dict[str, float]:
-            return medians(rounds, {name: partial(trial, name) for name in SERVERS})
-
-        syncs = ", ".join(
-            f"{name} {'yes' if contest.syncs_first(name) else 'no'}" for name in SERVERS
-        )
-        print(f"Syncs a new lease before its ACK\n    {syncs}")
-        report("One exchange for a known client", "ms", compare(5, contest.exchange), "Kea", "0.8x")
-        report("96 new clients at once", "ms", compare(9, contest.burst), "dnsmasq", "0.5x")
-        report("Restart, until the first ACK", "ms", compare(15, contest.restart), "Kea", "0.5x")
-        print(f"perfdhcp\n    {contest.perfdhcp()}")
+    with contest_for(4) as contest:
+        syncs = (f"{name} {'yes' if contest.syncs_first(name) else 'no'}" for name in SERVERS)
+        print(f"Syncs a new lease before its ACK\n    {', '.join(syncs)}")
+        report("Restart with 12 leases, until the first ACK", "ms", compare(3, contest.restarts), "dnsmasq", "1x")
+    with contest_for(256) as contest:
+        bursts = compare(5, contest.burst)
+        report("768 new clients, 128 at a time", "ms", bursts, "dnsmasq", "0.2x")
+        report("The same", "ms", bursts, "Kea", "0.5x")
+        report("768 new clients, all at once", "ms", medians(5, {"ours": partial(contest.burst, "ours", 768)}))
+        report("Restart with 768 leases, until the first ACK", "ms", compare(3, contest.restarts), "dnsmasq", "1x")
+    with contest_for(1024) as contest:
+        report("A known client, among 3,072 leases", "ms", compare(3, contest.exchange), "Kea", "0.3x")
+        with contest.serving("ours") as process:
+            contest.everyone.lease()
+            time.sleep(8)
+            status = command_times(contest.daemon, {"ours": "gcctl status"}, 40)
+            report("1,024 scripted machines: gcctl status", "ms", status, goal="50 ms")
+            memory = {"ours": resident_kib(process) / 1024}
+            report("1,024 scripted machines: resident memory", "MiB", memory, goal="64 MiB")

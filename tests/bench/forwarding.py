@@ -7,13 +7,15 @@ import time
 from functools import partial
 
 from bench.common import bring_up, cabled, medians, peer_environment, report, start_peer, unpacked
-from bench.dhcp import Load
+from bench.load import Load
 from lab.netns import Netns
 from lab.pod import HOST_ON_LAN, Pod
 from lab.scripted_dhcp import ScriptedClient
 from lab.waiting import until
 
 STREAM, WEB = 9900, 8092
+# The top one is the master, since the management cable enters it.
+MACHINES = 64
 # What each contender adds to the gateway's port.
 OFFSETS = {"ours": 0, "HAProxy": 10000}
 TIMEOUTS = "timeout connect 5s\ntimeout client 1m\ntimeout server 1m\n"
@@ -26,7 +28,7 @@ def start_haproxy(netns: Netns, pod: Pod, name: str, config: str) -> None:
 
 
 def start_servers(pod: Pod) -> None:
-    machine = pod.machines[1]
+    machine = pod.machines[MACHINES]
     gateway, target = machine.gateway.netns, machine.gateway.address
     for port in (STREAM, WEB):
         machine.serve(port, None)
@@ -51,7 +53,7 @@ def is_listening(netns: Netns, port: int) -> bool:
 
 def stream_by_dnat(pod: Pod) -> float:
     """The rules exist only meanwhile, so that the others pay for no connection tracking."""
-    rule = f"tcp dport {STREAM} dnat to {pod.machines[1].gateway.address}"
+    rule = f"tcp dport {STREAM} dnat to {pod.machines[MACHINES].gateway.address}"
     pod.host.sysctl("ip_forward", 1)
     pod.host.nft(
         f"table ip nat {{ chain pre {{ type nat hook prerouting priority -100; {rule}; }};"
@@ -83,7 +85,7 @@ def connection_rate(pod: Pod, offset: int) -> float:
 
 
 def lease_times_under_load(pod: Pod) -> dict[str, float]:
-    known = Load(ScriptedClient(pod), range(1, 2))
+    known = Load([(ScriptedClient(pod), 1)])
     known.lease()
     sender = start_peer(pod.outside, pod.folder, iperf(STREAM, 6))
     time.sleep(1)
@@ -97,15 +99,15 @@ def lease_times_under_load(pod: Pod) -> dict[str, float]:
 
 
 def run() -> None:
-    with cabled(1, allow_port_forwarding=True) as daemon:
+    with cabled(MACHINES, subnet="10.44.44.0/22", master_unit=MACHINES, allow_port_forwarding=True) as daemon:
         bring_up(daemon)
         pod = daemon.pod
         start_servers(pod)
         streams = {name: partial(stream, pod, offset) for name, offset in OFFSETS.items()}
         # A stream's speed varies twofold with where the scheduler puts its three processes.
-        speeds = medians(41, streams | {"DNAT": partial(stream_by_dnat, pod)})
+        speeds = medians(21, streams | {"DNAT": partial(stream_by_dnat, pod)})
         report("One forwarded TCP stream", "Gbit/s", speeds, "HAProxy", "at least 1x")
-        rates = medians(15, {name: partial(connection_rate, pod, o) for name, o in OFFSETS.items()})
+        rates = medians(11, {name: partial(connection_rate, pod, o) for name, o in OFFSETS.items()})
         report("New forwarded connections", "thousand/s", rates, "HAProxy", "at least 1x")
         report(
             "An exchange under a saturated forward", "ms", lease_times_under_load(pod), goal="10 ms"

@@ -1,27 +1,32 @@
-"""What a whole pod costs, with 4 machines and with 40."""
+"""What a whole pod costs, with 4 machines in Direct Attach and with 64 in racks."""
 
-import json
+import http.client
 import statistics
 import time
 from pathlib import Path
 
-from bench.common import bring_up, cabled, cache_files_of, report
+from bench.common import bring_up, cabled, cache_files_of, command_times, report
 from bench.dhcp import kea_resident_kib
+from lab.pod import Pod
 from lab.product import Daemon, resident_kib
+from lab.racks import SwitchedPod
 from lab.waiting import until
 
-IDLE_SECONDS = 130
+IDLE_SECONDS = 120
+METRICS = "127.0.0.1:9744"
 
 
-def command_times(daemon: Daemon, verb: str) -> dict[str, float]:
-    result = daemon.pod.folder / "times.json"
-    commands = {"ours": f"gcctl {verb}", "networkctl": "networkctl list"}
-    # With a /sys of the pod's host, where networkctl looks its links up.
-    private = ["unshare", "--mount", "sh", "-ec", 'mount -t sysfs sysfs /sys; exec "$@"', "sh"]
-    hyperfine = f"hyperfine --shell=none --warmup=20 --runs=300 --export-json={result}".split()
-    daemon.pod.host.run(*private, *hyperfine, *commands.values(), env=daemon.environment())
-    runs = json.loads(result.read_text())["results"]
-    return {name: run["median"] * 1000 for name, run in zip(commands, runs, strict=True)}
+def scrape_time(daemon: Daemon) -> float:
+    with daemon.pod.host.entered():
+        start = time.perf_counter()
+        connection = http.client.HTTPConnection(METRICS)
+        connection.request("GET", "/metrics")
+        body = connection.getresponse().read()
+        elapsed = time.perf_counter() - start
+    connection.close()
+    if body.count(b"\ngcipu_unit_power_watts") != len(daemon.pod.machines):
+        raise RuntimeError("the scrape lacks a machine's sensors")
+    return elapsed * 1000
 
 
 def idle_percent(daemon: Daemon) -> float:
@@ -65,34 +70,38 @@ def restart_until_ready(daemon: Daemon) -> float:
     return time_to_ready(daemon)
 
 
+def measure(daemon: Daemon) -> None:
+    count = len(daemon.pod.machines)
+    size = f"{count} machines"
+    assert daemon.process
+    web = daemon.pod.machines[1].web
+    wait_for_sensors(daemon)
+    # The first reads look for the sensors' pages, which later ones do not.
+    time.sleep(20)
+    requests = web.requests
+    report(f"{size}: CPU when idle", "% of a core", {"ours": idle_percent(daemon)}, goal="0.1% for 4, 1% for 64")
+    rate = (web.requests - requests) * 60 / IDLE_SECONDS
+    report(f"{size}: requests to one BMC", "a minute", {"ours": rate})
+    memory = {"ours": resident_kib(daemon.process) / 1024, "Kea": kea_resident_kib(count) / 1024}
+    report(f"{size}: resident memory", "MiB", memory, "Kea", "16 MiB for 4, 24 for 64")
+    for verb in ("status", "check"):
+        commands = {"ours": f"gcctl {verb}", "networkctl": "networkctl list"}
+        report(f"{size}: gcctl {verb}", "ms", command_times(daemon, commands), "networkctl")
+    scrape = statistics.median(scrape_time(daemon) for _ in range(50))
+    report(f"{size}: a scrape of the metrics", "ms", {"ours": scrape}, goal="20 ms")
+    times = [last_machine_until_ready(daemon, turn) for turn in range(3)]
+    spread = {"median": statistics.median(times), "worst": max(times)}
+    report(f"{size}: last machine answers, until ready", "s", spread, goal="1 s")
+    restart = statistics.median(restart_until_ready(daemon) for _ in range(3))
+    report(f"{size}: restart, until ready", "s", {"ours": restart})
+
+
 def run() -> None:
-    for count, subnet in ((4, "10.44.44.0/24"), (40, "10.44.44.0/23")):
-        with cabled(count, subnet=subnet, allow_port_forwarding=True) as daemon:
+    for count, kind in ((4, Pod), (64, SwitchedPod)):
+        with cabled(count, kind, allow_port_forwarding=True, metrics_listen=METRICS) as daemon:
             daemon.start()
             assert daemon.process
             cache_files_of(daemon.process)
             daemon.stop()
             bring_up(daemon)
-            size = f"{count} machines"
-            web = daemon.pod.machines[1].web
-            wait_for_sensors(daemon)
-            requests = web.requests
-            report(
-                f"{size}: CPU when idle",
-                "% of a core",
-                {"ours": idle_percent(daemon)},
-                goal="0.1% for 4",
-            )
-            rate = (web.requests - requests) * 60 / IDLE_SECONDS
-            report(f"{size}: requests to one BMC", "a minute", {"ours": rate})
-            memory = {"ours": resident_kib(daemon.process) / 1024, "Kea": kea_resident_kib() / 1024}
-            report(f"{size}: resident memory", "MiB", memory, "Kea", "0.75x for 4")
-            for verb in ("status", "check"):
-                report(
-                    f"{size}: gcctl {verb}", "ms", command_times(daemon, verb), "networkctl", "1x"
-                )
-            times = [last_machine_until_ready(daemon, turn) for turn in range(5)]
-            spread = {"median": statistics.median(times), "worst": max(times)}
-            report(f"{size}: last machine answers, until ready", "s", spread, goal="1 s")
-            restart = statistics.median(restart_until_ready(daemon) for _ in range(5))
-            report(f"{size}: restart, until ready", "s", {"ours": restart})
+            measure(daemon)

@@ -85,7 +85,8 @@ void journal(std::string_view input) {
   static const State before = parse_state("state.json", R"({"version": 2, "fabric": "switched",
     "role": "manager", "subnet": "10.1.0.0/22", "hardware": [], "retiring": [], "bindings": [],
     "links": [{"name": "eno1", "role": "management", "addresses": ["10.1.3.101/22"]}],
-    "devices": [], "units": [], "pins": []})", Time());
+    "devices": [], "units": [], "pins": []})",
+                                          Time());
   State state = before;
   unless_refused([&] {
     replay_journal(state, std::nullopt, input, Time());
@@ -95,7 +96,8 @@ void journal(std::string_view input) {
 }
 
 void slurm_replies(std::string_view input) {
-  for (const slurm::Job& job : unless_refused([&] { return slurm::parse_jobs(input); }).value_or(std::vector<slurm::Job>()))
+  for (const slurm::Job& job :
+       unless_refused([&] { return slurm::parse_jobs(input); }).value_or(std::vector<slurm::Job>()))
     require(slurm::is_job_partition(job.partition()));
   unless_refused([&] { return slurm::parse_nodes(input); });
 }

@@ -78,7 +78,8 @@ def test_the_manifest_labels_and_condition_are_taken(daemon, kubectl):
     assert rule["path"] == "/usr/share/gc-ipu-network/kubernetes/check"
     condition = {"type": rule["condition"], "status": "True", "reason": rule["reason"]}
     patch = json.dumps({"status": {"conditions": [condition | {"message": run_plugin().stdout}]}})
-    kubectl("patch", "node", "server1", "--subresource=status", f"--as={ACCOUNT}", "-p", patch)
+    kubectl("auth", "can-i", "patch", "nodes", "--subresource=status", f"--as={ACCOUNT}")
+    kubectl("patch", "node", "server1", "--subresource=status", "-p", patch)
     assert "has no carrier" in kubectl("describe", "node", "server1").stdout
     daemon.stop()
     assert run_plugin().returncode == 2

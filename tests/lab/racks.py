@@ -1,6 +1,7 @@
 """A switched pod: racks of machines, a management switch and an RDMA switch."""
 
 import copy
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -56,6 +57,12 @@ class SwitchedPod(Pod):
 
     def set_host_cable(self, link: str, plugged: bool) -> None:
         self.cabling.ip(f"link set to-{link} {'up' if plugged else 'down'}")
+
+    def set_switch(self, link: str, is_on: bool) -> None:
+        """Powers the switch that one of the host's links leads to."""
+        switch, state = "management" if link == MANAGEMENT else "rdma", "up" if is_on else "down"
+        ports = json.loads(self.cabling.run("ip", "-json", "link", "show", "master", switch).stdout)
+        self.cabling.ip(*(f"link set {port['ifname']} {state}" for port in ports))
 
     def set_management_cable(self, position: int, plugged: bool) -> None:
         state = "up" if plugged else "down"

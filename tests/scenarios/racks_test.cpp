@@ -201,4 +201,12 @@ TEST_CASE_METHOD(Ready<1>, "a host that has served one fabric refuses the other"
   CHECK(is_right());
 }
 
+TEST_CASE_METHOD(Racks<2>, "a slot keeps the reason that it was disabled for") {
+  boot_with_labels();
+  REQUIRE(becomes_right(3min));
+  run(api::DisableUnit{2, "RMA 4471"});
+  restart();
+  CHECK(unit(2).disabled_reason == "RMA 4471");
+}
+
 }  // namespace gcipu::simulation

@@ -111,7 +111,9 @@ Chaos::Repair Chaos::begin_wide_fault() {
       note("every BMC stalls");
       for_each_machine([](Machine& machine) { machine.web.mode = WebService::Mode::stalls; });
       world.timeline.pass(world.timeline.up_to(40s));
-      return [=] { for_each_machine([](Machine& machine) { machine.web.mode = WebService::Mode::answers; }); };
+      return [=] {
+        for_each_machine([](Machine& machine) { machine.web.mode = WebService::Mode::answers; });
+      };
     case 2:
       note("a neighbour takes the address of the first BMC");
       neighbour_.take(pod.machine(1).bmc.address.value());

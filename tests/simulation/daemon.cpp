@@ -103,7 +103,8 @@ void Daemon::submit(Input input) {
   inputs_.push_back(std::move(input));
   if (inputs_.size() > 1) return;
   for (; !inputs_.empty(); inputs_.pop_front()) {
-    const Effects effects = timed([this] { return model_->handle(inputs_.front(), timeline_.moment()); });
+    const Effects effects =
+        timed([this] { return model_->handle(inputs_.front(), timeline_.moment()); });
     ++steps;
     on_step(effects);
     for (const Effect& effect : effects)

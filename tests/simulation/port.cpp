@@ -35,7 +35,8 @@ void Port::take(Ipv4 fixed) {
 void Port::announce_as_server() {
   const wire::Bytes offer = dhcp::encode({.type = Type::offer, .chaddr = mac}).value();
   const Endpoint source{Ipv4::parse("198.51.100.1").value(), dhcp::server_port};
-  send({Protocol::dhcp, mac, Mac::broadcast(), dhcp::encode_datagram({source, {Ipv4::broadcast(), dhcp::client_port}, offer})});
+  send({Protocol::dhcp, mac, Mac::broadcast(),
+        dhcp::encode_datagram({source, {Ipv4::broadcast(), dhcp::client_port}, offer})});
 }
 
 void Port::next(Duration delay, std::function<void()> action) {

@@ -22,7 +22,9 @@ double work_during(World& world, const std::function<void()>& action) {
 }
 
 void bring_up(World& world) {
-  world.daemon.configure_racks({{"allow_port_forwarding", false}, {"units", world.labels({"serial", "bmc_mac", "gateway_mac", "rnic_mac"})}});
+  world.daemon.configure_racks(
+      {{"allow_port_forwarding", false},
+       {"units", world.labels({"serial", "bmc_mac", "gateway_mac", "rnic_mac"})}});
   world.boot();
   for (int seconds = 0; !world.is_right(); ++seconds) {
     if (seconds == 600) throw Error("the pod did not come up: " + world.codes());
@@ -37,7 +39,8 @@ void measure_pod(int count) {
   const auto show = [&](const char* what, double value, const char* unit) {
     fmt::print("{} machines, simulated: {}\n    {:.4g} {}\n", count, what, value, unit);
   };
-  show("power returns, until ready", work_during(world, [&] { bring_up(world); }) / 1e6, "s of CPU");
+  show("power returns, until ready", work_during(world, [&] { bring_up(world); }) / 1e6,
+       "s of CPU");
 
   const uint64_t steps = daemon.steps;
   const double steady = work_during(world, [&] { world.timeline.pass(2min); });
@@ -51,7 +54,8 @@ void measure_pod(int count) {
     if (!world.until([&] { return guest.address.has_value(); })) throw Error("no lease came");
   }
   world.timeline.pass(1s);
-  show("written for one new lease", static_cast<double>(daemon.disk.bytes_written - written) / turns, "bytes");
+  show("written for one new lease",
+       static_cast<double>(daemon.disk.bytes_written - written) / turns, "bytes");
 
   const double changes = work_during(world, [&] {
     for (int turn = 0; turn < turns; ++turn) world.run(api::SetUnitEnabled{1, turn % 2 == 1});

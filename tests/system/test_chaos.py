@@ -1,8 +1,10 @@
 """Faults in a seeded order, with the same promises checked during and after each."""
 
+import functools
 import os
 import random
 import signal
+import socket
 import subprocess
 import threading
 from collections import Counter
@@ -17,10 +19,11 @@ from lab.racks import RDMA, SwitchedPod
 from lab.waiting import until
 from streams import Stream
 
-STEPS = int(os.environ.get("CHAOS_STEPS", 9))
+# By default, there is one step for each fault.
+STEPS = int(os.environ.get("CHAOS_STEPS", 0))
 FIRST_SEED = int(os.environ.get("CHAOS_SEED", 1))
 # A long run is shared among several pods.
-PODS = min(5, -(-STEPS // 50))
+PODS = min(5, 1 + STEPS // 50)
 
 
 class Chaos:
@@ -225,8 +228,8 @@ class SwitchedChaos(Chaos):
 
     def pick_link(self):
         link = self.rng.choice([MANAGEMENT, RDMA])
-        while link == RDMA and self.streams:
-            self.streams.popitem()[1].close()
+        if link == RDMA:
+            self.end_streams()
         return link, None
 
     def change_the_state(self):
@@ -250,6 +253,77 @@ class SwitchedChaos(Chaos):
         yield
         self.pod.lay_host_cable(link)
 
+    def end_streams(self):
+        while self.streams:
+            self.streams.popitem()[1].close()
+
+    @contextmanager
+    def reboot_switch(self):
+        link, _ = self.pick_link()
+        self.pod.set_switch(link, False)
+        self.wait_for_link(link, "no-carrier")
+        yield
+        self.pod.set_switch(link, True)
+
+    @contextmanager
+    def cut_rack_power(self):
+        self.end_streams()
+        for machine in self.pod.machines.values():
+            machine.unplug()
+        until(lambda: "rack 1" in self.daemon.warnings().get("part-down", {}).get("message", ""))
+        yield
+        for machine in self.pod.machines.values():
+            machine.unplug()
+            machine.plug_in()
+
+    @contextmanager
+    def duplicate_address(self):
+        address = self.rng.choice(self.truth)["bmc"][1]
+        neighbour = self.neighbour
+        neighbour.ip(f"address add {address}/22 dev eth0")
+
+        def is_noticed():
+            with neighbour.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
+                sender.sendto(b"", ("10.1.3.250", 9))
+            return "address-conflict" in self.daemon.warnings()
+
+        until(is_noticed)
+        yield
+        neighbour.ip("address flush dev eth0")
+
+    @contextmanager
+    def second_dhcp_server(self):
+        self.neighbour.ip("address add 10.1.3.240/22 dev eth0")
+        flags = f"""--no-daemon --conf-file=/dev/null --port=0 --no-ping --leasefile-ro --user=root
+          --dhcp-range=10.1.3.241,10.1.3.249 --dhcp-host=70:69:79:*:*:*,ignore --interface=eth0"""
+        server = self.neighbour.start(["dnsmasq", *flags.split()], self.pod.folder / "dnsmasq.log")
+        until(lambda: ":67 " in self.neighbour.run("ss", "-Hlun").stdout)
+        # The daemon looks for other servers when it starts.
+        self.restart()
+        self.daemon.wait_for_warning("other-dhcp-server")
+        yield
+        server.stop()
+        self.neighbour.ip("address flush dev eth0")
+
+    @contextmanager
+    def stall_bmcs(self):
+        ends = threading.Event()
+        stalled = set()
+        for position, machine in self.pod.machines.items():
+            machine.serve(443, lambda _, position=position: (stalled.add(position), ends.wait(120)))
+        self.daemon.gcctl("discover")
+        until(lambda: stalled == set(self.pod.machines))
+        yield
+        ends.set()
+        for machine in self.pod.machines.values():
+            machine.start_web()
+
+    @functools.cached_property
+    def neighbour(self):
+        return self.pod.add_guest("02:00:00:00:00:99")
+
+    FAULTS = (*Chaos.FAULTS, reboot_switch, cut_rack_power, duplicate_address, second_dhcp_server, stall_bmcs)
+
 
 @pytest.mark.slow
 @pytest.mark.parametrize("fabric", ["direct", "switched"])
@@ -269,10 +343,10 @@ def test_the_pod_survives(cabled, seed, fabric):
         # A last good copy is one write behind, and the chaos starts from a pod that it knows.
         daemon.gcctl("forward", "enable")
         chaos = make_chaos(pod, daemon, seed)
-        faults = chaos.rng.sample(Chaos.FAULTS, len(Chaos.FAULTS))
+        faults = chaos.rng.sample(chaos.FAULTS, len(chaos.FAULTS))
         moments = chaos.rng.sample(Chaos.MOMENTS, len(Chaos.MOMENTS))
         # The two counts share no factor, so every pair comes up before any is repeated.
-        for step in range(STEPS // PODS):
+        for step in range(STEPS // PODS or len(faults)):
             fault, moment = faults[step % len(faults)], moments[step % len(moments)]
             print(f"step {step}: {fault.__name__} and {moment.__name__}")
             chaos.step(fault, moment)

@@ -15,7 +15,12 @@ using WriteKind = SavePlanner::Write::Kind;
 
 struct Journalled {
   explicit Journalled(int version = 2)
-      : state(parse_state("state.json", read_file(fmt::format("{}/tests/samples/state-v{}.json", SOURCE_DIR, version), max_state_bytes).value(), Time())) {
+      : state(parse_state(
+            "state.json",
+            read_file(fmt::format("{}/tests/samples/state-v{}.json", SOURCE_DIR, version),
+                      max_state_bytes)
+                .value(),
+            Time())) {
     save();
   }
 
@@ -29,7 +34,8 @@ struct Journalled {
   LeaseKey lease(uint32_t client, uint32_t place) {
     const Mac mac{{2, 7, 0, 0, static_cast<uint8_t>(client >> 8), static_cast<uint8_t>(client)}};
     const Ipv4 address = ip("10.1.8.0") + place;
-    std::erase_if(state.management_bindings(), [&](const auto& one) { return one.second.address == address; });
+    std::erase_if(state.management_bindings(),
+                  [&](const auto& one) { return one.second.address == address; });
     state.management_bindings()[mac] = {address, ip("10.1.3.101")};
     return {state.links.plan.management().name, mac};
   }

@@ -163,7 +163,7 @@ export function Machine({ unit }: { unit: Unit }) {
             columns={["Fact", "Known because"]}
             rows={(details?.evidence ?? []).map(({ fact, source }) => [
               fact,
-              <span className="prose">{sentence(fact)}</span>,
+              sentence(fact),
               <span className="prose">{source}</span>,
             ])}
             ifEmpty="Waiting for the daemon."

@@ -81,7 +81,8 @@ void ArpMonitor::run_deadlines() {
   const Time now = context_.now;
   for (const Mac& mac : std::exchange(arriving_, {})) {
     const dhcp::Binding* binding = find_value(pool_.bindings(), mac);
-    if (binding == nullptr || binding->answers(now) || now - binding->acknowledged > arrival_window) continue;
+    if (binding == nullptr || binding->answers(now) || now - binding->acknowledged > arrival_window)
+      continue;
     ask(binding->address, mac);
     expect_arrival(mac);
   }

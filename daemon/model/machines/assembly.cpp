@@ -92,7 +92,8 @@ void assemble_units(Context& context) {
   for (const Pin& pin : context.settings.units) held.insert(pin.bmc_mac);
   for (Unit& unit : state.units) {
     const Device* bmc = device_of(unit.bmc, state.devices);
-    if (bmc != nullptr && bmc->is_down() && !held.contains(unit.bmc->mac)) follow_new_mac(state, unit);
+    if (bmc != nullptr && bmc->is_down() && !held.contains(unit.bmc->mac))
+      follow_new_mac(state, unit);
   }
   const auto pins = context.pins_in_force();
   match_serials(state.devices);

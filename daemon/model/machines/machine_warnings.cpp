@@ -84,12 +84,12 @@ class WarningFinder {
   /// Until as many parts have been seen as the pod has, the pinned one may only be late.
   void check_pin(const Pin& pin) {
     std::vector<std::string> unmatched;
-    if (!pin.serial.empty() && !bmcs_.contains(chassis_form(pin.serial)) &&
-        has_every_serial_)
+    if (!pin.serial.empty() && !bmcs_.contains(chassis_form(pin.serial)) && has_every_serial_)
       unmatched.push_back("the serial " + printable(pin.serial));
     for (const auto& [mac, role] :
          {std::pair{pin.bmc_mac, Role::bmc}, {pin.gateway_mac, Role::gateway}}) {
-      if (mac && !devices_.contains(*mac) && (role == Role::bmc ? has_every_bmc_ : has_every_gateway_))
+      if (mac && !devices_.contains(*mac) &&
+          (role == Role::bmc ? has_every_bmc_ : has_every_gateway_))
         unmatched.push_back(fmt::format("the {} {}", noun_for(role), *mac));
     }
     if (!pin.link.empty() && !contains(context_.state.links.plan.rdma_links(), pin.link))

@@ -14,7 +14,8 @@ constexpr auto metrics_interval = 60s;
 
 }  // namespace
 
-Probe::Probe(Context& context, Timetable<Mac>& timetable, ProbeRef probe, ProbeConditions conditions)
+Probe::Probe(Context& context, Timetable<Mac>& timetable, ProbeRef probe,
+             ProbeConditions conditions)
     : context_(context),
       timetable_(timetable),
       ref_(std::move(probe)),

@@ -19,17 +19,20 @@ void Prober::follow(const std::vector<Pin>& pins, const std::string& link) {
   for (const Pin& pin : pins) pinned.insert(pin.bmc_mac);
   for (const auto& [mac, device] : devices) {
     if (device.is_down()) continue;
-    auto conditions = conditions_for(mac, device, value_or_empty(placed, mac), pinned.contains(mac));
+    auto conditions =
+        conditions_for(mac, device, value_or_empty(placed, mac), pinned.contains(mac));
     if (Probe* probe = find_value(probes_, mac)) {
       probe->follow(std::move(conditions), link);
     } else if (probes_.size() < max_probes || device.trust.admitted) {
-      probes_.try_emplace(mac, context_, timetable_, ProbeRef{++last_id_, mac, device.presence.address, link},
+      probes_.try_emplace(mac, context_, timetable_,
+                          ProbeRef{++last_id_, mac, device.presence.address, link},
                           std::move(conditions));
     }
   }
 }
 
-ProbeConditions Prober::conditions_for(const Mac& mac, const Device& device, const Unit* unit, bool is_pinned) const {
+ProbeConditions Prober::conditions_for(const Mac& mac, const Device& device, const Unit* unit,
+                                       bool is_pinned) const {
   ProbeConditions conditions{.admitted = device.trust.admitted, .is_pinned = is_pinned};
   if (device.role != Role::bmc) return conditions;
   conditions.login = context_.credentials.of_part(mac, Role::bmc, device.credentials.key);

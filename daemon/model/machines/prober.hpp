@@ -26,7 +26,8 @@ class Prober {
   void run_deadlines();
 
  private:
-  ProbeConditions conditions_for(const Mac& mac, const Device& device, const Unit* unit, bool is_pinned) const;
+  ProbeConditions conditions_for(const Mac& mac, const Device& device, const Unit* unit,
+                                 bool is_pinned) const;
   Probe& probe_to_change(const std::string& target);
   void answer_readers();
 

@@ -96,6 +96,7 @@ class Placing {
     Unit* now = unit(before.number);
     if (now == nullptr) return;
     now->disabled = before.disabled;
+    now->disabled_reason = before.disabled_reason;
     if (!before.home_link.empty() && (now->bmc || now->gateway)) now->home_link = now->link;
   }
 

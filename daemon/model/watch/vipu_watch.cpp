@@ -131,7 +131,8 @@ void VipuWatch::check_now() {
 void VipuWatch::run_deadlines() {
   for (const int key : timetable_.take_due()) {
     Service* service = find_value(services_, key);
-    if (service != nullptr && context_.is_due(service->next_check)) context_.emit(effect::CheckPort{key, service->targets});
+    if (service != nullptr && context_.is_due(service->next_check))
+      context_.emit(effect::CheckPort{key, service->targets});
   }
 }
 
@@ -146,7 +147,8 @@ void VipuWatch::receive(const input::PortChecked& result) {
     ++service->misses;
   }
   if (was_down != (service->misses >= misses_to_warn)) context_.changed();
-  timetable_.set(result.check.key, service->next_check, result.is_open ? port_interval : port_retry_interval);
+  timetable_.set(result.check.key, service->next_check,
+                 result.is_open ? port_interval : port_retry_interval);
 }
 
 }  // namespace gcipu

@@ -1,0 +1,76 @@
+"""DHCP clients whose frames are made beforehand, so that the time is the server's."""
+
+import select
+import socket
+import time
+from collections.abc import Iterable
+
+from lab.scripted_dhcp import DISCOVER, REQUEST, Options, ScriptedClient
+
+SO_RCVBUFFORCE = 33
+BLANK = b"????"
+
+
+def mac_of(number: int) -> str:
+    return f"02:00:00:01:{number >> 8:02x}:{number & 255:02x}"
+
+
+def _frame(link: ScriptedClient, kind: int, number: int, options: Options) -> bytes:
+    payload = link.payload(kind, number, mac_of(number), broadcast=True, options=options)
+    return link.frame(payload.ljust(300, b"\0"))
+
+
+class Load:
+    def __init__(self, clients: Iterable[tuple[ScriptedClient, int]]) -> None:
+        """Each client is a number, with the link that it is on."""
+        self._clients = {
+            number: (
+                link.socket,
+                _frame(link, DISCOVER, number, {}),
+                _frame(link, REQUEST, number, {50: BLANK, 54: BLANK}).split(BLANK),
+            )
+            for link, number in clients
+        }
+        self._sockets = list({link for link, _, _ in self._clients.values()})
+        for link_socket in self._sockets:
+            link_socket.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 1 << 23)
+
+    def _discover(self, number: int) -> None:
+        link, discover, _ = self._clients[number]
+        link.send(discover)
+
+    def _receive(self, timeout: float) -> bytes:
+        ready = select.select(self._sockets, [], [], timeout)[0]
+        return ready[0].recv(2000) if ready else b""
+
+    def lease(self, repeat_after: float = 30, at_once: int = 128) -> float:
+        """The milliseconds until every client is acknowledged."""
+        while self._receive(0):
+            pass
+        addresses: dict[int, bytes] = {}
+        numbers = list(self._clients)
+        waiting = numbers[at_once:]
+        start = time.perf_counter()
+        while time.perf_counter() - start < 30:
+            for number in numbers[:at_once]:
+                self._discover(number)
+            while reply := self._receive(repeat_after):
+                number, address = int.from_bytes(reply[46:50], "big"), reply[58:62]
+                if reply[34:38] != b"\0\x43\0\x44" or number not in self._clients:
+                    continue
+                options = reply[282:]
+                if b"\x35\x01\x02" in options:
+                    link, _, (head, middle, tail) = self._clients[number]
+                    server = options.partition(b"\x36\x04")[2][:4]
+                    link.send(head + address + middle + server + tail)
+                    repeat_after = 30
+                elif b"\x35\x01\x05" in options:
+                    addresses[number] = address
+                    if waiting:
+                        self._discover(waiting.pop())
+                if len(addresses) == len(numbers):
+                    elapsed = time.perf_counter() - start
+                    if len(set(addresses.values())) != len(addresses):
+                        raise RuntimeError("an address was given twice")
+                    return elapsed * 1000
+        raise TimeoutError(f"only {len(addresses)} clients were acknowledged")
