@@ -43,7 +43,7 @@ bool is_lease_time(const std::string& field) {
 }
 
 /// The rest of conf-dir's value lists endings to leave out, or with a star the only ones to take.
-bool is_wanted(const std::string& path, const Fields& folder) {
+bool is_read_from(const std::string& path, const Fields& folder) {
   const std::string name = path.substr(path.rfind('/') + 1);
   if (name.starts_with('.') || name.starts_with('#') || name.ends_with('~')) return false;
   std::optional<bool> has_wanted_ending;
@@ -105,7 +105,7 @@ class DnsmasqReader {
     const std::string path = path_beside(line, fields.at(0));
     const auto in_folder = sources_.files_in(path);
     for (const std::string& file : in_folder.value_or(std::vector{path})) {
-      if (!in_folder || is_wanted(file, fields))
+      if (!in_folder || is_read_from(file, fields))
         read_lines(file, sources_.text_of(file, &line), depth);
     }
   }

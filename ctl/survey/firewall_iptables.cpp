@@ -56,7 +56,7 @@ Decision decide(const Words& words, const Packet& packet) {
   return decision;
 }
 
-FirewallRule read_rule(const FirewallChain& chain, const std::string& line) {
+FirewallRule read_iptables_rule(const FirewallChain& chain, const std::string& line) {
   const Words words = quoted_words(line);
   FirewallRule rule{[words](const Packet& packet) { return decide(words, packet); },
                     fmt::format("{}'s rule \"{}\"", chain.tool, printable(line, 200))};
@@ -87,7 +87,7 @@ Firewall parse_iptables(const std::string& tool, const std::string& saved) {
     FirewallChain* chain = find_where(firewall, [&](const FirewallChain& candidate) {
       return words[0] == "-A" && candidate.table == table && candidate.name == words[1];
     });
-    if (chain != nullptr) chain->rules.push_back(read_rule(*chain, line));
+    if (chain != nullptr) chain->rules.push_back(read_iptables_rule(*chain, line));
   }
   return firewall;
 }

@@ -7,7 +7,7 @@
 
 namespace gcipu {
 
-/// Returns the metrics in Prometheus's text format. docs/operations.md lists the names.
+/// Returns the metrics in Prometheus's text format. docs/monitoring.md lists the names.
 std::string metrics_text(const Model& model, const Forwarder& forwarder);
 
 /// Prometheus's HTTP service discovery: one target for each unit's gateway, reached through `host`.

@@ -4,6 +4,7 @@
 
 #include "common/files.hpp"
 #include "common/json.hpp"
+#include "common/peek.hpp"
 #include "daemon/store/state_file.hpp"
 
 namespace gcipu {
@@ -15,6 +16,9 @@ void carry_out(const SavePlanner::Write& write, const StateFolder& folder) {
   if (write.kind == SavePlanner::Write::Kind::add_to_journal)
     return append_lines_durably(folder.journal_path(), write.text, 0600);
   write_file_durably(folder.state_path(), write.text, 0600, KeepOld::as_bak);
+  // The copy that has just become the spare lacks what the journal has, so it is replaced too.
+  if (exists(folder.journal_path()))
+    write_file_durably(folder.state_path(), write.text, 0600, KeepOld::as_bak);
   remove_file_durably(folder.journal_path());
 }
 

@@ -13,6 +13,7 @@ void Disk::write(const SavePlanner::Write& write) {
   if (write.kind == SavePlanner::Write::Kind::add_to_journal) journal += write.text;
   if (write.kind != SavePlanner::Write::Kind::replace_state) return;
   backup = std::exchange(state, write.text);
+  if (!journal.empty()) backup = state;
   journal.clear();
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ from lab.paths import BIN
 from lab.pod import MANAGEMENT, as_truth
 from lab.product import Daemon, watch_addresses
 from lab.racks import RDMA, SwitchedPod
+from lab.scripted_dhcp import ScriptedClient
 from lab.sshd import Sshd
 from lab.waiting import until
 
@@ -52,6 +54,23 @@ def test_a_pod_comes_up_from_its_labels_and_a_pdu_gets_no_password(racks):
     daemon.gcctl("reload")
     until(lambda: [d["role"] for d in daemon.status()["unassigned"]] == ["bmc"])
     assert (its_web.passwords_seen, daemon.status()["state"]) == (0, "ready")
+
+
+def test_a_lease_in_the_journal_outlives_a_kill_and_then_a_damaged_state(cabled):
+    pod, daemon = cabled(2, kind=SwitchedPod)
+    daemon.start()
+    client = ScriptedClient(pod)
+    address = client.lease("02:00:00:00:00:08").address
+    assert address in (daemon.state_dir / "state.journal").read_text()
+    daemon.restart(signal.SIGKILL)
+    assert daemon.leases()["02:00:00:00:00:08"]["address"] == address
+
+    later = client.lease("02:00:00:00:00:09").address
+    daemon.stop()
+    assert not (daemon.state_dir / "state.journal").exists()
+    (daemon.state_dir / "state.json").write_bytes(bytes(300))
+    daemon.start()
+    assert {lease["address"] for lease in daemon.leases().values()} == {address, later}
 
 
 def test_a_second_server_observes_and_changes_nothing(racks):

@@ -3,6 +3,7 @@
 #include "common/credentials.hpp"
 #include "common/json.hpp"
 #include "common/serial.hpp"
+#include "daemon/dhcp/message.hpp"
 #include "daemon/dhcp/shared_pool.hpp"
 #include "tests/unit/helpers.hpp"
 
