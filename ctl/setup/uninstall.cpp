@@ -1,3 +1,4 @@
+#include "common/credentials.hpp"
 #include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/steps.hpp"
@@ -24,8 +25,14 @@ void add_history(Snapshot& snapshot) {
 }
 
 /// Passwords that `rack_tool password rotate` made are written nowhere else.
+bool may_have_rotated_passwords() try {
+  return !load_credentials(default_credentials_path).parts.empty();
+} catch (const Error&) {
+  return true;
+}
+
 bool spare_rotated_passwords(Snapshot& snapshot) {
-  if (peek(default_credentials_path).find("\"parts\"") == std::string::npos) return false;
+  if (!may_have_rotated_passwords()) return false;
   std::erase_if(snapshot.paths,
                 [](const Snapshot::Path& entry) { return entry.path == default_credentials_path; });
   return true;
@@ -78,7 +85,7 @@ void uninstall(Session& session) {
   const Changes changes = describe_undoing(*snapshot);
   session.announce(changes);
   if (keeps_passwords)
-    session.console.warn(fmt::format("{} stays, since it has the machines' new passwords.",
+    session.console.warn(fmt::format("{} stays, since it may have the machines' new passwords.",
                                      default_credentials_path));
 
   const auto status = daemon_status();
