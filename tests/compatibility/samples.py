@@ -23,10 +23,10 @@ def read(folder: Path) -> dict[str, str]:
 class Samples:
     def __init__(self) -> None:
         self.texts: dict[str, str] = {}
-        self.stored: dict[str, str] = {}
+        self.stored: dict[str, bytes] = {}
 
-    def store(self, name: str, text: str) -> None:
-        self.stored[name] = text
+    def store(self, name: str, content: str | bytes) -> None:
+        self.stored[name] = content.encode() if isinstance(content, str) else content
 
     def add(self, name: str, text: str) -> None:
         self.texts[re.sub(r" -*", "-", name)] = text
@@ -45,7 +45,8 @@ class Samples:
         return output
 
     def write(self, release: Path, tour: str) -> None:
-        for folder, files in ((release / tour, self.texts), (release / "stored", self.stored)):
+        printed = {name: text.encode() for name, text in self.texts.items()}
+        for folder, files in ((release / tour, printed), (release / "stored", self.stored)):
             folder.mkdir(parents=True, exist_ok=True)
-            for name, text in files.items():
-                (folder / name).write_text(text)
+            for name, content in files.items():
+                (folder / name).write_bytes(content)

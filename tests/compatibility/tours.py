@@ -18,8 +18,10 @@ from installed import booted
 from lab.paths import BIN
 from lab.pod import HOST_ON_LAN, MANAGEMENT, Pod
 from lab.product import LOGINS, Bus, Daemon
+from lab.racks import SwitchedPod
 from lab.release import make_release, pack
 from lab.scripted_dhcp import DISCOVER, RELEASE, ScriptedClient
+from lab.sysfs import Sysfs
 from lab.waiting import until
 from stand_ins import set_up_as_the_vendor
 
@@ -75,8 +77,8 @@ class Tour:
 
 
 @contextmanager
-def touring(samples: Samples, count: int, **settings: Any) -> Iterator[Tour]:
-    with tempfile.TemporaryDirectory() as folder, closing(Pod(Path(folder), count)) as pod:
+def touring(samples: Samples, count: int, kind: type[Pod] = Pod, **settings: Any) -> Iterator[Tour]:
+    with tempfile.TemporaryDirectory() as folder, closing(kind(Path(folder), count)) as pod:
         yield Tour(samples, Daemon(pod, **settings))
 
 
@@ -312,6 +314,77 @@ def faulty_host(samples: Samples) -> None:
         tour.gcctl("doctor", "--config", daemon.settings_file)
 
 
+def switched_pod(samples: Samples) -> None:
+    """Also takes in what any pod has for its health, and for sharing it."""
+    with touring(samples, 2, SwitchedPod, metrics_listen=METRICS) as tour:
+        pod, daemon = tour.pod, tour.daemon
+        first = pod.machines[1]
+        sysfs = Sysfs(pod.folder / "sys")
+        card = sysfs.fit_card(0)
+        sysfs.fit_card(1, lanes=4)
+        daemon.wrapper = sysfs.wrapper()
+        guest = {"name": "pdu", "mac": "02:00:00:00:00:09", "address": "10.1.3.200"}
+        daemon.configure(units=pod.labels(), hosts=[guest])
+        first.web.health.set_fan(False)
+        daemon.start()
+        pod.boot()
+        daemon.wait_ready()
+        daemon.wait_for_warning("fan-stopped")
+        ScriptedClient(pod).lease(guest["mac"])
+        _use_the_methods_of_health(tour)
+
+        partition = {"name": "p", "size": 4, "state": "active", "cluster": "rack-1", "units": [1]}
+        tour.call("RecordPartitions", partitions=[partition | {"made_by": "alice"}])
+        tour.call("SetVipuUnits", units=[1, 2])
+        tour.call("DisableUnit", unit=2, reason="RMA 4471")
+        tour.look()
+        tour.gcctl("export ansible")
+        sysfs.pull_card(0)
+        until(lambda: daemon.ask("Discover") and "card-missing" in daemon.warnings())
+        samples.add("metrics.prom", tour.get("/metrics"))
+        tour.call("ForgetCard", address=card)
+
+        login = {"mac": first.bmc.mac, "username": "root", **LOGINS["bmc"]}
+        login["new_password"] = "Changed-in-the-tour-1"
+        daemon.set_credentials(LOGINS | {"parts": [login]})
+        daemon.gcctl("reload")
+        tour.call("ChangeBmcPassword", target="1")
+        ScriptedClient(pod).lease("02:00:00:00:00:08")
+        samples.store("switched-state.json", (daemon.state_dir / "state.json").read_text())
+        for name in ("state.journal", "history.jsonl"):
+            samples.store(name, (daemon.state_dir / name).read_text())
+        _fill_a_page_of_the_history(tour)
+
+
+def _use_the_methods_of_health(tour: Tour) -> None:
+    tour.call("Locate", target="1", on=True)
+    tour.call("RecordAccess", unit=1, part="gateway", command="uptime")
+    for method in ("ReadBmcs", "ListSensors", "CheckPod", "ListVitals"):
+        tour.call(method)
+    tour.call("GetTrend", unit="1")
+    tour.call("GetHistory", unit="1")
+    for command in ("sensors", "check", "history"):
+        tour.gcctl(command)
+
+
+def _fill_a_page_of_the_history(tour: Tour) -> None:
+    for _ in range(1001):
+        tour.daemon.ask("RecordAccess", unit=1, part="bmc")
+    page = tour.daemon.ask("GetHistory")
+    tour.samples.add_json("varlink GetHistory", {"parameters": page | {"events": []}})
+
+
+def renumbered_pod(samples: Samples) -> None:
+    """A machine's own login stays with it under its new number."""
+    with touring(samples, 2) as tour:
+        tour.daemon.set_credentials(LOGINS | {"units": {"1": LOGINS}})
+        tour.daemon.start()
+        tour.pod.boot()
+        tour.daemon.wait_ready()
+        tour.gcctl("unit assign", 1, "--serial", tour.pod.machines[2].serial)
+        tour.call("ListHostKeys")
+
+
 def installer(samples: Samples) -> None:
     """Takes over from the vendor's service, so that the receipt has something of every kind."""
     with booted(2, "server") as host:
@@ -335,13 +408,24 @@ def installer(samples: Samples) -> None:
         setup("install", f"{host.passwords(LOGINS)} --release 2.6.0 --allow-disruption")
         samples.store("receipt.json", host.out("cat /var/lib/gc-ipu-network-setup/receipt.json"))
         samples.add_output("gcctl doctor", host.run("gcctl doctor --json", check=False))
+        samples.add_output("rack_tool partition list", host.run("rack_tool partition list --json"))
+        host.run("direct-attach-setup backup /root/backup.tar.gz")
+        samples.store("backup.tar.gz", (host.root / "root/backup.tar.gz").read_bytes())
         setup("uninstall", "")
         setup("uninstall", "--allow-disruption")
 
 
 TOURS: dict[str, Callable[[Samples], None]] = {
     tour.__name__.replace("_", "-"): tour
-    for tour in (help_pages, healthy_pod, upgrade, troubled_pod, faulty_host, installer)
+    for tour in (
+        help_pages,
+        healthy_pod,
+        upgrade,
+        troubled_pod,
+        faulty_host,
+        switched_pod,
+        installer,
+    )
 }
 
 

@@ -110,3 +110,14 @@ def test_a_releases_record_opens_whole(cabled, release):
     shutil.copy(record, make_release(pod.folder / "IPU-M_releases", "2.6.0"))
     [listed] = json.loads(daemon.rack_tool("release", "list", "--json").stdout)
     assert listed["upgrades_from"] == json.loads(record.read_text())["upgrades_from"] != []
+
+
+@pytest.mark.parametrize("history", sorted(samples.FOLDER.glob("*/stored/history.jsonl")))
+def test_a_history_opens_whole(cabled, history):
+    _, daemon = cabled()
+    daemon.state_dir.mkdir()
+    shutil.copy(history, daemon.state_dir)
+    daemon.start()
+    stored = [json.loads(line)["message"] for line in history.read_text().splitlines()]
+    shown = [event["message"] for event in daemon.ask("GetHistory")["events"]]
+    assert shown[: len(stored)] == stored != []

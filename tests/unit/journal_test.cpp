@@ -49,6 +49,18 @@ struct Journalled {
 
 }  // namespace
 
+TEST_CASE("a version 1 journal opens whole") {
+  const auto sample = [](const std::string& name) {
+    return read_file(SOURCE_DIR "/tests/samples/0.2.0/stored/" + name, max_state_bytes).value();
+  };
+  const std::string text = sample("switched-state.json");
+  const Mac guest = Mac::parse("02:00:00:00:00:08").value();
+  State state = parse_state("state.json", text, Time());
+  REQUIRE(!state.management_bindings().contains(guest));
+  replay_journal(state, text, sample("state.journal"), Time());
+  CHECK(state.management_bindings().contains(guest));
+}
+
 TEST_CASE_METHOD(Journalled, "a lease adds one line to the journal, and any other change ends it") {
   CHECK(save(lease(1, 1)) == WriteKind::add_to_journal);
   CHECK(std::ranges::count(disk.journal, '\n') == 2);

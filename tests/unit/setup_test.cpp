@@ -1,5 +1,6 @@
 #include "common/files.hpp"
 #include "common/json.hpp"
+#include "ctl/backup/backup.hpp"
 #include "ctl/remote/profile.hpp"
 #include "ctl/setup/snapshot.hpp"
 #include "ctl/survey/firewall.hpp"
@@ -18,6 +19,12 @@ TEST_CASE("a version 1 receipt opens whole") {
   CHECK(unit->content.bytes == "[Service]\n");
   CHECK(nlohmann::json::parse(format_snapshot(snapshot)) == nlohmann::json::parse(text));
   CHECK(has(error_of([&] { parse_snapshot("receipt.json", text.substr(0, 200)); }), "damaged"));
+}
+
+TEST_CASE("a version 1 backup opens whole") {
+  const Bundle files = read_backup(SOURCE_DIR "/tests/samples/0.2.0/stored/backup.tar.gz");
+  for (const char* name : {settings_in_backup, credentials_in_backup, state_in_backup})
+    CHECK(parse_json(files.at(name)));
 }
 
 TEST_CASE("a version 2 receipt opens whole, and is version 1 again without its firewall rules") {
