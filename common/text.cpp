@@ -3,10 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <charconv>
+#include <locale>
 #include <numeric>
 
 namespace gcipu {
@@ -53,7 +53,10 @@ std::string_view trim(std::string_view text) {
 }
 
 std::string lower_case(std::string_view text) {
-  return boost::to_lower_copy(std::string(text), std::locale::classic());
+  static const auto& letters = std::use_facet<std::ctype<char>>(std::locale::classic());
+  std::string lower(text);
+  letters.tolower(lower.data(), lower.data() + lower.size());
+  return lower;
 }
 
 std::vector<std::string> split(std::string_view text, char separator) {

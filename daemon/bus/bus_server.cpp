@@ -175,13 +175,18 @@ void BusServer::connect() {
   std::packaged_task<Connection()> task([] { return sdbus::createSystemBusConnection(); });
   connecting_ = task.get_future();
   std::thread(std::move(task)).detach();
-  await_connection();
+  if (latest_) await_connection();
 }
 
 void BusServer::await_connection() {
-  if (properties_.is_null() || connecting_.wait_for(0s) != std::future_status::ready)
-    return timer_.after(10ms, [this] { await_connection(); });
+  timer_.after(10ms, [this] {
+    connecting_.wait_for(0s) == std::future_status::ready ? join() : await_connection();
+  });
+}
+
+void BusServer::join() {
   try {
+    properties_ = encode(latest_.value());
     session_ = std::make_shared<BusSession>(loop_, methods_, connecting_.get(), properties_,
                                             [this](const std::string& why) { fail(why); });
     failed_ = false;
@@ -201,13 +206,15 @@ void BusServer::fail(const std::string& why) {
 }
 
 void BusServer::publish(const api::Status& status) {
-  const Json before = std::exchange(properties_, encode(bus::properties_of(status)));
+  if (!std::exchange(latest_, bus::properties_of(status))) await_connection();
+  if (!session_) return;
+  const Json before = std::exchange(properties_, encode(latest_.value()));
   std::vector<bus::PropertyName> changed;
   for (const api::Field& field : api::fields_of<bus::Properties>) {
     if (member(before, field.name) != member(properties_, field.name))
       changed.emplace_back(field.name);
   }
-  if (session_ && !changed.empty()) session_->signal_changed(changed);
+  if (!changed.empty()) session_->signal_changed(changed);
 }
 
 void BusServer::announce(const Event& event) {

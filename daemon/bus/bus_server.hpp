@@ -3,6 +3,7 @@
 #include <future>
 
 #include "common/bus/sdbus.hpp"
+#include "daemon/bus/interface.hpp"
 #include "daemon/control/method_table.hpp"
 
 namespace gcipu {
@@ -23,11 +24,14 @@ class BusServer {
  private:
   void connect();
   void await_connection();
+  void join();
   void fail(const std::string& why);
 
   Loop& loop_;
   Log& log_;
   const MethodTable& methods_;
+  std::optional<bus::Properties> latest_;
+  /// The same, encoded only while there is a session to read it.
   Json properties_;
   std::shared_ptr<BusSession> session_;
   std::future<std::unique_ptr<sdbus::IConnection>> connecting_;

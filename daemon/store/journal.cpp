@@ -69,9 +69,19 @@ SavePlanner::Write SavePlanner::next(const State& state) {
   constexpr size_t smallest_limit = size_t{64} << 10;
   const bool wants_all = std::exchange(wants_all_, false);
   std::set<LeaseKey> keys = std::exchange(wanted_, {});
-  if (saved_rest_.empty() || journal_bytes_ > std::max(state_text_.size(), smallest_limit) ||
-      (wants_all && format_state(state, WithBindings::no) != saved_rest_))
+  // Release 0.1.0 reads no journal, and Direct Attach must be able to go back to it at any time.
+  if (!state.links.plan.is_switched()) {
+    saved_rest_.clear();
     return replace(state);
+  }
+  const bool is_full = journal_bytes_ > std::max(state_text_.size(), smallest_limit);
+  if (wants_all || is_full || saved_rest_.empty()) {
+    const std::string before = std::exchange(saved_rest_, format_state(state, WithBindings::no));
+    if (is_full || before != saved_rest_) {
+      saved_bindings_ = state.bindings;
+      return replace(state);
+    }
+  }
   if (wants_all) keys = changed_bindings(state);
   if (keys.empty()) return {};
 
@@ -86,10 +96,6 @@ SavePlanner::Write SavePlanner::next(const State& state) {
 }
 
 SavePlanner::Write SavePlanner::replace(const State& state) {
-  // Release 0.1.0 reads no journal, and Direct Attach must be able to go back to it at any time.
-  const bool may_use_journal = state.links.plan.is_switched();
-  saved_rest_ = may_use_journal ? format_state(state, WithBindings::no) : "";
-  saved_bindings_ = may_use_journal ? state.bindings : AllBindings();
   std::string text = format_state(state);
   if (std::exchange(journal_bytes_, 0) == 0 && text == state_text_) return {};
   state_text_ = text;

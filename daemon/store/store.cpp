@@ -52,7 +52,9 @@ Store::~Store() {
 void Store::start(const effect::SaveState& save) {
   revision_ = save.revision;
   planner_.note(save);
-  if (!writing_ && !next_write_.is_set()) next_write_.after({}, [this] { write(); });
+  // The first save only tidies the file, so clients that have waited for the start go before it.
+  const Duration delay = save.revision == 1 ? std::chrono::milliseconds(5) : Duration();
+  if (!writing_ && !next_write_.is_set()) next_write_.after(delay, [this] { write(); });
 }
 
 void Store::write() {

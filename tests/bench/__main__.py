@@ -9,7 +9,13 @@ def run_simulation() -> None:
     subprocess.run([BIN.parent / "tests/simulate", "scale"], check=True)
 
 
-PARTS = {"dhcp": dhcp.run, "forwarding": forwarding.run, "pod": pod.run, "fan-out": fan_out.run, "scale": run_simulation}
+PARTS = {
+    "dhcp": dhcp.run,
+    "forwarding": forwarding.run,
+    "pod": pod.run,
+    "fan-out": fan_out.run,
+    "scale": run_simulation,
+}
 
 parser = argparse.ArgumentParser(prog="./dev bench")
 parser.add_argument("part", nargs="?", choices=PARTS, help="by default, all of them")

@@ -11,7 +11,15 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from bench.common import cabled, cache_files_of, command_times, medians, report, start_peer, unpacked
+from bench.common import (
+    cabled,
+    cache_files_of,
+    command_times,
+    medians,
+    report,
+    start_peer,
+    unpacked,
+)
 from bench.load import Load, mac_of
 from lab.machine import PARTS
 from lab.netns import Process
@@ -32,7 +40,9 @@ class Contest:
     def __init__(self, daemon: Daemon, machines: int) -> None:
         self.daemon, self.pod = daemon, daemon.pod
         units = range(1, machines + 1)
-        self._numbers = {(unit, part): 3 * unit + PARTS.index(part) for unit in units for part in PARTS}
+        self._numbers = {
+            (unit, part): 3 * unit + PARTS.index(part) for unit in units for part in PARTS
+        }
         rnic = self.pod.machines[1].rnic
         rnic.netns.ip(f"link set {rnic.link} up")
         self._management = ScriptedClient(self.pod)
@@ -41,8 +51,14 @@ class Contest:
         self.everyone = self.load(units)
         daemon.configure(
             count=machines,
-            units=[{"unit": n} | {f"{part}_mac": mac_of(self._numbers[n, part]) for part in PARTS} for n in units],
-            addresses={part: f"10.{network}.{{rack}}.{{slot}}" for part, network in NETWORKS.items()} | {"newcomers": "10.1.248.1-10.1.248.254"},
+            units=[
+                {"unit": n} | {f"{part}_mac": mac_of(self._numbers[n, part]) for part in PARTS}
+                for n in units
+            ],
+            addresses={
+                part: f"10.{network}.{{rack}}.{{slot}}" for part, network in NETWORKS.items()
+            }
+            | {"newcomers": "10.1.248.1-10.1.248.254"},
             slices={MANAGEMENT: ["10.1.1.150/16", "10.2.1.150/16"], RDMA: ["10.5.1.150/16"]},
         )
         self._peers = {"dnsmasq": self._dnsmasq(), "Kea": self._kea()}
@@ -71,7 +87,9 @@ class Contest:
 
     def _dnsmasq(self) -> list[str]:
         lines = [f"dhcp-range=10.{network}.0.0,static,255.255.0.0" for network in NETWORKS.values()]
-        lines += [f"dhcp-host={mac},{address}" for part in PARTS for mac, address in self._fixed(part)]
+        lines += [
+            f"dhcp-host={mac},{address}" for part in PARTS for mac, address in self._fixed(part)
+        ]
         config = self._write("dnsmasq.conf", "\n".join(lines) + "\n")
         flags = f"""--keep-in-foreground --conf-file={config} --port=0 --no-ping --pid-file
           --interface={MANAGEMENT},{RDMA} --dhcp-authoritative --user=root --group= --log-facility=-
@@ -83,18 +101,25 @@ class Contest:
             {
                 "id": network,
                 "subnet": f"10.{network}.0.0/16",
-                "reservations": [{"hw-address": mac, "ip-address": address} for mac, address in self._fixed(part)],
+                "reservations": [
+                    {"hw-address": mac, "ip-address": address} for mac, address in self._fixed(part)
+                ],
             }
             for part, network in NETWORKS.items()
         )
         leases = f"{self.daemon.state_dir}/kea.csv"
         kea = {
-            "interfaces-config": {"interfaces": [MANAGEMENT, RDMA]},
+            # It would otherwise answer once for each address of the link.
+            "interfaces-config": {"interfaces": [f"{MANAGEMENT}/10.1.1.150", RDMA]},
             "lease-database": {"type": "memfile", "name": leases, "lfc-interval": 0},
             "shared-networks": [{"name": "management", "subnet4": [bmcs, gateways]}],
             "subnet4": [rnics],
         }
-        return [unpacked("kea-dhcp4"), "-c", str(self._write("kea.json", json.dumps({"Dhcp4": kea})))]
+        return [
+            unpacked("kea-dhcp4"),
+            "-c",
+            str(self._write("kea.json", json.dumps({"Dhcp4": kea}))),
+        ]
 
     def _launch(self, name: str) -> Process:
         if name == "ours":
@@ -118,7 +143,7 @@ class Contest:
             time.sleep(2)
             return statistics.median(self.known.lease() for _ in range(300))
 
-    def burst(self, name: str, at_once: int = 128) -> float:
+    def burst(self, name: str, at_once: int) -> float:
         with self.serving(name):
             return self.everyone.lease(at_once=at_once)
 
@@ -171,15 +196,30 @@ def run() -> None:
     with contest_for(4) as contest:
         syncs = (f"{name} {'yes' if contest.syncs_first(name) else 'no'}" for name in SERVERS)
         print(f"Syncs a new lease before its ACK\n    {', '.join(syncs)}")
-        report("Restart with 12 leases, until the first ACK", "ms", compare(3, contest.restarts), "dnsmasq", "1x")
+        report(
+            "Restart with 12 leases, until the first ACK",
+            "ms",
+            compare(3, contest.restarts),
+            "dnsmasq",
+            "1x",
+        )
     with contest_for(256) as contest:
-        bursts = compare(5, contest.burst)
-        report("768 new clients, 128 at a time", "ms", bursts, "dnsmasq", "0.2x")
-        report("The same", "ms", bursts, "Kea", "0.5x")
-        report("768 new clients, all at once", "ms", medians(5, {"ours": partial(contest.burst, "ours", 768)}))
-        report("Restart with 768 leases, until the first ACK", "ms", compare(3, contest.restarts), "dnsmasq", "1x")
+        # The peers' sockets overflow with them all at once, and not with 32.
+        for at_once in (768, 32):
+            bursts = compare(5, partial(contest.burst, at_once=at_once))
+            report(f"768 new clients, {at_once} at a time", "ms", bursts, "dnsmasq", "0.2x")
+            report("The same", "ms", bursts, "Kea", "0.5x")
+        report(
+            "Restart with 768 leases, until the first ACK",
+            "ms",
+            compare(3, contest.restarts),
+            "dnsmasq",
+            "1x",
+        )
     with contest_for(1024) as contest:
-        report("A known client, among 3,072 leases", "ms", compare(3, contest.exchange), "Kea", "0.3x")
+        report(
+            "A known client, among 3,072 leases", "ms", compare(3, contest.exchange), "Kea", "0.3x"
+        )
         with contest.serving("ours") as process:
             contest.everyone.lease()
             time.sleep(8)

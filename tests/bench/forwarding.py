@@ -99,7 +99,9 @@ def lease_times_under_load(pod: Pod) -> dict[str, float]:
 
 
 def run() -> None:
-    with cabled(MACHINES, subnet="10.44.44.0/22", master_unit=MACHINES, allow_port_forwarding=True) as daemon:
+    with cabled(
+        MACHINES, subnet="10.44.44.0/22", master_unit=MACHINES, allow_port_forwarding=True
+    ) as daemon:
         bring_up(daemon)
         pod = daemon.pod
         start_servers(pod)

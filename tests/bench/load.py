@@ -43,16 +43,20 @@ class Load:
         ready = select.select(self._sockets, [], [], timeout)[0]
         return ready[0].recv(2000) if ready else b""
 
-    def lease(self, repeat_after: float = 30, at_once: int = 128) -> float:
-        """The milliseconds until every client is acknowledged."""
+    def lease(self, repeat_after: float = 0.02, at_once: int = 32) -> float:
+        """The milliseconds until every client is acknowledged.
+
+        Those that have been left out ask again once the server has been silent for `repeat_after`.
+        """
         while self._receive(0):
             pass
         addresses: dict[int, bytes] = {}
         numbers = list(self._clients)
-        waiting = numbers[at_once:]
+        asking, waiting = set(numbers[:at_once]), numbers[at_once:]
+        requesting = set()
         start = time.perf_counter()
         while time.perf_counter() - start < 30:
-            for number in numbers[:at_once]:
+            for number in asking:
                 self._discover(number)
             while reply := self._receive(repeat_after):
                 number, address = int.from_bytes(reply[46:50], "big"), reply[58:62]
@@ -63,10 +67,13 @@ class Load:
                     link, _, (head, middle, tail) = self._clients[number]
                     server = options.partition(b"\x36\x04")[2][:4]
                     link.send(head + address + middle + server + tail)
-                    repeat_after = 30
-                elif b"\x35\x01\x05" in options:
+                    requesting.add(number)
+                    repeat_after = max(repeat_after, 0.02)
+                elif b"\x35\x01\x05" in options and number in asking and number in requesting:
                     addresses[number] = address
+                    asking.remove(number)
                     if waiting:
+                        asking.add(waiting[-1])
                         self._discover(waiting.pop())
                 if len(addresses) == len(numbers):
                     elapsed = time.perf_counter() - start

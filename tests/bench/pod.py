@@ -79,7 +79,12 @@ def measure(daemon: Daemon) -> None:
     # The first reads look for the sensors' pages, which later ones do not.
     time.sleep(20)
     requests = web.requests
-    report(f"{size}: CPU when idle", "% of a core", {"ours": idle_percent(daemon)}, goal="0.1% for 4, 1% for 64")
+    report(
+        f"{size}: CPU when idle",
+        "% of a core",
+        {"ours": idle_percent(daemon)},
+        goal="0.1% for 4, 1% for 64",
+    )
     rate = (web.requests - requests) * 60 / IDLE_SECONDS
     report(f"{size}: requests to one BMC", "a minute", {"ours": rate})
     memory = {"ours": resident_kib(daemon.process) / 1024, "Kea": kea_resident_kib(count) / 1024}

@@ -424,6 +424,7 @@ TOURS: dict[str, Callable[[Samples], None]] = {
         troubled_pod,
         faulty_host,
         switched_pod,
+        renumbered_pod,
         installer,
     )
 }
