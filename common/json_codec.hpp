@@ -22,6 +22,8 @@ Json encode(const T& value) {
     return list;
   } else if constexpr (Described<T>) {
     Json object = Json::object();
+    // The library copies every value whenever an object outgrows its room.
+    object.get_ref<Json::object_t&>().reserve(boost::mp11::mp_size<Members<T>>::value);
     boost::mp11::mp_for_each<Members<T>>(
         [&](auto field) { object[field.name] = encode(value.*field.pointer); });
     return object;

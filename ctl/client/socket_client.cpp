@@ -56,11 +56,11 @@ class Exchange {
     while (input_.find('\0') == std::string::npos && input_.size() < max_reply_bytes)
       read_more(limit_ms);
     const size_t end = input_.find('\0');
-    const auto reply = parse_json(std::string_view(input_).substr(0, end));
+    auto reply = parse_json(std::string_view(input_).substr(0, end));
     if (!reply) unreachable("what answered is not the daemon", "check --socket and $GCCTL_SOCKET");
     input_.erase(0, end + 1);
     if (!member(*reply, "error").is_null()) throw_reply(*reply);
-    return member(*reply, "parameters");
+    return reply->is_object() ? std::move((*reply)["parameters"]) : Json();
   }
 
  private:

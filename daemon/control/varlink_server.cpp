@@ -184,8 +184,9 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
     methods_.call(*method, parameters, asking, [weak = weak_from_this()](const Result& result) {
       const auto self = weak.lock();
       if (!self) return;
-      const Error* error = std::get_if<Error>(&result);
-      self->reply(error != nullptr ? failure(*error) : success(std::get<Json>(result)));
+      if (const Error* error = std::get_if<Error>(&result)) return self->reply(failure(*error));
+      // A large status costs more to copy into success() than to print.
+      self->reply_with_text(R"({"parameters":)" + to_text(std::get<Json>(result)) + "}");
     });
   }
 
@@ -199,8 +200,10 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
                   [this](const Result& first) { announce(std::get<Json>(first)); });
   }
 
-  void reply(const Json& message) {
-    if (!oneway_) send(message);
+  void reply(const Json& message) { reply_with_text(to_text(message)); }
+
+  void reply_with_text(const std::string& message) {
+    if (!oneway_) stream_.write(message + '\0');
     restart_deadline();
     stream_.when_sent([this] { take_request(); });
   }
