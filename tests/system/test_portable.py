@@ -16,7 +16,7 @@ from lab.product import watch_addresses
 from lab.release import make_release, pack
 from lab.waiting import until
 
-pytestmark = pytest.mark.integration
+pytestmark = [pytest.mark.integration, pytest.mark.portable]
 
 # The version of systemd that brought each key or word, from its NEWS. 219 stands for any before.
 SYSTEMD_SINCE = {
