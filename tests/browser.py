@@ -86,7 +86,7 @@ class Page:
 
     def overflows(self):
         return self.driver.execute_script(
-            "const main = document.querySelector('main'); return main.scrollWidth > main.clientWidth"
+            "const main = document.querySelector('main');return main.scrollWidth > main.clientWidth"
         )
 
     def keep_picture(self, name):

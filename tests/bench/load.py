@@ -1,6 +1,6 @@
 """DHCP clients whose frames are made beforehand, so that the time is the server's."""
 
-import select
+import selectors
 import socket
 import time
 from collections.abc import Iterable
@@ -31,8 +31,10 @@ class Load:
             )
             for link, number in clients
         }
-        self._sockets = list({link for link, _, _ in self._clients.values()})
-        for link_socket in self._sockets:
+        # With epoll, the server would also pay for each other Load that has the same socket.
+        self._sockets = selectors.PollSelector()
+        for link_socket in {link for link, _, _ in self._clients.values()}:
+            self._sockets.register(link_socket, selectors.EVENT_READ, link_socket)
             link_socket.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 1 << 23)
 
     def _discover(self, number: int) -> None:
@@ -40,8 +42,8 @@ class Load:
         link.send(discover)
 
     def _receive(self, timeout: float) -> bytes:
-        ready = select.select(self._sockets, [], [], timeout)[0]
-        return ready[0].recv(2000) if ready else b""
+        ready = self._sockets.select(timeout)
+        return bytes(ready[0][0].data.recv(2000)) if ready else b""
 
     def lease(self, repeat_after: float = 0.02, at_once: int = 32) -> float:
         """The milliseconds until every client is acknowledged.

@@ -35,7 +35,8 @@ def kubectl(daemon):
     subprocess.run(["openssl", "genrsa", "-out", folder / "key"], check=True)
     (folder / "tokens").write_text("lab,admin,1,system:masters\n")
     host.start([str(PROGRAMS / "etcd"), f"--data-dir={folder}/etcd"], folder / "etcd.log")
-    flags = f"""--etcd-servers=http://127.0.0.1:2379 --cert-dir={folder}/certs --bind-address=127.0.0.1
+    flags = f"""--etcd-servers=http://127.0.0.1:2379 --cert-dir={folder}/certs
+      --bind-address=127.0.0.1
       --token-auth-file={folder}/tokens --authorization-mode=RBAC --service-account-issuer=lab
       --service-account-key-file={folder}/key --service-account-signing-key-file={folder}/key"""
     host.start([str(PROGRAMS / "kube-apiserver"), *flags.split()], folder / "api.log")

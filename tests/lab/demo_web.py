@@ -79,7 +79,7 @@ def _start_lab() -> None:
     except (OSError, OverflowError) as error:
         sys.exit(f"Cannot listen on that port: {error}. Choose another with --port.")
     listener.set_inheritable(True)
-    sandbox = Path(__file__).with_name("sandbox")
+    sandbox = str(Path(__file__).with_name("sandbox"))
     demo = [sys.executable, "-m", "lab.demo", f"--listener={listener.fileno()}", *sys.argv[1:]]
     os.execv(sandbox, [sandbox, *demo])
 

@@ -294,7 +294,7 @@ class SwitchedChaos(Chaos):
     @contextmanager
     def second_dhcp_server(self):
         self.neighbour.ip("address add 10.1.3.240/22 dev eth0")
-        flags = f"""--no-daemon --conf-file=/dev/null --port=0 --no-ping --leasefile-ro --user=root
+        flags = """--no-daemon --conf-file=/dev/null --port=0 --no-ping --leasefile-ro --user=root
           --dhcp-range=10.1.3.241,10.1.3.249 --dhcp-host=70:69:79:*:*:*,ignore --interface=eth0"""
         server = self.neighbour.start(["dnsmasq", *flags.split()], self.pod.folder / "dnsmasq.log")
         until(lambda: ":67 " in self.neighbour.run("ss", "-Hlun").stdout)
@@ -322,7 +322,14 @@ class SwitchedChaos(Chaos):
     def neighbour(self):
         return self.pod.add_guest("02:00:00:00:00:99")
 
-    FAULTS = (*Chaos.FAULTS, reboot_switch, cut_rack_power, duplicate_address, second_dhcp_server, stall_bmcs)
+    FAULTS = (
+        *Chaos.FAULTS,
+        reboot_switch,
+        cut_rack_power,
+        duplicate_address,
+        second_dhcp_server,
+        stall_bmcs,
+    )
 
 
 @pytest.mark.slow
