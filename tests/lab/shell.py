@@ -93,7 +93,8 @@ def listen(path: Path, answer: Callable[[list[str]], str]) -> None:
     threading.Thread(target=serve, daemon=True).start()
 
 
-def run(daemon: Daemon) -> None:
+def prepare(daemon: Daemon) -> Path:
+    """Starts to serve `lab`, and returns the file that a shell reads to have that command."""
     pod, folder = daemon.pod, daemon.pod.folder
     pack(make_release(folder, "2.6.0"))
     more: Actions = {"swap N N": pod.swap_rdma_cables, "restart": daemon.restart, "log": daemon.log}
@@ -106,10 +107,14 @@ def run(daemon: Daemon) -> None:
             settings=daemon.settings_file,
         )
     )
+    return folder / "bashrc"
+
+
+def run(daemon: Daemon) -> None:
+    shell = f"bash --rcfile {prepare(daemon)}"
     print("\n" + HELP, flush=True)
     with daemon.pod.host.entered():
         # With a terminal of its own, job control works inside the PID namespace.
-        shell = f"bash --rcfile {folder / 'bashrc'}"
         subprocess.call(["script", "--quiet", "-c", shell, "/dev/null"], env=daemon.environment())
 
 

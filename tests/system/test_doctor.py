@@ -337,7 +337,7 @@ def test_a_healthy_pod_passes_every_check_and_each_has_a_test_and_a_line_in_the_
     checks = examine(host)
     assert {check["result"] for check in checks.values()} == {"pass"}
     assert set(checks) == {fault[0] for fault in FAULTS}
-    manual = (Path(__file__).parents[2] / "docs/install.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/faults.md").read_text()
     assert [name for name in checks if f"`{name}`" not in manual] == []
     assert all(len(line) <= 80 for line in host.out("gcctl doctor").splitlines())
 

@@ -42,7 +42,7 @@ def test_metrics_are_off_until_set_and_pass_promtool(ready):
         'gcipu_warnings{code="no-carrier"} 1',
     }
     served = set(re.findall(r"# TYPE (\w+)", page))
-    assert served == set(re.findall(r"`(gcipu_\w+)", (ROOT / "docs/operations.md").read_text()))
+    assert served == set(re.findall(r"`(gcipu_\w+)", (ROOT / "docs/monitoring.md").read_text()))
     assert served >= set(re.findall(r"gcipu_\w+", (ROOT / "conf/alerts.yml").read_text()))
 
 
