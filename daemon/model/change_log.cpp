@@ -123,6 +123,11 @@ bool ChangeLog::may_be_hidden(const Warning& warning) const {
   const api::Unit* unit = report.unit_of(event);
   if (unit != nullptr && is_enabled(*unit) && (is_down(unit->bmc) || is_down(unit->gateway)))
     return true;
+  // The sensors of a machine that is off are not judged, so nothing shows that one is mended.
+  if (!warning.subject.sensor.empty() && unit != nullptr && is_enabled(*unit) && unit->bmc) {
+    const Device* bmc = find_value(context_.state.devices, unit->bmc->mac.value());
+    if (bmc != nullptr && bmc->reading.power == Power::off) return true;
+  }
   const auto is_still_dark = [&](const api::Link& link) {
     return link.state != LinkState::up &&
            (link.name == event.link || (unit != nullptr && link.name == unit->rnic.link));

@@ -79,6 +79,18 @@ TEST_CASE_METHOD(Watched, "a machine that is off, or starting, raises no sensor'
   CHECK(times_logged("has stopped") == 0);
 }
 
+TEST_CASE_METHOD(Watched, "switching a machine off does not log its stopped fan as mended") {
+  value_of("fan0") = 0;
+  wait_for_warning("fan-stopped", 40s);
+  run(api::SetPower{"2", false});
+  timeline.pass(5min);
+  CHECK(times_logged("cleared: unit 2's fan fan0") == 0);
+  value_of("fan0") = 9000;
+  run(api::SetPower{"2", true});
+  timeline.pass(5min);
+  CHECK(times_logged("cleared: unit 2's fan fan0") == 1);
+}
+
 TEST_CASE_METHOD(Watched,
                  "a reading that is missing or stale is unknown, and is not in the power") {
   CHECK(daemon.model().sensors().list().total_power == 1600);
