@@ -345,7 +345,7 @@ def switched_pod(samples: Samples) -> None:
         tour.call("ForgetCard", address=card)
 
         login = {"mac": first.bmc.mac, "username": "root", **LOGINS["bmc"]}
-        login["new_password"] = "Changed-in-the-tour-1"
+        login["new_password"] = "Changed-on-tour-1"
         daemon.set_credentials(LOGINS | {"parts": [login]})
         daemon.gcctl("reload")
         tour.call("ChangeBmcPassword", target="1")
