@@ -237,6 +237,7 @@ Answers gather_answers(const SetupOptions& options, const Host& host, Console& c
     Json settings{{"fabric", "none"}};
     if (known.contains("metrics_listen")) settings["metrics_listen"] = known["metrics_listen"];
     settings.update(given);
+    check_against(host, settings_from(settings));
     // This refuses the change on a host that has served machines.
     check_plan(to_text(settings));
     return {settings};

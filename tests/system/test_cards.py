@@ -60,6 +60,9 @@ def test_the_installer_says_what_it_found_and_slurm_takes_the_export():
     with booted(1, "server") as host:
         host.install()
         fit_cards(host, 2)
+        host.run("""echo '{"fabric": "none", "rdma_mtu": 9000}' >/tmp/keys.json""")
+        refused = host.run("direct-attach-setup install --settings /tmp/keys.json", check=False)
+        assert "direct-attach-setup: rdma_mtu: a host without a pod" in refused.stderr
         before = host.snapshot()
         _, result, said = host.unattended("install --kubernetes")
         assert ("This host has 2 PCIe IPUs" in said, result["status"]["fabric"]) == (True, "none")
