@@ -49,6 +49,8 @@ struct Binding {
   Time arrived = long_ago;
   /// Its last ARP packet.
   Time heard = long_ago;
+  /// No ACK may be sent until this revision of the state is on disk.
+  uint64_t revision = 0;
 
   const LeaseTimes& times() const { return kept ? pod_times : newcomer_times; }
   bool answers(Time now) const { return now - heard < silence_limit; }

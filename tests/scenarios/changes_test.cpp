@@ -104,6 +104,20 @@ TEST_CASE_METHOD(Ready<1>, "a change that cannot be saved says so, and is saved 
   CHECK(states() == "disabled");
 }
 
+TEST_CASE_METHOD(Ready<1>, "a lease that cannot be saved gets no ACK, even on a link made anew") {
+  daemon.disk.failure = "No space left on device";
+  Port& newcomer = pod.add_machine(1).bmc;
+  newcomer.start();
+  wait_for_warning("state-not-saved");
+  pod.delete_link(management_link);
+  timeline.pass(1s);
+  pod.add_link(management_link);
+  timeline.pass(1min);
+  CHECK(!newcomer.address);
+  daemon.disk.failure.clear();
+  CHECK(until([&] { return newcomer.address.has_value(); }));
+}
+
 TEST_CASE_METHOD(Ready<1>, "an address that was set by hand is kept until it is forgotten") {
   Machine& guest = pod.add_machine(1);
   const api::ForgetLease forget{guest.gateway.mac.str()};

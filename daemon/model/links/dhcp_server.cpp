@@ -101,12 +101,13 @@ void DhcpServer::answer(const dhcp::Arrival& arrival, Time came) {
   const uint64_t revision = outcome.changed ? context_.save(LeaseKey{link_.name, mac}) : 0;
   if (outcome.changed) context_.changed();
   if (!outcome.reply) return;
-  if (outcome.reply->message.type != Type::ack || (!outcome.changed && !held_.contains(mac)))
-    return send(*outcome.reply);
-  // RFC 2131 section 3.1, step 4: the binding is on disk before the ACK is sent.
-  const HeldReply* earlier = find_value(held_, mac);
-  if (earlier != nullptr) count(Drop::not_saved);
-  held_[mac] = {std::move(*outcome.reply), outcome.changed ? revision : earlier->revision};
+  dhcp::Binding* binding = find_value(pool_.bindings(), mac);
+  if (outcome.reply->message.type != Type::ack || binding == nullptr) return send(*outcome.reply);
+  // RFC 2131 section 3.1, step 4: the binding is on disk before the ACK is sent. The binding itself
+  // remembers that, because this server ends when its link is deleted.
+  if (outcome.changed) binding->revision = revision;
+  if (binding->revision <= context_.saved_revision) return send(*outcome.reply);
+  if (!held_.insert_or_assign(mac, std::move(*outcome.reply)).second) count(Drop::not_saved);
 }
 
 void DhcpServer::report(const dhcp::Message& request, const dhcp::Outcome& outcome) {
@@ -136,10 +137,11 @@ void DhcpServer::report(const dhcp::Message& request, const dhcp::Outcome& outco
 
 void DhcpServer::send_saved_replies() {
   std::erase_if(held_, [&](const auto& entry) {
-    const auto& [mac, held] = entry;
-    if (held.revision > context_.saved_revision) return false;
+    const auto& [mac, reply] = entry;
     const dhcp::Binding* binding = find_value(pool_.bindings(), mac);
-    if (binding != nullptr && binding->address == held.reply.message.yiaddr) send(held.reply);
+    if (binding == nullptr) return true;
+    if (binding->revision > context_.saved_revision) return false;
+    if (binding->address == reply.message.yiaddr) send(reply);
     return true;
   });
 }

@@ -30,11 +30,6 @@ class DhcpServer {
   const std::optional<OtherServer>& other_server() const { return other_server_; }
 
  private:
-  struct HeldReply {
-    dhcp::Reply reply;
-    uint64_t revision;
-  };
-
   void note_other_server(Ipv4 address, const Mac& mac);
   void look_for_other_servers();
   void answer(const dhcp::Arrival& arrival, Time came);
@@ -49,7 +44,7 @@ class DhcpServer {
   bool inspecting_ = false;
   /// Each message has the time at which it came.
   std::map<Mac, std::pair<dhcp::Arrival, Time>> deferred_;
-  std::map<Mac, HeldReply> held_;
+  std::map<Mac, dhcp::Reply> held_;
   std::optional<OtherServer> other_server_;
   Time looked_ = long_ago;
 };
