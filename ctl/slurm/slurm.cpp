@@ -39,7 +39,7 @@ bool is_job_id(std::string_view text) {
 }
 
 std::string this_node() {
-  if (const std::string given = environment("SLURMD_NODENAME"); !given.empty()) return given;
+  if (std::string given = environment("SLURMD_NODENAME"); !given.empty()) return given;
   const Words aliases = words_in(ask_slurm({"scontrol", "show", "aliases", short_host_name()}));
   return aliases.empty() ? short_host_name() : aliases.front();
 }
