@@ -32,7 +32,7 @@ SYSTEMD_SINCE = {
     232: "DynamicUser ProtectControlGroups ProtectKernelModules ProtectKernelTunables RemoveIPC "
     "strict",
     233: "RestrictNamespaces @resources",
-    235: "LockPersonality StateDirectory !",
+    235: "LockPersonality RuntimeDirectoryPreserve StateDirectory !",
     239: "@system-service",
     242: "ProtectHostname RestrictSUIDSGID",
     244: "ProtectKernelLogs",
