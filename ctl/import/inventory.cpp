@@ -19,7 +19,7 @@ constexpr const char* formats_fix =
 bool is_dhcpd_line(const std::string& line) {
   const std::vector<std::string> words = words_in(line);
   constexpr std::array keywords{"host", "group", "subnet", "include", "shared-network", "option"};
-  return contains(keywords, split(words.front(), '{').front());
+  return !words.empty() && contains(keywords, split(words.front(), '{').front());
 }
 
 bool is_dnsmasq_line(const std::string& line) {

@@ -170,6 +170,7 @@ TEST_CASE("a fault in an imported file is an error that names its line") {
       {"serial,bmc_mac\na1,", "main:1: no column says which unit"},
       {heading, "gives no machine a place"},
       {"", "is empty"},
+      {"\f\n", "names no machine"},
       {std::string("PK\3\4\0\0", 6), "save it as CSV"},
       {std::string(max_inventory_bytes + 1, '\n'), "the limit is"},
   }));
