@@ -204,3 +204,13 @@ def booted(count=2, root="minimal", has_old_kernel=False, kind=Pod, **options):
         ).stdout
         print(journal)
         assert [login for login in LOGINS.values() if login["password"] in journal] == []
+
+
+@contextmanager
+def powered(count, **options):
+    """A server that has the package, and machines that are on and have SSH. Nothing is set up."""
+    with booted(count, "server", **options) as host:
+        host.install()
+        host.pod.fit_ssh()
+        host.pod.boot()
+        yield host

@@ -50,6 +50,9 @@ void ask_questions(const SetupOptions& options, const Host& host, Console& conso
 /// Whether the user says that this is a switched pod, when the host looks like the server of one.
 bool ask_if_switched(const Host& host, Console& console);
 void ask_about_racks(const Host& host, Console& console, Answers& answers);
+/// Numbers the links from 1. `describe` fills the last column, under `heading`.
+void show_offered_links(const Host& host, const Words& offered, Console& console,
+                        const char* heading, std::string (*describe)(const HostPort&));
 /// Starts a switched pod's settings from the site's DHCP server, if one serves machines here.
 void import_site_dhcp(const Host& host, Console& console, Answers& answers);
 void show_unused(Console& console, const std::vector<UnusedLine>& unused);

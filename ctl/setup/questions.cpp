@@ -43,16 +43,8 @@ struct Interview {
   }
 
   void show_ports() const {
-    Table table({"", "LINK", "CABLE", "KIND", "MODEL"});
-    for (size_t i = 0; i < offered.size(); ++i) {
-      const HostPort& port = *host.port(offered[i]);
-      table.add({std::to_string(i + 1),
-                 offered[i],
-                 {port.cable()},
-                 {port.is_rnic ? "RNIC" : ""},
-                 port.model});
-    }
-    console.show("\nLinks that the pod can have:\n" + table.str());
+    show_offered_links(host, offered, console, "MODEL",
+                       [](const HostPort& port) { return port.model; });
     for (const HostPort& port : host.ports) {
       if (!port.obstacle.empty())
         console.say(fmt::format("Not {}: it {}.", port.link.name, port.obstacle));
@@ -194,6 +186,20 @@ void ask_questions(const SetupOptions& options, const Host& host, Console& conso
     interview.ask_forwarding();
   }
   if (options.credentials_file.empty()) interview.ask_passwords(/*only_missing=*/keep);
+}
+
+void show_offered_links(const Host& host, const Words& offered, Console& console,
+                        const char* heading, std::string (*describe)(const HostPort&)) {
+  Table table({"", "LINK", "CABLE", "KIND", heading});
+  for (size_t i = 0; i < offered.size(); ++i) {
+    const HostPort& port = *host.port(offered[i]);
+    table.add({std::to_string(i + 1),
+               offered[i],
+               {port.cable()},
+               {port.is_rnic ? "RNIC" : ""},
+               describe(port)});
+  }
+  console.show("\nLinks that the pod can have:\n" + table.str());
 }
 
 void check_gateway_password(Session& session) try {

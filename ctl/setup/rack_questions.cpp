@@ -3,7 +3,6 @@
 #include "common/text.hpp"
 #include "ctl/import/pod_networks.hpp"
 #include "ctl/setup/answers.hpp"
-#include "ctl/terminal/table.hpp"
 
 namespace gcipu {
 namespace {
@@ -50,16 +49,9 @@ void ask_role(const Host& host, Console& console, Answers& answers) {
 
 void ask_switch_links(const Host& host, Console& console, Answers& answers) {
   const Words offered = host.shareable_links();
-  Table table({"", "LINK", "CABLE", "KIND", "ADDRESSES"});
-  for (size_t i = 0; i < offered.size(); ++i) {
-    const HostPort& port = *host.port(offered[i]);
-    table.add({std::to_string(i + 1),
-               offered[i],
-               {port.cable()},
-               {port.is_rnic ? "RNIC" : ""},
-               join(transformed(port.link.addresses, &Prefix::str))});
-  }
-  console.show("\nLinks that the pod can have:\n" + table.str());
+  show_offered_links(host, offered, console, "ADDRESSES", [](const HostPort& port) {
+    return join(transformed(port.link.addresses, &Prefix::str));
+  });
   if (offered.size() < 2)
     throw Error("a switched pod needs two links",
                 "make its bond or VLAN first, and run this again");

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from installed import CREDENTIALS, SETTINGS, booted, boots_systemd
+from installed import CREDENTIALS, SETTINGS, boots_systemd, powered
 from lab.pod import MANAGEMENT, as_truth
 from lab.product import LOGINS
 from lab.racks import RDMA, SwitchedPod
@@ -23,15 +23,7 @@ HOST = "10.44.44.1"
 @pytest.fixture
 def server():
     with ExitStack() as stack:
-
-        def make(count, **options):
-            host = stack.enter_context(booted(count, "server", **options))
-            host.install()
-            host.pod.fit_ssh()
-            host.pod.boot()
-            return host
-
-        yield make
+        yield lambda count, **options: stack.enter_context(powered(count, **options))
 
 
 def move_to_a_new_server(host, new_names):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from installed import UNIT, booted, boots_systemd
+from installed import UNIT, boots_systemd, powered
 from lab.product import LOGINS
 from lab.release import make_release, pack
 from lab.waiting import until
@@ -17,10 +17,7 @@ NAME = "IPU_M_SW-2.6.0"
 
 @pytest.fixture
 def host():
-    with booted(1, "server") as host:
-        host.install()
-        host.pod.fit_ssh()
-        host.pod.boot()
+    with powered(1) as host:
         host.setup("--skip-vipu", host.passwords(LOGINS))
         host.wait_for_bus()
         host.add_sudoer()

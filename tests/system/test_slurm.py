@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from installed import CREDENTIALS, booted, boots_systemd
+from installed import CREDENTIALS, boots_systemd, powered
 from lab.product import LOGINS
 from lab.waiting import until
 from slurm import node, start_slurm
@@ -19,10 +19,7 @@ JOB = "env; until [ -e ~/end-$SLURM_JOB_ID ]; do sleep 0.2; done"
 
 @pytest.fixture
 def host():
-    with booted(4, "server") as host:
-        host.install()
-        host.pod.fit_ssh()
-        host.pod.boot()
+    with powered(4) as host:
         host.setup(host.passwords(LOGINS), "--no-partition")
         host.controller = host.pod.machines[1].vipu
         start_slurm(host)

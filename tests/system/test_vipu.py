@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from installed import booted, boots_systemd
+from installed import boots_systemd, powered
 from lab.pod import as_truth
 from lab.product import LOGINS
 from lab.release import make_release, pack
@@ -24,10 +24,7 @@ def bare():
     with ExitStack() as stack:
 
         def make(count):
-            host = stack.enter_context(booted(count, "server"))
-            host.install()
-            host.pod.fit_ssh()
-            host.pod.boot()
+            host = stack.enter_context(powered(count))
             return host, host.pod, host.pod.machines[1].vipu
 
         yield make

@@ -14,10 +14,10 @@ import { useEffect, useState } from "react";
 
 import type { Action, Answers } from "./actions";
 import { messageOf } from "./daemon";
+import { Failure } from "./Failure";
 import { usePod } from "./live";
 import { listPartitions } from "./Partitions";
-import { Prose } from "./Prose";
-import { counted, localTime, sentence } from "./words";
+import { counted, localTime } from "./words";
 
 function JobsAtRisk({ units }: { units: number[] }) {
   const { status } = usePod();
@@ -116,15 +116,7 @@ export function ActionDialog({ label, question, perform, onClose }: Props) {
           submit();
         }}
       >
-        {failure && (
-          <Alert
-            isInline
-            isLiveRegion
-            variant="danger"
-            component="p"
-            title={<Prose text={sentence(failure)} />}
-          />
-        )}
+        {failure && <Failure text={failure} />}
         {question.stopsJobsOn && <JobsAtRisk units={question.stopsJobsOn} />}
         <p>{question.text}</p>
         {question.field === "isHard" && (

@@ -1,10 +1,10 @@
-import { Alert, Button } from "@patternfly/react-core";
+import { Button } from "@patternfly/react-core";
 import { useState } from "react";
 
 import { messageOf } from "./daemon";
+import { Failure } from "./Failure";
 import { usePod } from "./live";
 import { Listing, Panel } from "./Panel";
-import { Prose } from "./Prose";
 import { State } from "./State";
 import { localTime, UNKNOWN } from "./words";
 
@@ -41,15 +41,7 @@ export function Partitions() {
   );
   return (
     <Panel title="Partitions" actions={button}>
-      {failure && (
-        <Alert
-          isInline
-          isLiveRegion
-          variant="danger"
-          component="p"
-          title={<Prose text={failure} />}
-        />
-      )}
+      {failure && <Failure text={failure} />}
       <Listing
         label="Partitions"
         columns={["Name", "IPUs", "State", "Units", "Made by"]}
