@@ -108,7 +108,7 @@ TEST_CASE_METHOD(Ready<1>, "a lease that cannot be saved gets no ACK, even on a 
   daemon.disk.failure = "No space left on device";
   Port& newcomer = pod.add_machine(1).bmc;
   newcomer.start();
-  wait_for_warning("state-not-saved");
+  REQUIRE(until([&] { return has_logged(newcomer.mac.str() + " on eno1 takes"); }));
   pod.delete_link(management_link);
   timeline.pass(1s);
   pod.add_link(management_link);
