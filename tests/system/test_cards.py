@@ -61,8 +61,8 @@ def test_the_installer_says_what_it_found_and_slurm_takes_the_export():
         host.install()
         fit_cards(host, 2)
         host.run("""echo '{"fabric": "none", "rdma_mtu": 9000}' >/tmp/keys.json""")
-        refused = host.run("direct-attach-setup install --settings /tmp/keys.json", check=False)
-        assert "direct-attach-setup: rdma_mtu: a host without a pod" in refused.stderr
+        said = host.unattended("install --settings /tmp/keys.json", check=False)[2]
+        assert "direct-attach-setup: rdma_mtu: a host without a pod" in said
         before = host.snapshot()
         _, result, said = host.unattended("install --kubernetes")
         assert ("This host has 2 PCIe IPUs" in said, result["status"]["fabric"]) == (True, "none")
