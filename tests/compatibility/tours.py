@@ -8,7 +8,7 @@ import json
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -349,11 +349,25 @@ def switched_pod(samples: Samples) -> None:
         daemon.set_credentials(LOGINS | {"parts": [login]})
         daemon.gcctl("reload")
         tour.call("ChangeBmcPassword", target="1")
-        ScriptedClient(pod).lease("02:00:00:00:00:08")
-        samples.store("switched-state.json", (daemon.state_dir / "state.json").read_text())
-        for name in ("state.journal", "history.jsonl"):
-            samples.store(name, (daemon.state_dir / name).read_text())
+        _store_a_state_with_its_journal(tour)
+        samples.store("history.jsonl", (daemon.state_dir / "history.jsonl").read_text())
         _fill_a_page_of_the_history(tour)
+
+
+def _store_a_state_with_its_journal(tour: Tour) -> None:
+    """Any other change folds the journal into the state, so it may take several leases."""
+    client, folder = ScriptedClient(tour.pod), tour.daemon.state_dir
+    macs = (f"02:00:00:00:01:{number:02x}" for number in range(256))
+
+    def lease_and_read() -> list[str]:
+        client.lease(next(macs))
+        with suppress(FileNotFoundError):
+            return [(folder / name).read_text() for name in ("state.json", "state.journal")]
+        return []
+
+    state, journal = until(lease_and_read)
+    tour.samples.store("switched-state.json", state)
+    tour.samples.store("state.journal", journal)
 
 
 def _use_the_methods_of_health(tour: Tour) -> None:

@@ -30,6 +30,7 @@ def test_every_panel_has_an_answer_for_the_fleet_and_for_one_machine(cabled):
     daemon.wrapper = sysfs.wrapper()
     daemon.start()
     pod.boot()
+    daemon.wait_ready()
     job = {"job_name": "gc-ipu-network", "static_configs": [{"targets": [METRICS]}]}
     server = start_prometheus(pod.host, pod.folder, job)
 

@@ -58,17 +58,21 @@ def test_a_pod_comes_up_from_its_labels_and_a_pdu_gets_no_password(racks):
 
 def test_a_lease_in_the_journal_outlives_a_kill_and_then_a_damaged_state(cabled):
     pod, daemon = cabled(2, kind=SwitchedPod)
+    state, journal = daemon.state_dir / "state.json", daemon.state_dir / "state.journal"
     daemon.start()
+    # The end of each link's first sweep writes the whole state, which would fold the journal in.
+    until(lambda: state.exists() and state.read_text().count('"swept": true') == 2)
     client = ScriptedClient(pod)
     address = client.lease("02:00:00:00:00:08").address
-    assert address in (daemon.state_dir / "state.journal").read_text()
-    daemon.restart(signal.SIGKILL)
+    daemon.stop(signal.SIGKILL)
+    assert [f'"{address}"' in file.read_text() for file in (state, journal)] == [False, True]
+    daemon.start()
     assert daemon.leases()["02:00:00:00:00:08"]["address"] == address
 
     later = client.lease("02:00:00:00:00:09").address
     daemon.stop()
-    assert not (daemon.state_dir / "state.journal").exists()
-    (daemon.state_dir / "state.json").write_bytes(bytes(300))
+    assert not journal.exists()
+    state.write_bytes(bytes(300))
     daemon.start()
     assert {lease["address"] for lease in daemon.leases().values()} == {address, later}
 

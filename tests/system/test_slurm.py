@@ -73,6 +73,8 @@ def test_two_jobs_run_while_a_third_waits_and_no_partition_is_left(host):
     until(lambda: "power of two" in output(host, odd))
     until(lambda: queue(host) == [])
     assert "IPUOF" not in output(host, odd) + host.out("srun env", "alice")
+    # srun returns before its job's epilog has ended.
+    until(lambda: queue(host) == [])
     assert node(host) == ("idle", "none")
 
 
