@@ -236,6 +236,8 @@ void wait_for_racks(Session& session) {
     return !lacking(unit).empty() &&
            (is_there || (unit.bmc && unit.gateway && !session.has_waited_in_vain));
   };
+  if (std::ranges::any_of(pod_status().units, may_come))
+    session.console.progress("waiting for the rest of the parts");
   watch_racks(session, [&](const api::Status& status) {
     return std::ranges::none_of(status.units, may_come) && !has_warning(status, "machines-moving");
   });

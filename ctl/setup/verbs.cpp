@@ -7,7 +7,8 @@ namespace {
 
 std::vector<void (*)(Session&)> steps_after_host(const Settings& settings) {
   if (!settings.has_pod()) return {describe_to_schedulers, show_cards};
-  if (settings.is_observer()) return {scan_racks, admit_parts, describe_to_schedulers, show_pod};
+  if (settings.is_observer())
+    return {scan_racks, admit_parts, wait_for_racks, describe_to_schedulers, show_pod};
   if (settings.is_switched()) {
     return {resume_upgrade,
             restore_power,

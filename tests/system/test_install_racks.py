@@ -129,6 +129,17 @@ def test_an_observer_leaves_dnsmasq_in_charge_and_can_later_take_over(server):
     assert (state_of(host, "dnsmasq"), events()) == (["active", "enabled"], [])
 
 
+def test_an_observers_install_waits_for_an_rnic_that_comes_last(server):
+    host = server(2)
+    run_as_a_site_does(host, "dnsmasq")
+    host.pod.cabling.ip("link set rnic2 down")
+    install = host.start("direct-attach-setup install --non-interactive --role observer")
+    until(lambda: "waiting for" in install.output() or install.popen.poll() is not None)
+    host.pod.cabling.ip("link set rnic2 up")
+    assert install.popen.wait(120) == 0, install.output()
+    assert "Done: 2 of 2 machines ready" in install.output()
+
+
 def place_the_lit_machine(terminal, pod, first_try=None):
     terminal.wait_for("Which slot is it in?")
     [slot] = [n for n, machine in pod.machines.items() if machine.web.locator_is_lit]
