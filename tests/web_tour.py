@@ -30,11 +30,13 @@ def find_the_stopped_fan(host, look=lambda page, name: None):
 
         page.click("Power off")
         page.wait_for("It breaks the partition p, of 16 IPUs")
+        page.wait_for("This list is up to date")
         look(page, "dialog")
         ActionChains(page.driver).send_keys(Keys.ESCAPE).perform()
         until(lambda: "It breaks" not in page.text())
         assert machine.web.power_requests == []
         page.click("Power off")
+        page.wait_for("This list is up to date")
         page.confirm("Power off")
         until(lambda: not machine.is_on)
         page.wait_for("Unit 3 is powered off")

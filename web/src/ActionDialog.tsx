@@ -46,10 +46,13 @@ function JobsAtRisk({ units }: { units: number[] }) {
           {made_by ?? "another tool"} made.
         </p>
       ))}
-      {look === "fresh" && atRisk.length === 0 && <p>No partition is there now.</p>}
+      {/* A line takes the place of the one that asks, so that the buttons stay under the pointer. */}
+      {look === "fresh" && (
+        <p>{atRisk.length === 0 ? "No partition is there now." : "This list is up to date."}</p>
+      )}
       {hasCluster && look === "asking" && (
         <p>
-          <Spinner isInline aria-label="Waiting" /> Asking the controller for its partitions.
+          <Spinner isInline aria-label="Waiting" /> Asking the controller.
         </p>
       )}
       {look === "failed" && status.partitions_listed && (
