@@ -132,7 +132,7 @@ class DhcpdReader {
     } else if (!opening.starts("group") && !opening.starts("shared-network") &&
                !opening.starts("pool")) {
       found_.unused.push_back(
-          {opening.line, "there is no such setting", opening.starts("subnet6")});
+          {opening.line, "the daemon has no such setting", opening.starts("subnet6")});
     }
     for (size_t i = first_lease; i < found_.leases.size(); ++i) {
       if (!found_.leases[i].mtu) found_.leases[i].mtu = block.mtu;
@@ -176,7 +176,7 @@ class DhcpdReader {
       for (const Ipv4 server : read_addresses(statement, 2, /*gives_address=*/false))
         found_.ntp_servers.push_back({line, server});
     } else {
-      found_.unused.push_back({line, "there is no such setting"});
+      found_.unused.push_back({line, "the daemon has no such setting"});
     }
   }
 

@@ -95,7 +95,7 @@ class DnsmasqReader {
     if (key == "dhcp-option" || key == "dhcp-option-force") return read_dhcp_option(line, fields);
     if (key == "port") found_.serves_dns = fields.at(0) != "0";
     const bool gives_address = key == "read-ethers" || key == "dhcp-relay";
-    found_.unused.push_back({line, "there is no such setting", gives_address});
+    found_.unused.push_back({line, "the daemon has no such setting", gives_address});
   }
 
   void include(const SourceLine& line, const Fields& fields, int depth) {
@@ -160,7 +160,7 @@ class DnsmasqReader {
       return mtu_tags_.push_back(fields.needs);
     }
     if (fields.at(0) != "42" && fields.at(0) != "option:ntp-server")
-      return found_.unused.push_back({line, "there is no such setting"});
+      return found_.unused.push_back({line, "the daemon has no such setting"});
     for (size_t i = 1; i < fields.plain.size(); ++i)
       found_.ntp_servers.push_back({line, read_address(line, fields.plain[i])});
   }
