@@ -49,7 +49,7 @@ class ControlNode:
         options = {"env": self.environment, "cwd": self.pod.folder, "check": False, "timeout": 400}
         done = self.pod.outside.run(*command, input="", **options)
         said = done.stdout + done.stderr
-        print(said[-6000:])
+        print(*re.findall(r"^fatal: .*?^}", said, re.M | re.S), said[-6000:], sep="\n")
         assert [login for login in LOGINS.values() if login["password"] in said] == []
         return said
 
