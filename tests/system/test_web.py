@@ -93,9 +93,10 @@ def test_root_assigns_trusts_disables_replaces_and_forwards():
         page.wait_for("You may look")
         page.driver.switch_to.default_content()
         page.click("Limited access")
-        until(lambda: "Administrative access" in page.text())
-        page.driver.refresh()
+        page.wait_for("You now have administrative access")
+        page.confirm("Close")
         page.enter_frame()
+        until(lambda: "You may look" not in page.text())
         page.wait_for(machine.bmc.mac)
         check_looks(page, "racks")
 
