@@ -41,7 +41,9 @@ def test_a_dead_machine_has_no_power_or_login_and_its_dark_link_is_not_cleared(r
     pod.set_rdma_cable(1, False)
     until(lambda: "RDMA link, has no carrier" in daemon.log())
     pod.machines[1].unplug()
-    until(lambda: "no answer from unit 1's BMC" in daemon.log())
+    # The warning is logged once, and names only the parts that were missed by then.
+    until(lambda: "no answer from unit 1's" in daemon.log())
+    until(lambda: re.search(r"unit 1's BMC at \S+ is down", daemon.log()))
     assert "cleared" not in daemon.log()
     details = daemon.details(1)
     assert (details["power"], details["login"]) == (None, None)
