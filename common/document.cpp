@@ -109,6 +109,8 @@ std::vector<std::pair<std::string, Value>> Value::members() const {
   return all;
 }
 
+bool Value::is_object() const { return json_->is_object(); }
+
 std::optional<Value> Value::find(std::string_view key) const {
   if (!json_->is_object()) expected("an object in { }");
   for (const auto& [typed, value] : json_->get_ref<const Json::object_t&>()) {

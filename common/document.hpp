@@ -21,6 +21,7 @@ class Value {
   Value(const Document& document, const Json& json, std::string path)
       : document_(&document), json_(&json), path_(std::move(path)) {}
 
+  bool is_object() const;
   /// A key matches in any case and with stray spaces. A null counts as absent.
   std::optional<Value> find(std::string_view key) const;
   Value at(std::string_view key) const;

@@ -36,6 +36,12 @@ E read_choice(const Value& root, const char* key) {
   value->fail("expected one of " + join(names));
 }
 
+IgnoredSensor read_ignored_sensor(const Value& value) {
+  if (!value.is_object()) return {value.text()};
+  value.allow_keys({"unit", "name"});
+  return {value.at("name").text(), value.at("unit").integer(1, max_units)};
+}
+
 void read_fabric(const Value& root, Settings& settings) {
   settings.fabric = read_choice<api::FabricKind>(root, "fabric");
   settings.role = read_choice<api::HostRole>(root, "role");
@@ -59,10 +65,12 @@ void read_fabric(const Value& root, Settings& settings) {
     refuse("subnet", R"(remove it, and give any other addresses in "slices" and "addresses")");
     refuse("master_unit", "remove it: the V-IPU controller runs on the server");
     settings.count = root.at("count").integer(1, max_units);
+    for (const Value& rack : root.items("racks_out_of_reach"))
+      settings.racks_out_of_reach.push_back(rack.integer(1, rack_of(settings.count)));
     return;
   }
   constexpr const char* fix = R"(remove it, or add "fabric": "switched")";
-  for (const char* key : {"addresses", "hosts"}) refuse(key, fix);
+  for (const char* key : {"addresses", "hosts", "racks_out_of_reach"}) refuse(key, fix);
   if (settings.is_observer()) refuse("role", fix);
 }
 
@@ -308,6 +316,7 @@ Settings parse_settings(const std::string& file_name, std::string_view bytes) {
                    "role",
                    "addresses",
                    "hosts",
+                   "racks_out_of_reach",
                    "ignored_sensors",
                    "$schema"});
   Settings settings;
@@ -324,7 +333,7 @@ Settings parse_settings(const std::string& file_name, std::string_view bytes) {
   if (auto value = root.find("master_unit"))
     settings.master_unit = value->integer(1, max_direct_units);
   if (auto value = root.find("rdma_mtu")) settings.rdma_mtu = value->integer(1280, 9216);
-  settings.ignored_sensors = transformed(root.items("ignored_sensors"), &Value::text);
+  settings.ignored_sensors = transformed(root.items("ignored_sensors"), read_ignored_sensor);
   return settings;
 }
 

@@ -41,6 +41,14 @@ struct Pin {
   bool operator==(const Pin&) const = default;
 };
 
+/// A sensor or a power supply that raises no warning, on one unit or else on all.
+struct IgnoredSensor {
+  std::string name;
+  std::optional<int> unit;
+
+  bool operator==(const IgnoredSensor&) const = default;
+};
+
 /// docs/configuration.md describes each key.
 struct Settings {
   Prefix subnet{{0x0a2c2c00}, 24};
@@ -56,15 +64,17 @@ struct Settings {
   std::vector<Ipv4> ntp_servers;
   std::optional<Endpoint> metrics_listen;
   std::vector<Pin> units;
-  std::vector<std::string> ignored_sensors;
+  std::vector<IgnoredSensor> ignored_sensors;
   std::map<std::string, std::vector<Prefix>> slices;
 
   api::FabricKind fabric{};
   api::HostRole role{};
-  /// These three are set only for a switched pod, whose two links always have their `slices`.
+  /// These four are set only for a switched pod, whose two links always have their `slices`.
   int count = 0;
   AddressScheme scheme;
   std::vector<FixedHost> hosts;
+  /// This host is not cabled to the RDMA switches of these racks.
+  std::vector<int> racks_out_of_reach;
 
   bool is_switched() const { return fabric == api::FabricKind::switched; }
   /// Without a pod, the host has only PCIe IPUs, and the daemon has no link.

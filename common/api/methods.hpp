@@ -303,4 +303,16 @@ struct GetTrend {
 API_METHOD(GetTrend, read, "One unit's last hour, oldest first, and its sensors' limits.", unit)
 API_FIELDS(GetTrend::Reply, readings, limits)
 
+struct ReassignUnit {
+  int unit = 0;
+  std::optional<std::string> serial;
+  std::optional<std::string> bmc_mac;
+  std::optional<std::string> gateway_mac;
+  std::optional<std::string> link;
+  using Reply = Done;
+};
+API_METHOD(ReassignUnit, change,
+           "As AssignUnit, even if that takes the unit from a machine that answers.", unit, serial,
+           bmc_mac, gateway_mac, link)
+
 }  // namespace gcipu::api

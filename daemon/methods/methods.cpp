@@ -200,7 +200,7 @@ void add_methods(MethodTable& table, Driver& driver) {
                api::BeginMaintenance, api::EndMaintenance, api::BeginWrite, api::EndWrite,
                api::AllowRepin, api::SetPower, api::Locate, api::Discover, api::ReadBmcs,
                api::DisableUnit, api::SetVipuUnits, api::RecordAccess, api::ChangeBmcPassword,
-               api::RecordPartitions, api::ForgetCard>(table, driver);
+               api::RecordPartitions, api::ForgetCard, api::ReassignUnit>(table, driver);
   table.add<api::SetForwarding>([&](const auto& command, const Call& call, const auto& respond) {
     submit(driver, command, call, respond, forwarding_of);
   });

@@ -157,6 +157,8 @@ struct HealthRead {
   std::string trouble;
   /// It is set only if the log was read to its end. The oldest entry comes first.
   std::optional<std::vector<BmcLogEntry>> log;
+  /// Why some of the BMC's logs could not be read, if they were asked for.
+  std::string log_trouble;
 };
 
 struct PasswordChanged {
@@ -214,7 +216,8 @@ struct Command {
                    api::SetRelease, api::BeginMaintenance, api::EndMaintenance, api::BeginWrite,
                    api::EndWrite, api::AllowRepin, api::SetPower, api::Locate, api::Discover,
                    api::ReadBmcs, api::DisableUnit, api::SetVipuUnits, api::RecordAccess,
-                   api::ChangeBmcPassword, api::RecordPartitions, api::ForgetCard, Reload>;
+                   api::ChangeBmcPassword, api::RecordPartitions, api::ForgetCard,
+                   api::ReassignUnit, Reload>;
   RequestId request = 0;
   std::string user;
   /// When the caller asked, which may be well before the Model hears of it.

@@ -112,7 +112,7 @@ TEST_CASE_METHOD(Watched, "a fault outlasts sensors that cannot be read, unless 
   web.sensor_trouble = "it answered 500";
   wait_for_warning("sensors-unreadable", 3min);
   CHECK(warning("power-supply-failed") != nullptr);
-  daemon.settings.ignored_sensors = {"ps1"};
+  daemon.settings.ignored_sensors = {{"ps1"}};
   reload();
   CHECK(codes() == "sensors-unreadable");
 }

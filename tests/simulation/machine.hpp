@@ -29,6 +29,8 @@ struct WebService {
   /// While this is set, no sensor can be read.
   std::string sensor_trouble;
   std::vector<BmcLogEntry> log;
+  /// While this is set, the log cannot be read.
+  std::string log_trouble;
 
   int health_reads = 0;
   int passwords_seen = 0;

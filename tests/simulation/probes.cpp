@@ -69,7 +69,8 @@ input::HealthRead Probes::read_health(const HealthPlan& plan, Machine& machine) 
   for (SensorReading& reading : found.sensors) {
     if (!machine.is_on) reading.value = 0;
   }
-  if (plan.read_log) found.log = web.log;
+  if (plan.read_log) found.log_trouble = web.log_trouble;
+  if (plan.read_log && web.log_trouble.empty()) found.log = web.log;
   return found;
 }
 

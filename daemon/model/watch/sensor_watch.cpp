@@ -110,8 +110,9 @@ void SensorWatch::run_deadlines() {
 
 bool SensorWatch::is_ignored(const SensorReading& reading) const {
   const auto& ignored = context_.settings.ignored_sensors;
-  return contains(ignored, reading.name) ||
-         (!reading.supply.empty() && contains(ignored, reading.supply));
+  return std::ranges::any_of(ignored, [&](const IgnoredSensor& one) {
+    return one.name == reading.name || (!reading.supply.empty() && one.name == reading.supply);
+  });
 }
 
 const SensorWatch::Machine* SensorWatch::fresh_machine(const Unit& unit) const {
