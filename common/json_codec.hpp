@@ -9,14 +9,26 @@
 
 // JSON for any struct that is listed with BOOST_DESCRIBE_STRUCT. A member may be a string, a
 // number, a bool, a named enum, another such struct, a class with str() and parse() such as Mac, or
-// an optional or vector of one. An Error can be encoded too, and is read back as an api::Failure.
+// an optional, pair, vector, set or map of those. A map is a list of pairs. An Error can be encoded
+// too, and is read back as an api::Failure.
 namespace gcipu {
+
+template <typename T>
+concept Pair = requires {
+  typename T::second_type;
+};
+template <typename T>
+concept SetOrMap = requires {
+  typename T::key_compare;
+};
 
 template <typename T>
 Json encode(const T& value) {
   if constexpr (Optional<T>) {
     return value ? encode(*value) : Json();
-  } else if constexpr (Vector<T>) {
+  } else if constexpr (Pair<T>) {
+    return Json::array({encode(value.first), encode(value.second)});
+  } else if constexpr (Vector<T> || SetOrMap<T>) {
     Json list = Json::array();
     for (const auto& item : value) list.push_back(encode(item));
     return list;
@@ -48,6 +60,18 @@ void decode(const Json& json, T& value) {
     if (!json.is_array()) return;
     value.clear();
     for (const Json& item : json) decode(item, value.emplace_back());
+  } else if constexpr (Pair<T>) {
+    if (!json.is_array() || json.size() != 2) return;
+    decode(json[0], value.first);
+    decode(json[1], value.second);
+  } else if constexpr (requires { typename T::mapped_type; }) {
+    std::vector<std::pair<typename T::key_type, typename T::mapped_type>> entries;
+    decode(json, entries);
+    value = T(entries.begin(), entries.end());
+  } else if constexpr (SetOrMap<T>) {
+    std::vector<typename T::key_type> keys;
+    decode(json, keys);
+    value = T(keys.begin(), keys.end());
   } else if constexpr (Described<T>) {
     boost::mp11::mp_for_each<Members<T>>(
         [&](auto field) { decode(member(json, field.name), value.*field.pointer); });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
+#include <boost/locale/utf.hpp>
 #include <charconv>
 #include <locale>
 #include <numeric>
@@ -36,6 +37,16 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   }
   return row.back();
 }
+
+/// Controls could steer a terminal, the marks of direction could reorder a line, and D-Bus refuses
+/// Unicode's noncharacters. The decoder's codes for bad UTF-8 are among those.
+bool is_printable(boost::locale::utf::code_point c) {
+  const auto is_in = [c](uint32_t first, uint32_t last) { return c >= first && c <= last; };
+  return !(is_in(0, 0x1f) || is_in(0x7f, 0x9f) || is_in(0x2028, 0x202e) || is_in(0x2066, 0x2069) ||
+           is_in(0xfdd0, 0xfdef) || (c & 0xfffe) == 0xfffe);
+}
+
+bool starts_character(char byte) { return !boost::locale::utf::utf_traits<char>::is_trail(byte); }
 
 }  // namespace
 
@@ -123,6 +134,34 @@ std::string printable(std::string_view text, size_t max_length) {
     safe += byte >= 0x20 && byte < 0x7f ? std::string(1, c) : fmt::format("\\x{:02x}", byte);
   }
   return text.size() > max_length ? safe + "..." : safe;
+}
+
+std::string legible(std::string_view text, size_t max_characters) {
+  std::string safe;
+  for (size_t count = 0; !text.empty() && count < max_characters; ++count) {
+    auto end = text.begin();  // NOLINT(readability-qualified-auto)
+    const bool is_kept =
+        is_printable(boost::locale::utf::utf_traits<char>::decode(end, text.end()));
+    const std::string_view one =
+        text.substr(0, is_kept ? static_cast<size_t>(end - text.begin()) : 1);
+    safe += is_kept ? std::string(one) : printable(one);
+    text.remove_prefix(one.size());
+  }
+  return text.empty() ? safe : safe + "...";
+}
+
+bool is_plain_text(std::string_view text, size_t max_characters) {
+  return count_characters(text) <= max_characters && legible(text, max_characters) == text;
+}
+
+std::string_view first_characters(std::string_view text, size_t count) {
+  size_t size = 0;
+  while (size < text.size() && (!starts_character(text[size]) || count-- > 0)) ++size;
+  return text.substr(0, size);
+}
+
+size_t count_characters(std::string_view text) {
+  return static_cast<size_t>(std::ranges::count_if(text, starts_character));
 }
 
 void blot_out(std::string& text, const std::string& secret) {

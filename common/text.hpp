@@ -41,6 +41,15 @@ std::string mistyped_word(std::string_view word, const std::vector<std::string>&
 /// Makes untrusted text safe for a terminal or a log. A byte outside printable ASCII becomes \xNN.
 std::string printable(std::string_view text, size_t max_length = 120);
 
+/// The same for text that a person wrote, in any language: printable UTF-8 is kept.
+std::string legible(std::string_view text, size_t max_characters = 120);
+/// Whether legible() would leave it as it is.
+bool is_plain_text(std::string_view text, size_t max_characters = 120);
+
+/// The first characters of some UTF-8, and how many it has in all.
+std::string_view first_characters(std::string_view text, size_t count);
+size_t count_characters(std::string_view text);
+
 /// Replaces each occurrence of `secret`, which must not be empty, with "[password]".
 void blot_out(std::string& text, const std::string& secret);
 

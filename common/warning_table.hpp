@@ -112,13 +112,19 @@ struct WarningTable {
   Row<Mac, Text, Ipv4, Text> address_conflict{"address-conflict",
                                               "{0} on {1} uses {2}, which belongs to {3}",
                                               "set that device to use DHCP, or unplug it"};
+  Row<Mac, Text, Ipv4> host_address_taken{
+      "address-conflict",
+      "{0} on {1} has {2} already, so it is not added, and no lease is given there",
+      "if that is the pod's manager, set \"role\" to \"observer\" here; otherwise free that "
+      "address, "
+      "or set other \"slices\"; then run `gcctl reload`"};
   Row<Mac, Text, Text> duplicate_mac{
       "duplicate-mac", "two BMCs answer in turn as {0}, with the certificates {1} and {2}",
       "find the two machines whose labels or settings have that MAC, and give one another"};
   Row<Text> pool_exhausted{"pool-exhausted",
                            "{0} has no address left, but those kept for the pod's own parts",
-                           "find what does not belong in `gcctl leases`, and free its address with "
-                           "`gcctl lease forget MAC`"};
+                           "unplug what does not belong in `gcctl leases`, or give the pod more "
+                           "addresses; a machine that is pinned by its MACs always gets its own"};
   Row<Text, int, Text> port_in_use{"port-in-use", "{0}",
                                    "stop the program that `ss -ltnp sport = :{1}` shows{2}"};
   Row<Text> metrics_port_in_use{"port-in-use", "no metrics: {0}",
@@ -137,6 +143,14 @@ struct WarningTable {
   Row<int, Text, Text, Text> rack_silent{
       "part-down", "no answer from any {1} in rack {0} since {2}",
       "check {3}, and the cables that lead there from this host"};
+  Row<int> rack_unheard{
+      "rack-unheard", "no RNIC in rack {0} has ever answered this host",
+      "check that rack's RDMA switch and its cables; if this host is not cabled to it, add {0} to "
+      "\"racks_out_of_reach\" in the settings and run `gcctl reload`"};
+  Row<int, Text> parts_mismatched{"parts-mismatched", "unit {0} is not one machine: {1}",
+                                  "check the label; correct \"units\" in the settings, or run "
+                                  "`gcctl unit unassign {0}`, or pin "
+                                  "its parts with `gcctl unit assign {0}`"};
   Row<int> unit_off{"unit-off", "unit {0} is powered off",
                     "run `gcctl power on {0}`, or `gcctl unit disable {0}`"};
   Row<int, Text, Text, Text> cables_swapped{
@@ -206,6 +220,12 @@ struct WarningTable {
   Row<int, Text, Text> power_supply_failed{
       "power-supply-failed", "unit {0}'s power supply {1} {2}",
       "check its cord and its outlet, and then reseat or replace it"};
+  Row<int, Text, Text> sensor_missing{
+      "sensor-missing", "unit {0}'s {1} {2}",
+      "reseat or replace that part; if it has gone for good, add it to \"ignored_sensors\""};
+  Row<int, Text> log_unreadable{"log-unreadable", "cannot read unit {0}'s event log: {1}",
+                                "it is asked for again; if this lasts, clear the log on the BMC's "
+                                "own page, or restart the BMC"};
   Row<int, Text> sensors_unreadable{"sensors-unreadable", "cannot read unit {0}'s sensors: {1}",
                                     "they are asked for again; if this lasts, restart the BMC"};
 

@@ -41,7 +41,7 @@ struct Arguments : DoctorOptions {
 Arguments given;
 
 constexpr ValueCheck plain_text{"plain text", [](const std::string& text) {
-                                  return !trim(text).empty() && printable(text, 256) == text;
+                                  return !trim(text).empty() && is_plain_text(text, 256);
                                 }};
 constexpr ValueCheck true_or_false{
     "true or false", [](const std::string& text) { return text == "true" || text == "false"; }};
@@ -132,6 +132,11 @@ int set_enabled(bool enabled) {
   return call_for_each([=](const std::string& unit) {
     return api::SetUnitEnabled{std::stoi(unit), enabled};
   });
+}
+
+template <typename Method>
+int assign() {
+  return call(Method{given.unit, given.serial, given.bmc_mac, given.gateway_mac, given.link});
 }
 
 int disable() {
@@ -333,9 +338,9 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
         {"--serial S", &given.serial, "The machine's serial", text},
         {"--bmc-mac M", &given.bmc_mac, "Its BMC's MAC", text},
         {"--gateway-mac M", &given.gateway_mac, "Its gateway's MAC", text},
-        {"--link L", &given.link, "The host's RDMA link that leads to it", text}},
-       [] { return call(api::AssignUnit{given.unit, given.serial, given.bmc_mac, given.gateway_mac,
-                                        given.link}); }},
+        {"--link L", &given.link, "The host's RDMA link that leads to it", text},
+        {"--yes", &given.yes, "Take the unit even from a machine that answers", flag}},
+       [] { return given.yes ? assign<api::ReassignUnit>() : assign<api::AssignUnit>(); }},
       {"unit unassign", "Remove the pins that `unit assign` made", "2", {numbers, rack},
        [] { return call_for_each([](const auto& unit) { return api::UnassignUnit{std::stoi(unit)}; }); }},
       {"unit replace", "Give a silent unit's place to a new machine", "2",

@@ -37,6 +37,13 @@ bool watch_racks(Session& session, const std::function<bool(const api::Status&)>
   return has_ended_well;
 }
 
+/// With no device in sight, an address that is in conflict can only be this host's own.
+void refuse_taken_address(const api::Status& status) {
+  const api::Warning* conflict = find_by(status.warnings, &api::Warning::code, "address-conflict");
+  if (conflict != nullptr && call_daemon(api::ListLeases{}).leases.empty())
+    throw Error(conflict->message, conflict->fix);
+}
+
 std::vector<api::Part> parts_to_admit(const api::Status& status) {
   const auto admitted = transformed(call_daemon(api::ListHostKeys{}).keys, &api::HostKey::mac);
   std::vector<api::Part> bmcs;
@@ -171,6 +178,7 @@ int read_slot(std::string answer, const api::Status& status) {
 void scan_racks(Session& session) {
   session.console.say("Scanning for the machines. One that is booting takes some minutes.");
   const bool has_all = watch_racks(session, [](const api::Status& status) {
+    refuse_taken_address(status);
     const auto in_use = std::ranges::count_if(status.units, std::not_fn(is_disabled));
     return count_answering(status) >= 2 * static_cast<size_t>(in_use);
   });

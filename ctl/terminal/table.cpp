@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "common/text.hpp"
+
 namespace gcipu {
 
 Table::Table(const std::vector<std::string>& headings) {
@@ -16,7 +18,8 @@ std::string Table::str() const {
   std::vector<size_t> widths;
   for (const auto& row : rows_) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].text.size());
+    for (size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], count_characters(row[i].text));
   }
   if (widths.empty()) return {};
   const auto width_with = [&](size_t gap) {
@@ -31,10 +34,11 @@ std::string Table::str() const {
     size_t padding = 0;
     for (size_t i = 0; i < row.size(); ++i) {
       std::string cell = row[i].text;
-      if (cell.size() > widths[i]) cell = cell.substr(0, widths[i] - 1) + "~";
+      if (count_characters(cell) > widths[i])
+        cell = std::string(first_characters(cell, widths[i] - 1)) + "~";
       if (!cell.empty())
         text += std::string(std::exchange(padding, 0), ' ') + paint(cell, row[i].tone);
-      padding += widths[i] - cell.size() + gap;
+      padding += widths[i] - count_characters(cell) + gap;
     }
     text += '\n';
   }

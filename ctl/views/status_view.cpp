@@ -91,7 +91,7 @@ std::vector<std::string> brief_sections(const api::Status& status) {
 
 }  // namespace
 
-std::string shown(const std::string& text) { return printable(text, 4096); }
+std::string shown(const std::string& text) { return legible(text, 4096); }
 
 Tone tone_of_state(std::string_view name) {
   if (contains(std::array{"ready", "up", "bound", "ok", "active"}, name)) return Tone::good;

@@ -45,7 +45,9 @@ bool PlannedPool::awaits_place(const Mac& mac) const {
          (binding == nullptr || must_move(*binding));
 }
 
-bool PlannedPool::turns_away(const Mac& /*mac*/, Time /*now*/) const { return false; }
+bool PlannedPool::turns_away(const Mac& mac, Time now) const {
+  return must_yield(mac, now) && is_for_newcomers(bindings_.at(mac).address);
+}
 
 /// Each address that nothing answers for is asked for every ten seconds.
 std::vector<Ipv4> PlannedPool::expected_addresses(Time now) const {
@@ -82,6 +84,7 @@ bool PlannedPool::is_open_to(const Mac& mac, Ipv4 address, Time now) const {
 }
 
 std::optional<Ipv4> PlannedPool::offer(const Mac& mac, std::optional<Ipv4> requested, Time now) {
+  if (turns_away(mac, now)) return std::nullopt;
   Binding* own = find_value(bindings_, mac);
   const bool is_bound = own != nullptr && !own->is_offer();
   if (is_bound && !must_move(*own)) return own->address;

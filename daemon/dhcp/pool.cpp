@@ -18,8 +18,13 @@ std::vector<Range> Pool::ranges() const {
 
 std::vector<Ipv4> Pool::addresses_to_sweep(bool has_been_swept) const {
   std::vector<Ipv4> addresses;
-  for (const Range& range : has_been_swept ? std::vector<Range>() : ranges()) {
-    for (Ipv4 address = range.first; address <= range.last; address = address + 1) {
+  for (const Range& range : ranges()) {
+    // A bound address is asked for every time, to find any second device that uses it.
+    for (const auto& [mac, binding] : bindings_) {
+      if (has_been_swept && range.contains(binding.address)) addresses.push_back(binding.address);
+    }
+    for (Ipv4 address = range.first; !has_been_swept && address <= range.last;
+         address = address + 1) {
       if (is_usable(address)) addresses.push_back(address);
     }
   }

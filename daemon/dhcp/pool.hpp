@@ -25,12 +25,14 @@ struct Policy {
   std::set<Mac> pinned;
   /// These MACs were found to be a BMC or a gateway, even if they are not admitted.
   std::set<Mac> identified;
-  /// Some BMC or gateway of the pod has no address yet.
+  /// Some BMC or gateway of the pod has no address yet, or is silent and may be replaced.
   bool lacks_parts = false;
   /// This many last addresses go only to a client that is pinned, or asks a second time.
   size_t spare = 0;
 
   // The rest is for a switched pod.
+  /// These host addresses may be another server's, so nothing is sent from them.
+  std::vector<Prefix> withheld;
   /// Every address on this link that belongs to a slot or a fixed host.
   std::set<Ipv4> planned;
   /// The address that each of these MACs is to have.

@@ -29,6 +29,8 @@ class SharedPool : public Pool {
  protected:
   /// Only spare addresses are left, and this client has been offered none.
   bool is_kept_out(const Mac& mac) const;
+  /// A stranger has had its time, and a part of the pod may be waiting for its address.
+  bool must_yield(const Mac& mac, Time now) const;
 
  private:
   bool is_in_range(Ipv4 address) const;
@@ -39,8 +41,6 @@ class SharedPool : public Pool {
   }
   bool is_free(Ipv4 address, Time now) const;
   bool is_crowded(size_t more = 0) const;
-  /// A stranger has had its time, and a part of the pod may be waiting for its address.
-  bool must_yield(const Mac& mac, Time now) const;
   bool make_room(const Mac& asker, Time now);
   bool is_unused(const Mac& mac, const Binding& binding, Time now) const;
   bool has_asked_before(const Mac& mac) const;

@@ -4,28 +4,44 @@
 
 namespace gcipu {
 
+void ChangeLog::start() {
+  for (const auto& [key, message] : story_.warnings) inherited_.insert(key);
+  if (!inherited_.empty()) context_.set(first_checks_end_, dhcp::silence_limit);
+}
+
 void ChangeLog::compare_with(const Report& before) {
   const Report& report = context_.report;
   for (const LinkStatus& link : report.links) {
     if (link.is_ours()) compare_links(before.link(link.plan.name), link);
   }
-  for (const api::Unit& unit : report.status.units) {
-    if (const api::Unit* earlier = before.unit_of({.unit = unit.unit}))
-      compare_units(*earlier, unit);
-  }
-  if (const auto state = report.status.state; state != before.status.state) {
-    context_.log({state == api::PodState::degraded ? Level::warning : Level::info, "pod-state",
-                  fmt::format("the pod is {}: {}", name_of(state), readiness(report.status))});
-  }
+  story_.links.clear();
+  for (const LinkStatus& link : report.links) story_.links[link.plan.name] = link.state;
+  for (const api::Unit& unit : report.status.units)
+    compare_units(before.unit_of({.unit = unit.unit}), unit);
+  std::erase_if(story_.unready_units, [&](const auto& entry) {
+    return report.unit_of({.unit = entry.first}) == nullptr;
+  });
+  awaited_ = context_.awaited;
+  compare_pod();
   compare_warnings();
+}
+
+void ChangeLog::compare_pod() {
+  const api::Status& status = context_.report.status;
+  // After a start, a pod is `waiting` only until its parts or cards have been looked at.
+  if (status.state == api::PodState::waiting ||
+      std::exchange(story_.pod, status.state) == status.state)
+    return;
+  context_.log({status.state == api::PodState::degraded ? Level::warning : Level::info, "pod-state",
+                fmt::format("the pod is {}: {}", name_of(status.state), readiness(status))});
 }
 
 void ChangeLog::compare_links(const LinkStatus* before, const LinkStatus& link) {
   const std::string& name = link.shown_name();
-  if (before == nullptr || before->state != link.state) {
+  if (value_or_empty(story_.links, link.plan.name) != link.state) {
     const char* news = link.state == LinkState::up ? " is up" : " has no carrier";
     context_.log({Level::info, "link-state", name + news, name});
-  } else if (before->nic.index == link.nic.index &&
+  } else if (before != nullptr && before->nic.index == link.nic.index &&
              link.nic.carrier_changes >= before->nic.carrier_changes + 2) {
     const char* news = link.state == LinkState::up ? "lost" : "had";
     context_.log({Level::warning, "link-flap",
@@ -33,11 +49,19 @@ void ChangeLog::compare_links(const LinkStatus* before, const LinkStatus& link) 
   }
 }
 
-void ChangeLog::compare_units(const api::Unit& before, const api::Unit& unit) {
-  compare_parts(unit.unit, Role::bmc, before.bmc, unit.bmc);
-  compare_parts(unit.unit, Role::gateway, before.gateway, unit.gateway);
-  compare_parts(unit.unit, Role::rnic, before.rnic, unit.rnic);
-  if (unit.state == before.state) return;
+void ChangeLog::compare_units(const api::Unit* before, const api::Unit& unit) {
+  if (before != nullptr) {
+    compare_parts(unit.unit, Role::bmc, before->bmc, unit.bmc);
+    compare_parts(unit.unit, Role::gateway, before->gateway, unit.gateway);
+    compare_parts(unit.unit, Role::rnic, before->rnic, unit.rnic);
+  }
+  for (const auto& part : {unit.bmc, unit.gateway, std::optional<api::Part>(unit.rnic)}) {
+    if (part && part->mac && context_.awaited.contains(*part->mac)) return;
+  }
+  const auto told = story_.unready_units.extract(unit.unit);
+  if (unit.state != api::UnitState::ready) story_.unready_units[unit.unit] = unit.state;
+  const bool is_new = before == nullptr && unit.state == api::UnitState::incomplete;
+  if (is_new || unit.state == (told ? told.mapped() : api::UnitState::ready)) return;
   const std::string serial = unit.serial ? fmt::format(" ({})", *unit.serial) : "";
   context_.log({.level = unit.state == api::UnitState::degraded ? Level::warning : Level::info,
                 .name = "unit-state",
@@ -45,9 +69,11 @@ void ChangeLog::compare_units(const api::Unit& before, const api::Unit& unit) {
                 .unit = unit.unit});
 }
 
-void ChangeLog::compare_parts(int unit, Role role, const std::optional<api::Part>& before,
+void ChangeLog::compare_parts(int unit, Role role, std::optional<api::Part> before,
                               const std::optional<api::Part>& part) {
-  if (!part || !part->address || part == before) return;
+  if (!part || !part->address || context_.awaited.contains(part->mac.value())) return;
+  if (awaited_.contains(*part->mac)) before = {part->address, part->mac, PartState::up};
+  if (part == before) return;
   // A part that has only just been given its address has not gone down.
   if (is_down(part) && (!before || !before->address)) return;
   context_.log({.level = is_down(part) && !is_down(before) ? Level::warning : Level::info,
@@ -62,43 +88,52 @@ void ChangeLog::compare_parts(int unit, Role role, const std::optional<api::Part
 void ChangeLog::compare_warnings() {
   // Most warnings pass within a moment while machines boot, and would only be noise.
   constexpr auto lasting_time = std::chrono::seconds(2);
-  auto gone = std::exchange(standing_, {});
+  std::set<WarningKey> standing;
   for (const Warning& warning : context_.report.warnings) {
-    const Key key{warning.code, warning.subject};
-    standing_.insert(gone.extract(key));
+    const WarningKey key{warning.code, warning.subject};
+    standing.insert(key);
+    if (story_.warnings.contains(key)) continue;
     // A sensor's fault has been read twice already, and must be told before the failure it causes.
     const Duration delay = warning.subject.sensor.empty() ? lasting_time : Duration();
-    if (!standing_.contains(key)) timetable_.set(key, standing_[key].log_at, delay);
-    standing_[key].warning = warning;
+    if (!untold_.contains(key)) timetable_.set(key, untold_[key].log_at, delay);
+    untold_[key].warning = warning;
   }
-  for (const auto& [key, standing] : gone) {
-    if (standing.log_at.is_set()) continue;
-    if (may_be_hidden(standing.warning)) {
-      standing_.emplace(key, standing);
-      continue;
-    }
-    Event event = event_about(standing.warning);
+  std::erase_if(untold_, [&](const auto& entry) { return !standing.contains(entry.first); });
+
+  for (const Warning& warning : context_.report.hidden)
+    standing.emplace(warning.code, warning.subject);
+  if (!first_checks_end_.is_set() && context_.awaited.empty()) inherited_.clear();
+  std::erase_if(story_.warnings, [&](const auto& entry) {
+    const auto& [key, message] = entry;
+    if (standing.contains(key) || inherited_.contains(key) || may_be_hidden(key)) return false;
+    Event event = event_about(key.second);
     event.name = "cleared";
-    event.message = "cleared: " + standing.warning.message;
+    event.message = "cleared: " + message;
     context_.log(std::move(event));
-  }
+    return true;
+  });
 }
 
 void ChangeLog::run_deadlines() {
-  for (const Key& key : timetable_.take_due()) {
-    Standing* standing = find_value(standing_, key);
-    if (standing == nullptr || !context_.is_due(standing->log_at)) continue;
-    const Warning& warning = standing->warning;
-    Event event = event_about(warning);
+  if (context_.is_due(first_checks_end_)) context_.changed();
+  bool has_told = false;
+  for (const WarningKey& key : timetable_.take_due()) {
+    Untold* untold = find_value(untold_, key);
+    if (untold == nullptr || !context_.is_due(untold->log_at)) continue;
+    const Warning& warning = untold->warning;
+    Event event = event_about(warning.subject);
     event.level = Level::warning;
     event.name = warning.code;
     event.message = fmt::format("{}. Fix: {}", warning.message, warning.fix);
     context_.log(std::move(event));
+    story_.warnings[key] = warning.message;
+    untold_.erase(key);
+    has_told = true;
   }
+  if (has_told) context_.save();
 }
 
-Event ChangeLog::event_about(const Warning& warning) const {
-  const Subject& subject = warning.subject;
+Event ChangeLog::event_about(const Subject& subject) const {
   const LinkStatus* link = context_.report.link(subject.link);
   return {.link = link != nullptr ? link->shown_name() : "",
           .mac = subject.mac,
@@ -107,32 +142,26 @@ Event ChangeLog::event_about(const Warning& warning) const {
 }
 
 /// A warning also leaves the report when a worse fault hides it, and that does not clear it.
-bool ChangeLog::may_be_hidden(const Warning& warning) const {
+bool ChangeLog::may_be_hidden(const WarningKey& key) const {
+  const std::string& code = key.first;
+  const Subject& subject = key.second;
   const Report& report = context_.report;
   const auto is_enabled = [](const api::Unit& u) { return u.state != api::UnitState::disabled; };
-  if (warning.code == warn.password_refused.code || warning.code == warn.no_password.code) {
+  if (code == warn.password_refused.code || code == warn.no_password.code) {
     return std::ranges::any_of(report.status.units,
                                [&](const api::Unit& u) { return is_enabled(u) && is_down(u.bmc); });
   }
-  const auto is_same_sensor = [&](const Warning& other) {
-    return other.subject == warning.subject;
-  };
-  if (!warning.subject.sensor.empty() && std::ranges::any_of(report.warnings, is_same_sensor))
-    return true;
-  const Event event = event_about(warning);
+  const auto is_same_sensor = [&](const Warning& other) { return other.subject == subject; };
+  if (!subject.sensor.empty() && std::ranges::any_of(report.warnings, is_same_sensor)) return true;
+  const Event event = event_about(subject);
   const api::Unit* unit = report.unit_of(event);
   if (unit != nullptr && is_enabled(*unit) && (is_down(unit->bmc) || is_down(unit->gateway)))
     return true;
-  // The sensors of a machine that is off are not judged, so nothing shows that one is mended.
-  if (!warning.subject.sensor.empty() && unit != nullptr && is_enabled(*unit) && unit->bmc) {
-    const Device* bmc = find_value(context_.state.devices, unit->bmc->mac.value());
-    if (bmc != nullptr && bmc->reading.power == Power::off) return true;
-  }
   const auto is_still_dark = [&](const api::Link& link) {
     return link.state != LinkState::up &&
            (link.name == event.link || (unit != nullptr && link.name == unit->rnic.link));
   };
-  return warning.code == warn.no_rdma_carrier.code &&
+  return code == warn.no_rdma_carrier.code &&
          std::ranges::any_of(report.status.links, is_still_dark);
 }
 

@@ -4,34 +4,41 @@
 
 namespace gcipu {
 
-/// Logs the differences between one report and the next, so that a steady pod logs nothing.
+/// Logs the differences between one report and the next, so that a steady pod logs nothing. What it
+/// has told is in the Story, so a restart logs only what has changed meanwhile.
 class ChangeLog {
  public:
-  explicit ChangeLog(Context& context) : context_(context) {}
+  explicit ChangeLog(Context& context) : context_(context), story_(context.state.story) {}
 
+  void start();
   /// Call this once the context has the new report.
   void compare_with(const Report& before);
   void run_deadlines();
 
  private:
-  using Key = std::pair<std::string_view, Subject>;
-  struct Standing {
+  struct Untold {
     Warning warning;
-    /// It is cleared once the warning has been logged.
     Deadline log_at;
   };
 
   void compare_links(const LinkStatus* before, const LinkStatus& link);
-  void compare_units(const api::Unit& before, const api::Unit& unit);
-  void compare_parts(int unit, Role role, const std::optional<api::Part>& before,
+  void compare_units(const api::Unit* before, const api::Unit& unit);
+  void compare_parts(int unit, Role role, std::optional<api::Part> before,
                      const std::optional<api::Part>& part);
+  void compare_pod();
   void compare_warnings();
-  bool may_be_hidden(const Warning& warning) const;
-  Event event_about(const Warning& warning) const;
+  bool may_be_hidden(const WarningKey& key) const;
+  Event event_about(const Subject& subject) const;
 
   Context& context_;
-  Timetable<Key> timetable_{context_};
-  std::map<Key, Standing> standing_;
+  Story& story_;
+  Timetable<WarningKey> timetable_{context_};
+  std::map<WarningKey, Untold> untold_;
+  /// The context's, at the last comparison.
+  std::set<Mac> awaited_;
+  /// An earlier run told of these. None is cleared before its cause could have been found again.
+  std::set<WarningKey> inherited_;
+  Deadline first_checks_end_;
 };
 
 }  // namespace gcipu

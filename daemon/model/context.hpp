@@ -39,6 +39,11 @@ struct Context {
   /// What that input has led to so far.
   Effects effects;
 
+  /// The parts that were up when the daemon last ran, and have yet to be found up or down.
+  std::set<Mac> awaited;
+  /// It is true from the start until an assessment has ended with no part awaited.
+  bool is_resuming = true;
+
   /// No deadline is earlier than this.
   Time wake_at = Time::max();
   Deadline assessment;

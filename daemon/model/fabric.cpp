@@ -88,7 +88,7 @@ class Switched final : public Fabric {
     if (role == LinkRole::rdma) return;
     policy.newcomers = settings.scheme.newcomers;
     // A large pod lacks more parts than the range has addresses, and most must stay open to all.
-    policy.spare = std::min(policy.spare, policy.newcomers->size() / 4);
+    policy.spare = std::min(policy.spare, (policy.newcomers->size() + 2) / 4);
   }
 
   std::unique_ptr<RnicFinder> make_finder(Context& context, Segments& segments) const override {

@@ -29,8 +29,8 @@ void refuse_as_observer(const input::Command::Action& action) {
 }
 
 bool can_change_cluster(const input::Command::Action& action) {
-  return holds_one_of<api::AssignUnit, api::UnassignUnit, api::ReplaceUnit, api::SetUnitEnabled,
-                      api::DisableUnit>(action);
+  return holds_one_of<api::AssignUnit, api::ReassignUnit, api::UnassignUnit, api::ReplaceUnit,
+                      api::SetUnitEnabled, api::DisableUnit>(action);
 }
 
 std::string first_few(const std::vector<std::string>& changes) {
@@ -59,6 +59,7 @@ void Model::run_deadlines() {
   if (context_.is_due(context_.assessment)) assess();
   network_.run_deadlines();
   prober_.run_deadlines();
+  health_.run_deadlines();
   change_log_.run_deadlines();
   sensors_.run_deadlines();
   vipu_.run_deadlines();
@@ -131,6 +132,7 @@ void Model::assess(bool allow_disruption) {
   const Report before = std::exchange(context_.report, std::move(report));
   sensors_.compare_with(before);
   change_log_.compare_with(before);
+  context_.is_resuming = !context_.awaited.empty();
   context_.save();
   context_.emit(effect::Assessed{});
 }
@@ -138,7 +140,8 @@ void Model::assess(bool allow_disruption) {
 Warnings Model::own_warnings() const {
   const Paths& paths = context_.paths;
   Warnings warnings;
-  if (!state_damage_.empty()) warnings.push_back(warn.state_damaged({}, state_damage_));
+  if (const std::string& damage = state().story.damage; !damage.empty())
+    warnings.push_back(warn.state_damaged({}, damage));
   if (!save_failure_.empty()) {
     warnings.push_back(warn.state_not_saved({}, save_failure_, paths.state_dir));
   } else if (!publish_failure_.empty()) {
@@ -209,13 +212,16 @@ void Model::on(const input::Start& start) {
     settings_failure_ = Error(fmt::format("{}; {}", error.what(), consequence), error.fix());
   };
   const input::Configuration& configuration = start.configuration;
-  state_damage_ = start.state_damage;
+  if (!start.state_damage.empty()) context_.state.story.damage = start.state_damage;
   context_.settings = configuration.settings;
   context_.credentials = configuration.credentials;
   credentials_are_public_ = configuration.credentials_are_public;
   // Addresses need no password, and a pod must not stay dark for want of one.
   if (configuration.failure) go_on_despite(*configuration.failure, "no password is in force");
   network_.start();
+  health_.start();
+  sensors_.start();
+  change_log_.start();
   try {
     apply(configuration, /*allow_disruption=*/false);
   } catch (const UnknownLink& slip) {
@@ -283,7 +289,7 @@ Event Model::reload(const input::Reload& reload) {
   const input::Configuration& configuration = reload.configuration;
   if (reload.allow_disruption) refuse_under_lock(state());
   credentials_are_public_ = configuration.credentials_are_public;
-  state_damage_.clear();
+  context_.state.story.damage.clear();
   try {
     if (configuration.failure) throw Error(*configuration.failure);
     if (state().maintenance && configuration.settings.units != settings().units)

@@ -94,7 +94,6 @@ class Model {
   std::vector<std::string> pending_moves_;
   std::optional<Error> settings_failure_;
   bool credentials_are_public_ = false;
-  std::string state_damage_;
   std::string save_failure_;
   std::string publish_failure_;
   std::string history_failure_;

@@ -33,6 +33,8 @@ struct Report {
   api::Status status;
   std::vector<LinkStatus> links;
   Warnings warnings;
+  /// These have not ended, but cannot be checked now, as when their machine is off.
+  Warnings hidden;
   ForwardingRules forwarding;
   /// The number of the unit that each part is in.
   std::map<Mac, int> unit_numbers;

@@ -6,6 +6,7 @@
 #include "common/settings.hpp"
 #include "daemon/dhcp/binding.hpp"
 #include "daemon/model/machines/unit.hpp"
+#include "daemon/model/story.hpp"
 #include "daemon/plan/link_review.hpp"
 
 namespace gcipu {
@@ -42,6 +43,7 @@ struct State {
   std::map<std::string, std::string> cards;
   /// The salt for login_tag().
   std::string salt;
+  Story story;
 
   dhcp::Bindings& management_bindings() { return bindings[links.plan.management().name]; }
   /// Returns null if the unit has no RNIC.

@@ -2,6 +2,8 @@
 #include <climits>
 
 #include "common/document.hpp"
+#include "common/json_codec.hpp"
+#include "common/text.hpp"
 #include "daemon/store/state_file.hpp"
 
 namespace gcipu {
@@ -12,10 +14,7 @@ std::string text_at(const Value& object, std::string_view key) {
   if (!value) return {};
   constexpr size_t longest = 4096;
   std::string text = value->exact_text();
-  if (std::ranges::any_of(text, [](char c) { return c < ' ' || c > '~'; }) ||
-      text.size() > longest) {
-    value->fail("expected printable text");
-  }
+  if (!is_plain_text(text, longest)) value->fail("expected printable text");
   return text;
 }
 
@@ -96,8 +95,10 @@ Device read_device(const Value& item, Time now) {
                        flag_at(item, "silent_on_rdma")},
           .trust = {flag_at(item, "admitted"),
                     {text_at(item, "certificate"), "", flag_at(item, "may_repin_certificate")},
-                    {text_at(item, "ssh_key"), "", flag_at(item, "may_repin_ssh_key")},
-                    now + key_change_time},
+                    {text_at(item, "ssh_key"), text_at(item, "new_ssh_key"),
+                     flag_at(item, "may_repin_ssh_key")},
+                    now + key_change_time,
+                    text_at(item, "twin_certificate")},
           .login = {text_at(item, "login_tag"), item.at("failed_logins").integer(0, INT_MAX),
                     flag_at(item, "login_unanswered"), flag_at(item, "must_change_password")},
           .credentials = {key ? key->integer(1, max_units) : 0, text_at(item, "credentials_tag")},
@@ -183,6 +184,7 @@ State parse_state(const std::string& file_name, std::string_view text, Time now)
   state.partitions_listed = api::unless_empty(text_at(root, "partitions_listed"));
   for (const Value& item : root.items("cards"))
     state.cards[text_at(item, "address")] = text_at(item, "model");
+  if (root.find("story")) decode(member(document.tidied(), "story"), state.story);
   return state;
 }
 

@@ -78,6 +78,8 @@ void add_device(Json& list, const Mac& mac, const Device& device) {
       .put("admitted", device.trust.admitted)
       .put("certificate", device.trust.certificate.known)
       .put("ssh_key", device.trust.ssh_key.known)
+      .put("new_ssh_key", device.trust.ssh_key.has_changed() ? device.trust.ssh_key.seen : "")
+      .put("twin_certificate", device.trust.twin_certificate)
       .put("failed_logins", device.login.failures)
       .put("login_tag", device.login.tag)
       .put("login_unanswered", device.login.last_was_unanswered)
@@ -161,7 +163,11 @@ std::string format_state(const State& state, WithBindings with_bindings) {
                  {"partitions_listed", *state.partitions_listed}});
   for (const auto& [address, model] : state.cards)
     Record().put("address", address).put("model", model).add_to(file["cards"]);
-  return to_text(file, 1) + "\n";
+  if (Json story = encode(state.story); story != encode(Story())) file["story"] = std::move(story);
+  std::string text = to_text(file, 1);
+  // A file past the limit could not be read again, and the leases matter more than the story.
+  if (text.size() >= max_state_bytes && file.erase("story") > 0) text = to_text(file, 1);
+  return text + "\n";
 }
 
 }  // namespace gcipu

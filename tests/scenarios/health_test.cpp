@@ -1,37 +1,6 @@
-#include "daemon/model/watch/verdict.hpp"
-#include "tests/scenarios/scenario.hpp"
+#include "tests/scenarios/watched.hpp"
 
 namespace gcipu::simulation {
-namespace {
-
-/// A ready pod whose sensors have been read.
-struct Watched : Ready<2> {
-  Watched() { timeline.pass(2min); }
-
-  WebService& web = pod.machine(2).web;
-
-  std::optional<double>& value_of(const std::string& name) {
-    return find_by(web.sensors, &SensorReading::name, name)->value;
-  }
-  api::Sensor shown(const std::string& name) const {
-    const auto all = daemon.model().sensors().list().sensors;
-    return *find_where(all,
-                       [&](const api::Sensor& one) { return one.unit == 2 && one.name == name; });
-  }
-  api::CheckLevel level() const { return judge_pod(status()).level; }
-  ptrdiff_t times_logged(std::string_view text) const {
-    return std::ranges::count_if(daemon.log, [&](const Event& event) {
-      return event.message.find(text) != std::string::npos;
-    });
-  }
-  void begin_rotation() {
-    daemon.credentials.parts[pod.machine(2).bmc.mac] = {"root", bmc_password, "the new one"};
-    reload();
-  }
-  api::ChangeBmcPassword change() { return {pod.machine(2).bmc.mac.str()}; }
-};
-
-}  // namespace
 
 TEST_CASE_METHOD(Watched, "each fault of a sensor is one warning, and leaves the pod ready") {
   const auto [name, value, code] = GENERATE(
@@ -69,8 +38,7 @@ TEST_CASE_METHOD(Watched, "a machine that is off, or starting, raises no sensor'
   run(api::SetPower{"2", false});
   timeline.pass(5min);
   CHECK(codes() == "unit-off");
-  CHECK(shown("fan0").value == 0);
-  CHECK(shown("fan0").state == SensorState::ok);
+  CHECK(shown("fan0").state == SensorState::unknown);
   value_of("fan0") = 0;
   run(api::SetPower{"2", true});
   timeline.pass(20s);
@@ -162,7 +130,7 @@ TEST_CASE_METHOD(Watched, "V-IPU's ports are watched only once it has been set u
   restart();
   CHECK(has(wait_for_warning("ipuof-down", 2min).message, "unit 2"));
   wait_for_warning("controller-down");
-  CHECK(states() == "ready ready");
+  CHECK(until([&] { return states() == "ready ready"; }, 1s));
   CHECK(level() == api::CheckLevel::critical);
   pod.machine(1).closed_ports = pod.machine(2).closed_ports = {};
   CHECK(becomes_right(10s));

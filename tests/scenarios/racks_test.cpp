@@ -1,4 +1,5 @@
 // A switched pod's manager: where machines get their places, and who is sent a password.
+#include "daemon/model/links/arp.hpp"
 #include "tests/scenarios/scenario.hpp"
 
 namespace gcipu::simulation {
@@ -51,11 +52,20 @@ TEST_CASE_METHOD(Racks<18>, "a second rack has a network of its own", "[long]") 
   }
 }
 
-TEST_CASE_METHOD(Racks<18>, "a rack whose RNICs this server is not cabled to is healthy",
+TEST_CASE_METHOD(Racks<18>,
+                 "a rack whose RNICs never answer is a warning, until it is out of reach",
                  "[long]") {
   for (const int position : {17, 18}) pod.set_rdma_cable(position, "");
   boot_with_labels();
   const auto is_healthy = [&] { return status().state == api::PodState::ready && codes().empty(); };
+  CHECK(has(wait_for_warning("rack-unheard").message, "rack 2"));
+  CHECK(level() != api::CheckLevel::ok);
+  timeline.pass(5s);
+  restart();
+  CHECK(warning("rack-unheard") != nullptr);
+  daemon.configure_racks(
+      {{"units", labels({"bmc_mac", "gateway_mac"})}, {"racks_out_of_reach", 2}});
+  reload();
   REQUIRE(until(is_healthy));
   CHECK((unit(16).rnic.reachable && !unit(17).rnic.reachable));
   timeline.pass(1s);
@@ -63,8 +73,17 @@ TEST_CASE_METHOD(Racks<18>, "a rack whose RNICs this server is not cabled to is 
   CHECK(until(is_healthy, 5s));
 
   for (const int position : {17, 18}) pod.set_rdma_cable(position, shared_rdma_link);
+  daemon.configure_racks({{"units", labels({"bmc_mac", "gateway_mac"})}});
+  reload();
   REQUIRE(becomes_right());
   CHECK(unit(17).rnic.reachable);
+}
+
+TEST_CASE_METHOD(Racks<2>, "the only rack is warned of too, if its RNICs never answer") {
+  for (const int position : {1, 2}) pod.set_rdma_cable(position, "");
+  boot_with_labels();
+  wait_for_warning("rack-unheard");
+  CHECK(level() == api::CheckLevel::critical);
 }
 
 TEST_CASE_METHOD(Racks<2>,
@@ -171,6 +190,102 @@ TEST_CASE_METHOD(Racks<2>, "hosts get their fixed leases, and strangers cannot c
   CHECK(!daemon.model().state().devices.contains(pdu.mac));
 }
 
+TEST_CASE_METHOD(Racks<1>, "live strangers that fill the newcomers' range give way to a new BMC") {
+  const bool is_replacement = GENERATE(false, true);
+  daemon.configure_racks({{"units", is_replacement ? labels({"bmc_mac"}) : Json()},
+                          {"addresses", {{"newcomers", "10.1.0.10-10.1.0.19"}}}});
+  daemon.start();
+  if (is_replacement) {
+    pod.machine(1).plug_in();
+    REQUIRE(becomes_right(3min));
+  }
+  for (int count = 0; count < 12; ++count) pod.add_guest().start();
+  CHECK(!has(wait_for_warning("pool-exhausted").fix, "lease forget"));
+  timeline.pass(11min);
+  Machine& fresh = is_replacement ? pod.replace_machine(1) : pod.machine(1);
+  fresh.bmc.start();
+  CHECK(until([&] { return is_newcomer(*this, fresh.bmc); }, 12min));
+}
+
+TEST_CASE_METHOD(Racks<1>, "a second manager adds none of the first one's addresses") {
+  Port& management = pod.add_guest();
+  Machine& other = pod.add_machine(9);
+  other.rdma_link = shared_rdma_link;
+  management.take(ip("10.1.3.101"));
+  other.rnic.take(daemon.settings.slices.at(shared_rdma_link).front().address);
+  int frames_from_an_address = 0;
+  daemon.on_step = [&](const Effects& effects) {
+    for (const Effect& effect : effects) {
+      const auto* frame = std::get_if<effect::SendFrame>(&effect);
+      if (frame == nullptr) continue;
+      const auto arp = decode_arp(frame->payload);
+      if (!arp || !arp->sender.is_zero()) ++frames_from_an_address;
+    }
+  };
+  boot_with_labels();
+  CHECK(has(wait_for_warning("address-conflict", 1s).fix, "observer"));
+  timeline.pass(1min);
+  // The first one reboots.
+  management.stop();
+  other.rnic.stop();
+  timeline.pass(20min);
+  CHECK((pod.addresses_of(management_link).empty() && pod.addresses_of(shared_rdma_link).empty()));
+  CHECK(frames_from_an_address == 0);
+  reload();
+  CHECK(becomes_right());
+}
+
+TEST_CASE_METHOD(Racks<1>, "an address that a device has taken is added once that has gone") {
+  Port& squatter = pod.add_guest();
+  squatter.take(ip("10.1.3.101"));
+  const bool is_cabled_later = GENERATE(false, true);
+  pod.set_switch(management_link, !is_cabled_later);
+  boot_with_labels();
+  timeline.pass(10s);
+  pod.set_switch(management_link, true);
+  wait_for_warning("address-conflict");
+  CHECK(pod.addresses_of(management_link).empty());
+  squatter.stop();
+  CHECK(becomes_right());
+}
+
+TEST_CASE_METHOD(Racks<2>, "parts of two machines never make a ready unit") {
+  boot_with_labels({"bmc_mac"});
+  REQUIRE(becomes_right(3min));
+  Json crossed = labels({"bmc_mac", "gateway_mac", "rnic_mac"});
+  const char* part = GENERATE("bmc_mac", "rnic_mac");
+  std::swap(crossed[0][part], crossed[1][part]);
+  daemon.configure_racks({{"units", crossed}});
+  reload();
+  CHECK(has(wait_for_warning("parts-mismatched").message, "unit 1 is not one machine"));
+  CHECK(states() == "degraded degraded");
+  if (part != std::string("bmc_mac")) return;
+  CHECK(has(error_of([&] { run(api::SetPower{"1", false}); }), "not one machine"));
+  CHECK((pod.machine(1).is_on && pod.machine(2).is_on));
+}
+
+TEST_CASE_METHOD(Racks<2>, "an assignment throws no live machine out without consent") {
+  boot();
+  const auto bmc_of = [&](int position) { return pod.machine(position).bmc.mac.str(); };
+  run(api::AssignUnit{.unit = 1, .bmc_mac = bmc_of(1)});
+  timeline.pass(20s);
+  run(api::Trust{bmc_of(2)});
+  timeline.pass(3min);
+  CHECK(has(error_of([&] {
+              run(api::ReassignUnit{2, {}, bmc_of(2), pod.machine(1).gateway.mac.str()});
+            }),
+            "parts of two machines"));
+  for (const api::AssignUnit& slip :
+       {api::AssignUnit{.unit = 1, .bmc_mac = bmc_of(2)},
+        api::AssignUnit{.unit = 1, .bmc_mac = "02:00:00:00:07:07"},
+        api::AssignUnit{1, pod.machine(2).serial}, api::AssignUnit{1, "8204721-9999"}}) {
+    CHECK(has(error_of([&] { run(slip); }), "still answers"));
+    CHECK(holds(1, pod.machine(1)));
+  }
+  run(api::ReassignUnit{.unit = 1, .bmc_mac = bmc_of(2)});
+  CHECK(unit(1).bmc->mac == pod.machine(2).bmc.mac);
+}
+
 TEST_CASE_METHOD(Racks<1>, "an address that is right is left alone, and so are the site's others") {
   const int index = pod.kernel().find(management_link)->index;
   for (const char* address : {"172.16.0.5/24", "10.1.3.101/22"})
@@ -204,9 +319,18 @@ TEST_CASE_METHOD(Ready<1>, "a host that has served one fabric refuses the other"
 TEST_CASE_METHOD(Racks<2>, "a slot keeps the reason that it was disabled for") {
   boot_with_labels();
   REQUIRE(becomes_right(3min));
-  run(api::DisableUnit{2, "RMA 4471"});
+  for (const char* unsafe : {"a\x1b[2J",
+                             "L\xfc"
+                             "fter",
+                             "\xc2\x9b"
+                             "2J",
+                             "\xef\xbf\xbf"})
+    CHECK(has(error_of([&] { run(api::DisableUnit{2, unsafe}); }), "not plain text"));
+  const std::string reason = GENERATE("RMA 4471", "Lüfter defekt", "风扇故障 🔧");
+  run(api::DisableUnit{2, reason});
   restart();
-  CHECK(unit(2).disabled_reason == "RMA 4471");
+  CHECK(unit(2).disabled_reason == reason);
+  CHECK(warning("state-damaged") == nullptr);
 }
 
 }  // namespace gcipu::simulation

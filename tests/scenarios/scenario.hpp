@@ -9,10 +9,19 @@ using test::error_of;
 using test::has;
 using test::ip;
 
+/// A World whose waits say what they last saw, if they time out and a check then fails.
+struct Scenario : World {
+  Scenario(int count, api::FabricKind fabric) : World(count, 1, fabric) {
+    on_timeout = [this] {
+      UNSCOPED_INFO("the units: " << states() << "; the warnings: " << codes());
+    };
+  }
+};
+
 /// A pod that has come up by itself.
 template <int Count>
-struct Ready : World {
-  Ready() : World(Count) {
+struct Ready : Scenario {
+  Ready() : Scenario(Count, api::FabricKind::direct) {
     boot();
     REQUIRE(becomes_right());
   }
@@ -20,14 +29,14 @@ struct Ready : World {
 
 /// A pod with nothing started yet.
 template <int Count>
-struct Cabled : World {
-  Cabled() : World(Count) {}
+struct Cabled : Scenario {
+  Cabled() : Scenario(Count, api::FabricKind::direct) {}
 };
 
 /// A switched pod with nothing started yet, and no pins.
 template <int Count>
-struct Racks : World {
-  Racks() : World(Count, 1, api::FabricKind::switched) {}
+struct Racks : Scenario {
+  Racks() : Scenario(Count, api::FabricKind::switched) {}
 
   void boot_with_labels(const std::vector<std::string>& keys = {"bmc_mac", "gateway_mac"}) {
     daemon.configure_racks({{"units", labels(keys)}});

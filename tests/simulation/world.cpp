@@ -1,6 +1,7 @@
 #include "tests/simulation/world.hpp"
 
 #include "common/text.hpp"
+#include "daemon/model/watch/verdict.hpp"
 
 namespace gcipu::simulation {
 
@@ -63,8 +64,12 @@ api::Warning World::wait_for_warning(std::string_view code, Duration limit) {
   return *warning(code);
 }
 
-bool World::has_logged(std::string_view text) const {
-  return std::ranges::any_of(daemon.log, [&](const Event& event) {
+std::string World::logged() const { return join(transformed(daemon.log, &Event::message), "\n"); }
+
+api::CheckLevel World::level() const { return judge_pod(status()).level; }
+
+ptrdiff_t World::times_logged(std::string_view text) const {
+  return std::ranges::count_if(daemon.log, [&](const Event& event) {
     return event.message.find(text) != std::string::npos;
   });
 }

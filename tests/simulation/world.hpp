@@ -12,6 +12,8 @@ struct World {
   Timeline timeline;
   Pod pod;
   Daemon daemon{timeline, pod};
+  /// It may look at the status, so no wait may time out while the daemon is stopped.
+  std::function<void()> on_timeout = [] {};
 
   /// The value of "units" that pins every machine by these keys, such as "bmc_mac".
   Json labels(const std::vector<std::string>& keys);
@@ -19,7 +21,9 @@ struct World {
   void boot();
   void restart();
   bool until(const std::function<bool()>& condition, Duration limit = 60s) {
-    return timeline.until(condition, limit);
+    const bool came_true = timeline.until(condition, limit);
+    if (!came_true) on_timeout();
+    return came_true;
   }
 
   /// Waits for a command's answer. Returns its message, or throws its Error.
@@ -37,7 +41,11 @@ struct World {
   const api::Warning* warning(std::string_view code) const;
   /// Waits for a warning. Throws Error if it does not come.
   api::Warning wait_for_warning(std::string_view code, Duration limit = 60s);
-  bool has_logged(std::string_view text) const;
+  ptrdiff_t times_logged(std::string_view text) const;
+  bool has_logged(std::string_view text) const { return times_logged(text) > 0; }
+  /// The log's messages, a line each.
+  std::string logged() const;
+  api::CheckLevel level() const;
 
   /// Whether the status shows a machine's parts, at their real addresses, in this unit.
   bool holds(int number, const Machine& machine) const;

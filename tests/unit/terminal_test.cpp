@@ -31,3 +31,13 @@ TEST_CASE("status fits 80 columns with the widest values, and passes on no escap
   CHECK(has(view, "192.168.100.200 192.168.100.200 192.168.100.200"));
   CHECK(!has(view, "\x1b[2J"));
 }
+
+TEST_CASE("a table counts and cuts whole characters, and text from people keeps its letters") {
+  Table table({});
+  table.add({Cell("Lüfter"), Cell("a")});
+  table.add({Cell("Lufter"), Cell("b")});
+  CHECK(table.str() == "Lüfter  a\nLufter  b\n");
+  CHECK(first_characters("Lüfter", 2) == "Lü");
+  CHECK(shown(std::string("Lüfter \x1b[2J \xfc \xc2\x9b")) == R"(Lüfter \x1b[2J \xfc \xc2\x9b)");
+  CHECK((is_plain_text("üü", 2) && !is_plain_text("üüü", 2)));
+}

@@ -61,9 +61,9 @@ Event Commands::operator()(const api::SetUnitEnabled& command) const {
 
 Event Commands::operator()(const api::DisableUnit& command) const {
   constexpr size_t longest_reason = 256;
-  if (printable(command.reason, longest_reason) != command.reason) {
+  if (!is_plain_text(command.reason, longest_reason)) {
     throw Error(ErrorKind::invalid_argument, "that reason is not plain text, or is too long",
-                fmt::format("give up to {} printable ASCII characters", longest_reason));
+                fmt::format("give up to {} printable characters, in UTF-8", longest_reason));
   }
   Event done = (*this)(api::SetUnitEnabled{command.unit, false});
   const std::string& reason = numbered_unit(command.unit).disabled_reason = trim(command.reason);
@@ -89,7 +89,7 @@ Event Commands::operator()(const api::RecordAccess& command) const {
   for (const std::string& password : context.credentials.passwords()) blot_out(line, password);
   if (line.empty()) return {.name = "shell", .message = "a shell on " + place, .unit = unit};
   return {.name = "command",
-          .message = fmt::format("a command on {}: {}", place, printable(line, 200)),
+          .message = fmt::format("a command on {}: {}", place, legible(line, 200)),
           .unit = unit};
 }
 

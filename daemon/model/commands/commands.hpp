@@ -25,6 +25,8 @@ struct Commands {
 
   // In pin_commands.cpp.
   Event operator()(const api::AssignUnit& command) const;
+  Event operator()(const api::ReassignUnit& command) const;
+  Event assign(const api::AssignUnit& command, bool has_consent) const;
   Event operator()(const api::UnassignUnit& command) const;
 
   // In trust_commands.cpp.

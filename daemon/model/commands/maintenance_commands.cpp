@@ -9,7 +9,7 @@ namespace gcipu {
 namespace {
 
 std::string read_label(const std::string& text, const char* key) {
-  if (!text.empty() && printable(text) == text) return text;
+  if (!text.empty() && is_plain_text(text)) return text;
   throw Error(ErrorKind::invalid_argument, fmt::format("the {} is not a short line of text", key),
               "give 1 to 120 printable characters");
 }
@@ -34,7 +34,7 @@ Event Commands::operator()(const api::SetRelease& command) const {
 
 Event Commands::operator()(const api::BeginMaintenance& command) const {
   const std::string task = read_label(command.task, "task");
-  if (!state.maintenance) state.maintenance = {task, printable(user), timestamp(context.wall)};
+  if (!state.maintenance) state.maintenance = {task, legible(user), timestamp(context.wall)};
   if (state.maintenance->task != task) refuse_under_lock(state);
   return {.name = "maintenance-began", .message = "the pod is locked for the " + task};
 }

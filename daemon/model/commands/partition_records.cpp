@@ -5,7 +5,7 @@ namespace {
 
 void check_partition_record(const api::Partition& partition) {
   const auto is_unit = [](int unit) { return unit >= 1 && unit <= max_units; };
-  const auto is_plain = [](const std::string& text) { return printable(text) == text; };
+  const auto is_plain = [](const std::string& text) { return is_plain_text(text); };
   const std::array texts{partition.name, partition.state, partition.cluster,
                          partition.made_by.value_or("")};
   if (partition.name.empty() || partition.size < 0 || !std::ranges::all_of(texts, is_plain) ||

@@ -3,6 +3,7 @@
 #include "daemon/model/commands/commands.hpp"
 #include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/machines/maintenance.hpp"
+#include "daemon/model/machines/mismatches.hpp"
 
 namespace gcipu {
 namespace {
@@ -62,6 +63,14 @@ Pin read_assignment(int unit, const api::AssignUnit& command, const Context& con
                 fmt::format("the BMC {} has the serial {}", *pin.bmc_mac, bmc->identity.serial),
                 "check the label, or give only one of --serial and --bmc-mac");
   }
+  const auto its_bmc =
+      pin.bmc_mac ? pin.bmc_mac : only_one(devices_by_serial(devices, Role::bmc), pin.serial);
+  if (const auto mismatch = its_bmc && pin.gateway_mac
+                                ? Mismatches(devices).between(*its_bmc, *pin.gateway_mac)
+                                : std::nullopt) {
+    throw Error(ErrorKind::invalid_argument, "those are parts of two machines: " + *mismatch,
+                "check the label, or leave out --gateway-mac");
+  }
   return pin;
 }
 
@@ -101,14 +110,42 @@ void unpin_link(State& state, int number) {
     unpin_link(state, other->unit);
 }
 
+/// Finds a part that answers, and that would be in no unit once the state's pins are followed.
+std::optional<Mac> part_thrown_out(const Context& context, const Pin& given) {
+  const State& state = context.state;
+  const Units after = context.fabric().number_units(context, context.pins_in_force());
+  const auto placed = units_by_mac(after);
+  for (const auto& [mac, unit] : units_by_mac(state.units)) {
+    const Device* device = find_value(state.devices, mac);
+    if (device == nullptr || device->is_down()) continue;
+    // On a shared network, a machine that is pinned by its serial takes the slot when it is read.
+    const bool is_due_to_go = context.settings.is_switched() && unit->number == given.unit &&
+                              device->role == Role::bmc && !given.serial.empty() &&
+                              !device->identity.serial.empty() &&
+                              !has_serial(state.devices, given.serial);
+    if (is_due_to_go || !placed.contains(mac)) return mac;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Event Commands::operator()(const api::AssignUnit& command) const {
+  return assign(command, /*has_consent=*/false);
+}
+
+Event Commands::operator()(const api::ReassignUnit& command) const {
+  return assign({command.unit, command.serial, command.bmc_mac, command.gateway_mac, command.link},
+                /*has_consent=*/true);
+}
+
+Event Commands::assign(const api::AssignUnit& command, bool has_consent) const {
   refuse_under_lock(state);
   const Pin given = read_assignment(numbered_unit(command.unit).number, command, context);
   for (const Pin& fixed : context.settings.units) {
     if (contradicts(fixed, given)) refuse_for_settings(fixed.unit);
   }
+  const std::vector<Pin> before = state.pins;
   Pin pin = given;
   for (Pin& other : state.pins) {
     other.yield_to(given);
@@ -120,6 +157,14 @@ Event Commands::operator()(const api::AssignUnit& command) const {
   }
   std::erase_if(state.pins, [](const Pin& other) { return other.is_empty(); });
   state.pins.push_back(pin);
+  if (const auto part = has_consent ? std::nullopt : part_thrown_out(context, given)) {
+    state.pins = before;
+    throw Error(
+        fmt::format("unit {}'s {}, {}, still answers, and would be left with no unit",
+                    unit_with(state.units, *part)->number, noun_for(state.devices.at(*part).role),
+                    *part),
+        "check the number in `gcctl status`; if you mean it, run `gcctl unit assign` with --yes");
+  }
   return {
       .name = "unit-assigned",
       .message = fmt::format("unit {} is pinned{}", pin.unit, unseen_parts(given, state.devices)),

@@ -45,7 +45,8 @@ void ArpMonitor::ask(Ipv4 address, const Mac& to) const {
   const auto holds_it = [&](const Prefix& slice) { return slice.contains(address); };
   const Prefix* slice = find_where(pool_.policy.slices, holds_it);
   if (slice == nullptr) slice = find_where(pool_.policy.retiring, holds_it);
-  send(to, slice != nullptr ? slice->address : Ipv4{}, address);
+  const bool is_ours = slice != nullptr && !contains(pool_.policy.withheld, *slice);
+  send(to, is_ours ? slice->address : Ipv4{}, address);
 }
 
 void ArpMonitor::tick() {

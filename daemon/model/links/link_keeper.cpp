@@ -25,11 +25,13 @@ void LinkKeeper::read_soon() {
 
 void LinkKeeper::run_deadlines() {
   if (context_.is_due(retry_)) read_soon();
+  if (claims_.run_deadlines()) read_soon();
 }
 
 void LinkKeeper::start_afresh() {
   attempts_.clear();
   removals_.clear();
+  claims_.start_afresh();
 }
 
 void LinkKeeper::reconcile(const input::KernelRead& read) {
@@ -42,8 +44,11 @@ void LinkKeeper::reconcile(const input::KernelRead& read) {
   firewall_allows_routing_ = read.firewall_allows_routing;
   review();
   note_removed_addresses();
+  claims_.follow(review_);
   // Each change makes the kernel raise an event, and so leads to another reading.
-  for (const LinkChange& change : review_.changes) attempt(change);
+  for (const LinkChange& change : review_.changes) {
+    if (claims_.allows(change)) attempt(change);
+  }
   forget_what_has_gone();
 }
 
@@ -113,6 +118,7 @@ void LinkKeeper::forget_what_has_gone() {
 
 Warnings LinkKeeper::warnings() const {
   Warnings warnings = review_.warnings;
+  append(warnings, claims_.warnings());
   if (!read_failure_.empty()) warnings.push_back(warn.links_unreadable({}, read_failure_));
   for (const LinkChange& change : review_.changes) {
     const Attempts* attempts = find_value(attempts_, std::pair{change.index, change.describe()});

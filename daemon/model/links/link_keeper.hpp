@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/links/address_claims.hpp"
 
 namespace gcipu {
 
@@ -17,6 +17,7 @@ class LinkKeeper {
   /// Forgets which addresses other programs removed, and tries failed changes again at once.
   void start_afresh();
 
+  AddressClaims& claims() { return claims_; }
   const KernelView& kernel() const { return kernel_; }
   const std::vector<LinkStatus>& links() const { return review_.links; }
   Warnings warnings() const;
@@ -37,6 +38,7 @@ class LinkKeeper {
   WantedLinks& wanted_;
   KernelView kernel_;
   LinkReview review_;
+  AddressClaims claims_{context_};
   bool firewall_allows_routing_ = false;
   std::string read_failure_;
   Deadline retry_;

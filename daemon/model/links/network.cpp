@@ -60,7 +60,10 @@ dhcp::Policy policy_for(const LinkPlan& link, const Context& context) {
   const auto parts = std::ranges::count_if(
       state.devices, [](const auto& entry) { return entry.second.trust.admitted; });
   const auto lacking = std::max<ptrdiff_t>(2 * std::ssize(state.units) - parts, 0);
-  policy.lacks_parts = lacking > 0;
+  const auto is_silent = [](const auto& entry) {
+    return entry.second.trust.admitted && entry.second.is_down();
+  };
+  policy.lacks_parts = lacking > 0 || std::ranges::any_of(state.devices, is_silent);
   // Two more are kept for a machine that is to replace another.
   policy.spare = static_cast<size_t>(lacking) + 2;
   return policy;
@@ -127,16 +130,27 @@ void Network::update() {
   }
   context_.emit(std::move(wanted));
   for (const LinkStatus& link : keeper_.links()) serve(link);
+  pass_on_early_requests();
   review_retiring();
   rnic_finder_->review();
 }
 
+void Network::pass_on_early_requests() {
+  for (EarlyRequest& request : std::exchange(early_requests_, {})) {
+    request.frame.payload = request.payload;
+    receive(request.frame);
+  }
+}
+
 void Network::serve(const LinkStatus& link) {
   const std::string& name = link.plan.name;
-  const bool can_serve = link.is_ours() && !failures_.contains(name);
   auto policy = policy_for(link.plan, context_);
-  context_.fabric().fill_policy(context_, link.plan.role, policy);
+  policy.withheld = keeper_.claims().withheld_on(name);
   Segment* segment = find_value(segments_, name);
+  // Without an address of ours on the link, no machine there could be reached.
+  const bool has_address = segment != nullptr || policy.withheld.size() < policy.slices.size();
+  const bool can_serve = link.is_ours() && !failures_.contains(name) && has_address;
+  context_.fabric().fill_policy(context_, link.plan.role, policy);
   if (can_serve && segment != nullptr && segment->link().nic.index == link.nic.index)
     return segment->update(link.nic, std::move(policy));
   segments_.erase(name);
@@ -144,6 +158,15 @@ void Network::serve(const LinkStatus& link) {
 }
 
 void Network::receive(const input::FrameReceived& frame) {
+  constexpr size_t max_early_requests = 4096;
+  AddressClaims& claims = keeper_.claims();
+  if (frame.protocol == Protocol::arp) {
+    claims.receive(frame);
+  } else if (!claims.withheld_on(frame.link).empty()) {
+    if (claims.is_asking(frame.link) && early_requests_.size() < max_early_requests)
+      early_requests_.push_back({frame, {frame.payload.begin(), frame.payload.end()}});
+    return;
+  }
   Segment* segment = find_value(segments_, frame.link);
   if (segment == nullptr) return;
   if (frame.protocol == Protocol::dhcp) return segment->dhcp().receive(frame);

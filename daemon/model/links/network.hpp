@@ -36,7 +36,14 @@ class Network {
   Warnings warnings() const;
 
  private:
+  /// A DHCP frame that came while we could not yet answer from our own address.
+  struct EarlyRequest {
+    input::FrameReceived frame;
+    wire::Bytes payload;
+  };
+
   void serve(const LinkStatus& link);
+  void pass_on_early_requests();
   bool is_contested(const std::string& link, Ipv4 address) const;
   std::vector<Ipv4> dependants_of(const RetiringAddress& old, bool with_the_silent) const;
   bool waits_for_the_silent() const;
@@ -49,6 +56,7 @@ class Network {
   Segments segments_;
   std::unique_ptr<RnicFinder> rnic_finder_;
   std::map<std::string, Error> failures_;
+  std::vector<EarlyRequest> early_requests_;
   /// The last change of plan, or sign of life from a machine that has yet to follow it.
   Time moving_since_;
   Deadline tick_;

@@ -55,7 +55,7 @@ struct Identity {
 /// A certificate or an SSH host key, which is trusted on first use.
 struct KnownKey {
   std::string known;
-  /// The one that the device showed last. It is not stored.
+  /// The one that the device showed last. It is stored only for an SSH key that has changed.
   std::string seen;
   /// An upgrade or a reset of ours has allowed it to change once.
   bool may_change = false;
@@ -82,7 +82,7 @@ struct Trust {
   KnownKey certificate;
   KnownKey ssh_key;
 
-  // The rest is not stored.
+  /// This is not stored.
   Time keys_may_change_until = long_ago;
   /// The certificate of a second BMC that answers in turn with this one, under the same MAC.
   std::string twin_certificate;

@@ -1,6 +1,8 @@
 #include "daemon/model/machines/health.hpp"
 
+#include "common/warning_table.hpp"
 #include "daemon/model/machines/maintenance.hpp"
+#include "daemon/model/machines/mismatches.hpp"
 
 namespace gcipu {
 namespace {
@@ -12,7 +14,7 @@ std::optional<api::Part> part_status(const std::optional<Part>& part, const Devi
   return api::Part{device->presence.address, part->mac, device->presence.state};
 }
 
-UnitState unit_state(const Unit& unit, const State& state) {
+UnitState unit_state(const Unit& unit, const State& state, bool is_mismatched) {
   const Device* bmc = device_of(unit.bmc, state.devices);
   const Device* gateway = device_of(unit.gateway, state.devices);
   const Rnic* rnic = state.rnic_of(unit);
@@ -27,21 +29,11 @@ UnitState unit_state(const Unit& unit, const State& state) {
   if (bmc_is_up && gateway_is_up && rnic_is_well) {
     const bool is_ambiguous = bmc->is_ambiguous() || gateway->is_ambiguous() ||
                               (rnic != nullptr && rnic->presence.has_rival);
-    return is_ambiguous || misplaced_on(unit, state.devices) ? UnitState::degraded
-                                                             : UnitState::ready;
+    return is_ambiguous || is_mismatched || misplaced_on(unit, state.devices) ? UnitState::degraded
+                                                                              : UnitState::ready;
   }
   if (bmc_is_up && !gateway_is_up && bmc->reading.power == Power::off) return UnitState::off;
   return unit.home_link.empty() ? UnitState::incomplete : UnitState::degraded;
-}
-
-PodState pod_state(const api::Status& status, PodState before) {
-  const auto count = [&](UnitState state) {
-    return std::ranges::count(status.units, state, &api::Unit::state);
-  };
-  if (status.maintenance || count(UnitState::write_failed) > 0) return PodState::maintenance;
-  const auto ready = count(UnitState::ready);
-  if (ready > 0 && ready + count(UnitState::disabled) == status.expected) return PodState::ready;
-  return before == PodState::waiting ? PodState::waiting : PodState::degraded;
 }
 
 }  // namespace
@@ -51,6 +43,35 @@ std::optional<std::string> misplaced_on(const Unit& unit, const Devices& devices
   if (gateway == nullptr) return std::nullopt;
   const std::string& cable = gateway->identity.cable;
   return cable == unit.home() ? std::nullopt : api::unless_empty(cable);
+}
+
+void Health::start() {
+  started_ = context_.wall;
+  context_.set(silence_ends_, dhcp::silence_limit);
+  context_.set(patience_ends_, std::chrono::seconds(30));
+}
+
+void Health::run_deadlines() {
+  for (Deadline* deadline : {&silence_ends_, &patience_ends_}) {
+    if (context_.is_due(*deadline) && !context_.awaited.empty()) context_.changed();
+  }
+}
+
+PodState Health::pod_state(const api::Status& status) const {
+  const auto count = [&](UnitState state) {
+    return std::ranges::count(status.units, state, &api::Unit::state);
+  };
+  if (status.maintenance || count(UnitState::write_failed) > 0) return PodState::maintenance;
+  const auto ready = count(UnitState::ready);
+  if (ready > 0 && ready + count(UnitState::disabled) == status.expected) return PodState::ready;
+  const PodState told = context_.state.story.pod;
+  if (told != PodState::degraded && !context_.awaited.empty()) return PodState::waiting;
+  const auto has_been_ready = [](const Unit& unit) {
+    return unit.disabled || !unit.home_link.empty();
+  };
+  const bool is_new =
+      told == PodState::waiting && !std::ranges::all_of(context_.state.units, has_been_ready);
+  return is_new ? PodState::waiting : PodState::degraded;
 }
 
 void Health::assess(Report& report) {
@@ -70,8 +91,13 @@ void Health::assess(Report& report) {
     status.links.push_back(
         {link.shown_name(), link.plan.role, link.state, link.plan.addresses.front(), mtu});
   }
+  const Mismatches mismatches(state.devices);
   for (Unit& unit : state.units) {
-    status.units.push_back(assess_unit(unit, report));
+    const auto mismatch = unit.disabled ? std::nullopt : mismatches.in(unit);
+    if (mismatch)
+      report.warnings.push_back(
+          warn.parts_mismatched({.unit = unit.number}, unit.number, *mismatch));
+    status.units.push_back(assess_unit(unit, report, mismatch.has_value()));
     for (const auto& part : {unit.bmc, unit.gateway, unit.rnic}) {
       if (part) report.unit_numbers.emplace(part->mac, unit.number);
     }
@@ -87,14 +113,14 @@ void Health::assess(Report& report) {
                                  device.role, api::unless_empty(device.identity.serial),
                                  device.presence.state});
   }
-  status.state = pod_state(status, context_.report.status.state);
+  status.state = pod_state(status);
 }
 
-api::Unit Health::assess_unit(const Unit& unit, const Report& report) const {
+api::Unit Health::assess_unit(const Unit& unit, const Report& report, bool is_mismatched) const {
   const State& state = context_.state;
   api::Unit status{
       .unit = unit.number,
-      .state = unit_state(unit, state),
+      .state = unit_state(unit, state, is_mismatched),
       .master = !context_.settings.is_switched() && unit.number == context_.settings.master_unit,
       .bmc = part_status(unit.bmc, state.devices),
       .gateway = part_status(unit.gateway, state.devices),
@@ -110,18 +136,36 @@ api::Unit Health::assess_unit(const Unit& unit, const Report& report) const {
   return status;
 }
 
+bool Health::is_awaited(const api::Part& part) const {
+  if (part.state == PartState::up) return false;
+  if (!has_assessed_) return part.address && !context_.state.story.down_since.contains(*part.mac);
+  return context_.awaited.contains(*part.mac) &&
+         (part.state == PartState::down ? silence_ends_ : patience_ends_).is_set();
+}
+
 void Health::note_down_times(std::vector<api::Unit>& units) {
-  const auto before = std::exchange(down_since_, {});
+  Story& story = context_.state.story;
+  std::map<Mac, std::string> down_since;
+  std::set<Mac> awaited;
   const auto note = [&](api::Part& part) {
-    if (!part.mac || part.state != PartState::down) return;
-    const std::string* since = find_value(before, *part.mac);
-    part.down_since = down_since_[*part.mac] = since != nullptr ? *since : timestamp(context_.wall);
+    if (!part.mac) return;
+    if (is_awaited(part)) awaited.insert(*part.mac);
+    if (part.state != PartState::down) return;
+    const std::string* since = find_value(story.down_since, *part.mac);
+    part.down_since =
+        since != nullptr
+            ? *since
+            : timestamp(context_.awaited.contains(*part.mac) ? started_ : context_.wall);
+    if (!awaited.contains(*part.mac)) down_since[*part.mac] = *part.down_since;
   };
   for (api::Unit& unit : units) {
     if (unit.bmc) note(*unit.bmc);
     if (unit.gateway) note(*unit.gateway);
     note(unit.rnic);
   }
+  story.down_since = std::move(down_since);
+  context_.awaited = std::move(awaited);
+  has_assessed_ = true;
 }
 
 }  // namespace gcipu

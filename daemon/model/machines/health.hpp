@@ -12,15 +12,23 @@ class Health {
  public:
   explicit Health(Context& context) : context_(context) {}
 
+  void start();
+  void run_deadlines();
   /// Fills in the status of a report that has its links, apart from forwarding and warnings.
   void assess(Report& report);
 
  private:
-  api::Unit assess_unit(const Unit& unit, const Report& report) const;
+  api::Unit assess_unit(const Unit& unit, const Report& report, bool is_mismatched) const;
   void note_down_times(std::vector<api::Unit>& units);
+  bool is_awaited(const api::Part& part) const;
+  PodState pod_state(const api::Status& status) const;
 
   Context& context_;
-  std::map<Mac, std::string> down_since_;
+  std::time_t started_ = 0;
+  bool has_assessed_ = false;
+  /// After a start, a silent part is awaited until the first of these, and any until the second.
+  Deadline silence_ends_;
+  Deadline patience_ends_;
 };
 
 /// Returns the link on which the unit's gateway answers, if that is not where it belongs.

@@ -3,6 +3,7 @@
 #include "common/error.hpp"
 #include "common/serial.hpp"
 #include "common/text.hpp"
+#include "daemon/model/machines/mismatches.hpp"
 
 namespace gcipu {
 
@@ -71,7 +72,14 @@ std::vector<Mac> find_parts(const State& state, const std::string& target) {
 }
 
 Mac find_bmc(const State& state, const std::string& target) {
-  const Mac first = find_parts(state, target).front();
+  const std::vector<Mac> parts = find_parts(state, target);
+  const Mac first = parts.front();
+  if (const auto mismatch = parts.size() > 1
+                                ? Mismatches(state.devices).between(first, parts.back())
+                                : std::nullopt) {
+    throw Error("that unit is not one machine, so its BMC may be another's: " + *mismatch,
+                "follow the warning in `gcctl status`");
+  }
   if (state.devices.at(first).role == Role::bmc) return first;
   throw Error("that machine's BMC is not known", "`gcctl status` says how to join it to its unit");
 }

@@ -135,7 +135,7 @@ class WarningFinder {
     const bool management_is_silent = !silent.empty();
     // A link that is missing or refused has a warning of its own.
     const LinkStatus* link = report_.link(unit.link);
-    if (link != nullptr && link->is_ours() && is_down(status.rnic) &&
+    if (link != nullptr && link->is_ours() && is_down(status.rnic) && status.rnic.reachable &&
         !racks_.without_rdma.contains(unit.number)) {
       if (link->state != LinkState::up && !management_is_silent)
         return add(warn.no_rdma_carrier({.unit = unit.number}, link->shown_name(), unit.number));

@@ -9,7 +9,8 @@ void check_rack(int rack, const std::vector<api::Unit>& units, RackFaults& fault
   if (units.size() < 2) return;
   const auto all = [&](auto is_so) { return std::ranges::all_of(units, is_so); };
   const bool has_no_management = all([](auto& u) { return is_down(u.bmc) && is_down(u.gateway); });
-  const bool has_no_rdma = all([](auto& u) { return u.rnic.mac && is_down(u.rnic); });
+  const bool has_no_rdma =
+      all([](auto& u) { return u.rnic.mac && u.rnic.reachable && is_down(u.rnic); });
   const std::vector<int> numbers = transformed(units, &api::Unit::unit);
   if (has_no_management) {
     const bool has_power = !all([](auto& u) { return is_down(u.rnic); });
@@ -42,6 +43,14 @@ void check_spare_parts(const Report& report, Warnings& warnings) {
   warnings.push_back(warn.without_slots({}, counted(spare.size(), "part"),
                                         spare.size() == 1 ? "has" : "have", example.mac,
                                         name_of(*example.role)));
+}
+
+void check_unheard_racks(const State& state, Warnings& warnings) {
+  std::set<int> racks;
+  for (const Unit& unit : state.units) {
+    if (unit.rack_is_unheard && !unit.disabled) racks.insert(rack_of(unit.number));
+  }
+  for (const int rack : racks) warnings.push_back(warn.rack_unheard({.number = rack}, rack));
 }
 
 void check_admission(const State& state, Warnings& warnings) {
@@ -78,6 +87,7 @@ RackFaults find_rack_faults(const Context& context, const Report& report) {
   }
   // Giving out slots and passwords is the manager's work.
   if (context.settings.is_observer()) return faults;
+  if (rdma.state == LinkState::up) check_unheard_racks(context.state, faults.warnings);
   check_spare_parts(report, faults.warnings);
   check_admission(context.state, faults.warnings);
   return faults;

@@ -120,8 +120,9 @@ class Placing {
           std::ranges::none_of(settings_.slices.at(settings_.rnic.front()),
                                [&](const Prefix& slice) { return slice.contains(address); });
       const int rack = rack_of(one.number);
-      one.rnic_is_out_of_reach =
-          is_elsewhere || (!heard.empty() && !heard.contains(rack) && silent.contains(rack));
+      const bool is_known_to_be = is_elsewhere || contains(settings_.racks_out_of_reach, rack);
+      one.rack_is_unheard = !is_known_to_be && !heard.contains(rack) && silent.contains(rack);
+      one.rnic_is_out_of_reach = is_known_to_be || (one.rack_is_unheard && !heard.empty());
     }
   }
 

@@ -33,6 +33,8 @@ struct Unit {
   /// This host is not cabled to its rack's RDMA switch.
   bool rnic_is_out_of_reach = false;
   std::string disabled_reason;
+  /// No RNIC of its rack has ever answered, and the settings do not say why. This is not stored.
+  bool rack_is_unheard = false;
 
   std::optional<Part>& part(Role role) {
     return role == Role::bmc ? bmc : role == Role::rnic ? rnic : gateway;

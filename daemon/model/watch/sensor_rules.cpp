@@ -31,8 +31,9 @@ SensorFault by_own_health(const SensorReading& reading) {
   const std::string text = "is faulty, says the BMC";
   if (is_critical && reading.kind == SensorKind::fan) return {FaultKind::fan_stopped, text};
   if (is_critical && !reading.supply.empty()) return {FaultKind::supply_failed, text};
+  if (!reading.value) return {FaultKind::missing, "gives no reading, and " + text};
   // OpenBMC raises its alarm for a reading of 0 at a low limit of 0, which means no limit.
-  if (!reading.value || reading.value == 0) return {};
+  if (reading.value == 0) return {};
   return {is_critical ? FaultKind::critical : FaultKind::warning, text};
 }
 
@@ -40,7 +41,20 @@ SensorFault by_own_health(const SensorReading& reading) {
 
 SensorState SensorFault::state() const {
   if (kind == Kind::none) return SensorState::ok;
+  if (kind == Kind::missing) return SensorState::unknown;
   return kind == Kind::warning ? SensorState::warning : SensorState::critical;
+}
+
+SensorFault drop_nonsense(SensorReading& reading) {
+  // A driver that fails gives an error's number, or a register of all ones. These are by kind.
+  constexpr std::array<std::pair<double, double>, 5> possible{
+      {{-40, 250}, {0, 32766}, {-10, 20000}, {-100, 1000}, {-10, 5000}}};
+  if (!reading.value) return {};
+  const auto [lowest, highest] = possible.at(static_cast<size_t>(reading.kind));
+  if (*reading.value >= lowest && *reading.value <= highest) return {};
+  return {FaultKind::missing,
+          fmt::format("gives {}, which cannot be true",
+                      amount(*std::exchange(reading.value, std::nullopt), reading.kind))};
 }
 
 SensorFault judge_sensor(const SensorReading& reading, const std::vector<SensorReading>& all) {

@@ -7,7 +7,8 @@ namespace gcipu {
 
 struct SensorFault {
   /// They are in order, from best to worst.
-  enum class Kind { none, warning, critical, fan_stopped, supply_failed };
+  enum class Kind { none, missing, warning, critical, fan_stopped, supply_failed };
+  BOOST_DESCRIBE_NESTED_ENUM(Kind, none, missing, warning, critical, fan_stopped, supply_failed)
 
   Kind kind = Kind::none;
   /// Completes a sentence that starts with the sensor's name.
@@ -18,6 +19,9 @@ struct SensorFault {
   SensorState state() const;
   bool operator==(const SensorFault&) const = default;
 };
+
+/// Takes away a value that no sensor of its kind could measure, and returns that as a fault.
+SensorFault drop_nonsense(SensorReading& reading);
 
 /// `all` are the readings of the same machine.
 SensorFault judge_sensor(const SensorReading& reading, const std::vector<SensorReading>& all);

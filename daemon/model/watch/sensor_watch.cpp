@@ -7,59 +7,72 @@
 namespace gcipu {
 namespace {
 
+using Fault = SensorFault::Kind;
+
 /// This allows for one read that is late or lost.
 constexpr auto freshness = std::chrono::seconds(75);
 constexpr auto spin_up_time = std::chrono::seconds(45);
+constexpr auto time_for_sensors_to_appear = std::chrono::minutes(2);
 constexpr int failures_to_warn = 3;
+constexpr int log_failures_to_warn = 2;
+constexpr int good_readings_to_clear = 3;
 
 const char* what_to_check(SensorKind kind) {
   if (kind == SensorKind::temperature) return "its fans, its air inlet and the room's cooling";
   return kind == SensorKind::fan ? "that fan" : "its power supplies and their feeds";
 }
 
-void sort_worst_first(std::vector<api::Sensor>& sensors) {
-  std::ranges::stable_sort(sensors, std::greater{}, &api::Sensor::state);
+/// A known sensor that the BMC does not list is added with no value, so that its loss shows.
+std::vector<SensorReading> with_the_lost(std::vector<SensorReading> listed,
+                                         const KnownSensors& known) {
+  std::set<std::string> names;
+  for (const SensorReading& reading : listed) names.insert(reading.name);
+  for (const auto& [name, sensor] : known) {
+    if (names.contains(name)) continue;
+    listed.push_back({.name = name,
+                      .kind = sensor.kind,
+                      .warning = sensor.warning,
+                      .critical = sensor.critical,
+                      .supply = sensor.supply});
+  }
+  return listed;
+}
+
+/// Counts a failed read or a good one, and keeps the cause once it has lasted. Returns whether
+/// the warning has begun or ended.
+bool follow_trouble(const std::string& trouble, int limit, int& failures, std::string& standing) {
+  failures = trouble.empty() ? 0 : std::min(failures + 1, limit);
+  if (trouble.empty()) return !std::exchange(standing, {}).empty();
+  if (failures < limit || !standing.empty()) return false;
+  standing = trouble;
+  return true;
 }
 
 }  // namespace
 
-void SensorWatch::Track::follow(const SensorFault& found, std::optional<double> value,
-                                bool is_after_gap) {
-  // A reading that is missing shows neither a fault nor its end.
-  if (!value && found.kind == SensorFault::Kind::none) return;
+void SensorWatch::Track::follow(const SensorFault& found, std::optional<double> value) {
   worse <<= 1;
   worse[0] = found.kind > standing.kind;
   better_in_a_row = found.kind < standing.kind ? better_in_a_row + 1 : 0;
   // A reading that hovers at its limit must stay clear of it for ten minutes.
   const bool hovers = standing.limit && value &&
                       std::abs(*value - *standing.limit) <= std::abs(*standing.limit) / 25;
-  const int needed = is_after_gap ? 1 : hovers ? 20 : 3;
+  const int needed = hovers ? 20 : latest ? good_readings_to_clear : 1;
   if (worse.count() >= 2 || better_in_a_row >= needed) {
     *this = {found};
   } else if (found.kind == standing.kind) {
     standing = found;
   }
+  latest = found.state();
 }
 
-/// A sensor that the BMC no longer lists stays, with no value, so that its loss shows.
-void SensorWatch::merge(Machine& machine, const input::HealthRead& read) {
-  const auto before = std::exchange(machine.readings, read.sensors);
-  std::set<std::string> names;
-  for (const SensorReading& reading : read.sensors) names.insert(reading.name);
-  for (const SensorReading& old : before) {
-    if (machine.readings.size() < max_sensors && names.insert(old.name).second)
-      machine.readings.push_back({.name = old.name, .kind = old.kind, .supply = old.supply});
+void SensorWatch::start() {
+  for (const auto& [bmc, memory] : story_.sensors) {
+    Machine& machine = machines_[bmc];
+    machine.trend = Trend(memory.last_hour);
+    machine.readings = with_the_lost({}, story_.sensor_lists[memory.list]);
+    for (const auto& [name, fault] : memory.faults) machine.tracks[name].standing = fault;
   }
-  std::erase_if(machine.tracks, [&](const auto& track) { return !names.contains(track.first); });
-}
-
-void SensorWatch::extend_trend(Machine& machine) const {
-  constexpr size_t points_in_an_hour = 120;
-  if (machine.trend.size() == points_in_an_hour) machine.trend.erase(machine.trend.begin());
-  const SensorReading* hottest = hottest_sensor(machine.readings);
-  machine.trend.push_back({context_.wall,
-                           static_cast<float>(hottest != nullptr ? *hottest->value : NAN),
-                           static_cast<float>(machine_power(machine.readings).value_or(NAN))});
 }
 
 bool SensorWatch::is_running(const Mac& bmc, std::optional<Power> power) const {
@@ -70,35 +83,112 @@ bool SensorWatch::is_running(const Mac& bmc, std::optional<Power> power) const {
   return gateway != nullptr && gateway->is_up();
 }
 
+void SensorWatch::note_power(Machine& machine, bool is_on) const {
+  if (std::exchange(machine.is_off, !is_on) == !is_on) return;
+  machine.fresh_until = {};
+  machine.judged_from = context_.now + spin_up_time;
+  machine.missed_from = context_.now + time_for_sensors_to_appear;
+}
+
 bool SensorWatch::take(const Mac& bmc, const input::HealthRead& read) {
   Machine& machine = machines_[bmc];
-  const bool is_after_gap = !machine.fresh_until.is_set();
-  timetable_.set(bmc, machine.fresh_until, freshness);
-  merge(machine, read);
-  extend_trend(machine);
-  const bool was_failing = machine.failures >= failures_to_warn;
-  machine.trouble = read.trouble;
-  machine.failures = read.trouble.empty() ? 0 : machine.failures + 1;
-  if (is_after_gap || was_failing != (machine.failures >= failures_to_warn)) context_.changed();
-
-  if (!is_running(bmc, read.power)) {
-    machine.judged_from = context_.now + spin_up_time;
-    if (!std::exchange(machine.tracks, {}).empty()) context_.changed();
+  SensorMemory& memory = story_.sensors[bmc];
+  note_power(machine, is_running(bmc, read.power));
+  if (!machine.fresh_until.is_set()) {
+    for (auto& [name, track] : machine.tracks) track.latest.reset();
+    context_.changed();
   }
-  if (context_.now < machine.judged_from) return false;
+  timetable_.set(bmc, machine.fresh_until, freshness);
+  note_troubles(machine, memory, read);
+
+  KnownSensors known = value_or_empty(story_.sensor_lists, memory.list);
+  const std::string& firmware = context_.state.devices.at(bmc).identity.firmware;
+  if (!firmware.empty() && std::exchange(memory.firmware, firmware) != firmware)
+    std::erase_if(known, [&](const auto& sensor) { return !memory.faults.contains(sensor.first); });
+  const bool is_in_doubt = judge(machine, known, read);
+  remember(machine, memory, known);
+
+  machine.trend.extend(context_.wall, machine.readings);
+  if (machine.is_off || context_.now < machine.judged_from) return is_in_doubt;
   if (std::string summary = summarise_readings(machine.readings); !summary.empty()) {
     machine.summary = std::move(summary);
     machine.summary_time = context_.wall;
   }
+  return is_in_doubt;
+}
+
+void SensorWatch::note_troubles(Machine& machine, SensorMemory& memory,
+                                const input::HealthRead& read) {
+  const bool is_blind = read.trouble.empty() && read.sensors.empty();
+  const bool may_lack_sensors = machine.is_off || context_.now < machine.missed_from;
+  if (!(is_blind && may_lack_sensors) &&
+      follow_trouble(is_blind ? "the BMC lists none" : read.trouble, failures_to_warn,
+                     machine.failures, memory.trouble))
+    context_.changed();
+  if ((read.log || !read.log_trouble.empty()) &&
+      follow_trouble(read.log_trouble, log_failures_to_warn, machine.log_failures,
+                     memory.log_trouble))
+    context_.changed();
+}
+
+/// Makes these the machine's readings, and returns whether one has a fault that is new.
+bool SensorWatch::judge(Machine& machine, KnownSensors& known, const input::HealthRead& read) {
+  machine.readings = with_the_lost(read.sensors, known);
+  const std::vector<SensorFault> nonsense = transformed(machine.readings, drop_nonsense);
+  const bool is_list_whole = read.trouble.empty() && !read.sensors.empty();
+  auto tracks = std::exchange(machine.tracks, {});
   bool is_in_doubt = false;
-  for (const SensorReading& reading : machine.readings) {
+  for (size_t i = 0; i < machine.readings.size(); ++i) {
+    const SensorReading& reading = machine.readings[i];
+    machine.tracks.insert(tracks.extract(reading.name));
     Track& track = machine.tracks[reading.name];
     const Track before = track;
-    track.follow(judge_sensor(reading, machine.readings), reading.value, is_after_gap);
+    const bool had_value = value_or_empty(known, reading.name).has_had_value;
+
+    SensorFault found = judge_sensor(reading, machine.readings);
+    if (found.kind == Fault::none) found = nonsense[i];
+    const bool is_lost = had_value && !reading.value;
+    if (found.kind == Fault::none && is_lost && (is_list_whole || i < read.sensors.size()))
+      found = {Fault::missing, "gives no reading"};
+
+    const bool is_too_hot =
+        reading.kind == SensorKind::temperature && found.limit && reading.value >= found.limit;
+    const Time from = found.kind == Fault::missing ? machine.missed_from : machine.judged_from;
+    // Only a good reading ends a fault, and a reading that is lost is none.
+    const bool shows_nothing = (is_lost || (i >= read.sensors.size() && !is_list_whole)) &&
+                               (found.kind < track.standing.kind || found.kind == Fault::none);
+    if (machine.is_off || (context_.now < from && !is_too_hot) || shows_nothing) {
+      track.latest.reset();
+      continue;
+    }
+    track.follow(found, reading.value);
     if (track.standing != before.standing) context_.changed();
     is_in_doubt = is_in_doubt || (track.worse[0] && !before.worse[0]);
+
+    if (!reading.value && !had_value && track.standing.kind == Fault::none) {
+      known.erase(reading.name);
+    } else if (known.size() < 2 * max_sensors || known.contains(reading.name)) {
+      known[reading.name] = {reading.kind, reading.supply, reading.warning, reading.critical,
+                             had_value || reading.value};
+    }
   }
   return is_in_doubt;
+}
+
+void SensorWatch::remember(const Machine& machine, SensorMemory& memory,
+                           const KnownSensors& known) {
+  auto faults = std::exchange(memory.faults, {});
+  for (const auto& [name, track] : machine.tracks) {
+    if (track.standing.kind == Fault::none) continue;
+    // A fault's text has its latest value, and storing each would write the state all day.
+    const SensorFault& stored = faults[name];
+    memory.faults[name] = stored.kind == track.standing.kind ? stored : track.standing;
+  }
+  auto& lists = story_.sensor_lists;
+  const auto* same = find_where(lists, [&](const auto& list) { return list.second == known; });
+  const int key = same != nullptr ? same->first : lists.empty() ? 1 : lists.rbegin()->first + 1;
+  lists.try_emplace(key, known);
+  if (std::exchange(memory.list, key) != key) context_.changed();
 }
 
 void SensorWatch::run_deadlines() {
@@ -108,136 +198,102 @@ void SensorWatch::run_deadlines() {
   }
 }
 
-bool SensorWatch::is_ignored(const SensorReading& reading) const {
-  const auto& ignored = context_.settings.ignored_sensors;
-  return std::ranges::any_of(ignored, [&](const IgnoredSensor& one) {
-    return one.name == reading.name || (!reading.supply.empty() && one.name == reading.supply);
+bool SensorWatch::is_ignored(int unit, const SensorReading& reading) const {
+  return std::ranges::any_of(context_.settings.ignored_sensors, [&](const IgnoredSensor& one) {
+    return one.unit.value_or(unit) == unit &&
+           (one.name == reading.name || (!reading.supply.empty() && one.name == reading.supply));
   });
 }
 
-const SensorWatch::Machine* SensorWatch::fresh_machine(const Unit& unit) const {
-  const Device* bmc = device_of(unit.bmc, context_.state.devices);
-  if (bmc == nullptr || !bmc->is_up() || bmc->login.state != LoginState::ok) return nullptr;
-  const Machine* machine = find_value(machines_, unit.bmc->mac);
-  return machine != nullptr && machine->fresh_until.is_set() ? machine : nullptr;
+void SensorWatch::follow_parts(const Unit& unit, Machine& machine) const {
+  const Device& bmc = context_.state.devices.at(unit.bmc->mac);
+  const Device* gateway = device_of(unit.gateway, context_.state.devices);
+  if (!bmc.is_up() && !context_.awaited.contains(unit.bmc->mac)) {
+    machine.fresh_until = {};
+    machine.missed_from = context_.now + time_for_sensors_to_appear;
+  }
+  if (std::exchange(machine.power, bmc.reading.power) != bmc.reading.power && machine.power)
+    note_power(machine, machine.power == Power::on);
+  // A disabled unit's BMC is not asked at once whether that silence is a power-off.
+  const bool has_gateway = gateway != nullptr && !gateway->is_down();
+  if (std::exchange(machine.had_gateway, has_gateway) && !has_gateway && unit.disabled)
+    machine.fresh_until = {};
 }
 
 void SensorWatch::assess(Report& report) {
   const Devices& devices = context_.state.devices;
-  std::erase_if(machines_, [&](const auto& entry) { return !devices.contains(entry.first); });
+  const auto has_left = [&](const auto& entry) { return !devices.contains(entry.first); };
+  std::erase_if(machines_, has_left);
+  std::erase_if(story_.sensors, has_left);
+  std::set<int> lists;
+  for (const auto& [bmc, memory] : story_.sensors) lists.insert(memory.list);
+  std::erase_if(story_.sensor_lists, [&](const auto& list) { return !lists.contains(list.first); });
+
   for (const Unit& unit : context_.state.units) {
     Machine* machine = unit.bmc ? find_value(machines_, unit.bmc->mac) : nullptr;
     if (machine == nullptr) continue;
-    const Device& bmc = devices.at(unit.bmc->mac);
-    if (!bmc.is_up()) machine->fresh_until = {};
-    if (bmc.reading.power == Power::off) {
-      machine->judged_from = context_.now + spin_up_time;
-      machine->tracks.clear();
-    }
+    follow_parts(unit, *machine);
+    const SensorMemory& memory = story_.sensors.at(unit.bmc->mac);
+    const bool has_bmc = !devices.at(unit.bmc->mac).is_down();
+    Warnings& troubles = has_bmc ? report.warnings : report.hidden;
+    const int number = unit.number;
+    if (!memory.trouble.empty())
+      troubles.push_back(warn.sensors_unreadable({.unit = number}, number, memory.trouble));
+    if (!memory.log_trouble.empty())
+      troubles.push_back(warn.log_unreadable({.unit = number}, number, memory.log_trouble));
     // A fault outlasts a BMC that cannot be read, since nothing has shown that it is mended.
-    if (!unit.disabled && !bmc.is_down()) add_warnings(unit.number, *machine, report.warnings);
+    const bool runs = !machine->is_off && (has_bmc || machine->had_gateway);
+    append(runs ? report.warnings : report.hidden, faults_of(number, *machine));
   }
 }
 
-void SensorWatch::add_warnings(int unit, const Machine& machine, Warnings& warnings) const {
-  using Kind = SensorFault::Kind;
-  if (machine.failures >= failures_to_warn)
-    warnings.push_back(warn.sensors_unreadable({.unit = unit}, unit, machine.trouble));
-  std::set<std::string> failed_supplies;
+Warnings SensorWatch::faults_of(int unit, const Machine& machine) const {
+  Warnings warnings;
+  std::set<std::string> supplies;
   for (const SensorReading& reading : machine.readings) {
     const Track* track = find_value(machine.tracks, reading.name);
-    if (track == nullptr || is_ignored(reading)) continue;
-    const SensorFault& fault = track->standing;
-    const std::string& name = fault.kind == Kind::supply_failed ? reading.supply : reading.name;
+    if (track == nullptr || track->standing.kind == Fault::none || is_ignored(unit, reading))
+      continue;
+    const auto& [kind, text, limit] = track->standing;
+    // A supply has several sensors, which fail and vanish together.
+    const bool is_supply =
+        !reading.supply.empty() && (kind == Fault::supply_failed || kind == Fault::missing);
+    if (is_supply && !supplies.insert(reading.supply).second) continue;
+    const std::string& name = is_supply ? reading.supply : reading.name;
     const Subject subject{.unit = unit, .sensor = name};
-    if (fault.kind == Kind::warning || fault.kind == Kind::critical) {
-      const auto& row = fault.kind == Kind::warning ? warn.sensor_warning : warn.sensor_critical;
-      warnings.push_back(row(subject, unit, name, fault.text, what_to_check(reading.kind)));
-    } else if (fault.kind == Kind::fan_stopped) {
-      warnings.push_back(warn.fan_stopped(subject, unit, name, fault.text));
-    } else if (fault.kind == Kind::supply_failed && failed_supplies.insert(name).second) {
-      warnings.push_back(warn.power_supply_failed(subject, unit, name, fault.text));
+    if (kind == Fault::missing) {
+      warnings.push_back(warn.sensor_missing(subject, unit, name, text));
+    } else if (kind == Fault::fan_stopped) {
+      warnings.push_back(warn.fan_stopped(subject, unit, name, text));
+    } else if (kind == Fault::supply_failed) {
+      warnings.push_back(warn.power_supply_failed(subject, unit, name, text));
+    } else {
+      const auto& row = kind == Fault::warning ? warn.sensor_warning : warn.sensor_critical;
+      warnings.push_back(row(subject, unit, name, text, what_to_check(reading.kind)));
     }
   }
+  return warnings;
 }
 
 void SensorWatch::compare_with(const Report& before) {
   for (const api::Unit& unit : context_.report.status.units) {
-    if (!unit.bmc || (!is_down(unit.bmc) && !is_down(unit.gateway))) continue;
-    const api::Unit* earlier = before.unit_of({.mac = unit.bmc->mac});
-    const Machine* machine = find_value(machines_, unit.bmc->mac.value());
-    if (earlier == nullptr || is_down(earlier->bmc) || is_down(earlier->gateway) ||
-        machine == nullptr || machine->summary.empty())
+    const Machine* machine = unit.bmc ? find_value(machines_, unit.bmc->mac.value()) : nullptr;
+    if (machine == nullptr) continue;
+    std::string& last_hour = story_.sensors.at(*unit.bmc->mac).last_hour;
+    if (!is_down(unit.bmc) && !is_down(unit.gateway)) {
+      last_hour.clear();
       continue;
+    }
+    const api::Unit* earlier = before.unit_of({.mac = unit.bmc->mac});
+    if (earlier == nullptr) continue;
+    if (is_down(unit.bmc) && !is_down(earlier->bmc)) last_hour = machine->trend.text();
+    if (is_down(earlier->bmc) || is_down(earlier->gateway) || machine->summary.empty()) continue;
+    last_hour = machine->trend.text();
     context_.log({.name = "last-readings",
                   .message = fmt::format("unit {}'s last readings, at {}: {}", unit.unit,
                                          timestamp(machine->summary_time), machine->summary),
                   .unit = unit.unit});
   }
-}
-
-std::vector<api::Sensor> SensorWatch::sensors_of(const Unit& unit) const {
-  const Machine* machine = unit.bmc ? find_value(machines_, unit.bmc->mac) : nullptr;
-  if (machine == nullptr) return {};
-  const bool is_fresh = fresh_machine(unit) != nullptr;
-  auto sensors = transformed(machine->readings, [&](const SensorReading& reading) {
-    api::Sensor sensor{unit.number, reading.name, reading.kind, {}, SensorState::unknown};
-    if (!is_fresh) return sensor;
-    sensor.value = reading.value;
-    // A machine that is off has no tracks, and its fans are meant to stand still.
-    const Track* track = is_ignored(reading) ? nullptr : find_value(machine->tracks, reading.name);
-    const SensorState found =
-        track != nullptr ? judge_sensor(reading, machine->readings).state() : SensorState::ok;
-    if (reading.value || found != SensorState::ok)
-      sensor.state = track != nullptr ? std::max(found, track->standing.state()) : found;
-    return sensor;
-  });
-  sort_worst_first(sensors);
-  return sensors;
-}
-
-std::vector<api::Vitals> SensorWatch::vitals() const {
-  std::vector<api::Vitals> all;
-  for (const Unit& unit : context_.state.units) {
-    const Machine* machine = fresh_machine(unit);
-    if (machine == nullptr) continue;
-    all.push_back({.unit = unit.number, .power = machine_power(machine->readings)});
-    if (const SensorReading* hottest = hottest_sensor(machine->readings)) {
-      all.back().hottest_sensor = hottest->name;
-      all.back().temperature = hottest->value;
-    }
-  }
-  return all;
-}
-
-api::GetTrend::Reply SensorWatch::trend_of(const Unit& unit) const {
-  const Machine* machine = unit.bmc ? find_value(machines_, unit.bmc->mac) : nullptr;
-  if (machine == nullptr) return {};
-  const auto known = [](float value) {
-    return std::isfinite(value) ? std::optional(std::round(value * 10.0) / 10) : std::nullopt;
-  };
-  return {transformed(machine->trend,
-                      [&](const Point& point) {
-                        return api::PastVitals{timestamp(point.time), known(point.temperature),
-                                               known(point.power)};
-                      }),
-          transformed(machine->readings, [](const SensorReading& reading) {
-            return api::SensorLimits{reading.name, reading.warning, reading.critical};
-          })};
-}
-
-api::ListSensors::Reply SensorWatch::list() const {
-  api::ListSensors::Reply reply;
-  for (const Unit& unit : context_.state.units) {
-    append(reply.sensors, sensors_of(unit));
-    const Machine* machine = fresh_machine(unit);
-    const auto watts = machine != nullptr ? machine_power(machine->readings) : std::nullopt;
-    if (!watts) continue;
-    reply.total_power = reply.total_power.value_or(0) + *watts;
-    ++reply.machines_measured;
-  }
-  sort_worst_first(reply.sensors);
-  return reply;
 }
 
 }  // namespace gcipu

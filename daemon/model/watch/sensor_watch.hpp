@@ -3,24 +3,27 @@
 #include <bitset>
 
 #include "daemon/model/timetable.hpp"
-#include "daemon/model/watch/sensor_rules.hpp"
+#include "daemon/model/watch/trend.hpp"
 
 namespace gcipu {
 
 /// Keeps each BMC's latest readings, and turns the faults that last into warnings.
 class SensorWatch {
  public:
-  explicit SensorWatch(Context& context) : context_(context) {}
+  explicit SensorWatch(Context& context) : context_(context), story_(context.state.story) {}
 
+  /// Takes up what an earlier run knew.
+  void start();
   /// Returns whether a fault has shown once, so that a second reading should follow soon.
   bool take(const Mac& bmc, const input::HealthRead& read);
   void run_deadlines();
 
   /// Adds the warnings to a report that Health has assessed.
   void assess(Report& report);
-  /// Logs the last readings of each machine that has fallen silent since `before`.
+  /// Logs and stores the last readings of each machine that has fallen silent since `before`.
   void compare_with(const Report& before);
 
+  // In sensor_views.cpp.
   /// They are worst first.
   std::vector<api::Sensor> sensors_of(const Unit& unit) const;
   api::ListSensors::Reply list() const;
@@ -34,42 +37,47 @@ class SensorWatch {
     /// Which of the last three readings were worse than the standing fault.
     std::bitset<3> worse;
     int better_in_a_row = 0;
+    /// What the latest reading showed. It is not set if that reading could not be judged.
+    std::optional<SensorState> latest;
 
-    void follow(const SensorFault& found, std::optional<double> value, bool is_after_gap);
-  };
-
-  /// One point of a machine's trend. A value that is not known is NaN.
-  struct Point {
-    std::time_t time;
-    float temperature;
-    float power;
+    void follow(const SensorFault& found, std::optional<double> value);
   };
 
   struct Machine {
-    std::vector<Point> trend;
+    Trend trend;
     std::vector<SensorReading> readings;
     std::map<std::string, Track> tracks;
     /// Once this has passed, the readings are unknown.
     Deadline fresh_until;
-    /// Why the last read failed, and how many in a row have.
-    std::string trouble;
+    /// How many reads of the sensors, and of the logs, have failed in a row.
     int failures = 0;
-    /// Fans take a moment to spin up, so nothing is judged before this.
+    int log_failures = 0;
+    bool is_off = false;
+    /// These are as at the last assessment.
+    std::optional<Power> power;
+    bool had_gateway = false;
+    /// Fans take a moment to spin up, so only heat is judged before this.
     Time judged_from = long_ago;
+    /// Sensors appear late after a machine or its BMC starts, so none is missed before this.
+    Time missed_from = long_ago;
     /// The last readings that were taken while it was on.
     std::string summary;
     std::time_t summary_time = 0;
   };
 
-  static void merge(Machine& machine, const input::HealthRead& read);
-  void extend_trend(Machine& machine) const;
+  void note_power(Machine& machine, bool is_on) const;
+  void note_troubles(Machine& machine, SensorMemory& memory, const input::HealthRead& read);
+  bool judge(Machine& machine, KnownSensors& known, const input::HealthRead& read);
+  void remember(const Machine& machine, SensorMemory& memory, const KnownSensors& known);
+  void follow_parts(const Unit& unit, Machine& machine) const;
   bool is_running(const Mac& bmc, std::optional<Power> power) const;
-  bool is_ignored(const SensorReading& reading) const;
+  bool is_ignored(int unit, const SensorReading& reading) const;
   /// Returns null unless the unit's readings are fresh.
   const Machine* fresh_machine(const Unit& unit) const;
-  void add_warnings(int unit, const Machine& machine, Warnings& warnings) const;
+  Warnings faults_of(int unit, const Machine& machine) const;
 
   Context& context_;
+  Story& story_;
   Timetable<Mac> timetable_{context_};
   std::map<Mac, Machine> machines_;
 };

@@ -65,30 +65,59 @@ std::string VipuWatch::advice_after_change(int unit) const {
                      install_command());
 }
 
-bool VipuWatch::watch(Services& before, int key, std::vector<effect::CheckPort::Target> targets) {
+void VipuWatch::watch(Services& before, int key, std::vector<effect::CheckPort::Target> targets) {
   auto known = before.extract(key);
-  if (known && known.mapped().targets == targets)
-    return services_.insert(std::move(known)).position->second.misses >= misses_to_warn;
+  if (known && known.mapped().targets == targets) {
+    services_.insert(std::move(known));
+    return;
+  }
   Service& service = services_[key] = {std::move(targets), {}, context_.now + service_start_time};
+  // What was running before the daemon started needs no time to start, and no second chance.
+  if (context_.is_resuming) service = {service.targets, {}, long_ago, misses_to_warn - 1};
   timetable_.set(key, service.next_check, {});
-  return false;
 }
 
-void VipuWatch::watch_controller(Services& before, Report& report) {
+void VipuWatch::watch_services(Services& before, const Report& report) {
+  for (const VipuMember& member : context_.state.vipu.value()) {
+    const api::Unit* unit = report.unit_of({.unit = member.unit});
+    if (unit != nullptr && unit->state != api::UnitState::disabled && is_answering(unit->rnic))
+      watch(before, unit->unit,
+            {{{*unit->rnic.address, ipuof_port}, unit->rnic.link.value_or("")}});
+  }
+  if (context_.settings.is_observer()) return;
   const api::Link& management = report.status.links.front();
   const api::Unit* master = find_by(report.status.units, &api::Unit::master, true);
   if (context_.settings.is_switched()) {
     // The controller may listen on either address.
-    if (watch(before, controller_key,
-              {{{Ipv4{0x7f000001}, controller_port}, "lo"},
-               {{management.address.address, controller_port}, management.name}}))
-      report.warnings.push_back(warn.controller_down({}, "this host"));
+    watch(before, controller_key,
+          {{{Ipv4{0x7f000001}, controller_port}, "lo"},
+           {{management.address.address, controller_port}, management.name}});
   } else if (master != nullptr && master->state != api::UnitState::disabled &&
-             is_answering(master->gateway) &&
-             watch(before, controller_key,
-                   {{{*master->gateway->address, controller_port}, management.name}})) {
-    report.warnings.push_back(warn.controller_down({.unit = master->unit},
-                                                   fmt::format("unit {}'s gateway", master->unit)));
+             is_answering(master->gateway)) {
+    watch(before, controller_key,
+          {{{*master->gateway->address, controller_port}, management.name}});
+  }
+}
+
+/// A service is down until its port is found open, even while it cannot be asked.
+void VipuWatch::add_silent_services(Report& report) {
+  const Settings& settings = context_.settings;
+  const auto& members = context_.state.vipu.value();
+  std::set<int>& silent = context_.state.story.silent_services;
+  std::erase_if(silent, [&](int key) {
+    if (key == controller_key) return members.empty() || settings.is_observer();
+    return find_sorted(members, &VipuMember::unit, key) == nullptr;
+  });
+  for (const int key : silent) {
+    Warnings& warnings = services_.contains(key) ? report.warnings : report.hidden;
+    if (key != controller_key) {
+      warnings.push_back(warn.ipuof_down({.unit = key}, key));
+    } else if (settings.is_switched()) {
+      warnings.push_back(warn.controller_down({}, "this host"));
+    } else {
+      warnings.push_back(warn.controller_down(
+          {.unit = settings.master_unit}, fmt::format("unit {}'s gateway", settings.master_unit)));
+    }
   }
 }
 
@@ -106,20 +135,14 @@ void VipuWatch::assess(Report& report) {
     members = vipu_members(report, ready);
 
   Services before = std::exchange(services_, {});
-  if (!members || members->empty() || status.maintenance) return;
-  if (!context_.settings.is_observer()) {
-    if (const auto causes = differences(report); !causes.empty())
+  if (!members) return;
+  if (!members->empty() && !status.maintenance) {
+    const auto causes = differences(report);
+    if (!causes.empty() && !context_.settings.is_observer())
       report.warnings.push_back(warn.vipu_outdated({}, join(causes, "; "), install_command()));
-    watch_controller(before, report);
+    watch_services(before, report);
   }
-  for (const VipuMember& member : *members) {
-    const api::Unit* unit = report.unit_of({.unit = member.unit});
-    if (unit == nullptr || unit->state == api::UnitState::disabled || !is_answering(unit->rnic))
-      continue;
-    if (watch(before, unit->unit,
-              {{{*unit->rnic.address, ipuof_port}, unit->rnic.link.value_or("")}}))
-      report.warnings.push_back(warn.ipuof_down({.unit = unit->unit}, unit->unit));
-  }
+  add_silent_services(report);
 }
 
 void VipuWatch::check_now() {
@@ -139,14 +162,16 @@ void VipuWatch::run_deadlines() {
 void VipuWatch::receive(const input::PortChecked& result) {
   Service* service = find_value(services_, result.check.key);
   if (service == nullptr || service->targets != result.check.targets) return;
-  const bool was_down = service->misses >= misses_to_warn;
+  std::set<int>& silent = context_.state.story.silent_services;
   if (result.is_open) {
     service->misses = 0;
     service->expected_from = long_ago;
-  } else if (context_.now >= service->expected_from && !was_down) {
-    ++service->misses;
+    if (silent.erase(result.check.key) > 0) context_.changed();
+  } else if (context_.now >= service->expected_from) {
+    service->misses = std::min(service->misses + 1, misses_to_warn);
+    if (service->misses == misses_to_warn && silent.insert(result.check.key).second)
+      context_.changed();
   }
-  if (was_down != (service->misses >= misses_to_warn)) context_.changed();
   timetable_.set(result.check.key, service->next_check,
                  result.is_open ? port_interval : port_retry_interval);
 }

@@ -30,9 +30,10 @@ class VipuWatch {
   };
   using Services = std::map<int, Service>;
 
-  /// Starts to watch a service, or goes on. Returns whether it is down.
-  bool watch(Services& before, int key, std::vector<effect::CheckPort::Target> targets);
-  void watch_controller(Services& before, Report& report);
+  /// Starts to watch a service, or goes on.
+  void watch(Services& before, int key, std::vector<effect::CheckPort::Target> targets);
+  void watch_services(Services& before, const Report& report);
+  void add_silent_services(Report& report);
   std::vector<std::string> differences(const Report& report) const;
   const char* install_command() const;
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "daemon/model/watch/readings.hpp"
+
+namespace gcipu {
+
+/// One machine's highest temperature and its power, over its last hour of readings.
+class Trend {
+ public:
+  Trend() = default;
+  /// Reads what text() wrote.
+  explicit Trend(std::string_view text);
+
+  void extend(std::time_t time, const std::vector<SensorReading>& readings);
+  /// The oldest comes first.
+  std::vector<api::PastVitals> points() const;
+  /// One short line, since the state holds one for each silent machine.
+  std::string text() const;
+
+ private:
+  /// The values are in tenths.
+  struct Point {
+    std::time_t time;
+    std::optional<int32_t> temperature;
+    std::optional<int32_t> power;
+  };
+
+  std::vector<Point> points_;
+};
+
+}  // namespace gcipu
