@@ -40,26 +40,33 @@ function JobsAtRisk({ units }: { units: number[] }) {
       component="p"
       title={`This stops any job on ${units.length === 1 ? "the machine" : "the pod"}`}
     >
-      {atRisk.map(({ name, size, made_by }) => (
-        <p key={name}>
-          It breaks the partition {name}, of {counted(size, "IPU")}, which{" "}
-          {made_by ?? "another tool"} made.
-        </p>
-      ))}
-      {/* A line takes the place of the one that asks, so that the buttons stay under the pointer. */}
-      {look === "fresh" && (
-        <p>{atRisk.length === 0 ? "No partition is there now." : "This list is up to date."}</p>
-      )}
-      {hasCluster && look === "asking" && (
-        <p>
-          <Spinner isInline aria-label="Waiting" /> Asking the controller.
-        </p>
-      )}
-      {look === "failed" && status.partitions_listed && (
-        <p>
-          The controller could not be asked. Its partitions were last listed on{" "}
-          {localTime(status.partitions_listed)}.
-        </p>
+      {hasCluster && (
+        <div className="jobs-at-risk" role="status" aria-label="Partitions at risk" tabIndex={0}>
+          {look === "fresh" && (
+            <p>
+              {atRisk.length === 0
+                ? "No partition is there now."
+                : `This list is up to date, and has ${counted(atRisk.length, "partition")}.`}
+            </p>
+          )}
+          {look === "asking" && (
+            <p>
+              <Spinner isInline aria-label="Waiting" /> Asking the controller.
+            </p>
+          )}
+          {look === "failed" && status.partitions_listed && (
+            <p>
+              The controller could not be asked. Its partitions were last listed on{" "}
+              {localTime(status.partitions_listed)}.
+            </p>
+          )}
+          {atRisk.map(({ name, size, made_by }) => (
+            <p key={name}>
+              It breaks the partition {name}, of {counted(size, "IPU")}, which{" "}
+              {made_by ?? "another tool"} made.
+            </p>
+          ))}
+        </div>
       )}
     </Alert>
   );
