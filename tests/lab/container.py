@@ -77,7 +77,7 @@ class Container(BootedHost):
         """As on a real host, the kernel forgets the pod's addresses."""
         assert self._nspawn
         self.run("systemctl poweroff", check=False)
-        self._nspawn.popen.wait(60)
+        self._nspawn.wait()
         self._empty_cgroup()
         for link in (MANAGEMENT, *self.pod.rdma_links):
             self.pod.host.ip(f"address flush dev {link}", f"link set {link} down")

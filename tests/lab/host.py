@@ -37,7 +37,7 @@ class BootedHost(ABC):
         return self.run(line, user).stdout.strip()
 
     def start(self, line: str, user: str = "root") -> Process:
-        log = Path(tempfile.mkstemp(dir=self.pod.folder)[1])
+        log = Path(tempfile.mkdtemp(dir=self.pod.folder), "log")
         return self._reached_from.start(self.command(line, user), log)
 
     def has_booted(self) -> bool:

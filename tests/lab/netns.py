@@ -13,6 +13,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from lab.waiting import LIMIT, abridged
+
 CLONE_NEWNET = 0x40000000
 SIOCGIFADDR = 0x8915
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -37,6 +39,24 @@ def _returning() -> Iterator[None]:
         os.close(home)
 
 
+def run_program(
+    *command: str, check: bool = True, timeout: float = 2 * LIMIT, **options: Any
+) -> subprocess.CompletedProcess[str]:
+    """Its limit is longer than a wait's, so that a program that waits can say why it gave up."""
+    try:
+        done = subprocess.run(
+            command, capture_output=True, text=True, timeout=timeout, check=False, **options
+        )
+    except subprocess.TimeoutExpired as late:
+        printed = ((late.stdout or b"") + (late.stderr or b"")).decode(errors="replace")
+        raise TimeoutError(
+            f"{command} still runs after {timeout} s, and has printed: {abridged(printed, 6000)}"
+        ) from None
+    if check and done.returncode != 0:
+        raise RuntimeError(f"{command} gave {done.returncode}: {done.stdout}{done.stderr}")
+    return done
+
+
 class Process:
     """A program and its children, with their output in a file."""
 
@@ -55,11 +75,20 @@ class Process:
     def output(self) -> str:
         return self.log.read_text(errors="replace")
 
+    def wait(self, timeout: float = LIMIT) -> int:
+        try:
+            return self.popen.wait(timeout)
+        except subprocess.TimeoutExpired as late:
+            printed = abridged(self.output(), 6000)
+            raise TimeoutError(
+                f"{late.cmd} still runs after {timeout} s, and has printed: {printed}"
+            ) from None
+
     def stop(self, how: signal.Signals = signal.SIGKILL) -> int:
         if self.popen.returncode is None:
             with suppress(ProcessLookupError):
                 os.killpg(self.popen.pid, how)
-        return self.popen.wait(timeout=30)
+        return self.wait()
 
 
 class Netns:
@@ -92,16 +121,9 @@ class Netns:
         with self.entered():
             return socket.socket(*kind)
 
-    def run(
-        self, *command: str, check: bool = True, timeout: float = 120, **options: Any
-    ) -> subprocess.CompletedProcess[str]:
+    def run(self, *command: str, **options: Any) -> subprocess.CompletedProcess[str]:
         with self.entered():
-            done = subprocess.run(
-                command, capture_output=True, text=True, timeout=timeout, check=False, **options
-            )
-        if check and done.returncode != 0:
-            raise RuntimeError(f"{command} gave {done.returncode}: {done.stdout}{done.stderr}")
-        return done
+            return run_program(*command, **options)
 
     def start(self, command: list[str], log: Path, **options: Any) -> Process:
         with self.entered():
