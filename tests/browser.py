@@ -12,12 +12,23 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
 from lab.cockpit import PAGE, PORT
-from lab.waiting import until
+from lab.waiting import LIMIT, until
 
 AXE = Path(__file__).parents[1] / "web/node_modules/axe-core/axe.min.js"
 LOGIN_PASSWORD = "lab-web-s3cret"
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
   --disable-component-update --disable-sync --no-proxy-server --disable-dev-shm-usage"""
+# The page is live, so a control can move between WebDriver's aim and its click. This does both
+# at once, and gives its reason if a person could not click there now.
+CLICK = """const control = arguments[0];
+if (control.disabled || control.getAttribute("aria-disabled") === "true") return "it is off";
+control.scrollIntoView({ block: "center", behavior: "instant" });
+const box = control.getClientRects()[0];
+const hit = box && document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+if (!control.contains(hit ?? null)) return `it is under ${hit?.outerHTML.slice(0, 200)}`;
+control.focus();
+control.click();
+return "clicked";"""
 
 
 class Page:
@@ -43,14 +54,20 @@ class Page:
 
         return until(shown)[0]
 
+    def text_of(self, xpath):
+        def read():
+            with suppress(WebDriverException):
+                return [self.find(xpath).text]
+
+        return until(read)[0]
+
     def control(self, text, inside=""):
         return self.find(f"{inside}//*[self::a or self::button][contains(., {json.dumps(text)})]")
 
     def click(self, text, inside=""):
         def has_clicked():
             with suppress(WebDriverException):
-                control = self.control(text, inside)
-                return control.get_attribute("aria-disabled") != "true" and not control.click()
+                return self.driver.execute_script(CLICK, self.control(text, inside)) == "clicked"
 
         until(has_clicked)
 
@@ -59,10 +76,11 @@ class Page:
         until(lambda: not self.driver.find_elements(By.XPATH, "//*[@role='dialog']"))
 
     def text(self):
-        return " ".join(self.driver.execute_script("return document.body.innerText").split())
+        # A frame that is still loading has no body.
+        return " ".join(self.driver.execute_script("return document.body?.innerText ?? ''").split())
 
-    def wait_for(self, text, timeout=60):
-        until(lambda: text in self.text(), timeout)
+    def wait_for(self, text):
+        until(lambda: text in self.text())
 
     def resize(self, width, height=900):
         metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
@@ -105,6 +123,7 @@ def browsing(host):
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     service = Service(shutil.which("chromedriver"), env=os.environ | {"HOME": str(host.pod.folder)})
     with host.pod.host.entered(), webdriver.Chrome(options=options, service=service) as driver:
+        driver.set_script_timeout(LIMIT)
         page = Page(driver)
         page.resize(1400)
         try:

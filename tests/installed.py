@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -11,10 +10,11 @@ import pytest
 
 from lab.bmc import PASSWORD
 from lab.container import Container
-from lab.paths import BIN, PORTABLE
+from lab.paths import BIN, PORTABLE, scratch_folder
 from lab.pod import CLIENT_ON_LAN, HOST_ON_LAN, Pod
 from lab.product import LOGINS, is_real_root
 from lab.waiting import until
+from terminals import spawn
 
 UNIT = "gc-ipu-network"
 SETTINGS = "/etc/gc-ipu-network/settings.json"
@@ -98,7 +98,8 @@ class Admin:
             rows = [line.split(":") for line in table.splitlines()]
         else:
             rows = [line.split()[1::3] for line in self.out("networkctl --no-legend").splitlines()]
-        return {name for name, state in rows if state not in ("unmanaged", "pending")} - {"lo"}
+        undecided = ("pending", "initialized")
+        return {name for name, state in rows if state not in ("unmanaged", *undecided)} - {"lo"}
 
     def passwords(self, parts=("bmc",)):
         """Without the gateway's, an install ends before V-IPU."""
@@ -138,6 +139,20 @@ class Admin:
             "files": set(files.splitlines()),
         }
 
+    def differences_from(self, before):
+        """What has gone and what has come since a snapshot, for each part of it that differs."""
+        return {
+            part: (before[part] - now, now - before[part])
+            if isinstance(now, set)
+            else (before[part], now)
+            for part, now in self.snapshot().items()
+            if now != before[part]
+        }
+
+    def wait_until_it_is_as(self, before):
+        """A manager or a service that gets its links back sets them up in its own time."""
+        until(lambda: not self.differences_from(before))
+
 
 class Host(Admin, Container):
     def start_manager(self, manager):
@@ -150,7 +165,12 @@ class Host(Admin, Container):
             lab_settings = "[main]\nno-auto-default=*\ndns=none\n"
             self.write("/etc/NetworkManager/conf.d/10-lab.conf", lab_settings)
         self.run(f"systemctl start {manager}")
-        until(lambda: self.managed_by(manager) >= {"eno1", "eno2", *self.pod.rdma_links})
+        links = {"eno1", "eno2", *self.pod.rdma_links}
+        until(lambda: self.managed_by(manager) >= links)
+        # It names a link as its own before it has set it up.
+        until(lambda: all("UP" in self.pod.host.link(link)["flags"] for link in links))
+        if manager == NM:
+            until(lambda: "eno2:connected" in self.out("nmcli -t -f DEVICE,STATE device"))
 
     def write_nm_profile(self, name, text):
         self.write(f"/etc/NetworkManager/system-connections/{name}", text)
@@ -160,7 +180,7 @@ class Host(Admin, Container):
 class Terminal:
     def __init__(self, host, line):
         program, *arguments = host.command(line, "ipuuser")
-        self.child = pexpect.spawn(program, arguments, encoding="utf-8", timeout=90)
+        self.child = spawn(program, arguments, encoding="utf-8")
         self.seen = ""
 
     def wait_for(self, text):
@@ -193,16 +213,18 @@ def connection_over_uplink(pod):
 @contextmanager
 def booted(count=2, root="minimal", has_old_kernel=False, kind=Pod, **options):
     with (
-        tempfile.TemporaryDirectory() as folder,
+        scratch_folder() as folder,
         closing(kind(Path(folder), count, **options)) as pod,
         closing(Host(pod, root, has_old_kernel)) as host,
     ):
         host.boot()
-        yield host
-        journal = host.run(
-            "journalctl --no-pager; cat /var/log/gc-ipu-network/*", check=False
-        ).stdout
-        print(journal)
+        try:
+            yield host
+        finally:
+            journal = host.run(
+                "journalctl --no-pager; cat /var/log/gc-ipu-network/*", check=False
+            ).stdout
+            print(journal)
         assert [login for login in LOGINS.values() if login["password"] in journal] == []
 
 

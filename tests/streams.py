@@ -4,7 +4,7 @@ import socket
 import threading
 from contextlib import suppress
 
-from lab.waiting import until
+from lab.waiting import LIMIT, until
 
 ECHO_PORT = 7
 
@@ -20,9 +20,11 @@ class Stream:
     def __init__(self, pod, machine):
         machine.serve(ECHO_PORT, echo)
         self.rounds = 0
+        # A DHCP client may give its address up for a while after a carrier comes back.
+        address = until(lambda: machine.rnic.address)
         self.socket = pod.host.socket()
-        self.socket.settimeout(30)
-        self.socket.connect((machine.rnic.address, ECHO_PORT))
+        self.socket.settimeout(LIMIT / 2)
+        self.socket.connect((address, ECHO_PORT))
         self.closing = threading.Event()
         self.thread = threading.Thread(target=self.run, daemon=True)
         self.thread.start()

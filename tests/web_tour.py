@@ -18,7 +18,7 @@ def find_the_stopped_fan(host, look=lambda page, name: None):
     start_cockpit(host)
     with browsing(host) as page:
         page.log_in("keeper")
-        page.wait_for("has stopped", timeout=120)
+        page.wait_for("has stopped")
         assert page.text().index("What is wrong") < page.text().index("Rack")
         look(page, "overview")
         page.click("Light locator")
@@ -41,7 +41,7 @@ def find_the_stopped_fan(host, look=lambda page, name: None):
         until(lambda: not machine.is_on)
         page.wait_for("Unit 3 is powered off")
         page.find("//*[@aria-label='Text to find']").send_keys("KEEPER")
-        until(lambda: page.find("//*[@aria-label='Events']").text.count("(asked by keeper)") == 2)
+        until(lambda: page.text_of("//*[@aria-label='Events']").count("(asked by keeper)") == 2)
 
         page.click("Power on", "//*[@aria-label='What is wrong']")
         until(lambda: machine.is_on)

@@ -6,7 +6,6 @@ and a tour must wait for each state that it keeps: a state that is caught by cha
 
 import json
 import subprocess
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import Any
 from compatibility import promises
 from compatibility.samples import Samples
 from installed import booted
-from lab.paths import BIN
+from lab.paths import BIN, scratch_folder
 from lab.pod import HOST_ON_LAN, MANAGEMENT, Pod
 from lab.product import LOGINS, Bus, Daemon
 from lab.racks import SwitchedPod
@@ -78,8 +77,13 @@ class Tour:
 
 @contextmanager
 def touring(samples: Samples, count: int, kind: type[Pod] = Pod, **settings: Any) -> Iterator[Tour]:
-    with tempfile.TemporaryDirectory() as folder, closing(kind(Path(folder), count)) as pod:
-        yield Tour(samples, Daemon(pod, **settings))
+    with scratch_folder() as folder, closing(kind(Path(folder), count)) as pod:
+        daemon = Daemon(pod, **settings)
+        try:
+            yield Tour(samples, daemon)
+        except Exception:
+            print(daemon.log())
+            raise
 
 
 def help_pages(samples: Samples) -> None:
@@ -108,8 +112,11 @@ def healthy_pod(samples: Samples) -> None:
         tour.gcctl("wait", "--timeout", 0)
         pod.boot()
         tour.gcctl("wait", "--timeout", 90)
+        daemon.wait_for_sensors()
         pod.set_rdma_cable(1, False)
         daemon.wait_for_warning("no-carrier")
+        # A warning is an event only once it has lasted.
+        until(lambda: '"no-carrier"' in watch.output())
         pod.set_rdma_cable(1, True)
         tour.wait_until_calm()
         _use_every_verb(tour)
@@ -250,6 +257,7 @@ def troubled_pod(samples: Samples) -> None:
         daemon.start()
         pod.boot()
         daemon.wait_ready()
+        daemon.wait_for_sensors()
         _lease_to_guests(tour)
         refusing.web.password = "another"
         factory_new.web.must_change_password = True
@@ -273,6 +281,7 @@ def troubled_pod(samples: Samples) -> None:
         daemon.gcctl("forward", "enable")
         daemon.configure(subnet="10.55.55.0/24")
         daemon.gcctl("reload", "--allow-disruption")
+        daemon.wait_for_warning("machines-moving")
         daemon.call("SetRelease", version="2.6.0", folder="/home/jörg/IPU_M_SW-2.6.0")
         daemon.call("BeginMaintenance", task="upgrade to 2.6.0")
         daemon.call("BeginWrite", unit=1, log="/home/jörg/unit1.log")
@@ -329,7 +338,8 @@ def switched_pod(samples: Samples) -> None:
         daemon.start()
         pod.boot()
         daemon.wait_ready()
-        daemon.wait_for_warning("fan-stopped")
+        daemon.wait_for_sensors()
+        until(lambda: {"bmc-log", "card-narrow-link", "fan-stopped"} <= daemon.history_codes())
         ScriptedClient(pod).lease(guest["mac"])
         _use_the_methods_of_health(tour)
 

@@ -122,6 +122,9 @@ class Pod:
     def boot(self) -> None:
         """Starts every BMC and gateway, in an order that gives no pairing away."""
         machines = self.machines.values()
+        # A BMC that was read before its gateway's turn would report a machine that is off.
+        for machine in machines:
+            machine.is_on = True
         steps = [m.start_bmc for m in machines] + [m.power_on for m in machines]
         for step in self._rng.sample(steps, len(steps)):
             step()
@@ -161,10 +164,10 @@ class Pod:
         self._guests.append(guest)
         self._join_switch(len(self.cables), f"guest{len(self._guests)}", guest, mac)
         guest.ip("link set eth0 up")
-        until(self._switches_forward)
+        until(self.switches_forward)
         return guest
 
-    def _switches_forward(self) -> bool:
+    def switches_forward(self) -> bool:
         """A bridge hears of a port's carrier late, and until then drops its frames."""
         ports = json.loads(self.cabling.run("bridge", "-json", "link").stdout)
         return all(port["state"] == "forwarding" for port in ports if "LOWER_UP" in port["flags"])

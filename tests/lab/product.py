@@ -1,5 +1,6 @@
 """The programs under test, run on a pod's host as an admin would run them."""
 
+import itertools
 import json
 import os
 import re
@@ -16,7 +17,7 @@ from lab.netns import Process
 from lab.paths import BIN, DAEMON
 from lab.pod import Pod
 from lab.vipu import GATEWAY_PASSWORD
-from lab.waiting import until
+from lab.waiting import LIMIT, until
 
 LOGINS = {"bmc": {"password": PASSWORD}, "gateway": {"password": GATEWAY_PASSWORD}}
 
@@ -29,13 +30,15 @@ def is_real_root() -> bool:
 def watch_addresses(pod: Pod) -> Callable[[], list[str]]:
     """Returns a function that gives the events on the pod's addresses so far."""
     monitor = pod.host.start(["ip", "-4", "monitor", "address"], pod.folder / "events")
+    marks = (f"198.18.{number // 256}.{number % 256}/32" for number in itertools.count(1))
 
     def catch_up() -> None:
-        def is_marked() -> bool:
-            pod.host.ip("address add 198.51.100.1/32 dev lo", "address del 198.51.100.1/32 dev lo")
-            return "198.51.100.1" in monitor.output()[start:]
+        mark = next(marks)
 
-        start = len(monitor.output())
+        def is_marked() -> bool:
+            pod.host.ip(f"address add {mark} dev lo", f"address del {mark} dev lo")
+            return mark in monitor.output()
+
         until(is_marked)
 
     def events() -> list[str]:
@@ -148,7 +151,7 @@ class Daemon:
     def send(self, request: dict[str, Any]) -> dict[str, Any]:
         """Returns the first reply to a Varlink request."""
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(120)
+            connection.settimeout(LIMIT)
             connection.connect(str(self.socket))
             connection.sendall(json.dumps(request).encode() + b"\0")
             received = b""
@@ -185,6 +188,20 @@ class Daemon:
 
     def wait_ready(self) -> dict[str, Any]:
         return self.json("wait", "--timeout", 90)
+
+    def wait_for_sensors(self) -> None:
+        """A machine's sensors are first read a moment after it is ready."""
+        units = {unit["unit"] for unit in self.status()["units"]}
+        until(lambda: {sensor["unit"] for sensor in self.ask("ListSensors")["sensors"]} == units)
+
+    def history_codes(self) -> set[str]:
+        return {event["code"] for event in self.ask("GetHistory")["events"]}
+
+    def wait_until_all_is_saved(self) -> None:
+        """A warning is logged once it has lasted, and that writes the state."""
+        until(lambda: all(f"{w['message']}. Fix" in self.log() for w in self.status()["warnings"]))
+        # A command is answered only when all before it is on disk.
+        self.ask("Reload")
 
     def leases(self) -> dict[str, dict[str, Any]]:
         return {lease["mac"]: lease for lease in self.ask("ListLeases")["leases"]}

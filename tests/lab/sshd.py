@@ -9,6 +9,7 @@ from pathlib import Path
 from lab.netns import Netns, Process
 from lab.paths import UNPACKED
 from lab.services import Handler
+from lab.waiting import until
 
 PROGRAM_PORT = 7001
 
@@ -65,6 +66,8 @@ def _hash_of(password: str) -> str:
 class Sshd:
     """OpenSSH. `identity` is a folder with the machine's boot_id."""
 
+    _SAYS_WHEN_LISTENING = "Server listening on 0.0.0.0"
+
     def __init__(
         self, netns: Netns, folder: Path, user: str, password: str, identity: Path
     ) -> None:
@@ -106,7 +109,11 @@ class Sshd:
         self.stop()
         private = ["unshare", "--mount", "sh", "-ec", SSHD_START, "sh", str(self._identity)]
         command = private + self._server_command()
+        (self._folder / "log").touch()
+        earlier = len(self.log())
         self._process = self._netns.start(command, self._folder / "log", cwd=self._folder)
+        # The daemon calls a part up without trying SSH, so a tool may come at once.
+        until(lambda: self._SAYS_WHEN_LISTENING in self.log()[earlier:])
 
     def stop(self) -> None:
         if self._process:
@@ -115,6 +122,8 @@ class Sshd:
 
 class Dropbear(Sshd):
     """What OpenBMC runs."""
+
+    _SAYS_WHEN_LISTENING = "Not backgrounding"
 
     def _key_command(self, key: Path) -> list[str]:
         return ["dropbearkey", "-t", "ecdsa", "-f", str(key)]

@@ -1,10 +1,10 @@
-import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 from lab.bmc import PASSWORD
+from lab.paths import scratch_folder
 from lab.pod import Pod
 from lab.product import Daemon
 
@@ -16,7 +16,7 @@ def cabled():
         daemons = []
 
         def make(count=1, seed=1, clients=("udhcpc",), ssh=False, kind=Pod, **settings):
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            folder = Path(stack.enter_context(scratch_folder()))
             folder.chmod(0o755)
             pod = stack.enter_context(closing(kind(folder, count, seed, clients)))
             if ssh:
@@ -44,6 +44,11 @@ def ready(cabled):
         return pod, daemon
 
     return make
+
+
+def pytest_configure(config):
+    # A socket's timeout has no words of its own, but the locals show what had come by then.
+    config.option.showlocals = True
 
 
 def pytest_collection_modifyitems(items):

@@ -38,19 +38,24 @@ def test_the_way_back_from_the_wrong_link_needs_no_consent(ready):
 
 def test_a_dead_machine_has_no_power_or_login_and_its_dark_link_is_not_cleared(ready):
     pod, daemon = ready()
+
+    def told():
+        """A slow boot has warnings of its own, which come and go before this."""
+        return daemon.log().partition("the pod is degraded")[2]
+
     pod.set_rdma_cable(1, False)
-    until(lambda: "RDMA link, has no carrier" in daemon.log())
+    until(lambda: "RDMA link, has no carrier" in told())
     pod.machines[1].unplug()
     # The warning is logged once, and names only the parts that were missed by then.
-    until(lambda: "no answer from unit 1's" in daemon.log())
-    until(lambda: re.search(r"unit 1's BMC at \S+ is down", daemon.log()))
-    assert "cleared" not in daemon.log()
+    until(lambda: "no answer from unit 1's" in told())
+    until(lambda: re.search(r"unit 1's BMC at \S+ is down", told()))
+    assert "cleared" not in told()
     details = daemon.details(1)
     assert (details["power"], details["login"]) == (None, None)
     assert re.search(f"BMC down since +{TIME}", daemon.gcctl("unit", "show", 1).stdout)
     pod.machines[1].plug_in()
     assert daemon.wait_ready()["units"][0]["bmc"]["down_since"] is None
-    until(lambda: re.search("cleared: .* has no carrier", daemon.log()))
+    until(lambda: re.search("cleared: .* has no carrier", told()))
 
 
 def test_a_wrong_gateway_password_fails_the_status(ready):

@@ -4,10 +4,12 @@ import pty
 import re
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
 from lab.dhcp_clients import KINDS, PROMPT_KINDS
+from lab.netns import run_program
 from lab.pod import as_truth
 from lab.waiting import until
 
@@ -25,8 +27,7 @@ def test_status_matches_the_truth(ready, count):
 
 def test_the_demo_comes_up_and_exits_without_a_terminal():
     command = [sys.executable, "-m", "lab.demo", "--seed", "7"]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    done = run_program(*command, stdin=subprocess.DEVNULL)
     assert len(re.findall(r":780[0-3] is the BMC of 8204721", done.stdout)) == 4
 
 
@@ -63,10 +64,14 @@ def test_status_shows_the_top_unit_first_and_colours_only_a_terminal(ready):
         ours, theirs = pty.openpty()
         environment = {**daemon.environment(), "TERM": "xterm", "NO_COLOR": "", **more}
         subprocess.run(["gcctl", "status"], stdout=theirs, env=environment, check=True)
-        text = os.read(ours, 4096).decode()
-        os.close(ours)
         os.close(theirs)
-        return text
+        printed = b""
+        # A terminal passes its text on in pieces, and ends it with an error.
+        with suppress(OSError):
+            while piece := os.read(ours, 4096):
+                printed += piece
+        os.close(ours)
+        return printed.decode()
 
     piped = daemon.gcctl("status").stdout
     assert piped.index(pod.machines[2].serial) < piped.index(pod.machines[1].serial)
@@ -97,17 +102,17 @@ def test_a_consented_change_of_subnet_strands_no_machine(cabled):
     assert pod.host.prefixes("eno1") == ["10.44.44.1/25"]
 
     daemon.gcctl("reload", "--allow-disruption")
-    assert sorted(pod.host.prefixes("eno1")) == ["10.44.44.1/25", "10.55.55.1/25"]
+    until(lambda: sorted(pod.host.prefixes("eno1")) == ["10.44.44.1/25", "10.55.55.1/25"])
     daemon.restart()
     # Real clients renew at T1, which is two minutes. udhcpc ignores it, and stays within reach.
-    until(lambda: all("10.55" in (p.address or "") for p in ports if p != stubborn), 200)
+    until(lambda: all("10.55" in (p.address or "") for p in ports if p != stubborn), 300)
     until(lambda: as_truth(daemon.wait_ready()) == pod.truth())
-    assert daemon.warnings()["machines-moving"]["message"].endswith(f": {stubborn.address}")
+    until(lambda: daemon.warnings()["machines-moving"]["message"].endswith(f": {stubborn.address}"))
     stubborn.down()
     stubborn.up()
     until(lambda: "10.44.44" not in json.dumps(daemon.status()))
     moved = json.dumps(before).replace("10.44.44", "10.55.55")
     until(lambda: json.dumps(pod.truth()) == moved)
-    assert as_truth(daemon.wait_ready()) == pod.truth()
+    until(lambda: as_truth(daemon.wait_ready()) == pod.truth())
     until(lambda: "10.44.44" not in pod.host.run("ip", "address").stdout)
     until(lambda: daemon.warnings() == {})

@@ -54,6 +54,7 @@ def test_without_a_pod_each_card_and_each_fault_shows_everywhere(cabled):
         assert "terminate" not in daemon.rack_tool(*words, check=False).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.integration
 @needs_root
 def test_the_installer_says_what_it_found_and_slurm_takes_the_export():

@@ -198,7 +198,7 @@ class Chaos:
         with getattr(self, fault.__name__)():
             moment(self)
             self.check_bindings()
-        until(self.is_whole, 120)
+        until(self.is_whole, 180)
         self.check_bindings()
         removals = Counter(line.split()[2] for line in self.events() if line.startswith("Deleted"))
         assert removals == self.removed
@@ -346,7 +346,7 @@ def test_the_pod_survives(cabled, seed, fabric):
         daemon.bus = Bus(pod)
         daemon.start()
         pod.boot()
-        daemon.wait_ready()
+        until(lambda: as_truth(daemon.wait_ready()) == pod.truth())
         # A last good copy is one write behind, and the chaos starts from a pod that it knows.
         daemon.gcctl("forward", "enable")
         chaos = make_chaos(pod, daemon, seed)

@@ -1,5 +1,6 @@
 """Each query of the dashboard, on a real Prometheus that scrapes the lab."""
 
+import itertools
 import json
 import re
 from urllib.parse import urlencode
@@ -42,16 +43,19 @@ def test_every_panel_has_an_answer_for_the_fleet_and_for_one_machine(cabled):
         return json.loads(body)["data"]["result"] if status == 200 else []
 
     queries = dict(queries_in(DASHBOARD["panels"]))
-    until(lambda: answer(queries["Sensors with a fault"]), timeout=120)
+    until(lambda: answer(queries["Sensors with a fault"]))
+    # The counter must have been scraped before it rises.
+    until(lambda: answer(queries["RDMA errors a second"]))
     sysfs.set_rdma_errors(pod.rdma_links[0], 9)
     daemon.ask("Discover")
     until(
         lambda: any(float(one["value"][1]) > 0 for one in answer(queries["RDMA errors a second"]))
     )
     assert len(queries) == 22
-    for chosen in ((), (METRICS, "2")):
-        assert [title for title, query in queries.items() if not answer(query, *chosen)] == []
+    # One scrape that takes over its second empties every panel until the next.
+    for chosen, query in itertools.product(((), (METRICS, "2")), queries.values()):
+        until(lambda query=query, chosen=chosen: answer(query, *chosen))
     assert answer(queries["Sensors with a fault"], METRICS, "1") == []
     for variable in DASHBOARD["templating"]["list"][1:]:
         series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
-        assert label in answer(series)[0]["metric"]
+        assert label in until(lambda series=series: answer(series))[0]["metric"]

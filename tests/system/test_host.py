@@ -15,8 +15,8 @@ def test_the_daemon_runs_with_no_carrier_and_no_machines(cabled):
     pod, daemon = cabled()
     pod.set_management_cable(1, False)
     daemon.start()
+    until(lambda: pod.host.prefixes(MANAGEMENT) == ["10.44.44.1/25"])
     assert set(link_states(daemon).values()) == {"no-carrier"}
-    assert pod.host.prefixes(MANAGEMENT) == ["10.44.44.1/25"]
 
 
 def test_the_admins_own_uplink_is_refused(cabled):
@@ -65,7 +65,7 @@ def test_a_removed_address_is_restored_with_a_warning(ready):
     for _ in range(3):
         pod.host.ip(f"address del 10.44.44.1/25 dev {MANAGEMENT}")
         until(lambda: pod.host.prefixes(MANAGEMENT) == ["10.44.44.1/25"])
-    assert "unmanaged" in daemon.warnings()["address-removed"]["fix"]
+    assert "unmanaged" in daemon.wait_for_warning("address-removed")["fix"]
 
 
 def test_a_change_among_lost_netlink_events_is_seen(ready):
@@ -97,7 +97,7 @@ def test_renamed_links_are_followed_and_keep_their_units(ready):
     daemon.configure(mgmt="mgmt0", rnic=["aa2", "zz1"])
     daemon.gcctl("reload")
     assert as_truth(daemon.wait_ready()) == pod.truth()
-    assert daemon.warnings() == {}
+    until(lambda: daemon.warnings() == {})
 
 
 def test_a_bad_reload_keeps_the_last_good_settings(ready):
@@ -122,6 +122,7 @@ def test_no_restart_reload_or_lost_carrier_touches_an_address(ready):
     daemon.restart()
     daemon.restart(signal.SIGKILL)
     daemon.gcctl("reload")
+    daemon.wait_ready()
     pod.set_rdma_cable(1, False)
     assert "unit 1" in daemon.wait_for_warning("no-carrier")["message"]
     pod.set_rdma_cable(1, True)
@@ -130,8 +131,8 @@ def test_no_restart_reload_or_lost_carrier_touches_an_address(ready):
     assert daemon.gcctl("reload", check=False).returncode == 1
     daemon.stop()
     assert events() == []
-    link = pod.host.link(pod.rdma_links[0])
-    assert (link["mtu"], link["operstate"]) == (1500, "UP")
+    assert pod.host.link(pod.rdma_links[0])["mtu"] == 1500
+    until(lambda: pod.host.link(pod.rdma_links[0])["operstate"] == "UP")
 
 
 def test_a_machine_is_added_without_moving_the_others(cabled):

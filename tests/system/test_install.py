@@ -19,9 +19,10 @@ from installed import (
 )
 from lab.bmc import PASSWORD
 from lab.demo import serial_through
+from lab.machine import PARTS
 from lab.pod import HOST_ON_LAN, as_truth
 from lab.product import LOGINS, watch_addresses
-from lab.waiting import until
+from lab.waiting import LIMIT, until
 from stand_ins import set_up_as_the_vendor
 
 pytestmark = boots_systemd
@@ -95,7 +96,7 @@ def test_install_and_uninstall_under_each_manager(server, managers, attended):
     host.unattended("uninstall", "--allow-disruption")
     for manager in MANAGERS[managers]:
         until(lambda m=manager: "eno1" in host.managed_by(m))
-    assert host.snapshot() == before
+    host.wait_until_it_is_as(before)
     assert uplink_is_alive()
     assert not host.unattended("uninstall")[1]["changed"]
 
@@ -156,12 +157,15 @@ def test_a_link_with_ssh_or_a_static_netplan_address_is_not_offered(server):
     host.pod.host.ip(f"link set {ssh_link} up", f"address add fe80::1/64 dev {ssh_link} nodad")
     laptop.ip("link set rnic0 up", "address add fe80::2/64 dev rnic0 nodad")
     with laptop.socket(socket.AF_INET6) as session:
+        session.settimeout(LIMIT)
         session.connect(("fe80::1", 22, 0, laptop.link("rnic0")["ifindex"]))
         assert session.recv(4) == b"SSH-"
         terminal = Terminal(host, "sudo direct-attach-setup install")
         terminal.wait_for("attached? [1]")
     assert f"Not {ssh_link}: it carries an SSH connection." in terminal.seen
     assert f"Not {static_link}: it is given Address=172.16.9.1/24 by netplan." in terminal.seen
+    # Its prompt is out a moment before it reads, and only the read is interrupted.
+    until(lambda: "(direct-attach-s) S" in host.out("cat /proc/[0-9]*/stat || :"))
     terminal.child.sendintr()
     assert terminal.finish() == 1
 
@@ -186,7 +190,12 @@ def test_a_time_out_names_the_part_and_the_cable_and_the_next_run_resumes(server
     host.pod.boot()
     host.pod.set_rdma_cable(2, False)
     assert host.setup("--timeout 0", host.passwords(), check=False)[0] == 1
-    until(lambda: host.out("gcctl status --json").count('"state": "up"') >= 7)
+
+    def parts_that_are_up():
+        units = json.loads(host.out("gcctl status --json"))["units"]
+        return [[p for p in PARTS if unit[p] and unit[p]["state"] == "up"] for unit in units]
+
+    until(lambda: parts_that_are_up() == [list(PARTS), ["bmc", "gateway"]])
     said = host.setup("--timeout 1", check=False)[2]
     assert "unit 2: no RNIC yet. Check its RDMA cable to enp9s0f1." in said
     host.pod.set_rdma_cable(2, True)
@@ -206,12 +215,15 @@ def test_growing_keeps_the_first_machine_and_the_admins_own_settings(server):
     assert not [event for event in events() if "Deleted" in event]
     assert json.loads(host.out(f"cat {SETTINGS}"))["forward_base_port"] == 7900
 
-    before = host.snapshot()
+    before, status = host.snapshot(), host.wait_ready()
     code, result, _ = host.unattended("install", "--subnet 10.55.55.0/24", check=False)
     assert (code, result["changed"], len(result["disruptions"])) == (1, False, 5)
-    assert host.snapshot()["files"] == before["files"]
+    # The running daemon writes its own files at any time, so it is asked instead.
+    changed = host.snapshot()["files"] ^ before["files"]
+    assert [line for line in changed if f"/var/lib/{UNIT}/" not in line] == []
+    assert host.wait_ready() == status
     host.unattended("install", "--subnet 10.55.55.0/24 --allow-disruption --timeout 0", check=False)
-    assert "10.55.55.1/25" in host.pod.host.prefixes("eno1")
+    until(lambda: "10.55.55.1/25" in host.pod.host.prefixes("eno1"))
     host.unattended("uninstall", "--allow-disruption")
     assert host.pod.host.prefixes("eno1") == []
 
@@ -234,11 +246,11 @@ def test_a_run_that_ends_before_the_service_is_up_loses_nothing(server, how):
         run = host.start(f"echo $$ > /tmp/pid; exec direct-attach-setup install {flags}")
         until(lambda: host.show("SubState") == "start-pre")
         host.run(f"kill -{'INT' if how == 'ctrl-c' else 'KILL'} $(cat /tmp/pid); touch /tmp/go")
-        assert run.popen.wait(60) != 0
+        assert run.wait() != 0
     if how == "kill":
         host.unattended("uninstall", "--allow-disruption")
     until(lambda: "eno1" in host.managed_by(NM))
-    assert host.snapshot() == before
+    host.wait_until_it_is_as(before)
 
 
 def test_a_take_over_keeps_every_address_and_uninstall_gives_it_back(server):
@@ -251,7 +263,7 @@ def test_a_take_over_keeps_every_address_and_uninstall_gives_it_back(server):
     status = host.unattended("install", host.passwords())[1]["status"]
     assert as_truth(status) == pod.truth() == truth
     assert events() == []
-    assert "dnsmasq" not in host.out("cat /proc/[0-9]*/comm; :")
+    assert "dnsmasq" not in host.out("cat /proc/[0-9]*/comm || :")
     assert serial_through(pod, 7801) == pod.machines[2].serial
     host.run("gcctl forward disable")
     assert [serial_through(pod, port) for port in (7800, 7801)] == [None, None]
@@ -264,7 +276,7 @@ def test_a_take_over_keeps_every_address_and_uninstall_gives_it_back(server):
     host.unattended("uninstall", "--allow-disruption")
     assert "vendors" in host.show("ExecStart")
     assert host.show("ActiveState") == "active"
-    assert host.snapshot() == before
+    host.wait_until_it_is_as(before)
     assert serial_through(pod, 7800) == pod.machines[1].serial
 
 

@@ -53,6 +53,7 @@ def shows(expected, printed):
 @pytest.mark.slow
 def test_the_tutorial_prints_what_it_shows(ready):
     pod, daemon = ready(4, ssh=True, allow_port_forwarding=True)
+    daemon.wait_for_sensors()
     startup = shell.prepare(daemon)
     blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)

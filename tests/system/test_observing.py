@@ -20,6 +20,7 @@ def get(pod, path, server=LISTEN):
 
 def test_metrics_are_off_until_set_and_pass_promtool(ready):
     pod, daemon = ready(2, allow_port_forwarding=True)
+    daemon.wait_for_sensors()
     assert get(pod, "/metrics")[0] == 0
     daemon.configure(metrics_listen=LISTEN)
     daemon.gcctl("reload")

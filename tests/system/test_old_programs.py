@@ -2,13 +2,13 @@
 
 import os
 
-import pexpect
 import pytest
 
 from lab.paths import BIN, UNPACKED
 from lab.release import make_release
 from lab.sshd import OldDropbear
 from lab.waiting import until
+from terminals import exit_status, spawn
 
 
 @pytest.fixture(params=["this host's ssh", "OpenSSH 7.5"])
@@ -34,13 +34,13 @@ def test_each_refusal_of_ssh_is_told_apart(ssh, ready):
 
     servers["bmc"].renew_key()
     servers["bmc"].start()
-    until(lambda: "new SSH key" in complaint("bmc"))
+    assert "new SSH key" in complaint("bmc")
     assert servers["bmc"].log().count("Bad password") == 1
 
     config = servers["gateway"].home.parent / "sshd_config"
     config.write_text("KexAlgorithms diffie-hellman-group1-sha1\n" + config.read_text())
     servers["gateway"].start()
-    until(lambda: "no matching key exchange method" in complaint("gw"))
+    assert "no matching key exchange method" in complaint("gw")
     servers["gateway"].stop()
     assert "cannot connect: Connection refused" in complaint("gw")
     pod.machines[1].serve(22, lambda connection: connection.recv(100))
@@ -50,20 +50,18 @@ def test_each_refusal_of_ssh_is_told_apart(ssh, ready):
 def test_a_shell_needs_no_typed_password_and_follows_the_window(ssh, ready):
     pod, daemon = ready(ssh=True)
     with pod.host.entered():
-        shell = pexpect.spawn("rack_tool ssh 1 gw", env=daemon.environment(), timeout=30)
+        shell = spawn("rack_tool ssh 1 gw", env=daemon.environment())
     shell.expect_exact("$ ")
     shell.setwinsize(31, 97)
     shell.sendline("until [ \"$(stty size)\" = '31 97' ]; do sleep 0.1; done; exit 3")
-    shell.expect(pexpect.EOF)
-    assert shell.wait() == 3
+    assert exit_status(shell) == 3
 
     home = pod.machines[1].sshd["gateway"].home
     with pod.host.entered():
-        waiting = pexpect.spawn("rack_tool ssh 1 gw -- 'touch in; cat'", env=daemon.environment())
+        waiting = spawn("rack_tool ssh 1 gw -- 'touch in; cat'", env=daemon.environment())
     until((home / "in").exists)
     waiting.sendintr()
-    waiting.expect(pexpect.EOF)
-    assert waiting.wait() != 0
+    assert exit_status(waiting) != 0
 
 
 def test_a_bmc_that_has_only_ssh_rsa_is_reached_and_a_key_that_it_cannot_use_fails(ssh, cabled):

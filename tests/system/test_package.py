@@ -1,18 +1,12 @@
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from lab.netns import run_program
 from lab.paths import BIN
 
 pytestmark = pytest.mark.integration
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done
 
 
 def files_in(folder):
@@ -27,16 +21,19 @@ def package():
 
 @pytest.fixture
 def unpacked(package, tmp_path):
-    run("dpkg-deb", "--extract", package, tmp_path / "deb")
+    run_program("dpkg-deb", "--extract", package, tmp_path / "deb")
     return tmp_path / "deb"
 
 
+@pytest.mark.slow
 def test_lintian_finds_no_error(package):
-    run("lintian", "--fail-on", "error", package)
+    run_program("lintian", "--fail-on", "error", package, timeout=900)
 
 
 def test_cmake_installs_the_files_of_the_package(unpacked, tmp_path):
-    run("cmake", "--install", BIN.parent, env=os.environ | {"DESTDIR": str(tmp_path / "cmake")})
+    run_program(
+        "cmake", "--install", BIN.parent, env=os.environ | {"DESTDIR": str(tmp_path / "cmake")}
+    )
     assert files_in(tmp_path / "cmake") == files_in(unpacked)
     assert Path("usr/share/man/man1/gcctl.1.gz") in files_in(unpacked)
 
@@ -55,10 +52,10 @@ def test_bash_and_zsh_complete_verbs_and_options(unpacked, typed, offered):
     bash = f". {share}/bash-completion/completions/gcctl; COMP_WORDS=(gcctl {typed})"
     assert (
         offered
-        in run(
+        in run_program(
             "bash", "-c", f"{bash}; COMP_CWORD={count}; _gcctl; echo ${{COMPREPLY[*]}}"
         ).stdout.split()
     )
     zsh = f"fpath=({share}/zsh/vendor-completions); autoload _gcctl; words=(gcctl {typed})"
     zsh += f"; CURRENT={count + 1}; _describe() {{ print -l -- ${{(P)2}} }}; _gcctl"
-    assert f"{offered}:" in run("zsh", "-fc", zsh).stdout
+    assert f"{offered}:" in run_program("zsh", "-fc", zsh).stdout

@@ -1,12 +1,12 @@
 import json
 import subprocess
 
-import pexpect
 import pytest
 
 from lab.bmc import PASSWORD
 from lab.vipu import GATEWAY_PASSWORD
 from lab.waiting import until
+from terminals import exit_status, spawn
 
 
 @pytest.fixture
@@ -27,6 +27,7 @@ def test_status_gives_reachability_and_versions_and_answers_the_vendors_jq(rack)
     assert jq.stdout == "null\nnull\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("quirks", "requests"),
     [
@@ -80,7 +81,7 @@ def test_run_command_labels_output_and_has_a_true_status_and_a_deadline(rack):
     assert {"unit 1: x: Permission denied", "unit 1: exit status 255"} <= set(log)
 
     (pod.machines[1].sshd["gateway"].home / "slow").touch()
-    command = "if [ -e slow ]; then sleep 30; fi; echo done"
+    command = "if [ -e slow ]; then sleep 600; fi; echo done"
     done = rack_tool("run-command", "-d", "gw", "--timeout", "8", "-c", command, check=False)
     assert (done.returncode, done.stdout) == (1, "unit 2: done\n")
     assert "unit 1: it did not end within 8 s" in done.stderr
@@ -89,7 +90,7 @@ def test_run_command_labels_output_and_has_a_true_status_and_a_deadline(rack):
 def test_no_password_is_in_any_argument_list_or_environment(rack):
     pod, daemon, _ = rack
     home = pod.machines[1].sshd["gateway"].home
-    command = ["rack_tool", "run-command", "--unit", "1", "-d", "gw", "-c", "touch in; sleep 30"]
+    command = ["rack_tool", "run-command", "--unit", "1", "-d", "gw", "-c", "touch in; sleep 600"]
     tool = pod.host.start(command, pod.folder / "tool.log", env=daemon.environment())
     until((home / "in").exists)
     children = f"$(cat /proc/{tool.popen.pid}/task/*/children)"
@@ -108,7 +109,6 @@ def test_a_changed_key_gets_no_password_until_it_is_trusted(rack):
     daemon.wait_ready()
     sshd.renew_key()
     sshd.start()
-    until(lambda: sshd.log().count("listening on 0.0.0.0") == 2)
     logins = sshd.log().count("password")
     assert "new SSH key" in rack_tool("ssh", "1", "gw", "true", check=False).stderr
     assert sshd.log().count("password") == logins
@@ -120,11 +120,11 @@ def test_a_changed_key_gets_no_password_until_it_is_trusted(rack):
 def test_ssh_opens_a_shell_on_a_terminal(rack):
     pod, daemon, _ = rack
     with pod.host.entered():
-        shell = pexpect.spawn("rack_tool ssh 2 bmc", env=daemon.environment(), timeout=30)
+        shell = spawn("rack_tool ssh 2 bmc", env=daemon.environment())
     shell.expect_exact("$ ")
     shell.sendline("echo $USER-is-in; exit 3")
     shell.expect_exact("root-is-in")
-    assert shell.wait() == 3
+    assert exit_status(shell) == 3
 
 
 def test_install_key_adds_a_working_key_once(rack):

@@ -11,6 +11,7 @@ import pytest
 
 from installed import needs_root
 from lab.dhcp_clients import KINDS
+from lab.netns import run_program
 from lab.paths import BIN
 from lab.pod import MANAGEMENT, as_truth
 from lab.product import Daemon, watch_addresses
@@ -39,8 +40,7 @@ def racks(cabled):
 
 def test_a_pod_comes_up_from_its_labels_and_a_pdu_gets_no_password(racks):
     pod, daemon = racks(4, clients=KINDS)
-    until(lambda: as_truth(daemon.status()) == pod.truth())
-    assert pod.has_factory_addresses()
+    until(lambda: pod.has_factory_addresses() and as_truth(daemon.wait_ready()) == pod.truth())
     assert "from the RNIC's MAC" in " ".join(daemon.gcctl("unit", "show", 3).stdout.split())
 
     pdu, its_web = pod.add_pdu()
@@ -60,9 +60,11 @@ def test_a_lease_in_the_journal_outlives_a_kill_and_then_a_damaged_state(cabled)
     pod, daemon = cabled(2, kind=SwitchedPod)
     state, journal = daemon.state_dir / "state.json", daemon.state_dir / "state.journal"
     daemon.start()
+    client = ScriptedClient(pod)
+    until(lambda: pod.host.prefixes(MANAGEMENT) and pod.host.prefixes(RDMA))
     # The end of each link's first sweep writes the whole state, which would fold the journal in.
     until(lambda: state.exists() and state.read_text().count('"swept": true') == 2)
-    client = ScriptedClient(pod)
+    daemon.wait_until_all_is_saved()
     address = client.lease("02:00:00:00:00:08").address
     daemon.stop(signal.SIGKILL)
     assert [f'"{address}"' in file.read_text() for file in (state, journal)] == [False, True]
@@ -103,7 +105,7 @@ def test_another_dhcp_server_is_reported_and_not_fought(racks):
     rival = server.host.start(
         ["dnsmasq", *flags, "--dhcp-range=10.1.3.10,10.1.3.20"], server.folder / "dnsmasq"
     )
-    until(lambda: "DHCP, IP range" in rival.output())
+    until(lambda: "DHCP, IP range" in rival.output() and pod.switches_forward())
     daemon.restart()
     assert "10.1.3.102" in daemon.wait_for_warning("other-dhcp-server")["message"]
     pdu, _ = pod.add_pdu()
@@ -147,6 +149,8 @@ def test_doctor_finds_a_switch_that_drops_large_frames(racks):
         return {check["name"]: check for check in json.loads(done.stdout)["checks"]}
 
     pod.cabling.ip(*(f"link set {port} mtu 9000" for port in (f"to-{RDMA}", "rnic1")))
+    # A client takes its address before its MTU.
+    until(lambda: all(m.rnic.netns.link("rnic0")["mtu"] == 4200 for m in pod.machines.values()))
     found = verdicts()
     assert "RNICs of the units 2," in found["mtu"]["faults"][0]["message"]
     assert (found["bond"]["result"], found["parts"]["result"]) == ("skip", "pass")
@@ -179,17 +183,8 @@ def test_gcctl_runs_a_verb_on_another_host_over_the_users_ssh(racks):
 
     assert from_afar("status").returncode == 3
     sshd.start()
-    assert (
-        json.loads(
-            until(
-                lambda: (
-                    from_afar("status", "--json").stdout.count("units")
-                    and from_afar("status", "--json").stdout
-                )
-            )
-        )["state"]
-        == "ready"
-    )
+    until(lambda: from_afar("status").returncode == 0)
+    assert json.loads(from_afar("status", "--json").stdout)["state"] == "ready"
     odd = from_afar("unit", "show", "a b; echo $HOME")
     assert (odd.returncode, "a b; echo $HOME" in odd.stderr) == (1, True)
 
@@ -212,7 +207,6 @@ def test_a_dry_run_of_import_prints_the_settings_and_the_lines_that_it_left(cabl
 @pytest.mark.parametrize("ipus", [64, pytest.param(256, marks=pytest.mark.heavy)])
 def test_the_demo_goes_from_labels_to_a_partition(ipus):
     command = [sys.executable, "-m", "lab.demo", "--pod", str(ipus), "--seed", "7"]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    done = run_program(*command, stdin=subprocess.DEVNULL, timeout=1800)
     assert "Poplar's file, for 64 IPUs" in done.stdout
     assert f"{ipus // 4} of {ipus // 4} machines ready" in done.stdout

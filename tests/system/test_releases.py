@@ -8,10 +8,10 @@ import shutil
 import tarfile
 import zipfile
 
-import pexpect
 import pytest
 
 from lab.release import make_release, pack
+from terminals import exit_status, spawn
 
 TOP = "IPU_M_SW-2.6.0"
 
@@ -138,6 +138,7 @@ def test_a_release_that_does_not_fit_is_refused_before_it_is_unpacked(host):
     assert ("needs 4 MiB" in refused.stderr, left) == (True, [])
 
 
+@pytest.mark.slow
 def test_a_tool_that_lacks_a_module_is_offered_an_environment(host):
     daemon, downloads, shelf = host
     with zipfile.ZipFile(downloads / "lab_extra-1-py3-none-any.whl", "w") as wheel:
@@ -150,12 +151,12 @@ def test_a_tool_that_lacks_a_module_is_offered_an_environment(host):
     tarball = pack(release)
     offline = daemon.environment() | {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(downloads)}
     with daemon.pod.host.entered():
-        tool = pexpect.spawn(f"rack_tool release add {tarball}", env=offline | {"TERM": "xterm"})
+        tool = spawn(f"rack_tool release add {tarball}", env=offline | {"TERM": "xterm"})
     tool.expect(r"Unpacking +\[#{50}\] 100%")
     tool.expect_exact("virtual environment?")
     tool.sendline("n")
     tool.expect_exact("--venv")
-    assert tool.wait() == 1
+    assert exit_status(tool) == 1
     added = daemon.rack_tool("release", "add", shelf / TOP, "--venv", env=offline)
     assert "Its tool starts" in added.stdout
 

@@ -1,5 +1,6 @@
 """The package, under real systemd, D-Bus and journald."""
 
+import itertools
 import json
 import re
 
@@ -40,7 +41,7 @@ def test_an_admins_four_commands(bare):
     host.configure()
     pod.set_management_cable(2, False)
     host.run(f"systemctl start {UNIT}")
-    assert host.show("StatusText").startswith("0 of 2 machines ready")
+    until(lambda: host.show("StatusText").startswith("0 of 2 machines ready"))
 
     pod.set_management_cable(2, True)
     pod.boot()
@@ -80,7 +81,7 @@ def test_busctl_calls_reads_properties_and_sees_signals(host):
     until(lambda: "Monitoring" in monitor.output())
     assert '"enabled" b true' in host.out(f"busctl call {OBJECT} SetForwarding b true")
     until(lambda: '"ForwardingEnabled":{"type":"b","data":true}' in monitor.output())
-    assert "forwarding is on" in monitor.output()
+    until(lambda: "forwarding is on" in monitor.output())
 
     call = "dbus-send --system --print-reply --dest=io.gcipu.Network1 /io/gcipu/Network1"
     refused = host.run(f"{call} io.gcipu.Network1.GetUnit string:9", check=False)
@@ -89,6 +90,14 @@ def test_busctl_calls_reads_properties_and_sees_signals(host):
 
 def test_every_verb_gives_the_same_output_on_the_bus(host):
     host.run("gcctl forward enable")
+
+    def units_with_sensors():
+        return {
+            sensor["unit"] for sensor in json.loads(host.out("gcctl sensors --json"))["sensors"]
+        }
+
+    # They are first read a moment after the pod is ready, which could be between two calls.
+    until(lambda: units_with_sensors() == {1, 2})
     verbs = ["status", "wait", "leases", "forward list", "forward enable", "version", "reload"]
     verbs += ["unit show 1", "unit show 9", "unit trust 1", "unit enable 2", "unit replace 1"]
     verbs += ["unit assign 1 --link enp9s0f0", "unit unassign 1", "lease forget x", "discover"]
@@ -96,11 +105,12 @@ def test_every_verb_gives_the_same_output_on_the_bus(host):
 
     def result(line):
         done = host.run(line, check=False)
-        return (
-            done.returncode,
-            re.sub(r"\d+m\d+s|\d+d\d+h|_in\": \d+|\d\.\ds|\d:\d\d ", "", done.stdout),
-            done.stderr,
-        )
+        # A time's width also moves the columns beside it.
+        times = r'\d+m\d+s|\d+h\d+m|\d+d\d+h|(_in|clock_error)": -?\d+|\d+\.\ds|\d:\d\d '
+        printed = [
+            re.sub(" +", " ", re.sub(times, "", text)) for text in (done.stdout, done.stderr)
+        ]
+        return done.returncode, *printed
 
     for verb in verbs:
         for form in ("", "--json"):
@@ -109,11 +119,16 @@ def test_every_verb_gives_the_same_output_on_the_bus(host):
     watchers = [host.start(f"gcctl {transport} watch --json") for transport in ("", "--bus")]
     until(lambda: all(watcher.output() for watcher in watchers))
     host.run("gcctl unit enable 2")
-    until(lambda: all("is ready" in watcher.output() for watcher in watchers))
-    on_socket, on_bus = (re.sub(r'"time":"[^"]+"', "", w.output()) for w in watchers)
-    assert on_socket == on_bus
+
+    def heard(watcher):
+        """The two began at different times, so only what follows the command is common."""
+        greeting, _, rest = re.sub(r'"time":"[^"]+"', "", watcher.output()).partition("\n")
+        return greeting, rest.partition('"unit-enabled"')[2]
+
+    until(lambda: all("is ready" in heard(watcher)[1] for watcher in watchers))
+    until(lambda: heard(watchers[0]) == heard(watchers[1]))
     host.run(f"systemctl stop {UNIT}")
-    assert [watcher.popen.wait(30) for watcher in watchers] == [3, 3]
+    assert [watcher.wait() for watcher in watchers] == [3, 3]
     assert host.run("gcctl --bus status", check=False).returncode == 3
 
 
@@ -147,9 +162,11 @@ def test_the_journal_tells_one_machines_story_in_fields(host):
     machine = host.pod.machines[2]
     machine.power_off()
     until(lambda: host.journal("GCIPU_EVENT=unit-off"))
-    story = host.journal(f"GCIPU_SERIAL={machine.serial}")
-    # Its firmware is read before it has a unit.
-    assert {entry["GCIPU_UNIT"] for entry in story if entry["GCIPU_EVENT"] != "firmware"} == {"2"}
+    whole = host.journal(f"GCIPU_SERIAL={machine.serial}")
+    assert {entry["GCIPU_UNIT"] for entry in whole if "GCIPU_UNIT" in entry} == {"2"}
+    # Its serial is known before it has a unit, and a slow boot has more to tell of that time.
+    story = list(itertools.dropwhile(lambda entry: "is ready" not in entry["MESSAGE"], whole))
+    assert {entry["GCIPU_UNIT"] for entry in story} == {"2"}
     [lost] = [
         e for e in story if e.get("GCIPU_MAC") == machine.gateway.mac and "down" in e["MESSAGE"]
     ]
@@ -166,7 +183,7 @@ def test_the_watchdog_replaces_a_frozen_daemon_and_no_address_moves(host):
     host.run(f"kill -STOP {frozen}")
     until(lambda: host.show("MainPID") not in (frozen, "0"))
     assert as_truth(host.wait_ready()) == host.pod.truth()
-    assert "Watchdog timeout" in host.out(f"journalctl -u {UNIT}")
+    assert "Watchdog timeout" in host.out(f"journalctl --sync; journalctl -u {UNIT}")
     assert events() == []
 
 

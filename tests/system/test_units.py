@@ -16,8 +16,9 @@ def test_a_machine_that_is_off_or_gone_is_shown_and_can_be_left_out(ready):
     assert daemon.status()["state"] == "degraded"
 
     pod.machines[2].unplug()
-    until(lambda: states(daemon) == ["ready", "degraded"])
-    assert "BMC, gateway, RNIC" in daemon.warnings()["part-down"]["message"]
+    # The BMC's web service may be missed before the BMC is.
+    until(lambda: "BMC, gateway, RNIC" in daemon.wait_for_warning("part-down")["message"])
+    assert states(daemon) == ["ready", "degraded"]
     daemon.gcctl("unit", "disable", 2)
     daemon.restart()
     assert daemon.wait_ready()["warnings"] == []
@@ -30,9 +31,14 @@ def test_a_machine_that_is_off_or_gone_is_shown_and_can_be_left_out(ready):
 def test_swapped_cables_are_reported_until_the_fix_is_followed(ready):
     pod, daemon = ready(3)
     pod.swap_rdma_cables(1, 3)
-    until(lambda: [w["code"] for w in daemon.status()["warnings"]] == ["cables-swapped"] * 2)
+
+    def only_the_swap():
+        warnings = daemon.status()["warnings"]
+        return [w["code"] for w in warnings] == ["cables-swapped"] * 2 and warnings
+
+    warnings = until(only_the_swap)
     assert states(daemon) == ["degraded", "ready", "degraded"]
-    for warning in daemon.status()["warnings"]:
+    for warning in warnings:
         daemon.gcctl(*warning["fix"].split("`")[1].split()[1:])
     until(lambda: as_truth(daemon.wait_ready()) == pod.truth() and daemon.warnings() == {})
 
@@ -49,7 +55,7 @@ def test_a_replacement_takes_the_number_the_addresses_and_the_port(ready):
     new = pod.replace(1)
     until(lambda: daemon.gcctl("unit", "replace", 1, check=False).returncode == 0)
     new.plug_in()
-    until(lambda: addresses() == before, timeout=90)
+    until(lambda: addresses() == before)
     until(lambda: as_truth(daemon.wait_ready()) == pod.truth() and daemon.warnings() == {})
     assert serial_through(pod, 7800) == new.serial
 

@@ -5,7 +5,6 @@ import shutil
 import signal
 from pathlib import Path
 
-import pexpect
 import pytest
 
 from lab.bmc import PASSWORD
@@ -14,6 +13,9 @@ from lab.pod import as_truth
 from lab.release import make_release, pack
 from lab.vipu import GATEWAY_PASSWORD
 from lab.waiting import until
+from terminals import exit_status, spawn
+
+pytestmark = pytest.mark.slow
 
 
 class Rack:
@@ -40,6 +42,8 @@ class Rack:
         """Its exit status, each unit's outcome, and all that it said."""
         done = self.tool("upgrade", "--json", *flags, check=False)
         outcomes = [unit["outcome"] for unit in json.loads(done.stdout)["units"]]
+        if {"verified", "written"} & set(outcomes):
+            self.wait_for_restarts()
         return done.returncode, outcomes, " ".join(done.stderr.split())
 
     def start_upgrade(self, *flags):
@@ -58,6 +62,13 @@ class Rack:
         units = self.daemon.status
         until(lambda: all(u[part]["state"] == "up" for u in units()["units"] for part in PARTS))
 
+    def wait_for_restarts(self):
+        """A restart is too brief for the daemon to notice, so its status alone shows nothing."""
+        until(lambda: not any(updater.restarting.locked() for updater in self.updaters.values()))
+        until(lambda: self.pod.truth() == self.before[0])
+        self.daemon.ask("ReadBmcs")
+        self.wait_for_parts()
+
     def writer(self):
         """The log and the process id of the one write."""
         [write] = self.daemon.status()["writes"]
@@ -68,10 +79,10 @@ class Rack:
         return [len(updater.orders) for updater in self.updaters.values()]
 
     def assert_whole_on(self, version):
+        self.wait_for_restarts()
         assert {updater.version for updater in self.updaters.values()} == {version}
         self.daemon.wait_ready()
         assert self.layout() == self.before
-        assert self.before[0] == self.pod.truth()
         until(lambda: not self.daemon.warnings())
 
 
@@ -116,7 +127,7 @@ def test_four_machines_go_one_first_then_together_under_the_lock(rack):
     until(lambda: rack.writes() == [1] * 4)
     for updater in rack.updaters.values():
         updater.may_finish.set()
-    assert tool.popen.wait(120) == 0, tool.output()
+    assert tool.wait() == 0, tool.output()
     rack.assert_whole_on("2.6.0")
     assert rack.updaters[1].orders[0]["sftp"] is True
     until(lambda: daemon.log().count("pinned anew") == 3 * 4)
@@ -189,7 +200,7 @@ def test_a_false_success_or_a_failure_starts_no_further_machine(rack):
     rack.pod.machines[1].stop_bmc()
     assert "none was started" in rack.upgrade("--yes")[2]
     rack.pod.machines[1].start_bmc()
-    until(lambda: rack.upgrade("--dry-run")[0] == 0)
+    rack.wait_for_restarts()
     assert rack.upgrade("--yes")[:2] == (0, ["verified", "skipped", "verified"])
     rack.assert_whole_on("2.6.0")
 
@@ -200,13 +211,13 @@ def test_an_upgrade_outlives_its_terminal(rack, fault):
     rack.updaters[1].fault = fault
     rack.updaters[2].may_finish.clear()
     with rack.pod.host.entered():
-        tool = pexpect.spawn("rack_tool upgrade", env=rack.daemon.environment(), timeout=60)
+        tool = spawn("rack_tool upgrade", env=rack.daemon.environment())
     tool.expect_exact("and write 2 machines?")
     tool.sendline("y")
     until(lambda: any(rack.writes()))
     tool.ptyproc.fileobj.close()
     rack.updaters[2].may_finish.set()
-    assert until(lambda: not tool.isalive(), 120)
+    assert until(lambda: not tool.isalive())
     assert tool.exitstatus == bool(fault)
     if fault:
         assert set(rack.daemon.warnings()) == {"upgrade-failed"}
@@ -241,10 +252,10 @@ def test_a_writer_is_not_stalled_by_the_loss_of_its_launcher(rack):
     os.kill(int(launcher), signal.SIGKILL)
 
     # A writer that had ended before the plan was made would be replaced, and not followed.
-    tool = rack.start_upgrade("--write-timeout", "60")
+    tool = rack.start_upgrade("--write-timeout", "600")
     until(lambda: "see the earlier write through" in tool.output())
     rack.updaters[1].may_finish.set()
-    assert (tool.popen.wait(90), "gone without a result" in tool.output()) == (1, True)
+    assert (tool.wait(), "gone without a result" in tool.output()) == (1, True)
     assert rack.daemon.unit(1)["state"] == "write-failed"
     assert "copied a block as [password]" in log.read_text()
     assert GATEWAY_PASSWORD not in log.read_text()
@@ -261,6 +272,7 @@ def test_a_writer_that_died_with_the_host_is_not_taken_for_done(rack):
     assert set(rack.daemon.warnings()) == {"upgrade-failed"}
     rack.updaters[1].may_finish.set()
     until(lambda: rack.updaters[1].version == "2.6.0")
+    rack.wait_for_restarts()
     until(lambda: "write again" in rack.upgrade("--dry-run")[2])
     assert rack.upgrade("--yes", "--component", "bmc")[:2] == (0, ["written"])
     assert "upgrade-failed" in rack.daemon.warnings()
@@ -281,7 +293,7 @@ def test_a_machine_that_is_slow_to_return_stays_locked_and_is_not_written_twice(
     machine.power_off()
     until(lambda: rack.daemon.unit(1)["gateway"]["state"] == "down")
     machine.updater.may_finish.set()
-    assert (tool.popen.wait(60), "maintenance" in rack.daemon.warnings()) == (1, True)
+    assert (tool.wait(), "maintenance" in rack.daemon.warnings()) == (1, True)
     machine.updater.install("2.6.0")
     machine.power_on()
     assert (rack.upgrade()[:2], rack.writes()) == ((0, ["verified"]), [1])
@@ -290,12 +302,12 @@ def test_a_machine_that_is_slow_to_return_stays_locked_and_is_not_written_twice(
 def test_a_plan_that_went_stale_at_its_question_writes_nothing(rack):
     rack = rack(1)
     with rack.pod.host.entered():
-        tool = pexpect.spawn("rack_tool upgrade", env=rack.daemon.environment(), timeout=60)
+        tool = spawn("rack_tool upgrade", env=rack.daemon.environment())
     tool.expect_exact("and write 1 machine?")
     rack.updaters[1].install("2.7.0")
     tool.sendline("y")
     tool.expect_exact("its version has changed")
-    assert (tool.wait(), rack.writes(), rack.daemon.warnings()) == (1, [0], {})
+    assert (exit_status(tool), rack.writes(), rack.daemon.warnings()) == (1, [0], {})
 
 
 def test_the_vendors_other_commands_get_this_pods_machines_or_go_unchanged(rack):

@@ -86,7 +86,7 @@ def test_a_run_that_is_killed_at_any_step_finishes_on_the_next_try(bare, step):
     for machine in pod.machines.values():
         machine.vipu.intercept = kill
     run = host.start(KILLABLE)
-    assert run.popen.wait(90) != 0
+    assert run.wait() != 0
     assert killed.is_set()
     install(host)
     assert_poplar_has(host, 8)
@@ -126,6 +126,7 @@ def test_a_site_can_correct_a_command(bare):
     assert "vipu-admin --version" in master.history
 
 
+@pytest.mark.slow
 def test_what_would_stop_jobs_needs_consent(bare):
     host, pod, master = bare(2)
     install(host)
@@ -168,7 +169,7 @@ def test_gateways_that_ignore_the_probe_and_publish_no_serial_are_paired(bare, b
         run = host.start(f"{KILLABLE} --allow-disruption")
         until(lambda: not all(machine.is_on for machine in pod.machines.values()))
         host.run("kill -KILL $(cat /tmp/pid)")
-        run.popen.wait(30)
+        run.wait()
     result = install(host, "" if board_has_serial else "--allow-disruption")[1]
     assert as_truth(result["status"]) == pod.truth()
     assert_poplar_has(host, 8)
@@ -202,12 +203,15 @@ def test_after_cables_are_crossed_the_documented_steps_end_in_a_partition(bare):
     until(lambda: host.out("gcctl status").count("cables-swapped") == 2)
     assert install(host, check=False)[0] == 1
     for warning in json.loads(host.out("gcctl status --json"))["warnings"]:
-        host.run(warning["fix"].split("`")[1])
+        if warning["code"] == "cables-swapped":
+            host.run(warning["fix"].split("`")[1])
+    until(lambda: as_truth(host.wait_ready()) == pod.truth())
     assert "machines or their addresses have changed" in install(host, check=False)[2]
     install(host, "--allow-disruption")
     assert_poplar_has(host, 8)
 
 
+@pytest.mark.slow
 def test_the_install_upgrades_as_the_releases_owner_and_resumes_to_a_partition(bare):
     host, pod, _ = bare(4)
     updaters = [machine.updater for machine in pod.machines.values()]
@@ -231,7 +235,7 @@ def test_the_install_upgrades_as_the_releases_owner_and_resumes_to_a_partition(b
     killed = host.start(f"{KILLABLE} --allow-disruption")
     until(lambda: updaters[1].orders)
     host.run("kill -9 $(cat /tmp/pid)")
-    killed.popen.wait(30)
+    killed.wait()
     assert "locked" in host.unattended("install", "--master 2", check=False)[2]
     host.run("systemctl stop gc-ipu-network")
     assert "locked" in host.unattended("uninstall", "--allow-disruption", check=False)[2]
@@ -258,6 +262,7 @@ def test_the_verb_that_removes_is_found_in_the_help(bare, verb):
     assert f"vipu-admin {verb} partition p" in master.history
 
 
+@pytest.mark.slow
 def test_others_partitions_are_left_alone_and_a_freed_pod_stays_free(bare):
     host, _, master = bare(2)
     install(host)

@@ -48,8 +48,8 @@ def test_the_page_follows_the_daemon_and_a_guest_may_only_look():
         host.pod.boot()
         host.setup(host.passwords())
         page.wait_for("2 of 2 machines ready")
-        assert "0000:1a:00.0 C2 ok 8" in page.text()
-        assert "add you to the group gc-ipu" in page.text()
+        page.wait_for("0000:1a:00.0 C2 ok 8")
+        page.wait_for("add you to the group gc-ipu")
 
         host.run(f"gcctl unit disable 2 --reason '{MARKUP}'")
         page.wait_for("1 disabled")
