@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -80,12 +79,6 @@ std::optional<std::string> read_file(const std::string& path, size_t max_bytes) 
     }
   }
   return content;
-}
-
-Fd try_lock_folder(const std::string& path) {
-  Fd folder = open_folder(path);
-  if (flock(folder.get(), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) return {};
-  return folder;
 }
 
 void write_file_durably(const std::string& path, std::string_view content, mode_t mode,

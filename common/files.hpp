@@ -13,9 +13,6 @@ namespace gcipu {
 /// The whole of a regular file, or nothing if it does not exist. Other failures throw.
 std::optional<std::string> read_file(const std::string& path, size_t max_bytes);
 
-/// Takes flock(2) on a folder. The result is empty if another process holds the lock.
-Fd try_lock_folder(const std::string& path);
-
 enum class KeepOld { no, as_bak };
 
 /// Adds to the end of a file, on a new line, and waits until that is on disk.

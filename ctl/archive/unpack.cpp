@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/files.hpp"
+#include "common/lock_file.hpp"
 #include "common/peek.hpp"
 #include "ctl/archive/archive.hpp"
 #include "ctl/system/interrupt.hpp"
@@ -23,7 +23,7 @@ constexpr uint64_t mebibyte = 1 << 20;
 class StagingFolder {
  public:
   explicit StagingFolder(const std::string& shelf)
-      : path(shelf + "/.unfinished"), lock_(try_lock_folder(shelf)) {
+      : path(shelf + "/.unfinished"), lock_(shelf + "/.lock") {
     if (!lock_) throw Error("another rack_tool is changing " + shelf, "wait for it");
     fs::remove_all(path);
     fs::create_directory(path);
@@ -33,12 +33,12 @@ class StagingFolder {
     fs::remove_all(path, left_for_next_time);
   }
 
-  void sync() const { check_syscall(syncfs(lock_.get()), "write to " + path); }
+  void sync() const { check_syscall(syncfs(lock_.descriptor()), "write to " + path); }
 
   const std::string path;
 
  private:
-  Fd lock_;
+  LockFile lock_;
 };
 
 struct Contents {

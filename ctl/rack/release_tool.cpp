@@ -51,7 +51,7 @@ int run_release_tool(RackRun& run, const std::string& command) {
   const Release release = run.release();
   const Rack rack = run.rack();
   require_unlocked(rack.status());
-  const Fd lock = lock_release(release.folder);
+  const Fd lock = lock_release(run.options.socket);
   check_tool_starts(release);
   if (command == "bist" || command == "bmc-factory-reset")
     run.require_consent(fmt::format("run {} on {}", command, counted(run.units.size(), "machine")),

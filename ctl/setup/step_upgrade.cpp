@@ -58,7 +58,7 @@ void upgrade_pod(Session& session) {
       (!is_ready(status) && status.state != api::PodState::maintenance))
     return;
 
-  const Fd lock = lock_release(release->folder);
+  const Fd lock = lock_release(default_socket_path);
   const Rack rack(default_socket_path, credentials);
   const UpgradePlan plan =
       plan_upgrade(rack, choose_units(*rack.daemon(), {}), *release, {.may_downgrade = false});

@@ -1,11 +1,13 @@
 #include "ctl/upgrade/upgrade.hpp"
 
-#include "common/files.hpp"
+#include <sys/file.h>
+
 #include "common/peek.hpp"
 #include "common/settings.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/parallel.hpp"
 #include "ctl/views/views.hpp"
+#include "ctl/vipu/partitions.hpp"
 
 namespace gcipu {
 namespace {
@@ -54,8 +56,16 @@ void settle_writes(Client& daemon, const std::vector<int>& followed = {}, bool f
 
 }  // namespace
 
-Fd lock_release(const std::string& folder) {
-  if (Fd lock = try_lock_folder(folder)) return lock;
+Fd lock_release(const std::string& socket) {
+  Fd lock = open_lock(socket, release_lock_suffix);
+  if (!lock && errno == ENOENT)
+    throw Error("the daemon has made no lock for upgrades", restart_fix);
+  if (!lock) {
+    throw Error(ErrorKind::not_permitted,
+                fmt::format("only root and the group {} may use a release on the pod", admin_group),
+                "run it with sudo");
+  }
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return lock;
   throw Error("another upgrade, or a command of the release's tool, is running", "wait for it");
 }
 
@@ -100,11 +110,13 @@ void carry_out(UpgradePlan& plan, const Rack& rack, Console& console) {
     console.warn("No version shows those images, so it was only checked that the machines answer.");
 }
 
-void give_up_upgrade(Client& client, bool force) {
-  const std::string folder = folder_in_use(client.call(api::GetStatus{}));
-  const Fd lock = exists(folder) ? lock_release(folder) : Fd();
-  settle_writes(client, {}, force);
-  client.call(api::EndMaintenance{});
+void give_up_upgrade(const std::string& socket, bool force) {
+  const auto daemon = client_for(socket);
+  // If the daemon is down, that is the error to give, and not that its lock is missing.
+  daemon->call(api::GetVersion{});
+  const Fd lock = lock_release(socket);
+  settle_writes(*daemon, {}, force);
+  daemon->call(api::EndMaintenance{});
 }
 
 }  // namespace gcipu

@@ -4,9 +4,8 @@
 
 namespace gcipu {
 
-/// Takes the lock that keeps two runs from acting on one plan, or throws Error. The daemon allows
-/// one release at a time, so a lock on that release's folder is enough.
-Fd lock_release(const std::string& folder);
+/// Takes the lock that keeps two runs from acting on one plan, or throws Error.
+Fd lock_release(const std::string& socket);
 
 /// Puts the release in use, and writes and verifies the machines under the maintenance lock. It
 /// notes each outcome in `plan`, and throws Error unless all the machines were verified.
@@ -19,6 +18,6 @@ void upgrade_machine(const UpgradePlan& plan, MachineUpgrade& machine, const Rac
 
 /// Lifts the lock of an upgrade that was cut short. Throws Error while a writer runs. With `force`,
 /// a writer whose log has gone is taken to have ended.
-void give_up_upgrade(Client& client, bool force);
+void give_up_upgrade(const std::string& socket, bool force);
 
 }  // namespace gcipu
