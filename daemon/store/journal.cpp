@@ -1,19 +1,9 @@
 #include "daemon/store/journal.hpp"
 
-#include <boost/crc.hpp>
-
-#include "common/text.hpp"
-
 namespace gcipu {
 namespace {
 
 using AllBindings = std::map<std::string, dhcp::Bindings>;
-
-std::string journal_heading(std::string_view state_text) {
-  boost::crc_32_type sum;
-  sum.process_bytes(state_text.data(), state_text.size());
-  return fmt::format("{{\"follows\":\"{:08x}\"}}", sum.checksum());
-}
 
 const dhcp::Binding* stored_binding(const AllBindings& all, const LeaseKey& key) {
   const dhcp::Bindings* bindings = find_value(all, key.first);
@@ -39,24 +29,24 @@ void apply_line(AllBindings& all, const LeaseKey& key, const dhcp::Binding* bind
 
 }  // namespace
 
-void replay_journal(State& state, std::optional<std::string_view> state_text,
-                    std::string_view journal, Time now) {
-  // What follows the last newline is from a write that never ended, and so was never acknowledged.
-  std::vector<std::string> lines = split(journal, '\n');
-  if (lines.size() < 2) return;
-  lines.pop_back();
-  const Document heading(state_journal_name, lines.front());
-  heading.root().at("follows");
-  if (state_text && lines.front() != journal_heading(*state_text)) return;
-  for (size_t at = 1; at < lines.size(); ++at) {
-    const Document line(fmt::format("line {} of {}", at + 1, state_journal_name), lines[at]);
-    const Value record = line.root();
-    const LeaseKey key{record.at("link").link_name(), record.at("mac").mac()};
-    if (state.links.plan.find(key.first) == nullptr) continue;
-    const auto binding =
-        record.find("address") ? std::optional(read_binding(record, now)) : std::nullopt;
-    apply_line(state.bindings, key, binding ? &*binding : nullptr);
+std::string replay_journal(State& state, std::optional<std::string_view> state_text,
+                           std::string_view journal, Time now, std::string_view seal) {
+  JournalLines lines = read_journal(state_text, journal, seal);
+  for (const std::string& text : lines.bindings) {
+    try {
+      const Document line(state_journal_name, text);
+      const Value record = line.root();
+      const LeaseKey key{record.at("link").link_name(), record.at("mac").mac()};
+      if (state.links.plan.find(key.first) == nullptr) continue;
+      const auto binding =
+          record.find("address") ? std::optional(read_binding(record, now)) : std::nullopt;
+      apply_line(state.bindings, key, binding ? &*binding : nullptr);
+    } catch (const Error&) {
+      if (lines.damage.empty()) lines.damage = "a line cannot be read";
+    }
   }
+  state.swept.clear();
+  return lines.damage;
 }
 
 void SavePlanner::note(const effect::SaveState& save) {
@@ -74,7 +64,7 @@ SavePlanner::Write SavePlanner::next(const State& state) {
     saved_rest_.clear();
     return replace(state);
   }
-  const bool is_full = journal_bytes_ > std::max(state_text_.size(), smallest_limit);
+  const bool is_full = seal_.bytes() > std::max(state_text_.size(), smallest_limit);
   if (wants_all || is_full || saved_rest_.empty()) {
     const std::string before = std::exchange(saved_rest_, format_state(state, WithBindings::no));
     if (is_full || before != saved_rest_) {
@@ -91,13 +81,13 @@ SavePlanner::Write SavePlanner::next(const State& state) {
     apply_line(saved_bindings_, key, binding);
     lines += format_binding(key, binding) + "\n";
   }
-  journal_bytes_ += lines.size();
-  return {Write::Kind::add_to_journal, std::move(lines)};
+  seal_.add(lines);
+  return {Write::Kind::add_to_journal, std::move(lines), seal_.str()};
 }
 
 SavePlanner::Write SavePlanner::replace(const State& state) {
   std::string text = format_state(state);
-  if (std::exchange(journal_bytes_, 0) == 0 && text == state_text_) return {};
+  if (std::exchange(seal_, {}).bytes() == 0 && text == state_text_) return {};
   state_text_ = text;
   return {Write::Kind::replace_state, std::move(text)};
 }

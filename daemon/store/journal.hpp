@@ -1,17 +1,17 @@
 #pragma once
 
+#include "common/journal_text.hpp"
 #include "daemon/store/state_file.hpp"
 
-// A switched pod's state is large, so a change to its bindings alone is added to state.journal. The
-// journal's first line has the checksum of the state.json that it follows, and each other line has
-// a binding. Writing state.json makes the journal obsolete, even if a crash then leaves it there.
+// A switched pod's state is large, so a change to its bindings alone is added to state.journal.
+// Writing state.json makes the journal obsolete, even if a crash then leaves it there.
 namespace gcipu {
 
-/// Applies a journal to the state that was read from `state_text`. If that is not given, the state
-/// is from an older copy, and the journal applies whatever it follows. Throws Error at a damaged
-/// line, and keeps those before it.
-void replay_journal(State& state, std::optional<std::string_view> state_text,
-                    std::string_view journal, Time now);
+/// Applies every sound line of a journal to the state, and returns how it is damaged, if it is. The
+/// arguments are those of read_journal(). Only a crash leaves a journal, and a disk may lose a
+/// write in one, so the links are swept again in any case.
+std::string replay_journal(State& state, std::optional<std::string_view> state_text,
+                           std::string_view journal, Time now, std::string_view seal = {});
 
 /// Works out the least that must be written to save the state. It touches no file.
 class SavePlanner {
@@ -21,6 +21,8 @@ class SavePlanner {
 
     Kind kind = Kind::nothing;
     std::string text;
+    /// The seal of the journal, once this text has been added to it.
+    std::string seal;
   };
 
   /// Takes the text of state.json if that is all there is on disk, and else an empty one.
@@ -29,14 +31,14 @@ class SavePlanner {
   void note(const effect::SaveState& save);
   /// The write is taken to succeed. If it does not, start again with a new planner.
   Write next(const State& state);
-  bool has_journal() const { return journal_bytes_ > 0; }
+  bool has_journal() const { return seal_.bytes() > 0; }
 
  private:
   Write replace(const State& state);
   std::set<LeaseKey> changed_bindings(const State& state) const;
 
   std::string state_text_;
-  size_t journal_bytes_ = 0;
+  JournalSeal seal_;
   /// What is on disk apart from the bindings. It is empty while the journal may not be used.
   std::string saved_rest_;
   std::map<std::string, dhcp::Bindings> saved_bindings_;

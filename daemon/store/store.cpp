@@ -4,23 +4,12 @@
 
 #include "common/files.hpp"
 #include "common/json.hpp"
-#include "common/peek.hpp"
 #include "daemon/store/state_file.hpp"
 
 namespace gcipu {
 namespace {
 
 constexpr auto retry_delay = std::chrono::seconds(2);
-
-void carry_out(const SavePlanner::Write& write, const StateFolder& folder) {
-  if (write.kind == SavePlanner::Write::Kind::add_to_journal)
-    return append_lines_durably(folder.journal_path(), write.text, 0600);
-  write_file_durably(folder.state_path(), write.text, 0600, KeepOld::as_bak);
-  // The copy that has just become the spare lacks what the journal has, so it is replaced too.
-  if (exists(folder.journal_path()))
-    write_file_durably(folder.state_path(), write.text, 0600, KeepOld::as_bak);
-  remove_file_durably(folder.journal_path());
-}
 
 bool is_ours(const std::string& config_path) {
   try {
@@ -44,9 +33,8 @@ Store::Store(Loop& loop, Submit submit, StateFolder& folder, const State& state)
 
 Store::~Store() {
   if (revision_ == saved_revision_ && !planner_.has_journal()) return;
-  worker_.submit(
-      [&folder = folder_, write = SavePlanner().next(state_)] { carry_out(write, folder); },
-      [](const auto&) {});
+  worker_.submit([&folder = folder_, write = SavePlanner().next(state_)] { folder.write(write); },
+                 [](const auto&) {});
 }
 
 void Store::start(const effect::SaveState& save) {
@@ -62,7 +50,7 @@ void Store::write() {
   SavePlanner::Write next = planner_.next(state_);
   if (next.kind == SavePlanner::Write::Kind::nothing) return finish_write(revision, std::nullopt);
   writing_ = true;
-  worker_.submit([&folder = folder_, next = std::move(next)] { carry_out(next, folder); },
+  worker_.submit([&folder = folder_, next = std::move(next)] { folder.write(next); },
                  [this, revision](const std::optional<Error>& failure) {
                    writing_ = false;
                    // A failed write may have got part of the way.

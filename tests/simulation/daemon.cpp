@@ -4,17 +4,23 @@ namespace gcipu::simulation {
 
 State Disk::load(Time now) const {
   State stored = parse_state("state.json", state, now);
-  replay_journal(stored, state, journal, now);
+  if (journal.empty() && seal.empty()) return stored;
+  const std::string damage = replay_journal(stored, state, journal, now, seal);
+  if (!damage.empty()) throw Error(damage);
   return stored;
 }
 
 void Disk::write(const SavePlanner::Write& write) {
   bytes_written += write.text.size();
-  if (write.kind == SavePlanner::Write::Kind::add_to_journal) journal += write.text;
+  if (write.kind == SavePlanner::Write::Kind::add_to_journal) {
+    journal += write.text;
+    seal = write.seal;
+  }
   if (write.kind != SavePlanner::Write::Kind::replace_state) return;
   backup = std::exchange(state, write.text);
   if (!journal.empty()) backup = state;
   journal.clear();
+  seal.clear();
 }
 
 template <typename Action>
@@ -56,16 +62,18 @@ void Daemon::configure_racks(const Json& changes) {
 void Daemon::start() {
   State state{.salt = "salt"};
   std::string damage;
+  const bool has_journal = !disk.journal.empty() || !disk.seal.empty();
   try {
-    if (!disk.state.empty()) state = disk.load(timeline_.now());
+    if (!disk.state.empty()) state = parse_state("state.json", disk.state, timeline_.now());
+    if (has_journal)
+      damage = replay_journal(state, disk.state, disk.journal, timeline_.now(), disk.seal);
   } catch (const Error& error) {
     damage = error.what();
     disk.state = disk.backup;
     state = parse_state("state.json.bak", disk.backup, timeline_.now());
     replay_journal(state, std::nullopt, disk.journal, timeline_.now());
-    state.swept.clear();
   }
-  planner_ = SavePlanner(disk.journal.empty() ? disk.state : "");
+  planner_ = SavePlanner(has_journal ? "" : disk.state);
   model_ = std::make_unique<Model>(Paths{"settings.json", "credentials.json"}, std::move(state),
                                    timeline_.below(1 << 30));
   probes_ =

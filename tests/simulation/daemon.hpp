@@ -12,13 +12,14 @@ struct Disk {
   std::string state;
   std::string backup;
   std::string journal;
+  std::string seal;
   std::map<Mac, Fingerprints> copied_entries;
   /// While this is set, every write fails with it.
   std::string failure;
   Duration write_time = 5ms;
   size_t bytes_written = 0;
 
-  /// Throws Error if the state's file is damaged.
+  /// Throws Error if the state or its journal is damaged.
   State load(Time now) const;
   void write(const SavePlanner::Write& write);
 };
