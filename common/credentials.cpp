@@ -37,7 +37,7 @@ MachineLogins read_machine(const Value& value, const MachineLogins& shared) {
 }
 
 void read_part(const Value& item, Credentials& credentials) {
-  item.allow_keys({"mac", "username", "password", "new_password"});
+  item.allow_keys({"mac", "username", "password", "new_password", "rotated"});
   auto login = read_login(item, item.at("username").text());
   if (!login) return;
   if (const auto next = item.find("new_password")) login->new_password = next->exact_text();

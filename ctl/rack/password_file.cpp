@@ -5,8 +5,7 @@
 #include <filesystem>
 #include <random>
 
-#include "common/containers.hpp"
-#include "common/document.hpp"
+#include "common/clock.hpp"
 #include "common/files.hpp"
 #include "common/peek.hpp"
 #include "common/settings.hpp"
@@ -25,33 +24,39 @@ PasswordFile::PasswordFile(const std::string& path) {
   path_ = real;
   if (access(real.parent_path().c_str(), W_OK) != 0)
     throw Error(ErrorKind::not_permitted, "you may not change " + path, "run this with sudo");
-  lock_ = try_lock_folder(real.parent_path());
+  lock_ = try_lock_credentials(path_);
   if (!lock_) throw Error("another tool is changing the passwords", "wait for it to end");
   const std::string text = read_file(path_, max_typed_file_bytes).value_or("");
   if (parse_credentials(path_, text).passwords().empty())
     throw Error(path + " has no password",
                 "run `sudo direct-attach-setup install`, which asks for them");
-  file_ = Document(path_, text, Document::Content::secret).tidied();
+  file_ = editable_credentials(path_, text);
   if (!parse_json(text)) original_ = text;
 }
 
 void PasswordFile::set_login(const Mac& mac, const Login& login) {
   Json entry{{"mac", mac}, {"username", login.username}, {"password", login.password}};
-  if (!login.new_password.empty()) entry["new_password"] = login.new_password;
-  Json& parts = file_["parts"];
-  Json* known = find_where(
-      parts, [&](const Json& part) { return Mac::parse(trim(string_member(part, "mac"))) == mac; });
+  Json* known = find_part_login(file_, mac);
+  // The time at which "password" was proven tells a merge which of two entries is the later.
+  if (login.new_password.empty()) {
+    entry["rotated"] = timestamp();
+  } else {
+    entry["new_password"] = login.new_password;
+    if (known != nullptr && known->contains("rotated")) entry["rotated"] = known->at("rotated");
+  }
   if (known != nullptr) {
     *known = entry;
   } else {
-    parts.push_back(entry);
+    file_["parts"].push_back(entry);
   }
 }
 
-void PasswordFile::drop_unit_login(int key, api::Role role) {
+void PasswordFile::drop_unit_login(int key, api::Role role, const std::string& replaced) {
   const Json units = member(file_, "units");
   for (const auto& unit : units.items()) {
-    if (parse_integer(trim(unit.key())) != key) continue;
+    if (parse_integer(trim(unit.key())) != key ||
+        member(member(unit.value(), name_of(role)), "password") != replaced)
+      continue;
     Json& logins = file_["units"][unit.key()];
     logins.erase(name_of(role));
     if (logins.empty()) file_["units"].erase(unit.key());
@@ -59,13 +64,8 @@ void PasswordFile::drop_unit_login(int key, api::Role role) {
 }
 
 void PasswordFile::save() {
-  const std::string text = to_text(file_, 2) + "\n";
-  if (text.size() > max_typed_file_bytes) {
-    throw Error(fmt::format("{} would be larger than {} bytes", path_, max_typed_file_bytes),
-                "take the entries of machines that have gone out of it");
-  }
-  parse_credentials(path_, text);
-  if (original_) write_file_durably(path_ + ".bak", *original_, 0600);
+  const std::string text = format_credentials(path_, file_);
+  if (original_) keep_old_credentials(path_, *original_);
   original_.reset();
   rewrite_file_durably(path_, text);
   restore_label(path_);

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "common/credentials.hpp"
-#include "common/fd.hpp"
-#include "common/json.hpp"
+#include "ctl/system/credentials_file.hpp"
 
 namespace gcipu {
 
@@ -14,13 +13,14 @@ class PasswordFile {
 
   const std::string& path() const { return path_; }
   void set_login(const Mac& mac, const Login& login);
-  void drop_unit_login(int key, api::Role role);
+  /// An entry with another password than `replaced` stays, since that may be its only copy.
+  void drop_unit_login(int key, api::Role role, const std::string& replaced);
   /// Replaces the file on disk. If that throws Error, the file is as it was.
   void save();
 
  private:
   std::string path_;
-  Fd lock_;
+  LockFile lock_;
   /// This is set until the first save, if the file has comments that the save would lose.
   std::optional<std::string> original_;
   Json file_;

@@ -91,7 +91,8 @@ void rotate_round(RackRun& run, const Rack& rack, PasswordFile& file,
     if (!one->is_proven) continue;
     file.set_login(Mac::parse(one->part.mac).value(),
                    {one->login.username, one->login.new_password});
-    if (one->part.credentials_key) file.drop_unit_login(*one->part.credentials_key, one->role);
+    if (one->part.credentials_key)
+      file.drop_unit_login(*one->part.credentials_key, one->role, one->login.password);
   }
   file.save();
   rack.daemon()->call(api::Reload{});

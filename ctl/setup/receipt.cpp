@@ -9,6 +9,7 @@
 #include "common/files.hpp"
 #include "common/peek.hpp"
 #include "ctl/survey/service.hpp"
+#include "ctl/system/credentials_file.hpp"
 #include "ctl/system/selinux.hpp"
 
 namespace gcipu {
@@ -42,9 +43,8 @@ Receipt::Receipt()
   check_syscall(lock_.get(), "take the lock in /run");
   if (flock(lock_.get(), LOCK_EX | LOCK_NB) < 0)
     throw Error("another direct-attach-setup is running", "wait for it to end");
-  const fs::path settings_folder = fs::path(default_credentials_path).parent_path();
-  if (exists(settings_folder)) {
-    credentials_lock_ = try_lock_folder(settings_folder);
+  if (exists(fs::path(default_credentials_path).parent_path())) {
+    credentials_lock_ = try_lock_credentials(default_credentials_path);
     if (!credentials_lock_)
       throw Error("`rack_tool password rotate` is running", "wait for it to end");
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/lock_file.hpp"
 #include "ctl/setup/snapshot.hpp"
 
 namespace gcipu {
@@ -35,7 +36,7 @@ class Receipt {
 
   Fd lock_;
   /// Without it, an install could write back passwords that have just been changed.
-  Fd credentials_lock_;
+  LockFile credentials_lock_;
   std::optional<Snapshot> earlier_;
   Snapshot this_run_;
 };

@@ -6,7 +6,7 @@
 #include "common/host/link_use.hpp"
 #include "common/host/netlink.hpp"
 #include "common/text.hpp"
-#include "ctl/setup/snapshot.hpp"
+#include "ctl/setup/stored_files.hpp"
 #include "ctl/survey/firewall.hpp"
 #include "ctl/survey/host_services.hpp"
 #include "ctl/survey/managers.hpp"
@@ -108,8 +108,11 @@ void restore(const Snapshot& snapshot, bool allow_disruption) {
     // The daemon moves its own links back, and keeps the machines within reach meanwhile.
     if (!daemon_stays || link.addresses.empty()) attempt([&] { restore_link(link); });
   }
+  // The history is listed only now, when the daemon has stopped adding files to it.
+  Snapshot files{.paths = snapshot.paths};
+  add_history(files);
   // Going backwards empties a folder before it is removed.
-  for (auto entry = snapshot.paths.rbegin(); entry != snapshot.paths.rend(); ++entry)
+  for (auto entry = files.paths.rbegin(); entry != files.paths.rend(); ++entry)
     attempt([&] { restore_path(*entry); });
   if (std::ranges::any_of(snapshot.paths, is_manager_file, &Snapshot::Path::path))
     attempt(reload_managers);

@@ -2,6 +2,7 @@
 #include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/setup/steps.hpp"
+#include "ctl/setup/stored_files.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/system/interrupt.hpp"
 
@@ -16,23 +17,17 @@ void add_present_addresses(Snapshot& snapshot) try {
   return;
 }
 
-/// The state's folder goes if the install made it, with whatever the daemon has put there since.
-void add_history(Snapshot& snapshot) {
-  const auto* folder = find_by(snapshot.paths, &Snapshot::Path::path, default_state_dir);
-  if (folder == nullptr || folder->kind != PathKind::absent) return;
-  for (const std::string& name : history_file_names())
-    snapshot.merge({.paths = {{fmt::format("{}/{}", default_state_dir, name)}}});
-}
-
-/// Passwords that `rack_tool password rotate` made are written nowhere else.
-bool may_have_rotated_passwords() try {
-  return !load_credentials(default_credentials_path).parts.empty();
+/// A machine's own password may be written nowhere else.
+bool may_have_own_passwords() try {
+  Credentials credentials = load_credentials(default_credentials_path);
+  credentials.shared = {};
+  return !credentials.passwords().empty();
 } catch (const Error&) {
   return true;
 }
 
-bool spare_rotated_passwords(Snapshot& snapshot) {
-  if (!may_have_rotated_passwords()) return false;
+bool spare_own_passwords(Snapshot& snapshot) {
+  if (!may_have_own_passwords()) return false;
   std::erase_if(snapshot.paths,
                 [](const Snapshot::Path& entry) { return entry.path == default_credentials_path; });
   return true;
@@ -81,11 +76,11 @@ void uninstall(Session& session) {
   refuse_if_locked();
   add_present_addresses(*snapshot);
   add_history(*snapshot);
-  const bool keeps_passwords = spare_rotated_passwords(*snapshot);
+  const bool keeps_passwords = spare_own_passwords(*snapshot);
   const Changes changes = describe_undoing(*snapshot);
   session.announce(changes);
   if (keeps_passwords)
-    session.console.warn(fmt::format("{} stays, since it may have the machines' new passwords.",
+    session.console.warn(fmt::format("{} stays, since it may have the machines' own passwords.",
                                      default_credentials_path));
 
   const auto status = daemon_status();

@@ -63,6 +63,23 @@ def test_every_part_gets_its_own_password_which_shows_nowhere_else(ready):
     assert changed == [pod.machines[2].gateway.mac]
 
 
+def test_it_keeps_an_earlier_copy_and_a_password_that_it_did_not_replace(ready):
+    pod, daemon = ready()
+    daemon.rack_tool("password", "rotate", "-d", "bmc")
+    label = {"1": {"bmc": {"password": "from the label"}}}
+    daemon.credentials_file.write_text(
+        "// Second.\n" + json.dumps(on_file(daemon) | {"units": label})
+    )
+    (pod.folder / "credentials.json.bak").write_text("// First.")
+    daemon.rack_tool("password", "rotate", "-d", "bmc")
+    assert on_file(daemon)["units"] == label
+    assert "rotated" in on_file(daemon)["parts"][0]
+    copies = sorted(
+        path.read_text().split("\n")[0] for path in pod.folder.glob("credentials.json.*")
+    )
+    assert copies == ["// First.", "// Second."]
+
+
 @pytest.mark.slow
 def test_killed_at_every_step_it_leaves_working_passwords_and_resumes(ready):
     """strace kills it at its Nth sync, rename, call to the daemon or start of ssh."""
