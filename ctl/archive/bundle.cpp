@@ -51,18 +51,17 @@ void write_bundle(const std::string& path, const std::string& folder, const Bund
 }
 
 Bundle read_bundle(const std::string& path, const std::string& folder) {
-  constexpr uint64_t most_bytes = uint64_t{64} << 20;
-  constexpr int most_entries = 1000;
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
     throw Error(ErrorKind::invalid_argument, path + " is not a file");
   ArchiveReader reader(path);
   Bundle files;
   uint64_t bytes = 0;
-  int entries = 0;
+  size_t entries = 0;
   while (const auto entry = reader.next()) {
     bytes += entry->size;
-    if (bytes > most_bytes || ++entries > most_entries)
-      throw Error(fmt::format("{} holds more than 64 MiB or {} files", path, most_entries));
+    if (bytes > max_bundle_bytes || ++entries > max_bundle_files)
+      throw Error(fmt::format("{} holds more than {} MiB or {} files", path, max_bundle_bytes >> 20,
+                              max_bundle_files));
     if (entry->path.starts_with(folder + "/"))
       files[entry->path.substr(folder.size() + 1)] = reader.content(*entry);
   }

@@ -147,6 +147,8 @@ void rename_in_state(Json& state, const LinkNames& names) {
   rename_in_list(state, "units", "home_link", names);
   rename_in_list(state, "devices", "cable", names);
   state["hardware"] = Json::array();
+  // Addresses may have been given out since the backup was made.
+  for (Json& link : state["links"]) link.erase("swept");
 }
 
 }  // namespace gcipu

@@ -32,7 +32,7 @@ LinkNames listen_for_parts(const std::vector<OldLink>& links,
 
 /// These two put the new names wherever a link is named.
 void rename_in_settings(Json& settings, const LinkNames& names);
-/// It also forgets the old host's hardware.
+/// It also forgets the old host's hardware, and has each link swept again.
 void rename_in_state(Json& state, const LinkNames& names);
 
 }  // namespace gcipu

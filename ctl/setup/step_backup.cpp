@@ -7,6 +7,7 @@
 #include "ctl/backup/backup.hpp"
 #include "ctl/backup/old_links.hpp"
 #include "ctl/setup/steps.hpp"
+#include "ctl/setup/stored_files.hpp"
 #include "ctl/survey/service.hpp"
 
 namespace gcipu {
@@ -101,18 +102,48 @@ LinkNames match_links(Session& session, const Host& host, std::vector<OldLink> o
   return names;
 }
 
-Change restore_file(const std::string& path, const std::string& content) {
-  return {"write " + printable(path, 400), [path, content](Receipt& receipt) {
-            if (!path.starts_with(std::string(default_state_dir) + "/"))
-              return receipt.write_file(path, content, 0644);
-            const Account daemon = service_account();
-            receipt.note_path(path);
-            if (mkdir(default_state_dir, 0755) == 0)
-              check_syscall(chown(default_state_dir, daemon.uid, daemon.gid),
-                            "give the daemon its folder");
-            const FilesAs as_daemon(daemon);
-            write_file_durably(path, content, 0600);
-          }};
+/// The daemon's files are private, as it makes them.
+void restore_daemons_files(Receipt& receipt, const Bundle& files) {
+  const Account daemon = service_account();
+  note_daemons_files(receipt);
+  if (mkdir(default_state_dir, 0755) == 0)
+    check_syscall(chown(default_state_dir, daemon.uid, daemon.gid), "give the daemon its folder");
+  const FilesAs as_daemon(daemon);
+  // What is left of another pod's state would be taken for a part of this one.
+  for (const char* name : {journal_seal_name, state_journal_name, "state.json.bak"})
+    remove_file_durably(fmt::format("{}/{}", default_state_dir, name));
+  for (const auto& [name, content] : files) {
+    if (name.starts_with(state_prefix)) write_file_durably(place_of(name), content, 0600);
+  }
+}
+
+/// The changes refer to `files`, since a history is too large to copy.
+Changes restore_files(const Bundle& files) {
+  Changes changes;
+  for (const auto& [name, content] : files) {
+    if (name.starts_with(state_prefix)) continue;
+    const std::string path = place_of(name);
+    changes.push_back({"write " + printable(path, 400), [path, &text = content](Receipt& receipt) {
+                         receipt.write_file(path, text, 0644);
+                       }});
+  }
+  changes.push_back({fmt::format("write the state and the history in {}", default_state_dir),
+                     [&files](Receipt& receipt) { restore_daemons_files(receipt, files); }});
+  return changes;
+}
+
+/// Either the host or the backup may have the only copy of a password, so the two are merged.
+void restore_passwords(Console& console, const Bundle& files, Answers& answers) {
+  if (!files.contains(credentials_in_backup)) return;
+  const std::string on_file = credentials_on_file();
+  struct stat info {};
+  stat(default_credentials_path, &info);
+  const std::string merged = restored_credentials(files, on_file, info.st_mtime);
+  if (merged != on_file) answers.credentials = merged;
+  const std::string& saved = files.at(credentials_in_backup);
+  if (parse_credentials(credentials_in_backup, saved) != parse_credentials("", merged))
+    console.say(fmt::format("The passwords in {} that are newer than the backup's stay.",
+                            default_credentials_path));
 }
 
 void leave_out_what_is_missing(Session& session, const Host& host, Json& settings, Json& state) {
@@ -137,7 +168,8 @@ void leave_out_what_is_missing(Session& session, const Host& host, Json& setting
 void back_up(Session& session) {
   refuse_if_locked();
   const std::string& path = session.options.backup_file;
-  const Bundle files = gather_backup();
+  Words omissions;
+  Bundle files = gather_backup(omissions);
   if (!files.contains(settings_in_backup) || !files.contains(state_in_backup))
     throw Error("no pod is set up on this host",
                 "run this where `direct-attach-setup install` was run");
@@ -147,8 +179,10 @@ void back_up(Session& session) {
   // A restore would refuse what the daemon refuses, and that is better known now.
   check_plan(files.at(settings_in_backup));
   const Change write{fmt::format("write {} to {}", counted(files.size(), "file"), path),
-                     [&](Receipt&) { write_backup(path, files); }};
+                     [&](Receipt&) { write_backup(path, std::move(files)); }};
   session.offer({write}, /*given_by_flag=*/true, "");
+  for (const std::string& omission : omissions)
+    session.console.warn(fmt::format("The backup lacks {}.", omission));
   session.console.say(
       "It holds the machines' passwords. Keep it as safe as them, and on another host.");
 }
@@ -167,19 +201,16 @@ void restore_host(Session& session) {
   const std::vector<OldLink> old = old_links_in(state);
   if (old.empty()) throw Error("the backup names no link", "make another on the old host");
   leave_out_what_is_missing(session, host, answers.settings, state);
-  if (auto credentials = files.extract(credentials_in_backup)) {
-    parse_credentials(credentials_in_backup, credentials.mapped());
-    answers.credentials = credentials.mapped();
-  }
+  restore_passwords(session.console, files, answers);
 
   const LinkNames names = match_links(session, host, old, is_switched);
   rename_in_settings(answers.settings, names);
   rename_in_state(state, names);
   check_against(host, settings_from(answers.settings));
-  files.erase(settings_in_backup);
+  for (const char* name : {settings_in_backup, credentials_in_backup, manifest_in_backup})
+    files.erase(name);
   files[state_in_backup] = to_text(state, 1) + "\n";
-  for (const auto& [name, content] : files)
-    answers.restored.push_back(restore_file(place_of(name), content));
+  answers.restored = restore_files(files);
   apply_answers(session, host, answers);
 }
 

@@ -93,6 +93,13 @@ def test_a_pod_is_restored_on_a_fresh_root_whose_links_have_other_names_and_macs
     assert [machine.web.failed_logins for machine in pod.machines.values()] == [0, 0]
     assert "has a pod already" in host.unattended("restore", BACKUP, check=False)[2]
 
+    # The backup's passwords are now older than the host's.
+    host.run("rack_tool password rotate")
+    host.unattended("uninstall", "--allow-disruption")
+    host.unattended("restore", "--skip-vipu", BACKUP)
+    host.run("rack_tool run-command -d gw -c true")
+    assert [machine.web.failed_logins for machine in pod.machines.values()] == [0, 0]
+
     assert "stays" in host.unattended("uninstall", "--allow-disruption")[2]
     assert "stays" in host.out("dpkg --purge gc-ipu-network")
     assert pod.machines[1].web.password in host.out(f"cat {CREDENTIALS}")
