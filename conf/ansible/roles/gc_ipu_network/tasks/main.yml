@@ -7,9 +7,18 @@
     path: /usr/sbin/direct-attach-setup
   register: gc_ipu_network_installer
 
-- name: Set the host up
-  ansible.builtin.include_tasks: set_up.yml
+- name: Set the hosts up
   when: gc_ipu_network_installer.stat.exists or not ansible_check_mode
+  block:
+    - name: Set a manager up
+      ansible.builtin.include_tasks: set_up.yml
+      when: gc_ipu_network_role != 'observer'
+
+    # An observer judges the pod as it finds it, so its manager must have done moving and restarting
+    # the machines.
+    - name: Set an observer up
+      ansible.builtin.include_tasks: set_up.yml
+      when: gc_ipu_network_role == 'observer'
 
 - name: Say that the host would be set up
   ansible.builtin.debug:
