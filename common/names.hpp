@@ -21,10 +21,14 @@ inline constexpr const char* varlink_interface = "io.gcipu.Network";
 inline constexpr const char* partitions_lock_suffix = ".partitions-lock";
 /// They share a lock on this one while Slurm's nodes are drained for their work.
 inline constexpr const char* drain_lock_suffix = ".drain-lock";
+/// They lock this one for an upgrade, or a command of the release's tool.
+inline constexpr const char* release_lock_suffix = ".release-lock";
 
 /// Version 2 of the state adds the other fabrics. For Direct Attach version 1 is written, which
 /// earlier releases read.
 inline constexpr const char* state_journal_name = "state.journal";
+inline constexpr const char* journal_seal_name = "state.journal.seal";
+inline constexpr const char* state_lock_name = "state.lock";
 inline constexpr int state_version = 2;
 
 // The history's files in the state's folder. A full one is renamed, with this suffix.

@@ -37,7 +37,7 @@ void prepare_process(const Options& options) {
 
 /// Only root and the admins' group may open these, so no other user can hold the tools up.
 void make_lock_files(const std::string& socket) {
-  for (const char* suffix : {partitions_lock_suffix, drain_lock_suffix}) {
+  for (const char* suffix : {partitions_lock_suffix, drain_lock_suffix, release_lock_suffix}) {
     const std::string path = socket + suffix;
     const Fd file(check_syscall(
         open(path.c_str(), O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600), "make " + path));

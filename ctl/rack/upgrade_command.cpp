@@ -12,11 +12,11 @@ void plan_and_upgrade(RackRun& run, std::optional<UpgradePlan>& made) {
   const RackOptions& options = run.options;
   Console& console = run.console;
   if (options.unlock) {
-    give_up_upgrade(*options.daemon(), options.force);
+    give_up_upgrade(options.socket, options.force);
     return console.say("The pod is not locked.");
   }
   const Release release = run.release();
-  const Fd lock = options.dry_run ? Fd() : lock_release(release.folder);
+  const Fd lock = options.dry_run ? Fd() : lock_release(options.socket);
   const Rack rack = run.rack();
   UpgradePlan& plan = made.emplace(plan_upgrade(rack, run.units, release, options));
   plan.show(console);

@@ -170,16 +170,6 @@ void Answers::set_links(const std::string& mgmt, const Words& rnic) {
   }
 }
 
-void Answers::add_logins(const Json& logins) {
-  const std::string text = credentials.value_or(peek(default_credentials_path));
-  Json file = text.empty()
-                  ? Json::object()
-                  : Document(default_credentials_path, text, Document::Content::secret).tidied();
-  const Json before = file;
-  file.update(logins, /*merge_objects=*/true);
-  if (file != before) credentials = to_text(file, 2) + "\n";
-}
-
 void Answers::set_forward(bool wanted) {
   forward = wanted;
   if (wanted) {
@@ -188,13 +178,6 @@ void Answers::set_forward(bool wanted) {
     // The key is left out, since `false` would also forbid `gcctl forward enable`.
     settings.erase("allow_port_forwarding");
   }
-}
-
-Change Answers::write_credentials() const {
-  return {fmt::format("write the passwords to {}", default_credentials_path),
-          [text = credentials.value()](Receipt& receipt) {
-            receipt.write_file(default_credentials_path, text, 0640, admin_gid());
-          }};
 }
 
 void write_settings(Receipt& receipt, const Json& settings) {

@@ -7,6 +7,7 @@
 #include "common/text.hpp"
 #include "ctl/setup/plans.hpp"
 #include "ctl/setup/steps.hpp"
+#include "ctl/setup/stored_files.hpp"
 #include "ctl/survey/firewall.hpp"
 #include "ctl/system/interrupt.hpp"
 #include "ctl/system/packages.hpp"
@@ -118,16 +119,7 @@ void stop_dhcp_server(Receipt& receipt, const std::string& unit) {
 
 void start_service(Receipt& receipt) {
   receipt.note_service();
-  receipt.note_path(default_state_dir);
-  Words names = names_in(default_state_dir);
-  append(names, std::array{"state.json", "state.json.bak", state_journal_name, "config.json",
-                           "config.json.original"});
-  append(names, history_file_names());
-  for (const auto& name : names) {
-    const std::string path = fmt::format("{}/{}", default_state_dir, name);
-    // A history is large, and what it has gained is true even if this run is undone.
-    if (!contains(history_file_names(), name) || !exists(path)) receipt.note_path(path);
-  }
+  note_daemons_files(receipt);
   if (run({{"systemctl", "restart", service_unit}}).succeeded()) return;
   const auto said = run({{"journalctl", "-u", service_unit, "-n", "4", "-o", "cat"}});
   throw Error("the service did not start: " + printable(join(lines_of(said.out), " "), 600),
