@@ -6,6 +6,7 @@
 
 #include "common/address.hpp"
 #include "common/api/enums.hpp"
+#include "common/lease_options.hpp"
 
 // The places of a switched pod's machines, and the addresses that follow from them.
 namespace gcipu {
@@ -67,6 +68,7 @@ struct FixedHost {
   std::string name;
   Mac mac;
   Ipv4 address;
+  LeaseOptions options;
 
   bool operator==(const FixedHost&) const = default;
 };

@@ -11,7 +11,6 @@
 namespace gcipu {
 namespace {
 
-constexpr size_t max_ntp_servers = 8;
 constexpr size_t max_slices_per_link = 8;
 
 bool owns(const Settings& settings, const std::string& link) {
@@ -70,7 +69,8 @@ void read_fabric(const Value& root, Settings& settings) {
     return;
   }
   constexpr const char* fix = R"(remove it, or add "fabric": "switched")";
-  for (const char* key : {"addresses", "hosts", "racks_out_of_reach"}) refuse(key, fix);
+  for (const char* key : {"addresses", "hosts", "dhcp_options", "racks_out_of_reach"})
+    refuse(key, fix);
   if (settings.is_observer()) refuse("role", fix);
 }
 
@@ -316,6 +316,7 @@ Settings parse_settings(const std::string& file_name, std::string_view bytes) {
                    "role",
                    "addresses",
                    "hosts",
+                   "dhcp_options",
                    "racks_out_of_reach",
                    "ignored_sensors",
                    "$schema"});

@@ -16,6 +16,8 @@ class Value;
 
 inline constexpr int max_units = 1024;
 inline constexpr int max_direct_units = 256;
+inline constexpr size_t max_hosts = 1024;
+inline constexpr size_t max_ntp_servers = 8;
 inline constexpr size_t max_typed_file_bytes = size_t{256} * 1024;
 /// The prefix length of the smallest slice that an RDMA link can have.
 inline constexpr int narrowest_rdma_slice = 30;
@@ -69,10 +71,11 @@ struct Settings {
 
   api::FabricKind fabric{};
   api::HostRole role{};
-  /// These four are set only for a switched pod, whose two links always have their `slices`.
+  /// These five are set only for a switched pod, whose two links always have their `slices`.
   int count = 0;
   AddressScheme scheme;
   std::vector<FixedHost> hosts;
+  std::vector<OptionRule> dhcp_options;
   /// This host is not cabled to the RDMA switches of these racks.
   std::vector<int> racks_out_of_reach;
 
@@ -82,6 +85,8 @@ struct Settings {
   bool is_observer() const { return role == api::HostRole::observer; }
   int unit_count() const { return is_switched() ? count : static_cast<int>(rnic.size()); }
   api::LinkRole link_of(const FixedHost& host) const;
+  /// What "hosts" and "dhcp_options" add to the lease of this client at this address.
+  LeaseOptions options_for(const Mac& mac, Ipv4 address) const;
   /// The host's addresses on the management link.
   std::vector<Prefix> management_slices() const;
   bool operator==(const Settings&) const = default;
@@ -115,7 +120,7 @@ Settings load_settings(const std::string& path);
 /// Checks settings that are in no file yet, so an error names no place in one.
 Settings settings_from(const Json& answers);
 
-/// Reads the keys "addresses" and "hosts", and fills in the slices that are not given.
+/// Reads the keys "addresses", "hosts" and "dhcp_options", and fills in any missing slices.
 void read_address_scheme(const Value& root, Settings& settings);
 
 Pin read_pin(const Value& value);

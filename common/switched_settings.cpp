@@ -10,7 +10,21 @@
 namespace gcipu {
 namespace {
 
-constexpr size_t max_hosts = 1024;
+OptionRule read_option_rule(const Value& item) {
+  const Value given = item.at("for");
+  const std::string target = lower_case(given.text());
+  OptionRule rule{target, Range::parse(target), std::nullopt, read_lease_options(item, "for")};
+  if (const auto address = Ipv4::parse(target)) rule.range = Range{*address, *address};
+  if (rule.range) {
+    rule.target = rule.range->str();
+  } else if (Mac::parse(target)) {
+    rule.mac = given.mac();
+    rule.target = rule.mac->str();
+  } else if (target != "newcomers" && !parse_enum<api::Role>(target)) {
+    given.fail("expected bmc, gateway, rnic, newcomers, a range of addresses, or a MAC");
+  }
+  return rule;
+}
 
 class SchemeReader {
  public:
@@ -114,9 +128,9 @@ class SchemeReader {
       for (const Mac& mac : pin.macs()) owners[mac] = fmt::format("unit {}", pin.unit);
     }
     for (const Value& item : root_.items("hosts")) {
-      item.allow_keys({"name", "mac", "address"});
-      const FixedHost host{item.at("name").text(), item.at("mac").mac(),
-                           item.at("address").address()};
+      item.allow_keys({"name", "mac", "address", "options"});
+      FixedHost host{item.at("name").text(), item.at("mac").mac(), item.at("address").address()};
+      if (const auto options = item.find("options")) host.options = read_lease_options(*options);
       if (!is_serial_text(host.name)) item.at("name").fail("give 1 to 64 printable characters");
       if (!owners.emplace(host.mac, host.name).second)
         item.at("mac").fail(fmt::format("this is also {}'s", owners.at(host.mac)));
@@ -141,6 +155,25 @@ class SchemeReader {
 
 void read_address_scheme(const Value& root, Settings& settings) {
   SchemeReader(root, settings).run();
+  settings.dhcp_options = transformed(root.items("dhcp_options"), read_option_rule);
+}
+
+LeaseOptions Settings::options_for(const Mac& mac, Ipv4 address) const {
+  const Place* place = find_value(scheme.places, address);
+  std::string_view kind = scheme.newcomers.contains(address) ? "newcomers" : "";
+  if (place != nullptr) kind = name_of(place->role);
+  LeaseOptions options;
+  const auto add_rules = [&](auto applies) {
+    for (const OptionRule& rule : dhcp_options) {
+      if (applies(rule)) overlay(options, rule.options);
+    }
+  };
+  add_rules([&](const OptionRule& rule) { return rule.target == kind; });
+  add_rules([&](const OptionRule& rule) { return rule.range && rule.range->contains(address); });
+  add_rules([&](const OptionRule& rule) { return rule.mac == mac; });
+  const FixedHost* host = find_by(hosts, &FixedHost::address, address);
+  if (host != nullptr && host->mac == mac) overlay(options, host->options);
+  return options;
 }
 
 }  // namespace gcipu

@@ -97,9 +97,7 @@ class Exchange {
   Outcome inform() {
     const Prefix* slice = pool_.slice_of(request_.ciaddr);
     if (slice == nullptr) return dropped(Drop::bad_request);
-    Message reply = start(Type::ack, slice->address);
-    add_parameters(reply, *slice);
-    return {.reply = finish(std::move(reply), slice->address)};
+    return {.reply = with_parameters(start(Type::ack, slice->address), *slice, request_.ciaddr)};
   }
 
   bool holds(Ipv4 address) const {
@@ -114,8 +112,7 @@ class Exchange {
     reply.add32(Option::lease_time, seconds_of(times.lease));
     reply.add32(Option::renewal_time, seconds_of(times.renew));
     reply.add32(Option::rebinding_time, seconds_of(times.rebind));
-    add_parameters(reply, slice);
-    return finish(std::move(reply), slice.address);
+    return with_parameters(std::move(reply), slice, address);
   }
 
   Reply refuse(Ipv4 address) const {
@@ -144,18 +141,48 @@ class Exchange {
     return reply;
   }
 
-  // We send no router, DNS server or host name. A BMC that is sent a name replaces its certificate.
-  void add_parameters(Message& reply, const Prefix& slice) const {
-    const auto first = static_cast<ptrdiff_t>(reply.options.size());
-    reply.add32(Option::subnet_mask, slice.mask().value);
-    reply.add32(Option::broadcast_address, slice.last().value);
-    if (pool_.policy.mtu) {
-      wire::Bytes mtu;
-      wire::put16(mtu, static_cast<size_t>(*pool_.policy.mtu));
-      reply.add(Option::interface_mtu, mtu);
+  /// A client gets only the options of the settings that it asks for, as from other servers.
+  LeaseOptions take_wanted(LeaseOptions options, Message& reply) const {
+    const auto take = [&](int code) {
+      auto node = options.extract(code);
+      return node ? std::move(node.mapped()) : OptionValue();
+    };
+    for (const Ipv4 server : addresses_in(take(option_code::next_server))) reply.siaddr = server;
+    reply.file = take(option_code::boot_file);
+    reply.sname = take(option_code::server_name);
+    OptionValue wanted = take(option_code::unasked);
+    const wire::Bytes* asked = request_.find(Option::parameter_list);
+    if (asked == nullptr) return options;
+    append(wanted, *asked);
+    append(wanted, std::array<uint8_t, 2>{option_code::mask, option_code::broadcast});
+    std::erase_if(options, [&](const auto& option) { return !contains(wanted, option.first); });
+    return options;
+  }
+
+  Reply with_parameters(Message start, const Prefix& slice, Ipv4 address) const {
+    LeaseOptions more = take_wanted(circumstances_.options_for(address), start);
+    while (true) {
+      Message message = start;
+      add_parameters(message, slice, address, more);
+      Reply reply = finish(std::move(message), slice.address);
+      if (more.empty() || encode(reply.message, reply.max_bytes)) return reply;
+      // The address matters more than an option that the client has no room for.
+      more.erase(std::ranges::max_element(more, {}, [](auto& one) { return one.second.size(); }));
     }
-    for (const Ipv4 server : pool_.policy.ntp_servers)
-      reply.add32(Option::ntp_servers, server.value);
+  }
+
+  // Only the settings add a router or a name. A BMC that is sent a new name replaces its
+  // certificate.
+  void add_parameters(Message& reply, const Prefix& slice, Ipv4 address, LeaseOptions all) const {
+    const auto first = static_cast<ptrdiff_t>(reply.options.size());
+    all.try_emplace(option_code::mask, value_of({slice.mask()}));
+    const uint32_t mask = wire::u32(all.at(option_code::mask), 0);
+    all.try_emplace(option_code::broadcast, value_of({Ipv4{address.value | ~mask}}));
+    if (pool_.policy.mtu && !all.contains(option_code::mtu))
+      put_number(all[option_code::mtu], *pool_.policy.mtu, 2);
+    if (!pool_.policy.ntp_servers.empty())
+      all.try_emplace(option_code::ntp_servers, value_of(pool_.policy.ntp_servers));
+    for (const auto& [code, value] : all) reply.add(static_cast<Option>(code), value);
     // RFC 2132 section 9.8: options go in the order that the client asked for.
     if (const wire::Bytes* asked = request_.find(Option::parameter_list)) {
       std::ranges::stable_sort(

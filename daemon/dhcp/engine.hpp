@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
+#include "common/lease_options.hpp"
 #include "daemon/dhcp/message.hpp"
 #include "daemon/dhcp/pool.hpp"
 
@@ -21,6 +23,8 @@ struct Circumstances {
   /// We do not yet know what is in use on the link, or who else serves it.
   bool inspecting = false;
   bool other_server_present = false;
+  /// What the settings add to this client's lease of an address.
+  std::function<LeaseOptions(Ipv4)> options_for = [](Ipv4) { return LeaseOptions(); };
 };
 
 struct Destination {

@@ -165,7 +165,8 @@ std::optional<wire::Bytes> encode(const Message& message, size_t max_bytes) {
   constexpr size_t one_byte_option = 3;
   const size_t room = max_bytes - options_at - one_byte_option;
   auto areas = pack(message, {room});
-  if (!areas) areas = pack(message, {room - one_byte_option, file_bytes, sname_bytes});
+  if (!areas && message.file.empty() && message.sname.empty())
+    areas = pack(message, {room - one_byte_option, file_bytes, sname_bytes});
   if (!areas) return std::nullopt;
   const size_t used = areas->size();
   areas->resize(3);
@@ -174,13 +175,13 @@ std::optional<wire::Bytes> encode(const Message& message, size_t max_bytes) {
   out.reserve(max_bytes);
   wire::put32(out, message.xid);
   wire::put32(out, message.broadcast ? broadcast_flag : 0);
-  for (const Ipv4 address : {message.ciaddr, message.yiaddr, Ipv4{}, message.giaddr})
+  for (const Ipv4 address : {message.ciaddr, message.yiaddr, message.siaddr, message.giaddr})
     wire::put32(out, address.value);
   wire::put(out, message.chaddr.bytes);
   out.resize(sname_at);
-  wire::put(out, (*areas)[2]);
+  wire::put(out, used > 1 ? (*areas)[2] : message.sname);
   out.resize(file_at);
-  wire::put(out, (*areas)[1]);
+  wire::put(out, used > 1 ? (*areas)[1] : message.file);
   out.resize(cookie_at);
   wire::put32(out, magic_cookie);
   const auto put_option = [&](Option code, uint8_t value) {

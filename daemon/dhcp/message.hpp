@@ -50,6 +50,10 @@ struct Message {
   Mac chaddr;
   /// In order, each code once with its parts joined. The type and overload options are not here.
   std::vector<std::pair<Option, wire::Bytes>> options;
+  /// Where a client boots from. We only send these, so decode() leaves them empty.
+  Ipv4 siaddr;
+  wire::Bytes sname;
+  wire::Bytes file;
 
   bool is_reply() const { return type == Type::offer || type == Type::ack || type == Type::nak; }
   const wire::Bytes* find(Option code) const;
@@ -62,7 +66,7 @@ struct Message {
 
 std::variant<Message, Drop> decode(wire::View payload);
 
-/// Splits long options, and spills into the file and sname fields. Nothing if it cannot fit.
+/// Splits long options, and spills into file and sname if both are free. Nothing if it cannot fit.
 std::optional<wire::Bytes> encode(const Message& message, size_t max_bytes = default_reply_bytes);
 
 /// The size of reply that the sender of `request` takes.

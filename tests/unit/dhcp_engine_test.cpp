@@ -320,3 +320,25 @@ TEST_CASE("no address is ever held twice") {
   }
   CHECK(acknowledged > 1000);
 }
+
+TEST_CASE_METHOD(Server,
+                 "a client gets the options of the settings that it asks for, and that fit") {
+  const LeaseOptions given{{option_code::routers, {10, 0, 0, 9}},
+                           {option_code::name_servers, {10, 0, 0, 8}},
+                           {option_code::mask, {255, 255, 255, 0}},
+                           {option_code::unasked, {225}},
+                           {225, {1}},
+                           {226, OptionValue(900, 1)},
+                           {option_code::boot_file, {'p', 'x', 'e'}}};
+  circumstances.options_for = [&](Ipv4) { return LeaseOptions(given); };
+  Message discover = from(1, Type::discover);
+  discover.add(dhcp::Option::parameter_list, wire::Bytes{3, 226});
+  const Outcome offer = send(discover);
+  const Message& reply = offer.reply.value().message;
+  CHECK(number(offer, dhcp::Option{3}) == ip("10.0.0.9").value);
+  CHECK(number(offer, dhcp::Option::broadcast_address) == ip("10.0.0.255").value);
+  CHECK(reply.find(dhcp::Option{225}) != nullptr);
+  CHECK((reply.find(dhcp::Option{6}) == nullptr && reply.find(dhcp::Option{226}) == nullptr));
+  CHECK(dhcp::encode(reply).value().at(108) == 'p');
+  CHECK(number(holding(1, Type::inform, ip("10.0.0.2")), dhcp::Option{6}) == ip("10.0.0.8").value);
+}

@@ -14,6 +14,10 @@ std::string with(const std::string& more) {
   return R"({"mgmt": "eno1", "rnic": ["r1", "r2"], )" + more + "}";
 }
 
+std::string with_racks(const std::string& more) {
+  return R"({"fabric": "switched", "count": 32, "mgmt": "eno1", "rnic": "r1", )" + more + "}";
+}
+
 }  // namespace
 
 TEST_CASE("settings as people type them read the same as clean ones") {
@@ -99,6 +103,45 @@ TEST_CASE("no error about credentials quotes a password") {
     CHECK(error.starts_with("c.json:1:"));
     CHECK(!has(error, "unter"));
   }
+}
+
+TEST_CASE("a sensor is ignored on all units or on one, and a rack can be out of reach") {
+  CHECK(
+      parse(with(R"("ignored_sensors": ["ps0", {"Unit": "2", "name": "ps1"}])")).ignored_sensors ==
+      std::vector<IgnoredSensor>{{"ps0"}, {"ps1", 2}});
+  CHECK(has(error_of([] { parse(with(R"("ignored_sensors": {"name": "ps1"})")); }), "\"unit\""));
+  CHECK(parse(with_racks(R"("racks_out_of_reach": 2)")).racks_out_of_reach == std::vector{2});
+  CHECK(has(error_of([] { parse(with_racks(R"("racks_out_of_reach": [3])")); }), "from 1 to 2"));
+  CHECK(has(error_of([] { parse(with(R"("racks_out_of_reach": [1])")); }), "no use for this"));
+}
+
+TEST_CASE("the narrowest rule gives a client its DHCP option") {
+  const Settings settings = parse(with_racks(R"("dhcp_options": [
+    {"for": "02-00-00-00-00-01", "routers": "10.1.0.3"},
+    {"for": "10.1.1.1-10.1.1.16", "routers": "10.1.0.2"},
+    {"for": "BMC", "routers": "10.1.0.1", "domain_name": "pod"}])"));
+  const auto options = [&](size_t client, const char* address) {
+    return to_text(options_json(settings.options_for(mac(client), ip(address))));
+  };
+  CHECK(options(1, "10.1.1.1") == R"({"routers":["10.1.0.3"],"domain_name":"pod"})");
+  CHECK(options(2, "10.1.1.2") == R"({"routers":["10.1.0.2"],"domain_name":"pod"})");
+  CHECK(options(3, "10.1.2.1") == R"({"routers":["10.1.0.1"],"domain_name":"pod"})");
+  CHECK(options(4, "10.2.1.1") == "{}");
+}
+
+TEST_CASE("a DHCP option that no reply could carry is refused") {
+  const auto [keys, expected] = GENERATE(table<std::string, std::string>({
+      {R"("for": "pdus")", "expected bmc, gateway"},
+      {R"("for": "bmc", "router": "10.1.0.1")", "the nearest is \"routers\""},
+      {R"("for": "bmc", "routers": [])", "is empty"},
+      {R"("for": "bmc", "routers": "10.1.0.1", "3": "01")", "given twice"},
+      {R"("for": "bmc", "51": "00:00:00:01")", "sets this option itself"},
+      {R"("for": "bmc", "1": "ff")", "cannot have 1 bytes"},
+      {R"("for": "bmc", "225": "text")", "expected bytes"},
+      {R"("for": "bmc", "root_path": ")" + std::string(1025, 'x') + "\"", "the limit is"},
+  }));
+  const std::string text = with_racks("\"dhcp_options\": {" + keys + "}");
+  CHECK_THAT(error_of([&] { parse(text); }), Catch::Contains(expected));
 }
 
 TEST_CASE("text helpers") {

@@ -86,7 +86,11 @@ void DhcpServer::receive(const input::FrameReceived& frame) {
 void DhcpServer::answer(const dhcp::Arrival& arrival, Time came) {
   const Mac& mac = arrival.message.chaddr;
   const Time now = context_.now;
-  auto outcome = dhcp::respond(pool_, arrival, {now, inspecting_, other_server_.has_value()});
+  const auto options_for = [&](Ipv4 address) {
+    return context_.settings.options_for(mac, address);
+  };
+  auto outcome =
+      dhcp::respond(pool_, arrival, {now, inspecting_, other_server_.has_value(), options_for});
   if (outcome.deferred) {
     if (deferred_.size() >= max_deferred) return count(Drop::sweep_queue_full);
     deferred_.insert_or_assign(mac, std::pair{arrival, came});
