@@ -45,32 +45,42 @@ Words with_drop_ins(const std::string& file) {
   return files;
 }
 
-/// The files are read because a link with its cable out shows no sign of what it is set up for.
-std::string use_given_by(const std::string& network_file) {
-  constexpr std::array keys{"Address", "Bond", "Bridge", "VLAN", "MACVLAN", "VRF"};
-  std::map<std::string, std::string> uses;
-  for (const std::string& file : with_drop_ins(network_file)) {
-    for (const std::string& line : lines_of(peek(file))) {
-      const Words sides = split(line, '=');
-      const std::string key(trim(sides.front()));
-      if (!contains(keys, key)) continue;
-      const bool from_netplan =
-          std::filesystem::path(file).filename().string().starts_with("10-netplan-");
-      uses.try_emplace(key, fmt::format("is given {} by {}", printable(trim(line)),
-                                        from_netplan ? "netplan" : printable(file)));
-      // An empty value takes back the earlier ones.
-      if (trim(sides.back()).empty()) uses.erase(key);
-    }
-  }
-  return uses.empty() ? "" : uses.begin()->second;
-}
-
 ManagerFile unmanaging(const std::string& suffix, const std::string& match) {
   return drop_in(fmt::format("{}{}.network", drop_in_stem, suffix),
                  fmt::format("[Match]\n{}\n\n[Link]\nUnmanaged=yes\n", match));
 }
 
 }  // namespace
+
+// The files are read because a link with its cable out shows no sign of what it is set up for.
+Claim claim_in(const std::string& network_file) {
+  constexpr std::array masters{"Bond", "Bridge", "BatmanAdvanced", "KeepMaster"};
+  constexpr std::array others{"Address", "VLAN",    "MACVLAN",     "MACVTAP",   "IPVLAN",
+                              "IPVTAP",  "VXLAN",   "Tunnel",      "MACsec",    "Xfrm",
+                              "VRF",     "Gateway", "Destination", "DHCPServer"};
+  const bool from_netplan =
+      std::filesystem::path(network_file).filename().string().starts_with("10-netplan-");
+  std::map<std::string, Claim> uses;
+  for (const std::string& file : with_drop_ins(network_file)) {
+    for (const std::string& line : lines_of(peek(file))) {
+      const Words sides = split(line, '=');
+      const std::string key(trim(sides.front()));
+      if (!contains(masters, key) && !contains(others, key)) continue;
+      const std::string source = from_netplan && file == network_file ? "netplan" : printable(file);
+      uses.try_emplace(key,
+                       Claim{name, fmt::format("is given {} by {}", printable(trim(line)), source),
+                             contains(masters, key)});
+      // An empty value takes back the earlier ones, and a gateway from DHCP is only part of trying.
+      constexpr std::array nothing{"", "no", "false", "off", "0", "_dhcp4", "_dhcp", "_ipv6ra"};
+      const std::string value = lower_case(trim(sides.back()));
+      if (contains(nothing, value)) uses.erase(key);
+    }
+  }
+  for (const auto& [key, claim] : uses) {
+    if (claim.is_exclusive) return claim;
+  }
+  return uses.empty() ? Claim{name} : uses.begin()->second;
+}
 
 void add_claims(Claims& claims, const KernelView& kernel) {
   if (!unit_is_active(unit)) return;
@@ -82,7 +92,7 @@ void add_claims(Claims& claims, const KernelView& kernel) {
     if (link == nullptr) continue;
     // Before 233 there is no Unmanaged=, and our file only leaves it nothing to do.
     if (const std::string file = network_file_of(*link); !file.starts_with(drop_in_stem))
-      claims[link->name].push_back({name, use_given_by(file)});
+      claims[link->name].push_back(claim_in(file));
   }
 }
 

@@ -1,3 +1,5 @@
+#include <fnmatch.h>
+
 #include "common/peek.hpp"
 #include "common/text.hpp"
 #include "ctl/survey/manager_parts.hpp"
@@ -8,9 +10,6 @@ namespace {
 
 constexpr const char* name = "NetworkManager";
 constexpr const char* unit = "NetworkManager.service";
-
-/// A connection's settings, by nmcli's names for them.
-using Profile = std::map<std::string, std::string>;
 
 std::vector<Profile> read_profiles() {
   std::vector<Profile> profiles;
@@ -28,36 +27,94 @@ std::vector<Profile> read_profiles() {
   return profiles;
 }
 
-/// Profiles are read because a link with its cable out shows no sign of what it is set up for.
-bool has_plans_for(Profile& profile, const KernelLink& link) {
-  const auto mac = Mac::parse(profile["802-3-ethernet.mac-address"]);
-  const bool is_its_own =
-      profile["connection.interface-name"] == link.name || (mac && mac == link.hardware.mac);
-  const bool is_static = profile["ipv4.method"] == "manual" || profile["ipv6.method"] == "manual" ||
-                         !profile["connection.master"].empty();
-  // The profiles that NetworkManager makes up for others' links never connect by themselves.
-  return profile["connection.autoconnect"] == "yes" &&
-         ((is_its_own && is_static) || profile["vlan.parent"] == link.name);
+/// A list of the setting "match" needs all of its patterns with & or !, and one of the others.
+bool fits_list(const std::string& list, const std::string& text) {
+  std::optional<bool> fits_one;
+  for (const std::string& item : split(list, ',')) {
+    std::string_view pattern = trim(item);
+    if (pattern.empty()) continue;
+    const bool is_needed = pattern.starts_with('&') || pattern.starts_with('!');
+    if (pattern.starts_with('&') || pattern.starts_with('|')) pattern.remove_prefix(1);
+    const bool is_negated = pattern.starts_with('!');
+    const std::string plain(pattern.substr(is_negated ? 1 : 0));
+    const bool fits = (fnmatch(plain.c_str(), text.c_str(), 0) == 0) != is_negated;
+    if (is_needed && !fits) return false;
+    if (!is_needed) fits_one = fits_one == true || fits;
+  }
+  return fits_one != false;
+}
+
+bool has_mac_of(const Profile& profile, const KernelLink& link) {
+  const auto mac = Mac::parse(value_or_empty(profile, "802-3-ethernet.mac-address"));
+  return mac && mac == link.hardware.mac;
+}
+
+bool is_for(const Profile& profile, const KernelLink& link) {
+  const auto value = [&](const char* key) { return value_or_empty(profile, key); };
+  if (value("connection.interface-name") == link.name || has_mac_of(profile, link)) return true;
+  // A profile that names no port takes any that fits, unless it is on another already.
+  const bool is_taken =
+      !value("GENERAL.DEVICES").empty() && !value("connection.multi-connect").starts_with('3');
+  return value("connection.type") == "802-3-ethernet" && !is_taken &&
+         value("connection.interface-name").empty() &&
+         value("802-3-ethernet.mac-address").empty() &&
+         fits_list(value("match.interface-name"), link.name) &&
+         fits_list(value("match.driver"), link.hardware.driver) &&
+         fits_list(value("match.path"), "pci-" + link.hardware.bus);
+}
+
+/// A VLAN or the like gives its parent by name, by MAC, or by the UUID of the parent's profile.
+bool sits_on(const Profile& profile, const KernelLink& link, const std::vector<Profile>& all) {
+  if (value_or_empty(profile, "connection.type") == "vlan" && has_mac_of(profile, link))
+    return true;
+  return std::ranges::any_of(profile, [&](const auto& setting) {
+    const std::string& parent = setting.second;
+    if (!setting.first.ends_with(".parent") && !setting.first.starts_with("hsr.port")) return false;
+    return parent == link.name || std::ranges::any_of(all, [&](const Profile& other) {
+             return value_or_empty(other, "connection.uuid") == parent && is_for(other, link);
+           });
+  });
+}
+
+std::string use_by(const std::string& connection) {
+  return fmt::format("has NetworkManager's connection \"{}\"", printable(connection));
 }
 
 }  // namespace
 
+Claim claim_in(const std::vector<Profile>& profiles, const KernelLink& link, bool is_managed) {
+  Claim claim{name};
+  for (const Profile& profile : profiles) {
+    const auto value = [&](const char* key) { return value_or_empty(profile, key); };
+    const bool is_its_own = is_managed && is_for(profile, link);
+    // A bond or a bridge can start its ports, even those that never connect by themselves.
+    if (is_its_own && !(value("connection.master") + value("connection.controller")).empty())
+      return {name, use_by(value("connection.id")), true};
+    const bool is_static = !(value("ipv4.addresses") + value("ipv6.addresses")).empty() ||
+                           value("ipv4.method") == "shared" || value("ipv6.method") == "shared";
+    // The profiles that NetworkManager makes up for others' links never connect by themselves.
+    if (value("connection.autoconnect") == "yes" &&
+        ((is_its_own && is_static) || sits_on(profile, link, profiles)))
+      claim.use = use_by(value("connection.id"));
+  }
+  return claim;
+}
+
 void add_claims(Claims& claims, const KernelView& kernel) {
   if (!unit_is_active(unit)) return;
-  std::vector<Profile> profiles = read_profiles();
+  const std::vector<Profile> profiles = read_profiles();
   const std::string table = must_run({{"nmcli", "-t", "-f", "DEVICE,STATE,CONNECTION", "device"}});
   for (const std::string& line : lines_of(table)) {
     const Words fields = split(line, ':');
     const KernelLink* link = fields.size() >= 3 ? kernel.find(fields[0]) : nullptr;
-    if (link == nullptr || fields[1] == "unmanaged") continue;
+    if (link == nullptr) continue;
+    const bool is_managed = fields[1] != "unmanaged";
+    Claim claim = claim_in(profiles, *link, is_managed);
     // Before 1.26, a link that another program has addressed is "connected" under its own name.
     const bool is_only_watched = fields[2] == link->name && !link->addresses.empty();
-    std::string connection = fields[1] == "connected" && !is_only_watched ? fields[2] : "";
-    for (Profile& profile : profiles) {
-      if (has_plans_for(profile, *link)) connection = profile["connection.id"];
-    }
-    const auto use = fmt::format("has NetworkManager's connection \"{}\"", printable(connection));
-    claims[link->name].push_back({name, connection.empty() ? "" : use});
+    if (claim.use.empty() && fields[1] == "connected" && !is_only_watched)
+      claim.use = use_by(fields[2]);
+    if (is_managed || !claim.use.empty()) claims[link->name].push_back(claim);
   }
 }
 

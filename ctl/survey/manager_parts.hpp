@@ -15,12 +15,19 @@ bool unit_is_active(const char* unit);
 /// A match by MAC is safer than one by name, since a kernel update may give a name to the uplink.
 bool has_lasting_mac(const KernelLink& link);
 
+/// A link's name, and then those that udev has for it, which the kernel may take too.
+std::vector<std::string> names_of(const KernelLink& link);
+
 ManagerFile drop_in(const std::string& path, const std::string& settings);
 
 namespace network_manager {
 /// This name sorts last, since a later file could replace the list that we add to.
 inline constexpr const char* drop_in_path = "/etc/NetworkManager/conf.d/zz-gc-ipu-network.conf";
 inline constexpr const char* drop_in_of_0_1 = "/etc/NetworkManager/conf.d/90-gc-ipu-network.conf";
+/// A connection's settings, by nmcli's names for them.
+using Profile = std::map<std::string, std::string>;
+/// What the profiles have in store for a link, even one that shows no sign of it yet.
+Claim claim_in(const std::vector<Profile>& profiles, const KernelLink& link, bool is_managed);
 void add_claims(Claims& claims, const KernelView& kernel);
 std::vector<ManagerFile> files_to_release(const std::vector<KernelLink>& links);
 void reload();
@@ -29,6 +36,8 @@ void reload();
 namespace networkd {
 /// The first file that matches a link wins, and netplan's start with 10.
 inline constexpr const char* drop_in_stem = "/etc/systemd/network/00-gc-ipu-network";
+/// What a .network file and its drop-ins have in store for the link that they match.
+Claim claim_in(const std::string& network_file);
 void add_claims(Claims& claims, const KernelView& kernel);
 std::vector<ManagerFile> files_to_release(const std::vector<KernelLink>& links);
 /// The drop-ins for one version of systemd.
@@ -38,13 +47,14 @@ void reload();
 
 /// The files of CentOS, which both NetworkManager and network.service read.
 namespace ifcfg {
-void add_claims(Claims& claims, const KernelView& kernel);
+inline constexpr const char* usual_folder = "/etc/sysconfig/network-scripts/";
+void add_claims(Claims& claims, const KernelView& kernel, const std::string& folder = usual_folder);
 std::vector<ManagerFile> files_to_release(const std::vector<KernelLink>& links);
 }  // namespace ifcfg
 
 /// No drop-in can hold ifupdown off, so a link that it configures is never offered.
 namespace ifupdown {
-void add_claims(Claims& claims);
+void add_claims(Claims& claims, const KernelView& kernel, const std::string& file);
 }  // namespace ifupdown
 
 }  // namespace gcipu

@@ -1,3 +1,4 @@
+#include "common/peek.hpp"
 #include "ctl/survey/manager_parts.hpp"
 #include "ctl/system/process.hpp"
 
@@ -11,6 +12,14 @@ bool has_lasting_mac(const KernelLink& link) {
   return link.hardware.mac && !link.hardware.bus.empty();
 }
 
+std::vector<std::string> names_of(const KernelLink& link) {
+  std::vector<std::string> names{link.name};
+  for (const std::string& line : lines_of(peek(fmt::format("/run/udev/data/n{}", link.index)))) {
+    if (line.starts_with("E:ID_NET_NAME_")) names.push_back(line.substr(line.find('=') + 1));
+  }
+  return names;
+}
+
 ManagerFile drop_in(const std::string& path, const std::string& settings) {
   return {path, manager_file_heading + settings, "mark those links as unmanaged, in " + path};
 }
@@ -20,7 +29,7 @@ Claims read_claims(const KernelView& kernel) {
   ifcfg::add_claims(claims, kernel);
   network_manager::add_claims(claims, kernel);
   networkd::add_claims(claims, kernel);
-  ifupdown::add_claims(claims);
+  if (find_program("ifup")) ifupdown::add_claims(claims, kernel, "/etc/network/interfaces");
   return claims;
 }
 

@@ -14,6 +14,8 @@ struct Claim {
   std::string manager;
   /// This completes "it ...". It is empty if the manager only holds the link, and would give it up.
   std::string use;
+  /// The link is to be a port of another or to have another name, so no pod can even share it.
+  bool is_exclusive = false;
 };
 
 /// The claims on each link. A link that no manager holds is absent.
