@@ -1,104 +1,114 @@
-// Reads the files of ISC dhcpd, as dhcpd.conf(5) describes them.
+// Reads the files of ISC dhcpd, as dhcpd.conf(5) and dhcpd.leases(5) describe them.
+
+#include <memory>
+#include <set>
 
 #include "common/containers.hpp"
 #include "common/text.hpp"
-#include "ctl/import/inventory.hpp"
+#include "ctl/import/dhcpd_syntax.hpp"
 
 namespace gcipu {
+namespace dhcpd {
 namespace {
 
-constexpr int max_depth = 32;
+/// The parameters that one pair of braces sets for all that is inside it.
+struct Scope {
+  std::shared_ptr<const Scope> outer;
+  LeaseOptions options;
+  std::optional<bool> sends_host_names;
+  std::optional<bool> denies_booting;
 
-/// The words up to a `;`, a `{` or a `}`.
-struct Statement {
-  SourceLine line;
-  std::vector<std::string> words;
-  /// This is 0 at the end of the file.
-  char end = 0;
+  bool is_or_holds(const Scope* inner) const {
+    while (inner != nullptr && inner != this) inner = inner->outer.get();
+    return inner != nullptr;
+  }
 
-  std::string word(size_t index) const { return index < words.size() ? words[index] : ""; }
-  bool starts(std::string_view first, std::string_view second = "") const {
-    return lower_case(word(0)) == first && (second.empty() || lower_case(word(1)) == second);
+  /// Takes on what `more` and its outer scopes say, but for those that `done` is in.
+  void apply(const Scope* more, const Scope* done = nullptr) {
+    if (more == nullptr || more->is_or_holds(done)) return;
+    apply(more->outer.get(), done);
+    overlay(options, more->options);
+    if (more->sends_host_names) sends_host_names = more->sends_host_names;
+    if (more->denies_booting) denies_booting = more->denies_booting;
+  }
+
+  LeaseOptions sent() && {
+    std::erase_if(options, [](const auto& option) { return option.second.empty(); });
+    return std::move(options);
   }
 };
 
-class StatementReader {
- public:
-  StatementReader(std::string path, std::string_view text)
-      : line_{std::move(path), 1}, rest_(text) {}
-
-  Statement next() {
-    Statement statement{line_};
-    while (!rest_.empty() && statement.end == 0) {
-      if (statement.words.empty()) statement.line = line_;
-      const char first = rest_.front();
-      if (first == '#') {
-        take(rest_.find('\n'));
-      } else if (first == '"') {
-        statement.words.push_back(take_string());
-      } else if (const size_t length = rest_.find_first_of(" \t\n\f,;{}#\""); length > 0) {
-        statement.words.push_back(take(length));
-      } else if (take(1).find_first_of(";{}") == 0) {
-        statement.end = first;
-      }
-    }
-    // A key for dynamic DNS must not reach a terminal or a log.
-    statement.line.text = statement.starts("secret") ? "secret" : join(statement.words, " ");
-    if (statement.end != ';' && statement.end != '{' && !statement.words.empty())
-      statement.line.fail("this statement does not end with a semicolon", "add one");
-    return statement;
-  }
-
- private:
-  std::string take(size_t length) {
-    std::string taken(rest_.substr(0, length));
-    rest_.remove_prefix(taken.size());
-    line_.number += static_cast<int>(std::ranges::count(taken, '\n'));
-    return taken;
-  }
-
-  std::string take_string() {
-    size_t end = 1;
-    while (end < rest_.size() && rest_[end] != '"') end += rest_[end] == '\\' ? 2 : 1;
-    if (end >= rest_.size()) line_.fail("a quotation starts here, and is never closed");
-    return take(end + 1).substr(1, end - 1);
-  }
-
-  SourceLine line_;
-  std::string_view rest_;
-};
-
-/// What the statements directly inside one pair of braces have said.
+/// One declaration, and what the statements directly inside it have said.
 struct Block {
-  Statement opening;
-  int depth = 0;
+  SourceLine line;
+  std::string kind;
+  std::string name;
+  std::shared_ptr<Scope> scope;
+  size_t depth = 0;
+  /// What is inside holds only for some requests, and we cannot tell which.
+  bool is_conditional = false;
+
   std::optional<Mac> mac;
+  std::optional<Mac> mac_in_id;
   std::vector<Ipv4> addresses;
-  std::optional<Located<int>> mtu;
+  bool has_unknown_name = false;
+  /// The statements of one word, such as "deleted".
+  std::set<std::string> flags;
 };
 
-class DhcpdReader {
- public:
-  explicit DhcpdReader(Sources& sources) : sources_(sources) {}
+std::string argument_after(const std::vector<std::string>& arguments, const char* flag) {
+  const auto found = std::ranges::find(arguments, flag);
+  return arguments.end() - found > 1 ? found[1] : "";
+}
 
-  Inventory run(const std::string& path, const std::string& text) && {
-    Block whole;
-    read_file(path, text, whole);
-    // A host gets its subnet's options, wherever it is declared.
-    for (FixedLease& lease : found_.leases) {
-      for (const auto& [subnet, mtu] : subnet_mtus_) {
-        if (!lease.mtu && subnet.contains(lease.address)) lease.mtu = mtu;
-      }
-      if (!lease.mtu) lease.mtu = whole.mtu;
+class Reader {
+ public:
+  explicit Reader(Sources& sources) : sources_(sources), options_(sources, found_) {}
+
+  Inventory run(const std::string& path, const std::string& text,
+                const ServerArguments& arguments) && {
+    read_file(path, text, whole_);
+    read_leases(arguments);
+    for (const auto& [range, scope] : ranges_) {
+      Scope all = scope_at(range.value.first);
+      all.apply(scope.get(), subnet_scope(range.value.first));
+      found_.add_range({range.line, range.value, std::move(all).sent()});
     }
+    for (const auto& [order, host] : hosts_) add_host(host);
+    for (const auto& [address, line] : bootp_leases_)
+      found_.pass_over(line, "its client speaks only BOOTP", Loss::forbids_takeover);
+    found_.add_lasting_leases(lasting_leases_);
     return std::move(found_);
   }
 
  private:
+  /// The hosts that were added or deleted through OMAPI stand only there.
+  void read_leases(const ServerArguments& arguments) {
+    const auto given = arguments.value_or(std::vector<std::string>());
+    std::vector<std::string> paths{argument_after(given, "-lf")};
+    if (paths[0].empty()) paths[0] = lease_file_;
+    if (paths[0].empty() && !arguments) return;
+    if (paths[0].empty()) {
+      paths = {"/var/lib/dhcp/dhcpd.leases", "/var/lib/dhcpd/dhcpd.leases",
+               "/var/lib/dhcp/db/dhcpd.leases", "/var/db/dhcpd.leases"};
+    }
+    for (const std::string& name : paths) {
+      const std::string path = argument_after(given, "-chroot") + name;
+      if (const auto text = sources_.database(path)) {
+        is_in_leases_ = true;
+        return read_file(path, *text, whole_);
+      }
+    }
+    found_.pass_over({paths[0]}, "this file of leases, which may hold more hosts, is missing",
+                     Loss::forbids_takeover);
+  }
+
   void read_file(const std::string& path, const std::string& text, Block& block) {
-    StatementReader reader(path, text);
+    StatementReader reader(path, text, is_in_leases_);
+    open_files_.push_back(path);
     const Statement last = read_statements(reader, block);
     if (last.end == '}') last.line.fail("this } closes nothing", "remove it, or add its {");
+    open_files_.pop_back();
   }
 
   /// Returns the statement that ends the block or the file.
@@ -107,101 +117,247 @@ class DhcpdReader {
       Statement statement = reader.next();
       if (statement.end == '}' || statement.end == 0) return statement;
       if (statement.end == '{') {
-        read_block(reader, {std::move(statement), block.depth + 1});
+        read_block(reader, statement, block);
       } else if (!statement.words.empty()) {
-        read_statement(statement, block);
+        (this->*(block.kind == "lease" ? &Reader::read_in_lease : &Reader::read_statement))(
+            statement, block);
       }
     }
   }
 
-  void read_block(StatementReader& reader, Block block) {
-    const Statement& opening = block.opening;
-    if (block.depth > max_depth)
-      opening.line.fail(fmt::format("the limit is {} levels", max_depth));
-    const size_t first_lease = found_.leases.size();
-    if (read_statements(reader, block).end != '}')
-      opening.line.fail("the { here is never closed", "add its }");
-
-    if (opening.starts("subnet")) {
-      found_.subnets.push_back(read_subnet(opening.line, opening.word(1), opening.word(3)));
-      if (block.mtu) subnet_mtus_.emplace_back(found_.subnets.back().value, *block.mtu);
-      return;
+  void read_block(StatementReader& reader, const Statement& opening, const Block& outer) {
+    require_room(opening.line, outer.depth, "levels", max_inventory_depth);
+    const std::string kind = outer.kind == "lease" ? "lease" : lower_case(opening.word(0));
+    constexpr std::array declarations{"host", "group", "subnet", "shared-network", "pool", "lease"};
+    const bool declares = contains(declarations, kind);
+    Block block{opening.line,    kind,
+                opening.word(1), std::make_shared<Scope>(Scope{outer.scope}),
+                outer.depth + 1, outer.is_conditional || outer.kind == "host" || !declares};
+    if (read_statements(reader, block).end != '}') {
+      if (!reader.may_be_torn()) block.line.fail("the { here is never closed", "add its }");
+      return found_.pass_over(block.line, "it is only half written",
+                              kind == "lease" ? Loss::none : Loss::forbids_takeover);
     }
-    if (opening.starts("host")) {
-      add_host(block);
-    } else if (!opening.starts("group") && !opening.starts("shared-network") &&
-               !opening.starts("pool")) {
-      found_.unused.push_back(
-          {opening.line, "the daemon has no such setting", opening.starts("subnet6")});
-    }
-    for (size_t i = first_lease; i < found_.leases.size(); ++i) {
-      if (!found_.leases[i].mtu) found_.leases[i].mtu = block.mtu;
+    if (kind == "host") return declare_host(std::move(block));
+    if (kind == "lease") return outer.kind == "lease" ? void() : declare_lease(block);
+    if (kind == "subnet") {
+      require_room(block.line, found_.subnets.size(), "subnets");
+      const Prefix subnet = read_subnet(block.line, block.name, opening.word(3));
+      found_.subnets.push_back({block.line, subnet});
+      subnets_[subnet] = block.scope;
+    } else if (kind == "group" && !block.name.empty() && !block.is_conditional) {
+      require_room(block.line, groups_.size(), "groups");
+      groups_[block.name] = block.scope;
+    } else if (kind == "subnet6" || (kind == "failover" && !is_in_leases_)) {
+      found_.pass_over(block.line, kind == "subnet6" ? "it is for IPv6" : "it has a failover peer",
+                       Loss::forbids_takeover);
+    } else if (!declares && !outer.is_conditional) {
+      found_.pass_over(block.line, "the daemon has no such setting");
     }
   }
 
-  void add_host(const Block& host) {
-    const SourceLine& line = host.opening.line;
-    if (host.mac && host.addresses.size() == 1)
-      return found_.leases.push_back({{host.opening.word(1), *host.mac, host.addresses[0]}, line});
-    const char* reason = "it has several addresses";
-    if (host.addresses.empty()) reason = "it has no fixed address";
-    if (!host.mac) reason = "it has no MAC";
-    found_.unused.push_back({line, reason, !host.addresses.empty()});
+  /// The leases file is a log, in which the last word on a name holds.
+  void declare_host(Block host) {
+    const std::string name = lower_case(host.name);
+    const bool is_deleted = host.flags.contains("deleted");
+    const size_t* earlier = find_value(host_order_, name);
+    if (earlier != nullptr && (is_in_leases_ || is_deleted || host.flags.contains("dynamic"))) {
+      hosts_.erase(*earlier);
+      host_order_.erase(name);
+    }
+    if (is_deleted) return;
+    require_room(host.line, hosts_.size(), "hosts");
+    host_order_[name] = ++hosts_declared_;
+    hosts_.emplace(hosts_declared_, std::move(host));
+  }
+
+  void declare_lease(const Block& lease) {
+    const Ipv4 address = read_address(lease.line, lease.name);
+    const bool is_active = lease.flags.contains("active");
+    lasting_leases_.erase(address);
+    bootp_leases_.erase(address);
+    require_room(lease.line, lasting_leases_.size() + bootp_leases_.size(), "endless leases");
+    if (is_active && lease.flags.contains("bootp")) bootp_leases_[address] = lease.line;
+    if (!lease.flags.contains("reserved") && !(is_active && lease.flags.contains("never"))) return;
+    if (const auto mac = lease.mac ? lease.mac : lease.mac_in_id)
+      lasting_leases_[address] = {{address.str(), *mac, address}, lease.line};
+  }
+
+  void read_in_lease(const Statement& statement, Block& lease) {
+    if (statement.starts("hardware", "ethernet")) {
+      // Any client can have its own bad MAC written here.
+      OptionValue id = statement.bytes(2).value_or(OptionValue());
+      id.insert(id.begin(), 1);
+      lease.mac = mac_in_client_id(id);
+    } else if (statement.starts("uid")) {
+      lease.mac_in_id = mac_in_client_id(statement.bytes(1).value_or(OptionValue()));
+    } else if (statement.starts("reserved")) {
+      lease.flags.insert("reserved");
+    } else if (statement.starts("bootp") || statement.starts("dynamic-bootp")) {
+      lease.flags.insert("bootp");
+    } else if (statement.starts("ends", "never")) {
+      lease.flags.insert("never");
+    } else if (statement.starts("binding", "state") && statement.has(2, "active")) {
+      lease.flags.insert("active");
+    }
+  }
+
+  /// Returns false if the statement is not one that only a host has.
+  bool read_in_host(const Statement& statement, Block& host) {
+    for (size_t i = 1; i < statement.words.size(); ++i) {
+      if (statement.has(i, "fixed-address") ||
+          (statement.has(i, "hardware") && statement.has(i + 1, "ethernet")))
+        statement.line.fail("this statement does not end with a semicolon", "add one");
+    }
+    if (statement.starts("hardware", "ethernet")) {
+      host.mac = read_server_mac(statement.line, statement.word(2));
+    } else if (statement.starts("fixed-address")) {
+      host.addresses = options_.addresses(statement, 1);
+      host.has_unknown_name = host.addresses.empty();
+    } else if (statement.starts("uid") || statement.starts("option", "dhcp-client-identifier")) {
+      const auto id = statement.bytes(statement.words.size() - 1);
+      host.mac_in_id = mac_in_client_id(id.value_or(OptionValue()));
+    } else if (statement.starts("group") && groups_.contains(statement.word(1))) {
+      host.scope->outer = groups_.at(statement.word(1));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void include(const Statement& statement, Block& block) {
+    const SourceLine& line = statement.line;
+    require_room(line, block.depth++, "levels", max_inventory_depth);
+    const std::string path = path_beside(line, statement.word(1));
+    if (contains(open_files_, path))
+      line.fail(printable(path, 400) + " is included twice, in a loop", "remove this line");
+    read_file(path, sources_.text_of(path, &line), block);
+    --block.depth;
+  }
+
+  void read_served_range(const Statement& statement, const Block& block) {
+    const bool takes_bootp = statement.starts("range", "dynamic-bootp");
+    if (takes_bootp)
+      found_.pass_over(statement.line, "BOOTP clients would get no address", Loss::needs_consent);
+    require_room(statement.line, ranges_.size(), "ranges");
+    const Range range = read_range(statement.line, statement.word(takes_bootp ? 2 : 1),
+                                   statement.words.back().text);
+    ranges_.emplace_back(Located<Range>{statement.line, range}, block.scope);
   }
 
   void read_statement(const Statement& statement, Block& block) {
     const SourceLine& line = statement.line;
-    const std::vector<std::string>& words = statement.words;
-    const auto is_keyword = [](auto& word) {
-      return word == "hardware" || word == "fixed-address";
+    const std::string verb = lower_case(statement.word(0));
+    const bool is_on = statement.has(1, "on") || statement.has(1, "true");
+    if (block.kind == "host" && read_in_host(statement, block)) return;
+    if (verb == "include") return include(statement, block);
+    if (verb == "range") return read_served_range(statement, block);
+    if (options_.read(statement, block.scope->options)) {
+      if (block.is_conditional && !std::exchange(block.scope->options, {}).empty())
+        found_.pass_over(line, "it depends on a class or a condition", Loss::forbids_takeover);
+    } else if (verb.starts_with("case") || verb.starts_with("default:")) {
+      // A switch's label has no semicolon, so the statement after it is in the same words.
+      constexpr std::array setters{"option", "supersede", "filename", "next-server", "server-name"};
+      if (find_where(statement.words, [&](auto& w) { return contains(setters, w.text); }) !=
+          nullptr)
+        found_.pass_over(line, "it depends on a class or a condition", Loss::forbids_takeover);
+    } else if (verb == "dynamic" || verb == "deleted") {
+      block.flags.insert(verb);
+    } else if (verb == "lease-file-name") {
+      lease_file_ = path_beside(line, statement.word(1));
+    } else if (verb == "use-host-decl-names") {
+      block.scope->sends_host_names = is_on;
+    } else if (statement.has(1, "booting") && !block.is_conditional) {
+      block.scope->denies_booting = verb != "allow";
+    } else if (statement.has(1, "booting") && verb != "allow") {
+      found_.pass_over(line, shuts_out, Loss::needs_consent);
+    } else if (verb == "vendor-option-space" || verb == "site-option-space" ||
+               (is_on &&
+                (verb == "get-lease-hostnames" || verb == "use-lease-addr-for-default-route"))) {
+      found_.pass_over(line, "it makes options that we cannot", Loss::forbids_takeover);
+    } else if (!is_in_leases_ && !block.is_conditional) {
+      found_.pass_over(line, "the daemon has no such setting");
+    }
+  }
+
+  std::optional<Prefix> subnet_of(Ipv4 address) const {
+    for (Prefix around{address, 32}; around.length >= 0; --around.length) {
+      if (subnets_.contains(around.network())) return around.network();
+    }
+    return std::nullopt;
+  }
+
+  const Scope* subnet_scope(Ipv4 address) const {
+    const auto subnet = subnet_of(address);
+    return subnet ? subnets_.at(*subnet).get() : whole_.scope.get();
+  }
+
+  /// What any client gets at an address. A host gets that too, wherever it is declared.
+  Scope scope_at(Ipv4 address) const {
+    Scope all;
+    if (const auto subnet = subnet_of(address))
+      all.options[option_code::mask] = value_of({subnet->mask()});
+    all.apply(subnet_scope(address));
+    return all;
+  }
+
+  void add_host(const Block& host) {
+    const auto refuse = [&](const char* reason) {
+      found_.pass_over(host.line, reason, Loss::forbids_takeover);
     };
-    if (std::any_of(words.begin() + 1, words.end(), is_keyword) && block.opening.starts("host"))
-      line.fail("this statement does not end with a semicolon", "add one");
+    if (host.is_conditional) return refuse("it depends on a class or a condition");
+    if (host.has_unknown_name) return refuse("it gives a name that has no address");
+    // dhcpd gives the first address that suits the client's network, and has none without a subnet.
+    auto usable = filtered(host.addresses, [&](Ipv4 one) { return subnet_of(one).has_value(); });
+    if (usable.empty()) usable = host.addresses;
+    const Ipv4 address = usable.empty() ? Ipv4() : usable.front();
+    if (std::ranges::any_of(usable, [&](Ipv4 one) {
+          return one != address && (!subnet_of(one) || subnet_of(one) != subnet_of(address));
+        }))
+      return refuse("it has several addresses, on different networks");
 
-    if (statement.starts("include")) {
-      if (++block.depth > max_depth) line.fail(fmt::format("the limit is {} levels", max_depth));
-      const std::string path = path_beside(line, statement.word(1));
-      read_file(path, sources_.text_of(path, &line), block);
-      --block.depth;
-    } else if (statement.starts("hardware", "ethernet") && block.opening.starts("host")) {
-      block.mac = read_server_mac(line, statement.word(2));
-    } else if (statement.starts("fixed-address") && block.opening.starts("host")) {
-      append(block.addresses, read_addresses(statement, 1, /*gives_address=*/true));
-    } else if (statement.starts("range")) {
-      const size_t first = statement.starts("range", "dynamic-bootp") ? 2 : 1;
-      found_.ranges.push_back(read_range(line, statement.word(first), words.back()));
-    } else if (statement.starts("option", "interface-mtu")) {
-      block.mtu = found_.mtus.emplace_back(read_mtu(line, statement.word(2)));
-    } else if (statement.starts("option", "ntp-servers")) {
-      for (const Ipv4 server : read_addresses(statement, 2, /*gives_address=*/false))
-        found_.ntp_servers.push_back({line, server});
-    } else {
-      found_.unused.push_back({line, "the daemon has no such setting"});
-    }
+    Scope all = usable.empty() ? Scope() : scope_at(address);
+    all.apply(host.scope.get(), usable.empty() ? whole_.scope.get() : subnet_scope(address));
+    if (all.denies_booting == true)
+      return found_.pass_over(host.line, shuts_out, Loss::needs_consent);
+    Scope lexical;
+    lexical.apply(host.scope.get());
+    if (lexical.sends_host_names.value_or(all.sends_host_names == true))
+      all.options.try_emplace(option_code::host_name, host.name.begin(), host.name.end());
+    if (usable.empty() && all.options.empty())
+      return found_.pass_over(host.line, "it has no fixed address");
+    const auto mac = host.mac ? host.mac : host.mac_in_id;
+    if (!mac) return refuse("it has no MAC, by which alone we know a device");
+    found_.add_lease({{excerpt(host.name), *mac, address, std::move(all).sent()}, host.line});
   }
 
-  std::vector<Ipv4> read_addresses(const Statement& statement, size_t first, bool gives_address) {
-    std::vector<Ipv4> addresses;
-    for (size_t i = first; i < statement.words.size(); ++i) {
-      const std::string& word = statement.words[i];
-      if (word.find_first_not_of("0123456789.") == std::string::npos) {
-        addresses.push_back(read_address(statement.line, word));
-      } else {
-        found_.unused.push_back({statement.line, "it gives a name, not an address", gives_address});
-      }
-    }
-    return addresses;
-  }
+  static constexpr const char* shuts_out = "a device that it shuts out would get an address";
 
   Sources& sources_;
   Inventory found_;
-  std::vector<std::pair<Prefix, Located<int>>> subnet_mtus_;
+  OptionReader options_;
+  Block whole_{.scope = std::make_shared<Scope>()};
+  std::vector<std::string> open_files_;
+  std::string lease_file_;
+  bool is_in_leases_ = false;
+
+  std::map<Prefix, std::shared_ptr<Scope>> subnets_;
+  std::map<std::string, std::shared_ptr<Scope>> groups_;
+  std::vector<std::pair<Located<Range>, std::shared_ptr<Scope>>> ranges_;
+  /// The hosts in the order of their declarations, and the place there of each name.
+  std::map<size_t, Block> hosts_;
+  std::map<std::string, size_t> host_order_;
+  size_t hosts_declared_ = 0;
+  std::map<Ipv4, FixedLease> lasting_leases_;
+  std::map<Ipv4, SourceLine> bootp_leases_;
 };
 
 }  // namespace
+}  // namespace dhcpd
 
-Inventory read_dhcpd_conf(const std::string& path, const std::string& text, Sources& sources) {
-  return DhcpdReader(sources).run(path, text);
+Inventory read_dhcpd_conf(const std::string& path, const std::string& text, Sources& sources,
+                          const ServerArguments& arguments) {
+  return dhcpd::Reader(sources).run(path, text, arguments);
 }
 
 }  // namespace gcipu

@@ -6,6 +6,8 @@
 #include "common/json_codec.hpp"
 #include "common/serial.hpp"
 #include "common/text.hpp"
+#include "common/wire.hpp"
+#include "ctl/import/kept_options.hpp"
 #include "ctl/import/pod_networks.hpp"
 
 namespace gcipu {
@@ -28,7 +30,11 @@ class FirstUses {
 
 void refuse_duplicates(const Inventory& inventory) {
   FirstUses uses;
+  std::map<std::pair<Mac, Ipv4>, const LeaseOptions*> seen;
   for (const FixedLease& lease : inventory.leases) {
+    // Two lines that say the same do no harm.
+    const auto [first, is_new] = seen.emplace(std::pair{lease.mac, lease.address}, &lease.options);
+    if (!is_new && *first->second == lease.options) continue;
     uses.add("the MAC " + lease.mac.str(), lease.line);
     uses.add("the address " + lease.address.str(), lease.line);
   }
@@ -61,8 +67,10 @@ class Importer {
     refuse_duplicates(inventory_);
     is_switched_ = says_switched(settings_);
     for (const Located<Pin>& label : inventory_.labels) add_label(label);
+    const bool serves = !inventory_.leases.empty() || !inventory_.ranges.empty();
     if (!inventory_.leases.empty()) add_machines();
-    if (pins_.empty()) {
+    // A server may have only the other hosts of a pod that the settings describe already.
+    if (pins_.empty() && !(serves && is_switched_ && settings_.contains("count"))) {
       throw Error(ErrorKind::bad_settings, "the file gives no machine a place",
                   "give a file with fixed addresses, or a CSV with a row for each machine");
     }
@@ -90,7 +98,8 @@ class Importer {
                   "import a CSV of labels, or run `direct-attach-setup uninstall` first");
     }
     const bool has_patterns = member(settings_, "addresses").contains("bmc");
-    const auto patterns = has_patterns ? patterns_in(settings_) : guess_patterns(inventory_.leases);
+    auto patterns = has_patterns ? patterns_in(settings_) : guess_patterns(inventory_.leases);
+    if (!patterns && settings_.contains("count")) patterns = patterns_in(settings_);
     if (!patterns) {
       inventory_.leases.front().line.fail(
           "neither this host nor any other has an address that ends in a slot's number, and a name "
@@ -107,7 +116,10 @@ class Importer {
       const auto [unit, role] = *places[i];
       Pin& pin = pins_.try_emplace(unit, Located<Pin>{lease.line, {unit}}).first->second.value;
       pin.mac_of(role) = lease.mac;
-      if (role == api::Role::rnic && lease.mtu) rdma_mtu_ = lease.mtu;
+      const OptionValue mtu = value_or_empty(lease.options, option_code::mtu);
+      if (role == api::Role::rnic && mtu.size() == 2) rdma_mtu_ = wire::u16(mtu, 0);
+      if (role != api::Role::rnic && ntp_servers_.empty())
+        ntp_servers_ = addresses_in(value_or_empty(lease.options, option_code::ntp_servers));
     }
     if (pins_.empty()) return;
     raise_count();
@@ -117,6 +129,7 @@ class Importer {
   }
 
   void raise_count() {
+    if (pins_.empty()) return;
     settings_["count"] = std::max(decode<int>(member(settings_, "count")), pins_.rbegin()->first);
   }
 
@@ -143,6 +156,7 @@ class Importer {
       other_way.fill_from(pin);
       if (rest == old && both == other_way) pin = both;
     }
+    if (merged.empty()) return;
     settings_["units"] = Json::array();
     for (const auto& [unit, pin] : merged) {
       if (!pin.is_empty()) settings_["units"].push_back(pin_json(pin));
@@ -153,14 +167,11 @@ class Importer {
     recognise_links(settings_, kernel_);
     keep_live_addresses(settings_, kernel_);
     find_networks();
-    for (const FixedLease& lease : others_) add_host(lease);
+    add_hosts();
     choose_newcomers();
-    if (rdma_mtu_) settings_["rdma_mtu"] = rdma_mtu_->value;
-    for (const auto& [line, mtu] : inventory_.mtus) {
-      if (!rdma_mtu_ || rdma_mtu_->value != mtu)
-        unused_.push_back({line, "only the RNICs' MTU is kept"});
-    }
-    for (const auto& [line, server] : inventory_.ntp_servers) add_ntp_server(line, server);
+    if (rdma_mtu_) settings_["rdma_mtu"] = *rdma_mtu_;
+    add_ntp_servers();
+    keep_options(settings_, parse_draft(settings_), inventory_);
   }
 
   void find_networks() {
@@ -173,8 +184,9 @@ class Importer {
     own_ = transformed(management_, &Prefix::address);
     append(own_, transformed(rdma_, &Prefix::address));
     const Ipv4 first_rnic = so_far.scheme.addresses.at({1, api::Role::rnic});
+    const auto is_pods = pod_network_test(settings_);
     for (const auto& [line, subnet] : inventory_.subnets) {
-      if (!is_pod_network(settings_, subnet)) {
+      if (!is_pods(subnet)) {
         unused_.push_back({line, "it is another network"});
       } else if (!settings_.contains("slices")) {
         (subnet.contains(first_rnic) ? rdma_ : management_).push_back(subnet);
@@ -186,32 +198,42 @@ class Importer {
     return std::ranges::any_of(networks, [&](const Prefix& n) { return n.contains_host(address); });
   }
 
-  void add_host(const FixedLease& lease) {
-    if (contains(own_, lease.address))
-      return unused_.push_back({lease.line, "it is this server's own address"});
-    if (!is_within(management_, lease.address) && !is_within(rdma_, lease.address))
-      return unused_.push_back({lease.line, "it is on another network", true});
-    Json& hosts = settings_["hosts"];
+  void add_hosts() {
+    Json hosts = member(settings_, "hosts");
     if (!hosts.is_array()) hosts = hosts.is_null() ? Json::array() : Json::array({hosts});
-    const auto is_replaced = [&](const Json& host) {
-      return Mac::parse(string_member(host, "mac")) == lease.mac ||
-             Ipv4::parse(string_member(host, "address")) == lease.address;
-    };
-    const auto earlier = std::find_if(hosts.begin(), hosts.end(), is_replaced);
-    const std::string name = is_serial_text(lease.name) ? lease.name : lease.address.str();
-    (earlier == hosts.end() ? hosts.emplace_back() : *earlier) = {
-        {"name", name}, {"mac", lease.mac}, {"address", lease.address}};
+    // A MAC and an address never look alike, so one index serves both.
+    std::map<std::string, size_t> index;
+    for (size_t i = 0; i < hosts.size(); ++i) {
+      index[Mac::parse(string_member(hosts[i], "mac")).value_or(Mac()).str()] = i;
+      index[Ipv4::parse(string_member(hosts[i], "address")).value_or(Ipv4()).str()] = i;
+    }
+    for (const FixedLease& lease : others_) {
+      if (contains(own_, lease.address)) {
+        unused_.push_back({lease.line, "it is this server's own address"});
+      } else if (!is_within(management_, lease.address) && !is_within(rdma_, lease.address)) {
+        unused_.push_back({lease.line, "it is on another network"});
+      } else {
+        const size_t* earlier = find_value(index, lease.mac.str());
+        if (earlier == nullptr) earlier = find_value(index, lease.address.str());
+        if (earlier == nullptr) require_room(lease.line, hosts.size(), "other hosts", max_hosts);
+        Json& host = earlier != nullptr ? hosts[*earlier] : hosts.emplace_back();
+        if (earlier == nullptr) index[lease.mac.str()] = hosts.size() - 1;
+        host["name"] = is_serial_text(lease.name) ? lease.name : lease.address.str();
+        host["mac"] = lease.mac;
+        host["address"] = lease.address;
+      }
+    }
+    if (!hosts.empty()) settings_["hosts"] = hosts;
   }
 
   /// The server's own range is kept, so that the devices in it keep their addresses.
   void choose_newcomers() {
     std::optional<Range> wanted;
-    for (const auto& [line, range] : inventory_.ranges) {
+    for (const auto& [line, range, options] : inventory_.ranges) {
       if (!is_within(management_, range.first) || !is_within(management_, range.last)) {
         const bool is_rdma = is_within(rdma_, range.first);
         unused_.push_back(
-            {line, is_rdma ? "an RNIC has only its slot's address" : "it is on another network",
-             !is_rdma});
+            {line, is_rdma ? "an RNIC has only its slot's address" : "it is on another network"});
       } else if (wanted) {
         unused_.push_back({line, "newcomers have one range"});
       } else {
@@ -226,14 +248,13 @@ class Importer {
     if (range && range != present) settings_["addresses"]["newcomers"] = *range;
   }
 
-  void add_ntp_server(const SourceLine& line, Ipv4 server) {
-    // To dnsmasq, 0.0.0.0 means its own address.
-    if (server.is_zero()) server = own_.front();
-    if (!is_within(management_, server))
-      return unused_.push_back({line, "machines have no router to reach " + server.str()});
-    auto servers = decode<std::vector<Ipv4>>(member(settings_, "ntp_servers"));
-    if (!contains(servers, server)) servers.push_back(server);
-    settings_["ntp_servers"] = servers;
+  /// Servers that need a router cannot be the whole pod's, and are kept as the machines' options.
+  void add_ntp_servers() {
+    std::ranges::replace(ntp_servers_, Ipv4(), own_.front());
+    const auto is_near = [&](Ipv4 server) { return is_within(management_, server); };
+    if (!ntp_servers_.empty() && ntp_servers_.size() <= max_ntp_servers &&
+        std::ranges::all_of(ntp_servers_, is_near) && !settings_.contains("ntp_servers"))
+      settings_["ntp_servers"] = ntp_servers_;
   }
 
   const Inventory& inventory_;
@@ -244,7 +265,8 @@ class Importer {
   std::map<int, Located<Pin>> pins_;
   /// The fixed leases that are no machine's.
   std::vector<FixedLease> others_;
-  std::optional<Located<int>> rdma_mtu_;
+  std::optional<int> rdma_mtu_;
+  std::vector<Ipv4> ntp_servers_;
   std::vector<Prefix> management_;
   std::vector<Prefix> rdma_;
   std::vector<Ipv4> own_;

@@ -1,44 +1,19 @@
 // Reads a CSV of the machines' rear labels, as a spreadsheet saves it.
 
-#include <boost/tokenizer.hpp>
-
 #include "common/containers.hpp"
 #include "common/text.hpp"
+#include "ctl/import/csv.hpp"
 #include "ctl/import/inventory.hpp"
 
 namespace gcipu {
 namespace {
 
-using Cells = std::vector<std::string>;
-
 constexpr const char* heading_fix =
     "head the columns unit, or rack and slot, and any of serial, bmc_mac, gateway_mac and rnic_mac";
-
-/// A quoted cell may hold line breaks, so a row can span lines.
-std::vector<SourceLine> rows_in(const std::string& path, const std::string& text) {
-  std::vector<SourceLine> rows;
-  bool is_quoting = false;
-  int number = 0;
-  for (const std::string& line : split(text, '\n')) {
-    ++number;
-    if (!is_quoting) rows.push_back({path, number});
-    rows.back().text += (is_quoting ? " " : "") + line;
-    is_quoting ^= std::ranges::count(line, '"') % 2 == 1;
-  }
-  if (is_quoting) rows.back().fail("a quotation starts here, and is never closed");
-  return rows;
-}
-
-Cells cells_in(const std::string& row, char separator) {
-  using Format = boost::escaped_list_separator<char>;
-  Cells cells;
-  for (const std::string& cell : boost::tokenizer<Format>(row, Format("", {separator}, "\""))) {
-    // A leading = or ' is how people make a spreadsheet keep a cell as text.
-    const std::string_view text = trim(cell);
-    cells.emplace_back(text.substr(text.starts_with('=') || text.starts_with('\'') ? 1 : 0));
-  }
-  return cells;
-}
+constexpr const char* swallows_rows = "a quotation starts here, and takes in other machines' rows";
+constexpr const char* quote_fix = "close it, or remove the quote";
+/// A file that has no headings in this many lines is of another format.
+constexpr size_t max_lines_above_heading = 100;
 
 /// Returns our name for a heading such as "BMC MAC address", or an empty string.
 std::string column_named(const std::string& heading) {
@@ -46,7 +21,7 @@ std::string column_named(const std::string& heading) {
       {"unit", "unit"},         {"rack", "rack"},       {"slot", "slot"},
       {"serial", "serial"},     {"bmcmac", "bmc_mac"},  {"gatewaymac", "gateway_mac"},
       {"gwmac", "gateway_mac"}, {"rnicmac", "rnic_mac"}};
-  std::string word = lower_case(heading);
+  std::string word = lower_case(excerpt(heading));
   std::erase_if(word, [](char c) { return c < 'a' || c > 'z'; });
   for (const std::string_view ending : {"address", "number", "no"}) {
     if (word.ends_with(ending)) word.resize(word.size() - ending.size());
@@ -63,26 +38,48 @@ struct Heading {
   char separator = ',';
   /// Our name for each column. It is empty for a column that is not read.
   Cells columns;
+  /// The column of the unit or else of the slot, and whether one gives the rack.
+  size_t number_at = 0;
+  bool has_racks = false;
 
   bool has(const char* column) const { return contains(columns, column); }
+
+  /// How many lines of a row would each be a machine's, if its quotes meant nothing.
+  size_t count_machines_in(std::string_view text) const {
+    if (text.find('\n') == std::string_view::npos) return 0;
+    return static_cast<size_t>(std::ranges::count_if(split(text, '\n'), [&](std::string line) {
+      std::erase_if(line, [](char c) { return c == '"' || c == '\'' || c == '='; });
+      const Cells cells = split(line, separator);
+      return cells.size() > std::max<size_t>(number_at, 1) &&
+             parse_integer(split(cells[number_at], '.').front());
+    }));
+  }
 };
 
-/// The separator depends on the spreadsheet's language.
-std::optional<Heading> read_heading(const SourceLine& row, Inventory& found) {
+/// Reads the headings, if they are next. The separator depends on the spreadsheet's language.
+std::optional<Heading> read_heading(CsvReader& reader, Inventory& found) {
   for (const char separator : {',', ';', '\t'}) {
-    const Cells cells = cells_in(row.text, separator);
-    const Heading heading{separator, transformed(cells, column_named)};
-    if (std::ranges::count(heading.columns, "") + 2 > std::ssize(cells)) continue;
+    CsvReader attempt = reader;
+    const CsvRow row = attempt.next(separator);
+    Heading heading{separator, transformed(row.cells, column_named)};
+    if (!row.fault.empty() || std::ranges::count(heading.columns, "") + 2 > std::ssize(row.cells))
+      continue;
     if (!heading.has("unit") && !heading.has("slot"))
-      row.fail("no column says which unit a row is", heading_fix);
-    for (size_t i = 0; i < cells.size(); ++i) {
+      row.line.fail("no column says which unit a row is", heading_fix);
+    heading.number_at = static_cast<size_t>(
+        std::ranges::find(heading.columns, heading.has("unit") ? "unit" : "slot") -
+        heading.columns.begin());
+    heading.has_racks = heading.has("rack");
+    if (heading.count_machines_in(row.text) > 0) row.line.fail(swallows_rows, quote_fix);
+    for (size_t i = 0; i < row.cells.size(); ++i) {
       const std::string& column = heading.columns[i];
       if (!column.empty() && std::ranges::count(heading.columns, column) > 1)
-        row.fail(fmt::format("two columns give the {}", column), "remove one");
-      if (column.empty() && !cells[i].empty())
-        found.unused.push_back(
-            {{row.file, row.number, cells[i]}, "this column is not one of ours"});
+        row.line.fail(fmt::format("two columns give the {}", column), "remove one");
+      if (column.empty() && !row.cells[i].empty())
+        found.pass_over({row.line.file, row.line.number, excerpt(row.cells[i])},
+                        "this column is not one of ours");
     }
+    reader = attempt;
     return heading;
   }
   return std::nullopt;
@@ -148,41 +145,53 @@ struct LabelRow {
   }
 };
 
+void read_label(CsvRow row, const Heading& heading, Inventory& found) {
+  const SourceLine& line = row.line;
+  if (!row.fault.empty()) line.fail(row.fault, quote_fix);
+  if (heading.count_machines_in(row.text) > 1) line.fail(swallows_rows, quote_fix);
+  while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
+  if (row.cells.size() > heading.columns.size()) {
+    line.fail("this row has more cells than there are headings",
+              "put double quotes around a cell that holds the separator");
+  }
+  if (row.cells.empty()) return;
+  LabelRow label{line};
+  if (heading.has_racks) label.cells["rack"] = "";
+  for (size_t i = 0; i < row.cells.size(); ++i) {
+    if (!heading.columns[i].empty()) label.cells[heading.columns[i]] = row.cells[i];
+  }
+  if (std::ranges::all_of(label.cells, [](const auto& cell) { return cell.second.empty(); }))
+    return found.pass_over(line, "it names no machine");
+  require_room(line, found.labels.size(), "rows");
+  found.labels.push_back({line, label.pin()});
+}
+
 }  // namespace
 
-Inventory read_labels_csv(const std::string& path, const std::string& text) {
+std::optional<Inventory> read_labels_csv(const std::string& path, std::string_view text) {
   Inventory found;
   std::optional<Heading> heading;
-  for (const SourceLine& line : rows_in(path, text)) {
-    if (line.text.find_first_not_of(",;\t \"") == std::string::npos) continue;
-    if (line.text.starts_with("sep=")) continue;
-    if (line.text.starts_with('#') && !is_formula_error(line.text)) {
-      found.unused.push_back({line, "it is a comment"});
-      continue;
-    }
-    if (!heading) {
-      heading = read_heading(line, found);
-      if (!heading) found.unused.push_back({line, "it is above the headings"});
-      continue;
-    }
-    Cells cells = cells_in(line.text, heading->separator);
-    while (!cells.empty() && cells.back().empty()) cells.pop_back();
-    if (cells.size() > heading->columns.size())
-      line.fail("this row has more cells than there are headings");
-    cells.resize(heading->columns.size());
-    LabelRow row{line};
-    for (size_t i = 0; i < cells.size(); ++i) row.cells[heading->columns[i]] = cells[i];
-    row.cells.erase("");
-    if (std::ranges::all_of(row.cells, [](const auto& cell) { return cell.second.empty(); })) {
-      found.unused.push_back({line, "it names no machine"});
+  size_t lines_above = 0;
+  for (CsvReader reader(path, text);
+       !reader.has_ended() && lines_above < max_lines_above_heading;) {
+    const std::string_view start = reader.next_line();
+    // A first column is often headed with a lone #.
+    const bool is_comment = start.starts_with('#') && !is_formula_error(start) &&
+                            (heading || start.find_first_of(",;\t") != 1);
+    if (start.find_first_not_of(",;\t ") == std::string_view::npos || start.starts_with("sep=")) {
+      reader.skip_line();
+    } else if (is_comment) {
+      found.pass_over(reader.skip_line(), "it is a comment");
+    } else if (heading) {
+      read_label(reader.next(heading->separator), *heading, found);
     } else {
-      found.labels.push_back({line, row.pin()});
+      heading = read_heading(reader, found);
+      if (heading) continue;
+      found.pass_over(reader.skip_line(), "it is above the headings");
+      ++lines_above;
     }
   }
-  if (!heading)
-    throw Error(ErrorKind::bad_settings, printable(path, 400) + " has no headings that we know",
-                heading_fix);
-  return found;
+  return heading ? std::optional(std::move(found)) : std::nullopt;
 }
 
 }  // namespace gcipu

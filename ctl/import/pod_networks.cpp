@@ -91,13 +91,20 @@ Patterns patterns_in(const Json& settings) {
   return patterns;
 }
 
-bool is_pod_network(const Json& settings, const Prefix& network) {
-  const auto overlaps = [&](const Prefix& slice) { return slice.overlaps(network); };
+std::function<bool(const Prefix&)> pod_network_test(const Json& settings) {
+  std::set<Ipv4> addresses = addresses_on(settings, api::LinkRole::management);
+  addresses.merge(addresses_on(settings, api::LinkRole::rdma));
   const bool is_factory = patterns_in(settings).front() == scheme_of(settings).patterns.front();
-  return holds_any(network, addresses_on(settings, api::LinkRole::management)) ||
-         holds_any(network, addresses_on(settings, api::LinkRole::rdma)) ||
-         (is_factory &&
-          std::ranges::any_of(factory_slices(settings, api::LinkRole::management), overlaps));
+  const auto slices =
+      is_factory ? factory_slices(settings, api::LinkRole::management) : std::vector<Prefix>();
+  return [addresses, slices](const Prefix& network) {
+    return holds_any(network, addresses) ||
+           std::ranges::any_of(slices, [&](const Prefix& s) { return s.overlaps(network); });
+  };
+}
+
+bool is_pod_network(const Json& settings, const Prefix& network) {
+  return pod_network_test(settings)(network);
 }
 
 void recognise_links(Json& settings, const KernelView& kernel) {

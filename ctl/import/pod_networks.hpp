@@ -14,6 +14,8 @@ Patterns patterns_in(const Json& settings);
 
 /// Whether the pod's parts, or the vendor's scheme for it, have a use for a network.
 bool is_pod_network(const Json& settings, const Prefix& network);
+/// The same, for many networks.
+std::function<bool(const Prefix&)> pod_network_test(const Json& settings);
 
 /// Names each link that the settings lack, if one link has an address in that network of the pod.
 void recognise_links(Json& settings, const KernelView& kernel);

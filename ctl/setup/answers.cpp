@@ -6,6 +6,7 @@
 #include "common/host/link_use.hpp"
 #include "common/peek.hpp"
 #include "common/text.hpp"
+#include "ctl/import/kept_options.hpp"
 #include "ctl/import/pod_networks.hpp"
 #include "ctl/survey/service.hpp"
 #include "ctl/views/views.hpp"
@@ -87,8 +88,15 @@ void check_shared_links(const Host& host, const Settings& settings) {
       return contains(port->link.addresses, slice);
     };
     if (port == nullptr ||
-        !(settings.is_observer() || std::ranges::any_of(settings.slices.at(name), is_there)))
+        !(settings.is_observer() || std::ranges::any_of(settings.slices.at(name), is_there))) {
       host.require_shareable(name);
+      const auto claims = value_or_empty(host.claims, name);
+      if (const Claim* claim = find_by(claims, &Claim::is_exclusive, true)) {
+        throw Error(
+            fmt::format("the pod cannot have {}: it {}", name, claim->use),
+            "bring up the bond, bridge or renamed link and give that, or give another link");
+      }
+    }
     ours.insert(host.port(name)->link.index);
   }
   for (const auto& [name, slices] : settings.slices) {
@@ -138,8 +146,9 @@ bool Answers::is_switched() const { return says_switched(settings); }
 
 void Answers::set_fabric(bool switched) {
   if (switched == is_switched()) return;
-  for (const char* key : {"fabric", "role", "count", "rnic", "subnet", "slices", "master_unit",
-                          "addresses", "hosts", "units", "ntp_servers"})
+  for (const char* key :
+       {"fabric", "role", "count", "rnic", "subnet", "slices", "master_unit", "addresses", "hosts",
+        "units", "ntp_servers", "dhcp_options", "racks_out_of_reach"})
     settings.erase(key);
   if (switched) settings["fabric"] = "switched";
 }
@@ -247,6 +256,9 @@ Answers gather_answers(const SetupOptions& options, const Host& host, Console& c
       answers.is_switched() && (!host.status || host.status->role == api::HostRole::observer);
   if (!options.non_interactive) ask_questions(options, host, console, answers);
   if (follows_site) keep_live_addresses(answers.settings, host.kernel);
+  // The options depend on this host's addresses, which are known only now.
+  for (const SiteDhcp& server : host.servers_to_stop(settings_from(answers.settings)))
+    keep_options(answers.settings, settings_from(answers.settings), server.inventory);
   check_against(host, settings_from(answers.settings));
   return answers;
 }

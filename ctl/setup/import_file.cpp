@@ -14,7 +14,7 @@ Json settings_on_file() {
 
 Json unused_json(const std::vector<UnusedLine>& unused) {
   Json lines = Json::array();
-  for (const auto& [line, reason, gives_address] : unused)
+  for (const auto& [line, reason, loss] : unused)
     lines.push_back(
         {{"file", line.file}, {"line", line.number}, {"text", line.text}, {"reason", reason}});
   return lines;
@@ -41,25 +41,26 @@ void apply_import(Session& session, const Json& settings, bool has_daemon) try {
 
 void show_unused(Console& console, const std::vector<UnusedLine>& unused) {
   if (!unused.empty()) console.say("These lines were not used:");
-  for (const auto& [line, reason, gives_address] : unused)
+  for (const auto& [line, reason, loss] : unused)
     console.show(fmt::format("  {}: {} ({})", line.str(), printable(line.text, 60), reason));
 }
 
 void import_file(Session& session) {
   const SetupOptions& options = session.options;
   Console& console = session.console;
-  Sources sources;
-  const Inventory inventory = read_inventory(options.inventory_file, sources);
+  const KernelView kernel = Netlink().dump();
+  const Inventory inventory = read_site_file(options.inventory_file, kernel);
   const Json earlier = settings_on_file();
   Answers answers{earlier};
   if (earlier.is_null()) answers.settings = {{"fabric", "switched"}};
   answers.set_links(options.mgmt, options.rnic);
-  const auto [settings, unused] = import_inventory(inventory, answers.settings, Netlink().dump());
+  const auto [settings, unused] = import_inventory(inventory, answers.settings, kernel);
   if (to_text(settings, 2).size() >= max_typed_file_bytes) {
     throw Error(
         fmt::format("the settings would be larger than the limit of {} KiB",
                     max_typed_file_bytes / 1024),
-        "leave the serials or the RNICs' MACs out of the file, since the daemon learns them");
+        "leave the serials or the RNICs' MACs out of the file, since the daemon learns them, or "
+        "send the machines no names");
   }
   session.result["settings"] = settings;
   session.result["unused"] = unused_json(unused);

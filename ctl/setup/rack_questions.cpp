@@ -1,5 +1,7 @@
 // The install's questions about a switched pod.
 
+#include <set>
+
 #include "common/text.hpp"
 #include "ctl/import/pod_networks.hpp"
 #include "ctl/setup/answers.hpp"
@@ -124,6 +126,13 @@ void show_racks(Console& console, const Settings& settings) {
   if (!settings.hosts.empty())
     console.say("  Other hosts: " +
                 printable(join(transformed(settings.hosts, &FixedHost::name)), 200));
+  std::set<int> codes;
+  const auto note = [&](const auto& holder) {
+    for (const auto& [code, value] : holder.options) codes.insert(code);
+  };
+  std::ranges::for_each(settings.hosts, note);
+  std::ranges::for_each(settings.dhcp_options, note);
+  if (!codes.empty()) console.say("  DHCP options: " + join(transformed(codes, option_name)));
   if (settings.mgmt == unknown_link("mgmt") || settings.rnic.front() == unknown_link("rnic"))
     return;
   console.say("  Management link: " + settings.mgmt);

@@ -1,48 +1,72 @@
 #include "ctl/setup/site_dhcp.hpp"
 
+#include <filesystem>
+
 #include "common/peek.hpp"
 #include "common/text.hpp"
+#include "ctl/import/kept_options.hpp"
 
 namespace gcipu {
 namespace {
 
 using Arguments = std::vector<std::string>;
 
-void read_dhcpd(SiteDhcp& server, const Arguments& arguments) {
-  const auto flag = std::ranges::find(arguments, "-cf");
-  server.config_path = arguments.end() - flag > 1 ? flag[1] : "/etc/dhcp/dhcpd.conf";
-  Sources sources;
-  server.inventory =
-      read_dhcpd_conf(server.config_path, sources.text_of(server.config_path), sources);
+constexpr const char* usual_dhcpd_conf = "/etc/dhcp/dhcpd.conf";
+
+/// dhcpd takes its two files from the environment, where no flag names them.
+Arguments with_environment(Arguments arguments, const Arguments& environment) {
+  for (const std::string& entry : environment) {
+    const std::string value = entry.substr(entry.find('=') + 1);
+    if (entry.starts_with("PATH_DHCPD_CONF=")) append(arguments, Arguments{"-cf", value});
+    if (entry.starts_with("PATH_DHCPD_DB=")) append(arguments, Arguments{"-lf", value});
+  }
+  return arguments;
 }
 
-/// Any option of dnsmasq's file can be on its command line instead.
-void read_dnsmasq(SiteDhcp& server, const Arguments& arguments) {
-  const std::map<std::string, std::string> short_options{{"-C", "conf-file"},
-                                                         {"-7", "conf-dir"},
-                                                         {"-F", "dhcp-range"},
-                                                         {"-G", "dhcp-host"},
-                                                         {"-p", "port"}};
-  std::string text;
-  server.config_path = "/etc/dnsmasq.conf";
-  for (size_t i = 1; i < arguments.size(); ++i) {
-    std::string line = arguments[i].starts_with("--") ? arguments[i].substr(2) : "";
-    if (short_options.contains(arguments[i]) && i + 1 < arguments.size())
-      line = short_options.at(arguments[i]) + "=" + arguments[i + 1];
-    if (line.starts_with("conf-file=")) {
-      server.config_path = line.substr(line.find('=') + 1);
-    } else {
-      text += line + "\n";
-    }
-  }
-  if (!peek(server.config_path).empty()) text += "conf-file=" + server.config_path;
+std::string conf_path_of(const std::string& program, const Arguments& arguments) {
+  if (program == "dnsmasq") return dnsmasq_conf_path(arguments);
+  const auto flag = std::ranges::find(arguments, "-cf");
+  return arguments.end() - flag > 1 ? flag[1] : usual_dhcpd_conf;
+}
+
+Inventory read_server(const std::string& program, const Arguments& arguments,
+                      const KernelView& kernel) {
   Sources sources;
-  server.inventory = read_dnsmasq_conf("/the command line of dnsmasq", text, sources);
+  sources.kernel = kernel;
+  if (program == "dnsmasq") return read_dnsmasq_server(arguments, sources);
+  const std::string path = conf_path_of(program, arguments);
+  return read_dhcpd_conf(path, sources.text_of(path), sources, arguments);
+}
+
+/// The arguments that a distribution's service would give a server that is stopped now.
+Arguments arguments_on_file(const std::string& program) {
+  // Each variable of the service's defaults holds either arguments, or the value of one flag.
+  static const std::map<std::string, std::string> flags{
+      {"OPTIONS", ""},      {"DHCPDARGS", ""},     {"DNSMASQ_OPTS", ""},
+      {"CONFIG_DIR", "-7"}, {"DHCPD_CONF", "-cf"}, {"DHCPDv4_CONF", "-cf"}};
+  const std::string text = program == "dnsmasq" ? peek("/etc/default/dnsmasq")
+                                                : peek("/etc/default/isc-dhcp-server") + "\n" +
+                                                      peek("/etc/sysconfig/dhcpd");
+  Arguments arguments{program};
+  for_each_line("", text, [&](const SourceLine&, std::string_view line) {
+    const std::string* flag = find_value(flags, std::string(line.substr(0, line.find('='))));
+    std::string value(line.substr(line.find('=') + 1));
+    std::erase_if(value, [](char c) { return c == '"' || c == '\''; });
+    if (flag == nullptr || value.empty()) return;
+    append(arguments, flag->empty() ? words_in(value) : Arguments{*flag, value});
+  });
+  return arguments;
+}
+
+bool is_same_file(const std::string& one, const std::string& other) {
+  std::error_code missing;
+  return one == other || std::filesystem::equivalent(one, other, missing);
 }
 
 bool is_own_name_server() {
   return std::ranges::any_of(lines_of(peek("/etc/resolv.conf")), [](const std::string& line) {
-    return words_in(line) == Arguments{"nameserver", "127.0.0.1"};
+    const Arguments words = words_in(line);
+    return words == Arguments{"nameserver", "127.0.0.1"} || words == Arguments{"nameserver", "::1"};
   });
 }
 
@@ -50,15 +74,6 @@ bool is_on_pod_links(Ipv4 address, const Settings& settings) {
   return std::ranges::any_of(settings.slices, [&](const auto& link) {
     return std::ranges::any_of(link.second, [&](const Prefix& s) { return s.contains(address); });
   });
-}
-
-bool is_kept(const FixedLease& lease, const Settings& settings) {
-  if (const Place* place = find_value(settings.scheme.places, lease.address)) {
-    const Pin* pin = find_by(settings.units, &Pin::unit, place->unit);
-    return pin != nullptr && Pin(*pin).mac_of(place->role) == lease.mac;
-  }
-  const FixedHost* host = find_by(settings.hosts, &FixedHost::mac, lease.mac);
-  return host != nullptr && host->address == lease.address;
 }
 
 [[noreturn]] void refuse_takeover(const SiteDhcp& server, const std::string& duty) {
@@ -71,7 +86,7 @@ bool is_kept(const FixedLease& lease, const Settings& settings) {
 
 }  // namespace
 
-std::vector<SiteDhcp> find_site_dhcp() {
+std::vector<SiteDhcp> find_site_dhcp(const KernelView& kernel) {
   constexpr uint16_t dhcp_port = 67;
   constexpr uint16_t dhcp6_port = 547;
   std::vector<SiteDhcp> servers;
@@ -87,8 +102,10 @@ std::vector<SiteDhcp> find_site_dhcp() {
     if (listener.service.find("dhcp") != std::string::npos ||
         listener.service.starts_with("dnsmasq"))
       server.service = listener.service;
+    const Arguments arguments = with_environment(listener.arguments, listener.environment);
+    server.config_path = conf_path_of(server.program, arguments);
     try {
-      (listener.program == "dhcpd" ? read_dhcpd : read_dnsmasq)(server, listener.arguments);
+      server.inventory = read_server(server.program, arguments, kernel);
     } catch (const Error& error) {
       server.fault = error;
     }
@@ -101,13 +118,34 @@ std::vector<SiteDhcp> find_site_dhcp() {
   return servers;
 }
 
+Inventory read_site_file(const std::string& path, const KernelView& kernel) {
+  for (SiteDhcp& server : find_site_dhcp(kernel)) {
+    if (!is_same_file(server.config_path, path)) continue;
+    if (server.fault) throw Error(*server.fault);
+    return std::move(server.inventory);
+  }
+  for (const std::string program : {"dhcpd", "dnsmasq"}) {
+    const Arguments arguments = arguments_on_file(program);
+    if (exists(path) && is_same_file(conf_path_of(program, arguments), path))
+      return read_server(program, arguments, kernel);
+  }
+  Sources sources;
+  sources.kernel = kernel;
+  return read_inventory(path, sources);
+}
+
 bool serves_pod(const SiteDhcp& server, const Settings& settings) {
   const Inventory& served = server.inventory;
-  return server.fault ||
+  // The lines that we cannot follow may be all that it has for the pod.
+  const bool has_mysteries =
+      find_by(served.unused, &UnusedLine::loss, Loss::forbids_takeover) != nullptr &&
+      std::ranges::any_of(served.subnets,
+                          [&](auto& s) { return is_on_pod_links(s.value.first(), settings); });
+  return server.fault || has_mysteries ||
          std::ranges::any_of(served.leases,
                              [&](auto& l) { return is_on_pod_links(l.address, settings); }) ||
          std::ranges::any_of(served.ranges,
-                             [&](auto& r) { return is_on_pod_links(r.value.first, settings); });
+                             [&](auto& r) { return is_on_pod_links(r.range.first, settings); });
 }
 
 std::vector<std::string> check_takeover(const SiteDhcp& server, const Settings& settings,
@@ -119,17 +157,26 @@ std::vector<std::string> check_takeover(const SiteDhcp& server, const Settings& 
   }
   const Inventory& served = server.inventory;
   if (!server.other_duties.empty()) refuse_takeover(server, join(server.other_duties, " and "));
-  for (const UnusedLine& unused : served.unused) {
-    if (unused.gives_address)
-      refuse_takeover(server, fmt::format("what {} says, which we cannot: {}", unused.line.str(),
-                                          unused.reason));
+  std::vector<std::string> moves;
+  for (const auto& [line, reason, loss] : served.unused) {
+    if (loss == Loss::needs_consent) moves.push_back(fmt::format("{}: {}", line.str(), reason));
+    if (loss != Loss::forbids_takeover) continue;
+    throw Error(fmt::format("{} cannot be taken over, because we cannot serve what {} says: {}",
+                            server.program, line.str(), reason),
+                "nothing has changed; rewrite that line, or remove it if no device needs it, and "
+                "run this again; or leave the server in charge, with --role observer");
+  }
+  if (const SourceLine* user =
+          served.serves_dns ? find_user_of_own_dns(settings, served) : nullptr) {
+    moves.push_back(fmt::format(
+        "the clients of {} have this host as their DNS server, and its DNS stops with {}",
+        user->str(), server.program));
   }
   const auto require_ours = [&](const SourceLine& line, Ipv4 address) {
     if (!is_on_pod_links(address, settings))
       refuse_takeover(server, fmt::format("another network: {} gives out {}", line.str(), address));
   };
-  std::vector<std::string> moves;
-  for (const auto& [line, range] : served.ranges) {
+  for (const auto& [line, range, options] : served.ranges) {
     require_ours(line, range.first);
     const Range& ours = settings.scheme.newcomers;
     if (!ours.contains(range.first) || !ours.contains(range.last))
@@ -141,18 +188,21 @@ std::vector<std::string> check_takeover(const SiteDhcp& server, const Settings& 
     moves.push_back(fmt::format("the MTU of {} changes from {} to {}", rdma->name, rdma->mtu,
                                 *settings.rdma_mtu));
   for (const FixedLease& lease : served.leases) require_ours(lease.line, lease.address);
+  const std::string import_fix = fmt::format(
+      "run `direct-attach-setup import {}`, and then this again", shell_word(server.config_path));
   for (const FixedLease& lease : served.leases) {
     const bool is_own = std::ranges::any_of(settings.slices, [&](const auto& link) {
       return find_by(link.second, &Prefix::address, lease.address) != nullptr;
     });
-    if (is_own || is_kept(lease, settings)) continue;
-    lease.line.fail(
-        fmt::format("{} gives {} to {}, and our settings would not", server.program, lease.address,
-                    lease.mac),
-        fmt::format("run `direct-attach-setup import {}`, and then this again",
-                    shell_word(lease.line.file == server.config_path || server.program == "dhcpd"
-                                   ? server.config_path
-                                   : lease.line.file)));
+    if (is_own || keeps_lease(settings, lease)) continue;
+    lease.line.fail(fmt::format("{} gives {} to {}, and our settings would not", server.program,
+                                lease.address, lease.mac),
+                    import_fix);
+  }
+  if (const auto lost = find_lost_option(settings, served)) {
+    lost->line.fail(fmt::format("{} sends the option {} here, and our settings would not",
+                                server.program, lost->value),
+                    import_fix);
   }
   if (server.service.empty()) {
     throw Error(fmt::format("{} serves the pod, but is not a service of its own that we could stop",

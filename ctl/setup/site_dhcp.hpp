@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/host/netlink.hpp"
 #include "ctl/import/import.hpp"
 #include "ctl/survey/sockets.hpp"
 
@@ -19,13 +20,17 @@ struct SiteDhcp {
 };
 
 /// The servers of those two kinds that run on this host. Only root can see them.
-std::vector<SiteDhcp> find_site_dhcp();
+std::vector<SiteDhcp> find_site_dhcp(const KernelView& kernel = Netlink().dump());
+
+/// Reads a file for `import`. The main file of a server on this host brings all that the server
+/// has with it, such as its leases and its arguments.
+Inventory read_site_file(const std::string& path, const KernelView& kernel);
 
 /// Whether the server hands out addresses on the networks of these settings.
 bool serves_pod(const SiteDhcp& server, const Settings& settings);
 
-/// Throws Error unless the settings keep every fixed lease of the server, and it serves nothing
-/// else. Returns the addresses that would still move, which needs consent.
+/// Throws Error unless the settings keep every fixed lease and option of the server, and it serves
+/// nothing else. Returns what would still change for its clients, which needs consent.
 std::vector<std::string> check_takeover(const SiteDhcp& server, const Settings& settings,
                                         const KernelView& kernel);
 

@@ -85,10 +85,14 @@ std::vector<Listener> listeners_on(const std::string& protocol, uint16_t port) {
   for (const Socket& socket : sockets) {
     const std::string* folder = find_value(holders, socket.inode);
     const std::string program = folder != nullptr ? printable(peek(*folder + "/comm")) : "";
-    std::string arguments = folder != nullptr ? peek(*folder + "/cmdline") : "";
-    std::ranges::replace(arguments, '\0', ' ');
+    const auto list_in = [&](const char* file) {
+      std::vector<std::string> items = split(folder != nullptr ? peek(*folder + file) : "", '\0');
+      if (items.back().empty()) items.pop_back();
+      return items;
+    };
     listeners.push_back({socket.ipv4(), program.empty() ? "a program" : program,
-                         words_in(arguments), folder != nullptr ? service_of(*folder) : ""});
+                         list_in("/cmdline"), folder != nullptr ? service_of(*folder) : "",
+                         list_in("/environ")});
   }
   return listeners;
 }

@@ -16,6 +16,8 @@ struct Listener {
   std::vector<std::string> arguments;
   /// The systemd service that the process is in, or an empty string.
   std::string service;
+  /// Its NAME=VALUE pairs.
+  std::vector<std::string> environment;
 };
 
 /// `protocol` is "tcp" or "udp". An IPv6 socket has the address 0.0.0.0.

@@ -59,7 +59,11 @@ class OneText : public Sources {
   }
 
  private:
-  std::optional<std::string> bytes_of(const std::string& /*path*/) const override { return text_; }
+  std::optional<std::string> bytes_of(const std::string& /*path*/,
+                                      size_t /*limit*/) const override {
+    return text_;
+  }
+  std::vector<Ipv4> look_up(const std::string& /*name*/) const override { return {}; }
 
   std::string text_;
 };

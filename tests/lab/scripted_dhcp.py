@@ -30,6 +30,8 @@ class Reply:
     options: dict[int, bytes]
     to_mac: bytes
     to_address: str
+    next_server: str
+    boot_file: bytes
 
 
 class ScriptedClient:
@@ -41,6 +43,8 @@ class ScriptedClient:
         link: str = "eth0",
     ) -> None:
         self.mac = mac
+        # The kernel leaves the checksum unfinished, for a server that uses its UDP on a veth.
+        self.checks_udp = True
         self.netns = netns or pod.add_guest(mac)
         self.socket = self.netns.socket(socket.AF_PACKET, socket.SOCK_RAW)
         self.socket.bind((link, 0x0800))
@@ -86,12 +90,15 @@ class ScriptedClient:
                 break
         assert checksum(ip) == 0
         assert udp[6:8] != b"\0\0"
-        assert checksum(ip[12:] + struct.pack("!2H", 17, len(udp)) + udp) == 0
+        assert (
+            not self.checks_udp or checksum(ip[12:] + struct.pack("!2H", 17, len(udp)) + udp) == 0
+        )
         options, rest = {}, bootp[240:]
         while rest[0] != 255:
             options[rest[0]], rest = rest[2 : 2 + rest[1]], rest[2 + rest[1] :]
         address, to_address = socket.inet_ntoa(bootp[16:20]), socket.inet_ntoa(ip[16:])
-        return Reply(options[53][0], address, options, frame[:6], to_address)
+        boot = socket.inet_ntoa(bootp[20:24]), bootp[108:236].rstrip(b"\0")
+        return Reply(options[53][0], address, options, frame[:6], to_address, *boot)
 
     def ask(self, kind: int, **fields: Any) -> Reply:
         return self.receive(self.send(kind, **fields))

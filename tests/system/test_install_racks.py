@@ -20,7 +20,7 @@ pytestmark = boots_systemd
 LINKS = f"--mgmt {MANAGEMENT} --rnic {RDMA}"
 DHCPD = """authoritative;
 default-lease-time 20; max-lease-time 20; min-lease-time 20;
-subnet 10.1.0.0 netmask 255.255.252.0 { range 10.1.0.100 10.1.0.199; }
+subnet 10.1.0.0 netmask 255.255.252.0 { range 10.1.0.100 10.1.0.199; option domain-name "pod"; }
 subnet 10.1.5.0 netmask 255.255.255.0 { }
 include "/etc/dhcp/rack1.conf";
 """
@@ -98,6 +98,8 @@ def test_a_pod64_is_taken_over_from_dhcpd_and_handed_back_while_jobs_run(server)
 
     host.unattended("install --fabric switched", host.passwords())
     assert state_of(host, service) == ["inactive", "disabled"]
+    kept = json.loads(host.out(f"cat {SETTINGS}"))["dhcp_options"]
+    assert kept == [{"for": kind, "domain_name": "pod"} for kind in ("bmc", "gateway", "newcomers")]
     until(lambda: as_truth(host.wait_ready()) == pod.truth())
 
     def all_have_renewed_with_us():

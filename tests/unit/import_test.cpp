@@ -1,59 +1,14 @@
-#include "ctl/import/import.hpp"
-
 #include "common/text.hpp"
 #include "ctl/setup/site_dhcp.hpp"
-#include "tests/unit/helpers.hpp"
+#include "tests/unit/import_helpers.hpp"
 
 using namespace gcipu;
 using namespace gcipu::test;
 
 namespace {
 
-class MemorySources : public Sources {
- public:
-  explicit MemorySources(std::map<std::string, std::string> files) : files_(std::move(files)) {}
-
-  std::optional<std::vector<std::string>> files_in(const std::string& path) const override {
-    std::vector<std::string> inside;
-    for (const auto& [name, text] : files_) {
-      if (name.starts_with(path + "/")) inside.push_back(name);
-    }
-    return inside.empty() ? std::nullopt : std::optional(inside);
-  }
-
- private:
-  std::optional<std::string> bytes_of(const std::string& path) const override {
-    return files_.contains(path) ? std::optional(files_.at(path)) : std::nullopt;
-  }
-
-  std::map<std::string, std::string> files_;
-};
-
-Inventory inventory_of(const std::string& text, std::map<std::string, std::string> others = {}) {
-  others["/etc/main"] = text;
-  MemorySources sources(std::move(others));
-  return read_inventory("/etc/main", sources);
-}
-
-Json two_links() { return {{"fabric", "switched"}, {"mgmt", "eno1"}, {"rnic", "bond0"}}; }
-
-Imported imported_from(const std::string& text,
-                       const std::map<std::string, std::string>& others = {}) {
-  return import_inventory(inventory_of(text, others), two_links(), {});
-}
-
 std::string import_error(const std::string& text) {
   return error_of([&] { imported_from(text); });
-}
-
-std::string host_block(const std::string& name, size_t number, const std::string& address) {
-  return fmt::format("host {} {{ hardware ethernet {}; fixed-address {}; }}\n", name, mac(number),
-                     address);
-}
-
-std::string one_machine() {
-  return host_block("ipum1bmc", 1, "10.1.1.1") + host_block("ipum1gw", 2, "10.1.2.1") +
-         host_block("ipum1mx", 3, "10.1.5.1");
 }
 
 Pin first_machine() {
@@ -142,6 +97,31 @@ TEST_CASE("a CSV reads the same however a spreadsheet saves it") {
   CHECK(settings.count == 18);
 }
 
+TEST_CASE("a quote in a CSV's notes costs no row") {
+  const std::string note = GENERATE("19\" rack", "\"big\" one", "a \"b\" c\"", "\"\"", "5'11\"",
+                                    "\"19\"\" rack, top\"", "\"two\nlines\"", "=\"007\"", "c:\\");
+  CAPTURE(note);
+  const Imported imported = imported_from(
+      fmt::format("Host list\n#,unit,notes,serial\n7,1,{0},a1\n8,2,,a2\n9,3,{0},=\"a3\"\n", note));
+  CHECK(settings_from(imported.settings).units ==
+        std::vector<Pin>{{1, "a1"}, {2, "a2"}, {3, "a3"}});
+}
+
+TEST_CASE("lines that say nothing are counted, and only the first are listed") {
+  std::string comments;
+  std::string statements;
+  for (size_t i = 0; i < 3 * max_unused_lines; ++i) {
+    comments += "#\n";
+    statements += "a;";
+  }
+  const Imported labels = imported_from(comments + "unit,serial\n1,a1\n");
+  CHECK(labels.unused.size() == max_unused_lines + 1);
+  CHECK(has(labels.unused.back().reason, "the first of 2000 more"));
+  const Inventory served = inventory_of(one_machine() + statements + "subnet6 fd00::/64 {}");
+  CHECK(served.unused.size() == max_unused_lines + 2);
+  CHECK(served.unused.back().loss == Loss::forbids_takeover);
+}
+
 TEST_CASE("a fault in an imported file is an error that names its line") {
   const std::string heading = "unit,serial,bmc_mac\n";
   const auto [text, expected] = GENERATE_COPY(table<std::string, std::string>({
@@ -168,6 +148,17 @@ TEST_CASE("a fault in an imported file is an error that names its line") {
       {heading + "1,a1,7.0698E+11", "main:2: the spreadsheet has turned"},
       {heading + "1,\"a1,", "main:2: a quotation starts here"},
       {"serial,bmc_mac\na1,", "main:1: no column says which unit"},
+      {"unit,serial,notes\n1,a1,\"\n2,a2,\"\n", "main:2: a quotation starts here, and takes in"},
+      {"unit,serial,notes\n1,a1,\"big\n2,a2,\n3,a3,19\"\n",
+       "main:2: a quotation starts here, and takes"},
+      {"unit,serial,notes\n1,a1,\"big\n2,a2,19\" rack\n",
+       "main:2: a quotation starts here, and ends"},
+      {"unit,serial,\"notes\n1,a1,19\"\n2,a2,\n", "main:1: a quotation starts here, and takes"},
+      {heading + "1,a1,,hot, loud", "main:2: this row has more cells"},
+      {heading + "1,a1," + std::string(70000, ' ') + "\n2,a2,", "main:2: the limit is 64 KiB"},
+      {"host a {" + std::string(5000, '='), "the limit is 2048 words"},
+      {"group " + std::string(5000, '{'), "the limit is 32 levels"},
+      {"dhcp-host=" + std::string(5000, ','), "main:1: the limit is 4096 bytes"},
       {heading, "gives no machine a place"},
       {"", "is empty"},
       {"\f\n", "names no machine"},
@@ -184,6 +175,17 @@ TEST_CASE("an import adds to the settings, and a second changes nothing") {
   expected.serial = "8204721-0071";
   CHECK(settings_from(both).units == std::vector{expected});
   CHECK(import_inventory(labels, both, {}).settings == both);
+}
+
+TEST_CASE("an import keeps the keys that it has nothing to say about") {
+  const Json earlier = Json::parse(R"({"fabric": "switched", "count": 32, "mgmt": "eno1",
+    "rnic": "bond0", "racks_out_of_reach": [2], "ignored_sensors": ["ps0", {"unit": 3, "name": "ps1"}]})");
+  const std::string text =
+      GENERATE("unit,serial\n1,a1\n", "dhcp-host=02:00:00:00:00:01,10.2.1.1\n");
+  const Settings settings =
+      settings_from(import_inventory(inventory_of(text), earlier, {}).settings);
+  CHECK(settings.racks_out_of_reach == std::vector{2});
+  CHECK(settings.ignored_sensors == std::vector<IgnoredSensor>{{"ps0"}, {"ps1", 3}});
 }
 
 TEST_CASE("the labels of 1,024 machines fit in the settings", "[long]") {
