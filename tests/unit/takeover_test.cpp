@@ -1,7 +1,7 @@
 // What dhcpd and dnsmasq would serve is kept, or else named. test_takeover.py asks the real ones.
 
 #include "common/text.hpp"
-#include "ctl/setup/site_dhcp.hpp"
+#include "ctl/setup/answers.hpp"
 #include "tests/unit/import_helpers.hpp"
 
 using namespace gcipu;
@@ -191,4 +191,23 @@ TEST_CASE("options that parts share hold for their replacements, and a name does
   };
   CHECK(to_text(options(7)) == R"({"routers":["10.1.0.2"],"domain_name":"pod","ip_forwarding":0})");
   CHECK(options(2).at("host_name") == "bmc2");
+}
+
+TEST_CASE("an install adds the old server's options, keeps other keys, and takes no bond's port") {
+  gcipu::Host host;
+  host.kernel.links = {{.index = 1, .name = "eno1"}, {.index = 2, .name = "bond0"}};
+  for (const KernelLink& link : host.kernel.links) host.ports.push_back({link});
+  host.earlier = import_inventory(dhcpd_with(""), two_links(), {}).settings;
+  host.earlier.update(Json::parse(
+      R"({"racks_out_of_reach": [1], "ignored_sensors": [{"unit": 1, "name": "ps1"}]})"));
+  host.dhcp_servers = {{"it", "it.service", "/conf", dhcpd_with("option routers 10.1.3.1;")}};
+  Console console(stdout, /*may_ask=*/false);
+  const auto answers = [&] { return gather_answers({.non_interactive = true}, host, console); };
+
+  Json settings = answers().settings;
+  CHECK(settings_from(settings).options_for(mac(1), ip("10.1.1.1")).contains(option_code::routers));
+  settings.erase("dhcp_options");
+  CHECK(settings == host.earlier);
+  host.claims["eno1"] = {{"ifupdown", "is a port of bond1", true}};
+  CHECK(has(error_of(answers), "cannot have eno1: it is a port of bond1"));
 }
