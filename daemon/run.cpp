@@ -96,7 +96,7 @@ void serve(const Options& options) {
 
   loop.on_signals({SIGHUP, SIGINT, SIGTERM}, [&](int signal) {
     if (signal == SIGHUP) return reload_on_signal(methods, log);
-    loop.stop();
+    driver.finish([&] { loop.stop(); });
   });
 
   log.emit({Level::info, "started", fmt::format("gc-ipu-networkd {} starts", product_version())});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,7 +36,29 @@ struct VisitCutShort {};
 class BmcClient {
  public:
   static constexpr uint16_t port = 443;
+  static constexpr const char* older_root = "/xyz/openbmc_project/";
   enum class Method { basic, session };
+
+  /// Walks the pages of a Redfish collection. What keeps it from the end is the client's trouble.
+  class Pager {
+   public:
+    Pager(BmcClient& client, std::string path)
+        : client_(client), first_(path), next_(std::move(path)) {}
+
+    bool has_more() const { return !next_.empty(); }
+    /// Gives null for a page that is absent or fails.
+    Task<Json> next(ReplyLimits limits = {});
+
+   private:
+    void cut_off(const char* why);
+
+    BmcClient& client_;
+    std::string first_;
+    std::string next_;
+    std::set<std::string> asked_;
+    size_t members_ = 0;
+    Json first_member_;
+  };
 
   BmcClient(Loop& loop, Ipv4 address, const std::string& link);
 
@@ -53,41 +76,67 @@ class BmcClient {
   Task<> set_power(bool on, bool hard, const Callback& gate);
   Task<> set_locator(bool on, const Callback& gate);
   Task<> change_password(std::string password);
-  /// This never throws.
-  Task<> log_out();
+  /// Also ends the sessions that earlier visits left. Returns those still open, and never throws.
+  Task<std::vector<Logout>> log_out(std::vector<Logout> earlier);
 
   /// Makes the read that is under way, and any later one, throw VisitCutShort.
   void cut_short();
   /// The page that gives the power. If it is set before log_in(), one request serves for both.
   void set_system_path(std::string path) { system_path_ = std::move(path); }
   const std::string& system_path() const { return system_path_; }
+  void set_older_api(OlderApi older_api) { older_api_ = older_api; }
+  OlderApi older_api() const { return older_api_; }
 
-  // These three give null for a page that is absent or fails, so that the visit can go on.
-  Task<Json> get(std::string path);
-  /// Takes a path below the older API's root.
-  Task<Json> get_older(std::string path);
-  /// Takes the name of a collection in the service root.
+  /// Gives null for a page that is absent or fails, so that the visit can go on.
+  Task<Json> get(std::string path, ReplyLimits limits = {});
+  /// The same, for an item of a collection's Members. One that is listed and absent is trouble.
+  Task<Json> get_member(Json listed, ReplyLimits limits = {});
+  /// The items of a collection's Members, from all its pages.
+  Task<std::vector<Json>> list(std::string path);
+  /// Takes the name of a collection in the service root. A member that fails is null.
   Task<std::vector<Json>> members_of(std::string collection);
   const Json& root() const { return root_; }
+
+  /// Only the first trouble is kept.
+  void complain(std::string trouble);
   bool has_trouble() const { return !trouble_.empty(); }
   /// What was wrong with the first page that has failed since the last call.
-  std::string take_trouble() { return std::exchange(trouble_, {}); }
+  std::string take_trouble();
 
  private:
   struct Answer {
     HttpResponse response;
     Json body;
+    /// Where the answer came from, after any redirects.
+    std::string path;
+
+    bool is_absent() const;
+    [[noreturn]] void fail() const;
   };
 
-  Task<Answer> ask(std::string method, std::string path, std::string body = {});
+  // In bmc_client.cpp.
   Task<HttpResponse> send(HttpRequest request);
-  Task<std::string> find_account();
-  void note_trouble(const Error& error);
-  Task<bool> has_power(bool on);
-  Task<bool> reset_by_redfish(bool on, bool hard, const Callback& gate);
+  Task<Answer> follow(HttpRequest request);
+  HttpRequest request_for(std::string method, std::string path, std::string body = {}) const;
+  Task<Answer> ask(std::string method, std::string path, std::string body = {});
+  void note_trouble(const Error& error, const std::string& path);
+
+  // In bmc_sessions.cpp.
+  static void require_login(const Answer& answer);
   Task<> try_basic_authentication();
   Task<bool> open_session();
   Task<bool> open_older_session();
+  Task<> enter_older_api();
+  Task<Answer> read_older(std::string path, ReplyLimits limits);
+  Task<bool> end_session(Logout ways);
+
+  // In bmc_actions.cpp.
+  Task<Json> get_older(std::string path);
+  Task<Json> find_system();
+  Task<Answer> change(HttpRequest request, std::string resource, const Callback& gate);
+  Task<bool> has_power(bool on);
+  Task<bool> reset_by_redfish(bool on, bool hard, const Callback& gate);
+  Task<std::string> find_account();
 
   HttpClient http_;
   Json root_;
@@ -101,8 +150,10 @@ class BmcClient {
   std::string trouble_;
   int timeouts_ = 0;
   Headers authorization_;
-  /// The method and path that end each open session, with the headers that they need.
-  std::vector<HttpRequest> logouts_;
+  OlderApi older_api_{};
+  /// This is set once the older API has opened a session.
+  Headers older_authorization_;
+  std::vector<Logout> logouts_;
 };
 
 }  // namespace gcipu

@@ -9,34 +9,52 @@
 #include "common/text.hpp"
 
 namespace gcipu {
+namespace {
 
-bool is_token(std::string_view text) {
-  constexpr size_t longest = 1024;
-  return !text.empty() && text.size() <= longest &&
-         std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
+bool is_our_maker(const std::string& maker) {
+  const std::string name = lower_case(maker);
+  return name.find("openbmc") != std::string::npos || name.find("graphcore") != std::string::npos;
 }
 
-std::string local_path(std::string_view reference) {
-  for (const std::string_view start : {"https://", "http://", "//"}) {
-    if (!reference.starts_with(start)) continue;
-    reference.remove_prefix(std::min(reference.find('/', start.size()), reference.size()));
-    break;
-  }
-  reference = reference.substr(0, reference.find('#'));
-  return reference.starts_with('/') && is_token(reference) ? std::string(reference) : std::string();
+std::string serial_in(const Json& resource) {
+  return real_serial(string_member(resource, "SerialNumber"));
 }
 
-std::string link_path(const Json& link) { return local_path(string_member(link, "@odata.id")); }
+bool is_part(const Json& chassis) {
+  constexpr std::array<std::string_view, 4> part_types{"Card", "Component", "Expansion", "Module"};
+  return contains(part_types, string_member(chassis, "ChassisType"));
+}
+
+/// Older OpenBMC calls every board a rack-mounted chassis, so the type cannot decide alone.
+int chassis_rank(const Json& chassis) {
+  const std::string serial = serial_in(chassis);
+  return (is_part(chassis) ? 0 : 8) +
+         (lower_case(string_member(chassis, "Id")) == "chassis" ? 4 : 0) +
+         (looks_like_serial(serial) ? 2 : 0) + (serial.find('.') == std::string::npos ? 1 : 0);
+}
+
+/// OpenBMC calls the machine "system".
+bool is_named_as_machine(const Json& system) {
+  return lower_case(string_member(system, "Id")) == "system" ||
+         looks_like_serial(serial_in(system));
+}
+
+/// A hypervisor or a network card can be reset too, and is not the machine.
+int system_rank(const Json& system) {
+  constexpr std::array guests{"Virtual", "OS", "VirtuallyPartitioned", "DPU"};
+  if (!system.is_object() || contains(guests, string_member(system, "SystemType"))) return 0;
+  return 1 + (lower_case(string_member(system, "Id")) == "system" ? 4 : 0) +
+         (reset_target(system).empty() ? 0 : 8) + (looks_like_serial(serial_in(system)) ? 2 : 0) +
+         (system.contains("PowerState") ? 1 : 0);
+}
+
+}  // namespace
 
 bool is_service_root(const Json& body) {
   return member(body, "RedfishVersion").is_string() || link_path(body).starts_with("/redfish/v1");
 }
 
 std::string foreign_maker_of(const Json& root) {
-  const auto is_ours = [](const std::string& maker) {
-    const std::string name = lower_case(maker);
-    return name.find("openbmc") != std::string::npos || name.find("graphcore") != std::string::npos;
-  };
   std::vector<std::string> makers;
   if (const std::string vendor = string_member(root, "Vendor"); !vendor.empty())
     makers.push_back(vendor);
@@ -46,7 +64,7 @@ std::string foreign_maker_of(const Json& root) {
       if (!it.key().starts_with('@')) makers.push_back(it.key());
     }
   }
-  if (!makers.empty() && std::ranges::none_of(makers, is_ours))
+  if (!makers.empty() && std::ranges::none_of(makers, is_our_maker))
     return printable(makers.front(), 64);
   return member(root, "PowerEquipment").is_null() ? "" : "a maker of power equipment";
 }
@@ -78,24 +96,53 @@ bool demands_password_change(const Json& body) {
 }
 
 std::string machine_serial(const std::vector<Json>& chassis) {
-  constexpr std::array<std::string_view, 4> part_types{"Card", "Component", "Expansion", "Module"};
-  std::string best;
-  int best_score = -1;
+  const Json* best = nullptr;
   for (const Json& one : chassis) {
-    const std::string serial = real_serial(string_member(one, "SerialNumber"));
-    const bool is_part = contains(part_types, string_member(one, "ChassisType"));
-    const bool known_form = looks_like_serial(serial);
-    if (serial.empty() || (is_part && !known_form)) continue;
-    // Older OpenBMC calls every board a rack-mounted chassis, so the type cannot decide alone.
-    const int score = (is_part ? 0 : 8) +
-                      (lower_case(string_member(one, "Id")) == "chassis" ? 4 : 0) +
-                      (known_form ? 2 : 0) + (serial.find('.') == std::string::npos ? 1 : 0);
-    if (score > best_score) {
-      best = serial;
-      best_score = score;
-    }
+    const std::string serial = serial_in(one);
+    if (serial.empty() || (is_part(one) && !looks_like_serial(serial))) continue;
+    if (best == nullptr || chassis_rank(one) > chassis_rank(*best)) best = &one;
   }
-  return best;
+  return best != nullptr ? serial_in(*best) : std::string();
+}
+
+std::vector<Json> machine_chassis(const std::vector<Json>& chassis) {
+  const auto boxes =
+      filtered(chassis, [](const Json& one) { return one.is_object() && !is_part(one); });
+  int best = 0;
+  for (const Json& one : boxes) best = std::max(best, chassis_rank(one));
+  return filtered(boxes, [&](const Json& one) { return chassis_rank(one) == best; });
+}
+
+bool has_foreign_chassis(const std::vector<Json>& chassis) {
+  const auto maker = [](const Json& one) {
+    return lower_case(trim(string_member(one, "Manufacturer")));
+  };
+  constexpr std::array placeholders{"", "n/a", "none", "unknown", "to be filled by o.e.m."};
+  return std::ranges::none_of(chassis, is_our_maker, maker) &&
+         std::ranges::any_of(machine_chassis(chassis),
+                             [&](const Json& one) { return !contains(placeholders, maker(one)); });
+}
+
+Json machine_system(const std::vector<Json>& systems) {
+  const auto best = std::ranges::max_element(systems, {}, system_rank);
+  if (best == systems.end() || system_rank(*best) == 0) return nullptr;
+  const bool is_sure =
+      !contains(systems, Json()) || (is_named_as_machine(*best) && !reset_target(*best).empty());
+  return is_sure ? *best : Json();
+}
+
+std::string system_serial(const std::vector<Json>& systems) {
+  std::string own = serial_in(machine_system(systems));
+  if (!own.empty()) return own;
+  // A board's serial names its machine too, if it has the known form.
+  const Json* board =
+      find_where(systems, [](const Json& one) { return looks_like_serial(serial_in(one)); });
+  return board != nullptr ? serial_in(*board) : own;
+}
+
+std::string reset_target(const Json& system) {
+  const Json& reset = member(member(system, "Actions"), "#ComputerSystem.Reset");
+  return local_path(string_member(reset, "target"));
 }
 
 std::string inventory_serial(const Json& body) {
@@ -114,13 +161,16 @@ std::optional<api::Power> parse_power(std::string_view state) {
   return parse_enum<api::Power>(lower_case(state.substr(state.rfind('.') + 1)));
 }
 
-std::string locator_request(const Json& resource, bool on) {
-  if (member(resource, "LocationIndicatorActive").is_boolean())
-    return to_text({{"LocationIndicatorActive", on}});
-  // Redfish deprecated this one in 2020.
-  if (member(resource, "IndicatorLED").is_string())
-    return to_text({{"IndicatorLED", on ? "Blinking" : "Off"}});
-  return {};
+std::vector<std::string> locator_requests(const Json& resource, bool on) {
+  std::vector<std::string> bodies;
+  if (resource.contains("LocationIndicatorActive"))
+    bodies.push_back(to_text({{"LocationIndicatorActive", on}}));
+  // Redfish deprecated this one in 2020. Not every light can blink.
+  if (resource.contains("IndicatorLED")) {
+    bodies.push_back(to_text({{"IndicatorLED", on ? "Blinking" : "Off"}}));
+    if (on) bodies.push_back(to_text({{"IndicatorLED", "Lit"}}));
+  }
+  return bodies;
 }
 
 }  // namespace gcipu

@@ -4,10 +4,11 @@
 #include <map>
 #include <set>
 
-#include "common/clock.hpp"
 #include "common/containers.hpp"
 #include "common/json.hpp"
 #include "common/text.hpp"
+#include "daemon/clients/bmc_links.hpp"
+#include "daemon/model/watch/sensor_rules.hpp"
 
 namespace gcipu {
 namespace {
@@ -47,6 +48,16 @@ std::string name_in(const Json& item) {
   return is_openbmc ? joined : name;
 }
 
+/// bmcweb puts a sensor's kind before its name in its path, as in Sensors/fantach_fan0.
+std::string name_in_path(const std::string& path) {
+  std::string name = last_segment(path);
+  for (const std::string_view kind :
+       {"temperature_", "fantach_", "fan_tach_", "power_", "voltage_", "current_"}) {
+    if (name.starts_with(kind)) return name.substr(kind.size());
+  }
+  return name;
+}
+
 /// Gives "ps0" for ps0_input_power, and nothing for a sensor that is not a power supply's.
 std::string supply_of(const std::string& name) {
   const std::string lower = lower_case(with_underscores(name));
@@ -58,6 +69,7 @@ std::string supply_of(const std::string& name) {
 
 SensorReading new_reading(const std::string& name, SensorKind kind, std::optional<double> value) {
   SensorReading reading{printable(name, longest_name), kind, value};
+  if (name.empty() && value) reading.name = name_of(kind);
   if (kind == SensorKind::power) reading.supply = supply_of(reading.name);
   return reading;
 }
@@ -66,7 +78,8 @@ void apply_status(const Json& item, SensorReading& reading) {
   const Json& status = member(item, "Status");
   const std::string state = string_member(status, "State");
   // What is not working may still show its last reading, or 0.
-  if (contains(std::array{"Absent", "Disabled", "UnavailableOffline", "StandbyOffline"}, state))
+  if (contains(std::array{"Absent", "Disabled", "UnavailableOffline", "StandbyOffline"}, state) ||
+      member(item, "Enabled") == false)
     reading.value.reset();
   const std::string health = state == "Absent" ? "" : string_member(status, "Health");
   if (health == "Warning") reading.health = SensorState::warning;
@@ -93,6 +106,10 @@ SensorReading listed_reading(const Json& item, SensorKind kind, std::string_view
   return reading;
 }
 
+bool is_percentage(const Json& item) {
+  return contains(std::array{"%", "percent"}, lower_case(string_member(item, "ReadingUnits")));
+}
+
 void read_thermal(const Json& page, Readings& found) {
   for (const Json& item : member(page, "Temperatures"))
     found.push_back(listed_reading(item, SensorKind::temperature, "ReadingCelsius"));
@@ -100,7 +117,7 @@ void read_thermal(const Json& page, Readings& found) {
     const char* key = item.contains("ReadingRPM") ? "ReadingRPM" : "Reading";
     SensorReading fan = listed_reading(item, SensorKind::fan, key);
     // A percentage is the speed that the BMC asks for, so it says nothing of the fan.
-    if (string_member(item, "ReadingUnits") == "Percent") {
+    if (is_percentage(item)) {
       if (fan.health == SensorState::ok) continue;
       fan.value.reset();
     }
@@ -131,51 +148,122 @@ void read_power_page(const Json& page, Readings& found) {
                                 number_at(controls[0], "PowerConsumedWatts")));
   }
   const Json& supplies = member(page, "PowerSupplies");
-  if (!supplies.is_array() || supplies.size() > max_sensors) return;
+  if (!supplies.is_array()) return;
   const auto names = transformed(supplies, name_in);
+  std::map<std::string, int> uses;
+  for (const std::string& name : names) ++uses[name];
   size_t index = 0;
   for (const Json& item : supplies) {
     // Some BMCs call every supply "Power Supply".
     const std::string& name = names[index];
-    const bool is_own = !name.empty() && std::ranges::count(names, name) == 1;
+    const bool is_own = !name.empty() && uses[name] == 1;
     if (item.is_object()) read_supply(item, is_own ? name : fmt::format("ps{}", index), found);
     ++index;
   }
 }
 
-/// A Sensor resource (DSP0268). ReadingType is optional, and ReadingUnits is in UCUM.
+/// How a reading in some unit becomes one in ours.
+struct SensorUnit {
+  SensorKind kind;
+  double times = 1;
+  double divisor = 1;
+  double offset = 0;
+};
+
+/// ReadingUnits should be in UCUM, and is a word in older bmcweb. ReadingType is optional.
+const SensorUnit* unit_of_sensor(const Json& item) {
+  static const auto units = [] {
+    std::map<std::string, SensorUnit> all;
+    const auto add = [&](const char* names, SensorUnit unit) {
+      for (const std::string& name : split(names, ' ')) all.emplace(name, unit);
+    };
+    add("cel c celsius degc degreesc temperature", {SensorKind::temperature});
+    add("k kelvin", {SensorKind::temperature, 1, 1, -273.15});
+    add("[degf] f fahrenheit", {SensorKind::temperature, 5, 9, -32});
+    add("rpm rpms {rev}/min rotational", {SensorKind::fan});
+    add("w watt watts power", {SensorKind::power});
+    add("mw", {SensorKind::power, 1, 1000});
+    add("kw", {SensorKind::power, 1000});
+    add("v volt volts voltage", {SensorKind::voltage});
+    add("mv", {SensorKind::voltage, 1, 1000});
+    add("a amp amps ampere amperes current", {SensorKind::current});
+    add("ma", {SensorKind::current, 1, 1000});
+    return all;
+  }();
+  if (is_percentage(item)) return nullptr;
+  const SensorUnit* unit = find_value(units, lower_case(string_member(item, "ReadingUnits")));
+  return unit != nullptr ? unit : find_value(units, lower_case(string_member(item, "ReadingType")));
+}
+
+/// A Sensor resource (DSP0268).
 void read_sensor(const Json& item, Readings& found) {
-  static const std::map<std::string, SensorKind> kinds{
-      {"Cel", SensorKind::temperature}, {"Temperature", SensorKind::temperature},
-      {"RPM", SensorKind::fan},         {"{rev}/min", SensorKind::fan},
-      {"Rotational", SensorKind::fan},  {"W", SensorKind::power},
-      {"Power", SensorKind::power},     {"V", SensorKind::voltage},
-      {"Voltage", SensorKind::voltage}, {"A", SensorKind::current},
-      {"Current", SensorKind::current}};
-  const SensorKind* kind = find_value(kinds, string_member(item, "ReadingUnits"));
-  if (kind == nullptr && string_member(item, "ReadingUnits") != "%")
-    kind = find_value(kinds, string_member(item, "ReadingType"));
-  if (kind == nullptr) {
+  const SensorUnit* unit = unit_of_sensor(item);
+  if (unit == nullptr) {
     // A fan's reading and limits may be percentages, with its speed beside them.
     if (!item.contains("SpeedRPM")) return;
     found.push_back(new_reading(name_in(item), SensorKind::fan, number_at(item, "SpeedRPM")));
     return apply_status(item, found.back());
   }
-  SensorReading reading = new_reading(name_in(item), *kind, number_at(item, "Reading"));
+  const auto reading_in = [&](const Json& holder) -> std::optional<double> {
+    const Json& raw = member(holder, "Reading");
+    if (!raw.is_number() || member(holder, "Activation") == "Disabled") return std::nullopt;
+    return plausible((raw.get<double>() + unit->offset) * unit->times / unit->divisor);
+  };
+  SensorReading reading = new_reading(name_in(item), unit->kind, reading_in(item));
   const Json& thresholds = member(item, "Thresholds");
   const auto limits = [&](const std::string& level) {
-    return limits_of(number_at(member(thresholds, "Lower" + level), "Reading"),
-                     number_at(member(thresholds, "Upper" + level), "Reading"));
+    return limits_of(reading_in(member(thresholds, "Lower" + level)),
+                     reading_in(member(thresholds, "Upper" + level)));
   };
   apply_limits(limits, "Caution", reading);
   apply_status(item, reading);
   found.push_back(reading);
 }
 
+/// An excerpt of a Sensor is named after that, so that the two count as one.
+std::string name_of_excerpt(const Json& excerpt, const std::string& otherwise) {
+  const std::string name = name_in_path(string_member(excerpt, "DataSourceUri"));
+  return name.empty() ? otherwise : name;
+}
+
+/// A member of a collection, which may be one of ThermalSubsystem or PowerSubsystem (DSP0268).
+void read_resource(const Json& item, Readings& found) {
+  const auto is_a = [&](const char* type, const char* collection) {
+    return string_member(item, "@odata.type").starts_with(type) ||
+           link_path(item).find(collection) != std::string::npos;
+  };
+  if (is_a("#Fan.", "/Fans/") || item.contains("SpeedPercent")) {
+    const Json& speed = member(item, "SpeedPercent");
+    found.push_back(new_reading(name_of_excerpt(speed, name_in(item)), SensorKind::fan,
+                                number_at(speed, "SpeedRPM")));
+    apply_status(item, found.back());
+  } else if (is_a("#PowerSupply.", "/PowerSupplies/")) {
+    const Json& metrics = member(item, "Metrics");
+    Json supply{{"Status", member(item, "Status")}};
+    for (const auto& [from, to] : {std::pair{"InputPowerWatts", "PowerInputWatts"},
+                                   {"OutputPowerWatts", "PowerOutputWatts"}}) {
+      if (metrics.contains(from)) supply[to] = member(member(metrics, from), "Reading");
+    }
+    // bmcweb calls every supply "Power Supply".
+    const std::string id = item.contains("Id") ? string_member(item, "Id") : name_in(item);
+    read_supply(supply, parse_integer(id) ? "ps" + id : id, found);
+  } else {
+    read_sensor(item, found);
+  }
+}
+
+void read_thermal_metrics(const Json& page, Readings& found) {
+  for (const Json& item : member(page, "TemperatureReadingsCelsius")) {
+    found.push_back(new_reading(name_of_excerpt(item, string_member(item, "DeviceName")),
+                                SensorKind::temperature, number_at(item, "Reading")));
+  }
+}
+
 /// The path ends in sensors/KIND/NAME. The value and its limits are all scaled.
 void read_older_sensor(const std::string& path, const Json& item, Readings& found) {
   static const std::map<std::string, SensorKind> kinds{{"temperature", SensorKind::temperature},
                                                        {"fan_tach", SensorKind::fan},
+                                                       {"fan", SensorKind::fan},
                                                        {"power", SensorKind::power},
                                                        {"voltage", SensorKind::voltage},
                                                        {"current", SensorKind::current}};
@@ -194,42 +282,13 @@ void read_older_sensor(const std::string& path, const Json& item, Readings& foun
   SensorReading reading = new_reading(words.back(), *kind, scaled("Value"));
   reading.warning = limits_of(scaled("WarningLow"), scaled("WarningHigh"));
   reading.critical = limits_of(scaled("CriticalLow"), scaled("CriticalHigh"));
-  if (member(item, "Functional") == false || member(item, "Available") == false)
-    reading.value.reset();
-  if (member(item, "Functional") == false) reading.health = SensorState::critical;
+  // The older servers give a boolean as a number.
+  const auto is_false = [&](const char* key) {
+    return member(item, key) == false || member(item, key) == 0;
+  };
+  if (is_false("Functional") || is_false("Available") || is_false("Present")) reading.value.reset();
+  if (is_false("Functional") && !is_false("Present")) reading.health = SensorState::critical;
   found.push_back(reading);
-}
-
-api::Level level_of(const std::string& severity) {
-  const std::string word = severity.substr(severity.rfind('.') + 1);
-  if (contains(std::array{"Critical", "Error", "Alert", "Emergency"}, word))
-    return api::Level::error;
-  return word == "Warning" ? api::Level::warning : api::Level::info;
-}
-
-void read_entry(const Json& item, std::vector<BmcLogEntry>& entries) {
-  constexpr size_t longest_message = 300;
-  constexpr double year_9999 = 253402300799;
-  std::string message = string_member(item, "Message");
-  if (message.empty()) message = string_member(item, "MessageId");
-  if (message.empty()) return;
-  // The older API's message is only a name, and its details are kept apart.
-  for (const Json& detail : member(item, "AdditionalData")) {
-    if (detail.is_string() && !detail.get<std::string>().starts_with('_'))
-      message += " " + detail.get<std::string>();
-  }
-  const Json& id = member(item, "Id");
-  BmcLogEntry entry{printable(id.is_string() ? id.get<std::string>() : to_text(id)),
-                    parse_timestamp(string_member(item, "Created")),
-                    level_of(string_member(item, "Severity")), printable(message, longest_message)};
-  if (const Json& milliseconds = member(item, "Timestamp"); milliseconds.is_number())
-    entry.time =
-        static_cast<std::time_t>(std::clamp(milliseconds.get<double>() / 1000, 0.0, year_9999));
-  entries.push_back(entry);
-}
-
-std::string same_sensor_key(const SensorReading& reading) {
-  return lower_case(with_underscores(reading.name)) + "/" + name_of(reading.kind);
 }
 
 }  // namespace
@@ -238,48 +297,57 @@ std::vector<SensorReading> sensors_in(const Json& page) {
   Readings found;
   read_thermal(page, found);
   read_power_page(page, found);
-  read_sensor(page, found);
-  for (const Json& item : member(page, "Members")) read_sensor(item, found);
+  read_thermal_metrics(page, found);
+  read_resource(page, found);
+  for (const Json& item : member(page, "Members")) read_resource(item, found);
   if (const Json& objects = member(page, "data"); objects.is_object()) {
     for (auto it = objects.begin(); it != objects.end(); ++it)
       read_older_sensor(it.key(), *it, found);
   }
   std::erase_if(found, [](const SensorReading& reading) { return reading.name.empty(); });
-  found.resize(std::min(found.size(), max_sensors));
+  found.resize(std::min(found.size(), max_sensors_read));
   return found;
 }
 
-bool add_new_sensors(std::vector<SensorReading>& known, const std::vector<SensorReading>& more) {
-  const auto keys = transformed(known, same_sensor_key);
+std::string sensor_key(const SensorReading& reading) {
+  std::string name = lower_case(with_underscores(reading.name));
+  // One page's ps0 is another's powersupply0.
+  if (!supply_of(name).empty()) name.replace(0, name.find_first_of("0123456789"), "ps");
+  return name + "/" + name_of(reading.kind);
+}
+
+const SensorReading* sensor_at(const std::string& path, const std::vector<SensorReading>& known) {
+  if (path.find("/Sensors/") == std::string::npos) return nullptr;
+  const std::array names{last_segment(path), name_in_path(path)};
+  return find_where(known, [&](const SensorReading& one) { return contains(names, one.name); });
+}
+
+void add_new_sensors(std::vector<SensorReading>& known, const std::vector<SensorReading>& more) {
+  std::map<std::string, size_t> places;
+  for (size_t at = 0; at < known.size(); ++at) places.emplace(sensor_key(known[at]), at);
   for (const SensorReading& reading : more) {
-    if (known.size() < max_sensors && !contains(keys, same_sensor_key(reading)))
+    if (const size_t* at = find_value(places, sensor_key(reading))) {
+      known[*at].health = std::max(known[*at].health, reading.health);
+    } else if (known.size() < max_sensors_read) {
       known.push_back(reading);
+    }
   }
-  return known.size() > keys.size();
 }
 
 void make_names_unique(std::vector<SensorReading>& sensors) {
-  sensors.resize(std::min(sensors.size(), max_sensors));
   std::set<std::string> taken;
+  std::map<std::string, int> repeats;
   for (SensorReading& reading : sensors) {
     const std::string name = reading.name;
-    for (int number = 2; !taken.insert(reading.name).second; ++number)
-      reading.name = fmt::format("{} #{}", name, number);
+    while (!taken.insert(reading.name).second)
+      reading.name = fmt::format("{} #{}", name, ++repeats[name] + 1);
   }
-}
-
-std::vector<BmcLogEntry> log_entries_in(const Json& page) {
-  std::vector<BmcLogEntry> entries;
-  for (const char* key : {"Members", "data"}) {
-    for (const Json& item : member(page, key)) read_entry(item, entries);
-  }
-  return entries;
-}
-
-void sort_log(std::vector<BmcLogEntry>& entries) {
-  const auto number = [](const BmcLogEntry& entry) { return parse_integer(entry.id); };
-  if (std::ranges::all_of(entries, [&](const auto& entry) { return number(entry).has_value(); }))
-    std::ranges::stable_sort(entries, {}, number);
+  if (sensors.size() <= max_sensors) return;
+  const Readings all = sensors;
+  std::ranges::stable_partition(sensors, [&](const SensorReading& one) {
+    return judge_sensor(one, all).kind != SensorFault::Kind::none;
+  });
+  sensors.resize(max_sensors);
 }
 
 }  // namespace gcipu

@@ -82,12 +82,13 @@ class HttpClient::Impl {
 
   Task<HttpResponse> send(HttpRequest request) {
     Timer deadline(loop_);
-    deadline.after(request.limit, [this] { socket_.close(); });
+    deadline.after(request.limits.time, [this] { socket_.close(); });
     const Message message = build(request);
+    const size_t most_bytes = std::max(max_body_bytes_, request.limits.body_bytes);
     try {
       while (!socket_.is_open()) co_await open();
-      if (!tls_) co_return co_await exchange(socket_, message);
-      HttpResponse response = co_await exchange(*tls_, message);
+      if (!tls_) co_return co_await exchange(socket_, message, most_bytes);
+      HttpResponse response = co_await exchange(*tls_, message, most_bytes);
       tls_sessions().keep(peer_.endpoint.address, tls_->native_handle());
       co_return response;
     } catch (const boost::system::system_error& error) {
@@ -143,11 +144,11 @@ class HttpClient::Impl {
   }
 
   template <typename Stream>
-  Task<HttpResponse> exchange(Stream& stream, const Message& message) {
+  Task<HttpResponse> exchange(Stream& stream, const Message& message, size_t most_bytes) {
     co_await http::async_write(stream, message, use_awaitable);
     http::response_parser<http::string_body> parser;
     parser.header_limit(max_header_bytes);
-    parser.body_limit(max_body_bytes_);
+    parser.body_limit(most_bytes);
     boost::system::error_code error;
     co_await http::async_read(stream, buffer_, parser, asio::redirect_error(use_awaitable, error));
     // Small servers end a body by closing, without TLS's own goodbye.

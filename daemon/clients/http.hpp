@@ -21,14 +21,23 @@ struct Peer {
 /// Names are in lower case. The values of a header that comes more than once are on a line each.
 using Headers = std::map<std::string, std::string>;
 
+struct ReplyLimits {
+  Duration time = std::chrono::seconds(10);
+  /// This raises the client's own limit.
+  size_t body_bytes = 0;
+};
+
 struct HttpRequest {
   std::string method;
   std::string path;
   Headers headers;
   /// This is JSON, or empty.
   std::string body;
-  std::chrono::seconds limit{10};
+  ReplyLimits limits;
 };
+
+/// The requests that may end one session. They are tried in order.
+using Logout = std::vector<HttpRequest>;
 
 class HttpTimeout : public Error {
  public:

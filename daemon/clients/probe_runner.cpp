@@ -6,7 +6,7 @@
 #include "common/serial.hpp"
 #include "daemon/clients/bmc_client.hpp"
 #include "daemon/clients/health_reader.hpp"
-#include "daemon/clients/http.hpp"
+#include "daemon/model/machines/logins.hpp"
 
 namespace gcipu {
 
@@ -22,10 +22,28 @@ ProbeRunner::~ProbeRunner() = default;
 
 void ProbeRunner::start(const effect::Identify& effect) { spawn(identify(effect.probe)); }
 void ProbeRunner::start(const effect::CheckGateway& effect) { spawn(check_gateway(effect)); }
-void ProbeRunner::start(const effect::CheckBmc& effect) { spawn(check_bmc(effect.probe)); }
 void ProbeRunner::start(const effect::LeaveBmc& effect) { checked_.erase(effect.probe.id); }
 
 void ProbeRunner::start(const effect::CheckPort& effect) { spawn(check_port(effect)); }
+
+void ProbeRunner::start(const effect::CheckBmc& effect) {
+  if (!on_finished_) spawn(check_bmc(effect.probe));
+}
+
+void ProbeRunner::start(const effect::TagLogin& effect) {
+  const auto tag = std::make_shared<std::string>();
+  tagger_.submit([tag, effect] { *tag = login_tag(effect.login, effect.salt); },
+                 [this, tag, effect](const std::optional<Error>&) {
+                   submit_(input::LoginTagged{effect.login, *tag});
+                 });
+}
+
+void ProbeRunner::finish(Callback done) {
+  on_finished_ = std::move(done);
+  if (visits_with_sessions_ == 0) return on_finished_();
+  for (const auto& [id, client] : polling_) client->cut_short();
+  finish_deadline_.after(std::chrono::seconds(3), on_finished_);
+}
 
 void ProbeRunner::start(const effect::CutVisitShort& effect) {
   if (BmcClient* client = value_or_empty(polling_, effect.probe.id)) client->cut_short();
@@ -111,6 +129,9 @@ Task<> ProbeRunner::check_bmc(ProbeRef probe) {
 Task<> ProbeRunner::visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient> client) {
   using Outcome = input::VisitEnded::Outcome;
   input::VisitEnded end;
+  client->set_older_api(visit.older_api);
+  const bool has_session = visit.use_session || visit.older_api == OlderApi::needs_own_session;
+  if (has_session) ++visits_with_sessions_;
   try {
     end = co_await work_on_bmc(visit, *client);
   } catch (const VisitCutShort&) {
@@ -125,12 +146,18 @@ Task<> ProbeRunner::visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient>
     end = {Outcome::failed, error.what()};
   }
   polling_.erase(visit.probe.id);
-  co_await client->log_out();
+  const Mac& mac = visit.probe.mac;
+  const std::vector<Logout> earlier = std::exchange(unclosed_[mac], {});
+  const std::vector<Logout> still_open = co_await client->log_out(earlier);
+  append(unclosed_[mac], still_open);
+  if (unclosed_[mac].empty()) unclosed_.erase(mac);
+  if (client->older_api() != visit.older_api) end.older_api = client->older_api();
   report(visit.probe, end);
+  if (has_session && --visits_with_sessions_ == 0 && on_finished_) on_finished_();
 }
 
 Task<input::VisitEnded> ProbeRunner::work_on_bmc(const effect::VisitBmc& visit, BmcClient& client) {
-  if (visit.health) client.set_system_path(visit.health->pages.system);
+  if (visit.health && !visit.health->find_pages) client.set_system_path(visit.health->pages.system);
   try {
     const auto method = visit.use_session ? BmcClient::Method::session : BmcClient::Method::basic;
     co_await client.log_in(visit.login, method);
@@ -151,9 +178,20 @@ Task<input::VisitEnded> ProbeRunner::work_on_bmc(const effect::VisitBmc& visit, 
     if (found.serial.empty() && !found.trouble.empty()) throw Error(found.trouble);
   }
   end.power = co_await client.read_power();
+  const Time power_read_at = Clock::now();
   if (visit.health) {
-    HealthReader reader(client, *visit.health);
-    const input::HealthRead found = co_await reader.read(end.power);
+    input::HealthRead found{visit.health->pages, end.power};
+    found.pages.system = client.system_path();
+    if (visit.health->find_pages) found.pages.may_lack_sensors = found.pages.may_lack_logs = true;
+    if (visit.health->read_log) {
+      co_await read_bmc_logs(client, found);
+      // The power may have changed while a slow log was read.
+      if (Clock::now() - power_read_at > std::chrono::seconds(2)) {
+        end.power = co_await client.read_power();
+        found.power = end.power;
+      }
+    }
+    co_await read_bmc_sensors(client, found);
     report(visit.probe, found);
   }
   co_return end;

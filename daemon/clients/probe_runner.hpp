@@ -1,8 +1,8 @@
 #pragma once
 
-#include "daemon/clients/task.hpp"
+#include "daemon/clients/http.hpp"
 #include "daemon/model/inputs.hpp"
-#include "daemon/runtime/loop.hpp"
+#include "daemon/runtime/worker.hpp"
 
 namespace gcipu {
 
@@ -23,6 +23,10 @@ class ProbeRunner {
   void start(const effect::LeaveBmc& effect);
   void start(const effect::CutVisitShort& effect);
   void start(const effect::CheckPort& effect);
+  void start(const effect::TagLogin& effect);
+
+  /// Begins no more visits, and calls back once the open sessions are closed, or in a few seconds.
+  void finish(Callback done);
 
  private:
   void spawn(Task<> task);
@@ -45,6 +49,13 @@ class ProbeRunner {
   /// The visits that read the health, and so may be cut short.
   std::map<uint64_t, BmcClient*> polling_;
   std::optional<RequestId> may_switch_;
+  /// The sessions that each BMC could not close when it was last visited.
+  std::map<Mac, std::vector<Logout>> unclosed_;
+  int visits_with_sessions_ = 0;
+  /// This is set once the daemon is stopping.
+  Callback on_finished_;
+  Timer finish_deadline_{loop_};
+  Worker tagger_{loop_};
 };
 
 }  // namespace gcipu

@@ -28,6 +28,8 @@ class Driver {
   /// Locks and loads the state. It changes nothing on the host before begin().
   Driver(Loop& loop, Log& log, Paths paths);
   void begin(Settings settings);
+  /// Calls back once the loop may stop.
+  void finish(Callback done) { probes_.finish(std::move(done)); }
 
   void submit(Input input);
   void submit(input::Command::Action action, Caller caller);

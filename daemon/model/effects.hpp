@@ -38,6 +38,10 @@ struct PowerAction {
   bool is_locator = false;
 };
 
+/// What a BMC's older API has made of a login that its Redfish took. It is remembered from visit
+/// to visit, since finding out may cost a failed login.
+enum class OlderApi { shares_login, needs_own_session, refuses };
+
 /// Names a binding by its link and its MAC.
 using LeaseKey = std::pair<std::string, Mac>;
 
@@ -126,6 +130,12 @@ struct CheckBmc {
   ProbeRef probe;
 };
 
+/// Work out login_tag(), which is slow, and report input::LoginTagged.
+struct TagLogin {
+  Login login;
+  std::string salt;
+};
+
 /// Log in, do what is asked in the order below, and log out. The power is read before the health.
 struct VisitBmc {
   ProbeRef probe;
@@ -137,6 +147,7 @@ struct VisitBmc {
   std::optional<HealthPlan> health;
   /// If this is set, the visit only changes the login's password to it.
   std::string new_password;
+  OlderApi older_api{};
 };
 
 /// End a visit that reads the health now, since something else is waiting for the BMC.
@@ -161,7 +172,7 @@ using Effect =
                  effect::ReadKernel, effect::ServeLinks, effect::SendFrame, effect::Identify,
                  effect::CheckGateway, effect::CheckBmc, effect::VisitBmc, effect::SwitchPower,
                  effect::LeaveBmc, effect::CutVisitShort, effect::CheckPort, effect::SurveyHost,
-                 effect::NoteCopied>;
+                 effect::NoteCopied, effect::TagLogin>;
 using Effects = std::vector<Effect>;
 
 }  // namespace gcipu

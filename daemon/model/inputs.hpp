@@ -126,6 +126,11 @@ struct BmcChecked {
   std::string stall;
 };
 
+struct LoginTagged {
+  Login login;
+  std::string tag;
+};
+
 struct LoggedIn {};
 
 /// The request that changes the power is about to go out. It waits for effect::SwitchPower.
@@ -147,15 +152,17 @@ struct InventoryRead {
   /// What was wrong with the first page that could not be read.
   std::string trouble;
   std::optional<std::time_t> clock;
+  /// Its chassis names a maker that is not ours.
+  bool has_foreign_chassis = false;
 };
 
 struct HealthRead {
   BmcPages pages;
   std::optional<Power> power;
   std::vector<SensorReading> sensors;
-  /// What was wrong with the first page of sensors that could not be read.
+  /// Why some of the sensors could not be read.
   std::string trouble;
-  /// It is set only if the log was read to its end. The oldest entry comes first.
+  /// What could be read of the logs, if they were asked for. Each log's oldest entry comes first.
   std::optional<std::vector<BmcLogEntry>> log;
   /// Why some of the BMC's logs could not be read, if they were asked for.
   std::string log_trouble;
@@ -174,6 +181,7 @@ struct VisitEnded {
   Outcome outcome = Outcome::done;
   std::string trouble;
   std::optional<Power> power;
+  std::optional<OlderApi> older_api;
 };
 
 struct ProbeResult {
@@ -232,7 +240,7 @@ using Input =
                  input::FrameReceived, input::ReplyNotSent, input::LinksFailed, input::PortsFailed,
                  input::MetricsPortFailed, input::StateSaved, input::ConfigPublished,
                  input::HostSurveyed, input::HistoryOpened, input::HistorySaved, input::PortChecked,
-                 input::ProbeResult, input::Start, input::Command>;
+                 input::LoginTagged, input::ProbeResult, input::Start, input::Command>;
 
 /// How an adapter reaches the Model.
 using Submit = std::function<void(Input)>;

@@ -94,7 +94,7 @@ void Model::assess_pod(Report& report, bool allow_disruption) {
   assemble_units(context_);
   pending_moves_ = context_.fabric().settle_parts(context_, allow_disruption);
   const auto pins = context_.pins_in_force();
-  assign_logins(state, context_.credentials, pins);
+  assign_logins(state, context_.credentials, pins, prober_.login_tags());
   end_overdue_key_changes(state, context_.now);
   network_.update();
   prober_.follow(pins, network_.management().nic.name);
@@ -204,7 +204,7 @@ void Model::on(const input::ProbeResult& result) {
   if (!prober_.receive(result) || health == nullptr) return;
   const Mac& bmc = result.probe.mac;
   if (sensors_.take(bmc, *health)) prober_.confirm_health(bmc);
-  if (health->log) bmc_logs_.copy(bmc, *health->log);
+  bmc_logs_.copy(bmc, *health);
 }
 
 void Model::on(const input::Start& start) {

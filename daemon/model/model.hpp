@@ -60,6 +60,7 @@ class Model {
   void on(const input::HistoryOpened& history) { bmc_logs_.start(history); }
   void on(const input::HistorySaved& history) { note(history_failure_, history.failure); }
   void on(const input::PortChecked& port) { vipu_.receive(port); }
+  void on(const input::LoginTagged& tagged) { prober_.login_tags().take(tagged); }
   void on(const input::ProbeResult& result);
   void on(const input::Start& start);
   void on(const input::Command& command);

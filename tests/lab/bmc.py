@@ -56,6 +56,8 @@ class Bmc:
         self.health = Health(is_on)
         self.on_new_password: Callable[[str], None] = lambda _: None
         self.root_extras: dict[str, Any] = {}
+        # Pages that are served beside the usual ones, or in their place. None is no page.
+        self.pages: dict[str, Any] = {}
         # Asked first about each request. None lets it through.
         self.intercept: Callable[[Request], Response | bytes | None] = lambda _: None
 
@@ -90,7 +92,7 @@ class Bmc:
         if path.startswith("/redfish") and not self.has_redfish:
             return Response(404)
         if request.method == "POST" and path in (SESSIONS, "/login"):
-            return self._log_in(path, request.json())
+            return self.log_in(path, request.json())
         if path not in ("/redfish", ROOT) and not self._is_authorised(request):
             return Response(401, {"error": {"message": "Unauthorized"}})
         if (request.method, path) == ("POST", "/logout") or request.method == "DELETE":
@@ -114,7 +116,7 @@ class Bmc:
             return self._set_password(request.json()["data"][0])
         if request.method in ("POST", "PUT"):
             return self._power(path, request.json())
-        resource = (self._redfish() | self._older()).get(path)
+        resource = (self._redfish() | self._older() | self.pages).get(path)
         if resource is None or request.method != "GET":
             return Response(404 if resource is None else 405)
         return Response(200, resource)
@@ -152,7 +154,7 @@ class Bmc:
         username, _, password = base64.b64decode(encoded).decode().partition(":")
         return self._accepts(username, password, self.allows_basic)
 
-    def _log_in(self, path: str, body: dict[str, Any]) -> Response:
+    def log_in(self, path: str, body: dict[str, Any]) -> Response:
         keys = ("username", "password") if path == "/login" else ("UserName", "Password")
         if not self._accepts(body.get(keys[0]), body.get(keys[1])):
             return Response(401, {"error": {"message": "Invalid username or password"}})

@@ -167,7 +167,7 @@ class Health:
         entries = {
             f"{OLDER}/logging/entry/{entry.id}": {
                 "Id": entry.id,
-                "Timestamp": round(entry.time * 1000),
+                "Timestamp": int(entry.time * 1000),
                 "Message": entry.message,
                 "Severity": "xyz.openbmc_project.Logging.Entry.Level.Warning",
             }

@@ -1,3 +1,6 @@
+#include <span>
+
+#include "daemon/model/machines/logins.hpp"
 #include "tests/scenarios/scenario.hpp"
 
 namespace gcipu::simulation {
@@ -5,6 +8,12 @@ namespace {
 
 const Device& bmc_device(World& world) {
   return world.daemon.model().state().devices.at(world.pod.machine(1).bmc.mac);
+}
+
+ptrdiff_t copies_of(const World& world, std::string_view text) {
+  return std::ranges::count_if(world.daemon.log, [&](const Event& event) {
+    return event.name == bmc_log_event && event.message.find(text) != std::string::npos;
+  });
 }
 
 }  // namespace
@@ -63,6 +72,112 @@ TEST_CASE_METHOD(Cabled<1>, "a BMC that refuses every login for its first second
   timeline.pass(4s);
   web.password = bmc_password;
   CHECK(until([&] { return unit(1).serial == web.serial; }));
+}
+
+TEST_CASE_METHOD(Ready<1>,
+                 "a BMC that confirms a new password and keeps the old one is told once") {
+  WebService& web = pod.machine(1).web;
+  const Mac bmc = pod.machine(1).bmc.mac;
+  web.keeps_password = true;
+  daemon.credentials.parts[bmc] = {"root", bmc_password, "the new one"};
+  reload();
+  CHECK(has(error_of([&] { run(api::ChangeBmcPassword{bmc.str()}); }), "kept the old one"));
+  timeline.pass(5min);
+  restart();
+  timeline.pass(5min);
+  CHECK(web.failed_logins == 1);
+  CHECK(codes().empty());
+  CHECK(!has_logged("has a new password"));
+
+  web.keeps_password = false;
+  CHECK(has(run(api::ChangeBmcPassword{bmc.str()}), "takes its new password"));
+  CHECK(has_logged("has a new password"));
+}
+
+TEST_CASE_METHOD(Ready<1>, "a login that works for one page wins no more tries at another") {
+  WebService& web = pod.machine(1).web;
+  web.refuses_a_page = true;
+  timeline.pass(30min);
+  CHECK(web.failed_logins == 2);
+  CHECK(warning("password-refused") != nullptr);
+  web.refuses_a_page = false;
+  run(api::Discover{});
+  CHECK(becomes_right());
+}
+
+TEST_CASE("a login has the tag that stored states hold") {
+  CHECK(login_tag({"root", "0penBmc"}, "salt") == "af2f71b82f3536b9ed875de6c4d6b13c");
+}
+
+TEST_CASE_METHOD(Racks<16>, "many passwords hold up neither a lease nor a command") {
+  for (int number = 1; number <= 16; ++number) {
+    pod.machine(number).web.password = fmt::format("password {}", number);
+    daemon.credentials.units[number].bmc = Login{"root", pod.machine(number).web.password};
+  }
+  boot_with_labels();
+  REQUIRE(becomes_right());
+  std::vector<std::string> tagged;
+  daemon.on_step = [&](const Effects& effects) {
+    for (const Effect& effect : effects) {
+      if (const auto* request = std::get_if<effect::TagLogin>(&effect))
+        tagged.push_back(request->login.password);
+    }
+  };
+  restart();
+  CHECK(tagged.size() == 1);
+  REQUIRE(becomes_right());
+  CHECK(tagged.size() == 17);
+
+  tagged.clear();
+  for (int number = 1; number <= 16; ++number) {
+    pod.machine(number).web.password = fmt::format("later password {}", number);
+    daemon.credentials.units[number].bmc->password = pod.machine(number).web.password;
+  }
+  const auto last = std::prev(daemon.model().state().devices.end());
+  const int number = unit_with(daemon.model().state().units, last->first)->number;
+  reload();
+  CHECK(has(run(api::Locate{std::to_string(number), true}), "is lit"));
+  CHECK(contains(std::span(tagged).first(3), pod.machine(number).web.password));
+  timeline.pass(2min);
+  CHECK(codes().empty());
+  for (int position = 1; position <= 16; ++position)
+    CHECK(pod.machine(position).web.failed_logins == 0);
+  daemon.on_step = [](const Effects&) {};
+}
+
+TEST_CASE_METHOD(Ready<1>, "a long log is copied at once, and not again after it has failed") {
+  WebService& web = pod.machine(1).web;
+  for (size_t id = 1; id <= max_log_entries; ++id)
+    web.log.push_back({std::to_string(id), 5000, api::Level::info, "an entry"});
+  REQUIRE(until([&] { return copies_of(*this, "an entry") > 0; }, 2min));
+  CHECK(copies_of(*this, "an entry") == max_log_entries);
+  web.log_trouble = "it answers 500";
+  timeline.pass(5min);
+  web.log_trouble.clear();
+  timeline.pass(2min);
+  CHECK(copies_of(*this, "an entry") == max_log_entries);
+}
+
+TEST_CASE_METHOD(Ready<1>, "an entry that both APIs show is copied once, whichever is read first") {
+  WebService& web = pod.machine(1).web;
+  std::vector<BmcLogEntry> forms{{"1", 5000, api::Level::error, "FanFault"},
+                                 {"1", 5000, api::Level::error, "FanFault FAN=2", "FanFault"}};
+  if (GENERATE(false, true)) std::ranges::reverse(forms);
+  for (const BmcLogEntry& form : forms) {
+    web.log = {form};
+    timeline.pass(4min);
+  }
+  CHECK(copies_of(*this, "FanFault") == 1);
+}
+
+TEST_CASE_METHOD(Ready<1>, "an entry that was noted with its details is not copied again") {
+  WebService& web = pod.machine(1).web;
+  web.log = {{"1", 5000, api::Level::error, "FanFault FAN=2"}};
+  timeline.pass(2min);
+  restart();
+  web.log.front().bare_message = "FanFault";
+  timeline.pass(10min);
+  CHECK(copies_of(*this, "FanFault") == 1);
 }
 
 TEST_CASE_METHOD(Ready<1>, "one refused login heals by itself") {
@@ -156,6 +271,55 @@ TEST_CASE_METHOD(Cabled<2>, "another Redfish device never becomes the last BMC")
   CHECK(other.web.power_requests == 0);
   pod.machine(2).bmc.start();
   CHECK(until([&] { return is_right(); }));
+}
+
+TEST_CASE_METHOD(Cabled<4>, "a PDU with no serial keeps no late BMC out") {
+  const std::string kind =
+      GENERATE("it names its maker", "it is nameless", "it refuses", "it goes");
+  const bool is_first = GENERATE(false, true);
+  const bool has_metrics = GENERATE(false, true);
+  CAPTURE(kind, is_first, has_metrics);
+  pod.machine(4).metrics_name_serial = has_metrics;
+  Machine& pdu = pod.add_machine(4);
+  pdu.web.serial = "";
+  pdu.web.has_foreign_chassis = kind == "it names its maker";
+  if (kind == "it refuses") pdu.web.password = "its own";
+  daemon.start();
+  if (is_first) pdu.bmc.start();
+  timeline.pass(1min);
+  for (const int position : {1, 2, 3}) pod.machine(position).plug_in();
+  pod.machine(4).power_on();
+  timeline.pass(1min);
+  if (!is_first) pdu.bmc.start();
+  timeline.pass(1min);
+  REQUIRE(pdu.web.passwords_seen > 0);
+  if (kind == "it goes") pdu.bmc.stop();
+  restart();
+  pod.machine(4).bmc.start();
+  CHECK(until([&] { return is_right(); }, 2min));
+}
+
+TEST_CASE_METHOD(Cabled<1>, "a PDU that names its maker on its chassis is not the only BMC") {
+  Machine& pdu = pod.add_machine(1);
+  pdu.web.serial = "";
+  pdu.web.has_foreign_chassis = true;
+  daemon.start();
+  pod.machine(1).power_on();
+  pdu.bmc.start();
+  timeline.pass(2min);
+  CHECK(!unit(1).bmc);
+  pod.machine(1).bmc.start();
+  CHECK(until([&] { return is_right(); }));
+}
+
+TEST_CASE_METHOD(Cabled<2>, "a wrong password on file makes no room for a stranger") {
+  daemon.credentials.shared.bmc->password = "wrong";
+  boot();
+  timeline.pass(1min);
+  Machine& other = pod.add_machine(2);
+  other.bmc.start();
+  wait_for_warning("stranger");
+  CHECK(other.web.passwords_seen == 0);
 }
 
 TEST_CASE_METHOD(Ready<2>, "a BMC with a new MAC keeps its unit, its port and its address") {

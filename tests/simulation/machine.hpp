@@ -16,8 +16,13 @@ struct WebService {
   std::string certificate;
   std::string firmware = "2.8.0";
   std::string foreign_maker;
+  bool has_foreign_chassis = false;
   std::string password = bmc_password;
   bool drops_logins = false;
+  /// It confirms a new password, and does not take it.
+  bool keeps_password = false;
+  /// It takes a login, and then refuses it for a page of its health.
+  bool refuses_a_page = false;
   /// Each step of a visit takes this long.
   Duration delay = 40ms;
 

@@ -1,5 +1,7 @@
 #include "tests/simulation/probes.hpp"
 
+#include "daemon/model/machines/logins.hpp"
+
 namespace gcipu::simulation {
 
 using Mode = WebService::Mode;
@@ -60,6 +62,14 @@ void Probes::start(const effect::CheckPort& check) {
   timers_.after(10ms, [this, check, is_open] { submit_(input::PortChecked{check, is_open}); });
 }
 
+void Probes::start(const effect::TagLogin& request) {
+  // The same few logins come in every scenario, and each takes real time.
+  static std::map<std::pair<Login, std::string>, std::string> known;
+  std::string& tag = known[{request.login, request.salt}];
+  if (tag.empty()) tag = login_tag(request.login, request.salt);
+  timers_.after(13ms, [this, request, tag] { submit_(input::LoginTagged{request.login, tag}); });
+}
+
 input::HealthRead Probes::read_health(const HealthPlan& plan, Machine& machine) {
   WebService& web = machine.web;
   ++web.health_reads;
@@ -70,7 +80,7 @@ input::HealthRead Probes::read_health(const HealthPlan& plan, Machine& machine) 
     if (!machine.is_on) reading.value = 0;
   }
   if (plan.read_log) found.log_trouble = web.log_trouble;
-  if (plan.read_log && web.log_trouble.empty()) found.log = web.log;
+  if (plan.read_log) found.log = web.log_trouble.empty() ? web.log : std::vector<BmcLogEntry>();
   return found;
 }
 
@@ -98,7 +108,7 @@ void Probes::log_in(const effect::VisitBmc& visit, Machine& machine) {
 void Probes::finish_visit(const effect::VisitBmc& visit, Machine& machine) {
   WebService& web = machine.web;
   if (!visit.new_password.empty()) {
-    web.password = visit.new_password;
+    if (!web.keeps_password) web.password = visit.new_password;
     // The BMC has the new password a moment before the daemon hears so.
     timers_.after(web.delay, [this, visit] {
       report(visit.probe, input::PasswordChanged{});
@@ -118,8 +128,16 @@ void Probes::finish_visit(const effect::VisitBmc& visit, Machine& machine) {
       report(visit.probe, input::PowerSent{visit.power->request});
     }
   }
-  if (visit.read_inventory)
-    report(visit.probe, input::InventoryRead{web.serial, "the chassis", web.firmware});
+  if (visit.read_inventory) {
+    report(visit.probe, input::InventoryRead{.serial = web.serial,
+                                             .serial_source = "the chassis",
+                                             .firmware = web.firmware,
+                                             .has_foreign_chassis = web.has_foreign_chassis});
+  }
+  if (visit.health && web.refuses_a_page) {
+    ++web.failed_logins;
+    return report(visit.probe, input::VisitEnded{Outcome::login_refused});
+  }
   if (visit.health) report(visit.probe, read_health(*visit.health, machine));
   report(visit.probe, input::VisitEnded{.power = machine.is_on ? Power::on : Power::off});
 }

@@ -19,6 +19,7 @@ class Probes {
   /// A simulated read takes no time, so there is nothing to cut short.
   void start(const effect::CutVisitShort& /*cut*/) {}
   void start(const effect::CheckPort& check);
+  void start(const effect::TagLogin& request);
 
  private:
   using Finding = input::ProbeResult::Finding;

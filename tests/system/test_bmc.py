@@ -212,8 +212,13 @@ def test_with_its_route_gone_no_probe_follows_the_default_route(ready):
 
 @pytest.mark.parametrize(
     ("refusal", "state"),
-    [(Response(403), "refused"), (b"", "unanswered")],
-    ids=["403", "no answer"],
+    [
+        (Response(403), "refused"),
+        (Response(400), "refused"),
+        (Response(302, "", {"Location": "/sign-in"}), "refused"),
+        (b"", "unanswered"),
+    ],
+    ids=["403", "400", "a login form", "no answer"],
 )
 def test_any_kind_of_refusal_counts_as_a_failed_login(cabled, refusal, state):
     attempts = []
@@ -224,6 +229,6 @@ def test_any_kind_of_refusal_counts_as_a_failed_login(cabled, refusal, state):
         attempts.append(request.path)
         return refusal
 
-    _, daemon, _ = start(cabled, intercept=intercept)
+    _, daemon, _ = start(cabled, intercept=intercept, root_extras={"Links": {}})
     until(lambda: login_state(daemon) == state)
     assert (len(attempts), "password-refused" in daemon.warnings()) == (2, state == "refused")

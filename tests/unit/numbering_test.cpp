@@ -1,7 +1,5 @@
 #include "daemon/model/machines/numbering.hpp"
-#include "common/json.hpp"
 #include "common/serial.hpp"
-#include "daemon/clients/bmc_replies.hpp"
 #include "daemon/model/machines/assembly.hpp"
 #include "daemon/model/machines/health.hpp"
 #include "tests/unit/helpers.hpp"
@@ -158,18 +156,4 @@ TEST_CASE("a placeholder is no serial") {
   CHECK(real_serial(" 820182-0002 ") == "820182-0002");
   CHECK(serial_labels("# x=\"8204721-0009\"\nm{a=\"\\\"\",b=\"8204721-0001\"} 1\nm{c=\"") ==
         std::vector<std::string>{"8204721-0001"});
-}
-
-TEST_CASE("a BMC cannot send us elsewhere, or into a header") {
-  CHECK(local_path("https://203.0.113.9/redfish/v1/x#/y") == "/redfish/v1/x");
-  CHECK(local_path("/a\r\nX: y").empty());
-  CHECK(local_path("Chassis").empty());
-}
-
-TEST_CASE("the machine's serial is told from its parts'") {
-  const Json supply{{"ChassisType", "RackMount"}, {"Id", "psu0"}, {"SerialNumber", "PSU123456"}};
-  const Json box{{"ChassisType", "RackMount"}, {"Id", "1U"}, {"SerialNumber", "8204721-0071"}};
-  const Json card{{"ChassisType", "Card"}, {"SerialNumber", "MT2045X1"}};
-  CHECK(machine_serial({supply, Json(7), box, card}) == "8204721-0071");
-  CHECK(machine_serial({card, Json{{"SerialNumber", 5}}}).empty());
 }

@@ -64,20 +64,25 @@ void match_serials(Devices& devices) {
 void admit_devices(Devices& devices, const Units& units, const std::vector<Pin>& pins) {
   for (const Role role : {Role::bmc, Role::gateway}) {
     size_t admitted = 0;
+    size_t unproven = 0;
     std::vector<Device*> waiting;
     for (auto& [mac, device] : devices) {
       if (device.role != role) continue;
       const auto names_it = [&mac = mac](const Pin& pin) {
         return pin.bmc_mac == mac || pin.gateway_mac == mac;
       };
-      if (unit_with(units, mac) != nullptr || std::ranges::any_of(pins, names_it))
+      if (unit_with(units, mac) != nullptr || std::ranges::any_of(pins, names_it)) {
         device.trust.admitted = true;
-      if (device.trust.admitted) {
-        if (!is_other_hardware(device) || unit_with(units, mac) != nullptr) ++admitted;
-      } else if (!device.is_down()) {
-        waiting.push_back(&device);
+        ++admitted;
+      } else if (!device.trust.admitted) {
+        if (!device.is_down()) waiting.push_back(&device);
+      } else if (!is_other_hardware(device)) {
+        ++(is_unproven_bmc(device) ? unproven : admitted);
       }
     }
+    // What shows no serial may be a PDU, and must not keep a late BMC out. But if the whole pod
+    // shows none, those are its BMCs, and the fault is the password's or the firmware's.
+    if (admitted == 0 && unproven > 1 && unproven >= units.size()) continue;
     // With more waiting than there is room for, choosing among them would be a guess.
     if (admitted + waiting.size() > units.size()) continue;
     for (Device* device : waiting) device->trust.admitted = true;

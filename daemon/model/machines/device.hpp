@@ -48,6 +48,8 @@ struct Identity {
   std::vector<std::string> labels;
   /// The escaped name of its maker, if it serves Redfish and is plainly not one of our machines.
   std::string foreign_maker;
+  /// A BMC has shown no serial, and its chassis names a maker that is not ours.
+  bool has_foreign_chassis = false;
 
   bool operator==(const Identity&) const = default;
 };

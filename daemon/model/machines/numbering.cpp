@@ -138,6 +138,12 @@ class Numbering {
         spare.push_back(mac);
       }
     }
+    // A BMC with a machine's serial beats one that has failed to show any.
+    if (std::ranges::any_of(spare, [&](const Mac& mac) {
+          return looks_like_serial(devices_.at(mac).identity.serial);
+        })) {
+      std::erase_if(spare, [&](const Mac& mac) { return is_unproven_bmc(devices_.at(mac)); });
+    }
     if (spare.size() != 1) return std::nullopt;
     const Device& device = devices_.at(spare.front());
     if (!device.is_up() || !device.trust.admitted) return std::nullopt;
@@ -236,7 +242,16 @@ class Numbering {
 
 bool is_other_hardware(const Device& device) {
   const std::string& serial = device.identity.serial;
-  return device.role == Role::bmc && !serial.empty() && !looks_like_serial(serial);
+  if (device.role != Role::bmc) return false;
+  return serial.empty() ? device.identity.has_foreign_chassis : !looks_like_serial(serial);
+}
+
+bool is_unproven_bmc(const Device& device) {
+  const LoginState login = device.login.state;
+  return device.role == Role::bmc && device.identity.serial.empty() &&
+         (device.is_down() || device.identity.has_been_read || !device.reading.trouble.empty() ||
+          login == LoginState::refused || login == LoginState::unanswered ||
+          login == LoginState::must_change_password || login == LoginState::certificate_changed);
 }
 
 Units number_by_cables(const Units& previous, const std::vector<std::string>& links,

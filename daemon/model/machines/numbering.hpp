@@ -5,8 +5,11 @@
 
 namespace gcipu {
 
-/// Whether this is a BMC whose serial has been read, and is not an IPU-Machine's.
+/// Whether this is a BMC that has been read, and whose serial or maker is not an IPU-Machine's.
 bool is_other_hardware(const Device& device);
+
+/// Whether this is a BMC that has had its chance to show a serial, and has shown none.
+bool is_unproven_bmc(const Device& device);
 
 /// Works out from the evidence which BMC, gateway and cable belong to each unit of a Direct Attach
 /// pod. `links` are the RDMA links in natural order. Earlier pins beat later ones.

@@ -32,6 +32,7 @@ void Probe::follow(ProbeConditions conditions, const std::string& link) {
       conditions.certificate != conditions_.certificate && !conditions_.certificate.empty();
   if (has_new_certificate || conditions.login != conditions_.login)
     wants_inventory_ = was_asked_meanwhile_ = true;
+  if (conditions.login != conditions_.login) forget_refusals();
   conditions_ = std::move(conditions);
   ref_.link = link;
   wake();
@@ -43,6 +44,11 @@ void Probe::read_again() {
   find_pages_at_ = read_health_at_ = read_log_at_ = long_ago;
   last_change_ = context_.now;
   wake();
+}
+
+void Probe::forget_refusals() {
+  older_api_ = OlderApi::shares_login;
+  late_refusals_ = 0;
 }
 
 bool Probe::has_caught_up() const {
@@ -96,10 +102,11 @@ void Probe::check_by_role() {
 }
 
 void Probe::end_check() {
-  device().reading.is_awaited = is_woken_;
-  if (power_request_ && power_request_->is_being_tried && !is_woken_)
+  const bool goes_on = is_woken_ || awaits_tags();
+  device().reading.is_awaited = goes_on;
+  if (power_request_ && power_request_->is_being_tried && !goes_on)
     fail_power_request(why_not_switched());
-  if (password_request_ && password_request_->is_being_tried && !is_woken_)
+  if (password_request_ && password_request_->is_being_tried && !goes_on)
     end_password_request(why_not_switched());
   if (std::exchange(before_check_, std::nullopt) != device()) context_.changed();
   set(next_check_, is_woken_ ? Duration() : pause());

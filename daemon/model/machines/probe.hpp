@@ -14,6 +14,9 @@ struct ProbeConditions {
   /// An admin has said that the device is a BMC of the pod.
   bool is_pinned = false;
   std::optional<Login> login;
+  /// The tags of its password and of its new one. Each is empty until it has been worked out.
+  std::string tag;
+  std::string new_tag;
   std::string certificate;
   bool certificate_may_change = false;
   /// The BMC's gateway is silent, and the BMC can say whether that is because it is off.
@@ -31,8 +34,11 @@ class Probe {
 
   const ProbeRef& ref() const { return ref_; }
   bool is_bmc() const { return device().role == Role::bmc; }
+  const std::optional<Login>& login() const { return conditions_.login; }
   void follow(ProbeConditions conditions, const std::string& link);
   void read_again();
+  /// Lets the pages that have refused the login be asked again.
+  void forget_refusals();
   /// Has the sensors read again in a moment.
   void confirm_health();
   /// Whether all that was asked of the probe has been tried.
@@ -56,8 +62,9 @@ class Probe {
     std::optional<uint64_t> awaited_revision;
     bool has_logged_in = false;
     bool reads_health = false;
-    /// Who asked for the change of password that this visit makes.
+    /// Who asked for the change of password that this visit makes, and the new password's tag.
     std::string changed_for;
+    std::string new_tag;
   };
 
   struct PowerRequest {
@@ -116,7 +123,10 @@ class Probe {
   // In probe_password.cpp.
   bool is_changing_password() const;
   bool has_new_password() const;
+  bool awaits_tags() const;
   Login login_in_use() const;
+  const std::string& tag_in_use() const;
+  void judge_password_change();
   void use_other_password();
   void on(const input::PasswordChanged& result);
   void end_password_request(const std::variant<std::string, Error>& outcome);
@@ -153,6 +163,9 @@ class Probe {
 
   std::optional<Visit> visit_;
   bool needs_session_ = false;
+  OlderApi older_api_{};
+  /// The visits that were refused a page after their login, since the last that read everything.
+  int late_refusals_ = 0;
   Time login_failed_at_;
   /// A BMC that is still starting must not use up both tries at once, so the second waits.
   Time next_login_at_ = long_ago;
@@ -165,6 +178,8 @@ class Probe {
   Time read_log_at_ = long_ago;
 
   std::optional<PasswordRequest> password_request_;
+  /// Who asked for a change of password that the BMC has confirmed, and no login has proved yet.
+  std::optional<std::string> unproven_change_;
   std::optional<PowerRequest> power_request_;
   Power awaited_power_ = Power::off;
   /// Until then the power is read at every check, to see a request take effect.

@@ -1,6 +1,5 @@
 // How a Probe checks a BMC, and when it may send the password.
 #include "common/serial.hpp"
-#include "daemon/model/machines/logins.hpp"
 #include "daemon/model/machines/probe.hpp"
 
 namespace gcipu {
@@ -34,9 +33,9 @@ void Probe::on(const input::BmcChecked& found) {
 
 void Probe::end_bmc_check() {
   context_.emit(effect::LeaveBmc{ref_});
-  // A second kind of login is about to be tried, and until then the BMC's serial is not known.
-  const bool awaits_login =
-      context_.now < next_login_at_ && device().login.state == LoginState::untried;
+  // A login is about to be tried, and until then the BMC's serial is not known.
+  const bool awaits_login = (context_.now < next_login_at_ || awaits_tags()) &&
+                            device().login.state == LoginState::untried;
   if (!awaits_login) device().presence.state = PartState::up;
   end_check();
 }
@@ -81,8 +80,7 @@ bool Probe::wants_visit() const {
 bool Probe::may_log_in() {
   Device& bmc = device();
   LoginHistory& login = bmc.login;
-  if (conditions_.login && !login.tag.empty() &&
-      login.tag != login_tag(login_in_use(), context_.state.salt)) {
+  if (conditions_.login && !awaits_tags() && !login.tag.empty() && login.tag != tag_in_use()) {
     login = {.last_was_unanswered = login.last_was_unanswered, .state = login.state};
     next_login_at_ = long_ago;
   }
@@ -95,6 +93,9 @@ bool Probe::may_log_in() {
     login.state = LoginState::stranger;
   } else if (!conditions_.login) {
     login.state = LoginState::no_password;
+  } else if (awaits_tags()) {
+    if (login.state != LoginState::ok) login.state = LoginState::untried;
+    return false;
   } else if (login.must_change_password && !password_request_) {
     login.state = LoginState::must_change_password;
   } else if (login.failures >= max_failed_logins(context_.settings)) {
@@ -115,9 +116,9 @@ void Probe::begin_visit() {
   // With two passwords to try, neither try may be spent on finding that Basic is off.
   visit_ = {login_in_use(), needs_session_ || login.failures > 0 || is_changing_password(), login};
   visit_->reads_health = may_read_health() && context_.now >= read_health_at_;
-  const bool has_worked = !login.tag.empty() && login.failures == 0;
+  const bool has_worked = !login.tag.empty() && login.failures == 0 && !unproven_change_;
   if (!has_worked) login.state = LoginState::untried;
-  login.tag = login_tag(visit_->login, context_.state.salt);
+  login.tag = tag_in_use();
   if (has_worked) return send_password();
   // A password that has not worked yet is counted as failed, on disk, before it is sent. That way
   // no crash can win it another try.
@@ -137,11 +138,14 @@ void Probe::note_save(const input::StateSaved& saved) {
 
 void Probe::send_password() {
   effect::VisitBmc visit{ref_, visit_->login, visit_->use_session, {}, wants_inventory_};
+  visit.older_api = older_api_;
   if (power_request_) {
     visit.power = power_request_->action;
-  } else if (password_request_ && is_changing_password() && !has_new_password()) {
+  } else if (password_request_ && is_changing_password() && !awaits_tags() && !has_new_password() &&
+             !unproven_change_) {
     visit.new_password = conditions_.login->new_password;
     visit_->changed_for = password_request_->user;
+    visit_->new_tag = conditions_.new_tag;
   } else if (visit_->reads_health) {
     visit.health = plan_health();
   }
@@ -153,13 +157,7 @@ void Probe::on(const input::LoggedIn&) {
   if (!is_changing_password()) needs_session_ = visit_->use_session;
   next_login_at_ = long_ago;
   device().login = {.tag = device().login.tag, .state = LoginState::ok};
-  if (!password_request_ || !is_changing_password()) return;
-  if (visit_->login.password == conditions_.login->new_password) {
-    end_password_request(fmt::format("the BMC {} takes its new password", ref_.mac));
-  } else if (power_request_) {
-    // This visit is for the power, so the password needs another.
-    wake();
-  }
+  judge_password_change();
 }
 
 void Probe::on(const input::InventoryRead& found) {
@@ -174,6 +172,10 @@ void Probe::on(const input::InventoryRead& found) {
                   .mac = ref_.mac,
                   .serial = found.serial});
   }
+  // A BMC that is in a unit already is one of ours, whoever built its chassis.
+  identity.has_foreign_chassis = found.has_foreign_chassis && found.serial.empty() &&
+                                 identity.serial.empty() &&
+                                 unit_with(context_.state.units, ref_.mac) == nullptr;
   if (found.serial.empty()) {
     // With trouble, the visit fails, and is counted then.
     if (found.trouble.empty()) ++fruitless_reads_;
@@ -189,7 +191,9 @@ void Probe::on(const input::VisitEnded& end) {
   const Visit visit = *std::exchange(visit_, std::nullopt);
   Device& bmc = device();
   LoginHistory& login = bmc.login;
+  older_api_ = end.older_api.value_or(older_api_);
   if (end.outcome == Outcome::done) {
+    if (visit.reads_health) late_refusals_ = 0;
     bmc.reading.trouble.clear();
     // Some sensors exist only while the machine is on.
     if (bmc.reading.power == Power::off && end.power != Power::off)
@@ -197,6 +201,8 @@ void Probe::on(const input::VisitEnded& end) {
     bmc.reading.power = end.power;
     if (end.power == awaited_power_) power_changing_until_ = long_ago;
   } else if (end.outcome == Outcome::login_refused) {
+    // A login that seems to work clears the count, and must not win a try each time by that.
+    if (visit.has_logged_in) login.failures = ++late_refusals_;
     // The second and last try is a session, since a BMC may have Basic authentication off.
     login = {.tag = login.tag, .failures = std::max(login.failures, 1)};
     use_other_password();

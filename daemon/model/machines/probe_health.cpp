@@ -34,8 +34,7 @@ void Probe::on(const input::HealthRead& found) {
   pages_ = found.pages;
   const Time now = context_.now;
   if (is_finding_pages_ && !was_asked_meanwhile_) find_pages_at_ = now + pages_interval;
-  if (found.sensors.empty() || !found.trouble.empty())
-    find_pages_at_ = std::min(find_pages_at_, now + pages_retry_interval);
+  if (found.sensors.empty()) find_pages_at_ = std::min(find_pages_at_, now + pages_retry_interval);
 }
 
 void Probe::confirm_health() {

@@ -1,6 +1,5 @@
 // How a Probe changes its BMC's password. The credentials hold both passwords meanwhile, and the
 // stored tag of the last login says which of them the BMC has.
-#include "daemon/model/machines/logins.hpp"
 #include "daemon/model/machines/probe.hpp"
 
 namespace gcipu {
@@ -9,11 +8,13 @@ bool Probe::is_changing_password() const {
   return conditions_.login && !conditions_.login->new_password.empty();
 }
 
+bool Probe::awaits_tags() const {
+  return conditions_.login &&
+         (conditions_.tag.empty() || (is_changing_password() && conditions_.new_tag.empty()));
+}
+
 bool Probe::has_new_password() const {
-  return is_changing_password() &&
-         device().login.tag ==
-             login_tag({conditions_.login->username, conditions_.login->new_password},
-                       context_.state.salt);
+  return !conditions_.new_tag.empty() && device().login.tag == conditions_.new_tag;
 }
 
 Login Probe::login_in_use() const {
@@ -21,12 +22,13 @@ Login Probe::login_in_use() const {
   return {login.username, has_new_password() ? login.new_password : login.password};
 }
 
+const std::string& Probe::tag_in_use() const {
+  return has_new_password() ? conditions_.new_tag : conditions_.tag;
+}
+
 void Probe::use_other_password() {
-  if (!is_changing_password()) return;
-  const Login& login = *conditions_.login;
-  device().login.tag =
-      login_tag({login.username, has_new_password() ? login.password : login.new_password},
-                context_.state.salt);
+  if (!is_changing_password() || awaits_tags()) return;
+  device().login.tag = has_new_password() ? conditions_.tag : conditions_.new_tag;
 }
 
 void Probe::request_password_change(const input::Command& command) {
@@ -47,16 +49,37 @@ void Probe::request_password_change(const input::Command& command) {
 void Probe::on(const input::PasswordChanged& result) {
   if (!result.failure.empty()) {
     return end_password_request(
-        Error("the BMC did not confirm the new password: " + result.failure, "run this again"));
+        Error("the BMC did not confirm the new password: " + result.failure,
+              "run this again; if that fails too, check the BMC's rules for passwords"));
   }
-  if (!has_new_password()) use_other_password();
+  device().login.tag = visit_->new_tag;
   context_.save();
-  context_.log_change({.name = "password-changed",
-                       .message = fmt::format("the BMC {} has a new password", ref_.mac),
-                       .mac = ref_.mac},
-                      visit_->changed_for);
+  unproven_change_ = visit_->changed_for;
   // The next login is the proof.
   wake();
+}
+
+/// A login has just worked, and so shows which password the BMC has.
+void Probe::judge_password_change() {
+  const auto user = std::exchange(unproven_change_, std::nullopt);
+  if (!is_changing_password()) return;
+  if (visit_->login.password == conditions_.login->new_password) {
+    if (user) {
+      context_.log_change({.name = "password-changed",
+                           .message = fmt::format("the BMC {} has a new password", ref_.mac),
+                           .mac = ref_.mac},
+                          *user);
+    }
+    end_password_request(fmt::format("the BMC {} takes its new password", ref_.mac));
+  } else if (user) {
+    // Each further try would cost a failed login.
+    end_password_request(
+        Error("the BMC confirmed the new password, but has kept the old one",
+              "check its rules for passwords, and that its disk is not full; then run this again"));
+  } else if (password_request_ && visit_->new_tag.empty()) {
+    // This visit is for something else, so the password needs another.
+    wake();
+  }
 }
 
 void Probe::end_password_request(const std::variant<std::string, Error>& outcome) {

@@ -14,6 +14,8 @@ void Prober::follow(const std::vector<Pin>& pins, const std::string& link) {
     if (!stays) probe.stop();
     entry = stays ? std::next(entry) : probes_.erase(entry);
   }
+  // The usual login is made ready before the first BMC needs it.
+  if (const auto& shared = context_.credentials.shared.bmc) tags_.hurry(*shared);
   const auto placed = units_by_mac(context_.state.units);
   std::set<std::optional<Mac>> pinned;
   for (const Pin& pin : pins) pinned.insert(pin.bmc_mac);
@@ -32,10 +34,15 @@ void Prober::follow(const std::vector<Pin>& pins, const std::string& link) {
 }
 
 ProbeConditions Prober::conditions_for(const Mac& mac, const Device& device, const Unit* unit,
-                                       bool is_pinned) const {
+                                       bool is_pinned) {
   ProbeConditions conditions{.admitted = device.trust.admitted, .is_pinned = is_pinned};
   if (device.role != Role::bmc) return conditions;
   conditions.login = context_.credentials.of_part(mac, Role::bmc, device.credentials.key);
+  if (const auto& login = conditions.login) {
+    conditions.tag = tags_.of(login->username, login->password);
+    if (!login->new_password.empty())
+      conditions.new_tag = tags_.of(login->username, login->new_password);
+  }
   conditions.certificate = device.trust.certificate.known;
   conditions.certificate_may_change = device.trust.certificate.may_change;
   if (unit != nullptr && !unit->disabled) {
@@ -51,7 +58,10 @@ void Prober::probe_again() {
         std::min(device.login.failures, max_failed_logins(context_.settings) - 1);
     device.login.must_change_password = false;
   }
-  for (auto& [mac, probe] : probes_) probe.read_again();
+  for (auto& [mac, probe] : probes_) {
+    probe.forget_refusals();
+    probe.read_again();
+  }
 }
 
 Probe& Prober::probe_to_change(const std::string& target) {
@@ -59,6 +69,7 @@ Probe& Prober::probe_to_change(const std::string& target) {
   if (probe == nullptr)
     throw Error("the BMC does not answer",
                 "check the machine's mains power and its management cable");
+  if (probe->login()) tags_.hurry(*probe->login());
   return *probe;
 }
 

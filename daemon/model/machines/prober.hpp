@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/model/machines/logins.hpp"
 #include "daemon/model/machines/probe.hpp"
 
 namespace gcipu {
@@ -19,6 +20,7 @@ class Prober {
   /// Reads each BMC again, and answers the command once all have been tried.
   void read_bmcs(const input::Command& command);
   void confirm_health(const Mac& bmc) { probes_.at(bmc).confirm_health(); }
+  LoginTags& login_tags() { return tags_; }
 
   /// Returns false if the result is from a probe that has ended.
   bool receive(const input::ProbeResult& result);
@@ -27,13 +29,14 @@ class Prober {
 
  private:
   ProbeConditions conditions_for(const Mac& mac, const Device& device, const Unit* unit,
-                                 bool is_pinned) const;
+                                 bool is_pinned);
   Probe& probe_to_change(const std::string& target);
   void answer_readers();
 
   Context& context_;
   /// The callers of ReadBmcs, and how long each waits.
   std::map<RequestId, Deadline> readers_;
+  LoginTags tags_{context_};
   Timetable<Mac> timetable_{context_};
   std::map<Mac, Probe> probes_;
   uint64_t last_id_ = 0;

@@ -5,11 +5,12 @@
 namespace gcipu {
 namespace {
 
-/// A long backlog is copied over several reads, so that it does not swamp the journal.
-constexpr size_t most_per_read = 100;
+/// Many long backlogs are copied over several reads, so that they do not swamp the journal.
+constexpr size_t share_per_read = 100;
+constexpr size_t spare_per_minute = max_log_entries;
 
-uint64_t fingerprint_of_entry(const BmcLogEntry& entry) {
-  const auto text = fmt::format("{}\n{}\n{}", entry.id, entry.time.value_or(0), entry.message);
+uint64_t fingerprint_of_entry(const BmcLogEntry& entry, const std::string& message) {
+  const auto text = fmt::format("{}\n{}\n{}", entry.id, entry.time.value_or(0), message);
   const auto digest = sha256(text);
   // 48 bits are exact in any reader of JSON.
   return uint64_t{wire::u32(digest, 0)} << 16 | wire::u16(digest, 4);
@@ -26,18 +27,29 @@ void BmcLogs::start(const input::HistoryOpened& history) {
   });
 }
 
-void BmcLogs::copy(const Mac& bmc, const std::vector<BmcLogEntry>& entries) {
+void BmcLogs::copy(const Mac& bmc, const input::HealthRead& read) {
+  if (!copied_ || !read.log) return;
   const Unit* unit = unit_with(context_.state.units, bmc);
   // The entries wait for the unit, so that they are found under its number.
-  if (!copied_ || unit == nullptr) return;
+  if (unit == nullptr) return;
+  if (context_.now >= next_minute_) {
+    next_minute_ = context_.now + std::chrono::minutes(1);
+    spare_ = spare_per_minute;
+  }
   Fingerprints& copied = (*copied_)[bmc];
   const Fingerprints before = copied;
   Fingerprints absent = copied;
-  for (const BmcLogEntry& entry : entries) {
-    const uint64_t fingerprint = fingerprint_of_entry(entry);
-    absent.erase(fingerprint);
-    if (copied.size() >= before.size() + most_per_read || !copied.insert(fingerprint).second)
-      continue;
+  size_t share = share_per_read;
+  for (const BmcLogEntry& entry : *read.log) {
+    // Both APIs may show one entry, and only its bare message is the same in both.
+    const uint64_t whole = fingerprint_of_entry(entry, entry.message);
+    const uint64_t bare =
+        entry.bare_message.empty() ? whole : fingerprint_of_entry(entry, entry.bare_message);
+    absent.erase(bare);
+    if (copied.contains(whole)) copied.insert(bare);
+    size_t& allowance = share > 0 ? share : spare_;
+    if (allowance == 0 || !copied.insert(bare).second) continue;
+    --allowance;
     const std::string when =
         entry.time ? fmt::format(" ({} by its clock)", timestamp(*entry.time)) : "";
     context_.log(
@@ -47,6 +59,8 @@ void BmcLogs::copy(const Mac& bmc, const std::vector<BmcLogEntry>& entries) {
          .mac = bmc,
          .unit = unit->number});
   }
+  // What is absent may be in a log that was not read, so it is kept for as long as there is room.
+  if (!read.log_trouble.empty() && absent.size() <= 4 * max_log_entries) absent.clear();
   // A BMC that is starting may show an empty log once, so only a second miss counts.
   const Fingerprints missed_before = std::exchange(missed_[bmc], absent);
   for (const uint64_t fingerprint : absent) {

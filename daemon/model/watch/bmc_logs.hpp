@@ -11,7 +11,7 @@ class BmcLogs {
   explicit BmcLogs(Context& context) : context_(context) {}
 
   void start(const input::HistoryOpened& history);
-  void copy(const Mac& bmc, const std::vector<BmcLogEntry>& entries);
+  void copy(const Mac& bmc, const input::HealthRead& read);
 
  private:
   Context& context_;
@@ -19,6 +19,9 @@ class BmcLogs {
   std::optional<std::map<Mac, Fingerprints>> copied_;
   /// The copied entries that each BMC's last read did not show.
   std::map<Mac, Fingerprints> missed_;
+  /// How many more entries the whole pod may copy this minute, beyond each read's own share.
+  size_t spare_ = 0;
+  Time next_minute_ = long_ago;
 };
 
 }  // namespace gcipu

@@ -2,6 +2,7 @@
 
 #include <ctime>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,14 @@ struct BmcLogEntry {
   std::optional<std::time_t> time;
   api::Level level = api::Level::info;
   std::string message;
+  /// The message without the details that only the older API adds. It is empty if there are none.
+  std::string bare_message;
+};
+
+struct BmcLogPage {
+  std::string path;
+  /// It has shown entries, so it is a fault if it is absent.
+  bool has_had_entries = false;
 };
 
 /// Where a BMC keeps these things. Finding that out takes many requests, and reading them few.
@@ -44,10 +53,12 @@ struct BmcPages {
   /// The Redfish pages of each chassis.
   std::vector<std::vector<std::string>> sensors;
   bool has_older_sensors = false;
-  /// The Redfish collection of log entries. If it is empty, the older API is asked.
-  std::string log;
-  /// The older API has refused a login that Redfish took, and is not asked again.
-  bool older_api_refuses = false;
+  /// The sensors that Redfish has listed. The older API may still show one that has since gone.
+  std::set<std::string> redfish_sensors;
+  std::vector<BmcLogPage> logs;
+  /// While one of these is set, every read looks for those pages again.
+  bool may_lack_sensors = true;
+  bool may_lack_logs = true;
 };
 
 struct HealthPlan {
