@@ -17,19 +17,31 @@ std::optional<std::string> read_calendar_time(const std::string& text, const cha
   return rest;
 }
 
-std::optional<std::time_t> parse_timestamp(const std::string& text) {
-  std::tm parts{};
-  auto zone = read_calendar_time(text, "%Y-%m-%dT%H:%M:%S", parts);
-  if (!zone) return std::nullopt;
-  if (zone->starts_with('.')) zone->erase(0, zone->find_first_not_of("0123456789", 1));
-  if (zone == "Z") return timegm(&parts);
-  // The %z of glibc 2.17 does not take a colon.
+std::optional<int> parse_utc_offset(std::string_view text) {
+  if (text == "Z" || text == "z") return 0;
+  if (!text.starts_with('+') && !text.starts_with('-')) return std::nullopt;
+  // The %z of glibc 2.17 does not take a colon. Three digits could be read in two ways.
+  const char* format = text.size() <= 3                      ? "%H"
+                       : text.find(':') != std::string::npos ? "%H:%M"
+                       : text.size() == 5                    ? "%H%M"
+                                                             : nullptr;
   std::tm offset{};
-  const bool is_ahead = zone->starts_with('+');
-  if (!is_ahead && !zone->starts_with('-')) return std::nullopt;
-  if (read_calendar_time(zone->substr(1), "%H:%M", offset) != std::string()) return std::nullopt;
+  if (format == nullptr ||
+      read_calendar_time(std::string(text.substr(1)), format, offset) != std::string())
+    return std::nullopt;
   const int seconds = (offset.tm_hour * 60 + offset.tm_min) * 60;
-  return timegm(&parts) - (is_ahead ? seconds : -seconds);
+  return text.starts_with('+') ? seconds : -seconds;
+}
+
+std::optional<std::time_t> parse_timestamp(const std::string& text) {
+  for (const char* format : {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%dt%H:%M:%S", "%Y-%m-%d %H:%M:%S"}) {
+    std::tm parts{};
+    auto zone = read_calendar_time(text, format, parts);
+    if (!zone) continue;
+    if (zone->starts_with('.')) zone->erase(0, zone->find_first_not_of("0123456789", 1));
+    if (const auto offset = parse_utc_offset(*zone)) return timegm(&parts) - *offset;
+  }
+  return std::nullopt;
 }
 
 }  // namespace gcipu

@@ -4,6 +4,7 @@
 #include <ctime>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace gcipu {
 
@@ -20,6 +21,9 @@ std::string timestamp(std::time_t time = std::time(nullptr));
 
 /// Reads a time as in RFC 3339, and drops any fraction of a second.
 std::optional<std::time_t> parse_timestamp(const std::string& text);
+
+/// Reads "Z", or an offset such as "+01:00", "+0100" or "+01", as seconds ahead of UTC.
+std::optional<int> parse_utc_offset(std::string_view text);
 
 /// Reads the start of `text` by a format of strptime(3), and returns the rest. Returns nothing if
 /// it does not fit, or names a day that its month does not have.

@@ -1,5 +1,6 @@
 #include "common/unix_socket.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -54,8 +55,13 @@ struct DescriptorSpace {
 Fd connect_unix(const std::string& path, int type) {
   const sockaddr_un address = address_of(path);
   Fd connection = new_unix_socket(type);
+  // Any user can keep that queue full, and only a blocking call waits for a place in it.
+  const timeval limit{.tv_sec = 10};
+  setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+  fcntl(connection.get(), F_SETFL, 0);
   if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) < 0)
     return {};
+  fcntl(connection.get(), F_SETFL, O_NONBLOCK);
   return connection;
 }
 

@@ -9,7 +9,8 @@
 
 namespace gcipu {
 
-/// Makes a non-blocking connection, or returns an empty Fd with errno set.
+/// Makes a non-blocking connection, or returns an empty Fd with errno set. It waits for a while if
+/// the listener's queue is full.
 Fd connect_unix(const std::string& path, int type = SOCK_STREAM);
 
 /// Listens at `path` for all users. It replaces a dead socket there, but no other kind of file.

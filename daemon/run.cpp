@@ -66,17 +66,19 @@ void serve(const Options& options) {
   prepare_process(options);
   Loop loop;
   Log log(loop);
-  log.listeners.emplace_back(write_to_log);
+  // Others than admins may read the journal.
+  log.listeners.emplace_back([](const Event& event) { write_to_log(for_anyone(event)); });
   Driver driver(loop, log, options.paths);
   log.listeners.emplace_back([&](const Event& event) { driver.history().record(event); });
-  // When a whole rack fails, the journal gets a summary, and each unit's history still gets all.
+  // When a whole rack fails, the journal gets a summary, and the history still gets all.
+  // Only strangers, who may take a new MAC for each packet, are held to the limit there too.
   log.on_suppressed = [&](const Event& event) {
-    if (event.unit) driver.history().record(event);
+    if (event.unit || !event.mac) driver.history().record(event);
   };
   MethodTable methods(loop, log);
   add_methods(methods, driver);
 
-  const VarlinkServer socket(loop, methods, options.socket);
+  VarlinkServer socket(loop, methods, options.socket);
   log.listeners.emplace_back([&](const Event& event) { socket.announce(event); });
   const LinkBinder binder(loop, options.socket);
   make_lock_files(options.socket);

@@ -240,9 +240,13 @@ struct PastEvent {
   Level level{};
   std::optional<std::string> serial;
   std::optional<std::string> user;
+  int64_t count = 1;
+  std::optional<std::string> first_time;
 };
-API_RECORD(PastEvent, "One line of the history. unit is the number that the machine had then.",
-           time, unit, code, message, level, serial, user)
+API_RECORD(PastEvent,
+           "One line of the history. unit is the number that the machine had then. If count is "
+           "above 1, it happened that often from first_time to time.",
+           time, unit, code, message, level, serial, user, count, first_time)
 
 struct Card {
   /// Its PCI address, such as 0000:1a:00.0.

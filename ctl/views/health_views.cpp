@@ -48,9 +48,13 @@ std::string sensors_view(const api::ListSensors::Reply& reply) {
 std::string history_view(const std::vector<api::PastEvent>& events) {
   if (events.empty()) return "Nothing is recorded for that.\n";
   std::string text;
-  for (const api::PastEvent& event : events)
-    text += event_view(
-        {.time = in_local_zone(event.time), .level = event.level, .message = event.message});
+  for (const api::PastEvent& event : events) {
+    std::string message = event.message;
+    if (event.first_time)
+      message += fmt::format(" ({} times since {})", event.count, in_local_zone(*event.first_time));
+    text +=
+        event_view({.time = in_local_zone(event.time), .level = event.level, .message = message});
+  }
   return text;
 }
 

@@ -1,20 +1,20 @@
 #pragma once
 
+#include <atomic>
 #include <future>
+#include <mutex>
 
-#include "common/bus/sdbus.hpp"
-#include "daemon/bus/interface.hpp"
-#include "daemon/control/method_table.hpp"
+#include "daemon/bus/bus_session.hpp"
 
 namespace gcipu {
 
-class BusSession;
-
 /// The API on the system bus. The bus is optional: while there is none this keeps trying, and
-/// nothing else waits for it.
+/// nothing else waits for it. It has a thread of its own, because the library blocks while the bus
+/// is slow, and takes long to pack a large pod into a message.
 class BusServer {
  public:
-  BusServer(Loop& loop, Log& log, const MethodTable& methods);
+  BusServer(Loop& daemons_loop, Log& log, const MethodTable& methods);
+  ~BusServer();
 
   /// Updates the properties, and signals those that have changed. The bus is not joined before the
   /// first call.
@@ -22,21 +22,33 @@ class BusServer {
   void announce(const Event& event);
 
  private:
+  // These run on the bus's thread.
   void connect();
   void await_connection();
   void join();
   void fail(const std::string& why);
+  void take_news();
+  void log(const Event& event);
 
-  Loop& loop_;
+  Loop& daemons_loop_;
   Log& log_;
   const MethodTable& methods_;
+  Loop loop_;
+
+  // Both threads use these.
+  std::mutex mutex_;
+  std::optional<bus::Properties> news_;
+  Fd socket_;
+  std::atomic<size_t> unsent_events_ = 0;
+
+  // Only the bus's thread uses these.
   std::optional<bus::Properties> latest_;
-  /// The same, encoded only while there is a session to read it.
-  Json properties_;
   std::shared_ptr<BusSession> session_;
-  std::future<std::unique_ptr<sdbus::IConnection>> connecting_;
+  std::future<BusSession::Connection> connecting_;
   Timer timer_;
   bool failed_ = false;
+
+  std::future<void> thread_;
 };
 
 }  // namespace gcipu

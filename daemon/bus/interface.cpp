@@ -4,7 +4,6 @@
 
 #include "common/api/methods.hpp"
 #include "common/bus/marshal.hpp"
-#include "common/json.hpp"
 #include "common/names.hpp"
 
 namespace gcipu::bus {
@@ -38,7 +37,7 @@ Properties properties_of(const api::Status& status) {
 
 void export_interface(sdbus::IObject& object, const std::vector<const api::Method*>& methods,
                       const std::function<void(const api::Method&, sdbus::MethodCall)>& on_call,
-                      const Json& properties) {
+                      const std::function<void(const api::Field&, sdbus::Message&)>& on_get) {
 #if SDBUS_MAJOR >= 2
   std::vector<sdbus::VTableItem> items;
 #endif
@@ -56,9 +55,7 @@ void export_interface(sdbus::IObject& object, const std::vector<const api::Metho
   }
   for (const api::Field& field : api::fields_of<Properties>) {
     const sdbus::Signature signature(signature_of(*field.type));
-    const auto getter = [&field, &properties](sdbus::PropertyGetReply& reply) {
-      write_value(reply, *field.type, member(properties, field.name));
-    };
+    const auto getter = [&field, on_get](sdbus::PropertyGetReply& reply) { on_get(field, reply); };
 #if SDBUS_MAJOR >= 2
     items.emplace_back(sdbus::PropertyVTableItem{PropertyName(field.name), signature, getter});
 #else

@@ -5,7 +5,6 @@
 #include "common/api/records.hpp"
 #include "common/api/schema.hpp"
 #include "common/bus/sdbus.hpp"
-#include "common/json_fwd.hpp"
 
 namespace gcipu::bus {
 
@@ -26,10 +25,9 @@ API_FIELDS(Properties, Version, State, Subnet, UnitsExpected, UnitsReady, Forwar
 
 Properties properties_of(const api::Status& status);
 
-/// Puts the methods, the properties and the signal on `object`. `properties` is an encoded
-/// Properties, which is read again each time that a client asks.
+/// Puts the methods, the properties and the signal on `object`. `on_get` writes one property.
 void export_interface(sdbus::IObject& object, const std::vector<const api::Method*>& methods,
                       const std::function<void(const api::Method&, sdbus::MethodCall)>& on_call,
-                      const Json& properties);
+                      const std::function<void(const api::Field&, sdbus::Message&)>& on_get);
 
 }  // namespace gcipu::bus

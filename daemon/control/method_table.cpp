@@ -10,7 +10,6 @@
 namespace gcipu {
 namespace {
 
-constexpr size_t max_waiting_lookups = 256;
 /// After this long, the caller may have given up, so the change must not be made any more.
 constexpr auto lookup_limit = std::chrono::seconds(10);
 
@@ -34,28 +33,48 @@ const api::Method* MethodTable::find(std::string_view name) const {
 
 void MethodTable::call(const api::Method& method, const Json& parameters, const Caller& caller,
                        const Respond& respond) const {
-  Call call{{}, Clock::now(), caller.has_left};
+  Call call{{}, Clock::now(), caller};
   if (method.access != api::Access::change) return run(method, parameters, call, respond);
   // Root needs no look-up, and so can act while the directory is down.
   call.user = "root";
   if (caller.uid == 0) return run(method, parameters, call, respond);
 
-  if (waiting_lookups_ >= max_waiting_lookups) return respond(slow_directory());
-  ++waiting_lookups_;
-  const auto found = std::make_shared<CallerAccount>();
-  lookups_.submit([found, caller] { *found = look_up(caller); },
-                  [this, &method, parameters, call, found, respond](const auto&) mutable {
-                    --waiting_lookups_;
-                    call.user = found->name;
-                    if (Clock::now() - call.arrived > lookup_limit)
-                      return respond(slow_directory());
-                    if (!found->is_admin) return respond(refuse(method, call.user));
-                    run(method, parameters, call, respond);
-                  });
+  look_up_then(caller, [this, &method, parameters, call, respond](const auto& account) mutable {
+    if (!account) return respond(slow_directory());
+    call.user = account->name;
+    if (!account->is_admin) return respond(refuse(method, call.user));
+    run(method, parameters, call, respond);
+  });
 }
 
-bool MethodTable::is_plainly_admin(const Caller& caller) const {
-  return caller.uid == 0 || (admin_gid_ && contains(caller.groups, *admin_gid_));
+void MethodTable::look_up_then(
+    const Caller& caller,
+    const std::function<void(const std::optional<CallerAccount>&)>& then) const {
+  const auto job = [this, caller, then,
+                    too_late = Clock::now() + lookup_limit](const Callback& done) {
+    const auto found = std::make_shared<CallerAccount>();
+    lookups_.submit(
+        [found, caller, too_late] {
+          if (Clock::now() < too_late) *found = look_up(caller);
+        },
+        [found, then, too_late, done](const auto&) {
+          then(Clock::now() < too_late ? std::optional(*found) : std::nullopt);
+          done();
+        });
+  };
+  lookup_turns_.wait(party_of(caller), job, [then] { then(std::nullopt); });
+}
+
+Party MethodTable::party_of(const Caller& caller) const {
+  return {caller.uid, caller.uid == 0 || (admin_gid_ && contains(caller.groups, *admin_gid_))};
+}
+
+void MethodTable::identify(const Caller& caller, const std::function<void(Party)>& then) const {
+  const Party party = party_of(caller);
+  if (party.is_admin || !caller.needs_account_groups) return then(party);
+  look_up_then(caller, [party, then](const auto& account) {
+    then({party.id, account && account->is_admin});
+  });
 }
 
 Error MethodTable::refuse(const api::Method& method, const std::string& user) const {
@@ -76,6 +95,10 @@ void MethodTable::run(const api::Method& method, const Json& parameters, const C
   } catch (const Error& error) {
     respond(error);
   }
+}
+
+Error too_many_calls() {
+  return Error("too many calls are waiting for the daemon", "ask less often, and try again");
 }
 
 api::Event event_record(const Event& event) {

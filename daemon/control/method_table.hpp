@@ -11,12 +11,27 @@
 #include "common/json_codec.hpp"
 #include "daemon/control/caller.hpp"
 #include "daemon/runtime/log.hpp"
+#include "daemon/runtime/turns.hpp"
 #include "daemon/runtime/worker.hpp"
 
 namespace gcipu {
 
+/// A reply that owes nothing to the Model. Encoding one can take a hundred times as long as making
+/// it, so the transports do that on threads of their own.
+struct Outgoing {
+  template <typename Reply>
+  static std::shared_ptr<Outgoing> of(Reply reply) {
+    return std::make_shared<Outgoing>(
+        Outgoing{[reply = std::move(reply)] { return encode(reply); }});
+  }
+
+  std::function<Json()> json;
+  /// The socket's thread keeps its message here, for all who get this same reply.
+  std::shared_ptr<const std::string> printed;
+};
+
 /// How a call ended, as a transport sees it.
-using Result = std::variant<Json, Error>;
+using Result = std::variant<std::shared_ptr<Outgoing>, Error>;
 using Respond = std::function<void(const Result&)>;
 
 /// What a handler may know about a call, beside its parameters.
@@ -24,15 +39,13 @@ struct Call {
   /// This is set only for a method that changes something.
   std::string user;
   Time arrived;
-  std::function<bool()> caller_has_left;
+  Caller caller;
 };
 
 /// Ends a call whose answer comes later. It may be copied, and must be called once.
 template <typename Reply>
 struct Responder {
-  void operator()(const Reply& reply) const {
-    respond(Result(std::in_place_index<0>, encode(reply)));
-  }
+  void operator()(Reply reply) const { respond(Outgoing::of(std::move(reply))); }
   void operator()(const Error& error) const { respond(error); }
 
   Respond respond;
@@ -45,7 +58,7 @@ class MethodTable {
   using JsonHandler = std::function<void(const Json& parameters, const Call&, const Respond&)>;
 
   MethodTable(Loop& loop, Log& log)
-      : log_(log), admin_gid_(look_up_admin_group()), lookups_(loop) {}
+      : log_(log), admin_gid_(look_up_admin_group()), lookup_turns_(loop), lookups_(loop) {}
 
   /// Serves the method M. The handler may throw Error, and has one of these forms:
   ///   M::Reply (const M&)
@@ -74,10 +87,16 @@ class MethodTable {
   /// Checks that the caller may call the method, runs its handler, and responds once.
   void call(const api::Method& method, const Json& parameters, const Caller& caller,
             const Respond& respond) const;
-  /// Whether the caller is known to be an admin without asking the host's directory of users.
-  bool is_plainly_admin(const Caller& caller) const;
+  /// It is an admin if that is known without asking the host's directory of users. Any thread may
+  /// call this.
+  Party party_of(const Caller& caller) const;
+  /// The same, but it asks the directory where the kernel or the bus does not give the groups.
+  void identify(const Caller& caller, const std::function<void(Party)>& then) const;
 
  private:
+  /// Gives nothing if the directory is too slow.
+  void look_up_then(const Caller& caller,
+                    const std::function<void(const std::optional<CallerAccount>&)>& then) const;
   void run(const api::Method& method, const Json& parameters, const Call& call,
            const Respond& respond) const;
   Error refuse(const api::Method& method, const std::string& user) const;
@@ -86,9 +105,12 @@ class MethodTable {
   std::vector<const api::Method*> methods_;
   std::map<const api::Method*, JsonHandler> handlers_;
   std::optional<gid_t> admin_gid_;
-  mutable size_t waiting_lookups_ = 0;
+  mutable Turns lookup_turns_;
   mutable Worker lookups_;
 };
+
+/// The answer to a call that Turns has refused.
+Error too_many_calls();
 
 /// An event of the log as the API shows it, stamped with the present time.
 api::Event event_record(const Event& event);

@@ -18,10 +18,15 @@ void Stream::read(std::function<void(bool)> done) {
   });
 }
 
-void Stream::write(std::string_view bytes) {
-  const bool was_idle = output_.empty();
-  output_ += bytes;
-  if (was_idle) flush();
+void Stream::write(Bytes bytes) {
+  unsent_ += bytes->size();
+  output_.push_back(std::move(bytes));
+  if (output_.size() == 1) flush();
+}
+
+size_t Stream::held() const {
+  if (output_.empty()) return 0;
+  return output_.front()->size() / static_cast<size_t>(output_.front().use_count());
 }
 
 bool Stream::is_closed() const {
@@ -30,10 +35,16 @@ bool Stream::is_closed() const {
 }
 
 void Stream::flush() {
-  const ssize_t count = send(fd(), output_.data(), output_.size(), MSG_NOSIGNAL);
-  if (count >= 0) output_.erase(0, static_cast<size_t>(count));
-  if (count < 0 && errno != EAGAIN) output_.clear();
-  if (!output_.empty()) socket_.when(Descriptor::Wait::writable, [this] { flush(); });
+  while (!output_.empty()) {
+    const std::string_view rest = std::string_view(*output_.front()).substr(sent_of_first_);
+    const ssize_t count = send(fd(), rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno == EAGAIN)
+      return socket_.when(Descriptor::Wait::writable, [this] { flush(); });
+    const size_t gone = count < 0 ? rest.size() : static_cast<size_t>(count);
+    unsent_ -= gone;
+    sent_of_first_ = gone < rest.size() ? sent_of_first_ + gone : 0;
+    if (gone == rest.size()) output_.pop_front();
+  }
 }
 
 void Stream::when_sent(Callback done) {

@@ -1,105 +1,42 @@
 #include "daemon/control/varlink_server.hpp"
 
 #include <algorithm>
-#include <limits>
 
-#include "common/containers.hpp"
-#include "common/names.hpp"
 #include "common/unix_socket.hpp"
 #include "daemon/control/stream.hpp"
+#include "daemon/control/varlink_protocol.hpp"
+#include "daemon/runtime/tally.hpp"
 
 namespace gcipu {
 namespace {
 
 constexpr size_t max_request_bytes = 65536;
 constexpr size_t max_unsent_event_bytes = 262144;
+/// The admins have this much, and all other users together as much again.
+constexpr size_t max_unread_reply_bytes = size_t{12} << 20;
 constexpr size_t max_connections_per_user = 64;
-/// Admins are exempt from this one, so that readers can never crowd them out.
+/// Admins are not counted in this one, so that readers can never crowd them out.
 constexpr size_t max_connections = 256;
 constexpr auto idle_limit = std::chrono::seconds(60);
 
-constexpr std::string_view service_interface = "org.varlink.service";
-constexpr const char* service_description = R"(interface org.varlink.service
-
-method GetInfo() -> (
-  vendor: string, product: string, version: string, url: string, interfaces: []string
-)
-
-method GetInterfaceDescription(interface: string) -> (description: string)
-
-error InterfaceNotFound (interface: string)
-error MethodNotFound (method: string)
-error InvalidParameter (parameter: string)
-error ExpectedMore ()
-)";
-
-Json success(Json parameters) { return {{"parameters", std::move(parameters)}}; }
-
-Json failure(std::string_view interface, std::string_view name, Json parameters) {
-  return {{"error", fmt::format("{}.{}", interface, name)}, {"parameters", std::move(parameters)}};
+Stream::Bytes shared_bytes(std::string text) {
+  return std::make_shared<const std::string>(std::move(text));
 }
 
-Json failure(const Error& error) {
-  return failure(varlink_interface, api::error_name(error.kind()), error_json(error));
+Stream::Bytes printed(Outgoing& reply) {
+  // A large status costs more to copy into an envelope than to print.
+  if (!reply.printed)
+    reply.printed = shared_bytes(R"({"parameters":)" + to_text(reply.json()) + '}' + '\0');
+  return reply.printed;
 }
 
-Json protocol_failure(std::string_view name, const char* key, const std::string& value) {
-  return failure(service_interface, name, {{key, value}});
+std::string watch_message(const Json& parameters) {
+  return to_text({{"parameters", parameters}, {"continues", true}}) + '\0';
 }
 
-std::optional<std::string> find_invalid_field(api::Fields fields, const Json& object);
-
-bool has_type(const Json& value, const api::Type& type) {
-  using Limits = std::numeric_limits<int>;
-  if (value.is_null()) return type.is_optional;
-  switch (type.kind) {
-    case api::Type::Kind::string:
-      return value.is_string();
-    case api::Type::Kind::integer:
-      return value.is_number_integer() && value.get<double>() >= Limits::min() &&
-             value.get<double>() <= Limits::max();
-    case api::Type::Kind::real:
-      return value.is_number();
-    case api::Type::Kind::boolean:
-      return value.is_boolean();
-    case api::Type::Kind::list:
-      return value.is_array() && std::all_of(value.begin(), value.end(), [&](const Json& item) {
-               return has_type(item, *type.item);
-             });
-    case api::Type::Kind::record:
-      break;
-  }
-  return !find_invalid_field(type.fields, value);
-}
-
-/// The name of a field that is missing, unknown or of the wrong type.
-std::optional<std::string> find_invalid_field(api::Fields fields, const Json& object) {
-  if (!object.is_null() && !object.is_object()) return "parameters";
-  for (auto it = object.begin(); it != object.end(); ++it) {
-    if (find_by(fields, &api::Field::name, it.key()) == nullptr) return it.key();
-  }
-  for (const api::Field& field : fields) {
-    if (!has_type(member(object, field.name), *field.type)) return field.name;
-  }
-  return std::nullopt;
-}
-
-Json introspect(const MethodTable& table, const std::string& method, const Json& parameters) {
-  if (method.ends_with(".GetInfo")) {
-    return success({{"vendor", "The gc-ipu-network project"},
-                    {"product", "gc-ipu-networkd"},
-                    {"version", product_version()},
-                    {"url", "man:gc-ipu-networkd(8)"},
-                    {"interfaces", Json::array({varlink_interface, service_interface})}});
-  }
-  if (!method.ends_with(".GetInterfaceDescription"))
-    return protocol_failure("MethodNotFound", "method", method);
-  const std::string interface = string_member(parameters, "interface");
-  if (interface == varlink_interface)
-    return success({{"description", api::varlink_description(table.methods())}});
-  if (interface == service_interface) return success({{"description", service_description}});
-  if (interface.empty()) return protocol_failure("InvalidParameter", "parameter", "interface");
-  return protocol_failure("InterfaceNotFound", "interface", interface);
+Error too_many_connections() {
+  return Error("there are too many connections to the daemon",
+               "close some, such as `gcctl watch`, and try again");
 }
 
 }  // namespace
@@ -108,30 +45,34 @@ Json introspect(const MethodTable& table, const std::string& method, const Json&
 /// replies cannot make the daemon queue more of them.
 class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection> {
  public:
-  VarlinkConnection(Loop& loop, Fd fd, const MethodTable& methods, Callback close)
+  VarlinkConnection(VarlinkServer& server, Fd fd, Callback close)
       : caller(caller_of_socket(fd.get())),
-        methods_(methods),
+        party(server.methods_.party_of(caller)),
+        server_(server),
         close_(std::move(close)),
-        stream_(loop, std::move(fd)),
-        deadline_(loop) {}
+        stream_(server.loop_, std::move(fd)),
+        deadline_(server.loop_) {}
 
   const Caller caller;
+  const Party party;
 
   void start() {
     restart_deadline();
-    take_request();
+    await_request();
   }
 
   void refuse(const Error& error) {
-    send(failure(error));
+    stream_.write(shared_bytes(to_text(varlink::failure(error)) + '\0'));
     close_soon();
   }
 
-  void announce(const Json& parameters) {
+  void announce(const Stream::Bytes& for_admins, const Stream::Bytes& for_others) {
     if (!watching_) return;
     if (stream_.unsent() > max_unsent_event_bytes) return close_soon();
-    send({{"parameters", parameters}, {"continues", true}});
+    stream_.write(watches_as_admin_ ? for_admins : for_others);
   }
+
+  size_t unread_bytes() const { return watching_ ? 0 : stream_.held(); }
 
  private:
   void close_soon() {
@@ -141,16 +82,37 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
 
   void restart_deadline() { deadline_.after(idle_limit, close_); }
 
-  void send(const Json& message) { stream_.write(to_text(message) + '\0'); }
+  /// Makes a callback that does nothing once the connection has gone.
+  template <typename Work>
+  auto while_open(Work work) {
+    return [weak = weak_from_this(), work](const auto&... arguments) {
+      if (const auto self = weak.lock()) work(arguments...);
+    };
+  }
 
-  void take_request() {
+  void in_turn(const Callback& work) {
+    const auto job = [&printer = server_.printer_, work = while_open(work)](const Callback& done) {
+      work();
+      // The turn lasts until its reply is printed, so that only one at a time takes memory.
+      printer.submit([] {}, [done](const auto&) { done(); });
+    };
+    server_.turns_.wait(party, job, while_open([this] { refuse(too_many_calls()); }));
+  }
+
+  void await_request() {
     const size_t end = stream_.input.find('\0');
     if (std::min(end, stream_.input.size()) > max_request_bytes) {
       return refuse({ErrorKind::invalid_argument, "the request is larger than 64 KiB",
                      "end each request with a NUL byte"});
     }
     if (end == std::string::npos)
-      return stream_.read([this](bool more) { more ? take_request() : close_soon(); });
+      return stream_.read([this](bool more) { more ? await_request() : close_soon(); });
+    // Even parsing takes time. An admin's is done at once, since a change waits for no turn.
+    if (party.is_admin) return take_request(end);
+    in_turn([this, end] { take_request(end); });
+  }
+
+  void take_request(size_t end) {
     const auto request = parse_json(std::string_view(stream_.input).substr(0, end));
     stream_.input.erase(0, end + 1);
     if (!request || !member(*request, "method").is_string()) {
@@ -158,22 +120,17 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
                      R"(send JSON such as {"method": "io.gcipu.Network.GetStatus"}, then a NUL)"});
     }
     oneway_ = member(*request, "oneway") == true;
-    dispatch(*request);
+    const auto resolved = varlink::resolve(server_.methods_, *request);
+    if (const Json* answer = std::get_if<Json>(&resolved)) return reply(*answer);
+    const api::Method& method = *std::get<const api::Method*>(resolved);
+    if (method.access == api::Access::stream) return watch(method);
+    const Callback work = [this, &method, parameters = member(*request, "parameters")] {
+      call(method, parameters);
+    };
+    party.is_admin&& method.access == api::Access::read ? in_turn(work) : work();
   }
 
-  void dispatch(const Json& request) {
-    const std::string name = string_member(request, "method");
-    const Json& parameters = member(request, "parameters");
-    const size_t dot = name.rfind('.');
-    const std::string interface = name.substr(0, dot);
-    if (interface == service_interface) return reply(introspect(methods_, name, parameters));
-    if (interface != varlink_interface)
-      return reply(protocol_failure("InterfaceNotFound", "interface", interface));
-    const api::Method* method = methods_.find(name.substr(dot + 1));
-    if (method == nullptr) return reply(protocol_failure("MethodNotFound", "method", name));
-    if (const auto invalid = find_invalid_field(method->parameters, parameters))
-      return reply(protocol_failure("InvalidParameter", "parameter", *invalid));
-    if (method->access == api::Access::stream) return watch(*method, request);
+  void call(const api::Method& method, const Json& parameters) {
     Caller asking = caller;
     if (!oneway_) {
       asking.has_left = [weak = weak_from_this()] {
@@ -181,68 +138,120 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
         return !self || self->stream_.is_closed();
       };
     }
-    methods_.call(*method, parameters, asking, [weak = weak_from_this()](const Result& result) {
-      const auto self = weak.lock();
-      if (!self) return;
-      if (const Error* error = std::get_if<Error>(&result)) return self->reply(failure(*error));
-      // A large status costs more to copy into success() than to print.
-      self->reply_with_text(R"({"parameters":)" + to_text(std::get<Json>(result)) + "}");
+    const auto respond = [this, &method](const Result& result) {
+      if (const Error* error = std::get_if<Error>(&result)) return reply(varlink::failure(*error));
+      const auto& outgoing = std::get<std::shared_ptr<Outgoing>>(result);
+      if (method.access == api::Access::change) return send_reply(printed(*outgoing));
+      const auto bytes = std::make_shared<Stream::Bytes>();
+      server_.printer_.submit(
+          [outgoing, bytes] { *bytes = printed(*outgoing); },
+          while_open([this, bytes](const auto&) { send_reply(std::move(*bytes)); }));
+    };
+    server_.methods_.call(method, parameters, asking, while_open(respond));
+  }
+
+  void watch(const api::Method& method) {
+    deadline_.cancel();
+    stream_.when_closed([this] { close_soon(); });
+    // It is not told of what happened before it asked.
+    server_.send_events();
+    watching_ = true;
+    server_.methods_.identify(caller,
+                              while_open([this](Party who) { watches_as_admin_ = who.is_admin; }));
+    server_.methods_.call(method, {}, caller, [this](const Result& first) {
+      stream_.write(
+          shared_bytes(watch_message(std::get<std::shared_ptr<Outgoing>>(first)->json())));
     });
   }
 
-  void watch(const api::Method& method, const Json& request) {
-    if (oneway_ || member(request, "more") != true)
-      return reply(failure(service_interface, "ExpectedMore", Json::object()));
-    watching_ = true;
-    deadline_.cancel();
-    stream_.when_closed([this] { close_soon(); });
-    methods_.call(method, {}, caller,
-                  [this](const Result& first) { announce(std::get<Json>(first)); });
-  }
+  void reply(const Json& message) { send_reply(shared_bytes(to_text(message) + '\0')); }
 
-  void reply(const Json& message) { reply_with_text(to_text(message)); }
-
-  void reply_with_text(const std::string& message) {
-    if (!oneway_) stream_.write(message + '\0');
+  void send_reply(Stream::Bytes bytes) {
+    if (!oneway_) stream_.write(std::move(bytes));
     restart_deadline();
-    stream_.when_sent([this] { take_request(); });
+    stream_.when_sent([this] { await_request(); });
+    if (stream_.unsent() > 0) server_.limit_unread_soon();
   }
 
-  const MethodTable& methods_;
+  VarlinkServer& server_;
   Callback close_;
   Stream stream_;
   Timer deadline_;
   bool oneway_ = false;
   bool watching_ = false;
+  bool watches_as_admin_ = false;
 };
 
 VarlinkServer::VarlinkServer(Loop& loop, const MethodTable& methods, std::string path)
     : loop_(loop),
       methods_(methods),
       path_(std::move(path)),
-      acceptor_(loop, listen_unix(path_), [this](Fd fd) { accept(std::move(fd)); }) {}
+      acceptor_(loop, listen_unix(path_), [this](Fd fd) { accept(std::move(fd)); }),
+      next_events_(loop),
+      next_check_(loop),
+      turns_(loop, Turns::restful),
+      printer_(loop) {}
 
-VarlinkServer::~VarlinkServer() { unlink(path_.c_str()); }
+VarlinkServer::~VarlinkServer() {
+  send_events();
+  unlink(path_.c_str());
+}
 
 void VarlinkServer::accept(Fd fd) {
   const uint64_t id = ++last_id_;
-  auto connection = std::make_shared<VarlinkConnection>(loop_, std::move(fd), methods_,
+  auto connection = std::make_shared<VarlinkConnection>(*this, std::move(fd),
                                                         [this, id] { connections_.erase(id); });
-  const Caller& caller = connection->caller;
-  const auto its_own = static_cast<size_t>(std::ranges::count_if(
-      connections_, [&](const auto& entry) { return entry.second->caller.uid == caller.uid; }));
-  if (its_own >= max_connections_per_user ||
-      (connections_.size() >= max_connections && !methods_.is_plainly_admin(caller))) {
-    return connection->refuse(Error("there are too many connections to the daemon",
-                                    "close some, such as `gcctl watch`, and try again"));
+  const Party party = connection->party;
+  Tally tally;
+  for (const auto& [key, other] : connections_) {
+    if (other->party.is_admin == party.is_admin) tally.add(key, other->party.id);
+  }
+  if (tally.of(party.id) >= max_connections_per_user)
+    return connection->refuse(too_many_connections());
+  if (tally.total() >= max_connections && !party.is_admin) {
+    const auto other = tally.gives_way_to(party.id);
+    if (!other) return connection->refuse(too_many_connections());
+    connections_.erase(*other);
   }
   connections_[id] = connection;
   connection->start();
 }
 
-void VarlinkServer::announce(const Event& event) const {
-  const Json json = encode(api::Watch::Reply{event_record(event)});
-  for (const auto& [id, connection] : connections_) connection->announce(json);
+void VarlinkServer::limit_unread_soon() {
+  if (next_check_.is_set()) return;
+  next_check_.after({}, [this] {
+    limit_unread(/*of_admins=*/true);
+    limit_unread(/*of_admins=*/false);
+  });
+}
+
+void VarlinkServer::limit_unread(bool of_admins) {
+  while (true) {
+    Tally tally;
+    size_t holders = 0;
+    for (const auto& [id, connection] : connections_) {
+      if (connection->party.is_admin != of_admins || connection->unread_bytes() == 0) continue;
+      tally.add(id, connection->party.id, connection->unread_bytes());
+      ++holders;
+    }
+    if (tally.total() <= max_unread_reply_bytes || holders == 1) return;
+    connections_.erase(tally.first_to_go());
+  }
+}
+
+/// Events come in bursts, and each write to each watcher is a system call, so they are gathered.
+void VarlinkServer::announce(const Event& event) {
+  events_for_admins_ += watch_message(encode(api::Watch::Reply{event_record(event)}));
+  events_for_others_ += watch_message(encode(api::Watch::Reply{event_record(for_anyone(event))}));
+  constexpr auto gathering_time = std::chrono::milliseconds(10);
+  if (!next_events_.is_set()) next_events_.after(gathering_time, [this] { send_events(); });
+}
+
+void VarlinkServer::send_events() {
+  if (events_for_admins_.empty()) return;
+  const auto for_admins = shared_bytes(std::exchange(events_for_admins_, {}));
+  const auto for_others = shared_bytes(std::exchange(events_for_others_, {}));
+  for (const auto& [id, connection] : connections_) connection->announce(for_admins, for_others);
 }
 
 }  // namespace gcipu

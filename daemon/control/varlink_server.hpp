@@ -18,10 +18,16 @@ class VarlinkServer {
   ~VarlinkServer();
 
   /// Sends the event to each caller of Watch.
-  void announce(const Event& event) const;
+  void announce(const Event& event);
 
  private:
+  friend class VarlinkConnection;
+
   void accept(Fd fd);
+  void send_events();
+  /// Closes connections until the replies that wait to be read fit into their limit.
+  void limit_unread(bool of_admins);
+  void limit_unread_soon();
 
   Loop& loop_;
   const MethodTable& methods_;
@@ -29,6 +35,12 @@ class VarlinkServer {
   Acceptor acceptor_;
   std::map<uint64_t, std::shared_ptr<VarlinkConnection>> connections_;
   uint64_t last_id_ = 0;
+  std::string events_for_admins_;
+  std::string events_for_others_;
+  Timer next_events_;
+  Timer next_check_;
+  Turns turns_;
+  Worker printer_;
 };
 
 }  // namespace gcipu

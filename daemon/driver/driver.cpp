@@ -86,7 +86,9 @@ void Driver::submit(Input input) {
 }
 
 const Model& Driver::model() {
-  submit(input::Refresh{});
+  // Assessing a large pod holds up DHCP, so no reader may bring that on. It is due in a moment.
+  constexpr size_t most_units_to_refresh = 64;
+  if (model_.state().units.size() <= most_units_to_refresh) submit(input::Refresh{});
   return model_;
 }
 

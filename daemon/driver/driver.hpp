@@ -36,7 +36,7 @@ class Driver {
   /// Reads the settings, the credentials and the kernel's state, for a reload.
   input::Configuration read_configuration();
 
-  /// Returns the Model, with its report up to date.
+  /// Returns the Model. Its report shows every command, and in a small pod all else too.
   const Model& model();
   const Forwarder& forwarder() const { return forwarder_; }
   History& history() { return history_; }

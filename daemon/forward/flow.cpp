@@ -18,7 +18,8 @@ namespace {
 constexpr int pipe_bytes = 1 << 18;
 constexpr ssize_t short_message_bytes = 16384;
 constexpr size_t max_idle_pipes = 8;
-/// This takes about a millisecond to relay, so a DHCP packet never waits longer for its turn.
+/// This takes about a millisecond to relay, and the flows of one turn share it, so a DHCP packet
+/// never waits much longer.
 constexpr size_t bytes_per_turn = 1 << 20;
 constexpr int steps_per_turn = 16;
 constexpr auto target_connect_limit = std::chrono::seconds(5);
@@ -70,7 +71,8 @@ void reset_on_close(int fd) {
 
 Flow::Flow(Loop& loop, RelayPoller& poller, PipePool& pipes, TrafficCounters& counters, Fd client,
            Fd machine, Callback ended)
-    : pipes_(pipes),
+    : poller_(poller),
+      pipes_(pipes),
       counters_(counters),
       ended_(std::move(ended)),
       client_(poller, std::move(client)),
@@ -117,9 +119,10 @@ void Flow::connected() {
 
 Flow::Step Flow::advance(Direction& direction) {
   Step step = Step::progress;
-  const uint64_t enough = direction.bytes + bytes_per_turn;
+  const size_t share = bytes_per_turn / poller_.sockets_in_turn();
+  const uint64_t enough = direction.bytes + share;
   for (int i = 0; i < steps_per_turn && direction.bytes < enough && step == Step::progress; ++i)
-    step = direction.in_pipe > 0 ? drain(direction) : fill(direction);
+    step = direction.in_pipe > 0 ? drain(direction) : fill(direction, share);
   // Bytes may arrive before the next turn without waking anyone, so that turn must read.
   if (direction.next_read == Step::wait_to_read) direction.next_read = Step::progress;
   if (direction.pipe && direction.in_pipe == 0)
@@ -138,13 +141,13 @@ void Flow::follow(Direction& direction, Step step) {
   direction.from.as_soon_as(Wait::readable, resume);
 }
 
-Flow::Step Flow::fill(Direction& direction) {
+Flow::Step Flow::fill(Direction& direction, size_t most) {
   if (direction.next_read != Step::progress)
     return std::exchange(direction.next_read, Step::progress);
   const int from = direction.from.fd();
   if (!direction.pipe) direction.pipe = pipes_.take();
   if (!direction.pipe) return Step::failed;
-  const ssize_t count = move_bytes(from, direction.pipe->write_end.get(), bytes_per_turn);
+  const ssize_t count = move_bytes(from, direction.pipe->write_end.get(), most);
   if (count < 0 && errno != EAGAIN) return Step::failed;
   if (count <= 0)
     return pass_urgent_byte(direction, count == 0 ? Step::end_of_stream : Step::wait_to_read);

@@ -63,7 +63,7 @@ class Flow {
   Step advance(Direction& direction);
   /// Waits for more, or finishes, which may destroy the flow.
   void follow(Direction& direction, Step step);
-  Step fill(Direction& direction);
+  Step fill(Direction& direction, size_t most);
   static Step look_ahead(int fd);
   static Step pass_urgent_byte(Direction& direction, Step otherwise);
   static Step drain(Direction& direction);
@@ -71,6 +71,7 @@ class Flow {
   void end_after_grace();
   void end();
 
+  const RelayPoller& poller_;
   PipePool& pipes_;
   TrafficCounters& counters_;
   Callback ended_;

@@ -8,6 +8,7 @@
 #include "common/containers.hpp"
 #include "common/error.hpp"
 #include "common/sockets.hpp"
+#include "daemon/runtime/tally.hpp"
 
 namespace gcipu {
 namespace {
@@ -51,8 +52,9 @@ void Forwarder::open_ports() {
     try {
       Fd listener = listen_tcp({{}, port}, rules_.outer_link);
       tune_for_relay(listener.get());
+      // A thousand ports may be ready at once, so each takes one connection a turn.
       auto acceptor = std::make_unique<Acceptor>(
-          loop_, std::move(listener), [this, at = port](Fd fd) { accept(at, std::move(fd)); });
+          loop_, std::move(listener), [this, at = port](Fd fd) { accept(at, std::move(fd)); }, 1);
       listeners_[port] = std::move(acceptor);
     } catch (const Error& error) {
       failures_[port] = error.what();
@@ -69,9 +71,21 @@ bool Forwarder::allows(const Connection& connection) const {
                              [&](const Prefix& p) { return p.contains(connection.source); });
 }
 
-size_t Forwarder::open_flows(uint16_t port) const {
-  return static_cast<size_t>(std::ranges::count_if(
-      connections_, [&](const auto& entry) { return entry.second.port == port; }));
+std::map<uint16_t, size_t> Forwarder::open_flows() const {
+  std::map<uint16_t, size_t> counts;
+  for (const auto& [id, connection] : connections_) ++counts[connection.port];
+  return counts;
+}
+
+bool Forwarder::make_room_for(Ipv4 source) {
+  if (connections_.size() < max_flows_ / 2) return true;
+  Tally tally;
+  for (const auto& [id, connection] : connections_) tally.add(id, connection.source.value);
+  if (tally.of(source.value) >= max_flows_ / 2) return false;
+  if (tally.total() < max_flows_) return true;
+  const auto other = tally.gives_way_to(source.value);
+  if (other) connections_.erase(*other);
+  return other.has_value();
 }
 
 void Forwarder::accept(uint16_t port, Fd client) {
@@ -79,14 +93,8 @@ void Forwarder::accept(uint16_t port, Fd client) {
   const auto local = local_endpoint(client.get());
   if (!peer || !local) return;
   Connection connection{port, peer->address, peer->address == local->address};
-  const auto has_its_share = [&] {
-    return connections_.size() >= max_flows_ / 2 &&
-           static_cast<size_t>(std::ranges::count_if(connections_, [&](const auto& entry) {
-             return entry.second.source == connection.source;
-           })) >= max_flows_ / 2;
-  };
   TrafficCounters& counters = counters_[port];
-  if (!allows(connection) || connections_.size() >= max_flows_ || has_its_share()) {
+  if (!allows(connection) || !make_room_for(connection.source)) {
     ++counters.refused;
     return reset_on_close(client.get());
   }

@@ -19,7 +19,8 @@ class Forwarder {
   /// Takes the whole wanted state, and closes each flow that the new rules would not have made.
   void apply(ForwardingRules rules);
 
-  size_t open_flows(uint16_t port) const;
+  /// How many each port has.
+  std::map<uint16_t, size_t> open_flows() const;
   const std::map<uint16_t, TrafficCounters>& counters() const { return counters_; }
 
  private:
@@ -32,6 +33,7 @@ class Forwarder {
 
   void open_ports();
   bool allows(const Connection& connection) const;
+  bool make_room_for(Ipv4 source);
   void accept(uint16_t port, Fd client);
 
   Loop& loop_;

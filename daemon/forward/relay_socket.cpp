@@ -23,8 +23,8 @@ void RelayPoller::dispatch() {
                                                             {Wait::broken, EPOLLERR}}};
   std::array<epoll_event, 16> events{};
   const int count = epoll_wait(epoll_.fd(), events.data(), events.size(), 0);
-  for (const epoll_event& event :
-       std::span(events).first(static_cast<size_t>(std::max(count, 0)))) {
+  sockets_in_turn_ = static_cast<size_t>(std::max(count, 0));
+  for (const epoll_event& event : std::span(events).first(sockets_in_turn_)) {
     const uint64_t id = event.data.u64;
     for (const auto& [condition, mask] : signs) {
       RelaySocket** socket = (event.events & mask) != 0 ? find_value(sockets_, id) : nullptr;

@@ -16,6 +16,9 @@ class RelayPoller {
  public:
   explicit RelayPoller(Loop& loop);
 
+  /// How many sockets are being served in this turn of the loop.
+  size_t sockets_in_turn() const { return sockets_in_turn_; }
+
  private:
   friend class RelaySocket;
 
@@ -25,6 +28,7 @@ class RelayPoller {
   /// The key is an id, because an event can outlive its socket and descriptors are reused.
   std::unordered_map<uint64_t, RelaySocket*> sockets_;
   uint64_t last_id_ = 0;
+  size_t sockets_in_turn_ = 0;
 };
 
 class RelaySocket {

@@ -6,7 +6,9 @@ namespace {
 /// Events come in bursts, and each write ends in a sync.
 constexpr auto history_gathering_time = std::chrono::milliseconds(250);
 constexpr auto history_retry_delay = std::chrono::seconds(2);
-constexpr int max_readers = 16;
+/// Past this many, while the disk hangs, only what has been rare is taken.
+constexpr size_t max_waiting_events = 10000;
+constexpr size_t few_events = 8;
 
 /// Any device on the link, or any local user, can cause these without end.
 bool is_chatter(const Event& event) {
@@ -19,7 +21,11 @@ bool is_chatter(const Event& event) {
 }  // namespace
 
 History::History(Loop& loop, Submit submit, std::string folder)
-    : submit_(std::move(submit)), next_write_(loop), files_(std::move(folder)), worker_(loop) {}
+    : submit_(std::move(submit)),
+      readers_(loop, Turns::restful),
+      next_write_(loop),
+      files_(std::move(folder)),
+      worker_(loop) {}
 
 History::~History() {
   if (has_begun_) write();
@@ -34,9 +40,13 @@ void History::begin() {
 }
 
 void History::record(const Event& event) {
-  if (is_chatter(event) || events_.size() >= HistoryFiles::max_unsaved) return;
+  if (is_chatter(event)) return;
+  const size_t of_its_kind = ++waiting_[{event.unit.value_or(0), event.name}];
+  if (events_.size() >= max_waiting_events && of_its_kind > few_events) return;
   events_.push_back({timestamp(), event.unit, event.name, event.message, event.level,
                      api::unless_empty(event.serial), api::unless_empty(event.user)});
+  // A burst is handed over before it reaches the limit.
+  if (events_.size() >= max_waiting_events / 2 && has_begun_ && writes_under_way_ == 0) write();
   write_after(history_gathering_time);
 }
 
@@ -55,6 +65,7 @@ void History::write_after(Duration delay) {
 void History::write() {
   next_write_.cancel();
   ++writes_under_way_;
+  waiting_.clear();
   worker_.submit(
       [this, events = std::exchange(events_, {}), notes = std::exchange(notes_, {})] {
         files_.add(events, notes);
@@ -68,16 +79,17 @@ void History::write() {
       });
 }
 
-void History::read(HistoryQuery query, Reader reader) {
-  if (readers_ >= max_readers) throw Error("too many are reading the history now", "try again");
-  if (!events_.empty()) write();
-  ++readers_;
-  const auto reply = std::make_shared<api::GetHistory::Reply>();
-  worker_.submit([this, query = std::move(query), reply] { *reply = files_.read(query); },
-                 [this, reply, reader = std::move(reader)](const auto&) {
-                   --readers_;
-                   reader(*reply);
-                 });
+void History::read(Party party, HistoryQuery query, Reader reader, Callback refuse) {
+  auto job = [this, query = std::move(query), reader = std::move(reader)](const Callback& done) {
+    if (!events_.empty()) write();
+    const auto reply = std::make_shared<api::GetHistory::Reply>();
+    worker_.submit([this, query, reply] { *reply = files_.read(query); },
+                   [reply, reader, done](const auto&) {
+                     reader(std::move(*reply));
+                     done();
+                   });
+  };
+  readers_.wait(party, std::move(job), std::move(refuse));
 }
 
 }  // namespace gcipu

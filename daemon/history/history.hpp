@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/history/history_files.hpp"
+#include "daemon/runtime/turns.hpp"
 #include "daemon/runtime/worker.hpp"
 
 namespace gcipu {
@@ -9,7 +10,7 @@ namespace gcipu {
 /// them holds up the event loop, or a write of the state.
 class History {
  public:
-  using Reader = std::function<void(const api::GetHistory::Reply&)>;
+  using Reader = std::function<void(api::GetHistory::Reply)>;
 
   History(Loop& loop, Submit submit, std::string folder);
   /// Writes whatever is still unsaved.
@@ -19,8 +20,8 @@ class History {
   void begin();
   void record(const Event& event);
   void start(const effect::NoteCopied& note);
-  /// Throws Error if too many readers are waiting.
-  void read(HistoryQuery query, Reader reader);
+  /// Calls `refuse` instead of `reader` if too many are waiting.
+  void read(Party party, HistoryQuery query, Reader reader, Callback refuse);
 
  private:
   void write_after(Duration delay);
@@ -28,10 +29,13 @@ class History {
 
   Submit submit_;
   std::vector<api::PastEvent> events_;
+  /// How many of those are of each unit and name.
+  std::map<std::pair<int, std::string>, size_t> waiting_;
   std::vector<effect::NoteCopied> notes_;
   bool has_begun_ = false;
   int writes_under_way_ = 0;
-  int readers_ = 0;
+  /// The thread has one read at a time, so a write waits for no more than that.
+  Turns readers_;
   Timer next_write_;
   /// Only the worker's thread touches it.
   HistoryFiles files_;

@@ -1,6 +1,7 @@
 #include "daemon/history/history_files.hpp"
 
-#include <charconv>
+#include <sys/stat.h>
+
 #include <filesystem>
 #include <fstream>
 
@@ -12,21 +13,23 @@
 namespace gcipu {
 namespace {
 
-constexpr std::string_view line_start = R"({"id":)";
-
 struct CopiedEntries {
   Mac bmc;
   std::vector<uint64_t> entries;
 };
 BOOST_DESCRIBE_STRUCT(CopiedEntries, (), (bmc, entries))
 
-/// The id comes first, so that a line can be passed over without being parsed. Damage gives 0.
-int64_t id_of(std::string_view line) {
-  constexpr int64_t highest = int64_t{1} << 53;
-  int64_t id = 0;
-  if (line.starts_with(line_start) && line.ends_with('}'))
-    std::from_chars(line.data() + line_start.size(), line.data() + line.size(), id);
-  return id < highest ? id : 0;
+size_t bytes_in(const HistoryLines& lines) {
+  size_t bytes = 0;
+  for (const auto& [id, line] : lines) bytes += line.size() + 1;
+  return bytes;
+}
+
+std::string text_of_lines(const HistoryLines& lines) {
+  std::string text;
+  text.reserve(bytes_in(lines));
+  for (const auto& [id, line] : lines) text.append(line).push_back('\n');
+  return text;
 }
 
 }  // namespace
@@ -35,28 +38,39 @@ bool HistoryQuery::matches(const api::PastEvent& event) const {
   if (event.time < since) return false;
   if (serial.empty() && !unit) return true;
   if (event.serial && !serial.empty() && same_machine(*event.serial, serial)) return true;
-  return unit && event.unit == unit && !serials_in_pod.contains(event.serial.value_or(""));
+  return unit && event.unit == unit && !contains(serials_in_pod, event.serial.value_or(""));
+}
+
+std::array<std::string, 2> HistoryFiles::paths_of(const Series& series) const {
+  const std::string path = fmt::format("{}/{}", folder_, series.name);
+  return {path + older_history_suffix, path};
 }
 
 void HistoryFiles::scan(const Series& series,
                         const std::function<bool(int64_t, const std::string&)>& take) const {
   const auto goes_on = [&](const std::string& line) {
-    const int64_t id = id_of(line);
-    return id <= 0 || take(id, line);
+    const int64_t id = id_of_line(line);
+    return id == 0 || id < value_or_empty(series.newest_of_run, run_of_line(line)) ||
+           take(id, line);
   };
-  for (const char* suffix : {older_history_suffix, ""}) {
-    std::ifstream file(fmt::format("{}/{}{}", folder_, series.name, suffix));
+  for (const std::string& path : paths_of(series)) {
+    std::ifstream file(path);
     for (std::string line; std::getline(file, line);) {
       if (!goes_on(line)) return;
     }
   }
-  std::ranges::find_if_not(series.unsaved, goes_on);
+  for (const auto& [id, line] : series.unsaved) {
+    if (!goes_on(line)) return;
+  }
 }
 
 input::HistoryOpened HistoryFiles::open() {
-  for (const Series* series : {&own_, &from_bmcs_}) {
-    scan(*series, [this](int64_t id, const std::string&) {
+  for (Series* series : {&own_, &from_bmcs_}) {
+    // They hold admins' commands, and a copy that was put back by hand may be open to all.
+    for (const std::string& path : paths_of(*series)) chmod(path.c_str(), 0600);
+    scan(*series, [&](int64_t id, const std::string& line) {
       last_id_ = std::max(last_id_, id);
+      if (const int64_t run = run_of_line(line)) series->newest_of_run[run] = id;
       return true;
     });
   }
@@ -68,12 +82,12 @@ input::HistoryOpened HistoryFiles::open() {
 
 void HistoryFiles::add(const std::vector<api::PastEvent>& events,
                        const std::vector<effect::NoteCopied>& notes) {
-  for (const api::PastEvent& event : events) {
-    Json line{{"id", ++last_id_}};
-    line.update(encode(event));
-    std::deque<std::string>& unsaved = (event.code == bmc_log_event ? from_bmcs_ : own_).unsaved;
-    unsaved.push_back(to_text(line));
-    if (unsaved.size() > max_unsaved) unsaved.pop_front();
+  for (api::PastEvent event : events) {
+    Series& series = event.code == bmc_log_event ? from_bmcs_ : own_;
+    const int64_t id = ++last_id_;
+    const int64_t run = repeats_.count(id, event);
+    if (run != 0) series.unsaved.erase(std::exchange(series.newest_of_run[run], id));
+    series.unsaved[id] = history_line(id, run, event);
   }
   for (const effect::NoteCopied& note : notes) {
     copied_[note.bmc] = note.entries;
@@ -83,30 +97,41 @@ void HistoryFiles::add(const std::vector<api::PastEvent>& events,
 }
 
 void HistoryFiles::save(Series& series) const {
-  const std::string path = fmt::format("{}/{}", folder_, series.name);
-  while (!series.unsaved.empty()) {
+  if (series.unsaved.empty()) return;
+  const auto [older, path] = paths_of(series);
+  size_t bytes = bytes_in(series.unsaved);
+  for (const std::string& name : {older, path}) {
     std::error_code missing;
-    const auto on_disk = std::filesystem::file_size(path, missing);
-    const size_t used = missing ? 0 : on_disk;
-    std::string lines;
-    auto next = series.unsaved.begin();
-    for (; next != series.unsaved.end(); ++next) {
-      const size_t size = used + lines.size();
-      if (size > 0 && size + next->size() >= file_bytes_) break;
-      lines += *next + "\n";
-    }
-    if (lines.empty()) {
-      check_syscall(rename(path.c_str(), (path + older_history_suffix).c_str()), "rename " + path);
-    } else {
-      append_lines_durably(path, lines, 0600);
-      series.unsaved.erase(series.unsaved.begin(), next);
-    }
+    const auto on_disk = std::filesystem::file_size(name, missing);
+    bytes += missing ? 0 : on_disk;
   }
+  if (bytes <= file_bytes_) {
+    append_lines_durably(path, text_of_lines(series.unsaved), 0600);
+  } else {
+    HistoryLines lines;
+    scan(series, [&](int64_t id, const std::string& line) {
+      lines[id] = line;
+      return true;
+    });
+    thin_out(lines, file_bytes_ / 4 * 3);
+    write_file_durably(path, text_of_lines(lines), 0600);
+    remove_file_durably(older);
+    std::erase_if(series.newest_of_run, [&](auto& run) { return !lines.contains(run.second); });
+  }
+  series.unsaved.clear();
 }
 
 void HistoryFiles::save() {
-  save(own_);
-  save(from_bmcs_);
+  try {
+    save(own_);
+    save(from_bmcs_);
+  } catch (const Error&) {
+    // While the disk is full, the lines wait in memory, and share that as they would the file.
+    for (Series* series : {&own_, &from_bmcs_}) {
+      if (bytes_in(series->unsaved) > file_bytes_ / 3) thin_out(series->unsaved, file_bytes_ / 4);
+    }
+    throw;
+  }
   if (!has_unsaved_notes_) return;
   const auto notes = transformed(copied_, [](const auto& entry) {
     return CopiedEntries{entry.first, {entry.second.begin(), entry.second.end()}};
@@ -116,26 +141,31 @@ void HistoryFiles::save() {
   has_unsaved_notes_ = false;
 }
 
-api::GetHistory::Reply HistoryFiles::read(const HistoryQuery& query) const {
+api::GetHistory::Reply HistoryFiles::read(const HistoryQuery& query) {
   // A write that failed halfway was made again, so an id can come twice.
   std::map<int64_t, api::PastEvent> found;
   for (const Series* series : {&own_, &from_bmcs_}) {
     const size_t enough = found.size() + events_per_reply + 1;
     scan(*series, [&](int64_t id, const std::string& line) {
-      const auto json = id > query.after ? parse_json(line) : std::nullopt;
-      if (!json) return true;
-      if (auto event = decode<api::PastEvent>(*json); query.matches(event))
-        found[id] = std::move(event);
+      if (id <= query.after || !query.matches(glance_at(line))) return true;
+      if (const auto json = parse_json(line)) found[id] = decode<api::PastEvent>(*json);
       return found.size() < enough;
     });
   }
   api::GetHistory::Reply reply;
+  int64_t last = 0;
   for (auto& [id, event] : found) {
-    if (reply.events.size() == events_per_reply) return reply;
+    if (reply.events.size() == events_per_reply) {
+      // If a line of this page were written anew, a later page would count its repeats again.
+      repeats_.end_runs(query.after, last);
+      reply.next = last;
+      break;
+    }
+    if (!query.is_for_admin)
+      event.message = public_message(event.code, event.message, event.user.value_or(""));
     reply.events.push_back(std::move(event));
-    reply.next = id;
+    last = id;
   }
-  reply.next.reset();
   return reply;
 }
 

@@ -8,8 +8,18 @@
 namespace gcipu {
 namespace {
 
-api::Lease lease_of(const Model& model, const LinkStatus& link, const Mac& mac,
-                    const dhcp::Binding& binding, Time now) {
+using UnitsByMac = std::map<Mac, const Unit*>;
+
+UnitsByMac units_by_rnic(const Units& units) {
+  UnitsByMac found;
+  for (const Unit& unit : units) {
+    if (unit.rnic) found.emplace(unit.rnic->mac, &unit);
+  }
+  return found;
+}
+
+api::Lease lease_of(const Model& model, const UnitsByMac& units, const LinkStatus& link,
+                    const Mac& mac, const dhcp::Binding& binding, Time now) {
   const State& state = model.state();
   api::Lease lease{mac, binding.address, link.shown_name(), binding.state, {}, binding.kept};
   const auto holds_it = [&](const Prefix& slice) { return slice.contains_host(binding.address); };
@@ -18,12 +28,8 @@ api::Lease lease_of(const Model& model, const LinkStatus& link, const Mac& mac,
   if (binding.state == api::LeaseState::bound)
     lease.expires_in = std::chrono::ceil<std::chrono::seconds>(binding.expires - now).count();
   const bool is_rnic = link.plan.role == LinkRole::rdma;
-  const Unit* unit = find_where(state.units, [&](const Unit& candidate) {
-    return is_rnic
-               ? candidate.link == link.plan.name && candidate.rnic && candidate.rnic->mac == mac
-               : candidate.has(mac);
-  });
-  if (unit != nullptr) lease.unit = unit->number;
+  const Unit* unit = value_or_empty(units, mac);
+  if (unit != nullptr && (!is_rnic || unit->link == link.plan.name)) lease.unit = unit->number;
   if (const Device* device = find_value(state.devices, mac)) lease.role = device->role;
   if (const FixedHost* host = find_by(model.settings().hosts, &FixedHost::mac, mac))
     lease.host = host->name;
@@ -91,7 +97,9 @@ HistoryQuery history_query(const Model& model, const api::GetHistory& request) {
                   fmt::format("\"{}\" is not a time", printable(*request.since)),
                   "write it like 2026-03-01T22:00:00Z");
     }
-    query.since = timestamp(*since);
+    // Times are compared as text, for which a year must have four digits.
+    constexpr std::time_t end_of_9999 = 253402300799;
+    query.since = timestamp(std::clamp<std::time_t>(*since, 0, end_of_9999));
   }
   if (!request.unit) return query;
   // A machine that has left the pod can still be asked for by its serial.
@@ -102,7 +110,7 @@ HistoryQuery history_query(const Model& model, const api::GetHistory& request) {
   }
   query.unit = find_unit(model.state(), name).number;
   for (const api::Unit& unit : model.report().status.units) {
-    if (unit.serial) query.serials_in_pod.insert(*unit.serial);
+    if (unit.serial) query.serials_in_pod.push_back(*unit.serial);
     if (unit.unit == query.unit) query.serial = unit.serial.value_or("");
   }
   return query;
@@ -112,12 +120,15 @@ api::ListLeases::Reply list_leases(const Model& model, Time now) {
   const dhcp::Counters& counters = model.counters();
   api::ListLeases::Reply reply{
       {}, counters.list_received(), counters.list_sent(), counters.list_dropped()};
+  const UnitsByMac by_mac = units_by_mac(model.state().units);
+  const UnitsByMac by_rnic = units_by_rnic(model.state().units);
   for (const LinkStatus& link : model.report().links) {
     const dhcp::Bindings* bindings = find_value(model.state().bindings, link.plan.name);
     if (bindings == nullptr) continue;
+    const UnitsByMac& units = link.plan.role == LinkRole::rdma ? by_rnic : by_mac;
     const auto first = std::ssize(reply.leases);
     for (const auto& [mac, binding] : *bindings)
-      reply.leases.push_back(lease_of(model, link, mac, binding, now));
+      reply.leases.push_back(lease_of(model, units, link, mac, binding, now));
     std::ranges::sort(reply.leases.begin() + first, reply.leases.end(), {}, &api::Lease::address);
   }
   return reply;
@@ -125,11 +136,12 @@ api::ListLeases::Reply list_leases(const Model& model, Time now) {
 
 api::ListHostKeys::Reply list_host_keys(const Model& model) {
   api::ListHostKeys::Reply reply;
+  const UnitsByMac units = units_by_mac(model.state().units);
   for (const auto& [mac, device] : model.state().devices) {
     if (!device.trust.admitted) continue;
     // The key is given only if going by the unit's number would find the wrong login.
     const int key = device.credentials.key;
-    const Unit* unit = unit_with(model.state().units, mac);
+    const Unit* unit = value_or_empty(units, mac);
     const bool is_by_number = unit == nullptr || unit->number == key ||
                               (key == 0 && !model.credentials().units.contains(unit->number));
     reply.keys.push_back({mac, api::unless_empty(device.trust.ssh_key.known),
@@ -157,7 +169,7 @@ void submit(Driver& driver, input::Command::Action action, const Call& call,
     if (const auto* error = std::get_if<Error>(&result.outcome)) return respond(*error);
     respond(reply(driver.model(), std::get<std::string>(result.outcome)));
   };
-  driver.submit(std::move(action), {call.user, call.arrived, call.caller_has_left, answer});
+  driver.submit(std::move(action), {call.user, call.arrived, call.caller.has_left, answer});
 }
 
 template <typename... Commands>
@@ -169,10 +181,22 @@ void add_commands(MethodTable& table, Driver& driver) {
   (table.add<Commands>(handler), ...);
 }
 
+/// The status is asked for most, so all get the same reply until the pod is assessed again.
+void add_status(MethodTable& table, Driver& driver) {
+  const auto latest = std::make_shared<std::shared_ptr<Outgoing>>();
+  driver.listeners.emplace_back([latest](const Model&) { latest->reset(); });
+  table.add(api::method_of<api::GetStatus>,
+            [&driver, latest](const Json&, const Call&, const Respond& respond) {
+              const Model& model = driver.model();
+              if (!*latest) *latest = Outgoing::of(model.report().status);
+              respond(*latest);
+            });
+}
+
 }  // namespace
 
 void add_methods(MethodTable& table, Driver& driver) {
-  table.add<api::GetStatus>([&](const auto&) { return driver.model().report().status; });
+  add_status(table, driver);
   table.add<api::GetVersion>([](const auto&) { return api::GetVersion::Reply{product_version()}; });
   table.add<api::GetUnit>(
       [&](const auto& query) { return unit_details(driver.model(), query.unit); });
@@ -188,8 +212,12 @@ void add_methods(MethodTable& table, Driver& driver) {
     return model.sensors().trend_of(find_unit(model.state(), query.unit));
   });
   table.add<api::CheckPod>([&](const auto&) { return judge_pod(driver.model().report().status); });
-  table.add<api::GetHistory>([&](const auto& request, const Call&, const auto& respond) {
-    driver.history().read(history_query(driver.model(), request), respond);
+  table.add<api::GetHistory>([&](const auto& request, const Call& call, const auto& respond) {
+    const HistoryQuery asked = history_query(driver.model(), request);
+    table.identify(call.caller, [&driver, query = asked, respond](Party party) mutable {
+      query.is_for_admin = party.is_admin;
+      driver.history().read(party, query, respond, [respond] { respond(too_many_calls()); });
+    });
   });
   table.add<api::Watch>([](const auto&) {
     return api::Watch::Reply{event_record({Level::info, "watching", "watching for events"})};

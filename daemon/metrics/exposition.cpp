@@ -36,6 +36,18 @@ class Page {
   std::string text_;
 };
 
+/// What the page is made from.
+struct Figures {
+  Report report;
+  std::map<std::string, size_t> bindings;
+  api::ListSensors::Reply sensors;
+  std::vector<api::Vitals> vitals;
+  std::remove_cvref_t<decltype(std::declval<RdmaWatch>().errors())> rdma_errors;
+  dhcp::Counters dhcp;
+  std::map<uint16_t, size_t> open_flows;
+  std::map<uint16_t, TrafficCounters> traffic;
+};
+
 void add_units(Page& page, const Report& report) {
   page.family("pod_state", "1 for the state that the pod is in.");
   for (const auto& [state, name] : enumerators<PodState>)
@@ -64,21 +76,19 @@ void add_units(Page& page, const Report& report) {
   }
 }
 
-void add_links(Page& page, const Report& report, const State& state) {
+void add_links(Page& page, const Figures& figures) {
   const auto for_each_link = [&](const char* name, const char* help, auto value_of) {
     page.family(name, help);
-    for (const LinkStatus& link : report.links)
+    for (const LinkStatus& link : figures.report.links)
       page.sample({{"link", link.shown_name()}, {"role", name_of(link.plan.role)}}, value_of(link));
   };
   for_each_link("link_up", "Whether a link is served and has a carrier.",
                 [](const LinkStatus& link) { return link.state == LinkState::up; });
   for_each_link("link_carrier_changes_total", "Times that a link's carrier came or went.",
                 [](const LinkStatus& link) { return link.nic.carrier_changes; });
-  for_each_link("dhcp_bindings", "Addresses that are bound or offered on a link.",
-                [&](const LinkStatus& link) {
-                  const dhcp::Bindings* bindings = find_value(state.bindings, link.plan.name);
-                  return bindings != nullptr ? bindings->size() : 0;
-                });
+  for_each_link(
+      "dhcp_bindings", "Addresses that are bound or offered on a link.",
+      [&](const LinkStatus& link) { return value_or_empty(figures.bindings, link.plan.name); });
 }
 
 void add_cards(Page& page, const std::vector<api::Card>& cards) {
@@ -117,13 +127,13 @@ void add_sensors(Page& page, const api::ListSensors::Reply& readings) {
   page.sample({}, readings.machines_measured);
 }
 
-void add_health(Page& page, const Model& model) {
+void add_health(Page& page, const Figures& figures) {
   page.family("unit_power_watts", "The power that one machine draws.");
-  for (const api::Vitals& machine : model.sensors().vitals()) {
+  for (const api::Vitals& machine : figures.vitals) {
     if (machine.power) page.sample({{"unit", std::to_string(machine.unit)}}, *machine.power);
   }
   page.family("sensor_fault", "1 for each warning that stands about a sensor or a power supply.");
-  for (const Warning& warning : model.report().warnings) {
+  for (const Warning& warning : figures.report.warnings) {
     if (warning.subject.sensor.empty()) continue;
     page.sample({{"unit", std::to_string(warning.subject.unit.value_or(0))},
                  {"sensor", warning.subject.sensor},
@@ -131,12 +141,12 @@ void add_health(Page& page, const Model& model) {
                 1);
   }
   page.family("rdma_errors_total", "An error counter of the host's RDMA port.");
-  for (const auto& [link, counts] : model.rdma().errors()) {
+  for (const auto& [link, counts] : figures.rdma_errors) {
     for (const auto& [name, count] : counts)
       page.sample({{"link", link}, {"counter", name}}, count);
   }
   page.family("check_level", "0 if the pod is healthy, 1 on a warning, 2 if a job could not run.");
-  page.sample({}, judge_pod(model.report().status).level);
+  page.sample({}, judge_pod(figures.report.status).level);
 }
 
 void add_dhcp(Page& page, const dhcp::Counters& counters) {
@@ -151,7 +161,8 @@ void add_dhcp(Page& page, const dhcp::Counters& counters) {
   add("reason", counters.list_dropped());
 }
 
-void add_forwards(Page& page, const api::Forwarding& forwarding, const Forwarder& forwarder) {
+void add_forwards(Page& page, const Figures& figures) {
+  const api::Forwarding& forwarding = figures.report.status.forwarding;
   page.family("forwarding_enabled", "Whether port forwarding is on.");
   page.sample({}, forwarding.enabled);
   const auto labels_of = [](const api::Port& port) -> Labels {
@@ -163,9 +174,10 @@ void add_forwards(Page& page, const api::Forwarding& forwarding, const Forwarder
   for (const api::Port& port : forwarding.ports) page.sample(labels_of(port), port.listening);
   page.family("forward_open_connections", "Connections that are being relayed.");
   for (const api::Port& port : forwarding.ports)
-    page.sample(labels_of(port), forwarder.open_flows(static_cast<uint16_t>(port.port)));
+    page.sample(labels_of(port),
+                value_or_empty(figures.open_flows, static_cast<uint16_t>(port.port)));
   const auto add = [&](const char* label, const char* value, uint64_t TrafficCounters::*count) {
-    for (const auto& [port, counters] : forwarder.counters())
+    for (const auto& [port, counters] : figures.traffic)
       page.sample({{"port", std::to_string(port)}, {label, value}}, counters.*count);
   };
   page.family("forward_connections_total",
@@ -178,20 +190,18 @@ void add_forwards(Page& page, const api::Forwarding& forwarding, const Forwarder
   add("direction", "from-machine", &TrafficCounters::bytes_from_machine);
 }
 
-}  // namespace
-
-std::string metrics_text(const Model& model, const Forwarder& forwarder) {
-  const Report& report = model.report();
+std::string metrics_text(const Figures& figures) {
+  const Report& report = figures.report;
   Page page;
   page.family("build_info", "The daemon's version.");
   page.sample({{"version", product_version()}}, 1);
   add_units(page, report);
-  add_links(page, report, model.state());
+  add_links(page, figures);
   add_cards(page, report.status.cards);
-  add_sensors(page, model.sensors().list());
-  add_health(page, model);
-  add_dhcp(page, model.counters());
-  add_forwards(page, report.status.forwarding, forwarder);
+  add_sensors(page, figures.sensors);
+  add_health(page, figures);
+  add_dhcp(page, figures.dhcp);
+  add_forwards(page, figures);
 
   std::map<std::string, size_t> by_code;
   for (const api::Warning& warning : report.status.warnings) ++by_code[warning.code];
@@ -200,11 +210,9 @@ std::string metrics_text(const Model& model, const Forwarder& forwarder) {
   return std::move(page).text();
 }
 
-std::string gateway_metrics_path(int unit) { return fmt::format("/units/{}/metrics", unit); }
-
-std::string gateway_targets(const Report& report, const std::string& host) {
+std::string targets_text(const std::vector<api::Unit>& units, const std::string& host) {
   Json groups = Json::array();
-  for (const api::Unit& unit : report.status.units) {
+  for (const api::Unit& unit : units) {
     if (!unit.gateway || unit.state == UnitState::disabled) continue;
     const Json labels{{"__metrics_path__", gateway_metrics_path(unit.unit)},
                       {"instance", fmt::format("{}/units/{}", host, unit.unit)},
@@ -214,5 +222,23 @@ std::string gateway_targets(const Report& report, const std::string& host) {
   }
   return to_text(groups, 1) + "\n";
 }
+
+}  // namespace
+
+PageWriter metrics_page(const Model& model, const Forwarder& forwarder) {
+  Figures figures{model.report(),         {},
+                  model.sensors().list(), model.sensors().vitals(),
+                  model.rdma().errors(),  model.counters(),
+                  forwarder.open_flows(), forwarder.counters()};
+  for (const auto& [link, bindings] : model.state().bindings)
+    figures.bindings[link] = bindings.size();
+  return [figures = std::move(figures)] { return metrics_text(figures); };
+}
+
+PageWriter gateway_targets(const Report& report, const std::string& host) {
+  return [units = report.status.units, host] { return targets_text(units, host); };
+}
+
+std::string gateway_metrics_path(int unit) { return fmt::format("/units/{}/metrics", unit); }
 
 }  // namespace gcipu

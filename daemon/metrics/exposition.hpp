@@ -7,11 +7,14 @@
 
 namespace gcipu {
 
-/// Returns the metrics in Prometheus's text format. docs/monitoring.md lists the names.
-std::string metrics_text(const Model& model, const Forwarder& forwarder);
+/// Makes a page from figures that it holds itself, so any thread may call it.
+using PageWriter = std::function<std::string()>;
+
+/// The metrics in Prometheus's text format. docs/monitoring.md lists the names.
+PageWriter metrics_page(const Model& model, const Forwarder& forwarder);
 
 /// Prometheus's HTTP service discovery: one target for each unit's gateway, reached through `host`.
-std::string gateway_targets(const Report& report, const std::string& host);
+PageWriter gateway_targets(const Report& report, const std::string& host);
 
 std::string gateway_metrics_path(int unit);
 

@@ -28,4 +28,17 @@ struct Event {
   std::string user;
 };
 
+/// An event's message for anyone but an admin. A command that was run on a machine may hold a
+/// secret, so its text, which follows the first colon, is left out.
+inline std::string public_message(const std::string& name, const std::string& message,
+                                  const std::string& user) {
+  if (name != "command") return message;
+  return message.substr(0, message.find(':')) + " (asked by " + user + ")";
+}
+
+inline Event for_anyone(Event event) {
+  event.message = public_message(event.name, event.message, event.user);
+  return event;
+}
+
 }  // namespace gcipu

@@ -6,8 +6,11 @@
 
 namespace gcipu {
 
-Acceptor::Acceptor(Loop& loop, Fd listener, std::function<void(Fd)> accepted)
-    : accepted_(std::move(accepted)), listener_(loop, std::move(listener)), pause_(loop) {
+Acceptor::Acceptor(Loop& loop, Fd listener, std::function<void(Fd)> accepted, int per_turn)
+    : accepted_(std::move(accepted)),
+      per_turn_(per_turn),
+      listener_(loop, std::move(listener)),
+      pause_(loop) {
   wait();
 }
 
@@ -16,8 +19,7 @@ void Acceptor::wait() {
 }
 
 void Acceptor::accept_some() {
-  constexpr int connections_per_turn = 16;
-  for (int i = 0; i < connections_per_turn; ++i) {
+  for (int i = 0; i < per_turn_; ++i) {
     Fd connection(accept4(listener_.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (connection) {
       accepted_(std::move(connection));

@@ -9,7 +9,7 @@
 
 namespace gcipu {
 
-/// Limits each kind of event, and hands what is left to the listeners.
+/// Limits each kind of event, and each unit's part of it, and hands what is left to the listeners.
 class Log {
  public:
   explicit Log(Loop& loop) : summary_(loop) {}
@@ -23,14 +23,18 @@ class Log {
  private:
   struct Allowance {
     Time spent_until = long_ago;
-    size_t suppressed = 0;
+
+    /// Takes the cost of one event, if that much is left.
+    bool spend(Duration cost, int burst);
   };
 
-  bool is_within_limit(const std::string& name);
+  bool is_within_limit(const Event& event);
   void deliver(const Event& event) const;
   void summarise();
 
   std::map<std::string, Allowance> allowances_;
+  std::map<std::pair<std::string, int>, Allowance> units_allowances_;
+  std::map<std::string, size_t> suppressed_;
   Timer summary_;
 };
 

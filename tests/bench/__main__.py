@@ -1,7 +1,8 @@
 import argparse
 import subprocess
+from collections.abc import Callable
 
-from bench import dhcp, fan_out, forwarding, pod
+from bench import dhcp, fan_out, forwarding, pod, readers
 from lab.paths import BIN
 
 
@@ -9,11 +10,12 @@ def run_simulation() -> None:
     subprocess.run([BIN.parent / "tests/simulate", "scale"], check=True)
 
 
-PARTS = {
+PARTS: dict[str, Callable[[], None]] = {
     "dhcp": dhcp.run,
     "forwarding": forwarding.run,
     "pod": pod.run,
     "fan-out": fan_out.run,
+    "readers": readers.run,
     "scale": run_simulation,
 }
 

@@ -8,7 +8,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from bench.common import (
@@ -61,7 +61,6 @@ class Contest:
             | {"newcomers": "10.1.248.1-10.1.248.254"},
             slices={MANAGEMENT: ["10.1.1.150/16", "10.2.1.150/16"], RDMA: ["10.5.1.150/16"]},
         )
-        self._peers = {"dnsmasq": self._dnsmasq(), "Kea": self._kea()}
         # It leaves its addresses on the links, for the peers too.
         daemon.start()
         self.load(range(1, 2)).lease(0.05)
@@ -120,6 +119,10 @@ class Contest:
             "-c",
             str(self._write("kea.json", json.dumps({"Dhcp4": kea}))),
         ]
+
+    @cached_property
+    def _peers(self) -> dict[str, list[str]]:
+        return {"dnsmasq": self._dnsmasq(), "Kea": self._kea()}
 
     def _launch(self, name: str) -> Process:
         if name == "ours":

@@ -4,6 +4,7 @@ import re
 import shlex
 import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import jsonschema
@@ -156,7 +157,13 @@ def test_pipelined_calls_are_answered_in_order_after_a_half_close(daemon):
 
 
 def test_connections_are_capped_and_freed(daemon):
-    held = [Varlink(daemon) for _ in range(64)]
+    def admitted():
+        # The daemon may not have seen the end of an earlier connection yet.
+        with suppress(ConnectionError):
+            varlink = Varlink(daemon)
+            return "error" not in varlink.call(f"{API}.GetVersion") and varlink
+
+    held = [until(admitted) for _ in range(64)]
     assert "too many connections" in daemon.gcctl("status", check=False).stderr
     for varlink in held:
         varlink.socket.close()
@@ -272,7 +279,7 @@ def test_a_look_up_of_a_user_that_hangs_stalls_no_one_else(cabled):
         guest.sendall(b'{"method": "io.gcipu.Network.Discover"}\0')
         try:
             pod.boot()
-            until(lambda: pod.machines[1].bmc.address, 20)
+            until(lambda: pod.machines[1].bmc.address)
             daemon.gcctl("forward", "enable")
         finally:
             # Opening a FIFO waits for its other end, as a look-up waits for a stalled server.

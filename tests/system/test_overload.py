@@ -154,9 +154,12 @@ def test_forwarded_connections_cannot_use_up_the_descriptors(cabled, descriptors
                 stack.enter_context(machine.accept()[0])
             with pytest.raises(ConnectionResetError):
                 connect(source).recv(1)
-        for _ in range(300):
-            with pytest.raises(ConnectionResetError):
-                connect(sources[2]).recv(1)
+        # A third source takes places from the other two, until the three are level.
+        for _ in range(flows // 3):
+            connect(sources[2])
+            stack.enter_context(machine.accept()[0])
+        with pytest.raises(ConnectionResetError):
+            connect(sources[2]).recv(1)
         assert_serving(pod, daemon, memory)
         daemon.gcctl("unit", "disable", 1)
 

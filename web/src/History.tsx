@@ -36,6 +36,11 @@ async function readHistory(daemon: Daemon, unit: string, hours: string): Promise
   return events.reverse();
 }
 
+function told({ message, count, first_time }: PastEvent): string {
+  const repeats = first_time ? ` (${count} times since ${localTime(first_time)})` : "";
+  return sentence(message) + repeats;
+}
+
 interface ChoiceProps {
   label: string;
   value: string;
@@ -120,7 +125,7 @@ export function History({ unit }: { unit?: number }) {
             {localTime(event.time)}
           </time>,
           <State state={event.level} />,
-          <Prose text={sentence(event.message)} />,
+          <Prose text={told(event)} />,
         ])}
         ifEmpty={all ? "Nothing is recorded for that." : "Waiting for the daemon."}
       />

@@ -118,6 +118,8 @@ export interface PastEvent {
   code: string;
   message: string;
   level: string;
+  count: number;
+  first_time?: string;
 }
 
 export interface Lease {

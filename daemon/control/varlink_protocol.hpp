@@ -1,0 +1,14 @@
+#pragma once
+
+#include "daemon/control/method_table.hpp"
+
+// What Varlink's messages mean, apart from the socket that carries them.
+namespace gcipu::varlink {
+
+Json failure(const Error& error);
+
+/// Returns the method that a request calls with good parameters. If there is none it returns the
+/// whole reply, which is an error or what introspection has to say.
+std::variant<const api::Method*, Json> resolve(const MethodTable& table, const Json& request);
+
+}  // namespace gcipu::varlink
