@@ -60,4 +60,4 @@ install(DIRECTORY ../conf/ DESTINATION share/${name} REGEX ${scripts} PERMISSION
 set(GCIPU_WEB_PAGE ${PROJECT_SOURCE_DIR}/build/web CACHE PATH "The built Cockpit page")
 install(DIRECTORY ${GCIPU_WEB_PAGE}/ DESTINATION share/cockpit/${name} OPTIONAL)
 install(DIRECTORY ../docs DESTINATION share/doc/${name})
-install(FILES ../README.md ../packaging/copyright DESTINATION share/doc/${name})
+install(FILES ../README.md ../CHANGELOG.md ../packaging/copyright DESTINATION share/doc/${name})

@@ -79,8 +79,8 @@ class Page:
         # A frame that is still loading has no body.
         return " ".join(self.driver.execute_script("return document.body?.innerText ?? ''").split())
 
-    def wait_for(self, text):
-        until(lambda: text in self.text())
+    def wait_for(self, text, timeout=LIMIT):
+        until(lambda: text in self.text(), timeout)
 
     def resize(self, width, height=900):
         metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}

@@ -2,12 +2,10 @@
 
 import pexpect
 
-from lab.waiting import LIMIT
-
 
 def spawn(command, arguments=(), **options):
     """A wait on it that times out shows the last of what it printed."""
-    child = pexpect.spawn(command, list(arguments), timeout=LIMIT, use_poll=True, **options)
+    child = pexpect.spawn(command, list(arguments), timeout=90, use_poll=True, **options)
     child.str_last_chars = 2000
     return child
 

@@ -18,7 +18,7 @@ def find_the_stopped_fan(host, look=lambda page, name: None):
     start_cockpit(host)
     with browsing(host) as page:
         page.log_in("keeper")
-        page.wait_for("has stopped")
+        page.wait_for("has stopped", timeout=120)
         assert page.text().index("What is wrong") < page.text().index("Rack")
         look(page, "overview")
         page.click("Light locator")

@@ -1,6 +1,7 @@
 #include "ctl/terminal/console.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -11,6 +12,18 @@
 #include "ctl/system/interrupt.hpp"
 
 namespace gcipu {
+namespace {
+
+/// A signal that came just before a read would not end it, so the wait is made in short spells.
+bool await_input() {
+  constexpr int spell_ms = 100;
+  for (pollfd input{STDIN_FILENO, POLLIN, 0}; !is_interrupted();) {
+    if (poll(&input, 1, spell_ms) > 0) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 Error would_stop_jobs(const std::string& fix) {
   return Error("that would stop running jobs, so it was not done", fix);
@@ -58,7 +71,7 @@ std::string Console::read_answer(const std::string& prompt) const {
   check_interrupt();
   write(prompt);
   std::string answer;
-  for (char c = 0; read(STDIN_FILENO, &c, 1) == 1; answer += c) {
+  for (char c = 0; await_input() && read(STDIN_FILENO, &c, 1) == 1; answer += c) {
     if (c == '\n') return answer;
   }
   write("\n");

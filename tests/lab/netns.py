@@ -75,7 +75,7 @@ class Process:
     def output(self) -> str:
         return self.log.read_text(errors="replace")
 
-    def wait(self, timeout: float = LIMIT) -> int:
+    def wait(self, timeout: float = 2 * LIMIT) -> int:
         try:
             return self.popen.wait(timeout)
         except subprocess.TimeoutExpired as late:

@@ -151,7 +151,7 @@ class Daemon:
     def send(self, request: dict[str, Any]) -> dict[str, Any]:
         """Returns the first reply to a Varlink request."""
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(LIMIT)
+            connection.settimeout(2 * LIMIT)
             connection.connect(str(self.socket))
             connection.sendall(json.dumps(request).encode() + b"\0")
             received = b""

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-# A limit only keeps a failure from hanging. This one outlasts the product's timers of a minute.
-LIMIT = 120
+# A limit only keeps a failure from hanging.
+LIMIT = 60
 MOST_VALUES = 12
 
 

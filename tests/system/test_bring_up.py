@@ -105,7 +105,7 @@ def test_a_consented_change_of_subnet_strands_no_machine(cabled):
     until(lambda: sorted(pod.host.prefixes("eno1")) == ["10.44.44.1/25", "10.55.55.1/25"])
     daemon.restart()
     # Real clients renew at T1, which is two minutes. udhcpc ignores it, and stays within reach.
-    until(lambda: all("10.55" in (p.address or "") for p in ports if p != stubborn), 300)
+    until(lambda: all("10.55" in (p.address or "") for p in ports if p != stubborn), 200)
     until(lambda: as_truth(daemon.wait_ready()) == pod.truth())
     until(lambda: daemon.warnings()["machines-moving"]["message"].endswith(f": {stubborn.address}"))
     stubborn.down()

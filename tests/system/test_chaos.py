@@ -198,7 +198,7 @@ class Chaos:
         with getattr(self, fault.__name__)():
             moment(self)
             self.check_bindings()
-        until(self.is_whole, 180)
+        until(self.is_whole, 120)
         self.check_bindings()
         removals = Counter(line.split()[2] for line in self.events() if line.startswith("Deleted"))
         assert removals == self.removed

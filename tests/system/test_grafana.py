@@ -43,7 +43,7 @@ def test_every_panel_has_an_answer_for_the_fleet_and_for_one_machine(cabled):
         return json.loads(body)["data"]["result"] if status == 200 else []
 
     queries = dict(queries_in(DASHBOARD["panels"]))
-    until(lambda: answer(queries["Sensors with a fault"]))
+    until(lambda: answer(queries["Sensors with a fault"]), timeout=120)
     # The counter must have been scraped before it rises.
     until(lambda: answer(queries["RDMA errors a second"]))
     sysfs.set_rdma_errors(pod.rdma_links[0], 9)

@@ -164,8 +164,6 @@ def test_a_link_with_ssh_or_a_static_netplan_address_is_not_offered(server):
         terminal.wait_for("attached? [1]")
     assert f"Not {ssh_link}: it carries an SSH connection." in terminal.seen
     assert f"Not {static_link}: it is given Address=172.16.9.1/24 by netplan." in terminal.seen
-    # Its prompt is out a moment before it reads, and only the read is interrupted.
-    until(lambda: "(direct-attach-s) S" in host.out("cat /proc/[0-9]*/stat || :"))
     terminal.child.sendintr()
     assert terminal.finish() == 1
 

@@ -193,9 +193,10 @@ def test_a_dead_machine_is_named_and_the_rest_get_a_cluster(server):
     host.unattended("import /root/labels.csv", LINKS)
     assert json.loads(host.out(f"cat {SETTINGS}"))["units"] == pod.labels()
 
-    status, result, said = host.unattended(
-        "install --timeout 15", host.passwords(LOGINS), check=False
-    )
+    # The first run only starts the service, so that the second does not race the living machines.
+    host.unattended("install --timeout 0 --skip-vipu", host.passwords(LOGINS), check=False)
+    until(lambda: host.show("StatusText").startswith("3 of 4 machines ready"))
+    status, result, said = host.unattended("install --timeout 0", check=False)
     assert (status, result["partition"]["size"]) == (1, 8)
     assert "Check its power and its cables, in rack 1, slot 2" in said
     assert controller.clusters == {"rack-1": ["10.1.2.3", "10.1.2.4"]}

@@ -10,7 +10,7 @@ from lab import shell
 from lab.waiting import until
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # A reader types these again until a fault shows.
 ONLY_LOOK = ("gcctl status", "gcctl check", "gcctl sensors", "gcctl history", "rack_tool run-")
 
@@ -33,7 +33,7 @@ def test_every_link_leads_to_a_heading_and_the_readme_lists_every_page():
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"]({page.relative_to(ROOT)})" not in readme] == []
 
 
 def without_chance(text):

@@ -55,7 +55,7 @@ def test_a_replacement_takes_the_number_the_addresses_and_the_port(ready):
     new = pod.replace(1)
     until(lambda: daemon.gcctl("unit", "replace", 1, check=False).returncode == 0)
     new.plug_in()
-    until(lambda: addresses() == before)
+    until(lambda: addresses() == before, timeout=90)
     until(lambda: as_truth(daemon.wait_ready()) == pod.truth() and daemon.warnings() == {})
     assert serial_through(pod, 7800) == new.serial
 

@@ -217,7 +217,7 @@ def test_an_upgrade_outlives_its_terminal(rack, fault):
     until(lambda: any(rack.writes()))
     tool.ptyproc.fileobj.close()
     rack.updaters[2].may_finish.set()
-    assert until(lambda: not tool.isalive())
+    assert until(lambda: not tool.isalive(), 120)
     assert tool.exitstatus == bool(fault)
     if fault:
         assert set(rack.daemon.warnings()) == {"upgrade-failed"}

@@ -21,6 +21,7 @@ Probe::Probe(Context& context, Timetable<Mac>& timetable, ProbeRef probe,
       ref_(std::move(probe)),
       conditions_(std::move(conditions)),
       last_change_(context.now),
+      twin_seen_at_(context.now),
       login_failed_at_(context.now) {
   set(next_check_, {});
 }

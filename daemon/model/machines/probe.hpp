@@ -169,7 +169,7 @@ class Probe {
   Time login_failed_at_;
   /// A BMC that is still starting must not use up both tries at once, so the second waits.
   Time next_login_at_ = long_ago;
-  Time twin_seen_at_ = long_ago;
+  Time twin_seen_at_;
 
   BmcPages pages_;
   bool is_finding_pages_ = false;
