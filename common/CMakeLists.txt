@@ -1,6 +1,6 @@
-folder_library(common . Boost::headers fmt::fmt nlohmann_json::nlohmann_json)
-target_sources(common PRIVATE api/schema.cpp)
-set_source_files_properties(names.cpp PROPERTIES COMPILE_DEFINITIONS
+folder_library(common "api;base;files;net;settings;text" Boost::headers fmt::fmt
+               nlohmann_json::nlohmann_json)
+set_source_files_properties(base/names.cpp PROPERTIES COMPILE_DEFINITIONS
                             GCIPU_VERSION="${PROJECT_VERSION}")
 
 folder_library(host host common)

@@ -1,15 +1,19 @@
-# Every tool uses these two. They stay clear of libnl and libarchive, which gcctl should not load.
-folder_library(tool_base "client;system;terminal;views" bus common)
+# Each library may use only those above it. tests/system/test_shape.py holds the folders to that.
+folder_library(tool_base "base/client;base/system;base/terminal;base/views" bus common)
 target_link_libraries(tool_base PRIVATE CLI11::CLI11)
-set_source_files_properties(terminal/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-folder_library(machines "export;power;release;remote;slurm;upgrade;vipu" tool_base)
-
-folder_library(gcctl_verbs gcctl machines)
-folder_library(archives archive machines OpenSSL::Crypto)
+folder_library(archives base/archive tool_base OpenSSL::Crypto)
 target_link_libraries(archives PRIVATE LibArchive::LibArchive ZLIB::ZLIB)
-folder_library(setup "backup;import;setup;survey" archives host)
-folder_library(rack rack archives)
-folder_library(doctor doctor gcctl_verbs setup)
+folder_library(this_host "host;host/backup;host/import;host/receipt;host/survey" archives host)
+folder_library(machines "machines;machines/release;machines/ssh;sched;vipu" archives)
+folder_library(ops "ops;ops/upgrade" machines)
+folder_library(install ops/install ops this_host)
+folder_library(gcctl_verbs cmd/gcctl ops)
+folder_library(rack_tool_verbs cmd/rack_tool ops)
+folder_library(setup_verbs cmd/setup install)
+folder_library(doctor cmd/doctor gcctl_verbs install)
+# CLI11 is slow to compile, and gcctl starts sooner without libarchive.
+set_source_files_properties(base/terminal/command_line.cpp machines/release/unpack.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Built in, so that the tools work from any folder. A site's own file overrides it key by key.
 set(profile_file ${PROJECT_SOURCE_DIR}/conf/machine-profile.json)
@@ -21,17 +25,17 @@ target_include_directories(machines PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/made)
 target_compile_definitions(machines PRIVATE
   GCIPU_SHARE_FOLDER="${CMAKE_INSTALL_PREFIX}/share/${PROJECT_NAME}")
 
-configure_file(release/launcher.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/release-launcher COPYONLY)
+configure_file(machines/release/launcher.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/release-launcher COPYONLY)
 
 function(tool name folder library)
-  add_executable(${name} ${folder}/main.cpp)
+  add_executable(${name} cmd/${folder}/main.cpp)
   target_link_libraries(${name} PRIVATE ${library})
 endfunction()
 tool(gcctl gcctl gcctl_verbs)
 tool(gcctl-doctor doctor doctor)
-tool(rack_tool rack rack)
-tool(direct-attach-setup setup setup)
+tool(rack_tool rack_tool rack_tool_verbs)
+tool(direct-attach-setup setup setup_verbs)
 
-add_executable(write-reference reference/main.cpp)
-target_link_libraries(write-reference PRIVATE gcctl_verbs rack setup)
+add_executable(write-reference cmd/reference/main.cpp)
+target_link_libraries(write-reference PRIVATE gcctl_verbs rack_tool_verbs setup_verbs)
 set_target_properties(write-reference PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

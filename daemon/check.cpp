@@ -1,6 +1,6 @@
-#include "common/files.hpp"
+#include "common/files/files.hpp"
 #include "common/host/netlink.hpp"
-#include "common/json_codec.hpp"
+#include "common/text/json_codec.hpp"
 #include "daemon/model/links/replan.hpp"
 #include "daemon/run.hpp"
 #include "daemon/store/state_file.hpp"

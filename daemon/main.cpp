@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
-#include "common/names.hpp"
+#include "common/base/names.hpp"
 #include "daemon/run.hpp"
 
 int main(int argc, char** argv) try {

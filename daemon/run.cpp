@@ -5,8 +5,8 @@
 
 #include <csignal>
 
-#include "common/names.hpp"
-#include "common/text.hpp"
+#include "common/base/names.hpp"
+#include "common/text/text.hpp"
 #include "daemon/bus/bus_server.hpp"
 #include "daemon/control/caller.hpp"
 #include "daemon/control/link_binder.hpp"

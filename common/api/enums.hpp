@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/enum.hpp"
+#include "common/base/enum.hpp"
 
 // The enums whose names are on the wire. docs/api.md says what each state means.
 namespace gcipu::api {

@@ -315,4 +315,23 @@ API_METHOD(ReassignUnit, change,
            "As AssignUnit, even if that takes the unit from a machine that answers.", unit, serial,
            bmc_mac, gateway_mac, link)
 
+struct GetImpact {
+  std::vector<int> units;
+  struct Reply {
+    Impact impact;
+  };
+};
+API_METHOD(GetImpact, read, "What it would disturb to stop these units.", units)
+API_FIELDS(GetImpact::Reply, impact)
+
+struct HoldUnits {
+  std::string holder;
+  std::vector<int> units;
+  std::string task;
+  using Reply = Done;
+};
+API_METHOD(HoldUnits, change,
+           "Keeps these units out of service for 30 s, in place of those that the holder had.",
+           holder, units, task)
+
 }  // namespace gcipu::api

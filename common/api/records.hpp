@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "common/address.hpp"
 #include "common/api/declare.hpp"
 #include "common/api/enums.hpp"
-#include "common/text.hpp"
+#include "common/net/address.hpp"
+#include "common/text/text.hpp"
 
 // The records in the API's replies and events. Released keys stay, and new ones go at the end.
 namespace gcipu::api {
@@ -49,6 +49,13 @@ API_NAME(Rnic, read,
          "RDMA switch "
          "this host is not cabled to.")
 
+struct OutOfService {
+  std::string code;
+  std::string reason;
+  std::string since;
+};
+API_RECORD(OutOfService, "Why no new job may use a machine.", code, reason, since)
+
 struct Unit {
   int unit = 0;
   std::optional<std::string> serial;
@@ -60,11 +67,12 @@ struct Unit {
   int rack = 0;
   int slot = 0;
   std::optional<std::string> disabled_reason;
+  std::optional<OutOfService> out_of_service;
 };
 API_RECORD(
     Unit,
     "One machine. state: incomplete, ready, degraded, off, disabled, writing or write-failed.",
-    unit, serial, state, master, bmc, gateway, rnic, rack, slot, disabled_reason)
+    unit, serial, state, master, bmc, gateway, rnic, rack, slot, disabled_reason, out_of_service)
 
 /// A job needs a machine's gateway and RNIC, but not its BMC.
 inline bool can_serve_job(const Unit& unit) {
@@ -273,6 +281,14 @@ struct Partition {
 };
 API_RECORD(Partition, "Some IPUs that V-IPU has set aside for one job or user.", name, size, state,
            cluster, units, made_by)
+
+struct Impact {
+  std::vector<int> units;
+  std::vector<std::string> partitions;
+  bool stops_controller = false;
+};
+API_RECORD(Impact, "What stops with some units, by the list of partitions that is on record.",
+           units, partitions, stops_controller)
 
 /// The whole pod: the reply of GetStatus.
 struct Status {

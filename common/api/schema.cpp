@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "common/containers.hpp"
-#include "common/names.hpp"
-#include "common/text.hpp"
+#include "common/base/containers.hpp"
+#include "common/base/names.hpp"
+#include "common/text/text.hpp"
 
 namespace gcipu::api {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "common/api/declare.hpp"
-#include "common/error.hpp"
-#include "common/members.hpp"
+#include "common/base/error.hpp"
+#include "common/base/members.hpp"
 
 // The API's structs as constant data. Introspection, the checking of parameters and D-Bus
 // marshalling read this, so none of them is a template.

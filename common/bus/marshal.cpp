@@ -1,8 +1,8 @@
 #include "common/bus/marshal.hpp"
 
+#include "common/base/containers.hpp"
 #include "common/bus/sdbus.hpp"
-#include "common/containers.hpp"
-#include "common/json.hpp"
+#include "common/text/json.hpp"
 
 namespace gcipu::bus {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "common/api/schema.hpp"
-#include "common/json_fwd.hpp"
+#include "common/text/json_fwd.hpp"
 
 namespace sdbus {
 class Message;

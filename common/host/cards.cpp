@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "common/containers.hpp"
-#include "common/peek.hpp"
+#include "common/base/containers.hpp"
+#include "common/files/peek.hpp"
 
 namespace gcipu {
 namespace {

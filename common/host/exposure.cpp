@@ -1,7 +1,7 @@
 #include "common/host/exposure.hpp"
 
+#include "common/api/warning_table.hpp"
 #include "common/host/netlink.hpp"
-#include "common/warning_table.hpp"
 
 namespace gcipu {
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <set>
 
+#include "common/api/warning.hpp"
 #include "common/host/kernel_view.hpp"
-#include "common/warning.hpp"
 
 namespace gcipu {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "common/address.hpp"
-#include "common/containers.hpp"
+#include "common/base/containers.hpp"
+#include "common/net/address.hpp"
 
 namespace gcipu {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/fd.hpp"
+#include "common/files/fd.hpp"
 #include "common/host/exposure.hpp"
 
 // This comes last, since the kernel's headers give way to the C library's only in this order.

@@ -16,8 +16,8 @@
 
 #include <cstring>
 
-#include "common/error.hpp"
-#include "common/fd.hpp"
+#include "common/base/error.hpp"
+#include "common/files/fd.hpp"
 
 namespace gcipu {
 namespace {

@@ -3,9 +3,9 @@
 #include <array>
 #include <set>
 
-#include "common/containers.hpp"
-#include "common/peek.hpp"
-#include "common/text.hpp"
+#include "common/base/containers.hpp"
+#include "common/files/peek.hpp"
+#include "common/text/text.hpp"
 
 namespace gcipu {
 namespace {

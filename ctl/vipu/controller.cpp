@@ -1,11 +1,11 @@
 #include "ctl/vipu/controller.hpp"
 
-#include "common/containers.hpp"
-#include "common/peek.hpp"
-#include "common/text.hpp"
-#include "ctl/system/interrupt.hpp"
-#include "ctl/system/parallel.hpp"
-#include "ctl/terminal/table.hpp"
+#include "common/base/containers.hpp"
+#include "common/files/peek.hpp"
+#include "common/text/text.hpp"
+#include "ctl/base/system/interrupt.hpp"
+#include "ctl/base/system/parallel.hpp"
+#include "ctl/base/terminal/table.hpp"
 
 namespace gcipu {
 namespace {

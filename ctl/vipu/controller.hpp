@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ctl/terminal/console.hpp"
+#include "ctl/base/terminal/console.hpp"
 #include "ctl/vipu/tables.hpp"
 
 namespace gcipu {

@@ -2,19 +2,13 @@
 
 #include <set>
 
-#include "common/containers.hpp"
-#include "common/json.hpp"
-#include "common/peek.hpp"
-#include "common/text.hpp"
-#include "ctl/client/status.hpp"
+#include "common/base/containers.hpp"
+#include "common/files/peek.hpp"
+#include "common/text/json.hpp"
+#include "common/text/text.hpp"
+#include "ctl/base/client/status.hpp"
 
 namespace gcipu {
-
-std::vector<std::string> partition_files() {
-  return filtered(names_in(partition_folder), [](const std::string& name) {
-    return !exists(fmt::format("{}/{}/.", partition_folder, name));
-  });
-}
 
 Json devices_in(const std::string& file) {
   const Json parsed = parse_json(file).value_or(Json());

@@ -1,14 +1,12 @@
 #pragma once
 
 #include "common/api/records.hpp"
-#include "common/json_fwd.hpp"
-#include "common/names.hpp"
-#include "common/racks.hpp"
+#include "common/base/names.hpp"
+#include "common/settings/racks.hpp"
+#include "common/text/json_fwd.hpp"
+#include "ctl/host/poplar_files.hpp"
 
 namespace gcipu {
-
-/// The names of the files in partition_folder.
-std::vector<std::string> partition_files();
 
 /// The IPUs of Poplar's file in its order, each as a pair of an address and a device's id.
 Json devices_in(const std::string& file);

@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "common/containers.hpp"
-#include "common/racks.hpp"
+#include "common/base/containers.hpp"
+#include "common/settings/racks.hpp"
 
 namespace gcipu {
 namespace {

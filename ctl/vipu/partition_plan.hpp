@@ -3,7 +3,7 @@
 #include <map>
 
 #include "common/api/records.hpp"
-#include "common/error.hpp"
+#include "common/base/error.hpp"
 
 // Decides which partitions can be had. Nothing here asks the controller or the daemon.
 namespace gcipu {

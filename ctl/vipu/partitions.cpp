@@ -4,12 +4,12 @@
 
 #include <set>
 
-#include "common/containers.hpp"
-#include "common/peek.hpp"
-#include "common/settings.hpp"
-#include "ctl/system/interrupt.hpp"
-#include "ctl/system/parallel.hpp"
-#include "ctl/views/views.hpp"
+#include "common/base/containers.hpp"
+#include "common/files/peek.hpp"
+#include "common/settings/settings.hpp"
+#include "ctl/base/system/interrupt.hpp"
+#include "ctl/base/system/parallel.hpp"
+#include "ctl/base/views/views.hpp"
 #include "ctl/vipu/partition_file.hpp"
 
 namespace gcipu {

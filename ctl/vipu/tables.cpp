@@ -1,8 +1,8 @@
 #include "ctl/vipu/tables.hpp"
 
-#include "common/containers.hpp"
-#include "common/peek.hpp"
-#include "common/text.hpp"
+#include "common/base/containers.hpp"
+#include "common/files/peek.hpp"
+#include "common/text/text.hpp"
 
 namespace gcipu {
 namespace {

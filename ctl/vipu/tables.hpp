@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ctl/remote/remote.hpp"
+#include "ctl/machines/ssh/remote.hpp"
 
 // Reads the tables that vipu-admin prints. The order of their columns varies, so a cell is found by
 // its heading.

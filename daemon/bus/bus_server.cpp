@@ -8,7 +8,7 @@
 #include <thread>
 #include <utility>
 
-#include "common/text.hpp"
+#include "common/text/text.hpp"
 
 namespace gcipu {
 namespace {

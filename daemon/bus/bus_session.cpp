@@ -5,8 +5,8 @@
 
 #include <utility>
 
+#include "common/base/containers.hpp"
 #include "common/bus/marshal.hpp"
-#include "common/containers.hpp"
 
 namespace gcipu {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "common/api/methods.hpp"
+#include "common/base/names.hpp"
 #include "common/bus/marshal.hpp"
-#include "common/names.hpp"
 
 namespace gcipu::bus {
 namespace {

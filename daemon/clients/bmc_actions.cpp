@@ -1,7 +1,7 @@
 // How a BmcClient reads a machine's serial and power, and changes its power, locator and password.
-#include "common/containers.hpp"
-#include "common/serial.hpp"
-#include "common/text.hpp"
+#include "common/base/containers.hpp"
+#include "common/text/serial.hpp"
+#include "common/text/text.hpp"
 #include "daemon/clients/bmc_client.hpp"
 #include "daemon/clients/bmc_links.hpp"
 #include "daemon/clients/bmc_replies.hpp"

@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "common/containers.hpp"
-#include "common/text.hpp"
+#include "common/base/containers.hpp"
+#include "common/text/text.hpp"
 #include "daemon/clients/bmc_links.hpp"
 #include "daemon/clients/bmc_replies.hpp"
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "common/credentials.hpp"
-#include "common/error.hpp"
-#include "common/json.hpp"
+#include "common/base/error.hpp"
+#include "common/settings/credentials.hpp"
+#include "common/text/json.hpp"
 #include "daemon/clients/http.hpp"
 #include "daemon/model/inputs.hpp"
 

@@ -4,9 +4,9 @@
 #include <array>
 #include <filesystem>
 
-#include "common/containers.hpp"
-#include "common/json.hpp"
-#include "common/text.hpp"
+#include "common/base/containers.hpp"
+#include "common/text/json.hpp"
+#include "common/text/text.hpp"
 
 namespace gcipu {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/json_fwd.hpp"
+#include "common/text/json_fwd.hpp"
 
 // How a BMC's answers are parsed, and where their links lead. Nothing here trusts their shape.
 namespace gcipu {

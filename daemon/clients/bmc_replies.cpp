@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "common/containers.hpp"
-#include "common/json.hpp"
-#include "common/serial.hpp"
-#include "common/text.hpp"
+#include "common/base/containers.hpp"
+#include "common/text/json.hpp"
+#include "common/text/serial.hpp"
+#include "common/text/text.hpp"
 
 namespace gcipu {
 namespace {

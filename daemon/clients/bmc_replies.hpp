@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/api/enums.hpp"
-#include "common/json_fwd.hpp"
+#include "common/text/json_fwd.hpp"
 #include "daemon/clients/bmc_links.hpp"
 
 // What a BMC's answers mean. Nothing here trusts their shape.

@@ -1,7 +1,7 @@
 // How a BmcClient logs in and out.
 #include <openssl/evp.h>
 
-#include "common/containers.hpp"
+#include "common/base/containers.hpp"
 #include "daemon/clients/bmc_client.hpp"
 #include "daemon/clients/bmc_links.hpp"
 #include "daemon/clients/bmc_replies.hpp"

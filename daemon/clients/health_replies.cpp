@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
-#include "common/containers.hpp"
-#include "common/json.hpp"
-#include "common/text.hpp"
+#include "common/base/containers.hpp"
+#include "common/text/json.hpp"
+#include "common/text/text.hpp"
 #include "daemon/clients/bmc_links.hpp"
 #include "daemon/model/watch/sensor_rules.hpp"
 

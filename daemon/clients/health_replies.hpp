@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/json_fwd.hpp"
+#include "common/text/json_fwd.hpp"
 #include "daemon/model/watch/readings.hpp"
 
 // What a BMC's pages of sensors and log entries mean. Nothing here trusts their shape.

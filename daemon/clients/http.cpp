@@ -8,8 +8,8 @@
 #include <boost/beast/http.hpp>
 #include <optional>
 
-#include "common/sockets.hpp"
-#include "common/text.hpp"
+#include "common/net/sockets.hpp"
+#include "common/text/text.hpp"
 #include "daemon/clients/tls_sessions.hpp"
 
 namespace gcipu {

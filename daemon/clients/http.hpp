@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
-#include "common/address.hpp"
-#include "common/containers.hpp"
-#include "common/error.hpp"
+#include "common/base/containers.hpp"
+#include "common/base/error.hpp"
+#include "common/net/address.hpp"
 #include "daemon/clients/task.hpp"
 #include "daemon/runtime/loop.hpp"
 

@@ -1,8 +1,8 @@
 // What a BMC's log entries mean. See health_replies.hpp.
-#include "common/clock.hpp"
-#include "common/containers.hpp"
-#include "common/json.hpp"
-#include "common/text.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/containers.hpp"
+#include "common/text/json.hpp"
+#include "common/text/text.hpp"
 #include "daemon/clients/bmc_links.hpp"
 #include "daemon/clients/health_replies.hpp"
 

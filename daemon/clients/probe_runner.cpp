@@ -3,7 +3,7 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
 
-#include "common/serial.hpp"
+#include "common/text/serial.hpp"
 #include "daemon/clients/bmc_client.hpp"
 #include "daemon/clients/health_reader.hpp"
 #include "daemon/model/machines/logins.hpp"

@@ -1,4 +1,4 @@
-#include "common/text.hpp"
+#include "common/text/text.hpp"
 #include "daemon/clients/bmc_links.hpp"
 #include "daemon/clients/health_reader.hpp"
 #include "daemon/clients/health_replies.hpp"

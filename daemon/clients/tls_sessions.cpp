@@ -1,7 +1,7 @@
 #include "daemon/clients/tls_sessions.hpp"
 
-#include "common/containers.hpp"
-#include "common/settings.hpp"
+#include "common/base/containers.hpp"
+#include "common/settings/settings.hpp"
 
 namespace gcipu {
 namespace {

@@ -5,8 +5,8 @@
 #include <map>
 #include <memory>
 
-#include "common/address.hpp"
-#include "common/clock.hpp"
+#include "common/base/clock.hpp"
+#include "common/net/address.hpp"
 
 namespace gcipu {
 

@@ -8,9 +8,9 @@
 
 #include <cerrno>
 
-#include "common/containers.hpp"
-#include "common/names.hpp"
-#include "common/text.hpp"
+#include "common/base/containers.hpp"
+#include "common/base/names.hpp"
+#include "common/text/text.hpp"
 
 namespace gcipu {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <net/if.h>
 
-#include "common/link_binding.hpp"
-#include "common/sockets.hpp"
-#include "common/unix_socket.hpp"
+#include "common/net/link_binding.hpp"
+#include "common/net/sockets.hpp"
+#include "common/net/unix_socket.hpp"
 #include "daemon/control/caller.hpp"
 
 namespace gcipu {

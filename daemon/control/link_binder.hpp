@@ -6,7 +6,8 @@
 
 namespace gcipu {
 
-/// Ties the tools' sockets to links, as Linux 5.7 lets any user do. See common/link_binding.hpp.
+/// Ties the tools' sockets to links, as Linux 5.7 lets any user do. See
+/// common/net/link_binding.hpp.
 class LinkBinder {
  public:
   LinkBinder(Loop& loop, const std::string& control_path);

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/containers.hpp"
-#include "common/names.hpp"
+#include "common/base/containers.hpp"
+#include "common/base/names.hpp"
 
 namespace gcipu {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "common/api/methods.hpp"
 #include "common/api/schema.hpp"
-#include "common/json_codec.hpp"
+#include "common/text/json_codec.hpp"
 #include "daemon/control/caller.hpp"
 #include "daemon/runtime/log.hpp"
 #include "daemon/runtime/turns.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "common/containers.hpp"
-#include "common/names.hpp"
+#include "common/base/containers.hpp"
+#include "common/base/names.hpp"
 
 namespace gcipu::varlink {
 namespace {

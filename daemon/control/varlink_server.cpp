@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/unix_socket.hpp"
+#include "common/net/unix_socket.hpp"
 #include "daemon/control/stream.hpp"
 #include "daemon/control/varlink_protocol.hpp"
 #include "daemon/runtime/tally.hpp"

@@ -3,9 +3,9 @@
 #include <map>
 #include <optional>
 
-#include "common/address.hpp"
 #include "common/api/enums.hpp"
-#include "common/clock.hpp"
+#include "common/base/clock.hpp"
+#include "common/net/address.hpp"
 
 namespace gcipu::dhcp {
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "common/api/records.hpp"
-#include "common/containers.hpp"
+#include "common/base/containers.hpp"
 #include "daemon/dhcp/message.hpp"
 
 namespace gcipu::dhcp {

@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "common/wire.hpp"
+#include "common/net/wire.hpp"
 #include "daemon/dhcp/drop.hpp"
 
 // IPv4 and UDP headers. We build them ourselves, since a client has no address to route to.

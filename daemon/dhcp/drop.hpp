@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/enum.hpp"
+#include "common/base/enum.hpp"
 
 namespace gcipu::dhcp {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/containers.hpp"
+#include "common/base/containers.hpp"
 #include "daemon/dhcp/datagram.hpp"
 
 namespace gcipu::dhcp {

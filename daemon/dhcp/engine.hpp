@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "common/lease_options.hpp"
+#include "common/settings/lease_options.hpp"
 #include "daemon/dhcp/message.hpp"
 #include "daemon/dhcp/pool.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "common/containers.hpp"
+#include "common/base/containers.hpp"
 #include "daemon/dhcp/datagram.hpp"
 
 namespace gcipu::dhcp {

@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "common/wire.hpp"
+#include "common/net/wire.hpp"
 #include "daemon/dhcp/drop.hpp"
 
 // The DHCP message of RFC 2131 section 2, with the options of RFC 2132 and RFC 3396.

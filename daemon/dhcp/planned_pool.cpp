@@ -1,6 +1,6 @@
 #include "daemon/dhcp/planned_pool.hpp"
 
-#include "common/containers.hpp"
+#include "common/base/containers.hpp"
 
 namespace gcipu::dhcp {
 

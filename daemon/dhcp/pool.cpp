@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/containers.hpp"
+#include "common/base/containers.hpp"
 
 namespace gcipu::dhcp {
 

@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "common/sockets.hpp"
+#include "common/net/sockets.hpp"
 
 namespace gcipu {
 namespace {

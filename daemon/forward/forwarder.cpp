@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/containers.hpp"
-#include "common/error.hpp"
-#include "common/sockets.hpp"
+#include "common/base/containers.hpp"
+#include "common/base/error.hpp"
+#include "common/net/sockets.hpp"
 #include "daemon/runtime/tally.hpp"
 
 namespace gcipu {

@@ -5,8 +5,8 @@
 #include <span>
 #include <utility>
 
-#include "common/containers.hpp"
-#include "common/error.hpp"
+#include "common/base/containers.hpp"
+#include "common/base/error.hpp"
 
 namespace gcipu {
 

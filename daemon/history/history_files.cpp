@@ -5,10 +5,10 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/files.hpp"
-#include "common/json_codec.hpp"
-#include "common/peek.hpp"
-#include "common/serial.hpp"
+#include "common/files/files.hpp"
+#include "common/files/peek.hpp"
+#include "common/text/json_codec.hpp"
+#include "common/text/serial.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/names.hpp"
+#include "common/base/names.hpp"
 #include "daemon/history/history_lines.hpp"
 #include "daemon/history/repeats.hpp"
 #include "daemon/model/inputs.hpp"

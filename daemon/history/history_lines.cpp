@@ -4,7 +4,7 @@
 #include <charconv>
 #include <unordered_map>
 
-#include "common/json_codec.hpp"
+#include "common/text/json_codec.hpp"
 
 namespace gcipu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <boost/container_hash/hash.hpp>
 
-#include "common/clock.hpp"
+#include "common/base/clock.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,7 +1,7 @@
 #include "daemon/methods/methods.hpp"
 
-#include "common/names.hpp"
-#include "common/serial.hpp"
+#include "common/base/names.hpp"
+#include "common/text/serial.hpp"
 #include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/watch/verdict.hpp"
 

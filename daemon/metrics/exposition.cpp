@@ -1,7 +1,7 @@
 #include "daemon/metrics/exposition.hpp"
 
-#include "common/json.hpp"
-#include "common/names.hpp"
+#include "common/base/names.hpp"
+#include "common/text/json.hpp"
 #include "daemon/model/watch/verdict.hpp"
 
 namespace gcipu {

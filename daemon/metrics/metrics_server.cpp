@@ -8,8 +8,8 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 
-#include "common/sockets.hpp"
-#include "common/text.hpp"
+#include "common/net/sockets.hpp"
+#include "common/text/text.hpp"
 #include "daemon/clients/http.hpp"
 #include "daemon/metrics/exposition.hpp"
 #include "daemon/runtime/tally.hpp"

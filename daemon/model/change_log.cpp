@@ -1,6 +1,6 @@
 #include "daemon/model/change_log.hpp"
 
-#include "common/warning_table.hpp"
+#include "common/api/warning_table.hpp"
 
 namespace gcipu {
 

@@ -3,9 +3,9 @@
 #include <set>
 #include <variant>
 
-#include "common/credentials.hpp"
-#include "common/error.hpp"
-#include "common/wire.hpp"
+#include "common/base/error.hpp"
+#include "common/net/wire.hpp"
+#include "common/settings/credentials.hpp"
 #include "daemon/dhcp/message.hpp"
 #include "daemon/model/event.hpp"
 #include "daemon/model/machines/device.hpp"

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "common/address.hpp"
 #include "common/api/enums.hpp"
+#include "common/net/address.hpp"
 
 namespace gcipu {
 

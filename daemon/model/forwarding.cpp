@@ -1,7 +1,7 @@
 #include "daemon/model/forwarding.hpp"
 
+#include "common/api/warning_table.hpp"
 #include "common/host/link_use.hpp"
-#include "common/warning_table.hpp"
 
 namespace gcipu {
 

@@ -5,10 +5,10 @@
 #include <variant>
 
 #include "common/api/methods.hpp"
-#include "common/credentials.hpp"
-#include "common/error.hpp"
+#include "common/base/error.hpp"
 #include "common/host/cards.hpp"
 #include "common/host/rdma.hpp"
+#include "common/settings/credentials.hpp"
 #include "daemon/model/effects.hpp"
 
 // Everything that the Model can be told. Adapters report what they observe, and front ends submit

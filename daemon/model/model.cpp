@@ -1,8 +1,8 @@
 #include "daemon/model/model.hpp"
 
-#include "common/names.hpp"
-#include "common/text.hpp"
-#include "common/warning_table.hpp"
+#include "common/api/warning_table.hpp"
+#include "common/base/names.hpp"
+#include "common/text/text.hpp"
 #include "daemon/model/commands/commands.hpp"
 #include "daemon/model/commands/partition_records.hpp"
 #include "daemon/model/machines/assembly.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/api/records.hpp"
-#include "common/warning.hpp"
+#include "common/api/warning.hpp"
 #include "daemon/model/event.hpp"
 #include "daemon/plan/link_review.hpp"
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "common/api/records.hpp"
-#include "common/settings.hpp"
+#include "common/settings/settings.hpp"
 #include "daemon/dhcp/binding.hpp"
 #include "daemon/model/machines/unit.hpp"
 #include "daemon/model/story.hpp"

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "common/warning.hpp"
+#include "common/api/warning.hpp"
 #include "daemon/model/watch/sensor_rules.hpp"
 
 namespace gcipu {

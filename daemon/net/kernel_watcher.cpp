@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
+#include "common/base/names.hpp"
+#include "common/files/peek.hpp"
 #include "common/host/exposure.hpp"
-#include "common/names.hpp"
-#include "common/peek.hpp"
 
 namespace gcipu {
 namespace {

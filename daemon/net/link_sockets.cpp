@@ -1,7 +1,7 @@
 #include "daemon/net/link_sockets.hpp"
 
-#include "common/containers.hpp"
-#include "common/sockets.hpp"
+#include "common/base/containers.hpp"
+#include "common/net/sockets.hpp"
 #include "daemon/dhcp/datagram.hpp"
 
 namespace gcipu {

@@ -10,8 +10,8 @@
 #include <cerrno>
 #include <cstring>
 
-#include "common/error.hpp"
-#include "common/sockets.hpp"
+#include "common/base/error.hpp"
+#include "common/net/sockets.hpp"
 
 namespace gcipu {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/containers.hpp"
-#include "common/error.hpp"
-#include "common/text.hpp"
+#include "common/base/containers.hpp"
+#include "common/base/error.hpp"
+#include "common/text/text.hpp"
 
 namespace gcipu {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "common/address.hpp"
 #include "common/api/enums.hpp"
-#include "common/settings.hpp"
+#include "common/net/address.hpp"
+#include "common/settings/settings.hpp"
 
 namespace gcipu {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/containers.hpp"
+#include "common/api/warning_table.hpp"
+#include "common/base/containers.hpp"
 #include "common/host/link_use.hpp"
-#include "common/warning_table.hpp"
 
 namespace gcipu {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "common/api/warning.hpp"
 #include "common/host/kernel_view.hpp"
-#include "common/warning.hpp"
 #include "daemon/plan/address_plan.hpp"
 
 // Compares the wanted links with the kernel's, and lists each link's state and the changes to make.

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "common/clock.hpp"
-#include "common/fd.hpp"
+#include "common/base/clock.hpp"
+#include "common/files/fd.hpp"
 
 namespace boost::asio {
 class io_context;

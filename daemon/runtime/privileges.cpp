@@ -10,9 +10,9 @@
 
 #include <array>
 
-#include "common/error.hpp"
-#include "common/names.hpp"
-#include "common/text.hpp"
+#include "common/base/error.hpp"
+#include "common/base/names.hpp"
+#include "common/text/text.hpp"
 
 namespace gcipu {
 

@@ -1,6 +1,6 @@
 #include "daemon/runtime/turns.hpp"
 
-#include "common/containers.hpp"
+#include "common/base/containers.hpp"
 
 namespace gcipu {
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/error.hpp"
+#include "common/base/error.hpp"
 #include "daemon/runtime/loop.hpp"
 
 namespace boost::asio {

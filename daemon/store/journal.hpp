@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/journal_text.hpp"
+#include "common/files/journal_text.hpp"
 #include "daemon/store/state_file.hpp"
 
 // A switched pod's state is large, so a change to its bindings alone is added to state.journal.

@@ -1,4 +1,4 @@
-#include "common/json_codec.hpp"
+#include "common/text/json_codec.hpp"
 #include "daemon/store/state_file.hpp"
 
 namespace gcipu {

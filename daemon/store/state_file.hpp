@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/document.hpp"
-#include "common/error.hpp"
-#include "common/names.hpp"
+#include "common/base/error.hpp"
+#include "common/base/names.hpp"
+#include "common/text/document.hpp"
 #include "daemon/model/effects.hpp"
 #include "daemon/model/state.hpp"
 

@@ -5,8 +5,8 @@
 #include <cerrno>
 #include <random>
 
-#include "common/files.hpp"
-#include "common/peek.hpp"
+#include "common/files/files.hpp"
+#include "common/files/peek.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/lock_file.hpp"
+#include "common/files/lock_file.hpp"
 #include "daemon/store/journal.hpp"
 
 namespace gcipu {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <climits>
 
-#include "common/document.hpp"
-#include "common/json_codec.hpp"
-#include "common/text.hpp"
+#include "common/text/document.hpp"
+#include "common/text/json_codec.hpp"
+#include "common/text/text.hpp"
 #include "daemon/store/state_file.hpp"
 
 namespace gcipu {

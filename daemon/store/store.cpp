@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "common/files.hpp"
-#include "common/json.hpp"
+#include "common/files/files.hpp"
+#include "common/text/json.hpp"
 #include "daemon/store/state_file.hpp"
 
 namespace gcipu {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "common/wire.hpp"
+#include "common/net/wire.hpp"
 
 namespace gcipu::fuzz {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/json.hpp"
+#include "common/text/json.hpp"
 #include "daemon/model/model.hpp"
 #include "daemon/store/journal.hpp"
 #include "tests/simulation/probes.hpp"

@@ -1,6 +1,6 @@
 #include "tests/simulation/world.hpp"
 
-#include "common/text.hpp"
+#include "common/text/text.hpp"
 #include "daemon/model/watch/verdict.hpp"
 
 namespace gcipu::simulation {

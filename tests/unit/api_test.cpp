@@ -3,7 +3,7 @@
 
 #include "common/bus/marshal.hpp"
 #include "common/bus/sdbus.hpp"
-#include "ctl/client/client.hpp"
+#include "ctl/base/client/client.hpp"
 #include "daemon/control/varlink_server.hpp"
 #include "tests/unit/helpers.hpp"
 

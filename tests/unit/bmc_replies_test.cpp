@@ -1,6 +1,6 @@
 #include "daemon/clients/bmc_replies.hpp"
 
-#include "common/json.hpp"
+#include "common/text/json.hpp"
 #include "tests/unit/helpers.hpp"
 
 namespace gcipu::test {

@@ -1,6 +1,6 @@
-#include "ctl/terminal/command_line.hpp"
+#include "ctl/base/terminal/command_line.hpp"
 
-#include "common/text.hpp"
+#include "common/text/text.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;

@@ -1,6 +1,6 @@
 #include "daemon/clients/health_replies.hpp"
 
-#include "common/json.hpp"
+#include "common/text/json.hpp"
 #include "daemon/model/watch/sensor_rules.hpp"
 #include "tests/unit/helpers.hpp"
 

@@ -3,9 +3,9 @@
 #include <random>
 #include <string>
 
-#include "common/address.hpp"
-#include "common/error.hpp"
-#include "common/settings.hpp"
+#include "common/base/error.hpp"
+#include "common/net/address.hpp"
+#include "common/settings/settings.hpp"
 #include "tests/unit/catch.hpp"
 
 namespace gcipu::test {

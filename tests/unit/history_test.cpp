@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/clock.hpp"
-#include "ctl/client/history.hpp"
-#include "ctl/views/views.hpp"
+#include "common/base/clock.hpp"
+#include "ctl/base/client/history.hpp"
+#include "ctl/base/views/views.hpp"
 #include "daemon/history/history_files.hpp"
 #include "tests/unit/helpers.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ctl/import/import.hpp"
+#include "ctl/host/import/import.hpp"
 #include "tests/unit/helpers.hpp"
 
 namespace gcipu::test {

@@ -1,5 +1,5 @@
-#include "common/text.hpp"
-#include "ctl/setup/site_dhcp.hpp"
+#include "common/text/text.hpp"
+#include "ctl/host/import/site_dhcp.hpp"
 #include "tests/unit/import_helpers.hpp"
 
 using namespace gcipu;

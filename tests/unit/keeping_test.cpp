@@ -1,9 +1,9 @@
 // What the tools must not lose: passwords, and the files of a backup.
-#include "common/credentials.hpp"
-#include "common/peek.hpp"
-#include "common/text.hpp"
-#include "ctl/backup/backup.hpp"
-#include "ctl/system/credentials_file.hpp"
+#include "common/files/peek.hpp"
+#include "common/settings/credentials.hpp"
+#include "common/text/text.hpp"
+#include "ctl/base/system/credentials_file.hpp"
+#include "ctl/host/backup/backup.hpp"
 #include "tests/unit/helpers.hpp"
 #include "tests/unit/scratch_folder.hpp"
 

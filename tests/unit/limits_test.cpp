@@ -1,8 +1,8 @@
 // Each limit that the manual states: what is just inside it is taken, and what is just past
 // refused.
-#include "common/credentials.hpp"
-#include "common/json.hpp"
-#include "common/serial.hpp"
+#include "common/settings/credentials.hpp"
+#include "common/text/json.hpp"
+#include "common/text/serial.hpp"
 #include "daemon/dhcp/message.hpp"
 #include "daemon/dhcp/shared_pool.hpp"
 #include "tests/unit/helpers.hpp"

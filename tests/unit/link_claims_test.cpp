@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/text.hpp"
-#include "ctl/survey/manager_parts.hpp"
+#include "common/text/text.hpp"
+#include "ctl/host/survey/manager_parts.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;

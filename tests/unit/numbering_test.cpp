@@ -1,5 +1,5 @@
 #include "daemon/model/machines/numbering.hpp"
-#include "common/serial.hpp"
+#include "common/text/serial.hpp"
 #include "daemon/model/machines/assembly.hpp"
 #include "daemon/model/machines/health.hpp"
 #include "tests/unit/helpers.hpp"

@@ -1,11 +1,11 @@
 #include <unordered_set>
 // The settings of a switched pod, and what the tools make of one.
-#include "common/peek.hpp"
-#include "common/text.hpp"
-#include "ctl/client/selection.hpp"
-#include "ctl/setup/plans.hpp"
-#include "ctl/system/parallel.hpp"
-#include "ctl/views/views.hpp"
+#include "common/files/peek.hpp"
+#include "common/text/text.hpp"
+#include "ctl/base/client/selection.hpp"
+#include "ctl/base/system/parallel.hpp"
+#include "ctl/base/views/views.hpp"
+#include "ctl/ops/install/plans.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/files.hpp"
+#include "common/files/files.hpp"
 #include "tests/unit/catch.hpp"
 
 namespace gcipu::test {

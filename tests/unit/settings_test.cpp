@@ -1,6 +1,6 @@
-#include "common/credentials.hpp"
-#include "common/json.hpp"
-#include "common/text.hpp"
+#include "common/settings/credentials.hpp"
+#include "common/text/json.hpp"
+#include "common/text/text.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;

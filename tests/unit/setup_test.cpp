@@ -1,10 +1,10 @@
-#include "common/files.hpp"
-#include "common/json.hpp"
-#include "ctl/backup/backup.hpp"
-#include "ctl/remote/profile.hpp"
-#include "ctl/setup/snapshot.hpp"
-#include "ctl/survey/firewall.hpp"
-#include "ctl/survey/manager_parts.hpp"
+#include "common/files/files.hpp"
+#include "common/text/json.hpp"
+#include "ctl/host/backup/backup.hpp"
+#include "ctl/host/receipt/snapshot.hpp"
+#include "ctl/host/survey/firewall.hpp"
+#include "ctl/host/survey/manager_parts.hpp"
+#include "ctl/machines/profile.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;

@@ -1,7 +1,7 @@
 #include <random>
 
-#include "ctl/export/exports.hpp"
-#include "ctl/slurm/slurm.hpp"
+#include "ctl/sched/exports.hpp"
+#include "ctl/sched/slurm.hpp"
 #include "ctl/vipu/partition_plan.hpp"
 #include "tests/unit/helpers.hpp"
 

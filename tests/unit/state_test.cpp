@@ -1,5 +1,5 @@
-#include "common/files.hpp"
-#include "common/json.hpp"
+#include "common/files/files.hpp"
+#include "common/text/json.hpp"
 #include "daemon/store/state_file.hpp"
 #include "tests/unit/helpers.hpp"
 

@@ -1,7 +1,7 @@
 // What dhcpd and dnsmasq would serve is kept, or else named. test_takeover.py asks the real ones.
 
-#include "common/text.hpp"
-#include "ctl/setup/answers.hpp"
+#include "common/text/text.hpp"
+#include "ctl/ops/install/answers.hpp"
 #include "tests/unit/import_helpers.hpp"
 
 using namespace gcipu;

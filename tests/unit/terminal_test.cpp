@@ -1,5 +1,5 @@
-#include "common/text.hpp"
-#include "ctl/views/views.hpp"
+#include "common/text/text.hpp"
+#include "ctl/base/views/views.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;

@@ -1,5 +1,5 @@
-#include "common/text.hpp"
-#include "ctl/setup/plans.hpp"
+#include "common/text/text.hpp"
+#include "ctl/ops/install/plans.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;

@@ -1,5 +1,5 @@
-#include "common/text.hpp"
-#include "ctl/upgrade/plan.hpp"
+#include "common/text/text.hpp"
+#include "ctl/ops/upgrade/plan.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;

@@ -1,5 +1,5 @@
-#include "common/text.hpp"
-#include "ctl/setup/vipu_work.hpp"
+#include "common/text/text.hpp"
+#include "ctl/ops/install/vipu_work.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;

@@ -1,5 +1,5 @@
-#include "ctl/release/release.hpp"
-#include "ctl/release/tool.hpp"
+#include "ctl/machines/release/release.hpp"
+#include "ctl/machines/release/tool.hpp"
 #include "tests/unit/catch.hpp"
 
 using namespace gcipu;

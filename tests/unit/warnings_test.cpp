@@ -2,8 +2,8 @@
 #include <regex>
 #include <set>
 
-#include "common/files.hpp"
-#include "common/warning_table.hpp"
+#include "common/api/warning_table.hpp"
+#include "common/files/files.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;

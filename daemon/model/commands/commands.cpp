@@ -1,7 +1,7 @@
 #include "daemon/model/commands/commands.hpp"
 
-#include "common/serial.hpp"
-#include "common/text.hpp"
+#include "common/text/serial.hpp"
+#include "common/text/text.hpp"
 #include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/machines/maintenance.hpp"
 #include "daemon/model/watch/vipu_watch.hpp"

@@ -1,6 +1,6 @@
 #include <climits>
 
-#include "common/text.hpp"
+#include "common/text/text.hpp"
 #include "daemon/model/commands/commands.hpp"
 #include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/machines/maintenance.hpp"

@@ -1,5 +1,5 @@
-#include "common/serial.hpp"
-#include "common/text.hpp"
+#include "common/text/serial.hpp"
+#include "common/text/text.hpp"
 #include "daemon/model/commands/commands.hpp"
 #include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/machines/maintenance.hpp"

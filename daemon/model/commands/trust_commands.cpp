@@ -1,4 +1,4 @@
-#include "common/text.hpp"
+#include "common/text/text.hpp"
 #include "daemon/model/commands/commands.hpp"
 #include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/machines/maintenance.hpp"

@@ -1,6 +1,6 @@
 #include "daemon/model/links/address_claims.hpp"
 
-#include "common/warning_table.hpp"
+#include "common/api/warning_table.hpp"
 #include "daemon/model/links/arp.hpp"
 
 namespace gcipu {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/wire.hpp"
+#include "common/net/wire.hpp"
 
 namespace gcipu {
 

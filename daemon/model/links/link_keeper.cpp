@@ -1,7 +1,7 @@
 #include "daemon/model/links/link_keeper.hpp"
 
+#include "common/api/warning_table.hpp"
 #include "common/host/exposure.hpp"
-#include "common/warning_table.hpp"
 
 namespace gcipu {
 namespace {

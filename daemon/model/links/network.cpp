@@ -1,8 +1,8 @@
 #include "daemon/model/links/network.hpp"
 
+#include "common/api/warning_table.hpp"
 #include "common/host/link_use.hpp"
-#include "common/text.hpp"
-#include "common/warning_table.hpp"
+#include "common/text/text.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,6 +1,6 @@
 #include "daemon/model/links/replan.hpp"
 
-#include "common/text.hpp"
+#include "common/text/text.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,6 +1,6 @@
 #include "daemon/model/machines/assembly.hpp"
 
-#include "common/serial.hpp"
+#include "common/text/serial.hpp"
 #include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/machines/numbering.hpp"
 

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "common/address.hpp"
 #include "common/api/enums.hpp"
-#include "common/clock.hpp"
+#include "common/base/clock.hpp"
+#include "common/net/address.hpp"
 
 namespace gcipu {
 

@@ -1,6 +1,6 @@
 #include "daemon/model/machines/groups.hpp"
 
-#include "common/containers.hpp"
+#include "common/base/containers.hpp"
 
 namespace gcipu {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/address.hpp"
+#include "common/net/address.hpp"
 
 namespace gcipu {
 

@@ -1,6 +1,6 @@
 #include "daemon/model/machines/health.hpp"
 
-#include "common/warning_table.hpp"
+#include "common/api/warning_table.hpp"
 #include "daemon/model/machines/maintenance.hpp"
 #include "daemon/model/machines/mismatches.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <openssl/evp.h>
 
-#include "common/text.hpp"
+#include "common/text/text.hpp"
 
 namespace gcipu {
 namespace {

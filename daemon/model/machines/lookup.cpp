@@ -1,8 +1,8 @@
 #include "daemon/model/machines/lookup.hpp"
 
-#include "common/error.hpp"
-#include "common/serial.hpp"
-#include "common/text.hpp"
+#include "common/base/error.hpp"
+#include "common/text/serial.hpp"
+#include "common/text/text.hpp"
 #include "daemon/model/machines/mismatches.hpp"
 
 namespace gcipu {

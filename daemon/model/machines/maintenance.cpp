@@ -1,8 +1,8 @@
 #include "daemon/model/machines/maintenance.hpp"
 
-#include "common/error.hpp"
-#include "common/names.hpp"
-#include "common/warning_table.hpp"
+#include "common/api/warning_table.hpp"
+#include "common/base/error.hpp"
+#include "common/base/names.hpp"
 
 namespace gcipu {
 namespace {

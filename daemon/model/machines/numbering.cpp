@@ -1,6 +1,6 @@
 #include "daemon/model/machines/numbering.hpp"
 
-#include "common/serial.hpp"
+#include "common/text/serial.hpp"
 #include "daemon/model/machines/groups.hpp"
 #include "daemon/model/machines/lookup.hpp"
 

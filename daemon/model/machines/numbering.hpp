@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/settings.hpp"
+#include "common/settings/settings.hpp"
 #include "daemon/model/machines/unit.hpp"
 
 namespace gcipu {

@@ -1,5 +1,5 @@
 // How a Probe checks a BMC, and when it may send the password.
-#include "common/serial.hpp"
+#include "common/text/serial.hpp"
 #include "daemon/model/machines/probe.hpp"
 
 namespace gcipu {

@@ -1,4 +1,4 @@
-#include "common/warning_table.hpp"
+#include "common/api/warning_table.hpp"
 #include "daemon/model/machines/slots.hpp"
 
 namespace gcipu {

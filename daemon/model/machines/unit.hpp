@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/containers.hpp"
+#include "common/base/containers.hpp"
 #include "daemon/model/machines/device.hpp"
 
 namespace gcipu {

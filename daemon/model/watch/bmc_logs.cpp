@@ -1,6 +1,6 @@
 #include "daemon/model/watch/bmc_logs.hpp"
 
-#include "common/sha256.hpp"
+#include "common/base/sha256.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,7 +1,7 @@
 #include "daemon/model/watch/sensor_rules.hpp"
 
-#include "common/containers.hpp"
-#include "common/text.hpp"
+#include "common/base/containers.hpp"
+#include "common/text/text.hpp"
 
 namespace gcipu {
 namespace {

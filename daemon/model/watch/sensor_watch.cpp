@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "common/warning_table.hpp"
+#include "common/api/warning_table.hpp"
 
 namespace gcipu {
 namespace {

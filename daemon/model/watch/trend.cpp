@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "common/clock.hpp"
-#include "common/containers.hpp"
-#include "common/text.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/containers.hpp"
+#include "common/text/text.hpp"
 #include "daemon/model/watch/sensor_rules.hpp"
 
 namespace gcipu {

@@ -1,8 +1,8 @@
 #include "daemon/model/watch/verdict.hpp"
 
-#include "common/containers.hpp"
-#include "common/racks.hpp"
-#include "common/warning_table.hpp"
+#include "common/api/warning_table.hpp"
+#include "common/base/containers.hpp"
+#include "common/settings/racks.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,6 +1,6 @@
 #include "daemon/model/watch/vipu_watch.hpp"
 
-#include "common/warning_table.hpp"
+#include "common/api/warning_table.hpp"
 
 namespace gcipu {
 namespace {

@@ -1,0 +1,267 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include "common/api/warning.hpp"
+
+namespace gcipu {
+
+/// One row of the table. Its message and its fix are formats that share the arguments.
+template <typename... Args>
+struct WarningKind {
+  const char* code;
+  const char* message;
+  const char* fix;
+
+  Warning operator()(Subject subject, const Args&... args) const {
+    return {code, std::move(subject), fmt::vformat(message, fmt::make_format_args(args...)),
+            fmt::vformat(fix, fmt::make_format_args(args...))};
+  }
+};
+
+/// Every warning that the daemon can raise. Rows may share a code. A unit test formats each row,
+/// and compares the codes with those in docs/warnings.md.
+struct WarningTable {
+  using Text = std::string_view;
+  template <typename... Args>
+  using Row = WarningKind<Args...>;
+
+  // The host.
+  Row<Text> link_missing{
+      "link-missing", "this host has no link named {0}",
+      "check the name against `ip link`, correct the settings and run `gcctl reload`"};
+  Row<Text, Text, Text> link_refused{
+      "link-refused", "{0} is left alone: it {1}",
+      "if this is the wrong link, correct the settings and run `gcctl reload`; otherwise {2}"};
+  Row<Text, Text> link_shared{
+      "link-shared", "{0} {1}",
+      "remove that before the host next starts: the link would then be refused"};
+  Row<Text, Text> link_renamed{
+      "link-renamed", "{0} is now called {1}, and is served under that name",
+      "put the new name in the settings and run `gcctl reload`; no address moves"};
+  Row<Text> links_unreadable{"link-change-failed", "cannot read the host's links: {0}",
+                             "it is tried again; if this lasts, restart the service"};
+  Row<Text, Text, Text> link_change_failed{"link-change-failed", "cannot {0}: {1}", "{2}"};
+  Row<Text, Text, Text> link_not_served{"link-change-failed", "{0} is not served: {1}", "{2}"};
+  Row<Text, Text, Prefix, Text> route_overlap{
+      "route-overlap", "{0} {1} its slice {2} overlaps {3}",
+      "set a \"subnet\" that this host does not route, or remove that route"};
+  Row<Text> address_removed{
+      "address-removed", "another program removed our address from {0}; it is put back",
+      "run `direct-attach-setup install`, which marks the link as unmanaged, then `gcctl reload`"};
+  Row<Text> pod_exposed{
+      "pod-exposed",
+      "this host routes packets from {0}, so that network can reach the machines directly",
+      "run `sysctl net.ipv4.ip_forward=0`, or make the firewall's forward policy drop; our port "
+      "forwarding needs neither"};
+  Row<Text> no_management_carrier{
+      "no-carrier", "{0}, the management link, has no carrier",
+      "check that its cable is in the top machine, and that the machine has power"};
+  Row<Text, int> no_rdma_carrier{"no-carrier", "{0}, unit {1}'s RDMA link, has no carrier",
+                                 "check that the machine is on and that its RDMA cable is in"};
+  Row<Text> no_switch_carrier{"no-carrier", "{0} has no carrier",
+                              "check its cable, and that its switch is on"};
+  Row<Text, Text> link_unaddressed{
+      "link-refused", "{0} {1}, and an observer changes no link",
+      "have the site's own settings bring it up, with an address on the pod's network"};
+
+  // Settings and state.
+  Row<Text, Text> settings_refused{"settings-refused", "{0}", "{1}, then run `gcctl reload`"};
+  Row<Text> change_pending{
+      "change-pending", "the settings ask for changes that would stop a running job: {0}",
+      "when no job runs, run `gcctl reload --allow-disruption`; or undo the edit"};
+  Row<Text> moves_pending{
+      "change-pending",
+      "some parts are not at the addresses of their slots, and moving them would stop a running "
+      "job: {0}",
+      "when no job runs, run `gcctl reload --allow-disruption`; or correct the pins"};
+  // RFC 2131 section 4.4.5: a client that has missed T2 waits half of the lease that it has left.
+  Row<Text> machines_moving{
+      "machines-moving", "the host keeps its old addresses until these have moved: {0}",
+      "each moves when it next renews, usually within two minutes; restart any that does not, "
+      "since it may wait for days if it uses BusyBox, or if the host has been away for five "
+      "minutes"};
+  Row<int, Mac, Ipv4, Ipv4> part_moving{"machines-moving",
+                                        "a part of unit {0}, {1}, has yet to move from {2} to {3}",
+                                        machines_moving.fix};
+  Row<Text> units_moving{"machines-moving",
+                         "parts of these units have yet to move to their addresses: {0}",
+                         machines_moving.fix};
+  Row<Text> credentials_exposed{"credentials-exposed", "every user can read {0}",
+                                "run `chgrp gc-ipu {0} && chmod 0640 {0} && gcctl reload`"};
+  Row<Text> state_damaged{"state-damaged", "{0}",
+                          "check the units, pins and forwarding in `gcctl status`, then run "
+                          "`gcctl reload` to clear this"};
+  Row<Text, Text> state_not_saved{"state-not-saved", "{0}, so new devices get no lease",
+                                  "make room in {1}, or make it writable"};
+  Row<Text, Text> config_not_saved{"state-not-saved", "{0}", state_not_saved.fix};
+  Row<Text, Text> history_not_saved{"history-not-saved", "{0}, so a restart would lose events",
+                                    state_not_saved.fix};
+  Row<Text, Text> maintenance{"maintenance", "{0}", "{1}"};
+  Row<int, Text> pin_unmatched{
+      "pin-unmatched", "unit {0} is pinned to {1}, which the pod does not have",
+      "check the label; correct \"units\" in the settings, or run `gcctl unit unassign {0}`"};
+  Row<int> no_master{"no-master", "the master, unit {0}, does not exist",
+                     "set \"master_unit\" to a unit that does, and run `gcctl reload`"};
+
+  // DHCP and ports.
+  Row<Ipv4, Mac, Text> other_dhcp_server{
+      "other-dhcp-server",
+      "another DHCP server, {0} ({1}), answers on {2}, so new devices there get no offer from us",
+      "check that this cable leads to the pod alone, or stop that server"};
+  Row<Mac, Text, Ipv4, Text> address_conflict{"address-conflict",
+                                              "{0} on {1} uses {2}, which belongs to {3}",
+                                              "set that device to use DHCP, or unplug it"};
+  Row<Mac, Text, Ipv4> host_address_taken{
+      "address-conflict",
+      "{0} on {1} has {2} already, so it is not added, and no lease is given there",
+      "if that is the pod's manager, set \"role\" to \"observer\" here; otherwise free that "
+      "address, "
+      "or set other \"slices\"; then run `gcctl reload`"};
+  Row<Mac, Text, Text> duplicate_mac{
+      "duplicate-mac", "two BMCs answer in turn as {0}, with the certificates {1} and {2}",
+      "find the two machines whose labels or settings have that MAC, and give one another"};
+  Row<Text> pool_exhausted{"pool-exhausted",
+                           "{0} has no address left, but those kept for the pod's own parts",
+                           "unplug what does not belong in `gcctl leases`, or give the pod more "
+                           "addresses; a machine that is pinned by its MACs always gets its own"};
+  Row<Text, int, Text> port_in_use{"port-in-use", "{0}",
+                                   "stop the program that `ss -ltnp sport = :{1}` shows{2}"};
+  Row<Text> metrics_port_in_use{"port-in-use", "no metrics: {0}",
+                                "set another \"metrics_listen\", and run `gcctl reload`"};
+  Row<Text> no_external_link{
+      "no-external-link", "nothing is forwarded: this host has no {0}",
+      "set \"ext_net_if\" to the link to your site's network, and run `gcctl reload`"};
+
+  // Machines.
+  Row<int, Text, Text, Text> part_down{
+      "part-down", "no answer from unit {0}'s {1} since {2}",
+      "check its power and its {3} cable; if it is away for repair, run `gcctl unit disable {0}`"};
+  Row<int, Text, Text, Text, Text> chain_broken{
+      "part-down", "no answer on the management cable from unit {0}{1} since {2}",
+      "check {3}the management cable from {4} into unit {0}"};
+  Row<int, Text, Text, Text> rack_silent{
+      "part-down", "no answer from any {1} in rack {0} since {2}",
+      "check {3}, and the cables that lead there from this host"};
+  Row<int> rack_unheard{
+      "rack-unheard", "no RNIC in rack {0} has ever answered this host",
+      "check that rack's RDMA switch and its cables; if this host is not cabled to it, add {0} to "
+      "\"racks_out_of_reach\" in the settings and run `gcctl reload`"};
+  Row<int, Text> parts_mismatched{"parts-mismatched", "unit {0} is not one machine: {1}",
+                                  "check the label; correct \"units\" in the settings, or run "
+                                  "`gcctl unit unassign {0}`, or pin "
+                                  "its parts with `gcctl unit assign {0}`"};
+  Row<int> unit_off{"unit-off", "unit {0} is powered off",
+                    "run `gcctl power on {0}`, or `gcctl unit disable {0}`"};
+  Row<int, Text, Text, Text> cables_swapped{
+      "cables-swapped", "unit {0}'s RDMA cable is in {1}, but belongs in {2}",
+      "move it back, or accept it with `gcctl unit assign {0} {3} --link {1}`"};
+  Row<int, Text> new_machine{"new-machine", "a different machine answers on unit {0}'s cable, {1}",
+                             "if it replaces the old one, run `gcctl unit replace {0}`"};
+  Row<Text, Text, Text, Mac> unassigned{
+      "unassigned", "{0} is in no unit: {1}",
+      "if its machine is on and cabled, run `gcctl unit assign N --{2}-mac {3}`"};
+  Row<Text, Text, Mac, Text> without_slots{
+      "unassigned", "{0} {1} no slot",
+      "run `direct-attach-setup import` with the machines' labels, or `direct-attach-setup "
+      "install` at the rack; or place one with `gcctl unit assign N --{3}-mac {2}`"};
+  Row<Text> not_admitted{"not-admitted",
+                         "these units have parts that are known only by their addresses, and are "
+                         "sent no password: {0}",
+                         "if they are the pod's machines, run `gcctl unit trust {0}`"};
+  Row<Text, Mac, Text> stranger{"stranger", "{0} ({1}) is one more than the pod has room for{2}",
+                                "if it replaces a machine, run `gcctl unit replace N`; to accept "
+                                "it beside the others, `gcctl unit trust {1}`"};
+  Row<Text, Mac, Text> other_maker{
+      "stranger", "{0} ({1}) says that it is made by {2}, so it is sent no password",
+      "unplug it; or, if a machine's label has that MAC, run `gcctl unit assign N --bmc-mac {1}`"};
+  Row<Text> no_password{"no-password", "there is no BMC password, so serials cannot be read",
+                        R"(put {{"bmc": {{"password": "..."}}}} in {0} and run `gcctl reload`)"};
+  Row<Text, Text, Text> password_refused{
+      "password-refused", "{0} did not accept the password, which is not tried again: {1}",
+      "correct {2} and run `gcctl reload`, or retry once with `gcctl discover`"};
+  Row<Text, Ipv4, Text> password_change_required{
+      "password-change-required", "{0} wants its first password changed before it answers",
+      "run `sudo rack_tool password rotate -d bmc`; or log in to {1} and change it, put the new "
+      "one in {2} and run `gcctl reload`"};
+  Row<Text, Mac> certificate_changed{
+      "certificate-changed", "{0} presents a new certificate, so it is sent no password",
+      "if it was upgraded, reset or renamed, run `gcctl unit trust {1}`"};
+  Row<Text, Mac> ssh_key_changed{"ssh-key-changed",
+                                 "{0} presents a new SSH key, so no tool logs in to it",
+                                 "if it was upgraded or reset, run `gcctl unit trust {1}`"};
+  Row<int> upgrade_failed{
+      "upgrade-failed", "the last write of unit {0}'s firmware was not verified",
+      "do not force its standby image to boot; run `rack_tool upgrade --unit {0}`"};
+  Row<Text> logins_unanswered{
+      "bmc-unreadable", "{0} did not answer two logins",
+      "it is tried every 20 minutes, so that its account cannot lock; `gcctl discover` tries it "
+      "now"};
+  Row<Text, Text> bmc_unreadable{
+      "bmc-unreadable", "cannot read {0}: {1}",
+      "it is asked again; if this lasts once it has booted, restart the BMC"};
+  Row<Text, Mac> no_serial{
+      "no-serial", "{0} reports no real serial",
+      "it is asked again; or join it with `gcctl unit assign N --bmc-mac {1}`"};
+  Row<Text, Text, Mac, Mac> duplicate_serial{
+      "duplicate-serial", "{0} has the serial {1}, as has the BMC {2}",
+      "join it by its label with `gcctl unit assign N --bmc-mac {3}`"};
+
+  // Sensors.
+  Row<int, Text, Text, Text> sensor_warning{
+      "sensor-warning", "unit {0}'s {1} {2}",
+      "check {3}; `gcctl sensors {0}` shows the other readings"};
+  Row<int, Text, Text, Text> sensor_critical{
+      "sensor-critical", "unit {0}'s {1} {2}",
+      "check {3} now, since the machine may shut down; `gcctl sensors {0}` shows the other "
+      "readings"};
+  Row<int, Text, Text> fan_stopped{"fan-stopped", "unit {0}'s fan {1} {2}",
+                                   "reseat or replace that fan before the machine overheats"};
+  Row<int, Text, Text> power_supply_failed{
+      "power-supply-failed", "unit {0}'s power supply {1} {2}",
+      "check its cord and its outlet, and then reseat or replace it"};
+  Row<int, Text, Text> sensor_missing{
+      "sensor-missing", "unit {0}'s {1} {2}",
+      "reseat or replace that part; if it has gone for good, add it to \"ignored_sensors\""};
+  Row<int, Text> log_unreadable{"log-unreadable", "cannot read unit {0}'s event log: {1}",
+                                "it is asked for again; if this lasts, clear the log on the BMC's "
+                                "own page, or restart the BMC"};
+  Row<int, Text> sensors_unreadable{"sensors-unreadable", "cannot read unit {0}'s sensors: {1}",
+                                    "they are asked for again; if this lasts, restart the BMC"};
+
+  // PCIe IPUs.
+  Row<Text> card_missing{
+      "card-missing", "the PCIe IPU at {0} has vanished",
+      "look for its address in `dmesg`, and power-cycle the host; if it was taken out, run `gcctl "
+      "card forget {0}`"};
+  Row<Text> card_without_driver{
+      "card-no-driver", "the PCIe IPU at {0} has no driver",
+      "run `sudo modprobe ipu_driver`; after a new kernel, build Graphcore's driver again first"};
+  Row<Text> card_without_node{"card-no-device-node", "the PCIe IPU at {0} has no device node",
+                              "look for its address in `dmesg`, and load ipu_driver again"};
+  Row<Text, int, int> card_narrow{"card-narrow-link",
+                                  "the PCIe IPU at {0} has {1} of its {2} lanes, so it is slow",
+                                  "power the host off, and reseat that card and its riser"};
+  Row<> no_cards{"no-cards", "this host has no pod and no PCIe IPU",
+                 "see whether `lspci -d 1d95:` lists any, or correct \"fabric\" in the settings"};
+
+  // V-IPU.
+  Row<int> master_disabled{
+      "master-disabled",
+      "unit {0} is disabled, but it is the master, which runs V-IPU's controller",
+      "run `gcctl unit enable {0}`, or choose another with `sudo direct-attach-setup install "
+      "--master N`"};
+  Row<Text> controller_down{
+      "controller-down", "the V-IPU controller does not answer on {0}",
+      "run `sudo direct-attach-setup install`, which starts it and keeps a sound partition"};
+  Row<int> ipuof_down{"ipuof-down",
+                      "IPUoF does not answer on unit {0}'s RNIC, so no job can use it",
+                      "run `gcctl power cycle {0}`"};
+  Row<Text, Text> vipu_outdated{"vipu-outdated", "V-IPU must be set up again: {0}",
+                                "when no job runs, run `{1}`"};
+};
+
+/// Makes a warning, as in `warn.unit_off({.unit = 3}, 3)`.
+inline constexpr WarningTable warn;
+
+}  // namespace gcipu

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <string>
+#include <vector>
+
+#include "common/files/fd.hpp"
+
+namespace gcipu {
+
+/// Makes a non-blocking connection, or returns an empty Fd with errno set. It waits for a while if
+/// the listener's queue is full.
+Fd connect_unix(const std::string& path, int type = SOCK_STREAM);
+
+/// Listens at `path` for all users. It replaces a dead socket there, but no other kind of file.
+Fd listen_unix(const std::string& path);
+
+/// Does the same for datagrams, but only for the file's owner and group.
+Fd bind_unix_datagrams(const std::string& path);
+
+/// Sends `text`, which must not be empty, with up to two descriptors. It waits if the queue is
+/// full.
+bool send_descriptors(int socket, std::string text, const std::vector<int>& descriptors);
+
+struct Received {
+  std::string text;
+  std::vector<Fd> descriptors;
+};
+
+/// Takes one message without waiting.
+Received receive_descriptors(int socket, size_t max_text_bytes);
+
+}  // namespace gcipu

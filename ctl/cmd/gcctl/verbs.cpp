@@ -1,0 +1,421 @@
+#include "ctl/cmd/gcctl/verbs.hpp"
+
+#include <cctype>
+#include <cmath>
+
+#include "common/base/containers.hpp"
+#include "common/settings/settings.hpp"
+#include "common/text/text.hpp"
+#include "ctl/base/client/history.hpp"
+#include "ctl/base/views/views.hpp"
+#include "ctl/ops/power.hpp"
+#include "ctl/sched/drain.hpp"
+#include "ctl/vipu/partitions.hpp"
+
+namespace gcipu {
+namespace {
+
+/// What the command line gave. The doctor's options include those that every verb takes.
+struct Arguments : DoctorOptions {
+  int unit = 0;
+  /// A unit's number, a serial or a MAC.
+  std::string target;
+  std::optional<std::string> serial, bmc_mac, gateway_mac, link, since, reason;
+  std::optional<double> timeout;
+  Selection selection;
+  PowerOptions power;
+  /// This is only parsed for the help. See take_host().
+  std::string host;
+  bool off = false;
+  bool all = false;
+  bool yes = false;
+  bool allow_disruption = false;
+  bool waits_for_jobs = false;
+  ExportOptions exporting;
+
+  /// An empty path stands for the system bus.
+  std::string daemon_path() const { return use_bus ? "" : socket; }
+  std::unique_ptr<Client> daemon() const { return client_for(daemon_path()); }
+};
+
+Arguments given;
+
+constexpr ValueCheck plain_text{"plain text", [](const std::string& text) {
+                                  return !trim(text).empty() && is_plain_text(text, 256);
+                                }};
+constexpr ValueCheck true_or_false{
+    "true or false", [](const std::string& text) { return text == "true" || text == "false"; }};
+constexpr ValueCheck unit_number{"a unit's number", [](const std::string& text) {
+                                   const int64_t number = parse_integer(text).value_or(0);
+                                   return number >= 1 && number <= max_units;
+                                 }};
+
+constexpr ValueCheck unit_numbers{"a unit's number", [](const std::string& text) {
+                                    return std::ranges::all_of(split(text, ','), [](auto& one) {
+                                      return parse_numbers(one).has_value();
+                                    });
+                                  }};
+
+// A word with no digit is more likely a second verb than a serial.
+constexpr ValueCheck unit_names{"a unit's number or serial", [](const std::string& text) {
+                                  return text.find_first_of("0123456789") != std::string::npos;
+                                }};
+
+std::string message_view(const api::Done& reply) {
+  std::string text = shown(reply.message) + ".";
+  text.front() = static_cast<char>(std::toupper(text.front()));
+  return wrap("", text);
+}
+
+std::string ports_view(const api::GetForwarding::Reply& reply) {
+  return forwarding_view(reply.forwarding);
+}
+
+/// Prints `json` if --json was given, and otherwise `text`.
+void print(const Json& json, const std::string& text = {}) {
+  fmt::print("{}", given.as_json ? to_text(json, 2) + "\n" : text);
+}
+
+/// Calls a method, and shows its reply.
+template <typename M>
+int call(const M& request, std::string (*view)(const typename M::Reply&) = message_view) {
+  const Json reply = given.daemon()->call_for_json(request);
+  print(reply, given.as_json ? "" : view(decode<typename M::Reply>(reply)));
+  return 0;
+}
+
+int status() {
+  Json reply = given.daemon()->call_for_json(api::GetStatus{});
+  auto whole = decode<api::Status>(reply);
+  if (given.selection.is_empty()) {
+    print(reply, status_view(whole, given.all));
+    return 0;
+  }
+  const auto units = named_units(*given.daemon(), given.selection);
+  reply["units"] = encode(units);
+  print(reply, rack_view(units));
+  return 0;
+}
+
+/// Calls a method for each unit that is named, and goes on past a failure. One name by itself goes
+/// to the daemon as it is, since it may be a MAC.
+template <typename Request>
+int call_for_each(const Request& request_for) {
+  const Words& names = given.selection.names;
+  if (given.selection.is_empty())
+    throw Error(ErrorKind::invalid_argument, "give a unit, a range such as 3-8, or --rack",
+                "see `gcctl status`");
+  const auto is_one = [](const std::string& name) {
+    return name.find(',') == std::string::npos &&
+           parse_numbers(name).value_or(std::vector{1}).size() == 1;
+  };
+  if (given.selection.racks.empty() && names.size() == 1 && is_one(names[0]))
+    return call(request_for(names[0]));
+  Words messages;
+  int status = 0;
+  for (const api::Unit& unit : named_units(*given.daemon(), given.selection)) {
+    try {
+      const api::Done done = given.daemon()->call(request_for(shown(unit.unit)));
+      messages.push_back(done.message);
+      if (!given.as_json) fmt::print("{}", message_view(done));
+    } catch (const Error& error) {
+      if (exit_status_for(error) > 2) throw;
+      print_error("unit " + shown(unit.unit), error);
+      status = 1;
+    }
+  }
+  print(encode(api::Done{join(messages, "; ")}));
+  return status;
+}
+
+int set_enabled(bool enabled) {
+  return call_for_each([=](const std::string& unit) {
+    return api::SetUnitEnabled{std::stoi(unit), enabled};
+  });
+}
+
+template <typename Method>
+int assign() {
+  return call(Method{given.unit, given.serial, given.bmc_mac, given.gateway_mac, given.link});
+}
+
+int disable() {
+  if (!given.reason) return set_enabled(false);
+  return call_for_each([](const std::string& unit) {
+    return api::DisableUnit{std::stoi(unit), *given.reason};
+  });
+}
+
+int sensors() {
+  Json reply = given.daemon()->call_for_json(api::ListSensors{});
+  auto chosen = decode<api::ListSensors::Reply>(reply);
+  if (!given.selection.is_empty()) {
+    const auto units = transformed(named_units(*given.daemon(), given.selection), &api::Unit::unit);
+    std::erase_if(chosen.sensors,
+                  [&](const api::Sensor& one) { return !contains(units, one.unit); });
+    reply["sensors"] = encode(chosen.sensors);
+  }
+  print(reply, sensors_view(chosen));
+  return 0;
+}
+
+int history() {
+  api::GetHistory request;
+  if (!given.selection.is_empty()) request.unit = given.selection.names.front();
+  if (given.since) request.since = timestamp(parse_since(*given.since, std::time(nullptr)));
+  const Json events = read_history(*given.daemon(), request);
+  print({{"events", events}}, history_view(decode<std::vector<api::PastEvent>>(events)));
+  return 0;
+}
+
+int check_pod() {
+  api::CheckPod::Reply verdict;
+  try {
+    verdict = given.daemon()->call(api::CheckPod{});
+  } catch (const Error& error) {
+    // Nagios shows only standard output, and would take our usual statuses for a verdict.
+    verdict = {api::CheckLevel::unknown, {fmt::format("{}; {}", error.what(), error.fix())}};
+  }
+  print(encode(verdict), check_view(verdict));
+  return static_cast<int>(verdict.level) < 0 ? 3 : static_cast<int>(verdict.level);
+}
+
+int watch() {
+  given.daemon()->watch([](const Json& event) {
+    fmt::print("{}", given.as_json ? to_text(event) + "\n" : event_view(decode<api::Event>(event)));
+    std::fflush(stdout);
+  });
+  return 0;
+}
+
+int reload() {
+  const Json reply = given.daemon()->call_for_json(api::Reload{given.allow_disruption});
+  print(reply, message_view(decode<api::Done>(reply)));
+  std::string changes;
+  for (const std::string& change : decode<api::Reload::Reply>(reply).pending)
+    changes += "\n  " + printable(change);
+  if (changes.empty()) return 0;
+  print_error("gcctl",
+              Error("these changes would stop a running job, and wait for consent:" + changes,
+                    "when no job runs, run `gcctl reload --allow-disruption`"));
+  return 1;
+}
+
+int power(PowerVerb verb) {
+  if (given.selection.is_empty() != given.all) {
+    throw Error(ErrorKind::invalid_argument, "give either some units or --all",
+                "see `gcctl power --help`");
+  }
+  Console console(given.as_json ? stderr : stdout);
+  const auto units = choose_units(*given.daemon(), given.selection);
+  std::optional<SlurmDrain> drain;
+  if (verb != PowerVerb::on) {
+    drain.emplace(console, given.daemon_path(), describe_power(verb, units), given.waits_for_jobs);
+    name_partitions_at_risk(console, given.daemon_path(), units, !given.yes);
+  }
+  if (!given.yes) confirm_power(console, verb, units);
+  const auto results = change_power(console, given.daemon_path(), verb, given.power, units);
+  print({{"units", encode(results)}});
+  return power_exit_status(results);
+}
+
+/// Only a terminal is asked, because scripts that were written for 0.1.0 give no --yes.
+int replace() {
+  Console console(given.as_json ? stderr : stdout);
+  const api::Status status = given.daemon()->call(api::GetStatus{});
+  const api::Unit* unit = find_by(status.units, &api::Unit::unit, given.unit);
+  if (unit != nullptr && status.partitions_listed) {
+    const bool asks = !given.yes && console.can_ask();
+    name_partitions_at_risk(console, given.daemon_path(), {*unit}, asks);
+    console.require_consent(!asks, fmt::format("Replace unit {}?", given.unit),
+                            Error("nothing was changed", "if you mean it, give --yes"));
+  }
+  return call(api::ReplaceUnit{given.unit});
+}
+
+int export_as(ExportFormat format) {
+  return export_pod(*given.daemon(), format, given.exporting, given.as_json);
+}
+
+/// Works without a daemon, since that is when a version is most often wanted.
+int version() {
+  std::optional<std::string> daemon;
+  try {
+    daemon = given.daemon()->call(api::GetVersion{}).version;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unreachable) throw;
+  }
+  print({{"version", product_version()}, {"daemon", encode(daemon)}},
+        fmt::format("gcctl {}\ngc-ipu-networkd {}\n", product_version(),
+                    shown(daemon.value_or("is not running"))));
+  return 0;
+}
+
+}  // namespace
+
+Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
+  const OptionRules text{.check = plain_text};
+  const OptionRules flag{.check = true_or_false};
+  // CLI11 itself would read "010" as octal.
+  const auto set_unit = [](const std::string& value) { given.unit = std::stoi(value); };
+  const auto set_timeout = [](const std::string& value) {
+    given.timeout = std::atof(value.c_str());
+  };
+  const auto run_doctor = [doctor] {
+    const DoctorOptions options = given;
+    // The doctor prints its own JSON document, and a later error must not add a second one.
+    given.as_json = false;
+    return doctor(options);
+  };
+  const Option number{"N", set_unit, "The unit's number", {.check = unit_number}};
+  const Option rack{
+      "--rack R", &given.selection.racks, "Every unit in that rack", {.words_each = 1}};
+  const Option numbers{
+      "N", &given.selection.names, "A unit's number, or a range", {.check = unit_numbers}};
+  const Option targets{"UNIT|MAC", &given.selection.names, "A number, a range, a serial or a MAC",
+                       text};
+  const Option units{"UNIT", &given.selection.names, "Numbers, ranges such as 3-8, or serials",
+                     text};
+  const Option shown_units{units.usage, &given.selection.names, units.help, {.check = unit_names}};
+  const std::vector<Option> power_options{
+      units,
+      rack,
+      {"--all", &given.all, "Every unit that is not disabled", flag},
+      {"--hard", &given.power.hard, "Cut the power, with no shutdown first", flag},
+      stagger_option(given.power),
+      wait_for_jobs_option(given.waits_for_jobs),
+      {"--yes", &given.yes, "Do not ask first", flag}};
+
+  Tool tool{.name = "gcctl", .help_column = 24};
+  // clang-format off
+  tool.verbs = {
+      {"", "Shows and changes the network of an IPU-POD.", "status",
+       {{"--socket PATH", &given.socket, "The daemon's socket; also $GCCTL_SOCKET"},
+        {"--bus", &given.use_bus, "Use the system bus, not the socket", {.excludes = "--socket"}},
+        {"-H,--host HOST", &given.host, "Run the verb on [USER@]HOST, over SSH"},
+        {"--json", &given.as_json, "Print JSON, for scripts"}}},
+      {"status", "Show the machines, links, forwards and warnings", "",
+       {shown_units, rack, {"--all", &given.all, "List every unit, port and warning", flag}},
+       status},
+      {"wait", "Wait until the pod is ready", "--timeout 600",
+       {{"--timeout S", set_timeout, "Give up after S seconds, and say what is missing",
+         {.check = some_seconds}}},
+       [] { return wait_for_pod(*given.daemon(), given.timeout, given.as_json); }},
+      {"watch", "Show events as they happen", "--json", {}, watch},
+      {"check", "Say in one line whether a job could run", "", {}, check_pod,
+       "Exit status: 0 healthy, 1 a warning, 2 a job could not run, 3 no daemon."},
+      {"sensors", "Show temperatures, fans and power, worst first", "3", {shown_units, rack},
+       sensors},
+      {"history", "Show what has happened, oldest first", "3 --since yesterday",
+       {{"UNIT", &given.selection.names, "A number or a serial", {.check = unit_names, .words_in_all = 1}},
+        {"--since TIME", &given.since, "Such as 2h, 3d, yesterday or \"2026-03-01 22:00\""}},
+       history},
+      {"leases", "List the DHCP bindings and counters", "", {},
+       [] { return call(api::ListLeases{}, leases_view); }},
+
+      {.path = "lease", .help = "Change a binding", .example = "forget 70:69:79:20:01:2a",
+       .shown_by = "leases"},
+      {"lease forget", "Forget a device that has gone, and free its address", "70:69:79:20:01:2a",
+       {{"MAC", &given.target, "The device's MAC", text}},
+       [] { return call(api::ForgetLease{given.target}); }},
+
+      {.path = "forward", .help = "Open, close or list the machines' web ports",
+       .example = "enable", .shown_by = "status"},
+      {"forward enable", "Open the ports, now and after a restart", "", {},
+       [] { return call(api::SetForwarding{true}, ports_view); }},
+      {"forward disable", "Close the ports and every connection through them", "", {},
+       [] { return call(api::SetForwarding{false}, ports_view); }},
+      {"forward list", "List the ports and their URLs", "", {},
+       [] { return call(api::GetForwarding{}, ports_view); }},
+
+      {.path = "unit", .help = "Show or change one machine", .example = "show 2",
+       .shown_by = "status"},
+      {"unit show", "Show a unit's parts, and the evidence for them", "8204721-0071",
+       {{"UNIT", &given.target, "A number or a serial", text}},
+       [] { return call(api::GetUnit{given.target}, unit_view); }},
+      {"unit assign", "Pin parts to a number, as on the machine's label", "2 --serial 8204721-0071",
+       {number,
+        {"--serial S", &given.serial, "The machine's serial", text},
+        {"--bmc-mac M", &given.bmc_mac, "Its BMC's MAC", text},
+        {"--gateway-mac M", &given.gateway_mac, "Its gateway's MAC", text},
+        {"--link L", &given.link, "The host's RDMA link that leads to it", text},
+        {"--yes", &given.yes, "Take the unit even from a machine that answers", flag}},
+       [] { return given.yes ? assign<api::ReassignUnit>() : assign<api::AssignUnit>(); }},
+      {"unit unassign", "Remove the pins that `unit assign` made", "2", {numbers, rack},
+       [] { return call_for_each([](const auto& unit) { return api::UnassignUnit{std::stoi(unit)}; }); }},
+      {"unit replace", "Give a silent unit's place to a new machine", "2",
+       {number, {"--yes", &given.yes, "Do not ask first", flag}}, replace},
+      {"unit trust", "Accept a changed certificate or key, or a stranger", "2", {targets, rack},
+       [] { return call_for_each([](const auto& target) { return api::Trust{target}; }); }},
+      {"unit disable", "Leave a machine that is away out of `ready`", "2 --reason 'RMA 4471'",
+       {numbers, rack, {"--reason TEXT", &given.reason, "Why, for the status to show", text}},
+       disable},
+      {"unit enable", "Count a machine again", "2", {numbers, rack},
+       [] { return set_enabled(true); }},
+      {"locate", "Light a machine's locator, to find it in the rack", "2",
+       {targets, rack, {"--off", &given.off, "Put the light out", flag}},
+       [] { return call_for_each([](const auto& target) { return api::Locate{target, !given.off}; }); }},
+      {.path = "power", .help = "Power machines on or off, through their BMCs",
+       .example = "cycle 2", .shown_by = "status"},
+      {"power on", "Power on, and wait until they are ready", "--all", power_options,
+       [] { return power(PowerVerb::on); }},
+      {"power off", "Power off; the BMC stays up", "2 3", power_options,
+       [] { return power(PowerVerb::off); }},
+      {"power cycle", "Power off, and on again", "2 --yes", power_options,
+       [] { return power(PowerVerb::cycle); }},
+
+      {.path = "card", .help = "Change the list of PCIe IPUs", .example = "forget 0000:1a:00.0",
+       .shown_by = "status"},
+      {"card forget", "Forget one that has been taken out", "0000:1a:00.0",
+       {{"ADDRESS", &given.target, "Its PCI address", text}},
+       [] { return call(api::ForgetCard{given.target}); }},
+      {.path = "export", .help = "Print the pod as another system's settings", .example = "slurm"},
+      {"export ansible", "An inventory of the BMCs and gateways", "--via admin@server1",
+       {{"--via HOST", &given.exporting.jump_host, "How the play's ssh reaches this host", text},
+        {"--local", &given.exporting.is_local, "The play runs on this host", {.excludes = "--via"}}},
+       [] { return export_as(ExportFormat::ansible); }},
+      {"export slurm", "The lines for slurm.conf and gres.conf", "", {},
+       [] { return export_as(ExportFormat::slurm); }},
+      {"export kubernetes", "The values for Graphcore's operator", "--features",
+       {{"--features", &given.exporting.features, "Print the node's feature file instead", flag}},
+       [] { return export_as(ExportFormat::kubernetes); }},
+
+      {"discover", "Probe again now, and retry a refused password once", "", {},
+       [] { return call(api::Discover{}); }},
+      {"reload", "Read the settings and credentials again", "--allow-disruption",
+       {{"--allow-disruption", &given.allow_disruption,
+         "Also move addresses and MTUs; this stops jobs", flag}},
+       reload},
+      {"doctor", "Check the host and the pod, and say how to mend faults", "--report pod.tar.gz",
+       {{"--report FILE", &given.report_path,
+         "Also write a support archive, with no secrets", text},
+        {"--config FILE", &given.settings_path,
+         "The settings, if not in the usual place", text}},
+       run_doctor},
+      {"version", "Show the versions of this tool and the daemon", "", {}, version},
+  };
+  // clang-format on
+  for (Verb& verb : tool.verbs) {
+    verb.note += verb.note.empty() ? "" : "\n";
+    verb.note += "--json, --socket, --bus and -H go on either side of a verb.";
+  }
+  tool.verbs.front().note =
+      "Exit status: 0 done, 1 failed or not ready, 2 bad usage, 3 daemon unreachable,\n"
+      "4 not permitted.";
+  tool.intercept = [](int argc, char** argv) -> std::optional<int> {
+    if (const auto status = serve_ssh(argc, argv)) return status;
+    Words arguments(argv + 1, argv + argc);
+    const auto host = take_host(arguments);
+    if (!host) return std::nullopt;
+    given.as_json = contains(arguments, "--json");
+    const bool says_how = std::ranges::any_of(
+        arguments, [](auto& word) { return word.starts_with("--via") || word == "--local"; });
+    if (contains(arguments, "export") && contains(arguments, "ansible") && !says_how)
+      arguments.push_back("--via=" + *host);
+    return run_on_host(*host, arguments);
+  };
+  tool.on_error = [](const Error& error) { print({{"error", error_json(error)}}); };
+  return tool;
+}
+
+}  // namespace gcipu

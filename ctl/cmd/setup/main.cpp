@@ -1,0 +1,5 @@
+#include "ctl/ops/install/steps.hpp"
+
+int main(int argc, char** argv) {
+  return gcipu::run_tool(gcipu::direct_attach_setup(), argc, argv);
+}

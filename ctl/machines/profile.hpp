@@ -1,0 +1,15 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "common/base/names.hpp"
+
+namespace gcipu {
+
+using Blanks = std::map<std::string, std::string>;
+
+/// An entry of the machine profile, with each {name} filled in and quoted for the shell.
+std::string from_profile(const std::string& key, const Blanks& blanks = {});
+
+}  // namespace gcipu

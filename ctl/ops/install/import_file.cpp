@@ -1,0 +1,89 @@
+#include "common/host/netlink.hpp"
+#include "common/text/document.hpp"
+#include "ctl/host/survey/service.hpp"
+#include "ctl/ops/install/answers.hpp"
+#include "ctl/ops/install/steps.hpp"
+
+namespace gcipu {
+namespace {
+
+Json settings_on_file() {
+  const auto text = read_typed_file(default_settings_path, "run this with sudo");
+  return text ? Document(default_settings_path, *text).tidied() : Json();
+}
+
+Json unused_json(const std::vector<UnusedLine>& unused) {
+  Json lines = Json::array();
+  for (const auto& [line, reason, loss] : unused)
+    lines.push_back(
+        {{"file", line.file}, {"line", line.number}, {"text", line.text}, {"reason", reason}});
+  return lines;
+}
+
+/// If the daemon refuses the new file, the earlier one comes back.
+void apply_import(Session& session, const Json& settings, bool has_daemon) try {
+  session.make({fmt::format("write {}", default_settings_path),
+                [&](Receipt& receipt) { write_settings(receipt, settings); }});
+  if (!has_daemon) return;
+  session.make({"have the daemon apply the settings", [&](Receipt&) {
+                  const auto reply = call_daemon(api::Reload{session.options.allow_disruption});
+                  session.list_disruptions(reply.pending);
+                  if (!reply.pending.empty())
+                    session.console.warn(
+                        "Those changes wait for `gcctl reload --allow-disruption`.");
+                }});
+} catch (const Error&) {
+  session.roll_back();
+  throw;
+}
+
+}  // namespace
+
+void show_unused(Console& console, const std::vector<UnusedLine>& unused) {
+  if (!unused.empty()) console.say("These lines were not used:");
+  for (const auto& [line, reason, loss] : unused)
+    console.show(fmt::format("  {}: {} ({})", line.str(), printable(line.text, 60), reason));
+}
+
+void import_file(Session& session) {
+  const SetupOptions& options = session.options;
+  Console& console = session.console;
+  const KernelView kernel = Netlink().dump();
+  const Inventory inventory = read_site_file(options.inventory_file, kernel);
+  const Json earlier = settings_on_file();
+  Answers answers{earlier};
+  if (earlier.is_null()) answers.settings = {{"fabric", "switched"}};
+  answers.set_links(options.mgmt, options.rnic);
+  const auto [settings, unused] = import_inventory(inventory, answers.settings, kernel);
+  if (to_text(settings, 2).size() >= max_typed_file_bytes) {
+    throw Error(
+        fmt::format("the settings would be larger than the limit of {} KiB",
+                    max_typed_file_bytes / 1024),
+        "leave the serials or the RNICs' MACs out of the file, since the daemon learns them, or "
+        "send the machines no names");
+  }
+  session.result["settings"] = settings;
+  session.result["unused"] = unused_json(unused);
+
+  const Settings checked = parse_draft(settings);
+  console.say(
+      fmt::format("With {}, the pod is as follows.", printable(options.inventory_file, 400)));
+  if (checked.is_switched()) {
+    show_racks(console, checked);
+  } else {
+    console.say(
+        fmt::format("  Machines: {}; {} pinned", checked.unit_count(), checked.units.size()));
+  }
+  show_unused(console, unused);
+  if (settings == earlier) return console.say("The settings say that already.");
+  if (options.dry_run) return session.announce({{fmt::format("write {}", default_settings_path)}});
+
+  refuse_if_locked();
+  const bool has_daemon = daemon_status().has_value();
+  apply_import(session, settings, has_daemon);
+  console.say(fmt::format("Wrote {}. Run `sudo direct-attach-setup install` to {}.",
+                          default_settings_path, has_daemon ? "finish" : "bring the pod up"),
+              Tone::good);
+}
+
+}  // namespace gcipu

@@ -1,0 +1,167 @@
+// The one partition that the installer makes, or its absence under a scheduler.
+
+#include "common/files/files.hpp"
+#include "common/files/peek.hpp"
+#include "ctl/base/system/interrupt.hpp"
+#include "ctl/base/views/views.hpp"
+#include "ctl/ops/install/vipu_work.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr const char* earlier_files_folder = "/etc/gc-ipu-network/ipuof.earlier";
+
+}  // namespace
+
+void write_client_settings(Session& session, const std::string& controller) {
+  // Graphcore's guide allows no spaces here.
+  const std::string wanted = fmt::format("api-host=\"{}\"", controller);
+  Words lines = lines_of(peek(client_settings_path));
+  if (contains(lines, wanted)) return;
+  std::erase_if(lines, [](const std::string& line) { return trim(line).starts_with("api-host"); });
+  lines.push_back(wanted);
+  session.write_file(client_settings_path, join(lines, "\n") + "\n");
+}
+
+const Row* VipuWork::find_own_partition() const {
+  const auto* noted = find_by(rack.status().partitions, &api::Partition::name, own_partition);
+  if (noted != nullptr && noted->made_by && noted->made_by != "direct-attach-setup") return nullptr;
+  return find_where(partitions, [](const Row& row) { return row.at("name") == own_partition; });
+}
+
+bool VipuWork::has_others_partitions() const {
+  return partitions.size() > (find_own_partition() != nullptr ? 1 : 0);
+}
+
+bool leaves_pod_free(const SetupOptions& options) {
+  return options.no_partition || (exists(no_partition_path) && !options.partition);
+}
+
+void VipuWork::remove_own_partition(const std::string& why) {
+  const Row* own = find_own_partition();
+  if (own == nullptr) return;
+  session.require_consent({fmt::format("the partition {} is removed, {}", own_partition, why)});
+  change("remove the partition p",
+         [&] { master.remove("remove_partition", {*own}, partition_limit); });
+  partitions = master.partitions();
+}
+
+void VipuWork::set_files_aside(Receipt& receipt, const std::string& kept_path) {
+  for (const std::string& name : partition_files()) {
+    const std::string path = fmt::format("{}/{}", partition_folder, name);
+    const std::string copy = fmt::format("{}/{}", earlier_files_folder, name);
+    receipt.write_file(copy, read_file(path, size_t{4} << 20).value_or(""), 0644);
+    console.say(
+        fmt::format("The earlier {} is kept as {}.", printable(name), printable(copy, 400)));
+    if (path != kept_path) receipt.remove_file(path);
+  }
+}
+
+void VipuWork::leave_pod_free() {
+  if (peek(no_partition_path).empty()) {
+    session.make({"leave the pod free for a scheduler", [](Receipt& receipt) {
+                    receipt.write_file(no_partition_path, "`install --partition` undoes this.\n",
+                                       0644);
+                  }});
+  }
+  write_client_settings(session, controller_host(rack.status()));
+  console.say(
+      "The install makes no partition. Jobs get theirs from a scheduler, or from `rack_tool "
+      "partition create`.");
+}
+
+void VipuWork::leave_as_it_is() {
+  const auto names_of = [](const std::vector<Row>& rows) {
+    return rows.empty()
+               ? "none"
+               : join(transformed(rows, [](auto& row) { return printable(row.at("name")); }));
+  };
+  console.say(
+      fmt::format("V-IPU is set up already, and is left as it is. Clusters: {}. Partitions: {}.",
+                  names_of(clusters), names_of(partitions)));
+  if (leaves_pod_free(session.options)) leave_pod_free();
+  locked_partitions_.list();
+}
+
+void VipuWork::provide_partition(const std::string& cluster, size_t size,
+                                 const std::function<void()>& make_clusters) {
+  if (leaves_pod_free(session.options)) {
+    if (partitions.empty() && (clusters.empty() || peek(no_partition_path).empty()))
+      make_clusters();
+    // Once the pod has been freed, a partition of that name is someone else's.
+    if (peek(no_partition_path).empty()) {
+      remove_own_partition("to leave the pod free");
+      if (!partition_files().empty())
+        session.make(
+            {"set Poplar's file aside", [&](Receipt& receipt) { set_files_aside(receipt, ""); }});
+    }
+    leave_pod_free();
+    locked_partitions_.list();
+    return;
+  }
+  const Row* own = find_own_partition();
+  if (own != nullptr && is_broken(*own)) {
+    remove_own_partition("since it is in error");
+  } else if (own != nullptr && own->at("size") != shown(size) && !has_others_partitions()) {
+    remove_own_partition(fmt::format("since it does not have {} IPUs", size));
+  }
+  if (find_own_partition() == nullptr && !partitions.empty()) {
+    leave_as_it_is();
+    return console.say("Give --no-partition to keep the pod free for whoever makes those.");
+  }
+  if (exists(no_partition_path))
+    session.make({"stop leaving the pod free",
+                  [](Receipt& receipt) { receipt.remove_file(no_partition_path); }});
+  if (partitions.empty()) {
+    make_clusters();
+    change(fmt::format("create a partition of {} IPUs", size), [&] {
+      master.ask("create_partition",
+                 {{"name", own_partition}, {"cluster", cluster}, {"size", shown(size)}},
+                 partition_limit);
+      // This also ends any note that a partition of that name was someone else's.
+      locked_partitions_.list({{own_partition, "direct-attach-setup"}});
+    });
+  }
+  store_file(wait_for_partition());
+  locked_partitions_.list({{own_partition, "direct-attach-setup"}});
+}
+
+size_t VipuWork::wait_for_partition() {
+  Row own;
+  const auto has_settled = [&] {
+    partitions = master.partitions();
+    const Row* row =
+        find_where(partitions, [](const Row& one) { return one.at("name") == own_partition; });
+    own = row != nullptr ? *row : Row{{"state", ""}};
+    return is_active(own) || is_broken(own);
+  };
+  if (!has_settled())
+    with_progress(console, "waiting for the partition to become active",
+                  [&] { poll_until(partition_limit, has_settled); });
+  if (!is_active(own)) master.ask("list_partitions").reject("the partition has not become active");
+  return static_cast<size_t>(parse_integer(own.at("size")).value_or(0));
+}
+
+void VipuWork::store_file(size_t size) {
+  const Printout printout = master.partition_file(own_partition);
+  const std::string& text = printout.finished.out;
+  const PartitionFile file = check_partition_file(text, rack.status());
+  if (!file.fault.empty()) printout.reject("Poplar's file " + file.fault);
+  if (file.devices != size)
+    printout.reject(fmt::format("Poplar's file has {} devices, not {}", file.devices, size));
+
+  const Words present = partition_files();
+  const std::string folder = std::string(partition_folder) + "/";
+  const bool is_there = present.size() == 1 && peek(folder + present[0]) == trim(text);
+  const std::string path = folder + (is_there ? present[0] : "p_ipuof.conf");
+  // Poplar wants one file in the folder, so the earlier ones are kept elsewhere.
+  const auto replace_files = [&](Receipt& receipt) {
+    set_files_aside(receipt, path);
+    receipt.write_file(path, text, 0644);
+  };
+  if (!is_there) session.make({"write " + path, replace_files});
+  console.progress(fmt::format("Poplar's file, for {} IPUs, is {}", size, path));
+  session.result["partition"] = {{"name", own_partition}, {"size", size}, {"file", path}};
+}
+
+}  // namespace gcipu

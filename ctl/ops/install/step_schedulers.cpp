@@ -1,0 +1,37 @@
+#include "common/files/peek.hpp"
+#include "ctl/base/system/interrupt.hpp"
+#include "ctl/ops/install/steps.hpp"
+#include "ctl/ops/install/vipu_work.hpp"
+#include "ctl/sched/exports.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr const char* features_folder = "/etc/kubernetes/node-feature-discovery/features.d";
+
+}  // namespace
+
+void describe_to_schedulers(Session& session) {
+  const SetupOptions& options = session.options;
+  api::Status status;
+  // The daemon looks for PCIe IPUs just after it starts.
+  poll_until(std::chrono::seconds(10), [&] {
+    status = call_daemon(api::GetStatus{});
+    return !status.units.empty() || status.state != api::PodState::waiting;
+  });
+  if (!options.controller.empty()) {
+    if (status.role != api::HostRole::observer)
+      throw Error(ErrorKind::invalid_argument, "--controller is for an observer", "leave it out");
+    write_client_settings(session, options.controller);
+  }
+  if (!options.kubernetes && !exists(features_folder)) return;
+  const std::string path = fmt::format("{}/gc-ipu-network", features_folder);
+  try {
+    session.write_file(path, node_features(status, export_context(status)));
+  } catch (const Error& error) {
+    if (options.kubernetes) throw;
+    session.console.report("the node gets no labels", error);
+  }
+}
+
+}  // namespace gcipu

@@ -1,0 +1,117 @@
+// The look at V-IPU that the doctor and a dry run share.
+
+#include "common/files/peek.hpp"
+#include "common/settings/racks.hpp"
+#include "ctl/base/views/views.hpp"
+#include "ctl/ops/install/steps.hpp"
+#include "ctl/ops/install/vipu_work.hpp"
+
+namespace gcipu {
+namespace {
+
+/// Returns an empty string if the host's one file is that of a partition which is there and active.
+std::string fault_of_file(Gateway& controller, const std::vector<Row>& partitions,
+                          const std::string& name) {
+  if (partitions.empty()) return "the controller has no partition";
+  const std::string path = fmt::format("{}/{}", partition_folder, name);
+  const Json on_host = devices_in(peek(path));
+  for (const Row& partition : partitions) {
+    if (!is_active(partition)) continue;
+    if (devices_in(controller.partition_file(partition.at("name")).finished.out) == on_host)
+      return {};
+  }
+  if (std::ranges::none_of(partitions, is_active)) return "no partition is active";
+  return printable(path, 400) + " does not list the IPUs of any partition, in its order";
+}
+
+std::string fault_of_records(const Rack& rack, Gateway& controller,
+                             const std::vector<Gateway>& gateways) {
+  if (!controller.controller.active) return "the controller is not running on " + controller.name;
+  const VipuRecords records{controller.agents(), controller.clusters(), controller.partitions()};
+  if (records.clusters.empty()) return "the controller has no cluster";
+  const Words files = partition_files();
+  // Without a file, partitions come and go with a scheduler's jobs.
+  if (files.size() != 1) return {};
+  if (!is_switched(rack.status())) {
+    if (have_machines_changed(rack.status()))
+      return "the machines or their addresses have changed since the cluster was made";
+    std::string mismatch = find_mismatch(records, transformed(gateways, &Gateway::address));
+    // With partitions of their own, others may have arranged the pod to suit themselves.
+    const auto is_own = [](const Row& row) { return row.at("name") == own_partition; };
+    if (std::ranges::all_of(records.partitions, is_own)) {
+      if (!mismatch.empty()) return mismatch;
+      const std::string size = shown(partition_size(gateways.size()));
+      if (!records.partitions.empty() && records.partitions[0].at("size") != size)
+        return fmt::format("the partition {} does not have {} IPUs", own_partition, size);
+    }
+  }
+  return fault_of_file(controller, records.partitions, files.front());
+}
+
+}  // namespace
+
+Words survey_vipu(const Rack& rack) {
+  std::vector<Gateway> gateways = find_gateways(rack);
+  Gateway controller =
+      is_switched(rack.status()) ? find_controller(rack) : master_of(gateways, rack);
+  Words faults;
+  std::vector<int> others;
+  for (const Gateway& gateway : gateways) {
+    if (gateway.controller.active && gateway.unit != controller.unit)
+      others.push_back(gateway.unit.value());
+  }
+  if (!others.empty()) {
+    faults.push_back(fmt::format("a controller also runs on {}, and only that on {} should",
+                                 name_units(others), controller.name));
+  }
+  if (std::string fault = fault_of_records(rack, controller, gateways); !fault.empty())
+    faults.push_back(std::move(fault));
+  return faults;
+}
+
+void foresee_pod(Session& session) {
+  const SetupOptions& options = session.options;
+  if (options.rebuild_vipu) {
+    session.announce({{"make the V-IPU agents, cluster and partition anew"}});
+    if (!partition_files().empty()) session.require_consent({"the partition is removed"});
+  }
+  if (options.no_partition && !exists(no_partition_path)) {
+    session.announce(
+        {{fmt::format("leave the pod free of our partition, and write {}", client_settings_path)}});
+    if (!partition_files().empty()) session.require_consent({"the partition p is removed"});
+  }
+  if (const auto status = daemon_status()) {
+    describe_to_schedulers(session);
+    if (status->fabric == api::FabricKind::none) return;
+  }
+  if (!daemon_status() || access(default_credentials_path, R_OK) != 0) {
+    return session.console.say(
+        "A dry run ends here, since it takes the daemon and the passwords to look at the "
+        "machines.");
+  }
+  call_daemon(api::ReadBmcs{});
+  const Credentials credentials = load_credentials(default_credentials_path);
+  const Rack rack(default_socket_path, credentials);
+  const api::Status& status = rack.status();
+  if (!status.warnings.empty()) session.console.show(warnings_view(status.warnings));
+  session.result["warnings"] = encode(status.warnings);
+  const bool can_look = credentials.shared.gateway && !status.maintenance &&
+                        status.role != api::HostRole::observer &&
+                        (is_switched(status) || is_ready(status));
+  if (!can_look) {
+    session.console.say("V-IPU cannot be looked at now.");
+  } else if (!options.skip_vipu && !options.rebuild_vipu) {
+    Words faults = survey_vipu(rack);
+    // A switched pod's cluster of someone else's making is never given a partition.
+    if (faults.empty() && !leaves_pod_free(options) && partition_files().empty() &&
+        (!is_switched(status) || exists(machines_path)) &&
+        find_controller(rack).partitions().empty())
+      faults.emplace_back("the controller has no partition");
+    if (faults.empty()) session.console.say("V-IPU is set up already.");
+    session.announce(transformed(
+        faults, [](const std::string& fault) { return Change{"set V-IPU up, since " + fault}; }));
+  }
+  session.console.say("`rack_tool upgrade --dry-run` shows what would be upgraded.");
+}
+
+}  // namespace gcipu

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "ctl/ops/upgrade/plan.hpp"
+
+namespace gcipu {
+
+/// Takes the lock that keeps two runs from acting on one plan, or throws Error.
+Fd lock_release(const std::string& socket);
+
+/// Puts the release in use, and writes and verifies the machines under the maintenance lock. It
+/// notes each outcome in `plan`, and throws Error unless all the machines were verified.
+void carry_out(UpgradePlan& plan, const Rack& rack, Console& console);
+
+/// Writes one machine, or follows its writer, and verifies it. A failure is printed and noted in
+/// `machine`. Only Interrupted is thrown.
+void upgrade_machine(const UpgradePlan& plan, MachineUpgrade& machine, const Rack& rack,
+                     Console& console);
+
+/// Lifts the lock of an upgrade that was cut short. Throws Error while a writer runs. With `force`,
+/// a writer whose log has gone is taken to have ended.
+void give_up_upgrade(const std::string& socket, bool force);
+
+}  // namespace gcipu

@@ -1,5 +1,0 @@
-#include "ctl/setup/steps.hpp"
-
-int main(int argc, char** argv) {
-  return gcipu::run_tool(gcipu::direct_attach_setup(), argc, argv);
-}
