@@ -23,6 +23,11 @@ BOOST_DEFINE_ENUM_CLASS(CardState, ok, narrow_link, no_device_node, no_driver, m
 BOOST_DEFINE_ENUM_CLASS(SensorKind, temperature, fan, power, voltage, current)
 /// They are in order, from best to worst.
 BOOST_DEFINE_ENUM_CLASS(SensorState, ok, unknown, warning, critical)
+/// They are in order, from best to worst.
+BOOST_DEFINE_ENUM_CLASS(Severity, notice, warning, critical)
+/// What a front end can offer beside a warning. docs/warnings.md says what each one does.
+BOOST_DEFINE_ENUM_CLASS(Action, power_on, power_cycle, enable, disable, replace, assign, trust,
+                        locate, reload, discover)
 /// Each one's value is the exit status that Nagios gives it.
 BOOST_DEFINE_ENUM_CLASS(CheckLevel, ok, warning, critical, unknown)
 

@@ -74,14 +74,6 @@ API_RECORD(
     "One machine. state: incomplete, ready, degraded, off, disabled, writing or write-failed.",
     unit, serial, state, master, bmc, gateway, rnic, rack, slot, disabled_reason, out_of_service)
 
-/// A job needs a machine's gateway and RNIC, but not its BMC.
-inline bool can_serve_job(const Unit& unit) {
-  if (unit.state != UnitState::degraded && unit.state != UnitState::incomplete)
-    return unit.state == UnitState::ready;
-  return unit.gateway && unit.gateway->state == PartState::up &&
-         (unit.rnic.state == PartState::up || !unit.rnic.reachable);
-}
-
 struct Unassigned {
   Mac mac;
   Ipv4 address;
@@ -120,9 +112,13 @@ struct Warning {
   /// The unit and the device that it is about, if it is about one.
   std::optional<int> unit;
   std::optional<Mac> mac;
+  Severity severity = Severity::warning;
+  std::optional<Action> action;
 };
-API_RECORD(Warning, "Something that is wrong now, and how to mend it.", code, message, fix, unit,
-           mac)
+API_RECORD(
+    Warning,
+    "Something that is wrong now, and how to mend it. severity: notice, warning or critical.", code,
+    message, fix, unit, mac, severity, action)
 
 struct Lease {
   Mac mac;
@@ -300,6 +296,7 @@ struct Status {
   std::vector<Unit> units;
   std::vector<Unassigned> unassigned;
   Forwarding forwarding;
+  /// The worst come first.
   std::vector<Warning> warnings;
   std::optional<Release> release;
   std::optional<Maintenance> maintenance;
@@ -310,9 +307,11 @@ struct Status {
   /// The daemon never asks the controller, so these are as a tool listed them at that time.
   std::vector<Partition> partitions;
   std::optional<std::string> partitions_listed;
+  /// The present numbers of the machines that V-IPU was set up with, or null if it is not set up.
+  std::optional<std::vector<int>> vipu_units;
 };
 API_FIELDS(Status, state, expected, subnet, links, units, unassigned, forwarding, warnings, release,
-           maintenance, writes, fabric, role, cards, partitions, partitions_listed)
+           maintenance, writes, fabric, role, cards, partitions, partitions_listed, vipu_units)
 
 /// A phrase such as "3 of 4 machines ready".
 inline std::string readiness(const Status& status) {

@@ -21,7 +21,7 @@ Room room_in(const Cluster& cluster, const PodUse& use) {
   size_t run = 0;
   for (const api::Unit& unit : cluster.units) {
     const size_t taken = std::min(ipus_taken_in(use, unit.unit), ipus_per_machine);
-    const size_t free = can_serve_job(unit) ? ipus_per_machine - taken : 0;
+    const size_t free = unit.out_of_service ? 0 : ipus_per_machine - taken;
     run = free == ipus_per_machine ? run + free : 0;
     room.free += free;
     room.largest = std::max({room.largest, run, free});
@@ -85,8 +85,10 @@ std::string find_flaw(const PodUse& use, const ListedPartition& made) {
   for (const Cluster& cluster : use.clusters) {
     for (const api::Unit& unit : cluster.units) {
       if (!made.ipus.contains(unit.unit)) continue;
-      if (!can_serve_job(unit))
-        return fmt::format("it is on unit {}, which is {}", unit.unit, name_of(unit.state));
+      if (unit.out_of_service)
+        return fmt::format(
+            "it is on unit {}, which is {}", unit.unit,
+            unit.state == api::UnitState::ready ? "out of service" : name_of(unit.state));
       if (ipus_taken_in(use, unit.unit) > ipus_per_machine)
         return fmt::format("it shares IPUs of unit {} with another partition", unit.unit);
     }

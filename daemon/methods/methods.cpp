@@ -211,7 +211,12 @@ void add_methods(MethodTable& table, Driver& driver) {
     const Model& model = driver.model();
     return model.sensors().trend_of(find_unit(model.state(), query.unit));
   });
-  table.add<api::CheckPod>([&](const auto&) { return judge_pod(driver.model().report().status); });
+  table.add<api::CheckPod>([&](const auto&) { return driver.model().report().check; });
+  table.add<api::GetImpact>([&](const auto& query) {
+    const Model& model = driver.model();
+    return api::GetImpact::Reply{
+        impact_of(model.report().status, find_numbers(model.state(), query.units))};
+  });
   table.add<api::GetHistory>([&](const auto& request, const Call& call, const auto& respond) {
     const HistoryQuery asked = history_query(driver.model(), request);
     table.identify(call.caller, [&driver, query = asked, respond](Party party) mutable {
@@ -228,7 +233,8 @@ void add_methods(MethodTable& table, Driver& driver) {
                api::BeginMaintenance, api::EndMaintenance, api::BeginWrite, api::EndWrite,
                api::AllowRepin, api::SetPower, api::Locate, api::Discover, api::ReadBmcs,
                api::DisableUnit, api::SetVipuUnits, api::RecordAccess, api::ChangeBmcPassword,
-               api::RecordPartitions, api::ForgetCard, api::ReassignUnit>(table, driver);
+               api::RecordPartitions, api::ForgetCard, api::ReassignUnit, api::HoldUnits>(table,
+                                                                                          driver);
   table.add<api::SetForwarding>([&](const auto& command, const Call& call, const auto& respond) {
     submit(driver, command, call, respond, forwarding_of);
   });

@@ -2,7 +2,6 @@
 
 #include "common/base/names.hpp"
 #include "common/text/json.hpp"
-#include "daemon/model/watch/verdict.hpp"
 
 namespace gcipu {
 namespace {
@@ -64,6 +63,9 @@ void add_units(Page& page, const Report& report) {
     for (const auto& [state, name] : enumerators<UnitState>)
       page.sample({{"unit", std::to_string(unit.unit)}, {"state", name}}, state == unit.state);
   }
+  page.family("unit_in_service", "Whether a new job may use a unit.");
+  for (const api::Unit& unit : report.status.units)
+    page.sample({{"unit", std::to_string(unit.unit)}}, !unit.out_of_service);
   page.family("part_up", "Whether a unit's BMC, gateway or RNIC answers.");
   for (const api::Unit& unit : report.status.units) {
     const auto add = [&](const char* name, const std::optional<api::Part>& part) {
@@ -137,7 +139,7 @@ void add_health(Page& page, const Figures& figures) {
     if (warning.subject.sensor.empty()) continue;
     page.sample({{"unit", std::to_string(warning.subject.unit.value_or(0))},
                  {"sensor", warning.subject.sensor},
-                 {"code", std::string(warning.code)}},
+                 {"code", warning.row->code}},
                 1);
   }
   page.family("rdma_errors_total", "An error counter of the host's RDMA port.");
@@ -146,7 +148,7 @@ void add_health(Page& page, const Figures& figures) {
       page.sample({{"link", link}, {"counter", name}}, count);
   }
   page.family("check_level", "0 if the pod is healthy, 1 on a warning, 2 if a job could not run.");
-  page.sample({}, judge_pod(figures.report.status).level);
+  page.sample({}, figures.report.check.level);
 }
 
 void add_dhcp(Page& page, const dhcp::Counters& counters) {

@@ -1,7 +1,5 @@
 #include "daemon/model/change_log.hpp"
 
-#include "common/api/warning_table.hpp"
-
 namespace gcipu {
 
 void ChangeLog::start() {
@@ -55,9 +53,7 @@ void ChangeLog::compare_units(const api::Unit* before, const api::Unit& unit) {
     compare_parts(unit.unit, Role::gateway, before->gateway, unit.gateway);
     compare_parts(unit.unit, Role::rnic, before->rnic, unit.rnic);
   }
-  for (const auto& part : {unit.bmc, unit.gateway, std::optional<api::Part>(unit.rnic)}) {
-    if (part && part->mac && context_.awaited.contains(*part->mac)) return;
-  }
+  if (has_part_in(unit, context_.awaited)) return;
   const auto told = story_.unready_units.extract(unit.unit);
   if (unit.state != api::UnitState::ready) story_.unready_units[unit.unit] = unit.state;
   const bool is_new = before == nullptr && unit.state == api::UnitState::incomplete;
@@ -90,7 +86,7 @@ void ChangeLog::compare_warnings() {
   constexpr auto lasting_time = std::chrono::seconds(2);
   std::set<WarningKey> standing;
   for (const Warning& warning : context_.report.warnings) {
-    const WarningKey key{warning.code, warning.subject};
+    const WarningKey key{warning.row->code, warning.subject};
     standing.insert(key);
     if (story_.warnings.contains(key)) continue;
     // A sensor's fault has been read twice already, and must be told before the failure it causes.
@@ -101,11 +97,12 @@ void ChangeLog::compare_warnings() {
   std::erase_if(untold_, [&](const auto& entry) { return !standing.contains(entry.first); });
 
   for (const Warning& warning : context_.report.hidden)
-    standing.emplace(warning.code, warning.subject);
+    standing.emplace(warning.row->code, warning.subject);
   if (!first_checks_end_.is_set() && context_.awaited.empty()) inherited_.clear();
   std::erase_if(story_.warnings, [&](const auto& entry) {
     const auto& [key, message] = entry;
-    if (standing.contains(key) || inherited_.contains(key) || may_be_hidden(key)) return false;
+    if (standing.contains(key) || inherited_.contains(key) || may_stand_unseen(key.second))
+      return false;
     Event event = event_about(key.second);
     event.name = "cleared";
     event.message = "cleared: " + message;
@@ -123,7 +120,7 @@ void ChangeLog::run_deadlines() {
     const Warning& warning = untold->warning;
     Event event = event_about(warning.subject);
     event.level = Level::warning;
-    event.name = warning.code;
+    event.name = warning.row->code;
     event.message = fmt::format("{}. Fix: {}", warning.message, warning.fix);
     context_.log(std::move(event));
     story_.warnings[key] = warning.message;
@@ -141,28 +138,14 @@ Event ChangeLog::event_about(const Subject& subject) const {
           .unit = subject.unit};
 }
 
-/// A warning also leaves the report when a worse fault hides it, and that does not clear it.
-bool ChangeLog::may_be_hidden(const WarningKey& key) const {
-  const std::string& code = key.first;
-  const Subject& subject = key.second;
+/// Little can be checked of a machine that is silent, and one fault of a sensor replaces another.
+bool ChangeLog::may_stand_unseen(const Subject& subject) const {
   const Report& report = context_.report;
-  const auto is_enabled = [](const api::Unit& u) { return u.state != api::UnitState::disabled; };
-  if (code == warn.password_refused.code || code == warn.no_password.code) {
-    return std::ranges::any_of(report.status.units,
-                               [&](const api::Unit& u) { return is_enabled(u) && is_down(u.bmc); });
-  }
-  const auto is_same_sensor = [&](const Warning& other) { return other.subject == subject; };
-  if (!subject.sensor.empty() && std::ranges::any_of(report.warnings, is_same_sensor)) return true;
-  const Event event = event_about(subject);
-  const api::Unit* unit = report.unit_of(event);
-  if (unit != nullptr && is_enabled(*unit) && (is_down(unit->bmc) || is_down(unit->gateway)))
+  if (!subject.sensor.empty() && find_by(report.warnings, &Warning::subject, subject) != nullptr)
     return true;
-  const auto is_still_dark = [&](const api::Link& link) {
-    return link.state != LinkState::up &&
-           (link.name == event.link || (unit != nullptr && link.name == unit->rnic.link));
-  };
-  return code == warn.no_rdma_carrier.code &&
-         std::ranges::any_of(report.status.links, is_still_dark);
+  const api::Unit* unit = report.unit_of(event_about(subject));
+  return unit != nullptr && unit->state != api::UnitState::disabled &&
+         (is_down(unit->bmc) || is_down(unit->gateway));
 }
 
 }  // namespace gcipu

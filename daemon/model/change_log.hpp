@@ -27,7 +27,7 @@ class ChangeLog {
                      const std::optional<api::Part>& part);
   void compare_pod();
   void compare_warnings();
-  bool may_be_hidden(const WarningKey& key) const;
+  bool may_stand_unseen(const Subject& subject) const;
   Event event_about(const Subject& subject) const;
 
   Context& context_;

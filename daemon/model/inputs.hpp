@@ -225,7 +225,7 @@ struct Command {
                    api::EndWrite, api::AllowRepin, api::SetPower, api::Locate, api::Discover,
                    api::ReadBmcs, api::DisableUnit, api::SetVipuUnits, api::RecordAccess,
                    api::ChangeBmcPassword, api::RecordPartitions, api::ForgetCard,
-                   api::ReassignUnit, Reload>;
+                   api::ReassignUnit, api::HoldUnits, Reload>;
   RequestId request = 0;
   std::string user;
   /// When the caller asked, which may be well before the Model hears of it.

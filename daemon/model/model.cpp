@@ -8,6 +8,7 @@
 #include "daemon/model/machines/assembly.hpp"
 #include "daemon/model/machines/logins.hpp"
 #include "daemon/model/machines/maintenance.hpp"
+#include "daemon/model/watch/warning_order.hpp"
 
 namespace gcipu {
 
@@ -22,7 +23,7 @@ bool holds_one_of(const input::Command::Action& action) {
 void refuse_as_observer(const input::Command::Action& action) {
   if (holds_one_of<api::Trust, api::OfferHostKey, api::SetUnitEnabled, api::ForgetLease,
                    api::Discover, api::ReadBmcs, api::DisableUnit, api::RecordAccess,
-                   api::RecordPartitions, api::ForgetCard, input::Reload>(action))
+                   api::RecordPartitions, api::ForgetCard, api::HoldUnits, input::Reload>(action))
     return;
   throw Error("this host only observes the pod",
               "run that on the pod's manager, as with `gcctl -H HOST`");
@@ -60,6 +61,7 @@ void Model::run_deadlines() {
   network_.run_deadlines();
   prober_.run_deadlines();
   health_.run_deadlines();
+  holds_.run_deadlines();
   change_log_.run_deadlines();
   sensors_.run_deadlines();
   vipu_.run_deadlines();
@@ -100,9 +102,10 @@ void Model::assess_pod(Report& report, bool allow_disruption) {
   prober_.follow(pins, network_.management().nic.name);
 
   report = {.links = network_.keeper().links(), .warnings = own_warnings()};
+  holds_.follow_machines();
   health_.assess(report);
   append(report.warnings, network_.warnings());
-  append(report.warnings, machine_warnings(context_, report, pins));
+  add_machine_warnings(context_, pins, report);
   sensors_.assess(report);
   vipu_.assess(report);
   forwarding_.assess(network_.keeper().kernel(), report);
@@ -121,13 +124,8 @@ void Model::assess(bool allow_disruption) {
   cards_.assess(report);
   if (!metrics_failure_.empty())
     report.warnings.push_back(warn.metrics_port_in_use({}, metrics_failure_));
-  for (const Warning& warning : report.warnings) {
-    const Subject& about = warning.subject;
-    const api::Unit* unit = report.unit_of({.mac = about.mac, .unit = about.unit});
-    report.status.warnings.push_back({std::string(warning.code), warning.message, warning.fix,
-                                      unit != nullptr ? std::optional(unit->unit) : std::nullopt,
-                                      about.mac});
-  }
+  show_warnings(report);
+  verdict_.assess(report, context_.awaited, context_.wall);
 
   const Report before = std::exchange(context_.report, std::move(report));
   sensors_.compare_with(before);
@@ -142,13 +140,12 @@ Warnings Model::own_warnings() const {
   Warnings warnings;
   if (const std::string& damage = state().story.damage; !damage.empty())
     warnings.push_back(warn.state_damaged({}, damage));
-  if (!save_failure_.empty()) {
+  if (!save_failure_.empty())
     warnings.push_back(warn.state_not_saved({}, save_failure_, paths.state_dir));
-  } else if (!publish_failure_.empty()) {
+  if (!publish_failure_.empty())
     warnings.push_back(warn.config_not_saved({}, publish_failure_, paths.state_dir));
-  } else if (!history_failure_.empty()) {
+  if (!history_failure_.empty())
     warnings.push_back(warn.history_not_saved({}, history_failure_, paths.state_dir));
-  }
   append(warnings, maintenance_warnings(context_.state));
   if (settings_failure_)
     warnings.push_back(
@@ -239,6 +236,11 @@ void Model::on(const input::Command& command) {
   try {
     if (settings().is_observer()) refuse_as_observer(command.action);
     if (pass_to_prober(command)) return;
+    if (const auto* hold = std::get_if<api::HoldUnits>(&command.action)) {
+      if (holds_.hold(*hold, command.user)) assess();
+      return context_.emit(effect::Answer{
+          command.request, hold->units.empty() ? "the hold has ended" : "the units are held"});
+    }
     if (const auto* listing = std::get_if<api::RecordPartitions>(&command.action)) {
       // A scheduler lists them all the time, so only what has changed is logged.
       record_partitions(context_, listing->partitions);
@@ -259,6 +261,7 @@ void Model::on(const input::Command& command) {
 bool Model::pass_to_prober(const input::Command& command) {
   if (const auto* power = std::get_if<api::SetPower>(&command.action)) {
     prober_.request_switch(command, power->target, {.on = power->on, .hard = power->hard == true});
+    assess();
   } else if (const auto* light = std::get_if<api::Locate>(&command.action)) {
     prober_.request_switch(command, light->target, {.on = light->on, .is_locator = true});
   } else if (const auto* change = std::get_if<api::ChangeBmcPassword>(&command.action)) {

@@ -9,6 +9,7 @@
 #include "daemon/model/watch/card_watch.hpp"
 #include "daemon/model/watch/rdma_watch.hpp"
 #include "daemon/model/watch/sensor_watch.hpp"
+#include "daemon/model/watch/verdict.hpp"
 #include "daemon/model/watch/vipu_watch.hpp"
 
 namespace gcipu {
@@ -79,7 +80,8 @@ class Model {
 
   Context context_;
   Network network_{context_};
-  Prober prober_{context_};
+  Holds holds_{context_};
+  Prober prober_{context_, holds_};
   Health health_{context_};
   Forwarding forwarding_{context_};
   ChangeLog change_log_{context_};
@@ -88,6 +90,7 @@ class Model {
   RdmaWatch rdma_{context_};
   VipuWatch vipu_{context_};
   CardWatch cards_{context_};
+  Verdict verdict_{context_.state.story, holds_};
   Deadline next_survey_;
 
   std::vector<Unsaved> unsaved_;

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "common/api/records.hpp"
+#include <set>
+
+#include "common/api/methods.hpp"
 #include "common/api/warning.hpp"
 #include "daemon/model/event.hpp"
 #include "daemon/plan/link_review.hpp"
@@ -33,8 +35,10 @@ struct Report {
   api::Status status;
   std::vector<LinkStatus> links;
   Warnings warnings;
-  /// These have not ended, but cannot be checked now, as when their machine is off.
+  /// These have not ended, but only follow from another warning, or cannot be checked now.
   Warnings hidden;
+  /// Whether a job could run.
+  api::CheckPod::Reply check;
   ForwardingRules forwarding;
   /// The number of the unit that each part is in.
   std::map<Mac, int> unit_numbers;
@@ -54,6 +58,13 @@ struct Report {
                       [&](const api::Unit& unit) { return unit.rnic.link == event.link; });
   }
 };
+
+inline bool has_part_in(const api::Unit& unit, const std::set<Mac>& macs) {
+  const auto is_in = [&](const std::optional<api::Part>& part) {
+    return part && part->mac && macs.contains(*part->mac);
+  };
+  return is_in(unit.bmc) || is_in(unit.gateway) || is_in(unit.rnic);
+}
 
 inline bool is_down(const std::optional<api::Part>& part) {
   return part && part->state == api::PartState::down;

@@ -11,11 +11,14 @@
 
 namespace gcipu {
 
-/// A unit as it was when V-IPU was set up with it.
+/// A machine that V-IPU was set up with, known by its gateway, and the addresses that it had then.
 struct VipuMember {
+  /// The number that the machine had last.
   int unit = 0;
   Mac gateway;
   std::optional<Ipv4> rnic;
+  /// Version 0.2.0 did not store it.
+  std::optional<Ipv4> gateway_address;
 };
 
 /// What the daemon knows about the pod. Only the Model changes it. Links are named as in the plan.

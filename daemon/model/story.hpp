@@ -59,9 +59,11 @@ struct Story {
   std::map<Mac, SensorMemory> sensors;
   /// What was wrong with the stored state, until a reload shows that an admin has seen it.
   std::string damage;
+  /// When each unit went out of service.
+  std::map<int, std::string> out_since;
 };
 BOOST_DESCRIBE_STRUCT(Story, (),
                       (pod, links, unready_units, down_since, warnings, silent_services,
-                       sensor_lists, sensors, damage))
+                       sensor_lists, sensors, damage, out_since))
 
 }  // namespace gcipu

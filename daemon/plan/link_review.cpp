@@ -91,8 +91,8 @@ class Reviewer {
       // Our route would take that traffic, and it may be the admin's own connection. A slice that
       // machines already use has shown that it is not.
       const bool in_use = contains(nic.addresses, slice) || serving_.contains(slice.address);
-      add(warn.route_overlap({plan.name}, nic.name, in_use ? "is served, but" : "is left alone:",
-                             slice.network(), *route));
+      const auto& row = in_use ? warn.served_route_overlap : warn.route_overlap;
+      add(row({plan.name}, nic.name, slice.network(), *route));
       if (!in_use) return false;
     }
     return true;

@@ -176,7 +176,7 @@ State parse_state(const std::string& file_name, std::string_view text, Time now)
   if (const auto members = root.find("vipu")) {
     state.vipu = transformed(members->items(), [](const Value& item) {
       return VipuMember{item.at("unit").integer(1, max_units), item.at("gateway").mac(),
-                        address_at(item, "rnic")};
+                        address_at(item, "rnic"), address_at(item, "gateway_address")};
     });
   }
   for (const Value& item : root.items("partitions"))

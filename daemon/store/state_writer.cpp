@@ -156,6 +156,7 @@ std::string format_state(const State& state, WithBindings with_bindings) {
           .put("unit", one.unit)
           .put("gateway", one.gateway)
           .put("rnic", one.rnic)
+          .put("gateway_address", one.gateway_address)
           .add_to(members);
   }
   if (state.partitions_listed)

@@ -35,6 +35,8 @@ TEST_CASE_METHOD(Observed, "an observer sees the pod, and changes nothing") {
   CHECK(status().role == api::HostRole::observer);
   CHECK(status().forwarding.ports.empty());
   CHECK(has(error_of([&] { run(api::SetPower{"1", false}); }), "only observes"));
+  run(api::HoldUnits{"tool", {1}, "test"});
+  CHECK(unit(1).out_of_service->code == "held");
 
   pod.machine(2).unplug();
   CHECK(has(wait_for_warning("part-down").message, "unit 2"));

@@ -21,14 +21,14 @@ struct OnlyCards : World {
 
 TEST_CASE_METHOD(OnlyCards,
                  "a card that has vanished is missed across a restart, until it is forgotten") {
-  CHECK(judge_pod(status()).summary == "2 of 2 PCIe IPUs ready");
+  CHECK(daemon.model().report().check.summary == "2 of 2 PCIe IPUs ready");
   CHECK(pod.addresses_of(management_link).empty());
   CHECK(has(error_of([&] { run(api::ForgetCard{"1b:00.0"}); }), "still lists"));
   daemon.stop();
   daemon.host.cards.pop_back();
   daemon.start();
   CHECK(has(wait_for_warning("card-missing").fix, "gcctl card forget 0000:1b:00.0"));
-  CHECK(judge_pod(status()).level == api::CheckLevel::critical);
+  CHECK(level() == api::CheckLevel::critical);
   run(api::ForgetCard{" 1B:00.0"});
   CHECK((status().state == api::PodState::ready && status().cards.size() == 1));
 }
@@ -36,11 +36,11 @@ TEST_CASE_METHOD(OnlyCards,
 TEST_CASE_METHOD(OnlyCards, "a narrow link is a warning, and no driver, node or card stops jobs") {
   daemon.host.cards[0] = card_at("0000:1a:00.0", api::CardState::narrow_link, 4);
   CHECK(has(wait_for_warning("card-narrow-link").message, "4 of its 8 lanes"));
-  CHECK(judge_pod(status()).level == api::CheckLevel::warning);
+  CHECK(level() == api::CheckLevel::warning);
   const auto state = GENERATE(api::CardState::no_driver, api::CardState::no_device_node);
   daemon.host.cards[0].state = state;
   wait_for_warning(fmt::format("card-{}", name_of(state)));
-  CHECK(judge_pod(status()).level == api::CheckLevel::critical);
+  CHECK(level() == api::CheckLevel::critical);
 }
 
 TEST_CASE_METHOD(OnlyCards,

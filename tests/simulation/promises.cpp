@@ -69,6 +69,8 @@ void Promises::check_leases() const {
 }
 
 void Promises::check_units() const {
+  require(world_.status().state != PodState::ready || world_.level() != api::CheckLevel::critical,
+          "the pod is ready, though no job could run");
   for (const api::Unit& unit : world_.status().units) {
     const auto check_part = [&](const std::optional<Mac>& shown, const Port& port) {
       require(shown ? shown == port.mac : !targets_, "unit {} should have {}", unit.unit, port.mac);

@@ -1,7 +1,6 @@
 #include "tests/simulation/world.hpp"
 
 #include "common/text/text.hpp"
-#include "daemon/model/watch/verdict.hpp"
 
 namespace gcipu::simulation {
 
@@ -66,7 +65,7 @@ api::Warning World::wait_for_warning(std::string_view code, Duration limit) {
 
 std::string World::logged() const { return join(transformed(daemon.log, &Event::message), "\n"); }
 
-api::CheckLevel World::level() const { return judge_pod(status()).level; }
+api::CheckLevel World::level() const { return daemon.model().report().check.level; }
 
 ptrdiff_t World::times_logged(std::string_view text) const {
   return std::ranges::count_if(daemon.log, [&](const Event& event) {

@@ -112,7 +112,7 @@ TEST_CASE_METHOD(Host, "a device is followed when the uplink takes its name") {
   wanted.hardware["eno1"] = kernel.links[0].hardware;
   std::swap(kernel.links[0].name, kernel.links[2].name);
   CHECK(review().links[0].nic.index == 1);
-  CHECK(review().warnings.at(0).code == "link-renamed");
+  CHECK(review().warnings.at(0).row->code == std::string("link-renamed"));
 }
 
 TEST_CASE_METHOD(Host, "a move on a working pod waits for consent, and keeps the old address") {

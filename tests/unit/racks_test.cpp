@@ -27,8 +27,10 @@ api::Status ready_racks(int count, const std::vector<int>& dead = {}) {
                             .state = api::UnitState::ready,
                             .rack = rack_of(unit),
                             .slot = slot_of(unit)});
-  for (const int unit : dead)
+  for (const int unit : dead) {
     status.units.at(static_cast<size_t>(unit) - 1).state = api::UnitState::degraded;
+    status.units.at(static_cast<size_t>(unit) - 1).out_of_service = api::OutOfService{"part-down"};
+  }
   return status;
 }
 

@@ -59,11 +59,11 @@ TEST_CASE("a pending partition and a machine that is off take room, and a dead B
   CHECK(find_room(use).at(0).largest == 8);
   api::Unit& unit = use.clusters[0].units[3];
   unit.state = api::UnitState::off;
+  unit.out_of_service = api::OutOfService{"unit-off"};
   CHECK(find_room(use).at(0).largest == 4);
   CHECK(has(find_flaw(use, holding({{4, 4}})), "unit 4, which is off"));
   unit.state = api::UnitState::degraded;
-  unit.gateway = {.state = api::PartState::up};
-  unit.rnic.state = api::PartState::up;
+  unit.out_of_service.reset();
   CHECK(find_room(use).at(0).largest == 8);
 }
 

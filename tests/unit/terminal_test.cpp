@@ -33,7 +33,7 @@ TEST_CASE("status fits 80 columns with the widest values, and passes on no escap
 }
 
 TEST_CASE("a table counts and cuts whole characters, and text from people keeps its letters") {
-  Table table({});
+  Table table;
   table.add({Cell("Lüfter"), Cell("a")});
   table.add({Cell("Lufter"), Cell("b")});
   CHECK(table.str() == "Lüfter  a\nLufter  b\n");

@@ -17,6 +17,21 @@ Warning example_of(const WarningKind<Args...>& row) {
 
 }  // namespace
 
+TEST_CASE("no warning is among its own causes") {
+  boost::pfr::for_each_field(warn, [](const WarningRow& row) {
+    CAPTURE(row.message);
+    std::set<const WarningRow*> causes;
+    for (std::vector<const WarningRow*> next{&row}; !next.empty();) {
+      const WarningRow* last = next.back();
+      next.pop_back();
+      for (const WarningRow* cause : last->traits.causes) {
+        if (cause != nullptr && causes.insert(cause).second) next.push_back(cause);
+      }
+    }
+    CHECK(!causes.contains(&row));
+  });
+}
+
 TEST_CASE("every warning has a message and a fix, and the manual lists exactly these codes") {
   std::set<std::string> in_table;
   boost::pfr::for_each_field(warn, [&](const auto& row) {

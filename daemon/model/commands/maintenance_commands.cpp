@@ -8,12 +8,6 @@
 namespace gcipu {
 namespace {
 
-std::string read_label(const std::string& text, const char* key) {
-  if (!text.empty() && is_plain_text(text)) return text;
-  throw Error(ErrorKind::invalid_argument, fmt::format("the {} is not a short line of text", key),
-              "give 1 to 120 printable characters");
-}
-
 std::string read_path(const std::string& path, const char* key) {
   const auto is_control = [](unsigned char c) { return c < ' '; };
   if (path.starts_with('/') && path.size() < PATH_MAX && std::ranges::none_of(path, is_control))

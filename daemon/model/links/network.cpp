@@ -299,9 +299,6 @@ Warnings Network::warnings() const {
     const std::string fix = error.fix().empty() ? "run `gcctl reload` to try again" : error.fix();
     warnings.push_back(warn.link_not_served({link}, link, error.what(), fix));
   }
-  const std::string& name = management().plan.name;
-  if (management().state == LinkState::no_carrier && !context_.settings.is_switched())
-    warnings.push_back(warn.no_management_carrier({name}, management().shown_name()));
   for (const auto& [link, segment] : segments_) append(warnings, segment.warnings());
 
   std::vector<std::string> waiting;

@@ -35,7 +35,6 @@ class Health {
 std::optional<std::string> misplaced_on(const Unit& unit, const Devices& devices);
 
 /// Says what is wrong with the machines in a report that Health has assessed.
-Warnings machine_warnings(const Context& context, const Report& report,
-                          const std::vector<Pin>& pins);
+void add_machine_warnings(const Context& context, const std::vector<Pin>& pins, Report& report);
 
 }  // namespace gcipu

@@ -48,6 +48,18 @@ const Unit& find_unit(const State& state, const std::string& name) {
   return *unit;
 }
 
+std::string read_label(const std::string& text, const char* key) {
+  if (!text.empty() && is_plain_text(text)) return text;
+  throw Error(ErrorKind::invalid_argument, fmt::format("the {} is not a short line of text", key),
+              "give 1 to 120 printable characters");
+}
+
+std::set<int> find_numbers(const State& state, const std::vector<int>& units) {
+  std::set<int> numbers(units.begin(), units.end());
+  for (const int number : numbers) find_unit(state, std::to_string(number));
+  return numbers;
+}
+
 std::vector<Mac> find_parts(const State& state, const std::string& target) {
   std::vector<Mac> parts;
   // A serial of twelve digits reads as a MAC too.

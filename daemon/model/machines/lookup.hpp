@@ -7,6 +7,9 @@ namespace gcipu {
 
 /// Takes a number or a serial.
 const Unit& find_unit(const State& state, const std::string& name);
+std::set<int> find_numbers(const State& state, const std::vector<int>& units);
+/// Takes a short line of text. `key` names it in the error.
+std::string read_label(const std::string& text, const char* key);
 
 /// Returns the one part that a MAC names, or else the known BMC and gateway of a unit.
 std::vector<Mac> find_parts(const State& state, const std::string& target);

@@ -10,17 +10,16 @@ namespace {
 
 class WarningFinder {
  public:
-  WarningFinder(const Context& context, const Report& report)
+  WarningFinder(const Context& context, Report& report)
       : context_(context),
         report_(report),
         units_(context.state.units),
         devices_(context.state.devices),
         statuses_(report.status.units) {}
 
-  Warnings run(const std::vector<Pin>& pins) && {
+  void run(const std::vector<Pin>& pins) {
     if (is_switched_) {
-      racks_ = find_rack_faults(context_, report_);
-      warnings_ = racks_.warnings;
+      append(report_.warnings, rack_warnings(context_, report_));
     } else {
       check_chain();
     }
@@ -30,11 +29,10 @@ class WarningFinder {
     check_passwords();
     if (!is_switched_ && std::ranges::none_of(statuses_, &api::Unit::master))
       add(warn.no_master({}, context_.settings.master_unit));
-    return std::move(warnings_);
   }
 
  private:
-  void add(Warning warning) { warnings_.push_back(std::move(warning)); }
+  void add(Warning warning) { report_.warnings.push_back(std::move(warning)); }
 
   std::string shown(const std::string& name) const {
     const LinkStatus* link = report_.link(name);
@@ -58,6 +56,8 @@ class WarningFinder {
   /// The machines hang on one chain from the top, so a break silences every one below it. An RNIC
   /// that still answers shows that they have not lost their power.
   void check_chain() {
+    if (const LinkStatus& link = report_.links.front(); link.state != LinkState::up)
+      add(warn.no_management_carrier({management_}, link.shown_name()));
     const auto is_silent = [](const api::Unit& u) { return is_down(u.bmc) && is_down(u.gateway); };
     const auto above = std::ranges::find_if_not(statuses_, is_silent);
     const auto is_powered = [](const api::Unit& unit) {
@@ -66,12 +66,18 @@ class WarningFinder {
     if (std::none_of(statuses_.begin(), above, is_powered)) return;
     const api::Unit& top = *std::prev(above);
     highest_cut_off_ = top.unit;
-    add(warn.chain_broken(
-        {.unit = top.unit}, top.unit, &top == &statuses_.front() ? "" : " or below",
-        *top.bmc->down_since,
-        top.rnic.state == PartState::up ? "" : fmt::format("unit {}'s power, and ", top.unit),
-        above == statuses_.end() ? report_.links.front().shown_name()
-                                 : fmt::format("unit {}", above->unit)));
+    std::vector<int> cut_off;
+    std::transform(statuses_.begin(), above, std::back_inserter(cut_off),
+                   std::mem_fn(&api::Unit::unit));
+    add(warn.chain_broken({.unit = top.unit}, top.unit,
+                          &top == &statuses_.front() ? "" : " or below", *top.bmc->down_since,
+                          top.rnic.state == PartState::up
+                              ? ""
+                              : fmt::format("unit {}'s power, and ", top.unit),
+                          above == statuses_.end() ? report_.links.front().shown_name()
+                                                   : fmt::format("unit {}", above->unit))
+            .on_link(management_)
+            .for_units(cut_off));
   }
 
   bool all_are_seen(Role role, bool with_serial) const {
@@ -102,14 +108,14 @@ class WarningFinder {
     const auto takes_its_place = [&](const auto& entry) {
       return !entry.second.is_down() && unit_displaced_by(entry.first, entry.second) == &unit;
     };
-    if (!is_switched_ && std::ranges::any_of(devices_, takes_its_place)) {
-      add(warn.new_machine({.unit = unit.number}, unit.number, shown(unit.link)));
-    } else if (status.state == UnitState::off) {
-      add(warn.unit_off({.unit = unit.number}, unit.number));
-    } else if (!unit.disabled) {
-      check_cable(unit, status);
-      if (unit.number != highest_cut_off_) check_parts(unit, status);
-    }
+    const Subject subject{.unit = unit.number};
+    if (!is_switched_ && std::ranges::any_of(devices_, takes_its_place))
+      add(warn.new_machine(subject, unit.number, shown(unit.link)));
+    if (unit.disabled) return;
+    if (status.state == UnitState::off) add(warn.unit_off(subject, unit.number));
+    check_cable(unit, status);
+    // The warning about the chain is the highest unit's own.
+    if (unit.number != highest_cut_off_) check_parts(unit, status);
   }
 
   void check_cable(const Unit& unit, const api::Unit& status) {
@@ -128,22 +134,21 @@ class WarningFinder {
       silent.emplace_back(noun_for(role));
       if (since.empty() || *part.down_since < since) since = *part.down_since;
     };
-    const bool is_cut_off =
-        unit.number < highest_cut_off_ || racks_.without_management.contains(unit.number);
-    if (is_down(status.bmc) && !is_cut_off) note(Role::bmc, *status.bmc);
-    if (is_down(status.gateway) && !is_cut_off) note(Role::gateway, *status.gateway);
-    const bool management_is_silent = !silent.empty();
-    // A link that is missing or refused has a warning of its own.
-    const LinkStatus* link = report_.link(unit.link);
-    if (link != nullptr && link->is_ours() && is_down(status.rnic) && status.rnic.reachable &&
-        !racks_.without_rdma.contains(unit.number)) {
-      if (link->state != LinkState::up && !management_is_silent)
-        return add(warn.no_rdma_carrier({.unit = unit.number}, link->shown_name(), unit.number));
-      if (status.rnic.mac) note(Role::rnic, status.rnic);
+    const Subject subject{.unit = unit.number};
+    const bool lacks_rnic = is_down(status.rnic) && status.rnic.reachable;
+    if (is_down(status.bmc)) note(Role::bmc, *status.bmc);
+    if (is_down(status.gateway)) note(Role::gateway, *status.gateway);
+    if (!silent.empty()) {
+      if (lacks_rnic && status.rnic.mac) note(Role::rnic, status.rnic);
+      const auto& row = is_down(status.gateway) || lacks_rnic ? warn.part_down : warn.bmc_down;
+      add(row(subject, unit.number, join(silent), since).on_link(management_));
     }
-    if (silent.empty()) return;
-    add(warn.part_down({.unit = unit.number}, unit.number, join(silent), since,
-                       management_is_silent ? "management" : "RDMA"));
+    const LinkStatus* link = report_.link(unit.link);
+    if (!lacks_rnic || link == nullptr) return;
+    if (link->state != LinkState::up)
+      add(warn.no_rdma_carrier(subject, link->shown_name(), unit.number).on_link(unit.link));
+    if (status.rnic.mac)
+      add(warn.rnic_down(subject, unit.number, *status.rnic.down_since).on_link(unit.link));
   }
 
   void check_device(const Mac& mac, const Device& device) {
@@ -162,21 +167,16 @@ class WarningFinder {
     const Subject subject{.mac = mac};
     const std::string& serial = bmc.identity.serial;
     const LoginState login = bmc.login.state;
-    if (!bmc.trust.twin_certificate.empty()) {
-      add(warn.duplicate_mac(subject, mac, bmc.trust.certificate.known,
-                             bmc.trust.twin_certificate));
-    } else if (login == LoginState::unanswered) {
-      add(warn.logins_unanswered(subject, who));
-    } else if (login == LoginState::certificate_changed) {
-      add(warn.certificate_changed(subject, who, mac));
-    } else if (login == LoginState::must_change_password) {
+    if (const std::string& twin = bmc.trust.twin_certificate; !twin.empty())
+      add(warn.duplicate_mac(subject, mac, bmc.trust.certificate.known, twin));
+    if (login == LoginState::unanswered) add(warn.logins_unanswered(subject, who));
+    if (login == LoginState::certificate_changed) add(warn.certificate_changed(subject, who, mac));
+    if (login == LoginState::must_change_password)
       add(warn.password_change_required(subject, who, bmc.presence.address,
                                         context_.paths.credentials));
-    } else if (!bmc.reading.trouble.empty()) {
-      add(warn.bmc_unreadable(subject, who, bmc.reading.trouble));
-    } else if (login == LoginState::ok && bmc.identity.has_been_read && serial.empty()) {
+    if (!bmc.reading.trouble.empty()) add(warn.bmc_unreadable(subject, who, bmc.reading.trouble));
+    if (login == LoginState::ok && bmc.identity.has_been_read && serial.empty())
       add(warn.no_serial(subject, who, mac));
-    }
     const std::vector<Mac> namesakes = value_or_empty(bmcs_, chassis_form(serial));
     if (const Mac* twin = find_where(namesakes, [&](const Mac& other) { return other != mac; }))
       add(warn.duplicate_serial(subject, who, serial, *twin, mac));
@@ -193,6 +193,12 @@ class WarningFinder {
       add(warn.no_password({}, path));
     if (const auto& refusing = bmcs[LoginState::refused]; !refusing.empty())
       add(warn.password_refused({}, counted(refusing.size(), "BMC"), join(refusing), path));
+    // A silent BMC cannot show that either has ended.
+    const auto is_unasked = [](auto& u) {
+      return u.state != UnitState::disabled && is_down(u.bmc);
+    };
+    if (std::ranges::any_of(statuses_, is_unasked))
+      append(report_.hidden, Warnings{{&warn.no_password}, {&warn.password_refused}});
   }
 
   void check_unassigned(const Mac& mac, const Device& device, const std::string& who) {
@@ -211,7 +217,7 @@ class WarningFinder {
   }
 
   const Context& context_;
-  const Report& report_;
+  Report& report_;
   const Units& units_;
   const Devices& devices_;
   const std::vector<api::Unit>& statuses_;
@@ -221,17 +227,15 @@ class WarningFinder {
   const bool has_every_serial_ = all_are_seen(Role::bmc, true);
   const bool has_every_bmc_ = all_are_seen(Role::bmc, false);
   const bool has_every_gateway_ = all_are_seen(Role::gateway, false);
-  RackFaults racks_;
-  Warnings warnings_;
+  const std::string& management_ = report_.links.front().plan.name;
   /// The highest unit below a break in the chain, or 0.
   int highest_cut_off_ = 0;
 };
 
 }  // namespace
 
-Warnings machine_warnings(const Context& context, const Report& report,
-                          const std::vector<Pin>& pins) {
-  return WarningFinder(context, report).run(pins);
+void add_machine_warnings(const Context& context, const std::vector<Pin>& pins, Report& report) {
+  WarningFinder(context, report).run(pins);
 }
 
 }  // namespace gcipu

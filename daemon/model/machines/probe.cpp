@@ -14,15 +14,16 @@ constexpr auto metrics_interval = 60s;
 
 }  // namespace
 
-Probe::Probe(Context& context, Timetable<Mac>& timetable, ProbeRef probe,
+Probe::Probe(Context& context, Timetable<Mac>& timetable, Holds& holds, ProbeRef probe,
              ProbeConditions conditions)
     : context_(context),
       timetable_(timetable),
+      holds_(holds),
       ref_(std::move(probe)),
       conditions_(std::move(conditions)),
       last_change_(context.now),
-      twin_seen_at_(context.now),
-      login_failed_at_(context.now) {
+      login_failed_at_(context.now),
+      twin_seen_at_(context.now) {
   set(next_check_, {});
 }
 

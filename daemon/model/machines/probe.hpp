@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/model/machines/holds.hpp"
 #include "daemon/model/timetable.hpp"
 
 namespace gcipu {
@@ -30,7 +31,8 @@ struct ProbeConditions {
 /// a stalled BMC delays nothing else.
 class Probe {
  public:
-  Probe(Context& context, Timetable<Mac>& timetable, ProbeRef probe, ProbeConditions conditions);
+  Probe(Context& context, Timetable<Mac>& timetable, Holds& holds, ProbeRef probe,
+        ProbeConditions conditions);
 
   const ProbeRef& ref() const { return ref_; }
   bool is_bmc() const { return device().role == Role::bmc; }
@@ -142,6 +144,7 @@ class Probe {
 
   Context& context_;
   Timetable<Mac>& timetable_;
+  Holds& holds_;
   ProbeRef ref_;
   ProbeConditions conditions_;
 

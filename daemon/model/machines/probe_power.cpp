@@ -32,6 +32,8 @@ void Probe::request_switch(const input::Command& command, const std::string& tar
   if (power_request_) throw Error("another power request to this BMC is under way", "wait for it");
   action.request = command.request;
   power_request_ = {action, target, command.user};
+  if (!action.on && !action.is_locator)
+    holds_.begin_power_off(command.request, ref_.mac, command.user);
   set(power_request_->deadline, command.asked + time_to_send_power - context_.now);
   last_change_ = context_.now;
   cut_poll_short();
@@ -75,12 +77,14 @@ void Probe::on(const input::PowerSent& sent) {
   if (!power_request_->action.is_locator) {
     awaited_power_ = power_request_->action.on ? Power::on : Power::off;
     power_changing_until_ = context_.now + std::chrono::minutes(2);
+    if (power_request_->action.on) holds_.note_power_on(ref_.mac);
   }
   context_.emit(effect::Answer{sent.request, describe_power_request()});
   power_request_.reset();
 }
 
 void Probe::fail_power_request(const Error& error) {
+  if (!power_request_->is_sent) holds_.cancel_power_off(power_request_->action.request);
   context_.emit(effect::Answer{power_request_->action.request, error});
   power_request_.reset();
 }

@@ -26,7 +26,7 @@ void Prober::follow(const std::vector<Pin>& pins, const std::string& link) {
     if (Probe* probe = find_value(probes_, mac)) {
       probe->follow(std::move(conditions), link);
     } else if (probes_.size() < max_probes || device.trust.admitted) {
-      probes_.try_emplace(mac, context_, timetable_,
+      probes_.try_emplace(mac, context_, timetable_, holds_,
                           ProbeRef{++last_id_, mac, device.presence.address, link},
                           std::move(conditions));
     }

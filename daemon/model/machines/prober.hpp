@@ -8,7 +8,7 @@ namespace gcipu {
 /// Keeps one Probe on each device that answers ARP on the management link.
 class Prober {
  public:
-  explicit Prober(Context& context) : context_(context) {}
+  Prober(Context& context, Holds& holds) : context_(context), holds_(holds) {}
 
   /// Starts and stops probes to match the state. `link` is the kernel's name for the link.
   void follow(const std::vector<Pin>& pins, const std::string& link);
@@ -34,6 +34,7 @@ class Prober {
   void answer_readers();
 
   Context& context_;
+  Holds& holds_;
   /// The callers of ReadBmcs, and how long each waits.
   std::map<RequestId, Deadline> readers_;
   LoginTags tags_{context_};

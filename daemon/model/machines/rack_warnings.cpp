@@ -5,25 +5,21 @@ namespace gcipu {
 namespace {
 
 /// When every machine of a rack falls silent at once, the cause is the rack's and not theirs.
-void check_rack(int rack, const std::vector<api::Unit>& units, RackFaults& faults) {
+void check_rack(int rack, const std::vector<api::Unit>& units, const Report& report,
+                Warnings& warnings) {
   if (units.size() < 2) return;
   const auto all = [&](auto is_so) { return std::ranges::all_of(units, is_so); };
-  const bool has_no_management = all([](auto& u) { return is_down(u.bmc) && is_down(u.gateway); });
-  const bool has_no_rdma =
-      all([](auto& u) { return u.rnic.mac && u.rnic.reachable && is_down(u.rnic); });
-  const std::vector<int> numbers = transformed(units, &api::Unit::unit);
-  if (has_no_management) {
-    const bool has_power = !all([](auto& u) { return is_down(u.rnic); });
-    faults.warnings.push_back(warn.rack_silent(
-        {.number = rack}, rack, "BMC or gateway", *units.front().bmc->down_since,
-        has_power ? "its management switch" : "its power, and its management switch"));
-    faults.without_management.insert(numbers.begin(), numbers.end());
-    if (!has_power) faults.without_rdma.insert(numbers.begin(), numbers.end());
-  } else if (has_no_rdma && !faults.without_rdma.contains(numbers.front()) &&
+  const auto add = [&](const auto& row, const api::Part& example, const LinkStatus& link) {
+    warnings.push_back(row({.number = rack}, rack, *example.down_since)
+                           .on_link(link.plan.name)
+                           .for_units(transformed(units, &api::Unit::unit)));
+  };
+  if (all([](auto& u) { return is_down(u.bmc) && is_down(u.gateway); })) {
+    add(all([](auto& u) { return is_down(u.rnic); }) ? warn.rack_dark : warn.rack_cut_off,
+        *units.front().bmc, report.links.front());
+  } else if (all([](auto& u) { return u.rnic.mac && u.rnic.reachable && is_down(u.rnic); }) &&
              !all([](auto& u) { return is_down(u.gateway); })) {
-    faults.warnings.push_back(warn.rack_silent({.number = rack}, rack, "RNIC",
-                                               *units.front().rnic.down_since, "its RDMA switch"));
-    faults.without_rdma.insert(numbers.begin(), numbers.end());
+    add(warn.rack_without_rdma, units.front().rnic, report.links.back());
   }
 }
 
@@ -68,29 +64,23 @@ void check_admission(const State& state, Warnings& warnings) {
 
 }  // namespace
 
-RackFaults find_rack_faults(const Context& context, const Report& report) {
-  RackFaults faults;
+Warnings rack_warnings(const Context& context, const Report& report) {
+  Warnings warnings;
   std::map<int, std::vector<api::Unit>> racks;
-  const LinkStatus& rdma = report.links.back();
   for (const api::Unit& unit : report.status.units) {
     if (unit.state != api::UnitState::disabled) racks[unit.rack].push_back(unit);
-    // The warning about a link that is dark or missing says it all.
-    if (report.links.front().state != LinkState::up) faults.without_management.insert(unit.unit);
-    if (rdma.state != LinkState::up) faults.without_rdma.insert(unit.unit);
   }
   for (const LinkStatus& link : report.links) {
-    if (link.state == LinkState::no_carrier)
-      faults.warnings.push_back(warn.no_switch_carrier({link.plan.name}, link.shown_name()));
+    if (link.state != LinkState::up)
+      warnings.push_back(warn.no_switch_carrier({link.plan.name}, link.shown_name()));
   }
-  if (report.links.front().state == LinkState::up) {
-    for (const auto& [rack, units] : racks) check_rack(rack, units, faults);
-  }
+  for (const auto& [rack, units] : racks) check_rack(rack, units, report, warnings);
   // Giving out slots and passwords is the manager's work.
-  if (context.settings.is_observer()) return faults;
-  if (rdma.state == LinkState::up) check_unheard_racks(context.state, faults.warnings);
-  check_spare_parts(report, faults.warnings);
-  check_admission(context.state, faults.warnings);
-  return faults;
+  if (context.settings.is_observer()) return warnings;
+  if (report.links.back().state == LinkState::up) check_unheard_racks(context.state, warnings);
+  check_spare_parts(report, warnings);
+  check_admission(context.state, warnings);
+  return warnings;
 }
 
 }  // namespace gcipu

@@ -21,14 +21,6 @@ std::vector<std::string> move_to_fixed_addresses(State& state, const Settings& s
                                                  bool has_consent);
 
 /// What is wrong with whole racks, and with the parts that have no place or are not admitted.
-struct RackFaults {
-  Warnings warnings;
-  /// These units need no warning of their own about a silent BMC or gateway.
-  std::set<int> without_management;
-  /// These need none about a silent RNIC.
-  std::set<int> without_rdma;
-};
-
-RackFaults find_rack_faults(const Context& context, const Report& report);
+Warnings rack_warnings(const Context& context, const Report& report);
 
 }  // namespace gcipu

@@ -1,7 +1,5 @@
 #include "daemon/model/watch/vipu_watch.hpp"
 
-#include "common/api/warning_table.hpp"
-
 namespace gcipu {
 namespace {
 
@@ -15,6 +13,11 @@ bool is_answering(const std::optional<api::Part>& part) {
   return part && part->address && part->state == PartState::up;
 }
 
+/// Returns null if the machine is in no unit.
+const api::Unit* unit_of_member(const Report& report, const VipuMember& member) {
+  return report.unit_of({.mac = member.gateway});
+}
+
 }  // namespace
 
 std::vector<VipuMember> vipu_members(const Report& report, const std::vector<int>& units) {
@@ -24,7 +27,8 @@ std::vector<VipuMember> vipu_members(const Report& report, const std::vector<int
       throw Error(ErrorKind::not_found, fmt::format("there is no unit {} with a gateway", number),
                   "see `gcctl status`");
     }
-    return VipuMember{number, unit->gateway->mac.value(), unit->rnic.address};
+    return VipuMember{number, unit->gateway->mac.value(), unit->rnic.address,
+                      unit->gateway->address};
   });
 }
 
@@ -32,19 +36,38 @@ void VipuWatch::note_partition_file(bool exists) {
   if (std::exchange(has_partition_file_, exists) != exists) context_.changed();
 }
 
-const char* VipuWatch::install_command() const {
-  return context_.settings.is_switched() ? "sudo direct-attach-setup install --rebuild-vipu"
-                                         : "sudo direct-attach-setup install";
+const WarningKind<std::string_view>& VipuWatch::outdated_row() const {
+  return context_.settings.is_switched() ? warn.switched_vipu_outdated : warn.vipu_outdated;
+}
+
+void VipuWatch::follow_numbers(Report& report) {
+  std::set<int>& silent = context_.state.story.silent_services;
+  const std::set<int> were_silent = std::exchange(silent, {});
+  if (context_.state.vipu->empty()) return;
+  if (were_silent.contains(controller_key) && !context_.settings.is_observer())
+    silent.insert(controller_key);
+  std::vector<int>& numbers = report.status.vipu_units.emplace();
+  for (VipuMember& member : *context_.state.vipu) {
+    const api::Unit* unit = unit_of_member(report, member);
+    if (unit == nullptr) continue;
+    if (were_silent.contains(member.unit)) silent.insert(unit->unit);
+    member.unit = numbers.emplace_back(unit->unit);
+    if (!member.gateway_address && unit->gateway) member.gateway_address = unit->gateway->address;
+  }
+  std::ranges::sort(numbers);
+  std::ranges::stable_sort(*context_.state.vipu, {}, &VipuMember::unit);
 }
 
 std::vector<std::string> VipuWatch::differences(const Report& report) const {
   std::map<std::string, std::vector<int>> units_by_cause;
   for (const VipuMember& member : context_.state.vipu.value_or(std::vector<VipuMember>())) {
-    const api::Unit* unit = report.unit_of({.unit = member.unit});
-    if (unit == nullptr || !unit->gateway || unit->gateway->mac != member.gateway) {
+    const api::Unit* unit = unit_of_member(report, member);
+    if (unit == nullptr || !unit->gateway) {
       units_by_cause["no longer the same machine"].push_back(member.unit);
     } else if (unit->state == api::UnitState::disabled) {
       units_by_cause["disabled"].push_back(member.unit);
+    } else if (unit->gateway->address && unit->gateway->address != member.gateway_address) {
+      units_by_cause["at another management address"].push_back(member.unit);
     } else if (unit->state == api::UnitState::ready && member.rnic && unit->rnic.address &&
                unit->rnic.address != member.rnic) {
       units_by_cause["at another RDMA address"].push_back(member.unit);
@@ -55,14 +78,12 @@ std::vector<std::string> VipuWatch::differences(const Report& report) const {
 }
 
 std::string VipuWatch::advice_after_change(int unit) const {
-  const auto& members = context_.state.vipu;
-  if (!members || members->empty() || context_.settings.is_observer()) return {};
+  const auto& members = context_.report.status.vipu_units;
+  if (!members || context_.settings.is_observer()) return {};
   const Unit* changed = find_by(context_.state.units, &Unit::number, unit);
-  const bool is_left_out = changed != nullptr && !changed->disabled &&
-                           find_by(*members, &VipuMember::unit, unit) == nullptr;
+  const bool is_left_out = changed != nullptr && !changed->disabled && !contains(*members, unit);
   if (!is_left_out && differences(context_.report).empty()) return {};
-  return fmt::format("; V-IPU must be set up again, so when no job runs, run `{}`",
-                     install_command());
+  return fmt::format("; V-IPU must be set up again, so {}", outdated_row().fix);
 }
 
 void VipuWatch::watch(Services& before, int key, std::vector<effect::CheckPort::Target> targets) {
@@ -79,7 +100,7 @@ void VipuWatch::watch(Services& before, int key, std::vector<effect::CheckPort::
 
 void VipuWatch::watch_services(Services& before, const Report& report) {
   for (const VipuMember& member : context_.state.vipu.value()) {
-    const api::Unit* unit = report.unit_of({.unit = member.unit});
+    const api::Unit* unit = unit_of_member(report, member);
     if (unit != nullptr && unit->state != api::UnitState::disabled && is_answering(unit->rnic))
       watch(before, unit->unit,
             {{{*unit->rnic.address, ipuof_port}, unit->rnic.link.value_or("")}});
@@ -102,13 +123,7 @@ void VipuWatch::watch_services(Services& before, const Report& report) {
 /// A service is down until its port is found open, even while it cannot be asked.
 void VipuWatch::add_silent_services(Report& report) {
   const Settings& settings = context_.settings;
-  const auto& members = context_.state.vipu.value();
-  std::set<int>& silent = context_.state.story.silent_services;
-  std::erase_if(silent, [&](int key) {
-    if (key == controller_key) return members.empty() || settings.is_observer();
-    return find_sorted(members, &VipuMember::unit, key) == nullptr;
-  });
-  for (const int key : silent) {
+  for (const int key : context_.state.story.silent_services) {
     Warnings& warnings = services_.contains(key) ? report.warnings : report.hidden;
     if (key != controller_key) {
       warnings.push_back(warn.ipuof_down({.unit = key}, key));
@@ -136,10 +151,11 @@ void VipuWatch::assess(Report& report) {
 
   Services before = std::exchange(services_, {});
   if (!members) return;
+  follow_numbers(report);
   if (!members->empty() && !status.maintenance) {
     const auto causes = differences(report);
     if (!causes.empty() && !context_.settings.is_observer())
-      report.warnings.push_back(warn.vipu_outdated({}, join(causes, "; "), install_command()));
+      report.warnings.push_back(outdated_row()({}, join(causes, "; ")));
     watch_services(before, report);
   }
   add_silent_services(report);

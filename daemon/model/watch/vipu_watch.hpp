@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/api/warning_table.hpp"
 #include "daemon/model/timetable.hpp"
 
 namespace gcipu {
@@ -35,7 +36,9 @@ class VipuWatch {
   void watch_services(Services& before, const Report& report);
   void add_silent_services(Report& report);
   std::vector<std::string> differences(const Report& report) const;
-  const char* install_command() const;
+  const WarningKind<std::string_view>& outdated_row() const;
+  /// Lets all that is known of each member follow its machine to the number that it has now.
+  void follow_numbers(Report& report);
 
   Context& context_;
   Timetable<int> timetable_{context_};

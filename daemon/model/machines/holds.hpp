@@ -1,0 +1,46 @@
+#pragma once
+
+#include "daemon/model/context.hpp"
+
+namespace gcipu {
+
+/// Keeps sound machines out of service while an admin works on them. Nothing here is stored, and
+/// every hold lapses, so a tool that dies leaves nothing behind.
+class Holds {
+ public:
+  explicit Holds(Context& context) : context_(context) {}
+
+  /// Returns false for a renewal, which changes nothing that shows. Throws Error for a bad request.
+  bool hold(const api::HoldUnits& request, const std::string& user);
+
+  void begin_power_off(RequestId request, const Mac& bmc, const std::string& user);
+  /// The request has failed before it could reach the BMC.
+  void cancel_power_off(RequestId request);
+  void note_power_on(const Mac& bmc);
+  /// Ends each power-off whose machine has been seen off.
+  void follow_machines();
+  void run_deadlines();
+
+  /// Its `since` is left empty.
+  std::optional<api::OutOfService> on(const api::Unit& unit) const;
+
+  static constexpr const char* held_code = "held";
+
+ private:
+  struct Hold {
+    std::set<int> units;
+    std::string reason;
+    Deadline end;
+  };
+  struct PowerOff {
+    Mac bmc;
+    std::string user;
+    Deadline end;
+  };
+
+  Context& context_;
+  std::map<std::string, Hold> holds_;
+  std::map<RequestId, PowerOff> power_offs_;
+};
+
+}  // namespace gcipu
