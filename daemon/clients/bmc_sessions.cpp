@@ -35,9 +35,10 @@ Task<> BmcClient::log_in(Login login, Method method) {
   login_ = std::move(login);
   is_logging_in_ = true;
   if (method == Method::session) {
-    if (!co_await open_session()) {
-      if (co_await open_older_session()) authorization_ = older_authorization_;
-    }
+    // GCC 12 miscompiles `if (co_await ...)` in a coroutine that has no variable of its own.
+    bool is_open = co_await open_session();
+    if (!is_open) is_open = co_await open_older_session();
+    if (is_open && authorization_.empty()) authorization_ = older_authorization_;
   }
   if (authorization_.empty()) co_await try_basic_authentication();
   is_logging_in_ = false;
@@ -124,7 +125,8 @@ Task<bool> BmcClient::open_older_session() {
 Task<> BmcClient::enter_older_api() {
   if (older_api_ == OlderApi::needs_own_session && older_authorization_.empty()) {
     try {
-      if (!co_await open_older_session()) older_api_ = OlderApi::refuses;
+      const bool is_open = co_await open_older_session();
+      if (!is_open) older_api_ = OlderApi::refuses;
     } catch (const LoginRefused&) {
       older_api_ = OlderApi::refuses;
     }

@@ -88,7 +88,7 @@ def test_a_pod_is_restored_on_a_fresh_root_whose_links_have_other_names_and_macs
     assert as_truth(host.wait_ready()) == pod.truth()
     assert pod.machines[1].vipu.changes() == sent
     assert host.out("cat /etc/ipuof.conf.d/*") == partition
-    assert "before the move" in host.out("gcctl history 1", "daemon")
+    assert "before the move" in host.out("gcctl history 1")
     assert host.out("gcctl check", "daemon").startswith("OK")
     assert [machine.web.failed_logins for machine in pod.machines.values()] == [0, 0]
     assert "has a pod already" in host.unattended("restore", BACKUP, check=False)[2]

@@ -192,7 +192,8 @@ def test_replies_that_are_not_read_are_not_all_kept(cabled, stack):
     (daemon.state_dir / "history.jsonl").write_text(line + "\n")
     daemon.start()
     slow = [ask(connect(stack, daemon), "GetHistory") for _ in range(16)]
-    until(lambda: hung_up_on(slow) == 4)
+    # Twelve fit into the limit, and the newest may be counted a turn late.
+    until(lambda: hung_up_on(slow) in (3, 4))
     assert receive(slow[-1])["parameters"]["events"][0]["message"] == event["message"]
 
 

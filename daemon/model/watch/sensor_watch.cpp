@@ -39,13 +39,11 @@ std::vector<SensorReading> with_the_lost(std::vector<SensorReading> listed,
 }
 
 /// Counts a failed read or a good one, and keeps the cause once it has lasted. Returns whether
-/// the warning has begun or ended.
+/// the warning has begun, changed or ended.
 bool follow_trouble(const std::string& trouble, int limit, int& failures, std::string& standing) {
   failures = trouble.empty() ? 0 : std::min(failures + 1, limit);
-  if (trouble.empty()) return !std::exchange(standing, {}).empty();
-  if (failures < limit || !standing.empty()) return false;
-  standing = trouble;
-  return true;
+  if (standing.empty() && failures < limit) return false;
+  return std::exchange(standing, trouble) != trouble;
 }
 
 }  // namespace
