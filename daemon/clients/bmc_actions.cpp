@@ -47,7 +47,7 @@ Task<Json> BmcClient::find_system() {
 Task<input::InventoryRead> BmcClient::read_inventory() {
   input::InventoryRead found;
   std::vector<Json> managers = co_await members_of("Managers");
-  std::ranges::stable_partition(managers, is_the_bmc);
+  std::stable_partition(managers.begin(), managers.end(), is_the_bmc);
   found.firmware = printable(trim(first_text(managers, "FirmwareVersion")), 64);
   found.clock = parse_timestamp(first_text(managers, "DateTime"));
 

@@ -176,7 +176,7 @@ Task<std::vector<Logout>> BmcClient::log_out(std::vector<Logout> earlier) {
   // One failure is allowed for, because the connection may have closed.
   for (int failures = 0; failures < 2 && !open.empty();) {
     const bool has_ended = co_await end_session(open.front());
-    std::ranges::rotate(open, open.begin() + 1);
+    std::rotate(open.begin(), open.begin() + 1, open.end());
     if (has_ended) open.pop_back();
     if (!has_ended) ++failures;
   }

@@ -344,7 +344,7 @@ void make_names_unique(std::vector<SensorReading>& sensors) {
   }
   if (sensors.size() <= max_sensors) return;
   const Readings all = sensors;
-  std::ranges::stable_partition(sensors, [&](const SensorReading& one) {
+  std::stable_partition(sensors.begin(), sensors.end(), [&](const SensorReading& one) {
     return judge_sensor(one, all).kind != SensorFault::Kind::none;
   });
   sensors.resize(max_sensors);

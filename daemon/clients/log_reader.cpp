@@ -46,7 +46,8 @@ class LogReader {
       if (trouble.empty()) trouble = own;
     }
     // Each log comes first in its turn, so that slow ones cannot use up another's time for good.
-    if (Clock::now() >= end_) std::ranges::rotate(logs_, logs_.begin() + 1);
+    if (Clock::now() >= end_ && !logs_.empty())
+      std::rotate(logs_.begin(), logs_.begin() + 1, logs_.end());
     found_.log_trouble = trouble;
   }
 

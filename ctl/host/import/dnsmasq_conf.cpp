@@ -56,9 +56,10 @@ class Reader {
     lease_files_ = {"/var/lib/misc/dnsmasq.leases", "/var/lib/dnsmasq/dnsmasq.leases"};
     std::vector<std::string> lines = as_settings(arguments);
     // The main file is read after the arguments, and need not exist if none names it.
-    const auto main_files = std::ranges::stable_partition(
-        lines, [](const std::string& line) { return !line.starts_with(conf_file_key); });
-    const bool names_file = !main_files.empty();
+    const auto main_files = std::stable_partition(
+        lines.begin(), lines.end(),
+        [](const std::string& line) { return !line.starts_with(conf_file_key); });
+    const bool names_file = main_files != lines.end();
     read_lines("/the command line of dnsmasq", join(lines, "\n"), "", 0);
     const std::string usual = dnsmasq_conf_path({});
     if (!names_file && files_read_.insert(usual).second)
