@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import os
 import selectors
 import socket
 import statistics
@@ -29,6 +30,9 @@ Flood = Callable[[Daemon], None]
 
 
 def varlink(daemon: Daemon, method: str, times: int = 1) -> socket.socket:
+    # Each flood is another user's. Without real root there is only one user to be.
+    with suppress(OSError):
+        os.seteuid(5000 + os.getpid())
     connection = socket.socket(socket.AF_UNIX)
     connection.connect(str(daemon.socket))
     call = json.dumps({"method": f"io.gcipu.Network.{method}"}) + "\0"
