@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,7 @@ struct Hardware {
 
   bool operator==(const Hardware&) const = default;
 };
+BOOST_DESCRIBE_STRUCT(Hardware, (), (mac, driver, bus))
 
 struct KernelLink {
   int index = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <map>
 #include <optional>
 #include <string>
@@ -42,6 +43,7 @@ struct Pin {
   void yield_to(const Pin& other);
   bool operator==(const Pin&) const = default;
 };
+BOOST_DESCRIBE_STRUCT(Pin, (), (unit, serial, bmc_mac, gateway_mac, link, rnic_mac))
 
 /// A sensor or a power supply that raises no warning, on one unit or else on all.
 struct IgnoredSensor {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <map>
 #include <optional>
 
@@ -58,6 +59,7 @@ struct Binding {
   bool is_offer() const { return state == LeaseState::offered; }
   bool has_lease() const { return state == LeaseState::bound || state == LeaseState::held; }
 };
+BOOST_DESCRIBE_STRUCT(Binding, (), (address, server, next, kept))
 
 /// Keyed on the MAC, never on the client id, which changes from one boot stage to the next.
 using Bindings = std::map<Mac, Binding>;

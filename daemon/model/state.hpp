@@ -20,6 +20,7 @@ struct VipuMember {
   /// Version 0.2.0 did not store it.
   std::optional<Ipv4> gateway_address;
 };
+BOOST_DESCRIBE_STRUCT(VipuMember, (), (unit, gateway, rnic, gateway_address))
 
 /// What the daemon knows about the pod. Only the Model changes it. Links are named as in the plan.
 struct State {

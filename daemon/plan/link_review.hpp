@@ -20,6 +20,7 @@ struct RetiringAddress {
 
   bool operator==(const RetiringAddress&) const = default;
 };
+BOOST_DESCRIBE_STRUCT(RetiringAddress, (), (link, address))
 
 struct WantedLinks {
   Plan plan;

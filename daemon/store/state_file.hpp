@@ -23,7 +23,7 @@ std::string format_state(const State& state, WithBindings with_bindings = WithBi
 State parse_state(const std::string& file_name, std::string_view text, Time now);
 
 /// One binding, on one line. If it is null, the record only says which one has gone.
-std::string format_binding(const LeaseKey& key, const dhcp::Binding* binding);
+std::string format_binding(LeaseKey key, const dhcp::Binding* binding);
 dhcp::Binding read_binding(const Value& record, Time now);
 
 /// This key marks a config.json as ours.

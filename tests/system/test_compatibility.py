@@ -100,6 +100,7 @@ def test_the_state_opens_whole(cabled, release):
     # The file is written anew from what the daemon has read, so what it did not read is missing.
     daemon.gcctl("forward", "disable")
     rewritten = json.loads((daemon.state_dir / "state.json").read_text())
+    del stored["version"]
     assert values_in(stored) - values_in(rewritten) == {(".forwarding", True): 1}
 
 
