@@ -81,17 +81,8 @@ std::optional<std::string> read_file(const std::string& path, size_t max_bytes) 
   return content;
 }
 
-void write_file_durably(const std::string& path, std::string_view content, mode_t mode,
-                        KeepOld keep) {
-  const std::string fresh = write_beside(path, content, mode);
-  if (keep == KeepOld::as_bak && access(path.c_str(), F_OK) == 0) {
-    // The copy is a hard link, so that `path` exists at every instant. A failure is ignored, since
-    // a file system without links must not stop the write.
-    const std::string copy = path + ".bak";
-    unlink(copy.c_str());
-    [[maybe_unused]] const int linked = link(path.c_str(), copy.c_str());
-  }
-  put_in_place(fresh, path);
+void write_file_durably(const std::string& path, std::string_view content, mode_t mode) {
+  put_in_place(write_beside(path, content, mode), path);
 }
 
 void rewrite_file_durably(const std::string& path, std::string_view content) {

@@ -13,14 +13,11 @@ namespace gcipu {
 /// The whole of a regular file, or nothing if it does not exist. Other failures throw.
 std::optional<std::string> read_file(const std::string& path, size_t max_bytes);
 
-enum class KeepOld { no, as_bak };
-
 /// Adds to the end of a file, on a new line, and waits until that is on disk.
 void append_lines_durably(const std::string& path, std::string_view lines, mode_t mode);
 
 /// Replaces a file so that a power cut leaves either the old or the new one, whole.
-void write_file_durably(const std::string& path, std::string_view content, mode_t mode,
-                        KeepOld keep = KeepOld::no);
+void write_file_durably(const std::string& path, std::string_view content, mode_t mode);
 
 /// Does the same to a file that exists. At every instant it has its present owner, group and mode.
 void rewrite_file_durably(const std::string& path, std::string_view content);

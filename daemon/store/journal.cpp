@@ -59,11 +59,6 @@ SavePlanner::Write SavePlanner::next(const State& state) {
   constexpr size_t smallest_limit = size_t{64} << 10;
   const bool wants_all = std::exchange(wants_all_, false);
   std::set<LeaseKey> keys = std::exchange(wanted_, {});
-  // Release 0.1.0 reads no journal, and Direct Attach must be able to go back to it at any time.
-  if (!state.links.plan.is_switched()) {
-    saved_rest_.clear();
-    return replace(state);
-  }
   const bool is_full = seal_.bytes() > std::max(state_text_.size(), smallest_limit);
   if (wants_all || is_full || saved_rest_.empty()) {
     const std::string before = std::exchange(saved_rest_, format_state(state, WithBindings::no));

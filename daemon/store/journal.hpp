@@ -3,7 +3,7 @@
 #include "common/files/journal_text.hpp"
 #include "daemon/store/state_file.hpp"
 
-// A switched pod's state is large, so a change to its bindings alone is added to state.journal.
+// The state can be large, so a change to its bindings alone is added to state.journal.
 // Writing state.json makes the journal obsolete, even if a crash then leaves it there.
 namespace gcipu {
 
@@ -39,7 +39,7 @@ class SavePlanner {
 
   std::string state_text_;
   JournalSeal seal_;
-  /// What is on disk apart from the bindings. It is empty while the journal may not be used.
+  /// What is on disk apart from the bindings. It is empty until the first save.
   std::string saved_rest_;
   std::map<std::string, dhcp::Bindings> saved_bindings_;
 

@@ -45,24 +45,23 @@ StateFolder::StateFolder(std::string folder) : path(std::move(folder)), lock(loc
 }
 
 void StateFolder::load() {
-  const std::string spare_path = state_path() + ".bak";
   std::optional<std::string> content;
   try {
     content = read_file(state_path(), max_state_bytes);
   } catch (const Error& error) {
     // The file may be sound, so it gives way only to a spare, and never to a fresh start.
-    if (peek(spare_path).empty()) throw;
+    if (peek(spare_path()).empty()) throw;
     damage = "the state " + keep_damaged(state_path(), error);
   }
   if (load_from(state_path(), content)) return;
   if (damage.empty()) {
-    if (!exists(spare_path) && !exists(journal_path())) return;
+    if (!exists(spare_path()) && !exists(journal_path())) return;
     damage = state_path() + " is missing";
   }
   const std::string cause = damage;
-  const bool restored = load_from(spare_path, read_file(spare_path, max_state_bytes));
+  const bool restored = load_from(spare_path(), read_file(spare_path(), max_state_bytes));
   damage = cause + (restored ? "; the last good copy is in use" : "; the pod is learnt afresh");
-  // The copy is one write behind, so a binding may be missing from it.
+  // A disk that has lost one file may have lost a binding too.
   state.swept.clear();
   text.clear();
 }
@@ -112,10 +111,10 @@ void StateFolder::write(const SavePlanner::Write& change) const {
         pwrite(seal.get(), change.seal.data(), change.seal.size(), 0);
     return;
   }
+  // The spare goes first, so that it never lacks what state.json has.
+  write_file_durably(spare_path(), change.text, 0600);
   remove_file_durably(seal_path());
-  write_file_durably(state_path(), change.text, 0600, KeepOld::as_bak);
-  // The copy that has just become the spare lacks what the journal has, so it is replaced too.
-  if (exists(journal_path())) write_file_durably(state_path(), change.text, 0600, KeepOld::as_bak);
+  write_file_durably(state_path(), change.text, 0600);
   remove_file_durably(journal_path());
 }
 

@@ -11,6 +11,7 @@ struct StateFolder {
   explicit StateFolder(std::string folder);
 
   std::string state_path() const { return path + "/state.json"; }
+  std::string spare_path() const { return state_path() + ".bak"; }
   std::string journal_path() const { return path + "/" + state_journal_name; }
   std::string seal_path() const { return path + "/" + journal_seal_name; }
 

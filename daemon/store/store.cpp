@@ -40,9 +40,7 @@ Store::~Store() {
 void Store::start(const effect::SaveState& save) {
   revision_ = save.revision;
   planner_.note(save);
-  // The first save only tidies the file, so clients that have waited for the start go before it.
-  const Duration delay = save.revision == 1 ? std::chrono::milliseconds(5) : Duration();
-  if (!writing_ && !next_write_.is_set()) next_write_.after(delay, [this] { write(); });
+  if (!writing_ && !next_write_.is_set()) next_write_.after({}, [this] { write(); });
 }
 
 void Store::write() {

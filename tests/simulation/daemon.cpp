@@ -17,8 +17,7 @@ void Disk::write(const SavePlanner::Write& write) {
     seal = write.seal;
   }
   if (write.kind != SavePlanner::Write::Kind::replace_state) return;
-  backup = std::exchange(state, write.text);
-  if (!journal.empty()) backup = state;
+  state = backup = write.text;
   journal.clear();
   seal.clear();
 }

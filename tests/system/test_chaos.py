@@ -347,7 +347,7 @@ def test_the_pod_survives(cabled, seed, fabric):
         daemon.start()
         pod.boot()
         until(lambda: as_truth(daemon.wait_ready()) == pod.truth())
-        # A last good copy is one write behind, and the chaos starts from a pod that it knows.
+        # The reply comes once all is saved, so the chaos starts from a pod that is on disk.
         daemon.gcctl("forward", "enable")
         chaos = make_chaos(pod, daemon, seed)
         faults = chaos.rng.sample(chaos.FAULTS, len(chaos.FAULTS))

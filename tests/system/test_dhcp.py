@@ -1,4 +1,3 @@
-import json
 import random
 import re
 import signal
@@ -97,17 +96,21 @@ def test_a_stale_address_is_refused_unless_another_server_was_chosen(served):
 
 def test_a_binding_is_on_disk_before_its_ack_and_a_renewal_writes_nothing(served):
     _, daemon, client = served
-    state = daemon.state_dir / "state.json"
     address = client.lease().address
     daemon.stop(signal.SIGKILL)
-    assert [b["address"] for b in json.loads(state.read_text())["bindings"]] == [address]
-
     daemon.start()
-    daemon.gcctl("discover")  # It returns once all is saved.
-    written = state.stat().st_mtime_ns
+    assert [lease["address"] for lease in daemon.leases().values()] == [address]
+
+    def last_writes():
+        daemon.gcctl("discover")  # It returns once all is saved.
+        return {file: file.stat().st_mtime_ns for file in daemon.state_dir.glob("state.j*")}
+
+    # A kill makes the daemon sweep the link again, and the end of that is written too.
+    daemon.wait_until_all_is_saved()
+    until(lambda: "swept" in (daemon.state_dir / "state.json").read_text())
+    written = last_writes()
     assert client.ask(REQUEST, ciaddr=address).kind == ACK
-    daemon.gcctl("discover")
-    assert state.stat().st_mtime_ns == written
+    assert last_writes() == written
 
 
 def test_the_state_and_its_folder_are_synced_before_an_ack(served):
@@ -121,7 +124,7 @@ def test_the_state_and_its_folder_are_synced_before_an_ack(served):
     tracer.stop(signal.SIGINT)
     before_ack = tracer.output().split("ETH_P_IP")[0]
     assert re.search(
-        r"(?s)fsync\(\d+<\S*state.json.new>.*rename.*fsync\(\d+<\S*/state>", before_ack
+        r"(?s)fsync\(\d+<\S*state.(json|journal).new>.*rename.*fsync\(\d+<\S*/state>", before_ack
     )
 
 
@@ -134,6 +137,8 @@ def test_with_a_full_disk_known_clients_are_served_and_new_ones_wait(cabled):
         until(lambda: daemon.status()["links"][0]["state"] == "up")
         client = ScriptedClient(pod)
         known = client.lease().address
+        # This ends the journal, whose last block would have room for another lease.
+        daemon.gcctl("forward", "disable")
         with pytest.raises(OSError, match="No space"):
             (daemon.state_dir / "filler").write_bytes(bytes(65536))
 

@@ -27,6 +27,7 @@ def test_a_state_file_past_8_mib_is_left_as_it_is(cabled):
     daemon.start()
     daemon.stop()
     state = daemon.state_dir / "state.json"
+    (daemon.state_dir / "state.json.bak").unlink()
     state.write_text(state.read_text().ljust((8 << 20) + 1))
     assert "8192 KiB" in pod.host.run(*daemon.command(), check=False).stderr
     state.write_text(state.read_text()[:-1])

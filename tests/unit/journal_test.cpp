@@ -65,13 +65,9 @@ struct Killed : Journalled, ScratchFolder {
     for (const LinkPlan& link : state.links.plan.links) state.swept.insert(link.name);
     planner = SavePlanner();
     save();
-    save_all_again();
     for (uint32_t client = 1; client <= 3; ++client) save(lease(client, client));
     folder.reset();
   }
-
-  /// A second write makes the spare.
-  void save_all_again() { folder->write(SavePlanner().next(state)); }
 
   /// Which of those three a state has, as in "13".
   static std::string leases_in(State found) {
@@ -120,9 +116,21 @@ TEST_CASE_METHOD(Journalled, "a lease adds one line to the journal, and any othe
   CHECK(is_on_disk());
 }
 
-TEST_CASE("Direct Attach keeps no journal, which 0.1.0 could not read") {
+TEST_CASE("Direct Attach adds a lease to the journal too") {
   Journalled direct(1);
-  CHECK(direct.save(direct.lease(1, 1)) == WriteKind::replace_state);
+  CHECK(direct.save(direct.lease(1, 1)) == WriteKind::add_to_journal);
+  CHECK(direct.is_on_disk());
+}
+
+TEST_CASE_METHOD(Killed, "the spare has every lease, even one that no journal ever had") {
+  folder.emplace(path);
+  lease(4, 4);
+  state.forwarding = !state.forwarding.value_or(false);
+  REQUIRE(save() == WriteKind::replace_state);
+  save(lease(5, 5));
+  folder.reset();
+  put("state.json", "{");
+  CHECK(leases_in(StateFolder(path).state) == "12345");
 }
 
 TEST_CASE_METHOD(Killed,
