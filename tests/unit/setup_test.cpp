@@ -17,7 +17,9 @@ TEST_CASE("a version 1 receipt opens whole") {
                                       &Snapshot::Path::path);
   REQUIRE(unit != snapshot.paths.end());
   CHECK(unit->content.bytes == "[Service]\n");
-  CHECK(nlohmann::json::parse(format_snapshot(snapshot)) == nlohmann::json::parse(text));
+  auto expected = nlohmann::json::parse(text);
+  expected.update(R"({"version": 2, "openings": [], "dhcp_servers": []})"_json);
+  CHECK(nlohmann::json::parse(format_snapshot(snapshot)) == expected);
   CHECK(has(error_of([&] { parse_snapshot("receipt.json", text.substr(0, 200)); }), "damaged"));
 }
 
@@ -27,14 +29,14 @@ TEST_CASE("a version 1 backup opens whole") {
     CHECK(parse_json(files.at(name)));
 }
 
-TEST_CASE("a version 2 receipt opens whole, and is version 1 again without its firewall rules") {
+TEST_CASE("a version 2 receipt opens whole") {
   const std::string text = read_file(SOURCE_DIR "/tests/samples/receipt-v2.json", 1 << 20).value();
-  Snapshot snapshot = parse_snapshot("receipt.json", text);
+  const Snapshot snapshot = parse_snapshot("receipt.json", text);
   CHECK(snapshot.openings.at(1).command() ==
         "ufw allow in on eno2 proto tcp from 0.0.0.0/0 to 0.0.0.0/0 port 7800:7803");
-  CHECK(nlohmann::json::parse(format_snapshot(snapshot)) == nlohmann::json::parse(text));
-  snapshot.openings.clear();
-  CHECK(nlohmann::json::parse(format_snapshot(snapshot)).at("version") == 1);
+  auto expected = nlohmann::json::parse(text);
+  expected.emplace("dhcp_servers", nlohmann::json::array());
+  CHECK(nlohmann::json::parse(format_snapshot(snapshot)) == expected);
 }
 
 TEST_CASE("a receipt with any value that cannot be read is refused whole") {

@@ -19,8 +19,8 @@ BOOST_DESCRIBE_STRUCT(Snapshot, (),
 
 namespace {
 
-/// Version 2 adds these keys. Without them version 1 is written, which earlier releases can read.
 constexpr int format_version = 2;
+/// An older receipt may lack these.
 constexpr std::array keys_of_version_2{"openings", "dhcp_servers"};
 
 /// Appends each item of `more` whose `key` is not in `list` yet.
@@ -57,15 +57,8 @@ void Snapshot::merge(const Snapshot& later) {
 }
 
 std::string format_snapshot(const Snapshot& snapshot) {
-  Json file{{"version", 1}};
+  Json file{{"version", format_version}};
   file.update(encode(snapshot));
-  for (const char* key : keys_of_version_2) {
-    if (file[key].empty()) {
-      file.erase(key);
-    } else {
-      file["version"] = format_version;
-    }
-  }
   return to_text(file, 1) + "\n";
 }
 
