@@ -24,8 +24,6 @@ error InvalidParameter (parameter: string)
 error ExpectedMore ()
 )";
 
-Json success(Json parameters) { return {{"parameters", std::move(parameters)}}; }
-
 Json named_failure(std::string_view interface, std::string_view name, Json parameters) {
   return {{"error", fmt::format("{}.{}", interface, name)}, {"parameters", std::move(parameters)}};
 }
@@ -90,6 +88,15 @@ Json introspect(const MethodTable& table, const std::string& method, const Json&
 }
 
 }  // namespace
+
+Json success(Json parameters, Continues continues) {
+  Json reply = continues == Continues::yes ? Json{{"continues", true}} : Json::object();
+  // They are added last, because an object copies its values when it grows.
+  reply["parameters"] = std::move(parameters);
+  return reply;
+}
+
+std::string framed(const Json& message) { return to_text(message) + '\0'; }
 
 Json failure(const Error& error) {
   return named_failure(varlink_interface, api::error_name(error.kind()), error_json(error));

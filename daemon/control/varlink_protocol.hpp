@@ -5,7 +5,12 @@
 // What Varlink's messages mean, apart from the socket that carries them.
 namespace gcipu::varlink {
 
+enum class Continues { no, yes };
+
+Json success(Json parameters, Continues continues = Continues::no);
 Json failure(const Error& error);
+/// The bytes that carry a message.
+std::string framed(const Json& message);
 
 /// Returns the method that a request calls with good parameters. If there is none it returns the
 /// whole reply, which is an error or what introspection has to say.

@@ -24,14 +24,12 @@ Stream::Bytes shared_bytes(std::string text) {
 }
 
 Stream::Bytes printed(Outgoing& reply) {
-  // A large status costs more to copy into an envelope than to print.
-  if (!reply.printed)
-    reply.printed = shared_bytes(R"({"parameters":)" + to_text(reply.json()) + '}' + '\0');
+  if (!reply.printed) reply.printed = shared_bytes(varlink::framed(varlink::success(reply.json())));
   return reply.printed;
 }
 
-std::string watch_message(const Json& parameters) {
-  return to_text({{"parameters", parameters}, {"continues", true}}) + '\0';
+std::string watch_message(Json parameters) {
+  return varlink::framed(varlink::success(std::move(parameters), varlink::Continues::yes));
 }
 
 Error too_many_connections() {
@@ -62,7 +60,7 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
   }
 
   void refuse(const Error& error) {
-    stream_.write(shared_bytes(to_text(varlink::failure(error)) + '\0'));
+    stream_.write(shared_bytes(varlink::framed(varlink::failure(error))));
     close_soon();
   }
 
@@ -164,7 +162,7 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
     });
   }
 
-  void reply(const Json& message) { send_reply(shared_bytes(to_text(message) + '\0')); }
+  void reply(const Json& message) { send_reply(shared_bytes(varlink::framed(message))); }
 
   void send_reply(Stream::Bytes bytes) {
     if (!oneway_) stream_.write(std::move(bytes));
