@@ -22,10 +22,11 @@ size_t end_of_string(std::string_view text, size_t start) {
 
 bool is_space(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; }
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
+/// `bytes` starts with a byte-order mark.
+std::string from_utf16(std::string_view bytes) {
   std::u16string units(bytes.size() / 2, 0);
   std::memcpy(units.data(), bytes.data(), 2 * units.size());
-  for (char16_t& unit : units) unit = big_endian ? be16toh(unit) : le16toh(unit);
+  for (char16_t& unit : units) unit = bytes[0] == '\xfe' ? be16toh(unit) : le16toh(unit);
   return boost::locale::conv::utf_to_utf<char>(units);
 }
 
@@ -49,7 +50,9 @@ std::optional<TextFault> check_json_limits(std::string_view text) {
     if (c == '"') {
       at = end_of_string(text, at);
     } else if (c == '\0') {
-      return TextFault{at, "there is a NUL byte here, so this is not a text file"};
+      return TextFault{at,
+                       "there is a NUL byte here, so this is neither UTF-8 nor UTF-16 with a "
+                       "byte-order mark"};
     } else if (c == '{' || c == '[') {
       members.push_back(0);
       if (members.size() > max_json_depth)
@@ -64,10 +67,8 @@ std::optional<TextFault> check_json_limits(std::string_view text) {
 }
 
 std::string to_plain_utf8(std::string_view bytes) {
-  const bool pair = bytes.size() >= 2;
-  const bool big = bytes.starts_with("\xfe\xff") || (pair && bytes[0] == 0 && bytes[1] != 0);
-  const bool little = bytes.starts_with("\xff\xfe") || (pair && bytes[0] != 0 && bytes[1] == 0);
-  std::string text = big || little ? from_utf16(bytes, big) : std::string(bytes);
+  const bool is_utf16 = bytes.starts_with("\xfe\xff") || bytes.starts_with("\xff\xfe");
+  std::string text = is_utf16 ? from_utf16(bytes) : std::string(bytes);
   while (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   for (size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '\r') text[at] = text[at + 1] == '\n' ? ' ' : '\n';

@@ -20,7 +20,8 @@ struct TextFault {
 /// Call this before parsing, since the parser has no limits of its own.
 std::optional<TextFault> check_json_limits(std::string_view text);
 
-/// Drops a byte-order mark, converts UTF-16, and ends each line with LF.
+/// Converts UTF-16 that has a byte-order mark, drops the mark, and ends each line with LF. Other
+/// bytes stay, so that a letter of Latin-1 does no harm in a comment or in a cell that is not read.
 std::string to_plain_utf8(std::string_view bytes);
 
 /// Overwrites comments, trailing commas and no-break spaces with spaces, and puts bare words in

@@ -98,8 +98,9 @@ TEST_CASE("a CSV reads the same however a spreadsheet saves it") {
 }
 
 TEST_CASE("a quote in a CSV's notes costs no row") {
-  const std::string note = GENERATE("19\" rack", "\"big\" one", "a \"b\" c\"", "\"\"", "5'11\"",
-                                    "\"19\"\" rack, top\"", "\"two\nlines\"", "=\"007\"", "c:\\");
+  const std::string note =
+      GENERATE("19\" rack", "\"big\" one", "a \"b\" c\"", "\"\"", "5'11\"", "\"19\"\" rack, top\"",
+               "\"two\nlines\"", "=\"007\"", "c:\\", "J\xf6rg's");
   CAPTURE(note);
   const Imported imported = imported_from(
       fmt::format("Host list\n#,unit,notes,serial\n7,1,{0},a1\n8,2,,a2\n9,3,{0},=\"a3\"\n", note));

@@ -31,6 +31,10 @@ TEST_CASE("settings as people type them read the same as clean ones") {
       "\r\n}\r\n";
   CHECK(parse(typed) == parse(clean));
   CHECK(parse(utf16) == parse(clean));
+  CHECK(has(error_of([&] { parse(utf16.substr(2)); }), "UTF-16 with a byte-order mark"));
+  for (size_t at = 0; at < utf16.size(); at += 2) std::swap(utf16[at], utf16[at + 1]);
+  CHECK(parse(utf16) == parse(clean));
+  CHECK(parse("# J\xf6rg's pod\n" + clean) == parse(clean));
   CHECK(parse(clean).units.at(0).bmc_mac->str() == "70:69:79:2a:00:0b");
 }
 

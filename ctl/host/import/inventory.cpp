@@ -101,8 +101,9 @@ std::optional<std::string> Sources::read(const std::string& path, size_t& used, 
   }
   std::string text = to_plain_utf8(*bytes);
   if (text.find('\0') != std::string::npos)
-    throw Error(printable(path, 400) + " is not a text file",
-                "if it is a spreadsheet, save it as CSV");
+    throw Error(printable(path, 400) +
+                    " has a NUL byte, so it is neither UTF-8 nor UTF-16 with a byte-order mark",
+                "if it is a spreadsheet, save it as CSV; otherwise, save it as UTF-8");
   return text;
 }
 
