@@ -39,6 +39,7 @@ def find_the_stopped_fan(host, look=lambda page, name: None):
         page.wait_for("This list is up to date")
         page.confirm("Power off")
         until(lambda: not machine.is_on)
+        page.wait_for("Unit 3 is off")
         page.wait_for("Unit 3 is powered off")
         page.find("//*[@aria-label='Text to find']").send_keys("KEEPER")
         until(lambda: page.text_of("//*[@aria-label='Events']").count("(asked by keeper)") == 2)

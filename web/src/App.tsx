@@ -11,17 +11,17 @@ import {
 } from "@patternfly/react-core";
 import { useEffect, useRef } from "react";
 
-import { Acting } from "./Acting";
-import { History } from "./History";
-import { PodContext, useConnection, usePod } from "./live";
-import { Machine, MachineActions } from "./Machine";
-import { Network } from "./Network";
-import { NoDaemon } from "./NoDaemon";
-import { Overview } from "./Overview";
-import type { Unit } from "./records";
+import { Acting } from "./actions/Acting";
+import { PodContext, useConnection, usePod } from "./api/live";
+import type { Unit } from "./api/records";
+import { History } from "./history/History";
+import { Machine, MachineActions } from "./machine/Machine";
+import { Network } from "./network/Network";
+import { NoDaemon } from "./no-daemon/NoDaemon";
+import { Overview } from "./overview/Overview";
 import { usePath, useRights } from "./session";
-import { State } from "./State";
-import { counted, readiness } from "./words";
+import { State } from "./widgets/State";
+import { counted, readiness } from "./widgets/words";
 
 const VIEWS = [
   { path: "", label: "Overview", View: Overview },

@@ -7,82 +7,29 @@ import {
   FormSelect,
   FormSelectOption,
   Modal,
-  Spinner,
   TextInput,
 } from "@patternfly/react-core";
-import { useEffect, useState } from "react";
+import { useState } from "react";
 
-import type { Action, Answers } from "./actions";
-import { messageOf } from "./daemon";
-import { Failure } from "./Failure";
-import { usePod } from "./live";
-import { listPartitions } from "./Partitions";
-import { counted, localTime } from "./words";
-
-function JobsAtRisk({ units }: { units: number[] }) {
-  const { status } = usePod();
-  const hasCluster = status.partitions_listed !== undefined;
-  const [look, setLook] = useState<"asking" | "fresh" | "failed">("asking");
-  useEffect(() => {
-    if (hasCluster)
-      listPartitions().then(
-        () => setLook("fresh"),
-        () => setLook("failed"),
-      );
-  }, [hasCluster]);
-  const atRisk = status.partitions.filter(
-    (one) => one.units.length === 0 || one.units.some((unit) => units.includes(unit)),
-  );
-  return (
-    <Alert
-      isInline
-      variant="warning"
-      component="p"
-      title={`This stops any job on ${units.length === 1 ? "the machine" : "the pod"}`}
-    >
-      {hasCluster && (
-        <div className="jobs-at-risk" role="status" aria-label="Partitions at risk" tabIndex={0}>
-          {look === "fresh" && (
-            <p>
-              {atRisk.length === 0
-                ? "No partition is there now."
-                : `This list is up to date, and has ${counted(atRisk.length, "partition")}.`}
-            </p>
-          )}
-          {look === "asking" && (
-            <p>
-              <Spinner isInline aria-label="Waiting" /> Asking the controller.
-            </p>
-          )}
-          {look === "failed" && status.partitions_listed && (
-            <p>
-              The controller could not be asked. Its partitions were last listed on{" "}
-              {localTime(status.partitions_listed)}.
-            </p>
-          )}
-          {atRisk.map(({ name, size, made_by }) => (
-            <p key={name}>
-              It breaks the partition {name}, of {counted(size, "IPU")}, which{" "}
-              {made_by ?? "another tool"} made.
-            </p>
-          ))}
-        </div>
-      )}
-    </Alert>
-  );
-}
+import { messageOf } from "../api/daemon";
+import { usePod } from "../api/live";
+import type { Impact } from "../api/records";
+import { Failure } from "../widgets/Failure";
+import { type Action, type Answers, NO_ANSWERS } from "./actions";
+import { JobsAtRisk } from "./JobsAtRisk";
 
 interface Props {
   label: string;
   question: NonNullable<Action["question"]>;
+  impact?: Impact;
   perform: (answers: Answers) => Promise<void>;
   onClose: () => void;
 }
 
-export function ActionDialog({ label, question, perform, onClose }: Props) {
+export function ActionDialog({ label, question, impact, perform, onClose }: Props) {
   const { status } = usePod();
   const openSlots = status.units.filter((unit) => !unit.bmc || !unit.gateway);
-  const [answers, setAnswers] = useState<Answers>({ reason: "", isHard: false, unit: 0 });
+  const [answers, setAnswers] = useState(NO_ANSWERS);
   const [failure, setFailure] = useState<string>();
   const [isBusy, setIsBusy] = useState(false);
   const answer = (given: Partial<Answers>) => setAnswers({ ...answers, ...given });
@@ -104,11 +51,11 @@ export function ActionDialog({ label, question, perform, onClose }: Props) {
       title={question.title}
       showClose={false}
       onClose={onClose}
-      elementToFocus={question.stopsJobsOn && "#cancel"}
+      elementToFocus={question.stopsJobs ? "#cancel" : undefined}
       actions={[
         <Button
           key="go"
-          variant={question.stopsJobsOn ? "danger" : "primary"}
+          variant={question.stopsJobs ? "danger" : "primary"}
           isLoading={isBusy || undefined}
           isAriaDisabled={isBusy || isIncomplete}
           onClick={submit}
@@ -127,7 +74,12 @@ export function ActionDialog({ label, question, perform, onClose }: Props) {
         }}
       >
         {failure && <Failure text={failure} />}
-        {question.stopsJobsOn && <JobsAtRisk units={question.stopsJobsOn} />}
+        {impact?.stops_controller && (
+          <Alert isInline variant="warning" component="p" title="The V-IPU controller goes too">
+            It runs on the master. Without it, no new job can start on any machine.
+          </Alert>
+        )}
+        {impact && question.stopsJobs && <JobsAtRisk onRecord={impact} />}
         <p>{question.text}</p>
         {question.field === "isHard" && (
           <Checkbox

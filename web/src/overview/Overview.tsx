@@ -1,12 +1,12 @@
-import { ActionButton } from "./Acting";
-import { assign, forgetCard, locate, trust } from "./actions";
-import { usePod } from "./live";
-import { Listing, Panel } from "./Panel";
+import { ActionButton } from "../actions/Acting";
+import { assign, forgetCard, locate, trust } from "../actions/actions";
+import { usePod } from "../api/live";
+import { Listing, Panel } from "../widgets/Panel";
+import { State } from "../widgets/State";
+import { roleName, sentence, UNKNOWN } from "../widgets/words";
 import { Partitions } from "./Partitions";
 import { Problems } from "./Problems";
 import { Racks } from "./Racks";
-import { State } from "./State";
-import { roleName, sentence, UNKNOWN } from "./words";
 
 function Newcomers() {
   const parts = usePod().status.unassigned.filter(({ role }) => role);

@@ -1,14 +1,14 @@
 import { Button } from "@patternfly/react-core";
 import { useState } from "react";
 
-import { ActionButton } from "./Acting";
-import { actionsFor } from "./actions";
-import { usePod } from "./live";
-import { Panel, UnitLink } from "./Panel";
-import { Prose } from "./Prose";
-import type { Warning } from "./records";
-import { State } from "./State";
-import { sentence, spoken } from "./words";
+import { ActionButton } from "../actions/Acting";
+import { actionsFor } from "../actions/actions";
+import { usePod } from "../api/live";
+import type { Warning } from "../api/records";
+import { Panel, UnitLink } from "../widgets/Panel";
+import { Prose } from "../widgets/Prose";
+import { State } from "../widgets/State";
+import { sentence, spoken } from "../widgets/words";
 
 /** More would push the rack off the screen. */
 const SHOWN_AT_FIRST = 4;

@@ -1,11 +1,11 @@
-import type { Daemon } from "./daemon";
-import { useLive, usePod } from "./live";
-import { Panel } from "./Panel";
-import type { Unit, Vitals } from "./records";
-import { lookOf, State } from "./State";
-import { amount, counted, partitionsOn, spoken } from "./words";
+import type { Daemon } from "../api/daemon";
+import { useLive, usePod } from "../api/live";
+import type { Unit, Vitals } from "../api/records";
+import { Panel } from "../widgets/Panel";
+import { lookOf, State } from "../widgets/State";
+import { amount, counted, partitionsOn, spoken } from "../widgets/words";
 
-const readVitals = (daemon: Daemon) => daemon.read<Vitals[]>("ListVitals");
+const readVitals = (daemon: Daemon) => daemon.read("ListVitals");
 
 function Slot({ unit, vitals }: { unit: Unit; vitals?: Vitals }) {
   const { status } = usePod();

@@ -1,13 +1,13 @@
-import { ActionButton } from "./Acting";
-import { setForwarding } from "./actions";
-import type { Daemon } from "./daemon";
-import { useLive, usePod } from "./live";
-import { Listing, Panel, UnitLink } from "./Panel";
-import type { Lease, Port } from "./records";
-import { State } from "./State";
-import { roleName, UNKNOWN } from "./words";
+import { ActionButton } from "../actions/Acting";
+import { setForwarding } from "../actions/actions";
+import type { Daemon } from "../api/daemon";
+import { useLive, usePod } from "../api/live";
+import type { Lease, Port } from "../api/records";
+import { Listing, Panel, UnitLink } from "../widgets/Panel";
+import { State } from "../widgets/State";
+import { roleName, UNKNOWN } from "../widgets/words";
 
-const readLeases = (daemon: Daemon) => daemon.read<{ leases: Lease[] }>("ListLeases");
+const readLeases = (daemon: Daemon) => daemon.read("ListLeases");
 
 /** The daemon makes each URL from the host's own address, and never from a machine's text. */
 export function PortLink({ port }: { port: Port }) {

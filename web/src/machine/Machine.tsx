@@ -6,18 +6,18 @@ import {
 } from "@patternfly/react-core";
 import { type ReactNode, useCallback } from "react";
 
-import { ActionButton } from "./Acting";
-import { disable, enable, locate, powerOff, powerOn, replace, trust } from "./actions";
-import type { Daemon } from "./daemon";
-import { History } from "./History";
-import { useLive, usePod } from "./live";
-import { PortLink } from "./Network";
-import { Listing, Panel } from "./Panel";
+import { ActionButton } from "../actions/Acting";
+import { disable, enable, locate, powerOff, powerOn, replace, trust } from "../actions/actions";
+import type { Daemon } from "../api/daemon";
+import { useLive, usePod } from "../api/live";
+import type { Limits, Part, Sensor, SensorLimits, Unit } from "../api/records";
+import { History } from "../history/History";
+import { PortLink } from "../network/Network";
+import { Problems } from "../overview/Problems";
+import { Listing, Panel } from "../widgets/Panel";
+import { State } from "../widgets/State";
+import { amount, localTime, partitionsOn, sentence, spoken, UNKNOWN } from "../widgets/words";
 import { Plot } from "./Plot";
-import { Problems } from "./Problems";
-import type { Limits, Part, Sensor, Trend, Unit, UnitDetails } from "./records";
-import { State } from "./State";
-import { amount, localTime, partitionsOn, sentence, spoken, UNKNOWN } from "./words";
 
 export function MachineActions({ unit }: { unit: Unit }) {
   const { maintenance } = usePod().status;
@@ -59,7 +59,7 @@ function Facts({ facts }: { facts: [string, ReactNode][] }) {
   );
 }
 
-function Sensors({ sensors, limits }: { sensors?: Sensor[]; limits: Trend["limits"] }) {
+function Sensors({ sensors, limits }: { sensors?: Sensor[]; limits: SensorLimits[] }) {
   const describe = (kind: string, { low, high }: Limits = {}) =>
     [low !== undefined && `≤ ${amount(low, kind)}`, high !== undefined && `≥ ${amount(high, kind)}`]
       .filter(Boolean)
@@ -88,11 +88,7 @@ export function Machine({ unit }: { unit: Unit }) {
   const { status } = usePod();
   const name = String(unit.unit);
   const read = useCallback(
-    (daemon: Daemon) =>
-      Promise.all([
-        daemon.read<UnitDetails>("GetUnit", name),
-        daemon.read<Trend>("GetTrend", name),
-      ]),
+    (daemon: Daemon) => Promise.all([daemon.read("GetUnit", name), daemon.read("GetTrend", name)]),
     [name],
   );
   const [details, trend] = useLive(read, { everyMs: 5000, restMs: 300 }) ?? [];

@@ -1,20 +1,13 @@
 import { Button } from "@patternfly/react-core";
 import { useState } from "react";
 
-import { messageOf } from "./daemon";
-import { Failure } from "./Failure";
-import { usePod } from "./live";
-import { Listing, Panel } from "./Panel";
-import { State } from "./State";
-import { localTime, UNKNOWN } from "./words";
-
-/**
- * Only the tools log in to the controller, and they tell the daemon what they find. This is never
- * done on a timer, since a wrong password would then lock the gateway's account.
- */
-export async function listPartitions(): Promise<void> {
-  await cockpit.spawn(["rack_tool", "partition", "list"], { superuser: "try", err: "message" });
-}
+import { messageOf } from "../api/daemon";
+import { usePod } from "../api/live";
+import { listPartitions } from "../api/tools";
+import { Failure } from "../widgets/Failure";
+import { Listing, Panel } from "../widgets/Panel";
+import { State } from "../widgets/State";
+import { localTime, UNKNOWN } from "../widgets/words";
 
 export function Partitions() {
   const { status, refusal } = usePod();

@@ -1,7 +1,7 @@
-// Everything that the page can ask the daemon to change.
-import type { Argument } from "./daemon";
-import type { Newcomer, Status, Unit, Warning } from "./records";
-import { roleName } from "./words";
+// Everything that the page can change.
+import type { Call, Status } from "../api/daemon";
+import type { Unassigned, Unit, Warning } from "../api/records";
+import { roleName } from "../widgets/words";
 
 /** What the user may fill in before an action. */
 export interface Answers {
@@ -10,9 +10,19 @@ export interface Answers {
   unit: number;
 }
 
+export const NO_ANSWERS: Answers = { reason: "", isHard: false, unit: 0 };
+
+/** What may stop a job goes through `gcctl`, which tells Slurm first. That can take minutes. */
+export interface Command {
+  gcctl: string[];
+  /** What the user is told meanwhile, and at the end. */
+  doing: string;
+  done: string;
+}
+
 export interface Action {
   label: string;
-  call: (answers: Answers) => [method: string, ...args: Argument[]];
+  call: (answers: Answers) => Call | Command;
   /** An observer may do this too, since it changes only what that host knows. */
   suitsObserver?: boolean;
   /** With this, the user is asked first. */
@@ -20,8 +30,9 @@ export interface Action {
     title: string;
     text: string;
     field?: keyof Answers;
-    /** The units whose jobs it stops. */
-    stopsJobsOn?: number[];
+    /** The units that it takes away. The daemon says what goes with them. */
+    units?: number[];
+    stopsJobs?: boolean;
   };
 }
 
@@ -32,12 +43,17 @@ export const powerOn = (unit: number): Action => ({
 
 export const powerOff = (unit: number): Action => ({
   label: "Power off",
-  call: ({ isHard }) => ["SetPower", String(unit), false, isHard],
+  call: ({ isHard }) => ({
+    gcctl: ["power", "off", String(unit), "--yes", ...(isHard ? ["--hard"] : [])],
+    doing: `powering off unit ${unit}`,
+    done: `unit ${unit} is off`,
+  }),
   question: {
     title: `Power off unit ${unit}?`,
     text: "Its BMC stays up, so you can power it on again from here.",
     field: "isHard",
-    stopsJobsOn: [unit],
+    units: [unit],
+    stopsJobs: true,
   },
 });
 
@@ -54,6 +70,7 @@ export const disable = (unit: number): Action => ({
     title: `Disable unit ${unit}?`,
     text: "The pod then counts as ready without it. Its power is left as it is, but V-IPU must be set up again without it.",
     field: "reason",
+    units: [unit],
   },
 });
 
@@ -69,7 +86,8 @@ export const replace = (unit: number): Action => ({
   question: {
     title: `Replace unit ${unit}?`,
     text: "The old machine is forgotten, and a new one takes its number and addresses. Unplug the old one first.",
-    stopsJobsOn: [unit],
+    units: [unit],
+    stopsJobs: true,
   },
 });
 
@@ -83,7 +101,7 @@ export const trust = (target: number | string): Action => ({
   },
 });
 
-export const assign = ({ mac, role }: Newcomer): Action => ({
+export const assign = ({ mac, role }: Unassigned): Action => ({
   label: "Assign to a slot",
   call: ({ unit }) => [
     "AssignUnit",
@@ -126,11 +144,16 @@ const tryAgain: Action = { label: "Try again", suitsObserver: true, call: () => 
 const applySettings = (units: Unit[]): Action => ({
   label: "Apply the settings",
   suitsObserver: true,
-  call: () => ["Reload", true],
+  call: () => ({
+    gcctl: ["reload", "--allow-disruption"],
+    doing: "applying the settings",
+    done: "the settings are applied",
+  }),
   question: {
     title: "Apply the changes that wait?",
     text: "Addresses or MTUs change on links that are in use.",
-    stopsJobsOn: units.map(({ unit }) => unit),
+    units: units.map(({ unit }) => unit),
+    stopsJobs: true,
   },
 });
 

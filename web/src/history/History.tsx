@@ -1,13 +1,13 @@
 import { FormSelect, FormSelectOption, Pagination, TextInput } from "@patternfly/react-core";
 import { useCallback, useState } from "react";
 
-import type { Daemon } from "./daemon";
-import { useLive, usePod } from "./live";
-import { Listing, Panel } from "./Panel";
-import { Prose } from "./Prose";
-import type { PastEvent } from "./records";
-import { State } from "./State";
-import { localTime, sentence } from "./words";
+import type { Daemon, Reply } from "../api/daemon";
+import { useLive, usePod } from "../api/live";
+import type { PastEvent } from "../api/records";
+import { Listing, Panel } from "../widgets/Panel";
+import { Prose } from "../widgets/Prose";
+import { State } from "../widgets/State";
+import { localTime, sentence } from "../widgets/words";
 
 const PER_PAGE = 25;
 const HOUR_MS = 3600_000;
@@ -24,12 +24,7 @@ async function readHistory(daemon: Daemon, unit: string, hours: string): Promise
   const since = hours && new Date(Date.now() - Number(hours) * HOUR_MS).toISOString();
   const events: PastEvent[] = [];
   for (let after: number | undefined = 0; after !== undefined;) {
-    const page: { events: PastEvent[]; next?: number } = await daemon.read(
-      "GetHistory",
-      unit,
-      since,
-      after,
-    );
+    const page: Reply<"GetHistory"> = await daemon.read("GetHistory", unit, since, after);
     events.push(...page.events);
     after = page.next;
   }

@@ -1,5 +1,5 @@
-import type { Trend } from "./records";
-import { amount } from "./words";
+import type { PastVitals } from "../api/records";
+import { amount } from "../widgets/words";
 
 /** Readings come every 30 s, so a longer gap is a time when nothing is known. */
 const GAP_MS = 90_000;
@@ -9,7 +9,7 @@ const SHORTEST_SPAN_MS = 300_000;
 interface Props {
   title: string;
   kind: "temperature" | "power";
-  readings: Trend["readings"];
+  readings: PastVitals[];
 }
 
 export function Plot({ title, kind, readings }: Props) {

@@ -1,10 +1,19 @@
+import type { Methods } from "./records";
+
 const NAME = "io.gcipu.Network1";
 const PATH = "/io/gcipu/Network1";
 /** A daemon that takes longer over a question is hung, and what it said last is not live. */
 const READ_LIMIT_MS = 4000;
 const CHANGE_LIMIT_MS = 30000;
 
-export type Argument = string | number | boolean;
+type Method = keyof Methods;
+type Argument = string | number | boolean | number[];
+/** A method's name, and then its arguments. */
+export type Call<M extends Method = Method> = M extends M
+  ? [M, ...Methods[M]["parameters"]]
+  : never;
+export type Reply<M extends Method> = Methods[M]["reply"];
+export type Status = Reply<"GetStatus">;
 
 /** Cockpit wraps each value of a record as a variant, with its type beside it. */
 function unwrap(value: unknown): unknown {
@@ -15,6 +24,7 @@ function unwrap(value: unknown): unknown {
 }
 
 function signatureOf(argument: Argument): string {
+  if (Array.isArray(argument)) return "ax";
   return typeof argument === "string" ? "s" : typeof argument === "number" ? "x" : "b";
 }
 
@@ -41,11 +51,11 @@ export class Daemon {
     return () => this.listeners.delete(listener);
   }
 
-  read<Reply>(method: string, ...args: Argument[]): Promise<Reply> {
-    return this.call(method, args, READ_LIMIT_MS) as Promise<Reply>;
+  read<M extends Method>(method: M, ...args: Methods[M]["parameters"]): Promise<Reply<M>> {
+    return this.call(method, args, READ_LIMIT_MS) as Promise<Reply<M>>;
   }
 
-  change(method: string, ...args: Argument[]): Promise<unknown> {
+  change(...[method, ...args]: Call): Promise<unknown> {
     return this.call(method, args, CHANGE_LIMIT_MS);
   }
 

@@ -1,4 +1,5 @@
-import type { Partition, Status } from "./records";
+import type { Status } from "../api/daemon";
+import type { Partition } from "../api/records";
 
 const SYMBOLS: Record<string, string> = {
   temperature: "°C",

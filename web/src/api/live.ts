@@ -1,7 +1,6 @@
 import { createContext, useContext, useEffect, useState } from "react";
 
-import { Daemon } from "./daemon";
-import type { Status } from "./records";
+import { Daemon, type Status } from "./daemon";
 
 const RETRY_MS = 1000;
 
@@ -96,7 +95,7 @@ export function useConnection(isRoot: boolean): Connection {
     let retry: number | undefined;
     const stop = follow(
       daemon,
-      () => daemon.read<Status>("GetStatus"),
+      () => daemon.read("GetStatus"),
       { everyMs: 3000, restMs: 150 },
       (status) => {
         setConnection(status ? { daemon, status } : "lost");
