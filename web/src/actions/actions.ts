@@ -41,21 +41,27 @@ export const powerOn = (unit: number): Action => ({
   call: () => ["SetPower", String(unit), true, false],
 });
 
-export const powerOff = (unit: number): Action => ({
-  label: "Power off",
+const stopPower = (verb: "off" | "cycle", unit: number, done: string, text: string): Action => ({
+  label: `Power ${verb}`,
   call: ({ isHard }) => ({
-    gcctl: ["power", "off", String(unit), "--yes", ...(isHard ? ["--hard"] : [])],
-    doing: `powering off unit ${unit}`,
-    done: `unit ${unit} is off`,
+    gcctl: ["power", verb, String(unit), "--yes", ...(isHard ? ["--hard"] : [])],
+    doing: `waiting for unit ${unit} to power ${verb}`,
+    done: `unit ${unit} ${done}`,
   }),
   question: {
-    title: `Power off unit ${unit}?`,
-    text: "Its BMC stays up, so you can power it on again from here.",
+    title: `Power ${verb} unit ${unit}?`,
+    text,
     field: "isHard",
     units: [unit],
     stopsJobs: true,
   },
 });
+
+export const powerOff = (unit: number) =>
+  stopPower("off", unit, "is off", "Its BMC stays up, so you can power it on again from here.");
+
+const powerCycle = (unit: number) =>
+  stopPower("cycle", unit, "is on again", "It shuts down and boots, which takes some minutes.");
 
 export const locate = (target: number | string, on = true): Action => ({
   label: on ? "Light locator" : "Put out locator",
@@ -157,46 +163,29 @@ const applySettings = (units: Unit[]): Action => ({
   },
 });
 
-/** The actions that a warning's fix names, or that lead to the machine that needs hands. */
-export function actionsFor({ code, unit, mac }: Warning, status: Status): Action[] {
-  const target = mac ?? unit;
-  switch (code) {
-    case "change-pending":
-      return [applySettings(status.units)];
-    case "password-refused":
-    case "bmc-unreadable":
-      return [tryAgain];
-    case "certificate-changed":
-    case "ssh-key-changed":
-      return target === undefined ? [] : [trust(target)];
-    case "stranger":
-    case "no-serial":
-    case "duplicate-serial":
-    case "unassigned": {
+/** The button for the step that the daemon offers with a warning. */
+export function actionFor({ action, unit, mac }: Warning, status: Status): Action | undefined {
+  const forUnit = (make: (unit: number) => Action) => (unit === undefined ? undefined : make(unit));
+  switch (action) {
+    case undefined:
+      return undefined;
+    case "reload":
+      return applySettings(status.units);
+    case "discover":
+      return tryAgain;
+    case "trust":
+      return mac ? trust(mac) : forUnit(trust);
+    case "assign": {
+      // With no MAC, any spare part will do.
       const parts = status.unassigned.filter((one) => one.role && (one.mac === mac || !mac));
       const part = parts.find(({ role }) => role === "bmc") ?? parts[0];
-      return part ? [code === "stranger" ? trust(part.mac) : assign(part)] : [];
+      return part && assign(part);
     }
+    default:
+      return forUnit(
+        { "power-on": powerOn, "power-cycle": powerCycle, enable, disable, replace, locate }[
+          action
+        ],
+      );
   }
-  if (unit === undefined) return [];
-  switch (code) {
-    case "unit-off":
-      return [powerOn(unit), disable(unit)];
-    case "part-down":
-      return [disable(unit)];
-    case "master-disabled":
-      return [enable(unit)];
-    case "new-machine":
-      return [replace(unit)];
-    case "ipuof-down":
-      return [powerOff(unit)];
-    case "fan-stopped":
-    case "power-supply-failed":
-    case "sensor-critical":
-    case "sensor-warning":
-    case "cables-swapped":
-    case "no-carrier":
-      return [locate(unit)];
-  }
-  return [];
 }

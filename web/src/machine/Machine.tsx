@@ -87,6 +87,7 @@ function Sensors({ sensors, limits }: { sensors?: Sensor[]; limits: SensorLimits
 export function Machine({ unit }: { unit: Unit }) {
   const { status } = usePod();
   const name = String(unit.unit);
+  const out = unit.out_of_service;
   const read = useCallback(
     (daemon: Daemon) => Promise.all([daemon.read("GetUnit", name), daemon.read("GetTrend", name)]),
     [name],
@@ -118,6 +119,7 @@ export function Machine({ unit }: { unit: Unit }) {
                 "Place",
                 `Rack ${unit.rack}, slot ${unit.slot}${unit.master ? ". It runs the V-IPU controller." : ""}`,
               ],
+              ["Out of service", out && `Since ${localTime(out.since)}: ${out.reason}`],
               ["Disabled for", unit.disabled_reason],
               ["Power", details?.power],
               [

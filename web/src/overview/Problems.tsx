@@ -2,7 +2,7 @@ import { Button } from "@patternfly/react-core";
 import { useState } from "react";
 
 import { ActionButton } from "../actions/Acting";
-import { actionsFor } from "../actions/actions";
+import { actionFor } from "../actions/actions";
 import { usePod } from "../api/live";
 import type { Warning } from "../api/records";
 import { Panel, UnitLink } from "../widgets/Panel";
@@ -13,18 +13,15 @@ import { sentence, spoken } from "../widgets/words";
 /** More would push the rack off the screen. */
 const SHOWN_AT_FIRST = 4;
 
-/** The warnings of the whole pod, or of one unit. */
-export function Problems({ unit }: { unit?: number }) {
-  const { status } = usePod();
-  const [showsAll, setShowsAll] = useState(false);
-  const warnings = status.warnings.filter((warning) => unit === undefined || warning.unit === unit);
-  const row = (warning: Warning) => (
-    <li key={warning.code + warning.message}>
+function Problem({ warning, linksUnit }: { warning: Warning; linksUnit: boolean }) {
+  const action = actionFor(warning, usePod().status);
+  return (
+    <li>
       <div>
         <strong>
-          <State state="warning" label={sentence(spoken(warning.code))} />
+          <State state={warning.severity} label={sentence(spoken(warning.code))} />
         </strong>{" "}
-        {unit === undefined && warning.unit !== undefined && <UnitLink unit={warning.unit} />}
+        {linksUnit && warning.unit !== undefined && <UnitLink unit={warning.unit} />}
         <p>
           <Prose text={`${sentence(warning.message)}.`} />
         </p>
@@ -32,18 +29,27 @@ export function Problems({ unit }: { unit?: number }) {
           Fix: <Prose text={`${warning.fix}.`} />
         </p>
       </div>
-      <div className="buttons">
-        {actionsFor(warning, status).map((action) => (
-          <ActionButton key={action.label} action={action} />
-        ))}
-      </div>
+      <div className="buttons">{action && <ActionButton action={action} />}</div>
     </li>
   );
+}
+
+/** The warnings of the whole pod, or of one unit. The daemon lists the worst first. */
+export function Problems({ unit }: { unit?: number }) {
+  const { status } = usePod();
+  const [showsAll, setShowsAll] = useState(false);
+  const warnings = status.warnings.filter((warning) => unit === undefined || warning.unit === unit);
   if (warnings.length === 0) return null;
   return (
     <Panel title="What is wrong">
       <ul className="problems">
-        {warnings.slice(0, showsAll ? undefined : SHOWN_AT_FIRST).map(row)}
+        {warnings.slice(0, showsAll ? undefined : SHOWN_AT_FIRST).map((warning) => (
+          <Problem
+            key={warning.code + warning.message}
+            warning={warning}
+            linksUnit={unit === undefined}
+          />
+        ))}
       </ul>
       {warnings.length > SHOWN_AT_FIRST && (
         <Button variant="link" isInline onClick={() => setShowsAll(!showsAll)}>

@@ -10,8 +10,9 @@ const readVitals = (daemon: Daemon) => daemon.read("ListVitals");
 function Slot({ unit, vitals }: { unit: Unit; vitals?: Vitals }) {
   const { status } = usePod();
   const warning = status.warnings.find((one) => one.unit === unit.unit);
-  // A stopped fan leaves a machine ready, and must show all the same.
-  const state = unit.state === "ready" && warning ? "warning" : unit.state;
+  // A machine may be ready and yet out of service, or have a stopped fan. Both must show.
+  const fault = unit.state === "ready" ? (unit.out_of_service ?? warning) : undefined;
+  const state = fault ? (warning?.severity ?? "maintenance") : unit.state;
   const isEmpty = !unit.bmc && !unit.gateway && !unit.rnic.mac;
   const partitions = partitionsOn(status, unit.unit)
     .map(({ name }) => name)
@@ -25,11 +26,7 @@ function Slot({ unit, vitals }: { unit: Unit; vitals?: Vitals }) {
         </span>
         <span className="slot-line">
           <strong>Unit {unit.unit}</strong>
-          {state === "warning" && warning ? (
-            <State state={state} label={spoken(warning.code)} />
-          ) : (
-            <State state={state} />
-          )}
+          <State state={state} label={fault && spoken(fault.code)} />
           <span className="slot-end" title={vitals?.hottest_sensor}>
             {vitals &&
               `${amount(vitals.temperature, "temperature")} · ${amount(vitals.power, "power")}`}

@@ -41,7 +41,7 @@ const LOOKS = [
   {
     tone: "plain",
     Icon: InfoCircleIcon,
-    states: ["info", "held", "offered", "released", "expired"],
+    states: ["info", "notice", "held", "offered", "released", "expired"],
   },
 ];
 
