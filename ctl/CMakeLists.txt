@@ -4,16 +4,16 @@ target_link_libraries(tool_base PRIVATE CLI11::CLI11)
 folder_library(archives base/archive tool_base OpenSSL::Crypto)
 target_link_libraries(archives PRIVATE LibArchive::LibArchive ZLIB::ZLIB)
 folder_library(this_host "host;host/backup;host/import;host/receipt;host/survey" archives host)
-folder_library(machines "machines;machines/release;machines/ssh;sched;vipu" archives)
+folder_library(machines "machines;machines/release;machines/ssh;sched;vipu" this_host)
 folder_library(ops "ops;ops/upgrade" machines)
-folder_library(installer ops/install ops this_host)
+folder_library(installer ops/install ops)
 folder_library(gcctl_verbs cmd/gcctl ops)
 folder_library(rack_tool_verbs cmd/rack_tool ops)
 folder_library(setup_verbs cmd/setup installer)
 folder_library(doctor cmd/doctor gcctl_verbs installer)
-# CLI11 is slow to compile, and gcctl starts sooner without libarchive.
+# CLI11 is slow to compile, and gcctl starts sooner without libarchive and libnl.
 set_source_files_properties(base/terminal/command_line.cpp machines/release/unpack.cpp
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+                            host/packages.cpp host/survey/sockets.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Built in, so that the tools work from any folder. A site's own file overrides it key by key.
 set(profile_file ${PROJECT_SOURCE_DIR}/conf/machine-profile.json)

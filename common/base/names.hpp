@@ -16,9 +16,8 @@ inline constexpr const char* setup_log_folder = "/var/log/gc-ipu-network";
 /// Poplar reads its partition from the one file in this folder.
 inline constexpr const char* partition_folder = "/etc/ipuof.conf.d";
 inline constexpr const char* site_profile_path = "/etc/gc-ipu-network/machine-profile.json";
-/// This file lists the cluster's machines, because V-IPU cannot tell that one has been replaced.
-/// Without it, a cluster is someone else's work.
-inline constexpr const char* machines_path = "/var/lib/gc-ipu-network-setup/cluster-machines";
+/// While this file exists, the cluster is the installer's own. The daemon knows its machines.
+inline constexpr const char* own_cluster_path = "/var/lib/gc-ipu-network-setup/cluster-machines";
 /// While this file exists, the pod is left free for a scheduler. It is empty until the cluster has
 /// passed its test.
 inline constexpr const char* no_partition_path = "/var/lib/gc-ipu-network-setup/no-partition";

@@ -3,8 +3,7 @@
 #include "common/base/containers.hpp"
 #include "common/files/peek.hpp"
 #include "common/text/text.hpp"
-#include "ctl/base/system/interrupt.hpp"
-#include "ctl/base/system/parallel.hpp"
+#include "ctl/base/system/timekeeper.hpp"
 #include "ctl/base/terminal/table.hpp"
 
 namespace gcipu {
@@ -50,7 +49,31 @@ GatewayService find_service(Printout listing, const char* key) {
   return {found.begin()->first, found.begin()->second};
 }
 
+void find_services(Gateway& gateway) {
+  const Printout listing = gateway.ask("list_services");
+  if (gateway.is_this_host() && services_running(listing, "controller_program").empty()) {
+    throw Error("this host has no V-IPU controller",
+                "install the V-IPU server from Graphcore's release on this host, as a systemd "
+                "service; or install with --skip-vipu");
+  }
+  gateway.controller = find_service(listing, "controller_program");
+  if (!gateway.is_this_host()) gateway.agent = find_service(listing, "agent_program");
+}
+
 }  // namespace
+
+PartitionRow Gateway::wait_until_active(const std::string& partition) {
+  PartitionRow row;
+  const auto has_settled = [&] {
+    const std::vector<PartitionRow> rows = partitions();
+    const PartitionRow* found = find_by(rows, &PartitionRow::name, partition);
+    row = found != nullptr ? *found : PartitionRow();
+    return found == nullptr || row.is_active() || row.is_broken();
+  };
+  clock_->poll_until(partition_limit, has_settled, 300ms);
+  if (!row.is_active()) ask("list_partitions").reject("the partition has not become active");
+  return row;
+}
 
 Row Gateway::describe_agent(const std::string& agent_name) {
   const Printout printout = ask("get_agent", {{"name", agent_name}});
@@ -59,8 +82,8 @@ Row Gateway::describe_agent(const std::string& agent_name) {
   return facts;
 }
 
-void Gateway::remove(const char* key, const std::vector<Row>& rows, std::chrono::seconds limit) {
-  if (verb_to_remove_.empty() && !rows.empty()) {
+void Gateway::remove(const char* key, const Words& names) {
+  if (verb_to_remove_.empty() && !names.empty()) {
     const Finished help = attempt("admin_help").finished;
     Words verbs;
     for (const std::string& line : lines_of(help.out + help.err)) {
@@ -69,30 +92,33 @@ void Gateway::remove(const char* key, const std::vector<Row>& rows, std::chrono:
     // "delete" is the default, because no vipu-admin is known that lacks it.
     verb_to_remove_ = contains(verbs, "remove") && !contains(verbs, "delete") ? "remove" : "delete";
   }
-  for (const Row& row : rows)
-    ask(key, {{"remove", verb_to_remove_}, {"name", row.at("name")}}, limit);
+  for (const std::string& one : names)
+    ask(key, {{"remove", verb_to_remove_}, {"name", one}}, partition_limit);
 }
 
-void Gateway::wait_for_controller() {
-  if (!poll_until(start_limit, [&] { return attempt("list_agents").finished.succeeded(); }))
+void Gateway::start_controller() {
+  if (!std::exchange(controller.active, true))
+    ask(is_this_host() ? "start_host_service" : "start_service", {{"service", controller.name}});
+  if (!clock_->poll_until(start_limit, [&] { return attempt("list_agents").finished.succeeded(); }))
     ask("list_agents");
 }
 
 std::string Gateway::ensure_agent(const std::string& host) {
   const auto is_it = [&](const Row& row) { return row.at("host") == host; };
   const auto known = agents();
-  const Row* found = find_where(known, is_it);
-  std::string id = found != nullptr ? found->at("name") : "ag-" + join(split(host, '.'), "-");
+  const Agent* found = find_by(known, &Agent::host, host);
+  std::string id = found != nullptr ? found->name : "ag-" + join(split(host, '.'), "-");
   if (found == nullptr) {
     // Discovery shows when a restarted agent is back, but works only on some controllers.
-    poll_until(30s, [&] {
+    clock_->poll_until(30s, [&] {
       const Finished seen = attempt("discover_agents").finished;
       const auto rows = read_table(seen.out, {"host"});
       return !seen.succeeded() || !rows || std::ranges::any_of(*rows, is_it);
     });
     ask("create_agent", {{"name", id}, {"address", host}});
   }
-  if (poll_until(start_limit, [&] { return lower_case(describe_agent(id)["status"]) == "up"; }))
+  if (clock_->poll_until(start_limit,
+                         [&] { return lower_case(describe_agent(id)["status"]) == "up"; }))
     return id;
   throw Error(fmt::format("the V-IPU agent at {} has not come up", host),
               "power-cycle that machine, and run this again");
@@ -134,25 +160,16 @@ std::vector<Gateway> find_gateways(const Rack& rack, bool disabled) {
     // In a switched pod one machine is always away, and the rest go on without it.
     const bool must_be_up = disabled || is_switched(rack.status());
     if (is_disabled(unit) == disabled && (is_up(unit.gateway) || !must_be_up))
-      gateways.emplace_back(rack.part_of(unit, api::Role::gateway));
+      gateways.emplace_back(rack.part_of(unit, api::Role::gateway), rack.clock());
   }
-  in_parallel(gateways.size(), [&](size_t i) {
-    const Printout listing = gateways[i].ask("list_services");
-    gateways[i].controller = find_service(listing, "controller_program");
-    gateways[i].agent = find_service(listing, "agent_program");
-  });
+  rack.clock().in_parallel(
+      gateways.size(), [&](size_t i) { find_services(gateways[i]); }, usual_fan_out);
   return gateways;
 }
 
-Gateway& master_of(std::vector<Gateway>& gateways, const Rack& rack) {
-  const api::Unit* master = find_by(rack.status().units, &api::Unit::master, true);
-  Gateway* found = master != nullptr ? find_by(gateways, &Gateway::unit, master->unit) : nullptr;
-  if (found != nullptr) return *found;
-  throw Error("the master unit is disabled, or does not exist",
-              "choose another with `direct-attach-setup install --master N`");
-}
-
-std::vector<api::Unit> units_with_agents(const api::Status& status, const Words& hosts) {
+std::vector<api::Unit> units_with_agents(const api::Status& status,
+                                         const std::vector<Agent>& agents) {
+  const Words hosts = transformed(agents, &Agent::host);
   const bool has_addresses =
       std::ranges::all_of(hosts, [](auto& host) { return Ipv4::parse(host).has_value(); });
   return filtered(status.units, [&](const api::Unit& unit) {
@@ -161,28 +178,29 @@ std::vector<api::Unit> units_with_agents(const api::Status& status, const Words&
   });
 }
 
-std::optional<Gateway> find_host_controller() {
-  Gateway host(Remote::this_host());
-  const Printout listing = host.ask("list_services");
-  if (services_running(listing, "controller_program").empty()) return std::nullopt;
-  host.controller = find_service(listing, "controller_program");
-  return host;
+Gateway reach_controller(const Rack& rack) {
+  if (is_switched(rack.status())) return {rack.this_host(), rack.clock()};
+  const api::Unit* master = find_by(rack.status().units, &api::Unit::master, true);
+  if (master == nullptr)
+    throw Error("this host has no pod with a V-IPU controller", "see `gcctl status`");
+  return {rack.part_of(*master, api::Role::gateway), rack.clock()};
 }
 
 Gateway find_controller(const Rack& rack) {
-  if (!is_switched(rack.status())) {
-    std::vector<Gateway> gateways = find_gateways(rack);
-    return master_of(gateways, rack);
+  const api::Unit* master = find_by(rack.status().units, &api::Unit::master, true);
+  if (!is_switched(rack.status()) && (master == nullptr || is_disabled(*master))) {
+    throw Error("the master unit is disabled, or does not exist",
+                "choose another with `direct-attach-setup install --master N`");
   }
-  if (auto host = find_host_controller()) return *host;
-  throw Error("this host has no V-IPU controller", install_controller_fix);
+  Gateway controller = reach_controller(rack);
+  find_services(controller);
+  return controller;
 }
 
 void with_progress(Console& console, const std::string& what, const std::function<void()>& work) {
   console.progress(what);
-  auto working = std::async(std::launch::async, work);
-  while (working.wait_for(20s) == std::future_status::timeout) console.progress("still at it");
-  working.get();
+  const auto reminder = real_time().repeat(20s, [&] { console.progress("still at it"); });
+  work();
 }
 
 }  // namespace gcipu

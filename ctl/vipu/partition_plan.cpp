@@ -96,16 +96,6 @@ std::string find_flaw(const PodUse& use, const ListedPartition& made) {
   return {};
 }
 
-std::vector<api::Partition> partitions_on(std::vector<api::Partition> partitions,
-                                          const std::vector<api::Unit>& units) {
-  return filtered(std::move(partitions), [&](const api::Partition& partition) {
-    const auto is_used = [&](const api::Unit& unit) {
-      return contains(partition.units, unit.unit);
-    };
-    return partition.units.empty() || std::ranges::any_of(units, is_used);
-  });
-}
-
 bool is_partition_name(const std::string& name) {
   constexpr size_t longest = 63;
   const auto is_allowed = [](unsigned char c) {

@@ -54,10 +54,6 @@ std::string choose_cluster(const PodUse& use, int size);
 /// Says why a job could not use a new partition. It is empty if a job could.
 std::string find_flaw(const PodUse& use, const ListedPartition& made);
 
-/// The partitions that use any of the units, or whose units are not known.
-std::vector<api::Partition> partitions_on(std::vector<api::Partition> partitions,
-                                          const std::vector<api::Unit>& units);
-
 bool is_partition_name(const std::string& name);
 
 }  // namespace gcipu

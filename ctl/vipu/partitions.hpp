@@ -5,17 +5,21 @@
 
 namespace gcipu {
 
-inline constexpr auto partition_limit = std::chrono::minutes(15);
+/// The one partition that the installer makes, and the maker that it is listed under.
+inline constexpr const char* own_partition = "p";
+inline constexpr const char* installers_name = "direct-attach-setup";
 /// Graphcore's own clients find the controller by this file.
 inline constexpr const char* client_settings_path = "/etc/vipu/vipu-cli.hcl";
 
-bool is_active(const Row& partition);
-bool is_broken(const Row& partition);
+inline bool is_installers(const api::Partition& partition) {
+  return partition.name == own_partition &&
+         partition.made_by.value_or(installers_name) == installers_name;
+}
 
 /// Lists and changes the controller's partitions, and keeps the daemon's record of them up to date.
 class Partitions {
  public:
-  explicit Partitions(const Rack& rack);
+  explicit Partitions(const Rack& rack) : rack_(rack), controller_(reach_controller(rack)) {}
 
   /// Waits for the other tools on this host. The lock is held for as long as this object lasts.
   void lock();
@@ -33,25 +37,22 @@ class Partitions {
  private:
   void find_units(ListedPartition& partition, int gcds, std::chrono::seconds limit);
   void record(const std::vector<ListedPartition>& partitions);
-  void wait_until_active(const std::string& name);
 
   Rack rack_;
   Gateway controller_;
   Fd lock_;
 };
 
-/// Opens one of the lock files beside the daemon's socket. It is empty if the caller may not.
-Fd open_lock(const std::string& socket, const char* suffix);
-void require_may_change_partitions(const std::string& socket);
+/// Throws Error unless one of the partitions has that name.
+void require_partition(const auto& partitions, const std::string& name) {
+  if (contains(names_of(partitions), name)) return;
+  throw Error(ErrorKind::not_found, fmt::format("there is no partition \"{}\"", printable(name)),
+              "`rack_tool partition list` shows those that there are");
+}
 
 /// The address at which a job on this host reaches the controller. Throws Error if it is unknown.
 std::string controller_host(const api::Status& status);
 /// The lines that make a shell, or Slurm's task prolog, point Poplar at a partition.
 std::string partition_variables(const api::Status& status, const std::string& name);
-
-/// Names the partitions that work on these units would break. With `asks_controller` it tries for a
-/// fresh list, and otherwise goes by the daemon's.
-void name_partitions_at_risk(Console& console, const std::string& socket,
-                             const std::vector<api::Unit>& units, bool asks_controller);
 
 }  // namespace gcipu

@@ -39,8 +39,8 @@ std::optional<std::vector<Row>> read_table(std::string_view text, const Words& h
   return columns.empty() ? std::nullopt : std::optional(rows);
 }
 
-std::vector<Row> read_list(const Printout& printout, const std::string& kind,
-                           const Words& headings) {
+std::vector<Row> read_named_rows(const Printout& printout, const std::string& kind,
+                                 const Words& headings) {
   const std::string text = lower_case(trim(printout.finished.out));
   if (text.empty() || (text.starts_with("no ") && text.find('\n') == std::string::npos)) return {};
   auto rows = read_table(printout.finished.out, headings);

@@ -105,6 +105,7 @@ def flooding(daemon: Daemon, name: str, flood: Flood) -> Iterator[None]:
     flooder.start()
     try:
         yield
+        assert not flooder.exitcode, f"the flood {name} has failed"
     finally:
         flooder.kill()
         flooder.join()
@@ -132,6 +133,7 @@ def run(chosen: str = "") -> None:
     listen = "{}:{}".format(*METRICS)
     with contest_for(1024) as contest:
         contest.daemon.configure(metrics_listen=listen)
+        contest.daemon.pod.folder.chmod(0o755)
         with contest.serving("ours"):
             # The rest of the 1,024 machines come one by one, under the floods.
             first = 1025 - NEW_LEASES * len(FLOODS)

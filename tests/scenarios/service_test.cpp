@@ -117,7 +117,7 @@ TEST_CASE_METHOD(Watched, "a hold lasts while it is renewed, and a renewal leave
   const api::HoldUnits hold{"tool 1", {2}, "power cycle"};
   run(hold);
   CHECK(outages(*this) == "- held");
-  CHECK(unit(2).out_of_service->reason == "admin holds it for the power cycle");
+  CHECK(unit(2).out_of_service->reason == "admin holds it, to power cycle");
   CHECK((level() == api::CheckLevel::critical && status().state == PodState::maintenance));
   timeline.pass(1s);
   daemon.log.clear();

@@ -106,7 +106,7 @@ def test_the_log_answers_the_vendors_grep(server):
     host.pod.boot()
     log = host.setup(host.passwords())[1]["log"]
     assert host.out(f"basename {log} | grep -E '^direct-attach-[0-9]{{8}}T[0-9]{{4}}.log$'")
-    lines = host.out(f'grep "Unit " {log} | cut -d " " -f 7-8,13-14').splitlines()
+    lines = host.out(f'grep "Unit .* serial" {log} | cut -d " " -f 7-8,13-14').splitlines()
     assert lines == [f"Unit {n}: BMC {host.pod.machines[n].bmc.address}" for n in (2, 1)]
 
 

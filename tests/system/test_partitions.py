@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lab.waiting import until
+from streams import echo
 
 
 @pytest.fixture
@@ -50,13 +50,9 @@ def test_the_list_shows_units_makers_and_room_and_others_partitions_need_consent
 
     sent = master.changes()
     for words, status, said in (
-        ("create big --size 8", 1, "these sizes can be had now: 1, 2, 4"),
-        ("create odd --size 3", 2, "power of two"),
-        ("create mine --size 1", 1, "already"),
         ("create $(id) --size 1", 2, "cannot name a partition"),
         ("create slurm_7 --size 1", 2, "for a job of Slurm's"),
         ("remove theirs", 1, "give --yes"),
-        ("reset theirs", 1, "give --yes"),
         ("env nobody", 1, "there is no partition"),
     ):
         refusal = partition(daemon, *words.split(), check=False)
@@ -86,45 +82,16 @@ def test_callers_at_once_take_turns_and_never_get_the_same_ipus(shared):
     assert "no IPU is free" in "".join(done.stderr for done in results)
 
 
-def test_a_partition_that_fails_or_overlaps_is_not_left_behind(shared):
+def test_a_script_powers_off_past_the_installers_partition_unless_this_host_uses_it(shared):
     daemon, master = shared(2)
-    make_as_poprun(master, "theirs", 4)
-
-    def overlap(line):
-        if "new" in master.partitions:
-            master.partitions["new"] = master.partitions["theirs"]
-
-    master.intercept = overlap
-    assert "shares IPUs of unit 1" in partition(daemon, "create", "new", "--size", 4, check=False)
-    assert list(master.partitions) == ["theirs"]
-
-    failed = "Partition | Cluster | Size | State\nnew | da-cluster | 4 | ERROR\n"
-    master.intercept = lambda line: (
-        (0, failed) if "list part" in line and "new" in master.partitions else None
-    )
-    assert "not become active" in partition(daemon, "create", "new", "--size", 4, check=False)
-    assert list(master.partitions) == ["theirs"]
-
-
-def test_power_and_replace_name_the_partitions_that_they_would_break(shared):
-    daemon, master = shared(2)
-    partition(daemon, "create", "low", "--size", 4)
-    make_as_poprun(master, "high", 4)
-    refused = daemon.gcctl("power", "off", 2, check=False, input="")
-    assert (refused.returncode, "This breaks 1 partition:" in refused.stdout) == (1, True)
-    assert ("high" in refused.stdout, "low" in refused.stdout) == (True, False)
-
-    # With the controller stuck, the daemon's last list has to serve.
-    master.intercept = lambda line: (1, "timed out\n")
-    said = " ".join(daemon.gcctl("power", "cycle", 2, check=False, input="").stdout.split())
-    assert "cannot be listed now" in said
-    assert "This breaks 1 partition, by the list of 20" in said
-    assert "needs Slurm" in daemon.gcctl("power", "off", 2, "--wait-for-jobs", check=False).stderr
-
-    daemon.pod.machines[2].unplug()
-    replace = ("unit", "replace", 2)
-    assert "high" in until(
-        lambda: (
-            (done := daemon.gcctl(*replace, check=False, input="")).returncode == 0 and done.stdout
-        )
-    )
+    make_as_poprun(master, "p", 8)
+    machine = daemon.pod.machines[2]
+    dry = json.loads(daemon.rack_tool("power-off", "--unit", 2, "--dry-run", "--json").stdout)
+    assert dry["impact"] == {"units": [2], "partitions": ["p"], "stops_controller": False}
+    machine.serve(50052, echo)
+    with daemon.pod.host.socket() as job:
+        job.connect((machine.rnic.address, 50052))
+        refused = daemon.rack_tool("power-off", "--unit", 2, check=False, input="")
+        assert (refused.returncode, "is using unit 2" in refused.stdout) == (1, True)
+    daemon.rack_tool("power-off", "--unit", 2, input="")
+    assert not machine.is_on

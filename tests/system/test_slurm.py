@@ -108,7 +108,8 @@ def test_a_pulled_cable_drains_the_node_and_only_our_own_drain_is_resumed(host):
 def test_maintenance_drains_first_and_waits_and_a_wrong_password_is_tried_once(host):
     job = submit(host, 4)
     wait_for_partition_of(host, job)
-    cycle = host.start("gcctl power cycle 1 --yes --wait-for-jobs")
+    assert "Slurm starts no more" not in host.unattended("install --wait-for-jobs")[2]
+    cycle = host.start("gcctl power cycle 1 --wait-for-jobs")
     until(lambda: f"waiting for these jobs to end: {job}" in cycle.output())
     host.run(f"{HOOKS}/health-check")
     assert node(host) == ("draining", "gc-ipu-network maintenance: power cycle unit 1, by root")

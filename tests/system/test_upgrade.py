@@ -111,6 +111,7 @@ def test_four_machines_go_one_first_then_together_under_the_lock(rack):
     until(lambda: any(rack.writes()))
     daemon.restart()
     rack.wait_for_parts()
+    assert "locked" in rack.tool("power-cycle", "--config-file=rack.json", check=False).stderr
     for verb in ("power off 3 --yes", "unit replace 3", "reload --allow-disruption"):
         assert "locked" in daemon.gcctl(*verb.split(), check=False).stderr
     assert "locked" in rack.tool("bist", "--yes", check=False).stderr

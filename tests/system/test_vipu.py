@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from installed import boots_systemd, powered
+from installed import Terminal, boots_systemd, powered
 from lab.pod import as_truth
 from lab.product import LOGINS
 from lab.release import make_release, pack
@@ -186,7 +186,7 @@ def test_after_the_master_is_replaced_the_documented_steps_end_in_a_partition(ba
     new = pod.replace(1)
     new.bmc.client = new.gateway.client = "networkd"
     new.plug_in()
-    until(lambda: host.run("gcctl unit replace 1", check=False).returncode == 0)
+    until(lambda: host.run("gcctl unit replace 1 --yes", check=False).returncode == 0)
     result = install(host)[1]
     assert_poplar_has(host, 8)
     assert sorted(new.vipu.agents.values()) == sorted(
@@ -222,7 +222,9 @@ def test_the_install_upgrades_as_the_releases_owner_and_resumes_to_a_partition(b
     host.run('echo "127.0.1.1 $(uname -n)" >> /etc/hosts')
     host.run("useradd -m -u 1500 ipuuser; echo 'ipuuser ALL=NOPASSWD: ALL' > /etc/sudoers.d/ipu")
     host.run("sudo rack_tool release add /srv/release.tar.gz --upgrades-from 2.5.0", "ipuuser")
-    line = "sudo direct-attach-setup install --non-interactive --release 2.6.0"
+    line = "sudo direct-attach-setup install --non-interactive"
+    assert "give --release 2.6.0" in " ".join(host.out(f"{line} --allow-disruption", "ipuuser").split())
+    line += " --release 2.6.0"
     assert "--allow-disruption" in host.run(line, "ipuuser", check=False).stderr
     host.run(f"{line} --skip-upgrade", "ipuuser")
     folder = "/home/ipuuser/IPU-M_releases/IPU_M_SW-2.6.0"
@@ -239,6 +241,8 @@ def test_the_install_upgrades_as_the_releases_owner_and_resumes_to_a_partition(b
     assert "locked" in host.unattended("install", "--master 2", check=False)[2]
     host.run("systemctl stop gc-ipu-network")
     assert "locked" in host.unattended("uninstall", "--allow-disruption", check=False)[2]
+    by_file = "rack_tool power-cycle --config-file rack.json"
+    assert "is being written" in host.run(by_file, check=False).stderr
 
     updaters[1].may_finish.set()
     result = json.loads(host.run(f"{line} --allow-disruption --json", "ipuuser").stdout)
@@ -246,7 +250,7 @@ def test_the_install_upgrades_as_the_releases_owner_and_resumes_to_a_partition(b
     assert plans == ["upgrade", "follow", "upgrade", "newer"]
     assert [[order["uid"] for order in u.orders] for u in updaters] == [[1500]] * 3 + [[]]
     assert result["release_log"].startswith(f"{folder}/maintenance_tools/logs/direct-attach-")
-    assert host.out(f"grep -c 'Unit ' {result['release_log']}") == "4"
+    assert host.out(f"grep -c 'Unit .* serial' {result['release_log']}") == "4"
     assert host.out("find /home/ipuuser ! -user ipuuser") == ""
     assert as_truth(result["status"]) == pod.truth() == before
     assert [CONTROLLER in m.vipu.running for m in pod.machines.values()].count(True) == 1
@@ -285,3 +289,34 @@ def test_others_partitions_are_left_alone_and_a_freed_pod_stays_free(bare):
     assert install(host, "--partition --dry-run")[1]["changed"]
     install(host, "--partition")
     assert_poplar_has(host, 8)
+
+
+def test_the_installer_holds_no_lock_while_it_asks(bare):
+    host, _, master = bare(1)
+    host.add_sudoer()
+    install(host)
+    terminal = Terminal(host, "sudo direct-attach-setup install --rebuild-vipu")
+    terminal.answer("Keep these answers? (y/n) [y]: ")
+    terminal.wait_for("set V-IPU up anew? (y/n) [n]: ")
+    host.run(f"flock --nonblock /run/{UNIT}/control.partitions-lock true")
+    terminal.child.sendline("n")
+    assert (terminal.finish(), list(master.partitions)) == (1, ["p"])
+
+
+@pytest.mark.slow
+def test_an_upgrade_outlives_a_logout_that_kills_the_users_processes(bare):
+    host, pod, _ = bare(1)
+    install(host)
+    updater = pod.machines[1].updater
+    host.write("/srv/release.tar.gz", pack(make_release(pod.folder, "2.6.0")).read_bytes())
+    host.run("rack_tool release add /srv/release.tar.gz --upgrades-from 2.5.0")
+    host.write("/etc/systemd/logind.conf.d/kill.conf", "[Login]\nKillUserProcesses=yes\n")
+    host.run("systemctl restart systemd-logind")
+    updater.may_finish.clear()
+    # At a logout, logind stops the session's scope.
+    host.start("systemd-run --scope --unit session-7 rack_tool upgrade --yes")
+    until(lambda: updater.orders)
+    host.run("systemctl stop session-7.scope", check=False)
+    updater.may_finish.set()
+    until(lambda: json.loads(host.out("gcctl status --json"))["maintenance"] is None)
+    assert (updater.version, host.wait_ready()["writes"]) == ("2.6.0", [])

@@ -96,11 +96,6 @@ TEST_CASE("the largest size on offer always fits in free neighbours") {
   }
 }
 
-TEST_CASE("work on a unit breaks the partitions on it, and any whose units are not known") {
-  const std::vector<api::Partition> all{holding({{1, 4}, {2, 4}}), holding({{3, 4}}), {"new", 2}};
-  CHECK(partitions_on(all, {{.unit = 2}}) == std::vector{all[0], all[2]});
-}
-
 TEST_CASE("a partition's name is one short, plain word") {
   for (const std::string& name : Words{"p", "alice_2-b", std::string(63, 'a')})
     CHECK(is_partition_name(name));

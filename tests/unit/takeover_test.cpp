@@ -202,7 +202,7 @@ TEST_CASE("an install adds the old server's options, keeps other keys, and takes
       R"({"racks_out_of_reach": [1], "ignored_sensors": [{"unit": 1, "name": "ps1"}]})"));
   host.dhcp_servers = {{"it", "it.service", "/conf", dhcpd_with("option routers 10.1.3.1;")}};
   Console console(stdout, /*may_ask=*/false);
-  const auto answers = [&] { return gather_answers({.non_interactive = true}, host, console); };
+  const auto answers = [&] { return gather_answers({}, host, console); };
 
   Json settings = answers().settings;
   CHECK(settings_from(settings).options_for(mac(1), ip("10.1.1.1")).contains(option_code::routers));

@@ -11,11 +11,7 @@ namespace {
 struct BareHost {
   gcipu::Host host;
   HostFacts facts;
-  SetupOptions options{.non_interactive = true,
-                       .count = 1,
-                       .subnet = "10.44.44.0/24",
-                       .mgmt = "eno1",
-                       .rnic = {"r1"}};
+  AnswerFlags options{.count = 1, .subnet = "10.44.44.0/24", .mgmt = "eno1", .rnic = {"r1"}};
 
   BareHost() {
     for (const char* name : {"eno1", "eno2", "r1", "r2"}) {
@@ -36,7 +32,7 @@ struct BareHost {
     host.status = api::Status{.subnet = prefix("10.44.44.0/24")};
     host.kernel.links[0].addresses = host.pod_addresses["eno1"] = {prefix("10.44.44.1/25")};
     facts = {.is_enabled = true, .has_state_file = true};
-    options = {.non_interactive = true};
+    options = {};
   }
 
   Words changes(const std::optional<std::string>& credentials = {}) const {
@@ -63,15 +59,14 @@ constexpr const char* releases_links = "have any running network manager let go 
 }  // namespace
 
 TEST_CASE_METHOD(BareHost, "bad answers are refused with their cause") {
-  using Edit = void (*)(SetupOptions&);
+  using Edit = void (*)(AnswerFlags&);
   const auto [edit, expected] = GENERATE(table<Edit, std::string>({
-      {[](SetupOptions& o) { o = {.non_interactive = true, .mgmt = "eno1"}; },
-       "needs --count, --subnet, --rnic"},
-      {[](SetupOptions& o) { o.count = 2; }, R"("rnic" lists 1 link)"},
-      {[](SetupOptions& o) { o.subnet = "10.1.1.0/28"; }, "from /16 to /24"},
-      {[](SetupOptions& o) { o.mgmt = "eno2"; }, "cannot have eno2: it carries a default route"},
-      {[](SetupOptions& o) { o.rnic = {"r7"}; }, "the available links are eno1, r1, r2"},
-      {[](SetupOptions& o) { o.ext_net_if = "eno7"; }, "give another --ext-net-if"},
+      {[](AnswerFlags& o) { o = {.mgmt = "eno1"}; }, "needs --count, --subnet, --rnic"},
+      {[](AnswerFlags& o) { o.count = 2; }, R"("rnic" lists 1 link)"},
+      {[](AnswerFlags& o) { o.subnet = "10.1.1.0/28"; }, "from /16 to /24"},
+      {[](AnswerFlags& o) { o.mgmt = "eno2"; }, "cannot have eno2: it carries a default route"},
+      {[](AnswerFlags& o) { o.rnic = {"r7"}; }, "the available links are eno1, r1, r2"},
+      {[](AnswerFlags& o) { o.ext_net_if = "eno7"; }, "give another --ext-net-if"},
   }));
   CHECK(refusal() == "no error");
   edit(options);
@@ -170,7 +165,7 @@ TEST_CASE_METHOD(BareHost, "a take-over keeps the vendor's layout, and replaces 
   CHECK(refusal() == "no error");
   options.rnic = {"r2"};
   CHECK(has(refusal(), "take it over with those answers first"));
-  options = {.non_interactive = true, .subnet = "10.9.9.0/24"};
+  options = {.subnet = "10.9.9.0/24"};
   CHECK(has(refusal(), "the vendor's pod is on 10.44.44.0/24, with the links eno1, r1"));
 }
 

@@ -7,39 +7,38 @@ using namespace gcipu::test;
 
 namespace {
 
-std::vector<Row> agents_at(const Words& hosts) {
-  std::vector<Row> rows;
-  for (const std::string& host : hosts) rows.push_back({{"name", "ag-" + host}, {"host", host}});
-  return rows;
+std::vector<Agent> agents_at(const Words& hosts) {
+  return transformed(hosts, [](const std::string& host) { return Agent{"ag-" + host, host}; });
 }
 
-Row partition_row(const char* size, const char* state) {
-  return {{"name", "p"}, {"size", size}, {"state", state}};
+PartitionRow partition_row(int size, const char* state) { return {"p", "da-cluster", size, state}; }
+
+Printout listing(const std::string& printed) {
+  return {"the master", "list_agents", "vipu-admin list agents", {.out = printed}};
 }
 
-std::vector<Row> agents_in(const std::string& printed) {
-  return read_list({"the master", "list_agents", "vipu-admin list agents", {.out = printed}},
-                   "agent", {"host"});
+std::vector<Agent> agents_in(const std::string& printed) {
+  return read_list<Agent>(listing(printed), "agent");
 }
 
 }  // namespace
 
 TEST_CASE("V-IPU is set up anew only if what it has is wrong, and not if it is unfinished") {
-  const Row ours{{"name", "da-cluster"}};
-  const Row other{{"name", "theirs"}};
-  const Row active = partition_row("8", "ACTIVE");
+  const ClusterRow ours{"da-cluster"};
+  const ClusterRow other{"theirs"};
+  const PartitionRow active = partition_row(8, "ACTIVE");
   const auto both = agents_at({"a", "b"});
   const auto [records, expected] = GENERATE_COPY(table<VipuRecords, std::string>({
       {VipuRecords(), ""},
       {{agents_at({"b"})}, ""},
       {{both, {ours}}, ""},
-      {{both, {ours}, {partition_row("8", "PENDING")}}, ""},
+      {{both, {ours}, {partition_row(8, "PENDING")}}, ""},
       {{both, {ours}, {active}}, ""},
       {{agents_at({"a", "c"})}, "an agent is not one of the pod's gateways"},
       {{agents_at({"a"}), {ours}}, "the cluster lacks some of the machines"},
       {{both, {other}}, "there is another cluster"},
       {{both, {ours, other}}, "there is another cluster"},
-      {{both, {ours}, {partition_row("4", "ACTIVE"), partition_row("2", "ERROR")}}, ""},
+      {{both, {ours}, {partition_row(4, "ACTIVE"), partition_row(2, "ERROR")}}, ""},
   }));
   CHECK(find_mismatch(records, {"a", "b"}) == expected);
 }
@@ -63,7 +62,17 @@ TEST_CASE("V-IPU's tables are read by their headings, with or without borders") 
 
 TEST_CASE("a list's rows are named by whichever column V-IPU uses for that") {
   const std::string heading = GENERATE("Agent", "Agent ID", "ID", "Name");
-  CHECK(agents_in("Host | " + heading + "\n10.0.0.2 | top\n").at(0).at("name") == "top");
+  CHECK(agents_in("Host | " + heading + "\n10.0.0.2 | top\n").at(0).name == "top");
+}
+
+TEST_CASE("a partition's cells get their types, and only its GCDs may be missing") {
+  const auto read = [](const char* text) {
+    return read_list<PartitionRow>(listing(text), "partition");
+  };
+  const PartitionRow row = read("Size | State | Partition | Cluster\n16 | ACTIVE | 7 | c\n").at(0);
+  CHECK((row.name == "7" && row.size == 16 && row.is_active() && row.gcds.value_or(0) == 0));
+  CHECK(has(error_of([&] { read("State | Partition | Cluster\nACTIVE | p | c\n"); }),
+            "not the table"));
 }
 
 TEST_CASE("a list may be empty, but nonsense is refused and shown with its command") {

@@ -1,7 +1,6 @@
 #include <poll.h>
 
 #include <deque>
-#include <utility>
 
 #include "common/bus/marshal.hpp"
 #include "common/bus/sdbus.hpp"
@@ -25,18 +24,26 @@ namespace {
               "start it with `systemctl start gc-ipu-network`, or leave out --bus");
 }
 
+struct BusConnection {
+  std::unique_ptr<sdbus::IConnection> system = sdbus::createSystemBusConnection();
+  std::unique_ptr<sdbus::IProxy> daemon = bus::proxy_for(*system, bus::our_name, bus::our_path);
+};
+
 class BusClient : public Client {
  public:
+  using Client::Client;
+
   void watch(const std::function<void(const Json&)>& on_event) override try {
     // Events are queued, since `on_event` may throw and nothing may be thrown through the library.
     std::deque<Json> events;
     bool gone = false;
     const api::Method& method = api::method_of<api::Watch>;
-    daemon().registerSignalHandler(
+    const auto [connection, daemon] = BusConnection();
+    daemon->registerSignalHandler(
         bus::InterfaceName(bus::our_name), bus::SignalName(bus::event_signal),
         [&](auto&& signal) { events.push_back(bus::read_reply(signal, method)); });
-    bus::start_listening(daemon());
-    const auto driver = bus::proxy_for(*connection_, bus::driver_name, bus::driver_path);
+    bus::start_listening(*daemon);
+    const auto driver = bus::proxy_for(*connection, bus::driver_name, bus::driver_path);
     driver->registerSignalHandler(bus::InterfaceName(bus::driver_name),
                                   bus::SignalName("NameOwnerChanged"), [&](auto&& signal) {
                                     std::string name;
@@ -49,8 +56,8 @@ class BusClient : public Client {
     events.push_back(send(method, {}));
     while (!gone) {
       for (; !events.empty(); events.pop_front()) on_event(member(events.front(), "event"));
-      if (bus::process_one(*connection_)) continue;
-      const auto wanted = connection_->getEventLoopPollData();
+      if (bus::process_one(*connection)) continue;
+      const auto wanted = connection->getEventLoopPollData();
       pollfd wait{wanted.fd, wanted.events, 0};
       poll(&wait, 1, -1);
     }
@@ -62,32 +69,19 @@ class BusClient : public Client {
 
  private:
   Json send(const api::Method& method, const Json& parameters) override try {
+    const auto [connection, daemon] = BusConnection();
     auto request =
-        daemon().createMethodCall(bus::InterfaceName(bus::our_name), bus::MethodName(method.name));
+        daemon->createMethodCall(bus::InterfaceName(bus::our_name), bus::MethodName(method.name));
     bus::write_arguments(request, method, parameters);
-    auto reply = daemon().callMethod(request, reply_limit);
+    auto reply = daemon->callMethod(request, reply_limit);
     return bus::read_reply(reply, method);
   } catch (const sdbus::Error& error) {
-    broken_ = true;
     translate(error);
   }
-
-  sdbus::IProxy& daemon() {
-    if (std::exchange(broken_, false) || !daemon_) {
-      daemon_.reset();
-      connection_ = sdbus::createSystemBusConnection();
-      daemon_ = bus::proxy_for(*connection_, bus::our_name, bus::our_path);
-    }
-    return *daemon_;
-  }
-
-  std::unique_ptr<sdbus::IConnection> connection_;
-  std::unique_ptr<sdbus::IProxy> daemon_;
-  bool broken_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Client> bus_client() { return std::make_unique<BusClient>(); }
+std::shared_ptr<Client> bus_client() { return std::make_shared<BusClient>(default_socket()); }
 
 }  // namespace gcipu

@@ -3,8 +3,6 @@
 
 #include <array>
 #include <cerrno>
-#include <memory>
-#include <semaphore>
 
 #include "common/base/names.hpp"
 #include "common/net/unix_socket.hpp"
@@ -82,30 +80,23 @@ class Exchange {
 
 class SocketClient : public Client {
  public:
-  explicit SocketClient(std::string path) : path_(std::move(path)) {}
+  using Client::Client;
 
   Json send(const api::Method& method, const Json& parameters) override {
-    // A tool has a thread for each machine, and the daemon allows a user 64 connections.
-    static std::counting_semaphore<> free_connections(24);
-    free_connections.acquire();
-    const std::shared_ptr<void> give_back(nullptr, [](void*) { free_connections.release(); });
-    return Exchange(path_, method, parameters).next_reply(reply_limit_ms);
+    return Exchange(socket, method, parameters).next_reply(reply_limit_ms);
   }
 
   void watch(const std::function<void(const Json&)>& on_event) override {
-    Exchange exchange(path_, api::method_of<api::Watch>, Json::object());
+    Exchange exchange(socket, api::method_of<api::Watch>, Json::object());
     for (int limit = reply_limit_ms;; limit = no_limit)
       on_event(member(exchange.next_reply(limit), "event"));
   }
-
- private:
-  std::string path_;
 };
 
 }  // namespace
 
-std::unique_ptr<Client> socket_client(std::string path) {
-  return std::make_unique<SocketClient>(std::move(path));
+std::shared_ptr<Client> socket_client(std::string path) {
+  return std::make_shared<SocketClient>(std::move(path));
 }
 
 }  // namespace gcipu

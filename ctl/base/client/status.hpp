@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "common/api/records.hpp"
+#include "common/api/warning_table.hpp"
+#include "common/base/containers.hpp"
 
 // Questions that the tools ask of the daemon's status. A question about a part may also be asked of
 // a part that the unit does not have yet.
@@ -43,8 +44,15 @@ inline bool is_disabled(const api::Unit& unit) { return unit.state == api::UnitS
 
 inline bool is_ready(const api::Status& status) { return status.state == api::PodState::ready; }
 
-inline bool has_warning(const api::Status& status, std::string_view code) {
-  return std::ranges::count(status.warnings, code, &api::Warning::code) > 0;
+/// Whether every part of every unit in use answers, whatever V-IPU makes of them.
+inline bool are_units_ready(const api::Status& status) {
+  const auto in_use = std::ranges::count_if(status.units, std::not_fn(is_disabled));
+  return !status.maintenance && in_use > 0 &&
+         std::ranges::count(status.units, api::UnitState::ready, &api::Unit::state) == in_use;
+}
+
+inline std::vector<int> numbers_of(const std::vector<api::Unit>& units) {
+  return transformed(units, &api::Unit::unit);
 }
 
 inline const std::string& management_link(const api::Status& status) {

@@ -2,9 +2,11 @@
 
 #include <atomic>
 #include <csignal>
-#include <thread>
 
-#include "common/base/clock.hpp"
+#include "common/files/peek.hpp"
+#include "common/text/text.hpp"
+#include "ctl/base/system/process.hpp"
+#include "ctl/base/system/timekeeper.hpp"
 
 namespace gcipu {
 namespace {
@@ -35,20 +37,34 @@ void outlive_terminal() {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
+void outlive_logout() {
+  const auto is_in = [](const std::string& scope) {
+    return peek("/proc/self/cgroup").find(scope) != std::string::npos;
+  };
+  const auto bus = [](const std::string& words) { return run({words_in("busctl " + words)}); };
+  if (!is_in("/session-") || trim(bus("get-property org.freedesktop.login1 /org/freedesktop/login1 "
+                                      "org.freedesktop.login1.Manager KillUserProcesses")
+                                      .out) != "b true")
+    return;
+  // A user's own manager lasts past the logout only if that user lingers.
+  const bool is_root = geteuid() == 0;
+  const bool has_manager =
+      is_root || run({{"loginctl", "--no-ask-password", "enable-linger"}}).succeeded();
+  const std::string scope = fmt::format("gc-ipu-upgrade-{}.scope", getpid());
+  const std::string request = fmt::format(
+      "{} call org.freedesktop.systemd1 /org/freedesktop/systemd1 org.freedesktop.systemd1.Manager "
+      "StartTransientUnit ssa(sv)a(sa(sv)) {} fail 1 PIDs au 1 {} 0",
+      is_root ? "--system" : "--user", scope, getpid());
+  if (!has_manager || !bus(request).succeeded() ||
+      !poll_until(std::chrono::seconds(10), [&] { return is_in(scope); }))
+    throw Error("this host kills your processes when you log out, so nothing was written",
+                "run this with sudo");
+}
+
 bool is_interrupted() { return interrupted; }
 
 void check_interrupt() {
   if (interrupted) throw Interrupted();
-}
-
-bool poll_until(std::chrono::duration<double> limit, const std::function<bool()>& condition,
-                std::chrono::milliseconds pause) {
-  for (const Time start = Clock::now(); !condition();) {
-    check_interrupt();
-    if (Clock::now() - start >= limit) return false;
-    std::this_thread::sleep_for(pause);
-  }
-  return true;
 }
 
 }  // namespace gcipu

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <chrono>
-#include <functional>
-
 #include "common/base/error.hpp"
 
 // Ctrl-C, a hang-up and SIGTERM end a tool at a point of its choosing, so that it can tidy up.
@@ -18,12 +15,11 @@ void catch_interrupts();
 void ignore_interrupts();
 /// Call this before work that a lost connection must not leave half done.
 void outlive_terminal();
+/// Moves this process out of its login session, if logind kills that at a logout. Throws Error if
+/// it cannot.
+void outlive_logout();
 bool is_interrupted();
 /// Throws Interrupted if a signal has come.
 void check_interrupt();
-
-/// Returns whether `condition` came true in time.
-bool poll_until(std::chrono::duration<double> limit, const std::function<bool()>& condition,
-                std::chrono::milliseconds pause = std::chrono::milliseconds(100));
 
 }  // namespace gcipu

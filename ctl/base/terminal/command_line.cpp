@@ -20,7 +20,15 @@ struct OptionAdder {
   CLI::App& command;
   const Option& option;
 
-  CLI::Option* operator()(bool* flag) const { return command.add_flag(option.name(), *flag); }
+  /// A flag's value must be plain, since it may be consent.
+  CLI::Option* operator()(bool* flag) const {
+    return command.add_flag(option.name(), *flag)
+        ->each([&named = option](const std::string& value) {
+          if (!contains(Words{"true", "false"}, value))
+            throw CLI::ConversionError(fmt::format("{} must be true or false, not \"{}\"",
+                                                   named.name(), printable(value)));
+        });
+  }
   CLI::Option* operator()(const std::function<void()>& set) const {
     return command.add_flag_callback(option.name(), set);
   }

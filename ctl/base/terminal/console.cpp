@@ -25,10 +25,6 @@ bool await_input() {
 
 }  // namespace
 
-Error would_stop_jobs(const std::string& fix) {
-  return Error("that would stop running jobs, so it was not done", fix);
-}
-
 bool Console::can_ask() const { return may_ask_ && isatty(STDIN_FILENO) == 1; }
 
 void Console::write(const std::string& text) const {

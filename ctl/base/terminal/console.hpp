@@ -8,14 +8,12 @@
 
 namespace gcipu {
 
-/// The refusal of a change that would stop running jobs. `fix` names the flag that allows it.
-Error would_stop_jobs(const std::string& fix);
-
 /// A long-running tool's dialogue with its user. It keeps working if the terminal goes away.
 class Console {
  public:
   /// `stream` is standard error when standard output is kept for JSON.
   explicit Console(FILE* stream, bool may_ask = true) : stream_(stream), may_ask_(may_ask) {}
+  virtual ~Console() = default;
 
   /// Gets each line that is shown or answered, for a log. It never gets a password.
   std::function<void(const std::string&)> record = [](const std::string&) {};
@@ -32,7 +30,7 @@ class Console {
   void report(const std::string& who, const Error& error);
 
   /// Whether questions are allowed, and there is a terminal to answer them on.
-  bool can_ask() const;
+  virtual bool can_ask() const;
   /// Asks until `accept` stops throwing Error. An empty answer stands for `suggestion`.
   void ask(const std::string& question, const std::string& suggestion,
            const std::function<void(const std::string&)>& accept);
@@ -44,8 +42,8 @@ class Console {
   void require_consent(bool given_by_flag, const std::string& question, const Error& refusal);
 
  private:
-  void write(const std::string& text) const;
-  std::string read_answer(const std::string& prompt) const;
+  virtual void write(const std::string& text) const;
+  virtual std::string read_answer(const std::string& prompt) const;
 
   FILE* stream_;
   bool may_ask_;

@@ -17,11 +17,11 @@ void check_cards(const Facts& facts, Faults& faults) {
 }  // namespace
 
 std::vector<Check> card_checks() {
-  return {
-      {"cards",
-       "each PCIe IPU has its driver, its node and all its lanes",
-       check_cards,
-       {"card-missing", "card-no-driver", "card-no-device-node", "card-narrow-link", "no-cards"}}};
+  return {{"cards",
+           "each PCIe IPU has its driver, its node and all its lanes",
+           check_cards,
+           {warn.card_missing.code, warn.card_without_driver.code, warn.card_without_node.code,
+            warn.card_narrow.code, warn.no_cards.code}}};
 }
 
 }  // namespace gcipu

@@ -8,7 +8,7 @@
 #include "common/host/kernel_view.hpp"
 #include "common/settings/settings.hpp"
 #include "ctl/base/client/client.hpp"
-#include "ctl/machines/ssh/remote.hpp"
+#include "ctl/machines/rack.hpp"
 
 namespace gcipu {
 
@@ -30,7 +30,7 @@ struct GatewayVisit {
 /// Has the daemon read each BMC now, if the caller may ask for that.
 void refresh_bmcs(Client& client);
 /// `socket` is empty for the system bus.
-GatewayVisit visit_gateways(const std::string& socket, const api::Status& status);
+GatewayVisit visit_gateways(const Site& site, const api::Status& status);
 
 /// What the checks look at.
 struct Facts {

@@ -65,7 +65,7 @@ std::vector<Check> firewall_checks() {
       {"firewall-ports",
        "no firewall rule stops a forwarded port",
        check_forwards,
-       {"no-external-link"}},
+       {warn.no_external_link.code}},
       {"firewall-nat", "no NAT rule goes round the relay", check_nat},
   };
 }

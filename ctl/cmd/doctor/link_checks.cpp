@@ -157,15 +157,15 @@ std::vector<Check> link_checks() {
       {"carrier",
        "each link is there, free, and has its cable in",
        check_carriers,
-       {"no-carrier", "link-missing", "link-refused", "link-shared", "link-renamed",
-        "link-change-failed"}},
+       {warn.no_management_carrier.code, warn.link_missing.code, warn.link_refused.code,
+        warn.link_shared.code, warn.link_renamed.code, warn.link_change_failed.code}},
       {"speed", "each link runs at its full speed", check_speeds},
       {"mtu", "full-sized packets pass both ways on each RDMA link", check_mtus},
       {"rdma", "each RDMA link has a device with a RoCE v2 GID", check_rdma},
       {"network-manager",
        "no network manager holds a link of the pod",
        check_managers,
-       {"address-removed"}},
+       {warn.address_removed.code}},
   };
 }
 

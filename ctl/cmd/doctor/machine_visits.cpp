@@ -12,15 +12,15 @@ void refresh_bmcs(Client& client) try { client.call(api::ReadBmcs{}); } catch (c
   return;
 }
 
-GatewayVisit visit_gateways(const std::string& socket, const api::Status& status) {
-  const std::string path = environment("GCCTL_CREDENTIALS", default_credentials_path);
+GatewayVisit visit_gateways(const Site& site, const api::Status& status) {
+  const std::string path = credentials_path();
   if (status.maintenance) return {.why_not = "the pod is locked"};
   if (access(path.c_str(), R_OK) != 0)
     return {.why_not =
                 exists(path) ? "only root and gc-ipu may log in" : "there is no gateway password"};
   GatewayVisit visit;
   try {
-    visit.rack.emplace(socket, load_credentials(path));
+    visit.rack.emplace(site);
   } catch (const Error&) {
     return {.why_not = "the passwords cannot be read"};
   }

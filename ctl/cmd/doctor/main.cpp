@@ -27,12 +27,11 @@ void show(const Findings& findings) {
 }
 
 int run_doctor(const DoctorOptions& options) {
-  const std::string daemon_path = options.use_bus ? "" : options.socket;
-  const auto client = client_for(daemon_path);
+  const auto client = options.daemon();
   Facts facts{options.socket, options.settings_path, Netlink().dump()};
   refresh_bmcs(*client);
   if (const auto status = status_from(*client)) {
-    facts.gateways = visit_gateways(daemon_path, *status);
+    facts.gateways = visit_gateways({client}, *status);
     for (const api::Unit& unit : status->units) {
       if (is_disabled(unit)) continue;
       if (const auto error = client->call(api::GetUnit{shown(unit.unit)}).clock_error)

@@ -118,14 +118,14 @@ std::vector<Check> poplar_checks() {
       {"vipu-controller",
        "the V-IPU controller runs",
        check_controller,
-       {"master-disabled"},
-       "controller-down"},
-      {"ipuof", "IPUoF answers on each RNIC", check_ipuof, {}, "ipuof-down"},
+       {warn.master_disabled.code},
+       warn.controller_down.code},
+      {"ipuof", "IPUoF answers on each RNIC", check_ipuof, {}, warn.ipuof_down.code},
       {"partition-file", "Poplar's one file names the units' RNICs", check_partition},
       {"vipu-partition",
        "one controller runs, and it has that file's partition",
        check_vipu,
-       {"vipu-outdated"}},
+       {warn.vipu_outdated.code}},
       {"ipuof-variables", "no IPUOF_CONFIG_PATH overrides that file", check_variables},
   };
 }

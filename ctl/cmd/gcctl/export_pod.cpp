@@ -1,6 +1,6 @@
 #include "common/files/peek.hpp"
 #include "ctl/cmd/gcctl/verbs.hpp"
-#include "ctl/machines/ssh/remote.hpp"
+#include "ctl/machines/rack.hpp"
 #include "ctl/sched/exports.hpp"
 
 namespace gcipu {

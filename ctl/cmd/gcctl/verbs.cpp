@@ -8,9 +8,8 @@
 #include "common/text/text.hpp"
 #include "ctl/base/client/history.hpp"
 #include "ctl/base/views/views.hpp"
-#include "ctl/ops/power.hpp"
-#include "ctl/sched/drain.hpp"
-#include "ctl/vipu/partitions.hpp"
+#include "ctl/cmd/job_options.hpp"
+#include "ctl/ops/pod_changes.hpp"
 
 namespace gcipu {
 namespace {
@@ -28,14 +27,8 @@ struct Arguments : DoctorOptions {
   std::string host;
   bool off = false;
   bool all = false;
-  bool yes = false;
-  bool allow_disruption = false;
-  bool waits_for_jobs = false;
+  Consent consent;
   ExportOptions exporting;
-
-  /// An empty path stands for the system bus.
-  std::string daemon_path() const { return use_bus ? "" : socket; }
-  std::unique_ptr<Client> daemon() const { return client_for(daemon_path()); }
 };
 
 Arguments given;
@@ -43,8 +36,6 @@ Arguments given;
 constexpr ValueCheck plain_text{"plain text", [](const std::string& text) {
                                   return !trim(text).empty() && is_plain_text(text, 256);
                                 }};
-constexpr ValueCheck true_or_false{
-    "true or false", [](const std::string& text) { return text == "true" || text == "false"; }};
 constexpr ValueCheck unit_number{"a unit's number", [](const std::string& text) {
                                    const int64_t number = parse_integer(text).value_or(0);
                                    return number >= 1 && number <= max_units;
@@ -140,6 +131,10 @@ int assign() {
 }
 
 int disable() {
+  Console console(stderr);
+  if (!given.selection.is_empty())
+    say_what_disabling_costs(*given.daemon(),
+                             numbers_of(named_units(*given.daemon(), given.selection)), console);
   if (!given.reason) return set_enabled(false);
   return call_for_each([](const std::string& unit) {
     return api::DisableUnit{std::stoi(unit), *given.reason};
@@ -188,12 +183,18 @@ int watch() {
   return 0;
 }
 
-int reload() {
-  const Json reply = given.daemon()->call_for_json(api::Reload{given.allow_disruption});
-  print(reply, message_view(decode<api::Done>(reply)));
+int guarded(const std::function<int(JobGuard&, Json& result)>& operation) {
+  Console console(given.as_json ? stderr : stdout);
+  return run_guarded({given.daemon()}, console, given.consent, given.as_json, operation);
+}
+
+int reload(JobGuard& guard, Json& result) {
+  const auto reply = reload_settings(guard);
+  if (!reply) return 0;
+  result = encode(*reply);
+  if (!given.as_json) fmt::print("{}", message_view({reply->message}));
   std::string changes;
-  for (const std::string& change : decode<api::Reload::Reply>(reply).pending)
-    changes += "\n  " + printable(change);
+  for (const std::string& change : reply->pending) changes += "\n  " + printable(change);
   if (changes.empty()) return 0;
   print_error("gcctl",
               Error("these changes would stop a running job, and wait for consent:" + changes,
@@ -206,31 +207,18 @@ int power(PowerVerb verb) {
     throw Error(ErrorKind::invalid_argument, "give either some units or --all",
                 "see `gcctl power --help`");
   }
-  Console console(given.as_json ? stderr : stdout);
-  const auto units = choose_units(*given.daemon(), given.selection);
-  std::optional<SlurmDrain> drain;
-  if (verb != PowerVerb::on) {
-    drain.emplace(console, given.daemon_path(), describe_power(verb, units), given.waits_for_jobs);
-    name_partitions_at_risk(console, given.daemon_path(), units, !given.yes);
-  }
-  if (!given.yes) confirm_power(console, verb, units);
-  const auto results = change_power(console, given.daemon_path(), verb, given.power, units);
-  print({{"units", encode(results)}});
-  return power_exit_status(results);
+  return guarded([verb](JobGuard& guard, Json& result) {
+    const auto units = choose_units(*guard.site.daemon, given.selection);
+    return report_power(change_power(guard, verb, given.power, units), result);
+  });
 }
 
-/// Only a terminal is asked, because scripts that were written for 0.1.0 give no --yes.
-int replace() {
-  Console console(given.as_json ? stderr : stdout);
-  const api::Status status = given.daemon()->call(api::GetStatus{});
-  const api::Unit* unit = find_by(status.units, &api::Unit::unit, given.unit);
-  if (unit != nullptr && status.partitions_listed) {
-    const bool asks = !given.yes && console.can_ask();
-    name_partitions_at_risk(console, given.daemon_path(), {*unit}, asks);
-    console.require_consent(!asks, fmt::format("Replace unit {}?", given.unit),
-                            Error("nothing was changed", "if you mean it, give --yes"));
+int replace(JobGuard& guard, Json& result) {
+  if (const auto done = replace_unit(guard, given.unit)) {
+    result = encode(*done);
+    if (!given.as_json) fmt::print("{}", message_view(*done));
   }
-  return call(api::ReplaceUnit{given.unit});
+  return 0;
 }
 
 int export_as(ExportFormat format) {
@@ -255,7 +243,6 @@ int version() {
 
 Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
   const OptionRules text{.check = plain_text};
-  const OptionRules flag{.check = true_or_false};
   // CLI11 itself would read "010" as octal.
   const auto set_unit = [](const std::string& value) { given.unit = std::stoi(value); };
   const auto set_timeout = [](const std::string& value) {
@@ -277,14 +264,9 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
   const Option units{"UNIT", &given.selection.names, "Numbers, ranges such as 3-8, or serials",
                      text};
   const Option shown_units{units.usage, &given.selection.names, units.help, {.check = unit_names}};
-  const std::vector<Option> power_options{
-      units,
-      rack,
-      {"--all", &given.all, "Every unit that is not disabled", flag},
-      {"--hard", &given.power.hard, "Cut the power, with no shutdown first", flag},
-      stagger_option(given.power),
-      wait_for_jobs_option(given.waits_for_jobs),
-      {"--yes", &given.yes, "Do not ask first", flag}};
+  std::vector<Option> for_power{
+      units, rack, {"--all", &given.all, "Every unit that is not disabled"}};
+  append(for_power, with_consent(given.consent, power_options(given.power)));
 
   Tool tool{.name = "gcctl", .help_column = 24};
   // clang-format off
@@ -295,7 +277,7 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
         {"-H,--host HOST", &given.host, "Run the verb on [USER@]HOST, over SSH"},
         {"--json", &given.as_json, "Print JSON, for scripts"}}},
       {"status", "Show the machines, links, forwards and warnings", "",
-       {shown_units, rack, {"--all", &given.all, "List every unit, port and warning", flag}},
+       {shown_units, rack, {"--all", &given.all, "List every unit, port and warning"}},
        status},
       {"wait", "Wait until the pod is ready", "--timeout 600",
        {{"--timeout S", set_timeout, "Give up after S seconds, and say what is missing",
@@ -339,12 +321,12 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
         {"--bmc-mac M", &given.bmc_mac, "Its BMC's MAC", text},
         {"--gateway-mac M", &given.gateway_mac, "Its gateway's MAC", text},
         {"--link L", &given.link, "The host's RDMA link that leads to it", text},
-        {"--yes", &given.yes, "Take the unit even from a machine that answers", flag}},
-       [] { return given.yes ? assign<api::ReassignUnit>() : assign<api::AssignUnit>(); }},
+        {"--yes", &given.consent.yes, "Take the unit even from a machine that answers"}},
+       [] { return given.consent.yes ? assign<api::ReassignUnit>() : assign<api::AssignUnit>(); }},
       {"unit unassign", "Remove the pins that `unit assign` made", "2", {numbers, rack},
        [] { return call_for_each([](const auto& unit) { return api::UnassignUnit{std::stoi(unit)}; }); }},
       {"unit replace", "Give a silent unit's place to a new machine", "2",
-       {number, {"--yes", &given.yes, "Do not ask first", flag}}, replace},
+       with_consent(given.consent, {number}), [] { return guarded(replace); }},
       {"unit trust", "Accept a changed certificate or key, or a stranger", "2", {targets, rack},
        [] { return call_for_each([](const auto& target) { return api::Trust{target}; }); }},
       {"unit disable", "Leave a machine that is away out of `ready`", "2 --reason 'RMA 4471'",
@@ -353,15 +335,15 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
       {"unit enable", "Count a machine again", "2", {numbers, rack},
        [] { return set_enabled(true); }},
       {"locate", "Light a machine's locator, to find it in the rack", "2",
-       {targets, rack, {"--off", &given.off, "Put the light out", flag}},
+       {targets, rack, {"--off", &given.off, "Put the light out"}},
        [] { return call_for_each([](const auto& target) { return api::Locate{target, !given.off}; }); }},
       {.path = "power", .help = "Power machines on or off, through their BMCs",
        .example = "cycle 2", .shown_by = "status"},
-      {"power on", "Power on, and wait until they are ready", "--all", power_options,
+      {"power on", "Power on, and wait until they are ready", "--all", for_power,
        [] { return power(PowerVerb::on); }},
-      {"power off", "Power off; the BMC stays up", "2 3", power_options,
+      {"power off", "Power off; the BMC stays up", "2 3", for_power,
        [] { return power(PowerVerb::off); }},
-      {"power cycle", "Power off, and on again", "2 --yes", power_options,
+      {"power cycle", "Power off, and on again", "2 --yes", for_power,
        [] { return power(PowerVerb::cycle); }},
 
       {.path = "card", .help = "Change the list of PCIe IPUs", .example = "forget 0000:1a:00.0",
@@ -377,15 +359,14 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
       {"export slurm", "The lines for slurm.conf and gres.conf", "", {},
        [] { return export_as(ExportFormat::slurm); }},
       {"export kubernetes", "The values for Graphcore's operator", "--features",
-       {{"--features", &given.exporting.features, "Print the node's feature file instead", flag}},
+       {{"--features", &given.exporting.features, "Print the node's feature file instead"}},
        [] { return export_as(ExportFormat::kubernetes); }},
 
       {"discover", "Probe again now, and retry a refused password once", "", {},
        [] { return call(api::Discover{}); }},
       {"reload", "Read the settings and credentials again", "--allow-disruption",
-       {{"--allow-disruption", &given.allow_disruption,
-         "Also move addresses and MTUs; this stops jobs", flag}},
-       reload},
+       with_consent(given.consent), [] { return guarded(reload); },
+       "A change that moves an address or an MTU stops jobs, and so waits for consent."},
       {"doctor", "Check the host and the pod, and say how to mend faults", "--report pod.tar.gz",
        {{"--report FILE", &given.report_path,
          "Also write a support archive, with no secrets", text},

@@ -13,6 +13,8 @@ struct DoctorOptions {
   bool as_json = false;
   std::string settings_path = default_settings_path;
   std::string report_path;
+
+  std::shared_ptr<Client> daemon() const { return use_bus ? bus_client() : socket_client(socket); }
 };
 
 /// `doctor` runs the verb of that name. It lives in a program of its own, gcctl-doctor, so that the

@@ -1,23 +1,23 @@
 #include "common/files/peek.hpp"
 #include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/views/views.hpp"
-#include "ctl/cmd/rack_tool/commands.hpp"
-#include "ctl/sched/slurm.hpp"
+#include "ctl/cmd/rack_tool/rack_run.hpp"
+#include "ctl/ops/pod_changes.hpp"
 #include "ctl/vipu/partition_file.hpp"
 #include "ctl/vipu/partitions.hpp"
 
 namespace gcipu {
 namespace {
 
-bool can_ask_controller(const RackOptions& options) {
-  return is_switched(options.status()) || access(options.credentials_file.c_str(), R_OK) == 0;
-}
+struct PartitionOptions {
+  std::string name;
+  int size = 0;
+  bool as_json = false;
+  Consent consent;
+};
 
-template <typename T>
-const T& named_partition(const std::vector<T>& all, const std::string& name) {
-  if (const T* found = find_by(all, &T::name, name)) return *found;
-  throw Error(ErrorKind::not_found, fmt::format("there is no partition \"{}\"", printable(name)),
-              "`rack_tool partition list` shows those that there are");
+bool can_ask_controller(const api::Status& status) {
+  return is_switched(status) || access(credentials_path().c_str(), R_OK) == 0;
 }
 
 std::string room_view(const Room& room, bool names_cluster) {
@@ -27,31 +27,12 @@ std::string room_view(const Room& room, bool names_cluster) {
                      counted(room.free, "IPU"), name_units(room.units), room.largest);
 }
 
-/// A partition of the caller's own making goes unasked, since naming it is consent enough.
-void require_consent_to(const char* verb, const RackOptions& options, Console& console) {
-  require_may_change_partitions(options.socket);
-  // The lock is let go before the question, since Slurm's jobs would wait for the answer.
-  const auto all = Partitions(Rack::as_caller(options.socket)).list();
-  const api::Partition& partition = named_partition(all, options.partition);
-  if (partition.made_by == calling_account().name) return;
-  const std::string whose =
-      fmt::format("{} made {}", partition.made_by.value_or("another tool"), partition.name);
-  console.require_consent(
-      options.yes || options.allow_disruption,
-      fmt::format("Stop any job in {}, which {} made, and {} it?", partition.name,
-                  partition.made_by.value_or("another tool"), verb),
-      Error(whose + ", and a job may be running in it, so nothing was done",
-            "if you mean it, give --yes"));
-}
-
-}  // namespace
-
-int list_partitions(const RackOptions& options) {
-  const api::Status status = options.status();
+int list_partitions(const PartitionOptions& options) {
+  const api::Status status = Site().status();
   std::vector<api::Partition> listed = status.partitions;
   std::optional<std::vector<Room>> rooms;
-  if (can_ask_controller(options)) {
-    const PodUse use = Partitions(Rack::as_caller(options.socket)).survey();
+  if (can_ask_controller(status)) {
+    const PodUse use = Partitions(Rack(Site())).survey();
     listed.assign(use.partitions.begin(), use.partitions.end());
     rooms = find_room(use);
   }
@@ -77,9 +58,9 @@ int list_partitions(const RackOptions& options) {
   return 0;
 }
 
-int create_partition(const RackOptions& options) {
+int create_partition(const PartitionOptions& options) {
   catch_interrupts();
-  const std::string& name = options.partition;
+  const std::string& name = options.name;
   if (!is_partition_name(name)) {
     throw Error(ErrorKind::invalid_argument,
                 fmt::format("\"{}\" cannot name a partition", printable(name)),
@@ -88,10 +69,10 @@ int create_partition(const RackOptions& options) {
   if (slurm::is_job_partition(name))
     throw Error(ErrorKind::invalid_argument, "that name is for a job of Slurm's", "choose another");
   Console console(options.as_json ? stderr : stdout);
-  Partitions partitions(Rack::as_caller(options.socket));
+  Partitions partitions{Rack(Site())};
   api::Partition made;
   with_progress(console, "creating the partition " + name, [&] {
-    made = partitions.create(name, options.partition_size, printable(calling_account().name, 32));
+    made = partitions.create(name, options.size, printable(calling_account().name, 32));
   });
   console.show(partitions_view({made}));
   console.say(fmt::format("To use it, run: `eval \"$(rack_tool partition env {})\"`", name));
@@ -99,40 +80,66 @@ int create_partition(const RackOptions& options) {
   return 0;
 }
 
-int remove_partition(const RackOptions& options) {
-  catch_interrupts();
-  Console console(stdout);
-  Partitions partitions(Rack::as_caller(options.socket));
-  require_consent_to("remove", options, console);
-  partitions.remove(options.partition);
-  console.say(fmt::format("The partition {} is removed.", printable(options.partition)));
-  if (options.partition == "p" && !partition_files().empty()) {
-    console.warn(
+int remove_named(JobGuard& guard, const std::string& name) {
+  if (!remove_partition(guard, name)) return 0;
+  guard.console.say(fmt::format("The partition {} is removed.", printable(name)));
+  if (name == own_partition && !partition_files().empty()) {
+    guard.console.warn(
         "Poplar's file still names it. `sudo direct-attach-setup install` makes it again, and with "
         "--no-partition leaves the pod free.");
   }
   return 0;
 }
 
-int reset_partition(const RackOptions& options) {
-  catch_interrupts();
-  Console console(stdout);
-  Partitions partitions(Rack::as_caller(options.socket));
-  require_consent_to("reset", options, console);
-  with_progress(console, "resetting its IPUs", [&] { partitions.reset(options.partition); });
-  console.say(fmt::format("The partition {} is reset.", printable(options.partition)));
+int reset_named(JobGuard& guard, const std::string& name) {
+  if (reset_partition(guard, name))
+    guard.console.say(fmt::format("The partition {} is reset.", printable(name)));
   return 0;
 }
 
-int print_partition_variables(const RackOptions& options) {
-  const api::Status status = options.status();
-  if (can_ask_controller(options)) {
-    named_partition(Partitions(Rack::as_caller(options.socket)).list(), options.partition);
+int print_partition_variables(const PartitionOptions& options) {
+  const api::Status status = Site().status();
+  if (can_ask_controller(status)) {
+    require_partition(Partitions(Rack(Site())).list(), options.name);
   } else {
-    named_partition(status.partitions, options.partition);
+    require_partition(status.partitions, options.name);
   }
-  fmt::print("{}", partition_variables(status, options.partition));
+  fmt::print("{}", partition_variables(status, options.name));
   return 0;
+}
+
+}  // namespace
+
+std::vector<Verb> partition_commands() {
+  static PartitionOptions given;
+  const auto guarded = [](int (*operation)(JobGuard&, const std::string&)) {
+    return [operation] {
+      catch_interrupts();
+      Console console(given.as_json ? stderr : stdout);
+      return run_guarded({}, console, given.consent, given.as_json,
+                         [&](JobGuard& guard, Json&) { return operation(guard, given.name); });
+    };
+  };
+  const Option name{"NAME", &given.name, "The partition's name"};
+  const Option json{"--json", &given.as_json, "Print JSON"};
+  const char* asks = "It asks first, unless you made the partition.";
+  // clang-format off
+  return {
+      {.path = "partition", .help = "Share the pod's IPUs", .example = "list",
+       .shown_by = "partition list"},
+      {"partition list", "Show who has which IPUs, and what is free", "--json", {json},
+       [] { return list_partitions(given); }},
+      {"partition create", "Set some IPUs aside", "alice --size 8",
+       {name, {"--size N", &given.size, "How many IPUs: 1, 2, 4, 8 and so on", {.is_required = true}},
+        json},
+       [] { return create_partition(given); }},
+      {"partition remove", "Free a partition's IPUs", "alice",
+       with_consent(given.consent, {name, json}), guarded(remove_named), asks},
+      {"partition reset", "Reset its IPUs, as after a crashed job", "alice",
+       with_consent(given.consent, {name, json}), guarded(reset_named), asks},
+      {"partition env", "Print the variables that point Poplar at it", "alice", {name},
+       [] { return print_partition_variables(given); }}};
+  // clang-format on
 }
 
 }  // namespace gcipu

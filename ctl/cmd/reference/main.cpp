@@ -4,8 +4,8 @@
 
 #include "common/text/text.hpp"
 #include "ctl/cmd/gcctl/verbs.hpp"
-#include "ctl/cmd/rack_tool/commands.hpp"
-#include "ctl/ops/install/steps.hpp"
+#include "ctl/cmd/rack_tool/rack_run.hpp"
+#include "ctl/cmd/setup/verbs.hpp"
 
 namespace gcipu {
 namespace {

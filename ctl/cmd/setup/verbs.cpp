@@ -1,3 +1,6 @@
+#include "ctl/cmd/setup/verbs.hpp"
+
+#include "ctl/cmd/job_options.hpp"
 #include "ctl/host/survey/service.hpp"
 #include "ctl/machines/ssh/ssh_command.hpp"
 #include "ctl/ops/install/steps.hpp"
@@ -38,18 +41,16 @@ constexpr ValueCheck host_name{"an address or a host's name", [](const std::stri
 
 void install(Session& session) {
   // A mistyped version is refused now, and not only after the scan.
-  if (!session.options.release.empty())
-    find_release(session.options.release, daemon_status().value_or(api::Status{}));
-  // A job's epilog needs the lock on the partitions, so the wait cannot come under that.
-  if (session.options.waits_for_jobs) session.drain_slurm();
+  if (!session.options.release.version.empty())
+    find_release(session.options.release.version, daemon_status().value_or(api::Status{}));
   set_up_host(session);
-  if (session.options.dry_run) return foresee_pod(session);
+  if (session.options.consent.dry_run) return foresee_pod(session);
   for (const auto step : steps_after_host(load_settings(default_settings_path))) step(session);
 }
 
 void restore_pod(Session& session) {
   restore_host(session);
-  if (session.options.dry_run) return;
+  if (session.options.consent.dry_run) return;
   for (const auto step : steps_after_host(load_settings(default_settings_path))) step(session);
 }
 
@@ -77,64 +78,61 @@ int perform(const SetupOptions& options, void (*action)(Session&)) {
 
 Tool direct_attach_setup() {
   static SetupOptions given;
-  const std::vector<Option> shared{
-      {"--non-interactive", &given.non_interactive, "Ask nothing"},
-      {"--allow-disruption", &given.allow_disruption, "Consent to stopping running jobs"},
-      {"--dry-run", &given.dry_run, "Check all, list the changes, and make none"},
-      {"--json", &given.as_json, "Print the result as JSON, with \"changed\""}};
+  const std::vector<Option> shared = with_consent(
+      given.consent, {{"--non-interactive", &given.non_interactive, "Ask nothing"},
+                      {"--json", &given.as_json, "Print the result as JSON, with \"changed\""}});
   // clang-format off
   std::vector<Option> for_install{
-      {"--fabric KIND", &given.fabric, "direct, switched, or none for PCIe IPUs alone",
+      {"--fabric KIND", &given.answers.fabric, "direct, switched, or none for PCIe IPUs alone",
        {.choices = {"direct", "switched", "none"}}},
-      {"--role ROLE", &given.role, "When switched: manager, or observer to change nothing",
+      {"--role ROLE", &given.answers.role, "When switched: manager, or observer to change nothing",
        {.choices = {"manager", "observer"}}},
-      {"--count N", &given.count, "How many IPU-Machines are attached"},
-      {"--subnet CIDR", &given.subnet, "The pod's addresses, such as 10.44.44.0/24"},
-      {"--mgmt DEV", &given.mgmt, "The link to the management cable"},
-      {"--rnic DEV", &given.rnic, "An RDMA link: one for each machine, or one to the switch",
+      {"--count N", &given.answers.count, "How many IPU-Machines are attached"},
+      {"--subnet CIDR", &given.answers.subnet, "The pod's addresses, such as 10.44.44.0/24"},
+      {"--mgmt DEV", &given.answers.mgmt, "The link to the management cable"},
+      {"--rnic DEV", &given.answers.rnic, "An RDMA link: one for each machine, or one to the switch",
        {.splits_at_commas = true}},
-      {"--forward", [] { given.forward = true; }, "Open the machines' web ports"},
-      {"--no-forward", [] { given.forward = false; }, "Close them", {.excludes = "--forward"}},
-      {"--ext-net-if DEV", &given.ext_net_if, "The link to open them on"},
-      {"--settings FILE", &given.settings_file, "A JSON file of keys to put in the settings"},
-      {"--credentials FILE", &given.credentials_file, "A credentials.json with the passwords"},
-      {"--admin USER", &given.admin, "Who joins gc-ipu; by default, who ran sudo"},
+      {"--forward", [] { given.answers.forward = true; }, "Open the machines' web ports"},
+      {"--no-forward", [] { given.answers.forward = false; }, "Close them", {.excludes = "--forward"}},
+      {"--ext-net-if DEV", &given.answers.ext_net_if, "The link to open them on"},
+      {"--settings FILE", &given.answers.settings_file, "A JSON file of keys to put in the settings"},
+      {"--credentials FILE", &given.answers.credentials_file, "A credentials.json with the passwords"},
+      {"--admin USER", &given.host.admin, "Who joins gc-ipu; by default, who ran sudo"},
       {"--timeout S", &given.timeout_seconds, "How long to wait for the machines (900)"},
       {"--admit", &given.admit, "When switched: every BMC found may be sent the password"},
-      {"--master N", &given.master, "The unit that runs the V-IPU controller (1)"},
-      {"--release VERSION", &given.release, "The software for the machines, if not that in use"},
-      {"--skip-upgrade", &given.skip_upgrade, "Leave the machines' software as it is"},
-      {"--allow-unchecked-path", &given.allow_unchecked_path,
+      {"--master N", &given.answers.master, "The unit that runs the V-IPU controller (1)"},
+      {"--release VERSION", &given.release.version, "The software for the machines, if not that in use"},
+      {"--skip-upgrade", &given.release.skip_upgrade, "Leave the machines' software as it is"},
+      {"--allow-unchecked-path", &given.release.allow_unchecked_path,
        "The release notes allow the upgrade"},
-      {"--skip-vipu", &given.skip_vipu, "Bring up only the network"},
-      {"--rebuild-vipu", &given.rebuild_vipu, "Make the cluster and partition anew",
+      {"--skip-vipu", &given.vipu.skip, "Bring up only the network"},
+      {"--rebuild-vipu", &given.vipu.rebuild, "Make the cluster and partition anew",
        {.excludes = "--skip-vipu"}},
-      {"--no-partition", &given.no_partition, "Leave the pod free for a scheduler",
+      {"--no-partition", &given.vipu.no_partition, "Leave the pod free for a scheduler",
        {.excludes = "--skip-vipu"}},
-      {"--partition", &given.partition, "Undo that, and make the partition p",
+      {"--partition", &given.vipu.partition, "Undo that, and make the partition p",
        {.excludes = "--no-partition"}},
-      {"--controller HOST", &given.controller, "On an observer: the manager's address",
+      {"--controller HOST", &given.vipu.controller, "On an observer: the manager's address",
        {.check = host_name}},
-      {"--kubernetes", &given.kubernetes, "Write Node Feature Discovery's file"},
-      wait_for_jobs_option(given.waits_for_jobs),
-      {"--serve-time", &given.serve_time, "Have chrony give the machines the time"},
-      {"--collect-logs", &given.collect_logs, "Have rsyslog take the machines' logs"},
-      {"--install-packages", &given.install_packages, "Install missing programs unasked"},
-      {"--open-firewall", &given.open_firewall, "Add the pod's rules to firewalld or ufw"},
-      {"--restart-networkd", &given.restart_networkd,
+      {"--kubernetes", &given.vipu.kubernetes, "Write Node Feature Discovery's file"},
+      {"--serve-time", &given.host.serve_time, "Have chrony give the machines the time"},
+      {"--collect-logs", &given.host.collect_logs, "Have rsyslog take the machines' logs"},
+      {"--install-packages", &given.host.install_packages, "Install missing programs unasked"},
+      {"--open-firewall", &given.host.open_firewall, "Add the pod's rules to firewalld or ufw"},
+      {"--restart-networkd", &given.host.restart_networkd,
        "Restart an old systemd-networkd if need be"}};
   // clang-format on
   append(for_install, shared);
   std::vector<Option> for_import{
-      {"FILE", &given.inventory_file, "A dhcpd.conf, a dnsmasq.conf or a CSV"},
-      {"--mgmt DEV", &given.mgmt, "The link to the management switch"},
-      {"--rnic DEV", &given.rnic, "The link to the RDMA switch", {.words_each = 1}}};
+      {"FILE", &given.file, "A dhcpd.conf, a dnsmasq.conf or a CSV"},
+      {"--mgmt DEV", &given.answers.mgmt, "The link to the management switch"},
+      {"--rnic DEV", &given.answers.rnic, "The link to the RDMA switch", {.words_each = 1}}};
   append(for_import, shared);
   std::vector<Option> for_restore{
-      {"FILE", &given.backup_file, "What `backup` made"},
-      {"--mgmt DEV", &given.mgmt, "The management link, if it is not found"},
+      {"FILE", &given.file, "What `backup` made"},
+      {"--mgmt DEV", &given.answers.mgmt, "The management link, if it is not found"},
       {"--rnic DEV",
-       &given.rnic,
+       &given.answers.rnic,
        "The RDMA links, if they are not found",
        {.splits_at_commas = true, .words_each = 1}}};
   append(for_restore, filtered(for_install, [](const Option& option) {
@@ -144,7 +142,7 @@ Tool direct_attach_setup() {
                            option.name());
          }));
   append(for_restore, shared);
-  std::vector<Option> for_backup{{"FILE", &given.backup_file, "A new .tar.gz"}};
+  std::vector<Option> for_backup{{"FILE", &given.file, "A new .tar.gz"}};
   append(for_backup, shared);
   // A verb with no question to ask needs no terminal.
   static const auto unasked = [] {
@@ -167,7 +165,7 @@ Tool direct_attach_setup() {
       {"restore", "Take a pod on from a backup; no machine's address changes", "pod.tar.gz",
        for_restore,
        [] {
-         given.skip_upgrade = true;
+         given.release.skip_upgrade = true;
          return perform(given, restore_pod);
        }},
       {"uninstall", "Undo all that install did", "", shared,

@@ -25,7 +25,7 @@ const Bundle& fixed_places() {
   static const Bundle places{{settings_in_backup, default_settings_path},
                              {credentials_in_backup, default_credentials_path},
                              {"etc/machine-profile.json", site_profile_path},
-                             {"setup/cluster-machines", machines_path},
+                             {"setup/cluster-machines", own_cluster_path},
                              {"setup/no-partition", no_partition_path}};
   return places;
 }

@@ -12,7 +12,7 @@
 #include "common/files/fd.hpp"
 #include "common/text/json_codec.hpp"
 #include "common/text/text.hpp"
-#include "ctl/base/system/interrupt.hpp"
+#include "ctl/base/system/timekeeper.hpp"
 
 namespace gcipu {
 namespace {

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <map>
+#include <thread>
 
 #include "common/files/peek.hpp"
 #include "common/text/text.hpp"
@@ -14,18 +15,31 @@ namespace {
 constexpr std::string_view established = "01";
 constexpr std::string_view listening = "0A";
 
-struct Socket {
-  /// The local address is in hexadecimal and network order, as /proc/net/if_inet6 has it.
+struct SocketEnd {
+  /// It is in hexadecimal and network order, as /proc/net/if_inet6 has it.
   std::string address;
-  uint16_t port;
-  std::string state;
-  std::string inode;
+  uint16_t port = 0;
+
+  explicit SocketEnd(const std::string& field) {
+    const auto parts = split(field, ':');
+    for (size_t at = 0; at < parts.at(0).size(); at += 8) {
+      const auto word = static_cast<uint32_t>(std::stoul(parts[0].substr(at, 8), nullptr, 16));
+      address += fmt::format("{:08x}", ntohl(word));
+    }
+    port = static_cast<uint16_t>(std::stoul(parts.at(1), nullptr, 16));
+  }
 
   /// This also reads an IPv4 address that is mapped into IPv6.
   Ipv4 ipv4() const {
     if (address.size() != 8 && !address.starts_with("00000000000000000000ffff")) return {};
     return {static_cast<uint32_t>(std::stoul(address.substr(address.size() - 8), nullptr, 16))};
   }
+};
+
+struct Socket : SocketEnd {
+  SocketEnd peer;
+  std::string state;
+  std::string inode;
 };
 
 std::vector<Socket> read_sockets(const std::string& protocol) {
@@ -35,14 +49,7 @@ std::vector<Socket> read_sockets(const std::string& protocol) {
          lines_of(peek(fmt::format("/proc/net/{}{}", protocol, family)))) {
       const auto fields = words_in(line);
       if (fields.size() < 10 || !fields[0].ends_with(':')) continue;
-      const auto local = split(fields[1], ':');
-      std::string address;
-      for (size_t at = 0; at < local.at(0).size(); at += 8) {
-        const auto word = static_cast<uint32_t>(std::stoul(local[0].substr(at, 8), nullptr, 16));
-        address += fmt::format("{:08x}", ntohl(word));
-      }
-      const auto port = static_cast<uint16_t>(std::stoul(local.at(1), nullptr, 16));
-      sockets.push_back({address, port, fields[3], fields[9]});
+      sockets.push_back({SocketEnd(fields[1]), SocketEnd(fields[2]), fields[3], fields[9]});
     }
   }
   return sockets;
@@ -95,6 +102,23 @@ std::vector<Listener> listeners_on(const std::string& protocol, uint16_t port) {
                          list_in("/environ")});
   }
   return listeners;
+}
+
+std::set<Ipv4> connected_peers(uint16_t port) {
+  const auto look = [&] {
+    return filtered(read_sockets("tcp"), [&](const Socket& socket) {
+      return socket.state == established && socket.peer.port == port;
+    });
+  };
+  const std::vector<Socket> before = look();
+  if (before.empty()) return {};
+  // The daemon's own check of a port is a connection too, but it is closed at once.
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  std::set<Ipv4> peers;
+  for (const Socket& socket : look()) {
+    if (find_by(before, &Socket::inode, socket.inode) != nullptr) peers.insert(socket.peer.ipv4());
+  }
+  return peers;
 }
 
 std::set<std::string> links_with_ssh(const KernelView& kernel) {

@@ -23,6 +23,9 @@ struct Listener {
 /// `protocol` is "tcp" or "udp". An IPv6 socket has the address 0.0.0.0.
 std::vector<Listener> listeners_on(const std::string& protocol, uint16_t port);
 
+/// The addresses to which this host has a lasting TCP connection, on that port of theirs.
+std::set<Ipv4> connected_peers(uint16_t port);
+
 /// The links that carry an SSH session to this host.
 std::set<std::string> links_with_ssh(const KernelView& kernel);
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ctl/machines/rack.hpp"
 #include "ctl/machines/release/release.hpp"
-#include "ctl/machines/ssh/remote.hpp"
 
 // The release's own rack_tool.py. It runs as the release's user, and each call throws Error if it
 // cannot.

@@ -47,20 +47,12 @@ std::string Remote::presented_key() const {
   return ssh.host_key();
 }
 
-Remote Remote::this_host() {
-  Remote host;
-  host.name = "this host";
-  host.answers = true;
-  return host;
-}
-
 bool Remote::refresh_key() {
   const std::string key = presented_key();
-  const auto client = client_for(socket_);
-  client->call(api::OfferHostKey{mac, key});
+  daemon_->call(api::OfferHostKey{mac, key});
   const auto before = known_key_;
   // The daemon's answer counts, since another admin may have offered a key first.
-  const auto keys = client->call(api::ListHostKeys{}).keys;
+  const auto keys = daemon_->call(api::ListHostKeys{}).keys;
   const api::HostKey* entry = find_by(keys, &api::HostKey::mac, Mac::parse(mac));
   known_key_ = entry != nullptr ? std::optional(entry->key.value_or("")) : std::nullopt;
   if (known_key_ != key) {
@@ -78,8 +70,8 @@ std::string Remote::trusted_key() {
   return *known_key_;
 }
 
-Finished Remote::run(const std::string& command, std::chrono::seconds limit,
-                     const std::string& input) {
+Finished Remote::execute(const std::string& command, std::chrono::seconds limit,
+                         const std::string& input) {
   if (is_this_host())
     return gcipu::run(
         {.words = {"sh", "-c", command}, .input = input, .limit = limit, .interruptible = true});
@@ -116,8 +108,7 @@ void Remote::change_password(const std::string& password) {
 
 void Remote::record_access(const std::string& command) const try {
   constexpr size_t longest = 4096;
-  client_for(socket_)->call(
-      api::RecordAccess{unit.value(), name_of(role_), command.substr(0, longest)});
+  daemon_->call(api::RecordAccess{unit.value(), name_of(role_), command.substr(0, longest)});
 } catch (const Error&) {
   // An admin may need the machine most when the daemon cannot write, so this stops nothing.
   return;
@@ -198,54 +189,6 @@ int Remote::open_shell(const Words& command) {
   run("true", std::chrono::seconds(30));
   record_access(join(command, " "));
   return run_beside_terminal(SshCommand(target_, trusted_key()).on_terminal(command));
-}
-
-Rack::Rack(std::string socket, Credentials credentials)
-    : socket_(std::move(socket)),
-      credentials_(std::move(credentials)),
-      status_(client_for(socket_)->call(api::GetStatus{})),
-      keys_(client_for(socket_)->call(api::ListHostKeys{}).keys) {}
-
-Credentials readable_credentials() {
-  const std::string path = environment("GCCTL_CREDENTIALS", default_credentials_path);
-  return access(path.c_str(), R_OK) == 0 ? load_credentials(path) : Credentials();
-}
-
-Remote Rack::make(const api::Part& part, api::Role role, std::optional<int> unit) const {
-  Remote remote;
-  remote.unit = unit;
-  remote.mac = part.mac ? part.mac->str() : "";
-  remote.address = part.address ? part.address->str() : "";
-  remote.answers = part.address && part.state != api::PartState::down;
-  remote.name = unit ? fmt::format("unit {}'s {}", *unit, noun_for(role))
-                     : fmt::format("the {} at {}", noun_for(role), remote.address);
-
-  const api::HostKey* entry = find_by(keys_, &api::HostKey::mac, part.mac);
-  const bool has_moved = !credentials_.is_by_number && entry != nullptr && entry->credentials_key;
-  remote.credentials_key = has_moved ? entry->credentials_key : unit;
-  const bool is_bmc = role == api::Role::bmc;
-  const auto login = credentials_.of_part(part.mac.value_or(Mac()), role, remote.credentials_key);
-  remote.role_ = role;
-  remote.socket_ = socket_;
-  // With the daemon reached over D-Bus, its socket is in the usual place.
-  remote.target_ = {socket_.empty() ? default_socket() : socket_, management_link(status_),
-                    remote.address,
-                    login.value_or(Login{is_bmc ? default_bmc_user : default_gateway_user, ""})};
-  if (entry != nullptr) remote.known_key_ = entry->key.value_or("");
-  return remote;
-}
-
-Remote Rack::part_of(const api::Unit& unit, api::Role role) const {
-  return make(part_in(unit, role).value_or(api::Part{}), role, unit.unit);
-}
-
-Remote Rack::unassigned(const api::Unassigned& device) const {
-  return make({device.address, device.mac, device.state}, device.role.value(), std::nullopt);
-}
-
-void require_unlocked(const api::Status& status) {
-  if (!status.maintenance) return;
-  throw Error("the pod is locked for the " + printable(status.maintenance->task), maintenance_fix);
 }
 
 }  // namespace gcipu

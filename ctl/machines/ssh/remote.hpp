@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "common/settings/credentials.hpp"
 #include "ctl/base/client/selection.hpp"
 #include "ctl/base/system/process.hpp"
@@ -29,6 +25,12 @@ class PasswordRefused : public Error {
   using Error::Error;
 };
 
+class Remote;
+
+/// Runs a command on a part, or on this host.
+using Shell = std::function<Finished(Remote& part, const std::string& command,
+                                     std::chrono::seconds limit, const std::string& input)>;
+
 /// A BMC or a gateway, over OpenSSH. The daemon remembers its host key at first contact, and no
 /// password is sent unless it presents that key.
 class Remote {
@@ -42,13 +44,16 @@ class Remote {
   /// The number under which "units" in the credentials would have this part's login.
   std::optional<int> credentials_key;
 
-  /// Runs commands on this host itself, as the caller.
-  static Remote this_host();
   bool is_this_host() const { return !unit && address.empty() && answers; }
 
   /// Throws Error if ssh itself fails. The command's own failure is in the result.
   Finished run(const std::string& command, std::chrono::seconds limit,
-               const std::string& input = {});
+               const std::string& input = {}) {
+    return shell_(*this, command, limit, input);
+  }
+  /// This is the real Shell.
+  Finished execute(const std::string& command, std::chrono::seconds limit,
+                   const std::string& input);
   /// Runs an entry of the profile, whether it succeeds or not.
   Printout attempt(const std::string& key, const Blanks& blanks = {},
                    std::chrono::seconds limit = std::chrono::seconds(60));
@@ -86,41 +91,11 @@ class Remote {
                         std::chrono::seconds limit);
 
   api::Role role_{};
-  std::string socket_;
+  std::shared_ptr<Client> daemon_;
+  Shell shell_;
   SshTarget target_;
   /// This is not set for a stranger, and is empty before first contact.
   std::optional<std::string> known_key_;
 };
-
-/// It is empty for a caller who may not read the file.
-Credentials readable_credentials();
-
-/// The pod's machines, as the daemon at `socket` knows them now.
-class Rack {
- public:
-  Rack(std::string socket, Credentials credentials);
-
-  static Rack as_caller(const std::string& socket) { return {socket, readable_credentials()}; }
-
-  const std::string& socket() const { return socket_; }
-  const api::Status& status() const { return status_; }
-  /// Asks the daemon again.
-  Rack refreshed() const { return {socket_, credentials_}; }
-  std::unique_ptr<Client> daemon() const { return client_for(socket_); }
-  /// The unit's BMC or gateway.
-  Remote part_of(const api::Unit& unit, api::Role role) const;
-  Remote unassigned(const api::Unassigned& device) const;
-
- private:
-  Remote make(const api::Part& part, api::Role role, std::optional<int> unit) const;
-
-  std::string socket_;
-  Credentials credentials_;
-  api::Status status_;
-  std::vector<api::HostKey> keys_;
-};
-
-/// Throws Error if the maintenance lock is held.
-void require_unlocked(const api::Status& status);
 
 }  // namespace gcipu

@@ -15,7 +15,7 @@ namespace gcipu {
 namespace {
 
 /// The keys of the file that --settings names, if any.
-Json keys_from_file(const SetupOptions& options) {
+Json keys_from_file(const AnswerFlags& options) {
   const std::string& path = options.settings_file;
   if (path.empty()) return Json::object();
   const char* fix = R"(give a file that holds keys of the settings, such as {"rdma_mtu": 9000})";
@@ -26,7 +26,7 @@ Json keys_from_file(const SetupOptions& options) {
   return document.tidied();
 }
 
-void require_flags(const SetupOptions& options, const Host& host, const Answers& answers) {
+void require_flags(const AnswerFlags& options, const Host& host, const Answers& answers) {
   if (!host.earlier_fault.empty())
     throw Error(host.earlier_fault, "correct the file, or remove it");
   // Whatever the file lacks is named when the settings are checked.
@@ -42,7 +42,7 @@ void require_flags(const SetupOptions& options, const Host& host, const Answers&
               "see `direct-attach-setup install --help`");
 }
 
-void apply_flags(const SetupOptions& options, Answers& answers) {
+void apply_flags(const AnswerFlags& options, Answers& answers) {
   if (!options.role.empty()) answers.set_role(options.role);
   if (!options.subnet.empty()) answers.set_subnet(options.subnet);
   answers.set_links(options.mgmt, options.rnic);
@@ -61,7 +61,7 @@ void apply_flags(const SetupOptions& options, Answers& answers) {
 }
 
 /// A host with PCIe IPUs is taken to have no pod, unless a flag, its settings or its admin says so.
-bool has_only_cards(const SetupOptions& options, const std::string& fabric, const Host& host,
+bool has_only_cards(const AnswerFlags& options, const std::string& fabric, const Host& host,
                     Console& console) {
   const bool names_pod = options.count || !options.mgmt.empty() || !options.rnic.empty() ||
                          !options.subnet.empty() || !options.role.empty();
@@ -219,7 +219,7 @@ void require_free_subnet(const Host& host, const Settings& settings) {
                                      : fmt::format("{} is free", other));
 }
 
-Answers gather_answers(const SetupOptions& options, const Host& host, Console& console) {
+Answers gather_answers(const AnswerFlags& options, const Host& host, Console& console) {
   const Json& known = host.earlier.is_null() ? host.draft : host.earlier;
   Answers answers{known.is_null() ? Json::object() : known};
   const Json given = keys_from_file(options);
@@ -239,7 +239,7 @@ Answers gather_answers(const SetupOptions& options, const Host& host, Console& c
     answers.set_fabric(fabric == "switched");
   } else if (known.is_null()) {
     answers.set_fabric(options.role == "observer" ||
-                       (!options.non_interactive && ask_if_switched(host, console)));
+                       (console.can_ask() && ask_if_switched(host, console)));
   }
   // In Direct Attach, the count follows from the links.
   if (given.contains("rnic") && !answers.is_switched()) answers.settings.erase("count");
@@ -250,11 +250,11 @@ Answers gather_answers(const SetupOptions& options, const Host& host, Console& c
   }
   apply_flags(options, answers);
   if (answers.is_switched()) recognise_links(answers.settings, host.kernel);
-  if (options.non_interactive && host.earlier.is_null()) require_flags(options, host, answers);
+  if (!console.can_ask() && host.earlier.is_null()) require_flags(options, host, answers);
   // The daemon's own addresses are no word of the site's, so only a first install looks at them.
   const bool follows_site =
       answers.is_switched() && (!host.status || host.status->role == api::HostRole::observer);
-  if (!options.non_interactive) ask_questions(options, host, console, answers);
+  if (console.can_ask()) ask_questions(options, host, console, answers);
   if (follows_site) keep_live_addresses(answers.settings, host.kernel);
   // The options depend on this host's addresses, which are known only now.
   for (const SiteDhcp& server : host.servers_to_stop(settings_from(answers.settings)))

@@ -41,10 +41,10 @@ struct Answers {
 
 /// Starts from the earlier answers, applies the flags, and on a terminal asks the user. It throws
 /// Error if the result does not suit the host.
-Answers gather_answers(const SetupOptions& options, const Host& host, Console& console);
+Answers gather_answers(const AnswerFlags& options, const Host& host, Console& console);
 /// Throws Error if the settings do not suit the host.
 void check_against(const Host& host, const Settings& settings);
-void ask_questions(const SetupOptions& options, const Host& host, Console& console,
+void ask_questions(const AnswerFlags& options, const Host& host, Console& console,
                    Answers& answers);
 
 /// Whether the user says that this is a switched pod, when the host looks like the server of one.

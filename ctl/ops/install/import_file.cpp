@@ -3,6 +3,7 @@
 #include "ctl/host/survey/service.hpp"
 #include "ctl/ops/install/answers.hpp"
 #include "ctl/ops/install/steps.hpp"
+#include "ctl/ops/pod_changes.hpp"
 
 namespace gcipu {
 namespace {
@@ -26,11 +27,12 @@ void apply_import(Session& session, const Json& settings, bool has_daemon) try {
                 [&](Receipt& receipt) { write_settings(receipt, settings); }});
   if (!has_daemon) return;
   session.make({"have the daemon apply the settings", [&](Receipt&) {
-                  const auto reply = call_daemon(api::Reload{session.options.allow_disruption});
-                  session.list_disruptions(reply.pending);
-                  if (!reply.pending.empty())
-                    session.console.warn(
-                        "Those changes wait for `gcctl reload --allow-disruption`.");
+                  const Words pending = reload_settings(session.guard).value().pending;
+                  session.note_disruptions(pending);
+                  if (pending.empty()) return;
+                  session.console.warn(
+                      "These would stop a job, and wait for `gcctl reload --allow-disruption`:");
+                  for (const std::string& change : pending) session.console.say("  - " + change);
                 }});
 } catch (const Error&) {
   session.roll_back();
@@ -49,11 +51,11 @@ void import_file(Session& session) {
   const SetupOptions& options = session.options;
   Console& console = session.console;
   const KernelView kernel = Netlink().dump();
-  const Inventory inventory = read_site_file(options.inventory_file, kernel);
+  const Inventory inventory = read_site_file(options.file, kernel);
   const Json earlier = settings_on_file();
   Answers answers{earlier};
   if (earlier.is_null()) answers.settings = {{"fabric", "switched"}};
-  answers.set_links(options.mgmt, options.rnic);
+  answers.set_links(options.answers.mgmt, options.answers.rnic);
   const auto [settings, unused] = import_inventory(inventory, answers.settings, kernel);
   if (to_text(settings, 2).size() >= max_typed_file_bytes) {
     throw Error(
@@ -66,8 +68,7 @@ void import_file(Session& session) {
   session.result["unused"] = unused_json(unused);
 
   const Settings checked = parse_draft(settings);
-  console.say(
-      fmt::format("With {}, the pod is as follows.", printable(options.inventory_file, 400)));
+  console.say(fmt::format("With {}, the pod is as follows.", printable(options.file, 400)));
   if (checked.is_switched()) {
     show_racks(console, checked);
   } else {
@@ -76,7 +77,8 @@ void import_file(Session& session) {
   }
   show_unused(console, unused);
   if (settings == earlier) return console.say("The settings say that already.");
-  if (options.dry_run) return session.announce({{fmt::format("write {}", default_settings_path)}});
+  if (options.consent.dry_run)
+    return session.announce({{fmt::format("write {}", default_settings_path)}});
 
   refuse_if_locked();
   const bool has_daemon = daemon_status().has_value();

@@ -2,7 +2,7 @@
 
 #include "common/files/files.hpp"
 #include "common/files/peek.hpp"
-#include "ctl/base/system/interrupt.hpp"
+#include "ctl/base/system/timekeeper.hpp"
 #include "ctl/base/views/views.hpp"
 #include "ctl/ops/install/vipu_work.hpp"
 
@@ -23,26 +23,24 @@ void write_client_settings(Session& session, const std::string& controller) {
   session.write_file(client_settings_path, join(lines, "\n") + "\n");
 }
 
-const Row* VipuWork::find_own_partition() const {
+const PartitionRow* VipuWork::find_own_partition() const {
   const auto* noted = find_by(rack.status().partitions, &api::Partition::name, own_partition);
-  if (noted != nullptr && noted->made_by && noted->made_by != "direct-attach-setup") return nullptr;
-  return find_where(partitions, [](const Row& row) { return row.at("name") == own_partition; });
+  if (noted != nullptr && !is_installers(*noted)) return nullptr;
+  return find_by(partitions, &PartitionRow::name, own_partition);
 }
 
 bool VipuWork::has_others_partitions() const {
   return partitions.size() > (find_own_partition() != nullptr ? 1 : 0);
 }
 
-bool leaves_pod_free(const SetupOptions& options) {
-  return options.no_partition || (exists(no_partition_path) && !options.partition);
+bool leaves_pod_free(const VipuFlags& flags) {
+  return flags.no_partition || (exists(no_partition_path) && !flags.partition);
 }
 
 void VipuWork::remove_own_partition(const std::string& why) {
-  const Row* own = find_own_partition();
-  if (own == nullptr) return;
-  session.require_consent({fmt::format("the partition {} is removed, {}", own_partition, why)});
-  change("remove the partition p",
-         [&] { master.remove("remove_partition", {*own}, partition_limit); });
+  if (find_own_partition() == nullptr) return;
+  clear("remove the partition p", {own_partition}, ", " + why);
+  change("remove the partition p", [&] { master.remove("remove_partition", {own_partition}); });
   partitions = master.partitions();
 }
 
@@ -71,23 +69,23 @@ void VipuWork::leave_pod_free() {
 }
 
 void VipuWork::leave_as_it_is() {
-  const auto names_of = [](const std::vector<Row>& rows) {
-    return rows.empty()
-               ? "none"
-               : join(transformed(rows, [](auto& row) { return printable(row.at("name")); }));
+  const auto listed = [](const auto& rows) {
+    return rows.empty() ? "none" : printable(join(names_of(rows)), 2000);
   };
   console.say(
       fmt::format("V-IPU is set up already, and is left as it is. Clusters: {}. Partitions: {}.",
-                  names_of(clusters), names_of(partitions)));
-  if (leaves_pod_free(session.options)) leave_pod_free();
-  locked_partitions_.list();
+                  listed(clusters), listed(partitions)));
+  if (leaves_pod_free(session.options.vipu)) leave_pod_free();
+  note_partitions();
 }
 
 void VipuWork::provide_partition(const std::string& cluster, size_t size,
                                  const std::function<void()>& make_clusters) {
-  if (leaves_pod_free(session.options)) {
-    if (partitions.empty() && (clusters.empty() || peek(no_partition_path).empty()))
+  if (leaves_pod_free(session.options.vipu)) {
+    if (partitions.empty() && (clusters.empty() || peek(no_partition_path).empty())) {
+      clear("test the cluster", {});
       make_clusters();
+    }
     // Once the pod has been freed, a partition of that name is someone else's.
     if (peek(no_partition_path).empty()) {
       remove_own_partition("to leave the pod free");
@@ -96,13 +94,13 @@ void VipuWork::provide_partition(const std::string& cluster, size_t size,
             {"set Poplar's file aside", [&](Receipt& receipt) { set_files_aside(receipt, ""); }});
     }
     leave_pod_free();
-    locked_partitions_.list();
+    note_partitions();
     return;
   }
-  const Row* own = find_own_partition();
-  if (own != nullptr && is_broken(*own)) {
+  const PartitionRow* own = find_own_partition();
+  if (own != nullptr && own->is_broken()) {
     remove_own_partition("since it is in error");
-  } else if (own != nullptr && own->at("size") != shown(size) && !has_others_partitions()) {
+  } else if (own != nullptr && std::cmp_not_equal(own->size, size) && !has_others_partitions()) {
     remove_own_partition(fmt::format("since it does not have {} IPUs", size));
   }
   if (find_own_partition() == nullptr && !partitions.empty()) {
@@ -113,33 +111,20 @@ void VipuWork::provide_partition(const std::string& cluster, size_t size,
     session.make({"stop leaving the pod free",
                   [](Receipt& receipt) { receipt.remove_file(no_partition_path); }});
   if (partitions.empty()) {
+    clear("test the cluster", {});
     make_clusters();
     change(fmt::format("create a partition of {} IPUs", size), [&] {
       master.ask("create_partition",
                  {{"name", own_partition}, {"cluster", cluster}, {"size", shown(size)}},
                  partition_limit);
       // This also ends any note that a partition of that name was someone else's.
-      locked_partitions_.list({{own_partition, "direct-attach-setup"}});
+      note_partitions({{own_partition, installers_name}});
     });
   }
-  store_file(wait_for_partition());
-  locked_partitions_.list({{own_partition, "direct-attach-setup"}});
-}
-
-size_t VipuWork::wait_for_partition() {
-  Row own;
-  const auto has_settled = [&] {
-    partitions = master.partitions();
-    const Row* row =
-        find_where(partitions, [](const Row& one) { return one.at("name") == own_partition; });
-    own = row != nullptr ? *row : Row{{"state", ""}};
-    return is_active(own) || is_broken(own);
-  };
-  if (!has_settled())
-    with_progress(console, "waiting for the partition to become active",
-                  [&] { poll_until(partition_limit, has_settled); });
-  if (!is_active(own)) master.ask("list_partitions").reject("the partition has not become active");
-  return static_cast<size_t>(parse_integer(own.at("size")).value_or(0));
+  if (const PartitionRow* there = find_own_partition(); there == nullptr || !there->is_active())
+    console.progress("waiting for the partition to become active");
+  store_file(static_cast<size_t>(master.wait_until_active(own_partition).size));
+  note_partitions({{own_partition, installers_name}});
 }
 
 void VipuWork::store_file(size_t size) {

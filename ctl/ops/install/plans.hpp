@@ -2,7 +2,7 @@
 
 #include "ctl/host/survey/service.hpp"
 #include "ctl/ops/install/answers.hpp"
-#include "ctl/vipu/tables.hpp"
+#include "ctl/vipu/controller.hpp"
 
 // The install's decisions. These functions neither look at the host nor change it, and each is
 // defined beside the step that uses it.
@@ -56,13 +56,6 @@ struct ClusterPlan {
 /// One cluster for a whole switched pod. If a machine is away, it is one for each rack, of the
 /// longest run of neighbours there. The cluster that suits this host's partition comes first.
 std::vector<ClusterPlan> plan_clusters(const api::Status& status);
-
-/// What a V-IPU controller lists.
-struct VipuRecords {
-  std::vector<Row> agents;
-  std::vector<Row> clusters;
-  std::vector<Row> partitions;
-};
 
 /// Says why the records do not suit a pod whose gateways have these addresses. It is empty if they
 /// do, or if they only lack the later steps.

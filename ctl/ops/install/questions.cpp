@@ -147,7 +147,7 @@ struct Interview {
           "{} password (Enter {})", whose, is_known ? "keeps the one on file" : "skips it"));
       if (!password.empty()) answers.add_logins({{key, {{"password", password}}}});
     };
-    const bool is_refused = host.status && has_warning(*host.status, "password-refused");
+    const bool is_refused = host.status && has_warning(*host.status, warn.password_refused);
     if (is_refused) console.warn("A BMC has refused the password on file.");
     ask("bmc", "The BMCs' root", known.bmc && !is_refused);
     if (!is_observer()) ask("gateway", "The gateways' itadmin", known.gateway.has_value());
@@ -155,10 +155,9 @@ struct Interview {
 };
 
 /// Tries only one gateway, so that a wrong password costs only one failed login.
-void try_gateway_password() {
-  const Credentials credentials = load_credentials(default_credentials_path);
+void try_gateway_password(const Rack& rack) {
+  const Credentials& credentials = rack.credentials();
   if (!credentials.shared.gateway) return;
-  const Rack rack(default_socket_path, credentials);
   for (const api::Unit& unit : rack.status().units) {
     Remote gateway = rack.part_of(unit, api::Role::gateway);
     if (is_disabled(unit) || !is_up(unit.gateway) || gateway.login() != credentials.shared.gateway)
@@ -170,7 +169,7 @@ void try_gateway_password() {
 
 }  // namespace
 
-void ask_questions(const SetupOptions& options, const Host& host, Console& console,
+void ask_questions(const AnswerFlags& options, const Host& host, Console& console,
                    Answers& answers) {
   if (!host.earlier_fault.empty())
     console.warn("The settings cannot be read, and will be set aside: " + host.earlier_fault);
@@ -203,7 +202,8 @@ void show_offered_links(const Host& host, const Words& offered, Console& console
 }
 
 void check_gateway_password(Session& session) try {
-  if (session.is_interactive() && !session.options.skip_vipu) try_gateway_password();
+  if (session.is_interactive() && !session.options.vipu.skip)
+    try_gateway_password(Rack(session.site));
 } catch (const PasswordRefused& refusal) {
   session.console.warn(fmt::format("The password on file is wrong: {}.", refusal.what()));
   const std::string password =
@@ -214,7 +214,7 @@ void check_gateway_password(Session& session) try {
   session.make(answers.write_credentials());
   call_daemon(api::Reload{});
   // There is no third try, since an account may allow only two failures.
-  try_gateway_password();
+  try_gateway_password(Rack(session.site));
 }
 
 }  // namespace gcipu

@@ -27,7 +27,8 @@ void Session::begin() {
                 "run it on a terminal, as with `ssh -t`, or give --non-interactive");
   }
   catch_interrupts();
-  if (options.dry_run) return;
+  guard.check_flags();
+  if (options.consent.dry_run) return;
   if (geteuid() != 0) {
     throw Error(ErrorKind::not_permitted, "only root may change the host",
                 "run it with sudo, or give --dry-run to see what it would do");
@@ -52,9 +53,10 @@ void Session::finish() {
   if (log_path_ && release) copy_log_to_release();
   if (!options.as_json) return;
   Json all{{"changed", !made_.empty()},
-           {"dry_run", options.dry_run},
+           {"dry_run", options.consent.dry_run},
            {"changes", made_},
            {"disruptions", disruptions_},
+           {"impact", encode(guard.impact)},
            {"log", log_ ? encode(log_path_) : Json()}};
   all.update(result);
   if (upgrade) all["upgrade"] = upgrade->report();
@@ -76,11 +78,6 @@ void Session::copy_log_to_release() try {
 void Session::log(std::string line) {
   for (size_t at = 0; (at = line.find("\x1b[")) != std::string::npos;)
     line.erase(at, line.find('m', at) - at + 1);
-  for (size_t at = 0; (at = line.find("Unit ")) != std::string::npos;) line[at] = 'u';
-  log_unit_line(line);
-}
-
-void Session::log_unit_line(const std::string& line) {
   if (!log_ || line.empty()) return;
   // Admins' scripts cut out the fields that follow these six.
   const auto text = fmt::format("{:%F %T %z} direct-attach-setup INFO - {}\n", local_time(), line);
@@ -89,32 +86,20 @@ void Session::log_unit_line(const std::string& line) {
 
 void Session::announce(const Changes& changes) {
   if (changes.empty()) return;
-  console.say(options.dry_run ? "This would:" : "This will:");
+  console.say(options.consent.dry_run ? "This would:" : "This will:");
   for (const Change& change : changes) {
     console.say("  - " + change.description);
-    if (options.dry_run) made_.push_back(change.description);
+    if (options.consent.dry_run) made_.push_back(change.description);
   }
 }
 
-void Session::list_disruptions(const Words& disruptions) {
-  if (disruptions.empty()) return;
-  console.warn("That stops any job that is running on the pod:");
-  for (const std::string& disruption : disruptions) console.say("  - " + disruption);
-  append(disruptions_, disruptions);
-}
-
-void Session::drain_slurm() {
-  if (!drain && !options.dry_run)
-    drain.emplace(console, default_socket_path, "direct-attach-setup", options.waits_for_jobs);
-}
-
-void Session::require_consent(const Words& disruptions) {
-  if (!disruptions.empty()) drain_slurm();
-  list_disruptions(disruptions);
-  if (disruptions.empty() || (is_interactive() && options.dry_run)) return;
-  console.require_consent(
-      options.allow_disruption, "Stop those jobs and go on?",
-      would_stop_jobs("when no job runs, run this again with --allow-disruption"));
+void Session::clear(Operation operation) {
+  operation.units = numbers_of(daemon_status().value_or(api::Status{}).units);
+  note_disruptions(operation.effects);
+  const Consent& consent = options.consent;
+  if (!guard.clear(operation) && !is_interactive() && !consent.is_given() &&
+      !consent.waits_for_jobs)
+    throw NoConsent("that would stop running jobs", "when no job runs, give --allow-disruption");
 }
 
 void Session::ask_to_go_on() {
@@ -131,7 +116,7 @@ void Session::make(const Change& change) {
 
 bool Session::offer(const Changes& changes, bool given_by_flag, const std::string& question) {
   announce(changes);
-  if (options.dry_run) return true;
+  if (options.consent.dry_run) return true;
   if (!given_by_flag && !console.confirm(question, true)) return false;
   for (const Change& change : changes) make(change);
   return true;

@@ -1,48 +1,10 @@
 #pragma once
 
 #include "ctl/host/receipt/receipt.hpp"
+#include "ctl/ops/install/options.hpp"
 #include "ctl/ops/upgrade/plan.hpp"
-#include "ctl/sched/drain.hpp"
 
 namespace gcipu {
-
-struct SetupOptions {
-  bool non_interactive = false;
-  bool dry_run = false;
-  bool as_json = false;
-  bool allow_disruption = false;
-  bool waits_for_jobs = false;
-  bool install_packages = false;
-  bool open_firewall = false;
-  bool restart_networkd = false;
-  bool skip_vipu = false;
-  bool rebuild_vipu = false;
-  bool no_partition = false;
-  bool partition = false;
-  bool kubernetes = false;
-  std::string controller;
-  bool skip_upgrade = false;
-  bool allow_unchecked_path = false;
-  bool admit = false;
-  bool serve_time = false;
-  bool collect_logs = false;
-  std::string fabric;
-  std::string role;
-  std::string inventory_file;
-  std::string backup_file;
-  std::string release;
-  std::optional<int> master;
-  std::optional<int> count;
-  std::string subnet;
-  std::string mgmt;
-  Words rnic;
-  std::optional<bool> forward;
-  std::string ext_net_if;
-  std::string settings_file;
-  std::string credentials_file;
-  std::string admin;
-  double timeout_seconds = 900;
-};
 
 struct Change {
   /// Completes "this will ...".
@@ -65,8 +27,10 @@ class Session {
   bool lacks_password = false;
   /// The scan of a switched pod ended with some parts silent.
   bool has_waited_in_vain = false;
-  /// Once it is set, Slurm starts no job until the run ends.
-  std::optional<SlurmDrain> drain;
+  /// This is the daemon that the unit runs, whatever the environment says.
+  const Site site{socket_client(default_socket_path),
+                  [] { return load_credentials(default_credentials_path); }};
+  JobGuard guard{site, console, options.consent};
   /// The release in use, whose folder gets a copy of the log.
   std::optional<Release> release;
   /// The upgrade that was carried out, or else the first one that was planned.
@@ -89,16 +53,18 @@ class Session {
   /// Undoes every change of this run.
   void roll_back();
 
-  /// Has Slurm start no more jobs, and waits for its running ones if a flag asks for that.
-  void drain_slurm();
-  void list_disruptions(const Words& disruptions);
-  /// Throws Error if there are `disruptions`, unless a flag or the user allows them.
-  void require_consent(const Words& disruptions);
+  /// Puts these into the output of --json.
+  void note_disruptions(const Words& disruptions) { append(disruptions_, disruptions); }
+  /// Takes an operation on all the units through the guard. Without a terminal, a dry run refuses
+  /// what the real one would.
+  void clear(Operation operation);
+  /// Does that if there are `disruptions`, which always need consent.
+  void require_consent(const std::string& task, const Words& disruptions) {
+    if (!disruptions.empty()) clear({.task = task, .effects = disruptions});
+  }
   /// On a terminal, throws Error unless the user answers yes.
   void ask_to_go_on();
 
-  /// Logs a line as it is. Admins' scripts grep for "Unit ", so log() takes that word out.
-  void log_unit_line(const std::string& line);
   void log(std::string line);
 
  private:

@@ -44,7 +44,7 @@ LinkNames hear_links(Session& session, const Host& host, const std::vector<OldLi
   if (geteuid() != 0 || old.empty()) return {};
   auto candidates =
       transformed(names, [&](const std::string& name) { return host.port(name)->link; });
-  if (session.options.dry_run)
+  if (session.options.consent.dry_run)
     candidates = filtered(candidates, [](const KernelLink& link) { return link.up; });
   if (candidates.empty()) return {};
   session.console.progress("listening for the machines on " +
@@ -60,8 +60,8 @@ LinkNames match_links(Session& session, const Host& host, std::vector<OldLink> o
   const auto require = [&](const std::string& name) {
     is_switched ? host.require_shareable(name) : host.require_available(name);
   };
-  std::ranges::for_each(options.rnic, require);
-  if (!options.rnic.empty() && options.rnic.size() + 1 != old.size()) {
+  std::ranges::for_each(options.answers.rnic, require);
+  if (!options.answers.rnic.empty() && options.answers.rnic.size() + 1 != old.size()) {
     throw Error(ErrorKind::invalid_argument,
                 "the backup has " + counted(old.size() - 1, "RDMA link"),
                 "give as many with --rnic");
@@ -69,12 +69,12 @@ LinkNames match_links(Session& session, const Host& host, std::vector<OldLink> o
   const std::vector<OldLink> all = old;
   LinkNames names;
   Words free = is_switched ? host.shareable_links() : host.available_links();
-  if (!options.mgmt.empty()) {
-    require(options.mgmt);
-    names[old.front().name] = options.mgmt;
+  if (!options.answers.mgmt.empty()) {
+    require(options.answers.mgmt);
+    names[old.front().name] = options.answers.mgmt;
     old.erase(old.begin());
-    if (!options.rnic.empty()) free = options.rnic;
-    std::erase(free, options.mgmt);
+    if (!options.answers.rnic.empty()) free = options.answers.rnic;
+    std::erase(free, options.answers.mgmt);
   }
   names.merge(hear_links(session, host, old, free));
   for (const auto& [before, now] : names) std::erase(free, now);
@@ -83,8 +83,9 @@ LinkNames match_links(Session& session, const Host& host, std::vector<OldLink> o
                             : is_switched      ? "the RDMA switch"
                                                : fmt::format("unit {}", link.unit);
     if (!names.contains(link.name)) {
-      const Words choices =
-          link.is_management || options.rnic.empty() ? Words{link.name} : options.rnic;
+      const Words choices = link.is_management || options.answers.rnic.empty()
+                                ? Words{link.name}
+                                : options.answers.rnic;
       const std::string* choice =
           find_where(choices, [&](const std::string& name) { return contains(free, name); });
       if (choice == nullptr) {
@@ -148,8 +149,8 @@ void restore_passwords(Console& console, const Bundle& files, Answers& answers) 
 
 void leave_out_what_is_missing(Session& session, const Host& host, Json& settings, Json& state) {
   const std::string outside = string_member(settings, "ext_net_if");
-  if (!session.options.ext_net_if.empty()) {
-    settings["ext_net_if"] = session.options.ext_net_if;
+  if (!session.options.answers.ext_net_if.empty()) {
+    settings["ext_net_if"] = session.options.answers.ext_net_if;
   } else if (!outside.empty() && host.port(outside) == nullptr) {
     throw Error(fmt::format("the web ports were forwarded from {}, which this host does not have",
                             printable(outside)),
@@ -167,7 +168,7 @@ void leave_out_what_is_missing(Session& session, const Host& host, Json& setting
 
 void back_up(Session& session) {
   refuse_if_locked();
-  const std::string& path = session.options.backup_file;
+  const std::string& path = session.options.file;
   Words omissions;
   Bundle files = gather_backup(omissions);
   if (!files.contains(settings_in_backup) || !files.contains(state_in_backup))
@@ -188,7 +189,7 @@ void back_up(Session& session) {
 }
 
 void restore_host(Session& session) {
-  Bundle files = read_backup(session.options.backup_file);
+  Bundle files = read_backup(session.options.file);
   const Host host = survey_host();
   if (host.status || !host.earlier.is_null() || exists(place_of(state_in_backup))) {
     throw Error("this host has a pod already, so nothing has changed",

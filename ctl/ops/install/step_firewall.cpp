@@ -52,7 +52,7 @@ void open_firewall(Session& session, const Settings& settings, bool forwards) {
   if (firewall.empty()) return;
   const std::string outside = forwards ? external_link(settings, Netlink().dump()) : "";
   auto traffic = pod_traffic(settings, outside, forwarded_ports(settings, daemon_status()));
-  if (collects_logs() || session.options.collect_logs) append(traffic, log_traffic(settings));
+  if (collects_logs() || session.options.host.collect_logs) append(traffic, log_traffic(settings));
   const std::vector<Opening> wanted = openings_for(firewall, traffic);
 
   Changes closings;
@@ -76,13 +76,13 @@ void open_firewall(Session& session, const Settings& settings, bool forwards) {
   }
   if (openings.empty()) return;
   const std::string lack = fmt::format("{} is on, and lacks rules that the pod needs.", firewall);
-  if (!session.options.open_firewall && !session.is_interactive()) {
+  if (!session.options.host.open_firewall && !session.is_interactive()) {
     session.console.warn(lack + " Give --open-firewall, or:");
     for (const Change& change : openings) session.console.show("  - " + change.description);
     return;
   }
   session.console.say(lack);
-  session.offer(openings, session.options.open_firewall, "Add those rules?");
+  session.offer(openings, session.options.host.open_firewall, "Add those rules?");
 }
 
 }  // namespace gcipu

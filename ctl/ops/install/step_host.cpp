@@ -6,6 +6,7 @@
 #include "common/host/netlink.hpp"
 #include "common/text/text.hpp"
 #include "ctl/base/system/interrupt.hpp"
+#include "ctl/base/system/timekeeper.hpp"
 #include "ctl/host/packages.hpp"
 #include "ctl/host/receipt/stored_files.hpp"
 #include "ctl/host/survey/firewall.hpp"
@@ -40,7 +41,7 @@ void require_programs(Session& session, const Host& host) {
                          for (size_t i = 0; i + 1 < commands.size(); ++i) run(commands[i]);
                          must_run(commands.back());
                        }};
-  if (!session.offer({install}, session.options.install_packages, "Install that now?"))
+  if (!session.offer({install}, session.options.host.install_packages, "Install that now?"))
     throw Error(cause, advice_to_install(programs) + ", or give --install-packages");
 }
 
@@ -129,8 +130,8 @@ void start_service(Receipt& receipt) {
 void change_host(Session& session, const Host& host, const Answers& answers) {
   const SetupOptions& options = session.options;
   const Settings settings = settings_from(answers.settings);
-  const HostFacts facts = find_host_facts(host, answers.settings, options.admin);
-  if (options.dry_run && geteuid() != 0)
+  const HostFacts facts = find_host_facts(host, answers.settings, options.host.admin);
+  if (options.consent.dry_run && geteuid() != 0)
     session.console.warn(
         settings.is_switched()
             ? "Without root, the firewall, the daemon's state and any DHCP server cannot be seen."
@@ -144,15 +145,15 @@ void change_host(Session& session, const Host& host, const Answers& answers) {
         "This systemd-networkd is too old to let go of a link without a restart. A restart can "
         "interrupt the host's other links, and your connection, for some seconds.");
     session.console.require_consent(
-        options.restart_networkd || options.dry_run, "Restart it?",
+        options.host.restart_networkd || options.consent.dry_run, "Restart it?",
         Error("systemd-networkd holds a link of the pod, so nothing was changed",
               "when the host's other links can pause, run this again with --restart-networkd"));
   }
   const Words disruptions = host_disruptions(host, settings, facts);
-  session.require_consent(disruptions);
-  if (options.dry_run) return;
+  session.require_consent("change the host", disruptions);
+  if (options.consent.dry_run) return;
   // A user who has just agreed to the disruptions is not asked a second time.
-  if (disruptions.empty() || options.allow_disruption) session.ask_to_go_on();
+  if (disruptions.empty() || options.consent.is_given()) session.ask_to_go_on();
   try {
     for (const Change& change : changes) session.make(change);
     check_interrupt();
@@ -282,13 +283,13 @@ Words host_disruptions(const Host& host, const Settings& settings, const HostFac
 }
 
 void set_up_host(Session& session) {
-  if (!session.options.dry_run) require_our_unit();
+  if (!session.options.consent.dry_run) require_our_unit();
   const Host host = survey_host();
-  apply_answers(session, host, gather_answers(session.options, host, session.console));
+  apply_answers(session, host, gather_answers(session.options.answers, host, session.console));
 }
 
 void apply_answers(Session& session, const Host& host, Answers answers) {
-  require_services(session.options);
+  require_services(session.options.host);
   const bool has_pod = settings_from(answers.settings).has_pod();
   if (has_pod) require_programs(session, host);
   change_host(session, host, answers);

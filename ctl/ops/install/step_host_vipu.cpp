@@ -26,37 +26,35 @@ std::vector<api::Unit> longest_run(const std::vector<api::Unit>& units, int rack
 
 class HostVipu : VipuWork {
  public:
-  HostVipu(Session& run, const Rack& pod, Gateway controller, bool has_password)
-      : VipuWork(run, pod, std::move(controller)), has_password_(has_password) {
+  HostVipu(Session& run, const Rack& pod) : VipuWork(run, pod, find_controller(pod)) {
     for (const ClusterPlan& plan : plans_) append(members_, plan.units);
     std::ranges::sort(members_, {}, &api::Unit::unit);
   }
 
   void run() {
     read_records();
-    if (!has_password_ && (clusters.empty() || session.options.rebuild_vipu)) {
+    if (!rack.credentials().shared.gateway && (clusters.empty() || session.options.vipu.rebuild)) {
       session.lacks_password = true;
       return console.warn("V-IPU is left as it is, since there is no gateway password.");
     }
-    if (session.options.rebuild_vipu && !(agents.empty() && clusters.empty()))
+    if (session.options.vipu.rebuild && !(agents.empty() && clusters.empty()))
       tear_down("a rebuild was asked for");
-    if (!clusters.empty() && !exists(machines_path)) return adopt();
-    if (!clusters.empty() && peek(machines_path) != list_machines(members_)) {
+    if (!clusters.empty() && !exists(own_cluster_path)) return adopt();
+    if (!clusters.empty() && have_machines_changed(rack.status(), members_)) {
       return console.warn(
           fmt::format("V-IPU is left as it is, though the machines that are ready are not those "
                       "that it was set up with. {}",
                       rebuild_advice));
     }
     if (clusters.empty()) stop_other_controllers(find_gateways(rack));
-    note_machines(list_machines(members_));
+    claim_cluster();
     name_what_is_left_out();
     // One partition file serves one Poplar process, which can use at most a rack.
     const size_t size =
         partition_size(std::min<size_t>(plans_.front().units.size(), slots_per_rack));
     provide_partition(plans_.front().name, size, [&] {
-      const Words names = transformed(clusters, [](const Row& row) { return row.at("name"); });
       for (const ClusterPlan& plan : plans_) {
-        if (!contains(names, plan.name)) create_cluster(plan);
+        if (!contains(names_of(clusters), plan.name)) create_cluster(plan);
         master.test_cluster(console, plan.name);
       }
     });
@@ -66,9 +64,8 @@ class HostVipu : VipuWork {
  private:
   void adopt() {
     leave_as_it_is();
-    const Words hosts = transformed(agents, [](const Row& agent) { return agent.at("host"); });
     const auto with_agents =
-        filtered(units_with_agents(rack.status(), hosts),
+        filtered(units_with_agents(rack.status(), agents),
                  [](const api::Unit& unit) { return unit.gateway.has_value(); });
     tell_daemon(with_agents);
     std::vector<int> unknown;
@@ -108,7 +105,6 @@ class HostVipu : VipuWork {
         });
   }
 
-  bool has_password_;
   std::vector<ClusterPlan> plans_ = plan_clusters(rack.status());
   std::vector<api::Unit> members_;
 };
@@ -137,16 +133,10 @@ std::vector<ClusterPlan> plan_clusters(const api::Status& status) {
 }
 
 void set_up_host_vipu(Session& session) {
-  const Credentials credentials = load_credentials(default_credentials_path);
-  const Rack rack(default_socket_path, credentials);
+  const Rack rack(session.site);
   // With no machine ready, show_pod() says why.
-  if (session.options.skip_vipu || std::ranges::none_of(rack.status().units, is_usable)) return;
-  const auto controller = find_host_controller();
-  if (!controller) {
-    throw Error("the network is up, but this host has no V-IPU controller",
-                fmt::format("{}, and run this again; or give --skip-vipu", install_controller_fix));
-  }
-  HostVipu(session, rack, *controller, credentials.shared.gateway.has_value()).run();
+  if (session.options.vipu.skip || std::ranges::none_of(rack.status().units, is_usable)) return;
+  HostVipu(session, rack).run();
 }
 
 }  // namespace gcipu

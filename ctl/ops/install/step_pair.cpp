@@ -3,6 +3,7 @@
 #include "common/text/text.hpp"
 #include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/system/parallel.hpp"
+#include "ctl/base/system/timekeeper.hpp"
 #include "ctl/base/views/views.hpp"
 #include "ctl/host/survey/service.hpp"
 #include "ctl/ops/install/steps.hpp"
@@ -68,10 +69,9 @@ void pair_gateways(Session& session, const Rack& rack) {
 
 void pair_by_board_serial(Session& session, const Rack& rack) {
   std::vector<Gateway> gateways = find_gateways(rack);
-  Gateway* running = find_where(gateways, [](const Gateway& g) { return g.controller.active; });
-  Gateway& controller = running != nullptr ? *running : master_of(gateways, rack);
-  if (running == nullptr) controller.start_controller();
-  controller.wait_for_controller();
+  const Gateway* running = find_where(gateways, [](auto& one) { return one.controller.active; });
+  Gateway controller = running != nullptr ? *running : find_controller(rack);
+  controller.start_controller();
   for (const api::Unit& unit : units_lacking(rack.status(), api::Role::bmc)) {
     const std::string agent =
         controller.ensure_agent(rack.part_of(unit, api::Role::gateway).address);
@@ -163,7 +163,8 @@ void pair_gateways_by_power(Session& session) {
   session.console.say(
       "No serial shows which gateway is in which machine. A CSV of the rear labels, with "
       "gateway_mac, would settle it. So can the power.");
-  session.require_consent({"each such machine is powered off and on, in turn"});
+  session.require_consent("power them off in turn",
+                          {"each such machine is powered off and on, in turn"});
   for (const api::Unit& unit : lone_bmcs()) {
     const std::vector<Mac> before = spare_gateways();
     std::vector<Mac> dropped;
@@ -180,26 +181,26 @@ void pair_gateways_by_power(Session& session) {
 }
 
 void pair_parts(Session& session) {
-  const Credentials credentials = load_credentials(default_credentials_path);
-  if (!credentials.shared.gateway) return;
-  const Rack rack(default_socket_path, credentials);
-  if (session.options.skip_vipu && is_ready(rack.status())) return;
+  const Rack rack(session.site);
+  if (!rack.credentials().shared.gateway) return;
+  if (session.options.vipu.skip && are_units_ready(rack.status())) return;
   pair_gateways(session, rack);
 
   const auto can_pair_bmcs = [] {
     const api::Status status = call_daemon(api::GetStatus{});
     return units_lacking(status, api::Role::gateway).empty() &&
            !units_lacking(status, api::Role::bmc).empty() &&
-           !spare_parts(status, api::Role::bmc).empty() && !has_warning(status, "no-password") &&
-           !has_warning(status, "password-refused");
+           !spare_parts(status, api::Role::bmc).empty() && !has_warning(status, warn.no_password) &&
+           !has_warning(status, warn.password_refused);
   };
-  if (can_pair_bmcs() && !session.options.skip_vipu)
+  if (can_pair_bmcs() && !session.options.vipu.skip)
     pair_by_board_serial(session, rack.refreshed());
   if (!can_pair_bmcs()) return;
   session.console.say(
       "No serial shows which BMC is in which machine. `gcctl unit assign N --bmc-mac MAC`, from "
       "each rear label, would settle it. So can the power.");
-  session.require_consent({"each such machine is powered off and on, in turn"});
+  session.require_consent("power them off in turn",
+                          {"each such machine is powered off and on, in turn"});
   while (can_pair_bmcs()) {
     const Mac bmc = spare_parts(call_daemon(api::GetStatus{}), api::Role::bmc).at(0).mac;
     if (!pair_by_power(session, bmc.str())) break;

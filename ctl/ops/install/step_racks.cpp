@@ -3,7 +3,7 @@
 #include "common/files/peek.hpp"
 #include "common/text/text.hpp"
 #include "ctl/base/client/selection.hpp"
-#include "ctl/base/system/interrupt.hpp"
+#include "ctl/base/system/timekeeper.hpp"
 #include "ctl/base/views/views.hpp"
 #include "ctl/ops/install/plans.hpp"
 #include "ctl/ops/install/steps.hpp"
@@ -39,7 +39,8 @@ bool watch_racks(Session& session, const std::function<bool(const api::Status&)>
 
 /// With no device in sight, an address that is in conflict can only be this host's own.
 void refuse_taken_address(const api::Status& status) {
-  const api::Warning* conflict = find_by(status.warnings, &api::Warning::code, "address-conflict");
+  const api::Warning* conflict =
+      find_by(status.warnings, &api::Warning::code, warn.address_conflict.code);
   if (conflict != nullptr && call_daemon(api::ListLeases{}).leases.empty())
     throw Error(conflict->message, conflict->fix);
 }
@@ -214,7 +215,7 @@ void admit_parts(Session& session) {
   // A pin by serial finds its machine once the BMC has been read.
   poll_until(30s, [] {
     const api::Status now = pod_status();
-    return has_warning(now, "no-password") || has_warning(now, "password-refused") ||
+    return has_warning(now, warn.no_password) || has_warning(now, warn.password_refused) ||
            std::ranges::all_of(bmcs_to_place(),
                                [](const api::Unassigned& bmc) { return bmc.serial.has_value(); });
   });
@@ -247,7 +248,8 @@ void wait_for_racks(Session& session) {
   if (std::ranges::any_of(pod_status().units, may_come))
     session.console.progress("waiting for the rest of the parts");
   watch_racks(session, [&](const api::Status& status) {
-    return std::ranges::none_of(status.units, may_come) && !has_warning(status, "machines-moving");
+    return std::ranges::none_of(status.units, may_come) &&
+           !has_warning(status, warn.machines_moving);
   });
   const api::Status status = pod_status();
   constexpr size_t most_named = 8;

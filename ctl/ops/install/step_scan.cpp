@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "ctl/base/system/interrupt.hpp"
+#include "ctl/base/system/timekeeper.hpp"
 #include "ctl/base/views/views.hpp"
 #include "ctl/ops/install/plans.hpp"
 #include "ctl/ops/install/steps.hpp"
@@ -62,11 +62,12 @@ void scan_pod(Session& session) {
     latest = status;
     for (const std::string& line : progress.changes(*status)) console.progress(line);
     // Parts move after a change of subnet or `unit replace`. V-IPU must get their new addresses.
-    is_moving = has_warning(*status, "machines-moving");
+    is_moving = has_warning(*status, warn.machines_moving);
     if (is_moving && !std::exchange(said_moving, true))
       console.progress("waiting for parts to move to their addresses");
     if (is_moving || !all_parts_answer(*status)) last_incomplete = Clock::now();
-    return (is_ready(*status) && !is_moving) || Clock::now() - last_incomplete > settling_time;
+    return (are_units_ready(*status) && !is_moving) ||
+           Clock::now() - last_incomplete > settling_time;
   };
   const double seconds = session.options.timeout_seconds;
   const bool ended = poll_until(std::chrono::duration<double>(seconds), has_settled);
@@ -104,10 +105,10 @@ void show_pod(Session& session) {
   for (auto unit = status.units.rbegin(); unit != status.units.rend(); ++unit) {
     std::string serial = shown(unit->serial);
     std::ranges::replace(serial, ' ', '_');
-    session.log_unit_line(fmt::format("Unit {}:  serial {} - BMC {} GW mgmt {} GW rnic {} (via {})",
-                                      unit->unit, serial, shown(address_of(unit->bmc)),
-                                      shown(address_of(unit->gateway)), shown(unit->rnic.address),
-                                      shown(unit->rnic.link)));
+    session.log(fmt::format("Unit {}:  serial {} - BMC {} GW mgmt {} GW rnic {} (via {})",
+                            unit->unit, serial, shown(address_of(unit->bmc)),
+                            shown(address_of(unit->gateway)), shown(unit->rnic.address),
+                            shown(unit->rnic.link)));
   }
 
   if (!status.cards.empty()) console.show("\n" + cards_view(status.cards));
@@ -115,10 +116,10 @@ void show_pod(Session& session) {
   if (!status.warnings.empty()) console.show("\n" + warnings_view(status.warnings));
   console.say("");
 
-  const bool is_complete = is_ready(status) && !has_warning(status, "password-refused");
+  const bool is_complete = are_units_ready(status) && !has_warning(status, warn.password_refused);
   if (is_complete && status.role == api::HostRole::observer) {
     console.say(fmt::format("Done: {}. This host only observes.", readiness(status)), Tone::good);
-  } else if (has_warning(status, "no-password") || (is_complete && session.lacks_password)) {
+  } else if (has_warning(status, warn.no_password) || (is_complete && session.lacks_password)) {
     console.warn(
         "The network is up. To finish, give the passwords: run this again on a terminal, or with "
         "--credentials FILE.");

@@ -1,5 +1,5 @@
 #include "common/files/peek.hpp"
-#include "ctl/base/system/interrupt.hpp"
+#include "ctl/base/system/timekeeper.hpp"
 #include "ctl/ops/install/steps.hpp"
 #include "ctl/ops/install/vipu_work.hpp"
 #include "ctl/sched/exports.hpp"
@@ -13,23 +13,24 @@ constexpr const char* features_folder = "/etc/kubernetes/node-feature-discovery/
 
 void describe_to_schedulers(Session& session) {
   const SetupOptions& options = session.options;
+  session.guard.release();
   api::Status status;
   // The daemon looks for PCIe IPUs just after it starts.
   poll_until(std::chrono::seconds(10), [&] {
     status = call_daemon(api::GetStatus{});
     return !status.units.empty() || status.state != api::PodState::waiting;
   });
-  if (!options.controller.empty()) {
+  if (!options.vipu.controller.empty()) {
     if (status.role != api::HostRole::observer)
       throw Error(ErrorKind::invalid_argument, "--controller is for an observer", "leave it out");
-    write_client_settings(session, options.controller);
+    write_client_settings(session, options.vipu.controller);
   }
-  if (!options.kubernetes && !exists(features_folder)) return;
+  if (!options.vipu.kubernetes && !exists(features_folder)) return;
   const std::string path = fmt::format("{}/gc-ipu-network", features_folder);
   try {
     session.write_file(path, node_features(status, export_context(status)));
   } catch (const Error& error) {
-    if (options.kubernetes) throw;
+    if (options.vipu.kubernetes) throw;
     session.console.report("the node gets no labels", error);
   }
 }

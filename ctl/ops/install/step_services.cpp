@@ -49,14 +49,14 @@ Words ntp_servers_with(Ipv4 ours, const Host& host, const Settings& settings) {
 
 }  // namespace
 
-void require_services(const SetupOptions& options) {
+void require_services(const HostFlags& flags) {
   const auto require = [](const char* program, const char* package, const char* flag) {
     if (find_program(program)) return;
     throw Error(fmt::format("{} needs {}, which this host lacks", flag, package),
                 fmt::format("install the package {}, and run this again", package));
   };
-  if (options.serve_time) require("chronyd", "chrony", "--serve-time");
-  if (options.collect_logs) require("rsyslogd", "rsyslog", "--collect-logs");
+  if (flags.serve_time) require("chronyd", "chrony", "--serve-time");
+  if (flags.collect_logs) require("rsyslogd", "rsyslog", "--collect-logs");
 }
 
 void offer_services(Session& session, const Host& host, Json& settings) {
@@ -66,7 +66,7 @@ void offer_services(Session& session, const Host& host, Json& settings) {
   const Ipv4 address = ours.front().address;
 
   const ServiceOffer time{"chronyd", "Serve the machines this host's time, with chrony?",
-                          session.options.serve_time, time_drop_ins(ours)};
+                          session.options.host.serve_time, time_drop_ins(ours)};
   if (is_wanted(session, host, time)) {
     Changes changes = changes_for(time);
     if (!contains(before.ntp_servers, address)) {
@@ -82,7 +82,7 @@ void offer_services(Session& session, const Host& host, Json& settings) {
   }
 
   const ServiceOffer logs{"rsyslogd", "Collect the machines' logs here, with rsyslog?",
-                          session.options.collect_logs, log_drop_ins(ours)};
+                          session.options.host.collect_logs, log_drop_ins(ours)};
   const Changes changes = is_wanted(session, host, logs) ? changes_for(logs) : Changes();
   if (changes.empty()) return;
   session.offer(changes, /*given_by_flag=*/true, "");

@@ -10,7 +10,7 @@ namespace {
 class DirectVipu : VipuWork {
  public:
   DirectVipu(Session& run, const Rack& pod, std::vector<Gateway> all)
-      : VipuWork(run, pod, master_of(all, pod)), gateways(std::move(all)) {}
+      : VipuWork(run, pod, find_controller(pod)), gateways(std::move(all)) {}
 
   void run() {
     stop_other_controllers(gateways);
@@ -25,7 +25,7 @@ class DirectVipu : VipuWork {
     } else if (!mismatch.empty()) {
       tear_down(mismatch);
     }
-    note_machines(list_machines(members));
+    claim_cluster();
     provide_partition(cluster_name, size, [&] {
       if (clusters.empty()) create_cluster();
       master.test_cluster(console, cluster_name);
@@ -44,10 +44,11 @@ class DirectVipu : VipuWork {
   /// Returns an empty string unless the cluster is of no use to anyone.
   std::string reason_to_rebuild() {
     if (agents.empty() && clusters.empty() && partitions.empty()) return {};
-    if (session.options.rebuild_vipu) return "a rebuild was asked for";
-    if (have_machines_changed(rack.status())) return "the machines or their addresses have changed";
-    const Row* own = find_own_partition();
-    if (own == nullptr || !is_active(*own)) return {};
+    if (session.options.vipu.rebuild) return "a rebuild was asked for";
+    if (have_machines_changed(rack.status(), members))
+      return "the machines or their addresses have changed";
+    const PartitionRow* own = find_own_partition();
+    if (own == nullptr || !own->is_active()) return {};
     const Printout file = master.partition_file(own_partition);
     if (!parse_json(file.finished.out)) file.reject("this is not JSON");
     const std::string fault = check_partition_file(file.finished.out, rack.status()).fault;
@@ -74,25 +75,23 @@ class DirectVipu : VipuWork {
 
 std::string find_mismatch(const VipuRecords& records, const Words& gateways) {
   const auto& [agents, clusters, partitions] = records;
-  for (const Row& agent : agents) {
-    if (!contains(gateways, agent.at("host"))) return "an agent is not one of the pod's gateways";
+  for (const Agent& agent : agents) {
+    if (!contains(gateways, agent.host)) return "an agent is not one of the pod's gateways";
   }
   if (clusters.empty()) return {};
   if (agents.size() != gateways.size()) return "the cluster lacks some of the machines";
-  return clusters.size() > 1 || clusters[0].at("name") != cluster_name ? "there is another cluster"
-                                                                       : "";
+  return clusters.size() > 1 || clusters[0].name != cluster_name ? "there is another cluster" : "";
 }
 
 void set_up_vipu(Session& session) {
-  if (session.options.skip_vipu) return;
-  const Credentials credentials = load_credentials(default_credentials_path);
-  if (!credentials.shared.gateway) {
+  if (session.options.vipu.skip) return;
+  const Rack rack(session.site);
+  if (!rack.credentials().shared.gateway) {
     session.lacks_password = true;
     return session.console.warn("V-IPU is left as it is, since there is no gateway password.");
   }
-  const Rack rack(default_socket_path, credentials);
   // If the pod is not ready, show_pod() says why.
-  if (is_ready(rack.status())) DirectVipu(session, rack, find_gateways(rack)).run();
+  if (are_units_ready(rack.status())) DirectVipu(session, rack, find_gateways(rack)).run();
 }
 
 }  // namespace gcipu

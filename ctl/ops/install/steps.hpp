@@ -1,6 +1,5 @@
 #pragma once
 
-#include "ctl/base/terminal/command_line.hpp"
 #include "ctl/ops/install/answers.hpp"
 
 // Each step looks before it acts, so a second run changes nothing and an interrupted one resumes.
@@ -13,7 +12,7 @@ void restore_host(Session& session);
 /// The part of those two that changes the host.
 void apply_answers(Session& session, const Host& host, Answers answers);
 /// Throws Error if a flag asks for a service that the host does not have.
-void require_services(const SetupOptions& options);
+void require_services(const HostFlags& flags);
 /// Offers the machines the host's time, and a place for their logs. It may change the settings.
 void offer_services(Session& session, const Host& host, Json& settings);
 /// Adds the rules that the pod needs to firewalld or ufw, and removes ours that it no longer needs.
@@ -48,7 +47,8 @@ void wait_for_racks(Session& session);
 /// Does what set_up_vipu() does with the controller on this host, or adopts the cluster there.
 void set_up_host_vipu(Session& session);
 
-/// Tells Graphcore's clients on an observer, and Node Feature Discovery, about the pod.
+/// Gives the units back to jobs. Tells Graphcore's clients on an observer, and Node Feature
+/// Discovery, about the pod.
 void describe_to_schedulers(Session& session);
 /// Ends the install of a host that has only PCIe IPUs.
 void show_cards(Session& session);
@@ -63,7 +63,5 @@ void import_file(Session& session);
 
 /// Throws Error while the maintenance lock is held.
 void refuse_if_locked();
-
-Tool direct_attach_setup();
 
 }  // namespace gcipu

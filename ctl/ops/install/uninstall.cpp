@@ -87,9 +87,14 @@ void uninstall(Session& session) {
   // With no daemon to ask, the addresses that it left may still carry a job.
   const bool may_work = !leaves_network_running(*snapshot, status) &&
                         (!status || std::ranges::any_of(status->units, is_up, &api::Unit::rnic));
-  const Words disruptions = may_work ? Words{"the host gives up its network to the pod"} : Words();
-  if (session.options.dry_run) return session.list_disruptions(disruptions);
-  session.require_consent(disruptions);
+  if (may_work) {
+    const Words disruptions{"the host gives up its network to the pod"};
+    session.note_disruptions(disruptions);
+    session.guard.clear({.task = "uninstall",
+                         .units = numbers_of(status.value_or(api::Status{}).units),
+                         .effects = disruptions});
+  }
+  if (session.options.consent.dry_run) return;
   if (!may_work) session.ask_to_go_on();
   refuse_if_locked();
   for (const Change& change : changes) session.make(change);

@@ -10,38 +10,38 @@ namespace gcipu {
 namespace {
 
 /// Returns an empty string if the host's one file is that of a partition which is there and active.
-std::string fault_of_file(Gateway& controller, const std::vector<Row>& partitions,
+std::string fault_of_file(Gateway& controller, const std::vector<PartitionRow>& partitions,
                           const std::string& name) {
   if (partitions.empty()) return "the controller has no partition";
   const std::string path = fmt::format("{}/{}", partition_folder, name);
   const Json on_host = devices_in(peek(path));
-  for (const Row& partition : partitions) {
-    if (!is_active(partition)) continue;
-    if (devices_in(controller.partition_file(partition.at("name")).finished.out) == on_host)
-      return {};
+  for (const PartitionRow& partition : partitions) {
+    if (!partition.is_active()) continue;
+    if (devices_in(controller.partition_file(partition.name).finished.out) == on_host) return {};
   }
-  if (std::ranges::none_of(partitions, is_active)) return "no partition is active";
+  if (std::ranges::none_of(partitions, &PartitionRow::is_active)) return "no partition is active";
   return printable(path, 400) + " does not list the IPUs of any partition, in its order";
 }
 
 std::string fault_of_records(const Rack& rack, Gateway& controller,
                              const std::vector<Gateway>& gateways) {
   if (!controller.controller.active) return "the controller is not running on " + controller.name;
-  const VipuRecords records{controller.agents(), controller.clusters(), controller.partitions()};
+  const VipuRecords records = controller.records();
   if (records.clusters.empty()) return "the controller has no cluster";
   const Words files = partition_files();
   // Without a file, partitions come and go with a scheduler's jobs.
   if (files.size() != 1) return {};
   if (!is_switched(rack.status())) {
-    if (have_machines_changed(rack.status()))
+    if (have_machines_changed(rack.status(),
+                              filtered(rack.status().units, std::not_fn(is_disabled))))
       return "the machines or their addresses have changed since the cluster was made";
     std::string mismatch = find_mismatch(records, transformed(gateways, &Gateway::address));
     // With partitions of their own, others may have arranged the pod to suit themselves.
-    const auto is_own = [](const Row& row) { return row.at("name") == own_partition; };
+    const auto is_own = [](const PartitionRow& row) { return row.name == own_partition; };
     if (std::ranges::all_of(records.partitions, is_own)) {
       if (!mismatch.empty()) return mismatch;
       const std::string size = shown(partition_size(gateways.size()));
-      if (!records.partitions.empty() && records.partitions[0].at("size") != size)
+      if (!records.partitions.empty() && shown(records.partitions[0].size) != size)
         return fmt::format("the partition {} does not have {} IPUs", own_partition, size);
     }
   }
@@ -52,8 +52,7 @@ std::string fault_of_records(const Rack& rack, Gateway& controller,
 
 Words survey_vipu(const Rack& rack) {
   std::vector<Gateway> gateways = find_gateways(rack);
-  Gateway controller =
-      is_switched(rack.status()) ? find_controller(rack) : master_of(gateways, rack);
+  Gateway controller = find_controller(rack);
   Words faults;
   std::vector<int> others;
   for (const Gateway& gateway : gateways) {
@@ -71,14 +70,16 @@ Words survey_vipu(const Rack& rack) {
 
 void foresee_pod(Session& session) {
   const SetupOptions& options = session.options;
-  if (options.rebuild_vipu) {
+  if (options.vipu.rebuild) {
     session.announce({{"make the V-IPU agents, cluster and partition anew"}});
-    if (!partition_files().empty()) session.require_consent({"the partition is removed"});
+    if (!partition_files().empty())
+      session.require_consent("set V-IPU up anew", {"the partition is removed"});
   }
-  if (options.no_partition && !exists(no_partition_path)) {
+  if (options.vipu.no_partition && !exists(no_partition_path)) {
     session.announce(
         {{fmt::format("leave the pod free of our partition, and write {}", client_settings_path)}});
-    if (!partition_files().empty()) session.require_consent({"the partition p is removed"});
+    if (!partition_files().empty())
+      session.require_consent("remove the partition p", {"the partition p is removed"});
   }
   if (const auto status = daemon_status()) {
     describe_to_schedulers(session);
@@ -90,21 +91,20 @@ void foresee_pod(Session& session) {
         "machines.");
   }
   call_daemon(api::ReadBmcs{});
-  const Credentials credentials = load_credentials(default_credentials_path);
-  const Rack rack(default_socket_path, credentials);
+  const Rack rack(session.site);
   const api::Status& status = rack.status();
   if (!status.warnings.empty()) session.console.show(warnings_view(status.warnings));
   session.result["warnings"] = encode(status.warnings);
-  const bool can_look = credentials.shared.gateway && !status.maintenance &&
+  const bool can_look = rack.credentials().shared.gateway && !status.maintenance &&
                         status.role != api::HostRole::observer &&
-                        (is_switched(status) || is_ready(status));
+                        (is_switched(status) || are_units_ready(status));
   if (!can_look) {
     session.console.say("V-IPU cannot be looked at now.");
-  } else if (!options.skip_vipu && !options.rebuild_vipu) {
+  } else if (!options.vipu.skip && !options.vipu.rebuild) {
     Words faults = survey_vipu(rack);
     // A switched pod's cluster of someone else's making is never given a partition.
-    if (faults.empty() && !leaves_pod_free(options) && partition_files().empty() &&
-        (!is_switched(status) || exists(machines_path)) &&
+    if (faults.empty() && !leaves_pod_free(options.vipu) && partition_files().empty() &&
+        (!is_switched(status) || exists(own_cluster_path)) &&
         find_controller(rack).partitions().empty())
       faults.emplace_back("the controller has no partition");
     if (faults.empty()) session.console.say("V-IPU is set up already.");

@@ -1,7 +1,5 @@
 #include "ctl/ops/install/vipu_work.hpp"
 
-#include <set>
-
 #include "common/files/files.hpp"
 #include "common/files/peek.hpp"
 #include "common/text/text.hpp"
@@ -11,18 +9,33 @@
 
 namespace gcipu {
 
-std::string list_machines(const std::vector<api::Unit>& units) {
-  std::set<std::string> lines;
-  for (const api::Unit& unit : units) {
-    lines.insert(fmt::format("{} {} {}", shown(mac_of(unit.gateway)),
-                             shown(address_of(unit.gateway)), shown(unit.rnic.address)));
-  }
-  return join({lines.begin(), lines.end()}, "\n");
+bool have_machines_changed(const api::Status& status, const std::vector<api::Unit>& machines) {
+  // An install that was cut short has not told the daemon its machines.
+  const std::vector<int> members = status.vipu_units.value_or(std::vector<int>());
+  return has_warning(status, warn.vipu_outdated) ||
+         (exists(own_cluster_path) && !members.empty() && members != numbers_of(machines));
 }
 
-bool have_machines_changed(const api::Status& status) {
-  if (!exists(machines_path)) return has_warning(status, "vipu-outdated");
-  return peek(machines_path) != list_machines(filtered(status.units, std::not_fn(is_disabled)));
+void VipuWork::note_partitions(const Blanks& makers) {
+  Partitions listing(rack);
+  listing.lock();
+  listing.list(makers);
+}
+
+void VipuWork::clear(const std::string& task, const Words& doomed, const std::string& why) {
+  const Words effects = transformed(doomed, [&](const std::string& name) {
+    return fmt::format("the partition {} is removed{}", printable(name), why);
+  });
+  session.clear(
+      {.task = task, .caution = Caution::unless_idle, .partitions = doomed, .effects = effects});
+  // Others could make and remove partitions until the units were held.
+  note_partitions();
+  const Words known = names_of(std::exchange(partitions, master.partitions()));
+  for (const PartitionRow& partition : partitions) {
+    if (!contains(known, partition.name))
+      throw Error(fmt::format("the partition {} has just been made", printable(partition.name)),
+                  "run this again");
+  }
 }
 
 void VipuWork::change(const std::string& what, const std::function<void()>& work) {
@@ -41,13 +54,13 @@ void VipuWork::stop_other_controllers(std::vector<Gateway> others) {
     if (!other.partitions().empty())
       disruptions.push_back("the partition on " + other.name + " is given up");
   }
-  session.require_consent(disruptions);
+  session.require_consent("stop those controllers", disruptions);
   change(master.is_this_host() ? "stop the V-IPU controllers on the machines"
                                : "stop the V-IPU controllers on other machines than the master",
          [&] {
            in_parallel(others.size(), [&](size_t i) {
              // A partition that was left would hold its IPUs if that controller ever ran again.
-             others[i].remove("remove_partition", others[i].partitions(), partition_limit);
+             others[i].remove("remove_partition", names_of(others[i].partitions()));
              others[i].ask("stop_service", {{"service", others[i].controller.name}});
            });
          });
@@ -56,22 +69,17 @@ void VipuWork::stop_other_controllers(std::vector<Gateway> others) {
 void VipuWork::read_records() {
   if (!master.controller.active)
     change("start the V-IPU controller on " + master.name, [&] { master.start_controller(); });
-  master.wait_for_controller();
-  agents = master.agents();
-  clusters = master.clusters();
-  partitions = master.partitions();
+  master.start_controller();
+  static_cast<VipuRecords&>(*this) = master.records();
 }
 
 void VipuWork::tear_down(const std::string& reason) {
   console.say(fmt::format("V-IPU must be set up anew: {}.", reason));
-  Words disruptions;
-  for (const Row& row : partitions)
-    disruptions.push_back(fmt::format("the partition {} is removed", printable(row.at("name"))));
-  session.require_consent(disruptions);
+  clear("set V-IPU up anew", names_of(partitions));
   change("remove the partitions, clusters and agents", [&] {
-    master.remove("remove_partition", std::exchange(partitions, {}), partition_limit);
-    master.remove("remove_cluster", std::exchange(clusters, {}), partition_limit);
-    master.remove("remove_agent", std::exchange(agents, {}), partition_limit);
+    master.remove("remove_partition", names_of(std::exchange(partitions, {})));
+    master.remove("remove_cluster", names_of(std::exchange(clusters, {})));
+    master.remove("remove_agent", names_of(std::exchange(agents, {})));
   });
   tell_daemon({});
   if (exists(no_partition_path))
@@ -80,14 +88,13 @@ void VipuWork::tear_down(const std::string& reason) {
 }
 
 void VipuWork::tell_daemon(const std::vector<api::Unit>& units) const {
-  rack.daemon()->call(api::SetVipuUnits{transformed(units, &api::Unit::unit)});
+  rack.daemon().call(api::SetVipuUnits{transformed(units, &api::Unit::unit)});
 }
 
-void VipuWork::note_machines(const std::string& machines) {
-  if (peek(machines_path) == machines) return;
-  session.make({"note which machines the cluster has", [&](Receipt& receipt) {
-                  receipt.write_file(machines_path, machines + "\n", 0644);
-                }});
+void VipuWork::claim_cluster() {
+  if (exists(own_cluster_path)) return;
+  session.make({"note that the cluster is ours",
+                [](Receipt& receipt) { receipt.write_file(own_cluster_path, "", 0644); }});
 }
 
 }  // namespace gcipu

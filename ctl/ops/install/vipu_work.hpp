@@ -8,16 +8,12 @@
 
 namespace gcipu {
 
-inline constexpr const char* own_partition = "p";
-
 inline size_t partition_size(size_t machines) {
   return std::bit_floor(machines * ipus_per_machine);
 }
-/// The text of the file at machines_path.
-std::string list_machines(const std::vector<api::Unit>& units);
-/// Whether a Direct Attach pod's machines differ from those that its cluster was made with.
-bool have_machines_changed(const api::Status& status);
-bool leaves_pod_free(const SetupOptions& options);
+/// Whether the cluster was made of other machines than these, or at other addresses.
+bool have_machines_changed(const api::Status& status, const std::vector<api::Unit>& machines);
+bool leaves_pod_free(const VipuFlags& flags);
 /// Tells Graphcore's own clients where the controller is, and keeps the file's other lines.
 void write_client_settings(Session& session, const std::string& controller);
 
@@ -28,11 +24,13 @@ Words survey_vipu(const Rack& rack);
 class VipuWork : protected VipuRecords {
  protected:
   VipuWork(Session& run, const Rack& pod, Gateway controller)
-      : session(run), rack(pod), console(run.console), master(std::move(controller)) {
-    locked_partitions_.lock();
-  }
+      : session(run), rack(pod), console(run.console), master(std::move(controller)) {}
 
   void change(const std::string& what, const std::function<void()>& work);
+  /// Keeps new jobs off the pod, and gets consent to end the partitions that are `doomed`.
+  void clear(const std::string& task, const Words& doomed, const std::string& why = {});
+  /// Has the daemon's record of the partitions brought up to date.
+  void note_partitions(const Blanks& makers = {});
   /// A machine may leave the factory, or an upgrade, with a controller of its own running.
   void stop_other_controllers(std::vector<Gateway> others);
   /// Starts the controller if need be, and asks it what it has.
@@ -41,11 +39,11 @@ class VipuWork : protected VipuRecords {
   void tear_down(const std::string& reason);
   /// Has the daemon watch V-IPU, with these units as they are now.
   void tell_daemon(const std::vector<api::Unit>& units) const;
-  void note_machines(const std::string& machines);
+  void claim_cluster();
   /// Whether a scheduler or a user has made any partition.
   bool has_others_partitions() const;
   /// Returns null if the controller does not have the partition that we make.
-  const Row* find_own_partition() const;
+  const PartitionRow* find_own_partition() const;
   /// Makes our partition and Poplar's file, or leaves the pod free of them. `make_clusters` makes
   /// and tests the clusters, and is called only while no partition could be disturbed.
   void provide_partition(const std::string& cluster, size_t size,
@@ -61,12 +59,8 @@ class VipuWork : protected VipuRecords {
  private:
   void leave_pod_free();
   void remove_own_partition(const std::string& why);
-  /// Returns its size.
-  size_t wait_for_partition();
   void store_file(size_t size);
   void set_files_aside(Receipt& receipt, const std::string& kept_path);
-
-  Partitions locked_partitions_{rack};
 };
 
 }  // namespace gcipu

@@ -1,5 +1,6 @@
 #include "common/text/text.hpp"
 #include "ctl/base/system/interrupt.hpp"
+#include "ctl/base/system/timekeeper.hpp"
 #include "ctl/base/views/views.hpp"
 #include "ctl/machines/release/tool.hpp"
 #include "ctl/ops/upgrade/upgrade.hpp"
@@ -32,8 +33,8 @@ struct MachineWrite {
   }
 
   /// Waits for the daemon, which may restart in the course of an upgrade.
-  std::unique_ptr<Client> daemon() const {
-    poll_until(1min, [&] { return status_from(*rack.daemon()).has_value(); });
+  Client& daemon() const {
+    poll_until(1min, [&] { return status_from(rack.daemon()).has_value(); });
     return rack.daemon();
   }
 
@@ -64,7 +65,7 @@ struct MachineWrite {
                         {plan.options.is_partial(), machine.needs_full_write, is_up(unit.rnic),
                          gateway.answers ? read_boot_id(gateway) : ""}));
     // The daemon is told first, so that no writer can ever run without its knowledge.
-    daemon()->call(api::BeginWrite{machine.unit, writer.log_path()});
+    daemon().call(api::BeginWrite{machine.unit, writer.log_path()});
     writer.start(plan.release, arguments);
     say("writing " + plan.release.version.str());
     console.show("       " + printable(writer.log_path(), 400), Tone::faint);
@@ -114,7 +115,7 @@ struct MachineWrite {
   }
 
   void end_write(Outcome outcome, bool verified) const {
-    daemon()->call(api::EndWrite{machine.unit, verified});
+    daemon().call(api::EndWrite{machine.unit, verified});
     machine.outcome = outcome;
     machine.running = running;
   }

@@ -175,15 +175,4 @@ void UpgradePlan::show(Console& console) const {
                   site_profile_path));
 }
 
-void accept_unchecked_path(Console& console, const std::string& unchecked, bool given_by_flag) {
-  if (unchecked.empty()) return;
-  console.warn(fmt::format(
-      "Note: {}. Only the release notes say which versions a release may follow.", unchecked));
-  console.require_consent(
-      given_by_flag, "Do they allow it?",
-      Error(unchecked + ", so nothing was written",
-            "give their list to `rack_tool release add FOLDER --upgrades-from`, or give "
-            "--allow-unchecked-path"));
-}
-
 }  // namespace gcipu

@@ -3,7 +3,7 @@
 #include "common/base/containers.hpp"
 #include "ctl/base/system/parallel.hpp"
 #include "ctl/base/terminal/console.hpp"
-#include "ctl/machines/ssh/remote.hpp"
+#include "ctl/machines/rack.hpp"
 #include "ctl/ops/upgrade/writer.hpp"
 
 namespace gcipu {
@@ -18,6 +18,7 @@ struct UpgradeOptions {
   int fan_out = usual_fan_out;
   int write_timeout = 2 * 60 * 60;
   int boot_timeout = 15 * 60;
+  bool allows_unchecked_path = false;
 
   /// A partial write replaces only some images, so the running version says nothing about it.
   bool is_partial() const {
@@ -81,8 +82,5 @@ struct UpgradePlan {
 /// not its unit is among `units`.
 UpgradePlan plan_upgrade(const Rack& rack, const std::vector<api::Unit>& units,
                          const Release& release, const UpgradeOptions& options);
-
-/// Throws Error unless `unchecked`, from check_path(), is empty, or a flag or the user accepts it.
-void accept_unchecked_path(Console& console, const std::string& unchecked, bool given_by_flag);
 
 }  // namespace gcipu

@@ -7,7 +7,6 @@
 #include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/system/parallel.hpp"
 #include "ctl/base/views/views.hpp"
-#include "ctl/vipu/partitions.hpp"
 
 namespace gcipu {
 namespace {
@@ -56,30 +55,44 @@ void settle_writes(Client& daemon, const std::vector<int>& followed = {}, bool f
 
 }  // namespace
 
-Fd lock_release(const std::string& socket) {
-  Fd lock = open_lock(socket, release_lock_suffix);
-  if (!lock && errno == ENOENT)
-    throw Error("the daemon has made no lock for upgrades", restart_fix);
-  if (!lock) {
-    throw Error(ErrorKind::not_permitted,
-                fmt::format("only root and the group {} may use a release on the pod", admin_group),
-                "run it with sudo");
-  }
+Fd lock_release(const Client& daemon) {
+  Fd lock = daemon.open_lock(release_lock_suffix, "use a release on the pod");
   if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return lock;
   throw Error("another upgrade, or a command of the release's tool, is running", "wait for it");
 }
 
+bool clear_upgrade(JobGuard& guard, const UpgradePlan& plan, Caution caution) {
+  const Consent& consent = guard.consent;
+  if (const std::string unchecked = plan.check(guard.site.status()); !unchecked.empty()) {
+    guard.console.warn(fmt::format(
+        "Note: {}. Only the release notes say which versions a release may follow.", unchecked));
+    if (!plan.options.allows_unchecked_path && !consent.dry_run &&
+        !guard.console.confirm("Do they allow it?", false)) {
+      throw NoConsent(unchecked + ", so nothing was written",
+                      "give their list to `rack_tool release add FOLDER --upgrades-from`, or give "
+                      "--allow-unchecked-path");
+    }
+  }
+  const std::vector<int> units = numbers_of(plan.units_to_write());
+  if (units.empty()) return !consent.dry_run;
+  if (!consent.dry_run) outlive_logout();
+  return guard.clear({.task = "upgrade " + name_units(units),
+                      .units = units,
+                      .caution = caution,
+                      .may_run_locked = true});
+}
+
 void carry_out(UpgradePlan& plan, const Rack& rack, Console& console) {
   outlive_terminal();
-  const auto daemon = rack.daemon();
+  Client& daemon = rack.daemon();
   std::vector<int> followed;
   for (MachineUpgrade& machine : plan.machines) {
     machine.outcome = machine.is_to_be_written() ? Outcome::not_started : Outcome::skipped;
     if (machine.writer) followed.push_back(machine.unit);
   }
-  put_in_use(plan.release, *daemon);
-  daemon->call(api::BeginMaintenance{"upgrade to " + plan.release.version.str()});
-  settle_writes(*daemon, followed);
+  put_in_use(plan.release, daemon);
+  daemon.call(api::BeginMaintenance{"upgrade to " + plan.release.version.str()});
+  settle_writes(daemon, followed);
 
   // An earlier run's partial write does not show that the whole release works on a machine.
   const auto followed_partial = [&] {
@@ -99,8 +112,8 @@ void carry_out(UpgradePlan& plan, const Rack& rack, Console& console) {
   if (plan.has(Outcome::writing))
     throw Error("a write is not finished, so the pod stays locked",
                 "run the same command again to go on, or `rack_tool upgrade --unlock` to give up");
-  settle_writes(*daemon);
-  daemon->call(api::EndMaintenance{});
+  settle_writes(daemon);
+  daemon.call(api::EndMaintenance{});
   check_interrupt();
   if (plan.has(Outcome::failed))
     throw Error("the upgrade failed", "mend the above, and run this again");
@@ -110,13 +123,12 @@ void carry_out(UpgradePlan& plan, const Rack& rack, Console& console) {
     console.warn("No version shows those images, so it was only checked that the machines answer.");
 }
 
-void give_up_upgrade(const std::string& socket, bool force) {
-  const auto daemon = client_for(socket);
+void give_up_upgrade(Client& daemon, bool force) {
   // If the daemon is down, that is the error to give, and not that its lock is missing.
-  daemon->call(api::GetVersion{});
-  const Fd lock = lock_release(socket);
-  settle_writes(*daemon, {}, force);
-  daemon->call(api::EndMaintenance{});
+  daemon.call(api::GetVersion{});
+  const Fd lock = lock_release(daemon);
+  settle_writes(daemon, {}, force);
+  daemon.call(api::EndMaintenance{});
 }
 
 }  // namespace gcipu

@@ -1,11 +1,15 @@
 #pragma once
 
+#include "ctl/ops/job_guard.hpp"
 #include "ctl/ops/upgrade/plan.hpp"
 
 namespace gcipu {
 
 /// Takes the lock that keeps two runs from acting on one plan, or throws Error.
-Fd lock_release(const std::string& socket);
+Fd lock_release(const Client& daemon);
+
+/// Makes the plan's refusals, and gets leave for its writes. Returns false in a dry run.
+bool clear_upgrade(JobGuard& guard, const UpgradePlan& plan, Caution caution);
 
 /// Puts the release in use, and writes and verifies the machines under the maintenance lock. It
 /// notes each outcome in `plan`, and throws Error unless all the machines were verified.
@@ -18,6 +22,6 @@ void upgrade_machine(const UpgradePlan& plan, MachineUpgrade& machine, const Rac
 
 /// Lifts the lock of an upgrade that was cut short. Throws Error while a writer runs. With `force`,
 /// a writer whose log has gone is taken to have ended.
-void give_up_upgrade(const std::string& socket, bool force);
+void give_up_upgrade(Client& daemon, bool force);
 
 }  // namespace gcipu

@@ -16,7 +16,7 @@ bool Holds::hold(const api::HoldUnits& request, const std::string& user) {
   if (request.units.empty()) return holds_.erase(holder) > 0;
   const std::set<int> units = find_numbers(context_.state, request.units);
   const std::string reason =
-      fmt::format("{} holds it for the {}", legible(user), read_label(request.task, "task"));
+      fmt::format("{} holds it, to {}", legible(user), read_label(request.task, "task"));
   if (holds_.size() >= max_holds && !holds_.contains(holder)) {
     throw Error(fmt::format("{} operations hold units already", max_holds),
                 "try again when one has ended");

@@ -1,7 +1,9 @@
+#include "common/files/peek.hpp"
 #include "common/text/text.hpp"
 #include "ctl/base/system/interrupt.hpp"
+#include "ctl/base/system/timekeeper.hpp"
 #include "ctl/base/views/views.hpp"
-#include "ctl/cmd/rack_tool/commands.hpp"
+#include "ctl/cmd/rack_tool/rack_run.hpp"
 #include "ctl/machines/release/tool.hpp"
 #include "ctl/ops/upgrade/upgrade.hpp"
 
@@ -38,24 +40,24 @@ int run_on_unit(RackRun& run, const Rack& rack, const Release& release, const st
   const Command tool = tool_command(release, arguments, ToolOutput::blotted);
   const bool resets = command == "bmc-factory-reset";
   // A BMC makes a new certificate for a new host name too.
-  if (resets || command == "hostname") rack.daemon()->call(api::AllowRepin{bmc.mac});
+  if (resets || command == "hostname") rack.daemon().call(api::AllowRepin{bmc.mac});
   const int status = run_on_terminal(tool);
   if (status == 0 && resets) learn_new_key(run, bmc);
   return status;
 }
 
-}  // namespace
-
-int run_release_tool(RackRun& run, const std::string& command) {
+/// Runs a command of the release's tool on each machine in turn.
+int run_release_tool(RackRun& run, JobGuard& guard, const std::string& command, bool stops_jobs) {
   catch_interrupts();
-  const Release release = run.release();
-  const Rack rack = run.rack();
+  const Release release = required(choose_release("", run.site.status()));
+  const Rack rack(run.site);
   require_unlocked(rack.status());
-  const Fd lock = lock_release(run.options.socket);
+  const Fd lock = guard.consent.dry_run ? Fd() : lock_release(rack.daemon());
   check_tool_starts(release);
-  if (command == "bist" || command == "bmc-factory-reset")
-    run.require_consent(fmt::format("run {} on {}", command, counted(run.units.size(), "machine")),
-                        run.units);
+  const std::vector<int> units = numbers_of(run.units);
+  if (stops_jobs && !guard.clear({fmt::format("run {} on {}", command, name_units(units)), units,
+                                  Caution::unless_idle}))
+    return 0;
   std::vector<int> failed;
   for (const api::Unit& unit : run.units) {
     require_unlocked(rack.refreshed().status());
@@ -77,7 +79,35 @@ int run_release_tool(RackRun& run, const std::string& command) {
   return failed.empty() ? 0 : 1;
 }
 
-std::optional<int> pass_on_foreign(const Words& arguments, const std::string& socket) {
+Verb by_release_tool(const char* name, const char* help, const char* example,
+                     const std::vector<Option>& options) {
+  const bool stops_jobs = find_by(options, &Option::usage, "--yes") != nullptr;
+  return on_machines(name, help, example, options, [=](RackRun& run) {
+    return run.guarded(
+        [&](JobGuard& guard, Json&) { return run_release_tool(run, guard, name, stops_jobs); });
+  });
+}
+
+}  // namespace
+
+std::vector<Verb> release_tool_commands() {
+  // clang-format off
+  return {
+      by_release_tool("bist", "Run the built-in self test", "--unit 2", stopping_jobs()),
+      by_release_tool("bmc-factory-reset", "Reset each BMC to its factory settings", "--unit 2",
+          stopping_jobs()),
+      by_release_tool("hostname", "Name the machines ipum1, ipum2 and so on", "--unit 2", {}),
+      by_release_tool("logging-server", "Send the machines' logs to a server",
+          "--address 10.44.44.1 --port 514 --device gw",
+          {passed_on("--address A", "The server, which the machines must reach"),
+           passed_on("--port P", "Its port"),
+           passed_on("--device D", "Whose logs")}),
+      by_release_tool("update-root-overlay", "Copy files into each gateway's root",
+          "--overlay ./root", {passed_on("--overlay DIR", "The files")})};
+  // clang-format on
+}
+
+std::optional<int> pass_on_foreign(const Words& arguments) {
   bool has_config_file = false;
   std::vector<Words> ipums;
   for (auto word = arguments.begin(); word < arguments.end() && *word != "--"; ++word) {
@@ -92,7 +122,7 @@ std::optional<int> pass_on_foreign(const Words& arguments, const std::string& so
     }
   }
   if (!has_config_file && ipums.empty()) return std::nullopt;
-  const auto client = client_for(socket);
+  const auto client = socket_client();
   // Without the daemon, nobody can say that an address is not this pod's.
   const api::Status status =
       ipums.empty() ? status_from(*client).value_or(api::Status{}) : client->call(api::GetStatus{});
@@ -112,7 +142,12 @@ std::optional<int> pass_on_foreign(const Words& arguments, const std::string& so
                 "--ipum has an address of this pod, beside one that is not that machine's",
                 "choose this pod's machines with --unit; `gcctl status` shows their addresses");
   }
-  if (touches_pod) require_unlocked(status);
+  // The file may name any machine, and a write goes on while the daemon is down.
+  if (touches_pod || (has_config_file && !contains(arguments, "status"))) {
+    require_unlocked(status);
+    if (exists(fmt::format("{}/writing", default_state_dir)))
+      throw Error("a machine's firmware is being written", maintenance_fix);
+  }
   const Command tool = tool_command(required(choose_release("", status)), arguments);
   catch_interrupts();
   return run_on_terminal(tool);

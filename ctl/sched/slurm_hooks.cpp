@@ -1,13 +1,11 @@
-// What slurmd runs as root. A hook that fails makes Slurm drain the node with a reason of its own,
-// which we would never resume, so each one deals with its own failures.
+#include "ctl/sched/slurm_hooks.hpp"
 
 #include <sys/stat.h>
 #include <syslog.h>
 
 #include "common/files/files.hpp"
 #include "common/files/peek.hpp"
-#include "ctl/cmd/rack_tool/commands.hpp"
-#include "ctl/sched/slurm.hpp"
+#include "ctl/sched/scheduler.hpp"
 #include "ctl/vipu/partitions.hpp"
 
 namespace gcipu {
@@ -48,24 +46,25 @@ void drain_this_node(const std::string& why) {
   if (node.is_ours_to_drain()) slurm::drain(node, slurm::health_mark, why);
 }
 
-void require_healthy_pod(const RackOptions& options) {
-  const auto verdict = options.daemon()->call(api::CheckPod{});
+void require_healthy_pod() {
+  const auto verdict = socket_client()->call(api::CheckPod{});
   if (verdict.level == api::CheckLevel::critical) throw Error(join(verdict.reasons, "; "));
 }
 
 /// The hooks run all day, and would lock the gateway's account with a wrong password. So after one
 /// refusal they do not log in again until the credentials have been written.
-void with_controller(const RackOptions& options, const std::function<void(const Rack&)>& work) {
+void with_controller(const std::function<void(const Rack&)>& work) {
+  const std::string passwords = credentials_path();
   struct stat info {};
-  stat(options.credentials_file.c_str(), &info);
+  stat(passwords.c_str(), &info);
   const std::string written = fmt::format("{}.{}", info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
   const std::string note = fmt::format("{}.refused", slurm::run_folder);
   const Error refusal(
       fmt::format("the master's gateway refused the password; correct {}, or touch it to try again",
-                  options.credentials_file));
+                  passwords));
   if (peek(note) == written) throw Error(refusal);
   try {
-    work(Rack::as_caller(options.socket));
+    work(Rack(Site()));
   } catch (const PasswordRefused&) {
     write_file_durably(note, written, 0600);
     throw Error(refusal);
@@ -115,15 +114,15 @@ void sweep_partitions(const Rack& rack) {
 
 }  // namespace
 
-int run_slurm_prolog(const RackOptions& options) {
+int run_slurm_prolog() {
   begin_hook();
   const std::string id = job_of_hook().id;
   const auto listed = slurm::list_jobs({"--jobs=" + id});
   const slurm::Job* job = find_by(listed, &slurm::Job::id, id);
   if (job == nullptr || job->ipus == 0) return 0;
   try {
-    require_healthy_pod(options);
-    with_controller(options, [&](const Rack& rack) { give_partition(rack, *job); });
+    require_healthy_pod();
+    with_controller([&](const Rack& rack) { give_partition(rack, *job); });
   } catch (const Error& error) {
     const std::string advice = error.fix().empty() ? "" : "; " + printable(error.fix(), 200);
     const std::string why = fmt::format("job {} has no IPUs: {}{}", id, in_one_line(error), advice);
@@ -137,12 +136,12 @@ int run_slurm_prolog(const RackOptions& options) {
   return 0;
 }
 
-int run_slurm_epilog(const RackOptions& options) {
+int run_slurm_epilog() {
   begin_hook();
   const slurm::Job job = job_of_hook();
   if (!exists(task_file(job.id))) return 0;
   try {
-    with_controller(options, [&](const Rack& rack) { Partitions(rack).remove(job.partition()); });
+    with_controller([&](const Rack& rack) { Partitions(rack).remove(job.partition()); });
   } catch (const Error& error) {
     const std::string why =
         fmt::format("the partition {} may be left: {}", job.partition(), in_one_line(error));
@@ -153,14 +152,14 @@ int run_slurm_epilog(const RackOptions& options) {
   return 0;
 }
 
-int run_slurm_health_check(const RackOptions& options) {
+int run_slurm_health_check() {
   begin_hook();
   std::string fault;
   try {
-    const api::Status status = options.status();
-    if (status.role == api::HostRole::manager) end_maintenance_drain(options.socket);
-    require_healthy_pod(options);
-    if (!status.units.empty()) with_controller(options, sweep_partitions);
+    const api::Status status = Site().status();
+    if (status.role == api::HostRole::manager) end_maintenance_drain(*socket_client());
+    require_healthy_pod();
+    if (!status.units.empty()) with_controller(sweep_partitions);
   } catch (const Error& error) {
     fault = in_one_line(error);
   }

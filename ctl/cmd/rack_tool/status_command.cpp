@@ -3,7 +3,7 @@
 #include "common/text/text.hpp"
 #include "ctl/base/system/parallel.hpp"
 #include "ctl/base/views/views.hpp"
-#include "ctl/cmd/rack_tool/commands.hpp"
+#include "ctl/cmd/rack_tool/rack_run.hpp"
 #include "ctl/machines/release/tool.hpp"
 
 namespace gcipu {
@@ -41,7 +41,7 @@ MachineStatus describe_machine(const RackRun& run, const api::Unit& unit,
   bool has_password = false;
   // A failure is only noted, so that what cannot be read does not hide the rest.
   try {
-    const Rack rack = run.rack();
+    const Rack rack(run.site);
     if (Remote gateway = rack.part_of(unit, api::Role::gateway); gateway.answers) {
       has_password = !gateway.login().password.empty();
       const Printout vipu = gateway.attempt("gateway_version", {}, std::chrono::seconds(10));
@@ -54,7 +54,7 @@ MachineStatus describe_machine(const RackRun& run, const api::Unit& unit,
   } catch (const Error& error) {
     machine.error = error;
   }
-  running.bmc = run.options.daemon()->call(api::GetUnit{shown(unit.unit)}).firmware;
+  running.bmc = run.site.daemon->call(api::GetUnit{shown(unit.unit)}).firmware;
   if (expected) machine.expectedVersions.ipumSoftware = expected->version;
   if (expected && running.ipumSoftware)
     machine.current = Version::parse(expected->version) == running.ipumSoftware;
@@ -90,15 +90,12 @@ bool is_faulty(const MachineStatus& machine) {
                   machine.state);
 }
 
-}  // namespace
-
-int show_status(RackRun& run) {
-  const auto expected = run.options.status().release;
+int show_status(RackRun& run, bool as_json, int fan_out) {
+  const auto expected = run.site.status().release;
   std::vector<MachineStatus> machines(run.units.size());
   in_parallel(
       machines.size(),
-      [&](size_t i) { machines[i] = describe_machine(run, run.units[i], expected); },
-      run.options.fan_out);
+      [&](size_t i) { machines[i] = describe_machine(run, run.units[i], expected); }, fan_out);
   std::set<Version> versions;
   for (const MachineStatus& machine : machines) {
     if (const auto& version = machine.runningVersions.ipumSoftware) versions.insert(*version);
@@ -108,8 +105,8 @@ int show_status(RackRun& run) {
   Table table(
       {"UNIT", "SERIAL", "STATE", "BMC", "GW", "RNIC", "BMC FW", "V-IPU", "RELEASE", "EXPECTED"});
   for (const MachineStatus& machine : machines) table.add_on_top(row_for(machine));
-  run.console.show(run.options.show_json ? to_text(encode(machines), 2) : table.str());
-  if (!run.options.show_json && releases.size() > 1) {
+  run.console.show(as_json ? to_text(encode(machines), 2) : table.str());
+  if (!as_json && releases.size() > 1) {
     run.console.warn(
         fmt::format("The pod is mixed: it runs {}. `rack_tool upgrade` brings it to one release.",
                     join(releases, " and ")));
@@ -120,6 +117,19 @@ int show_status(RackRun& run) {
       run.console.report("rack_tool", *machine.error);
   }
   return std::ranges::any_of(machines, is_faulty) ? 1 : 0;
+}
+
+}  // namespace
+
+Verb status_command() {
+  static bool as_json = false;
+  static int fan_out = usual_fan_out;
+  return on_machines("status", "Show which parts answer, and their versions", "--show-json",
+                     {{"--show-json,--json", &as_json, "Print an array, with one item a machine"},
+                      {"--show-running-version", [] {}, "Versions are always shown"},
+                      {"--no-color", [] { setenv("NO_COLOR", "1", 1); }, "Never colour"},
+                      fan_out_option(fan_out)},
+                     [](RackRun& run) { return show_status(run, as_json, fan_out); });
 }
 
 }  // namespace gcipu

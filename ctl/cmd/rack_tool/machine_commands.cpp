@@ -1,13 +1,21 @@
-#include "ctl/cmd/rack_tool/commands.hpp"
-
 #include "common/files/peek.hpp"
 #include "common/text/text.hpp"
 #include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/system/parallel.hpp"
-#include "ctl/vipu/controller.hpp"
+#include "ctl/cmd/rack_tool/rack_run.hpp"
+#include "ctl/ops/pod_changes.hpp"
 
 namespace gcipu {
 namespace {
+
+struct ShellOptions {
+  std::string device;
+  std::string command;
+  Words words;
+  std::string key_file;
+  int timeout_seconds = 300;
+  int fan_out = usual_fan_out;
+} shell;
 
 api::Role role_of(const std::string& device) {
   return device == "bmc" ? api::Role::bmc : api::Role::gateway;
@@ -19,7 +27,7 @@ int run_everywhere(RackRun& run, const std::vector<api::Role>& roles, const std:
                    const std::string& input = {},
                    const std::function<std::string(Remote&)>& confirm = {}) {
   catch_interrupts();
-  const Rack rack = run.rack();
+  const Rack rack(run.site);
   std::vector<Remote> remotes;
   for (const api::Unit& unit : run.units) {
     for (const api::Role role : roles) remotes.push_back(rack.part_of(unit, role));
@@ -38,7 +46,7 @@ int run_everywhere(RackRun& run, const std::vector<api::Role>& roles, const std:
       return lines;
     };
     try {
-      const int seconds = run.options.timeout_seconds;
+      const int seconds = shell.timeout_seconds;
       if (remote.answers) remote.record_access(command);
       Finished finished = remote.run(command, std::chrono::seconds(seconds), input);
       if (finished.succeeded() && confirm) finished.out += confirm(remote);
@@ -54,7 +62,7 @@ int run_everywhere(RackRun& run, const std::vector<api::Role>& roles, const std:
           std::string_view(error.what()).starts_with(remote.name) ? "rack_tool" : label, error);
     }
   };
-  in_parallel(remotes.size(), run_on, run.options.fan_out);
+  in_parallel(remotes.size(), run_on, shell.fan_out);
   std::erase(failed, 0);
   run.sum_up(failed);
   return failed.empty() ? 0 : 1;
@@ -77,23 +85,12 @@ std::string public_key(const std::string& given) {
               "make one with `ssh-keygen`, or give --key FILE");
 }
 
-}  // namespace
-
-int set_power(RackRun& run, PowerVerb verb) {
-  // Only a terminal is asked, because scripts written for the vendor's tool give no --yes.
-  const bool asks = !run.options.yes && run.console.can_ask();
-  if (verb != PowerVerb::on) run.prepare_for(describe_power(verb, run.units), run.units, asks);
-  if (asks) confirm_power(run.console, verb, run.units);
-  return power_exit_status(
-      change_power(run.console, run.options.socket, verb, run.options.power, run.units));
-}
-
 int run_command(RackRun& run) {
-  return run_everywhere(run, {role_of(run.options.device)}, run.options.command);
+  return run_everywhere(run, {role_of(shell.device)}, shell.command);
 }
 
 int install_key(RackRun& run) {
-  const std::string key = public_key(run.options.key_file);
+  const std::string key = public_key(shell.key_file);
   const auto confirm = [&](Remote& remote) {
     if (remote.accepts_key(key)) return "the key is installed";
     throw Error(
@@ -109,27 +106,66 @@ int open_shell(RackRun& run) {
   if (run.units.size() > 1)
     throw Error(ErrorKind::invalid_argument, "a shell is for one unit",
                 "for several, use `rack_tool run-command`");
-  Remote remote = run.rack().part_of(run.units.at(0), role_of(run.options.device));
-  return remote.open_shell(run.options.shell_command);
+  Remote remote = Rack(run.site).part_of(run.units.at(0), role_of(shell.device));
+  return remote.open_shell(shell.words);
 }
 
 int test_vipu(RackRun& run) {
   catch_interrupts();
-  if (!run.options.topology.empty() || !run.options.vipu_path.empty() ||
-      !run.options.selection.is_empty()) {
+  if (!run.options.tool_flags.empty() || !run.options.selection.is_empty()) {
     run.console.warn(
         "The whole cluster is tested as it stands, by the controller's own vipu-admin. "
         "--ipu-link-topology, --vipu-path and --unit have no effect.");
   }
-  const Rack rack = run.rack();
-  require_unlocked(rack.status());
-  Gateway master = find_controller(rack);
-  if (!master.controller.active || master.clusters().empty())
-    throw Error("there is no cluster to test", "make one with `sudo direct-attach-setup install`");
-  if (!master.partitions().empty()) run.require_consent("test the cluster", rack.status().units);
-  master.test_cluster(run.console, is_switched(rack.status()) ? master.clusters().front().at("name")
-                                                              : cluster_name);
-  return 0;
+  return run.guarded([](JobGuard& guard, Json&) {
+    test_cluster(guard);
+    return 0;
+  });
+}
+
+}  // namespace
+
+std::vector<Verb> machine_commands() {
+  // Scripts that were written for the vendor's tool give no --yes.
+  static PowerOptions power{.caution = Caution::unless_script_finds_no_job};
+  const auto set_power = [](PowerVerb verb) {
+    return [verb](RackRun& run) {
+      return run.guarded([&](JobGuard& guard, Json& result) {
+        return report_power(change_power(guard, verb, power, run.units), result);
+      });
+    };
+  };
+  const auto set_unit = [](const std::string& unit) { machine_options().selection.names = {unit}; };
+  const OptionRules device{.is_required = true, .choices = {"gw", "bmc"}};
+  const Option fan_out = fan_out_option(shell.fan_out);
+  // clang-format off
+  return {
+      on_machines("power-on", "Power on, and wait for the machines", "--unit 2",
+          {power_options(power).front()}, set_power(PowerVerb::on)),
+      on_machines("power-off", "Power off; the BMCs stay up", "--unit 2",
+          stopping_jobs(power_options(power)), set_power(PowerVerb::off)),
+      on_machines("power-cycle", "Power off, and on again", "--unit 2",
+          stopping_jobs(power_options(power)), set_power(PowerVerb::cycle)),
+      on_machines("run-command", "Run a command on each BMC or gateway", "-d gw -c uptime",
+          {{"-c,--command", &shell.command, "A shell command", {.is_required = true}},
+           {"-d,--device", &shell.device, "gw or bmc", device},
+           {"--timeout S", &shell.timeout_seconds, "Seconds for each machine (300)",
+            {.maximum = one_day}},
+           fan_out},
+          run_command),
+      on_machines("install-key", "Let your SSH key in to each BMC and gateway",
+          "--key ~/.ssh/id_ed25519.pub",
+          {{"--key FILE", &shell.key_file, "By default, the first in ~/.ssh"}, fan_out},
+          install_key),
+      on_machines("ssh", "Open a shell on one BMC or gateway", "2 gw",
+          {{"UNIT", set_unit, "A number or a serial"},
+           {"DEVICE", &shell.device, "gw or bmc", device},
+           {"COMMAND", &shell.words, "To run in place of a shell, after --"}},
+          open_shell),
+      on_machines("vipu-test", "Test the cluster's links", "--allow-disruption",
+          stopping_jobs({passed_on("--ipu-link-topology", ""), passed_on("--vipu-path", "")}),
+          test_vipu)};
+  // clang-format on
 }
 
 }  // namespace gcipu

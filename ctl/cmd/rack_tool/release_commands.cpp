@@ -7,7 +7,7 @@
 #include "common/text/text.hpp"
 #include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/terminal/table.hpp"
-#include "ctl/cmd/rack_tool/commands.hpp"
+#include "ctl/cmd/rack_tool/rack_run.hpp"
 #include "ctl/machines/release/tool.hpp"
 #include "ctl/machines/release/unpack.hpp"
 
@@ -15,6 +15,17 @@ namespace gcipu {
 namespace {
 
 namespace fs = std::filesystem;
+
+struct ReleaseOptions {
+  /// A version, or for `release add` a path.
+  std::string release;
+  Words upgrades_from;
+  std::optional<std::string> sha256;
+  bool is_shared = false;
+  bool make_venv = false;
+  Words python_packages;
+  bool as_json = false;
+};
 
 /// One item of `rack_tool release list --json`.
 struct ListedRelease {
@@ -78,7 +89,7 @@ Release store_shared_release(const fs::path& source) {
   return release;
 }
 
-Release store_release(const RackOptions& options) {
+Release store_release(const ReleaseOptions& options) {
   const std::string checksum = options.sha256 ? read_checksum(*options.sha256) : "";
   const std::string shelf = own_shelf();
   const bool is_shared = options.is_shared || options.release.starts_with(shared_shelf);
@@ -91,7 +102,7 @@ Release store_release(const RackOptions& options) {
   });
 }
 
-void make_tool_start(const Release& release, const RackOptions& options, Console& console) {
+void make_tool_start(const Release& release, const ReleaseOptions& options, Console& console) {
   const auto install = [&](const Words& pip_arguments) {
     console.say(fmt::format("Running `pip install {}` in the release's own environment.",
                             command_line(pip_arguments)));
@@ -120,9 +131,7 @@ void make_tool_start(const Release& release, const RackOptions& options, Console
   check_tool_starts(release);
 }
 
-}  // namespace
-
-int add_release(const RackOptions& options) {
+int add_release(const ReleaseOptions& options) {
   catch_interrupts();
   Console console(stdout);
   const Words patterns = read_patterns(options.upgrades_from);
@@ -138,14 +147,14 @@ int add_release(const RackOptions& options) {
                     shell_word(release.folder)));
   }
   // A release may be added before the daemon is installed.
-  if (!is_in_use(release, status_from(*options.daemon()).value_or(api::Status{})))
+  if (!is_in_use(release, status_from(*socket_client()).value_or(api::Status{})))
     console.say(
         fmt::format("`rack_tool release use {}` makes it the pod's.", release.version.str()));
   return 0;
 }
 
-int list_releases(const RackOptions& options) {
-  const auto status = status_from(*options.daemon());
+int list_releases(const ReleaseOptions& options) {
+  const auto status = status_from(*socket_client());
   std::vector<ListedRelease> list;
   Table table({"VERSION", "IN USE", "UPGRADES FROM"});
   Words shelves;
@@ -173,19 +182,19 @@ int list_releases(const RackOptions& options) {
   return 0;
 }
 
-int use_release(const RackOptions& options) {
-  const Release release = find_release(options.release, options.status());
-  put_in_use(release, *options.daemon());
+int use_release(const ReleaseOptions& options) {
+  const Release release = find_release(options.release, Site().status());
+  put_in_use(release, *socket_client());
   Console(stdout).say(
       fmt::format("The release in use is {}. No machine changes until `rack_tool upgrade`.",
                   release.version.str()));
   return 0;
 }
 
-int remove_release(const RackOptions& options) {
+int remove_release(const ReleaseOptions& options) {
   // Only the daemon knows which release is in use, so it must answer if it was ever set up.
   const api::Status status =
-      exists(default_settings_path) || exists(options.socket) ? options.status() : api::Status{};
+      exists(default_settings_path) || exists(default_socket()) ? Site().status() : api::Status{};
   const Release release = find_release(options.release, status);
   if (is_in_use(release, status)) {
     throw Error(fmt::format("release {} is in use", release.version.str()),
@@ -194,6 +203,35 @@ int remove_release(const RackOptions& options) {
   with_files_as(release.owner(), [&] { delete_release(release); });
   Console(stdout).show("Removed " + release.folder);
   return 0;
+}
+
+}  // namespace
+
+std::vector<Verb> release_commands() {
+  static ReleaseOptions given;
+  const Option version{"VERSION", &given.release, "As the list shows it"};
+  // clang-format off
+  return {
+      {.path = "release", .help = "Keep releases of the machines' software", .example = "list",
+       .shown_by = "release list"},
+      {"release add", "Unpack one into ~/IPU-M_releases",
+       "IPU_M_SW-2.6.0.tar.gz --upgrades-from 2.5.x",
+       {{"SOURCE", &given.release, "A tarball, or a folder"},
+        {"--upgrades-from V", &given.upgrades_from, "The starting versions in its release notes",
+         {.splits_at_commas = true, .words_each = 1}},
+        {"--sha256 SUM", &given.sha256, "Refuse a tarball with another checksum"},
+        {"--shared", &given.is_shared, "For every member of gc-ipu; needs sudo"},
+        {"--venv", &given.make_venv, "Install its requirements.txt, if need be"},
+        {"--python-package P", &given.python_packages, "Install this for its tool",
+         {.words_each = 1}}},
+       [] { return add_release(given); }},
+      {"release list", "List those at hand", "--json",
+       {{"--json", &given.as_json, "Print an array"}}, [] { return list_releases(given); }},
+      {"release use", "Choose the one that the pod is to run", "2.6.0", {version},
+       [] { return use_release(given); }},
+      {"release remove", "Delete one, with its logs", "2.5.0", {version},
+       [] { return remove_release(given); }}};
+  // clang-format on
 }
 
 }  // namespace gcipu

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "ctl/base/terminal/command_line.hpp"
+
+namespace gcipu {
+
+Tool direct_attach_setup();
+
+}  // namespace gcipu
