@@ -1,5 +1,5 @@
 # Nothing in this library touches a socket, a file or a clock.
-folder_library(model "dhcp;plan;model;model/commands;model/links;model/machines;model/watch" common host OpenSSL::Crypto)
+folder_library(model "dhcp;plan;model;model/commands;model/links;model/machines;model/probes;model/watch" common host OpenSSL::Crypto)
 
 folder_library(adapters "clients;forward;history;net;runtime;store" model asio)
 target_link_libraries(adapters PRIVATE spdlog::spdlog PkgConfig::libsystemd)

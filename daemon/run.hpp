@@ -1,6 +1,7 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
+#include "common/settings/settings.hpp"
+#include "daemon/model/inputs.hpp"
 
 namespace gcipu {
 

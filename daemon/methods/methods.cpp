@@ -150,35 +150,36 @@ api::ListHostKeys::Reply list_host_keys(const Model& model) {
   return reply;
 }
 
-api::Done done(const Model&, const std::string& message) { return {message}; }
-
-api::Reload::Reply reloaded(const Model& model, const std::string& message) {
-  return {message, model.pending()};
+/// The Model judges every command. This only words the reply.
+template <typename Method>
+typename Method::Reply reply_to(const Model& model, const std::string& message) {
+  if constexpr (std::same_as<Method, api::Reload>) {
+    return {message, model.pending()};
+  } else if constexpr (std::same_as<Method, api::SetForwarding>) {
+    return {model.report().status.forwarding};
+  } else {
+    return {message};
+  }
 }
 
-api::GetForwarding::Reply forwarding_of(const Model& model, const std::string& /*message*/) {
-  return {model.report().status.forwarding};
+input::Command::Action action_for(Driver& /*driver*/, const auto& request) { return request; }
+
+input::Command::Action action_for(Driver& driver, const api::Reload& request) {
+  return input::Reload{driver.read_configuration(), request.allow_disruption.value_or(false)};
 }
 
-/// The Model judges every command. A handler only words the reply.
-template <typename Reply>
-void submit(Driver& driver, input::Command::Action action, const Call& call,
-            const Responder<Reply>& respond,
-            Reply (*reply)(const Model&, const std::string& message)) {
-  const auto answer = [&driver, respond, reply](const effect::Answer& result) {
-    if (const auto* error = std::get_if<Error>(&result.outcome)) return respond(*error);
-    respond(reply(driver.model(), std::get<std::string>(result.outcome)));
-  };
-  driver.submit(std::move(action), {call.user, call.arrived, call.caller.has_left, answer});
-}
-
-template <typename... Commands>
-void add_commands(MethodTable& table, Driver& driver) {
-  const auto handler = [&driver](const input::Command::Action& action, const Call& call,
-                                 const Responder<api::Done>& respond) {
-    submit(driver, action, call, respond, done);
-  };
-  (table.add<Commands>(handler), ...);
+template <typename Request, unsigned Traits>
+void add_command(MethodTable& table, Driver& driver, input::Rule<Request, Traits> /*rule*/) {
+  using Method = std::conditional_t<std::same_as<Request, input::Reload>, api::Reload, Request>;
+  table.add<Method>([&driver](const Method& request, const Call& call,
+                              const Responder<typename Method::Reply>& respond) {
+    const auto answer = [&driver, respond](const effect::Answer& result) {
+      if (const auto* error = std::get_if<Error>(&result.outcome)) return respond(*error);
+      respond(reply_to<Method>(driver.model(), std::get<std::string>(result.outcome)));
+    };
+    driver.submit(action_for(driver, request),
+                  {call.user, call.arrived, call.caller.has_left, answer});
+  });
 }
 
 /// The status is asked for most, so all get the same reply until the pod is assessed again.
@@ -203,7 +204,9 @@ void add_methods(MethodTable& table, Driver& driver) {
   table.add<api::ListLeases>(
       [&](const auto&) { return list_leases(driver.model(), Clock::now()); });
   table.add<api::ListHostKeys>([&](const auto&) { return list_host_keys(driver.model()); });
-  table.add<api::GetForwarding>([&](const auto&) { return forwarding_of(driver.model(), {}); });
+  table.add<api::GetForwarding>([&](const auto&) {
+    return api::GetForwarding::Reply{driver.model().report().status.forwarding};
+  });
   table.add<api::ListSensors>([&](const auto&) { return driver.model().sensors().list(); });
   table.add<api::ListVitals>(
       [&](const auto&) { return api::ListVitals::Reply{driver.model().sensors().vitals()}; });
@@ -228,21 +231,8 @@ void add_methods(MethodTable& table, Driver& driver) {
     return api::Watch::Reply{event_record({Level::info, "watching", "watching for events"})};
   });
 
-  add_commands<api::AssignUnit, api::UnassignUnit, api::ReplaceUnit, api::SetUnitEnabled,
-               api::Trust, api::OfferHostKey, api::ForgetLease, api::SetRelease,
-               api::BeginMaintenance, api::EndMaintenance, api::BeginWrite, api::EndWrite,
-               api::AllowRepin, api::SetPower, api::Locate, api::Discover, api::ReadBmcs,
-               api::DisableUnit, api::SetVipuUnits, api::RecordAccess, api::ChangeBmcPassword,
-               api::RecordPartitions, api::ForgetCard, api::ReassignUnit, api::HoldUnits>(table,
-                                                                                          driver);
-  table.add<api::SetForwarding>([&](const auto& command, const Call& call, const auto& respond) {
-    submit(driver, command, call, respond, forwarding_of);
-  });
-  table.add<api::Reload>([&](const auto& command, const Call& call, const auto& respond) {
-    submit(driver,
-           input::Reload{driver.read_configuration(), command.allow_disruption.value_or(false)},
-           call, respond, reloaded);
-  });
+  boost::mp11::mp_for_each<input::CommandTable>(
+      [&](auto rule) { add_command(table, driver, rule); });
 }
 
 }  // namespace gcipu

@@ -4,88 +4,87 @@ namespace gcipu {
 
 void ChangeLog::start() {
   for (const auto& [key, message] : story_.warnings) inherited_.insert(key);
-  if (!inherited_.empty()) context_.set(first_checks_end_, dhcp::silence_limit);
+  if (!inherited_.empty()) agenda_.set(first_checks_end_, dhcp::silence_limit);
 }
 
 void ChangeLog::compare_with(const Report& before) {
-  const Report& report = context_.report;
-  for (const LinkStatus& link : report.links) {
+  for (const LinkStatus& link : report_.links) {
     if (link.is_ours()) compare_links(before.link(link.plan.name), link);
   }
   story_.links.clear();
-  for (const LinkStatus& link : report.links) story_.links[link.plan.name] = link.state;
-  for (const api::Unit& unit : report.status.units)
-    compare_units(before.unit_of({.unit = unit.unit}), unit);
+  for (const LinkStatus& link : report_.links) story_.links[link.plan.name] = link.state;
+  for (const api::Unit& unit : report_.status.units) compare_units(before, unit);
   std::erase_if(story_.unready_units, [&](const auto& entry) {
-    return report.unit_of({.unit = entry.first}) == nullptr;
+    return report_.unit_of({.unit = entry.first}) == nullptr;
   });
-  awaited_ = context_.awaited;
   compare_pod();
   compare_warnings();
 }
 
 void ChangeLog::compare_pod() {
-  const api::Status& status = context_.report.status;
+  const api::Status& status = report_.status;
   // After a start, a pod is `waiting` only until its parts or cards have been looked at.
   if (status.state == api::PodState::waiting ||
       std::exchange(story_.pod, status.state) == status.state)
     return;
-  context_.log({status.state == api::PodState::degraded ? Level::warning : Level::info, "pod-state",
-                fmt::format("the pod is {}: {}", name_of(status.state), readiness(status))});
+  outbox_.log({status.state == api::PodState::degraded ? Level::warning : Level::info, "pod-state",
+               fmt::format("the pod is {}: {}", name_of(status.state), readiness(status))});
 }
 
 void ChangeLog::compare_links(const LinkStatus* before, const LinkStatus& link) {
   const std::string& name = link.shown_name();
   if (value_or_empty(story_.links, link.plan.name) != link.state) {
     const char* news = link.state == LinkState::up ? " is up" : " has no carrier";
-    context_.log({Level::info, "link-state", name + news, name});
+    outbox_.log({Level::info, "link-state", name + news, name});
   } else if (before != nullptr && before->nic.index == link.nic.index &&
              link.nic.carrier_changes >= before->nic.carrier_changes + 2) {
     const char* news = link.state == LinkState::up ? "lost" : "had";
-    context_.log({Level::warning, "link-flap",
-                  fmt::format("{} {} its carrier for a moment", name, news), name});
+    outbox_.log({Level::warning, "link-flap",
+                 fmt::format("{} {} its carrier for a moment", name, news), name});
   }
 }
 
-void ChangeLog::compare_units(const api::Unit* before, const api::Unit& unit) {
+void ChangeLog::compare_units(const Report& earlier, const api::Unit& unit) {
+  const api::Unit* before = earlier.unit_of({.unit = unit.unit});
   if (before != nullptr) {
-    compare_parts(unit.unit, Role::bmc, before->bmc, unit.bmc);
-    compare_parts(unit.unit, Role::gateway, before->gateway, unit.gateway);
-    compare_parts(unit.unit, Role::rnic, before->rnic, unit.rnic);
+    compare_parts(earlier, unit.unit, Role::bmc, before->bmc, unit.bmc);
+    compare_parts(earlier, unit.unit, Role::gateway, before->gateway, unit.gateway);
+    compare_parts(earlier, unit.unit, Role::rnic, before->rnic, unit.rnic);
   }
-  if (has_part_in(unit, context_.awaited)) return;
+  if (report_.awaits_part_of(unit)) return;
   const auto told = story_.unready_units.extract(unit.unit);
   if (unit.state != api::UnitState::ready) story_.unready_units[unit.unit] = unit.state;
   const bool is_new = before == nullptr && unit.state == api::UnitState::incomplete;
   if (is_new || unit.state == (told ? told.mapped() : api::UnitState::ready)) return;
   const std::string serial = unit.serial ? fmt::format(" ({})", *unit.serial) : "";
-  context_.log({.level = unit.state == api::UnitState::degraded ? Level::warning : Level::info,
-                .name = "unit-state",
-                .message = fmt::format("unit {}{} is {}", unit.unit, serial, name_of(unit.state)),
-                .unit = unit.unit});
+  outbox_.log({.level = unit.state == api::UnitState::degraded ? Level::warning : Level::info,
+               .name = "unit-state",
+               .message = fmt::format("unit {}{} is {}", unit.unit, serial, name_of(unit.state)),
+               .unit = unit.unit});
 }
 
-void ChangeLog::compare_parts(int unit, Role role, std::optional<api::Part> before,
+void ChangeLog::compare_parts(const Report& earlier, int unit, Role role,
+                              std::optional<api::Part> before,
                               const std::optional<api::Part>& part) {
-  if (!part || !part->address || context_.awaited.contains(part->mac.value())) return;
-  if (awaited_.contains(*part->mac)) before = {part->address, part->mac, PartState::up};
+  if (!part || !part->address || report_.awaited.contains(part->mac.value())) return;
+  if (earlier.awaited.contains(*part->mac)) before = {part->address, part->mac, PartState::up};
   if (part == before) return;
   // A part that has only just been given its address has not gone down.
   if (is_down(part) && (!before || !before->address)) return;
-  context_.log({.level = is_down(part) && !is_down(before) ? Level::warning : Level::info,
-                .name = "part-state",
-                .message = fmt::format("unit {}'s {} at {} is {}", unit, noun_for(role),
-                                       *part->address, name_of(part->state)),
-                .mac = part->mac,
-                .address = part->address,
-                .unit = unit});
+  outbox_.log({.level = is_down(part) && !is_down(before) ? Level::warning : Level::info,
+               .name = "part-state",
+               .message = fmt::format("unit {}'s {} at {} is {}", unit, noun_for(role),
+                                      *part->address, name_of(part->state)),
+               .mac = part->mac,
+               .address = part->address,
+               .unit = unit});
 }
 
 void ChangeLog::compare_warnings() {
   // Most warnings pass within a moment while machines boot, and would only be noise.
   constexpr auto lasting_time = std::chrono::seconds(2);
   std::set<WarningKey> standing;
-  for (const Warning& warning : context_.report.warnings) {
+  for (const Warning& warning : report_.warnings) {
     const WarningKey key{warning.row->code, warning.subject};
     standing.insert(key);
     if (story_.warnings.contains(key)) continue;
@@ -96,9 +95,9 @@ void ChangeLog::compare_warnings() {
   }
   std::erase_if(untold_, [&](const auto& entry) { return !standing.contains(entry.first); });
 
-  for (const Warning& warning : context_.report.hidden)
+  for (const Warning& warning : report_.hidden)
     standing.emplace(warning.row->code, warning.subject);
-  if (!first_checks_end_.is_set() && context_.awaited.empty()) inherited_.clear();
+  if (!first_checks_end_.is_set() && report_.awaited.empty()) inherited_.clear();
   std::erase_if(story_.warnings, [&](const auto& entry) {
     const auto& [key, message] = entry;
     if (standing.contains(key) || inherited_.contains(key) || may_stand_unseen(key.second))
@@ -106,32 +105,32 @@ void ChangeLog::compare_warnings() {
     Event event = event_about(key.second);
     event.name = "cleared";
     event.message = "cleared: " + message;
-    context_.log(std::move(event));
+    outbox_.log(std::move(event));
     return true;
   });
 }
 
 void ChangeLog::run_deadlines() {
-  if (context_.is_due(first_checks_end_)) context_.changed();
+  if (agenda_.is_due(first_checks_end_)) outbox_.changed();
   bool has_told = false;
   for (const WarningKey& key : timetable_.take_due()) {
     Untold* untold = find_value(untold_, key);
-    if (untold == nullptr || !context_.is_due(untold->log_at)) continue;
+    if (untold == nullptr || !agenda_.is_due(untold->log_at)) continue;
     const Warning& warning = untold->warning;
     Event event = event_about(warning.subject);
     event.level = Level::warning;
     event.name = warning.row->code;
     event.message = fmt::format("{}. Fix: {}", warning.message, warning.fix);
-    context_.log(std::move(event));
+    outbox_.log(std::move(event));
     story_.warnings[key] = warning.message;
     untold_.erase(key);
     has_told = true;
   }
-  if (has_told) context_.save();
+  if (has_told) outbox_.save();
 }
 
 Event ChangeLog::event_about(const Subject& subject) const {
-  const LinkStatus* link = context_.report.link(subject.link);
+  const LinkStatus* link = report_.link(subject.link);
   return {.link = link != nullptr ? link->shown_name() : "",
           .mac = subject.mac,
           .address = subject.address,
@@ -140,10 +139,9 @@ Event ChangeLog::event_about(const Subject& subject) const {
 
 /// Little can be checked of a machine that is silent, and one fault of a sensor replaces another.
 bool ChangeLog::may_stand_unseen(const Subject& subject) const {
-  const Report& report = context_.report;
-  if (!subject.sensor.empty() && find_by(report.warnings, &Warning::subject, subject) != nullptr)
+  if (!subject.sensor.empty() && find_by(report_.warnings, &Warning::subject, subject) != nullptr)
     return true;
-  const api::Unit* unit = report.unit_of(event_about(subject));
+  const api::Unit* unit = report_.unit_of(event_about(subject));
   return unit != nullptr && unit->state != api::UnitState::disabled &&
          (is_down(unit->bmc) || is_down(unit->gateway));
 }

@@ -7,7 +7,7 @@
 
 namespace gcipu {
 
-struct Context;
+class Piece;
 class RnicFinder;
 class Segment;
 
@@ -20,18 +20,24 @@ class Fabric {
   virtual std::unique_ptr<dhcp::Pool> make_pool(const Settings& settings, LinkRole role,
                                                 dhcp::Bindings& bindings) const = 0;
   /// Adds to a link's policy who may have which address.
-  virtual void fill_policy(const Context& context, LinkRole role, dhcp::Policy& policy) const = 0;
+  virtual void fill_policy(const State& state, const Settings& settings, LinkRole role,
+                           dhcp::Policy& policy) const = 0;
   virtual std::unique_ptr<RnicFinder> make_finder(
-      Context& context, std::map<std::string, Segment>& segments) const = 0;
+      const Piece& piece, Devices& devices, std::map<std::string, Segment>& segments) const = 0;
 
   /// Decides which devices may be sent a password without an admin's word.
   virtual void admit(State& state, const std::vector<Pin>& pins) const = 0;
   /// Works out which parts fill each unit. Earlier pins beat later ones.
-  virtual Units number_units(const Context& context, const std::vector<Pin>& pins) const = 0;
+  virtual Units number_units(const State& state, const Settings& settings,
+                             const std::vector<Pin>& pins) const = 0;
   /// Gives the parts what follows from their units. Returns the moves that wait for consent.
-  virtual std::vector<std::string> settle_parts(Context& context, bool has_consent) const = 0;
+  virtual std::vector<std::string> settle_parts(State& state, const Settings& settings, Time now,
+                                                bool has_consent) const = 0;
 };
 
-const Fabric& fabric_of(api::FabricKind kind);
+const Fabric& fabric_of(const State& state);
+
+/// Returns one pin for each pinned unit. The settings' pins beat those from `gcctl unit assign`.
+std::vector<Pin> pins_in_force(const State& state, const Settings& settings);
 
 }  // namespace gcipu

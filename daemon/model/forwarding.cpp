@@ -6,30 +6,29 @@
 namespace gcipu {
 
 void Forwarding::assess(const KernelView& kernel, Report& report) {
-  const Settings& settings = context_.settings;
   const KernelLink* uplink = default_route_link(kernel);
   if (uplink != nullptr && std::ranges::none_of(report.links, [&](const LinkStatus& link) {
         return link.is_ours() && link.nic.index == uplink->index;
       })) {
     default_link_ = uplink->name;
   }
-  const std::string& name = settings.ext_net_if.empty() ? default_link_ : settings.ext_net_if;
+  const std::string& name = settings_.ext_net_if.empty() ? default_link_ : settings_.ext_net_if;
   const KernelLink* outer = kernel.find(name);
   const LinkStatus& management = report.links.front();
   report.forwarding = {name, outer != nullptr ? outer->index : 0,
-                       management.is_ours() ? management.nic.name : "", settings.forward_from};
+                       management.is_ours() ? management.nic.name : "", settings_.forward_from};
 
   api::Forwarding& shown = report.status.forwarding;
   shown.interface = api::unless_empty(name);
-  shown.allowed = settings.allow_port_forwarding.value_or(true) && !settings.is_observer();
-  shown.enabled = shown.allowed &&
-                  context_.state.forwarding.value_or(settings.allow_port_forwarding.has_value());
+  shown.allowed = settings_.allow_port_forwarding.value_or(true) && !settings_.is_observer();
+  shown.enabled =
+      shown.allowed && state_.forwarding.value_or(settings_.allow_port_forwarding.has_value());
   if (!shown.enabled) return;
 
-  const auto numbers = transformed(context_.state.units, &Unit::number);
+  const auto numbers = transformed(state_.units, &Unit::number);
   // If two forwards want one port, the later one has it.
   std::map<uint16_t, PortForward> by_port;
-  for (const PortForward& forward : port_forwards(settings, numbers))
+  for (const PortForward& forward : port_forwards(settings_, numbers))
     by_port[forward.port] = forward;
   for (const auto& [port, forward] : by_port) add_port(forward, outer, report);
   if (outer != nullptr) return;
@@ -39,12 +38,11 @@ void Forwarding::assess(const KernelView& kernel, Report& report) {
 
 void Forwarding::add_port(const PortForward& forward, const KernelLink* outer,
                           Report& report) const {
-  const State& state = context_.state;
-  const Unit* unit = find_sorted(state.units, &Unit::number, forward.unit);
+  const Unit* unit = find_sorted(state_.units, &Unit::number, forward.unit);
   if (unit == nullptr) return;
   const bool is_bmc = forward.service == api::Service::bmc;
   const std::optional<Part>& part = is_bmc ? unit->bmc : unit->gateway;
-  const Device* device = device_of(part, state.devices);
+  const Device* device = device_of(part, state_.devices);
   if (device == nullptr || device->is_ambiguous()) return;
 
   const Endpoint target{device->presence.address, forward.target_port};

@@ -4,11 +4,11 @@
 #include <functional>
 #include <variant>
 
-#include "common/api/methods.hpp"
 #include "common/base/error.hpp"
 #include "common/host/cards.hpp"
 #include "common/host/rdma.hpp"
 #include "common/settings/credentials.hpp"
+#include "daemon/model/commands/command_table.hpp"
 #include "daemon/model/effects.hpp"
 
 // Everything that the Model can be told. Adapters report what they observe, and front ends submit
@@ -20,6 +20,13 @@ struct Moment {
   Time now;
   /// It is only shown to people.
   std::time_t wall = 0;
+};
+
+/// The Model opens no file. It knows these paths only to name them in its advice.
+struct Paths {
+  std::string settings;
+  std::string credentials;
+  std::string state_dir;
 };
 
 namespace input {
@@ -218,14 +225,7 @@ struct Reload {
 
 /// A change that an admin asks for. The Model answers it once, with effect::Answer.
 struct Command {
-  using Action =
-      std::variant<api::AssignUnit, api::UnassignUnit, api::ReplaceUnit, api::SetUnitEnabled,
-                   api::Trust, api::OfferHostKey, api::ForgetLease, api::SetForwarding,
-                   api::SetRelease, api::BeginMaintenance, api::EndMaintenance, api::BeginWrite,
-                   api::EndWrite, api::AllowRepin, api::SetPower, api::Locate, api::Discover,
-                   api::ReadBmcs, api::DisableUnit, api::SetVipuUnits, api::RecordAccess,
-                   api::ChangeBmcPassword, api::RecordPartitions, api::ForgetCard,
-                   api::ReassignUnit, api::HoldUnits, Reload>;
+  using Action = decltype(any_request(CommandTable()));
   RequestId request = 0;
   std::string user;
   /// When the caller asked, which may be well before the Model hears of it.

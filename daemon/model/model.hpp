@@ -4,7 +4,7 @@
 #include "daemon/model/forwarding.hpp"
 #include "daemon/model/links/network.hpp"
 #include "daemon/model/machines/health.hpp"
-#include "daemon/model/machines/prober.hpp"
+#include "daemon/model/probes/prober.hpp"
 #include "daemon/model/watch/bmc_logs.hpp"
 #include "daemon/model/watch/card_watch.hpp"
 #include "daemon/model/watch/rdma_watch.hpp"
@@ -26,13 +26,13 @@ class Model {
 
   Effects handle(const Input& input, Moment moment);
   /// When the Model next needs input::TimePassed.
-  Time wake_at() const { return context_.wake_at; }
+  Time wake_at() const { return agenda_.wake_at; }
 
-  const State& state() const { return context_.state; }
-  const Report& report() const { return context_.report; }
-  const Settings& settings() const { return context_.settings; }
-  const Credentials& credentials() const { return context_.credentials; }
-  const dhcp::Counters& counters() const { return context_.counters; }
+  const State& state() const { return state_; }
+  const Report& report() const { return report_; }
+  const Settings& settings() const { return settings_; }
+  const Credentials& credentials() const { return credentials_; }
+  const dhcp::Counters& counters() const { return network_.counters(); }
   const SensorWatch& sensors() const { return sensors_; }
   const RdmaWatch& rdma() const { return rdma_; }
   /// The changes that wait for consent.
@@ -51,7 +51,7 @@ class Model {
   void on(const input::KernelRead& read) { network_.follow_kernel(read); }
   void on(const input::LinkChanged& result) { network_.keeper().note_result(result); }
   void on(const input::FrameReceived& frame) { network_.receive(frame); }
-  void on(const input::ReplyNotSent& reply);
+  void on(const input::ReplyNotSent& reply) { network_.note_unsent(reply); }
   void on(const input::LinksFailed& links) { network_.note_failures(links); }
   void on(const input::PortsFailed& ports);
   void on(const input::MetricsPortFailed& port) { note(metrics_failure_, port.cause); }
@@ -66,10 +66,11 @@ class Model {
   void on(const input::Start& start);
   void on(const input::Command& command);
 
-  /// Returns false if the command is not for a BMC.
-  bool pass_to_prober(const input::Command& command);
-  Event carry_out(const input::Command& command);
-  Event reload(const input::Reload& reload);
+  void conclude(const input::Command& command, Event done, unsigned traits);
+  Event carry_out(const input::Command& command, const input::Reload& reload);
+  Event carry_out(const input::Command& command, const api::Discover&);
+  template <typename Request>
+  auto carry_out(const input::Command& command, const Request& request);
   void apply(const input::Configuration& configuration, bool allow_disruption);
   void note(std::string& failure, const std::string& cause);
   void run_deadlines();
@@ -78,19 +79,29 @@ class Model {
   void assess_pod(Report& report, bool allow_disruption);
   Warnings own_warnings() const;
 
-  Context context_;
-  Network network_{context_};
-  Holds holds_{context_};
-  Prober prober_{context_, holds_};
-  Health health_{context_};
-  Forwarding forwarding_{context_};
-  ChangeLog change_log_{context_};
-  SensorWatch sensors_{context_};
-  BmcLogs bmc_logs_{context_};
-  RdmaWatch rdma_{context_};
-  VipuWatch vipu_{context_};
-  CardWatch cards_{context_};
-  Verdict verdict_{context_.state.story, holds_};
+  Paths paths_;
+  Settings settings_;
+  Credentials credentials_;
+  State state_;
+  Report report_;
+  Agenda agenda_;
+  Deadline assessment_;
+  Outbox outbox_{agenda_, assessment_, report_};
+
+  // Each piece is given the part of the state that it may change.
+  Piece piece_{agenda_, outbox_, settings_, state_};
+  Network network_;
+  Holds holds_{piece_};
+  Prober prober_{piece_, state_.devices, credentials_, holds_};
+  Health health_{piece_, state_.units, state_.story.down_since};
+  Forwarding forwarding_{settings_, state_};
+  ChangeLog change_log_{piece_, report_, state_.story};
+  SensorWatch sensors_{piece_, state_.story};
+  BmcLogs bmc_logs_{piece_};
+  RdmaWatch rdma_{piece_};
+  VipuWatch vipu_{piece_, state_.vipu, state_.story.silent_services};
+  CardWatch cards_{piece_, state_.cards};
+  Verdict verdict_{state_.story, holds_};
   Deadline next_survey_;
 
   std::vector<Unsaved> unsaved_;

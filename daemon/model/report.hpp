@@ -42,6 +42,17 @@ struct Report {
   ForwardingRules forwarding;
   /// The number of the unit that each part is in.
   std::map<Mac, int> unit_numbers;
+  /// The parts that were up when the daemon last ran, and have yet to be found up or down.
+  std::set<Mac> awaited;
+  /// It is true from the start until an assessment has ended with no part awaited.
+  bool is_resuming = false;
+
+  bool awaits_part_of(const api::Unit& unit) const {
+    const auto is_awaited = [&](const std::optional<api::Part>& part) {
+      return part && part->mac && awaited.contains(*part->mac);
+    };
+    return is_awaited(unit.bmc) || is_awaited(unit.gateway) || is_awaited(unit.rnic);
+  }
 
   /// Finds a link by its name in the plan, or returns null.
   const LinkStatus* link(const std::string& name) const {
@@ -58,13 +69,6 @@ struct Report {
                       [&](const api::Unit& unit) { return unit.rnic.link == event.link; });
   }
 };
-
-inline bool has_part_in(const api::Unit& unit, const std::set<Mac>& macs) {
-  const auto is_in = [&](const std::optional<api::Part>& part) {
-    return part && part->mac && macs.contains(*part->mac);
-  };
-  return is_in(unit.bmc) || is_in(unit.gateway) || is_in(unit.rnic);
-}
 
 inline bool is_down(const std::optional<api::Part>& part) {
   return part && part->state == api::PartState::down;

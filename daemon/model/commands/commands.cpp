@@ -3,7 +3,6 @@
 #include "common/text/serial.hpp"
 #include "common/text/text.hpp"
 #include "daemon/model/machines/lookup.hpp"
-#include "daemon/model/machines/maintenance.hpp"
 #include "daemon/model/watch/vipu_watch.hpp"
 
 namespace gcipu {
@@ -20,25 +19,13 @@ std::optional<Ipv4> forget_part(State& state, std::optional<Part>& part) {
 
 }  // namespace
 
-Event Commands::run(const input::Command::Action& action) const {
-  return std::visit(
-      [this](const auto& command) -> Event {
-        if constexpr (std::invocable<Commands, decltype(command)>) {
-          return (*this)(command);
-        } else {
-          throw std::logic_error("the Model carries out this command itself");
-        }
-      },
-      action);
-}
-
 Unit& Commands::numbered_unit(int number) const {
   const Unit& unit = find_unit(state, std::to_string(number));
   return state.units.at(static_cast<size_t>(&unit - state.units.data()));
 }
 
 void Commands::refuse_for_settings(int unit) const {
-  throw Error(fmt::format("{} pins unit {} otherwise", context.paths.settings, unit),
+  throw Error(fmt::format("{} pins unit {} otherwise", paths.settings, unit),
               "change \"units\" there, and run `gcctl reload`");
 }
 
@@ -72,7 +59,7 @@ Event Commands::operator()(const api::DisableUnit& command) const {
 }
 
 Event Commands::operator()(const api::SetVipuUnits& command) const {
-  state.vipu = vipu_members(context.report, command.units);
+  state.vipu = vipu_members(report, command.units);
   const auto units = transformed(*state.vipu, &VipuMember::unit);
   return {.name = "vipu-set-up",
           .message = units.empty() ? "V-IPU has no cluster"
@@ -86,7 +73,7 @@ Event Commands::operator()(const api::RecordAccess& command) const {
     throw Error(ErrorKind::invalid_argument, "that is no part with a shell", "give bmc or gateway");
   const std::string place = fmt::format("unit {}'s {}", unit, noun_for(role));
   std::string line = command.command.value_or("");
-  for (const std::string& password : context.credentials.passwords()) blot_out(line, password);
+  for (const std::string& password : credentials.passwords()) blot_out(line, password);
   if (line.empty()) return {.name = "shell", .message = "a shell on " + place, .unit = unit};
   return {.name = "command",
           .message = fmt::format("a command on {}: {}", place, legible(line, 200)),
@@ -94,7 +81,6 @@ Event Commands::operator()(const api::RecordAccess& command) const {
 }
 
 Event Commands::operator()(const api::ReplaceUnit& command) const {
-  refuse_under_lock(state);
   Unit& unit = numbered_unit(command.unit);
   const auto answers = [&](const std::optional<Part>& part) {
     const Device* device = device_of(part, state.devices);
@@ -110,7 +96,7 @@ Event Commands::operator()(const api::ReplaceUnit& command) const {
         "the management link is down, or has only just come up, so every machine may seem silent",
         "see `gcctl status`, and try again");
   }
-  for (const Pin& pin : context.settings.units) {
+  for (const Pin& pin : settings.units) {
     const Device* bmc = device_of(unit.bmc, state.devices);
     const auto is_old = [&](const std::optional<Mac>& mac) {
       return mac && unit.has(*mac) && state.devices.contains(*mac);
@@ -121,7 +107,7 @@ Event Commands::operator()(const api::ReplaceUnit& command) const {
       refuse_for_settings(unit.number);
     }
   }
-  const bool is_switched = context.settings.is_switched();
+  const bool is_switched = settings.is_switched();
   const auto bmc_address = forget_part(state, unit.bmc);
   const auto gateway_address = forget_part(state, unit.gateway);
   // A slot's addresses are never given to others, so they need no reserving.
@@ -166,13 +152,13 @@ Event Commands::operator()(const api::ForgetLease& command) const {
 }
 
 Event Commands::operator()(const api::SetForwarding& command) const {
-  if (command.enabled && !context.settings.has_pod())
+  if (command.enabled && !settings.has_pod())
     throw Error("this host has no pod, and so no port to forward", "see `gcctl status`");
-  if (command.enabled && !context.report.status.forwarding.allowed) {
+  if (command.enabled && !report.status.forwarding.allowed) {
     throw Error(
         ErrorKind::not_permitted, "the settings forbid port forwarding",
         fmt::format("remove \"allow_port_forwarding\": false from {} and run `gcctl reload`",
-                    context.paths.settings));
+                    paths.settings));
   }
   state.forwarding = command.enabled;
   return {.name = "forwarding",

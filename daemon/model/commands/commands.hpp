@@ -1,18 +1,48 @@
 #pragma once
 
 #include "daemon/model/links/network.hpp"
+#include "daemon/model/probes/prober.hpp"
+#include "daemon/model/watch/card_watch.hpp"
 
 namespace gcipu {
 
-/// The commands that only edit the state. Each returns the event that says what it did, or throws
-/// Error before it has changed anything.
+/// Carries out each command of command_table.hpp, apart from Reload and Discover, which are the
+/// Model's own. A function throws Error before it has changed anything. One that returns an event
+/// is answered with its message once the state is on disk, and the event is logged if it has a
+/// name.
 struct Commands {
-  Context& context;
+  const input::Command& call;
+  Moment moment;
+  const Paths& paths;
+  const Settings& settings;
+  const Credentials& credentials;
+  const Report& report;
   State& state;
+  Outbox& outbox;
   const Network& network;
-  const std::string& user;
+  Prober& prober;
+  Holds& holds;
+  CardWatch& cards;
 
-  Event run(const input::Command::Action& action) const;
+  // These see to their own answers.
+  void operator()(const api::SetPower& command) const {
+    switch_bmc(command.target, {.on = command.on, .hard = command.hard == true});
+  }
+  void operator()(const api::Locate& command) const {
+    switch_bmc(command.target, {.on = command.on, .is_locator = true});
+  }
+  void operator()(const api::ChangeBmcPassword& command) const {
+    prober.probe_to_change(command.target).request_password_change(call);
+  }
+  void operator()(const api::ReadBmcs&) const { prober.read_bmcs(call); }
+  void operator()(const api::HoldUnits& command) const {
+    outbox.emit(effect::Answer{call.request, holds.hold(command, call.user)});
+  }
+
+  Event operator()(const api::ForgetCard& command) const { return cards.forget(command.address); }
+
+  // In partition_records.cpp.
+  Event operator()(const api::RecordPartitions& command) const;
 
   // In commands.cpp.
   Event operator()(const api::SetUnitEnabled& command) const;
@@ -41,6 +71,9 @@ struct Commands {
   Event operator()(const api::BeginWrite& command) const;
   Event operator()(const api::EndWrite& command) const;
 
+  void switch_bmc(const std::string& target, PowerAction action) const {
+    prober.probe_to_change(target).request_switch(call, target, action);
+  }
   Unit& numbered_unit(int number) const;
   /// Refuses a change that a pin in the settings would undo.
   [[noreturn]] void refuse_for_settings(int unit) const;

@@ -28,7 +28,7 @@ Event Commands::operator()(const api::SetRelease& command) const {
 
 Event Commands::operator()(const api::BeginMaintenance& command) const {
   const std::string task = read_label(command.task, "task");
-  if (!state.maintenance) state.maintenance = {task, legible(user), timestamp(context.wall)};
+  if (!state.maintenance) state.maintenance = {task, legible(call.user), timestamp(moment.wall)};
   if (state.maintenance->task != task) refuse_under_lock(state);
   return {.name = "maintenance-began", .message = "the pod is locked for the " + task};
 }
@@ -61,7 +61,7 @@ Event Commands::operator()(const api::BeginWrite& command) const {
 Event Commands::operator()(const api::EndWrite& command) const {
   const int unit = numbered_unit(command.unit).number;
   Device& bmc = state.devices.at(find_bmc(state, std::to_string(unit)));
-  end_overdue_key_changes(state, context.now);
+  end_overdue_key_changes(state, moment.now);
   bmc.write.is_running = false;
   if (command.verified) bmc.write.log.clear();
   return {.name = "write-ended",

@@ -1,7 +1,9 @@
-#include "daemon/model/commands/partition_records.hpp"
+#include "daemon/model/commands/commands.hpp"
 
 namespace gcipu {
 namespace {
+
+constexpr size_t max_recorded_partitions = 256;
 
 void check_partition_record(const api::Partition& partition) {
   const auto is_unit = [](int unit) { return unit >= 1 && unit <= max_units; };
@@ -23,30 +25,32 @@ const api::Partition* find_same(const std::vector<api::Partition>& all, const ap
 
 }  // namespace
 
-void record_partitions(Context& context, std::vector<api::Partition> listed) {
+/// A scheduler lists them all the time, so only those that have come or gone are logged.
+Event Commands::operator()(const api::RecordPartitions& command) const {
+  std::vector<api::Partition> listed = command.partitions;
   if (listed.size() > max_recorded_partitions) {
     throw Error(ErrorKind::invalid_argument,
                 fmt::format("the limit is {} partitions", max_recorded_partitions),
                 "`rack_tool partition list` still shows them all");
   }
   std::ranges::for_each(listed, check_partition_record);
-  State& state = context.state;
   for (const api::Partition& old : state.partitions) {
     if (find_same(listed, old) == nullptr)
-      context.log({.name = "partition-gone", .message = "the partition " + old.name + " has gone"});
+      outbox.log({.name = "partition-gone", .message = "the partition " + old.name + " has gone"});
   }
   for (api::Partition& partition : listed) {
     if (const api::Partition* old = find_same(state.partitions, partition)) {
       if (!partition.made_by) partition.made_by = old->made_by;
       continue;
     }
-    context.log({.name = "partition-made",
-                 .message = fmt::format("{} has made the partition {}, of {}",
-                                        partition.made_by.value_or("another tool"), partition.name,
-                                        counted(static_cast<size_t>(partition.size), "IPU"))});
+    outbox.log({.name = "partition-made",
+                .message = fmt::format("{} has made the partition {}, of {}",
+                                       partition.made_by.value_or("another tool"), partition.name,
+                                       counted(static_cast<size_t>(partition.size), "IPU"))});
   }
   state.partitions = std::move(listed);
-  state.partitions_listed = timestamp(context.wall);
+  state.partitions_listed = timestamp(moment.wall);
+  return {.message = "the partitions are noted"};
 }
 
 }  // namespace gcipu

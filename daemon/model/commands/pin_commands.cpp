@@ -2,7 +2,6 @@
 #include "common/text/text.hpp"
 #include "daemon/model/commands/commands.hpp"
 #include "daemon/model/machines/lookup.hpp"
-#include "daemon/model/machines/maintenance.hpp"
 #include "daemon/model/machines/mismatches.hpp"
 
 namespace gcipu {
@@ -33,22 +32,22 @@ std::string read_link(const std::string& name, const Report& report) {
               "give one of " + join(names));
 }
 
-Pin read_assignment(int unit, const api::AssignUnit& command, const Context& context) {
-  const Devices& devices = context.state.devices;
+Pin read_assignment(int unit, const api::AssignUnit& command, const Devices& devices,
+                    const Settings& settings, const Report& report) {
   Pin pin{unit, std::string(trim(command.serial.value_or(""))),
           read_part(command.bmc_mac, Role::bmc, devices),
           read_part(command.gateway_mac, Role::gateway, devices)};
-  if (command.link && context.settings.is_switched()) {
+  if (command.link && settings.is_switched()) {
     throw Error(ErrorKind::invalid_argument, "the machines of a switched pod share one link",
                 "give --serial, --bmc-mac or --gateway-mac");
   }
   for (const Mac& mac : pin.macs()) {
-    if (const FixedHost* host = find_by(context.settings.hosts, &FixedHost::mac, mac)) {
+    if (const FixedHost* host = find_by(settings.hosts, &FixedHost::mac, mac)) {
       throw Error(ErrorKind::invalid_argument, fmt::format("{} is the host {}", mac, host->name),
                   "check the label, or take it out of \"hosts\" in the settings");
     }
   }
-  if (command.link) pin.link = read_link(*command.link, context.report);
+  if (command.link) pin.link = read_link(*command.link, report);
   if (command.serial && !is_serial_text(pin.serial))
     throw Error(ErrorKind::invalid_argument, "that is not a serial", "write it like 8204721-0071");
   if (pin.is_empty() || (pin.bmc_mac && pin.bmc_mac == pin.gateway_mac)) {
@@ -111,15 +110,15 @@ void unpin_link(State& state, int number) {
 }
 
 /// Finds a part that answers, and that would be in no unit once the state's pins are followed.
-std::optional<Mac> part_thrown_out(const Context& context, const Pin& given) {
-  const State& state = context.state;
-  const Units after = context.fabric().number_units(context, context.pins_in_force());
+std::optional<Mac> part_thrown_out(const State& state, const Settings& settings, const Pin& given) {
+  const Units after =
+      fabric_of(state).number_units(state, settings, pins_in_force(state, settings));
   const auto placed = units_by_mac(after);
   for (const auto& [mac, unit] : units_by_mac(state.units)) {
     const Device* device = find_value(state.devices, mac);
     if (device == nullptr || device->is_down()) continue;
     // On a shared network, a machine that is pinned by its serial takes the slot when it is read.
-    const bool is_due_to_go = context.settings.is_switched() && unit->number == given.unit &&
+    const bool is_due_to_go = settings.is_switched() && unit->number == given.unit &&
                               device->role == Role::bmc && !given.serial.empty() &&
                               !device->identity.serial.empty() &&
                               !has_serial(state.devices, given.serial);
@@ -140,9 +139,9 @@ Event Commands::operator()(const api::ReassignUnit& command) const {
 }
 
 Event Commands::assign(const api::AssignUnit& command, bool has_consent) const {
-  refuse_under_lock(state);
-  const Pin given = read_assignment(numbered_unit(command.unit).number, command, context);
-  for (const Pin& fixed : context.settings.units) {
+  const Pin given =
+      read_assignment(numbered_unit(command.unit).number, command, state.devices, settings, report);
+  for (const Pin& fixed : settings.units) {
     if (contradicts(fixed, given)) refuse_for_settings(fixed.unit);
   }
   const std::vector<Pin> before = state.pins;
@@ -157,7 +156,7 @@ Event Commands::assign(const api::AssignUnit& command, bool has_consent) const {
   }
   std::erase_if(state.pins, [](const Pin& other) { return other.is_empty(); });
   state.pins.push_back(pin);
-  if (const auto part = has_consent ? std::nullopt : part_thrown_out(context, given)) {
+  if (const auto part = has_consent ? std::nullopt : part_thrown_out(state, settings, given)) {
     state.pins = before;
     throw Error(
         fmt::format("unit {}'s {}, {}, still answers, and would be left with no unit",
@@ -172,11 +171,10 @@ Event Commands::assign(const api::AssignUnit& command, bool has_consent) const {
 }
 
 Event Commands::operator()(const api::UnassignUnit& command) const {
-  refuse_under_lock(state);
   const int number = numbered_unit(command.unit).number;
   unpin_link(state, number);
   if (std::erase_if(state.pins, [&](const Pin& pin) { return pin.unit == number; }) == 0 &&
-      std::ranges::count(context.settings.units, number, &Pin::unit) > 0) {
+      std::ranges::count(settings.units, number, &Pin::unit) > 0) {
     refuse_for_settings(number);
   }
   std::erase_if(state.pins, [](const Pin& pin) { return pin.is_empty(); });

@@ -34,7 +34,7 @@ Event Commands::operator()(const api::OfferHostKey& command) const {
   if (split(command.key, ' ').size() != 2 || printable(command.key, longest) != command.key)
     throw Error(ErrorKind::invalid_argument, "that is not an SSH key",
                 "give its type and its base64");
-  end_overdue_key_changes(state, context.now);
+  end_overdue_key_changes(state, moment.now);
   Device& device = state.devices.at(mac);
   const bool is_renewed = device.trust.ssh_key.see(command.key);
   const char* outcome = device.trust.ssh_key.has_changed() ? "has changed" : "is pinned";
@@ -49,7 +49,7 @@ void Commands::allow_key_changes(const std::string& target) const {
     Device& device = state.devices.at(mac);
     device.trust.certificate.may_change = device.role == Role::bmc;
     device.trust.ssh_key.may_change = true;
-    device.trust.keys_may_change_until = context.now + key_change_time;
+    device.trust.keys_may_change_until = moment.now + key_change_time;
   }
 }
 

@@ -15,7 +15,7 @@ constexpr Duration between_probes_of_a_holder = std::chrono::seconds(1);
 void AddressClaims::follow(const LinkReview& review) {
   auto before = std::exchange(claims_, {});
   const auto proved = std::exchange(ours_, {});
-  if (!context_.state.links.plan.is_switched()) return;
+  if (!state_.links.plan.is_switched()) return;
   for (const LinkStatus& link : review.links) {
     for (const Prefix& address : link.nic.addresses) ours_.emplace(link.plan.name, address);
     for (const LinkChange& change : review.changes) {
@@ -30,7 +30,7 @@ void AddressClaims::follow(const LinkReview& review) {
       // A probe that went out on a dark link proves nothing.
       if (claim.nic.carrier_changes != link.nic.carrier_changes) claim.unanswered = 0;
       claim.nic = link.nic;
-      if (link.nic.carrier && !claim.next_probe.is_set()) context_.set(claim.next_probe, {});
+      if (link.nic.carrier && !claim.next_probe.is_set()) agenda_.set(claim.next_probe, {});
     }
   }
 }
@@ -65,7 +65,7 @@ void AddressClaims::receive(const input::FrameReceived& frame) {
       claim.unanswered = -probes_to_claim;
     if (arp->sender != key.second.address) continue;
     claim.unanswered = 0;
-    if (std::exchange(claim.holder, arp->sender_mac) != arp->sender_mac) context_.changed();
+    if (std::exchange(claim.holder, arp->sender_mac) != arp->sender_mac) outbox_.changed();
   }
 }
 
@@ -81,15 +81,15 @@ bool AddressClaims::has_found_a_server() const {
 bool AddressClaims::run_deadlines() {
   const size_t proved = ours_.size();
   for (auto& [key, claim] : claims_) {
-    if (!context_.is_due(claim.next_probe) || !claim.nic.carrier) continue;
+    if (!agenda_.is_due(claim.next_probe) || !claim.nic.carrier) continue;
     if (claim.holder && has_found_a_server()) continue;
     if (claim.unanswered++ == probes_to_claim) {
       ours_.insert(key);
       continue;
     }
-    context_.emit(effect::SendFrame{key.first, Protocol::arp, Mac::broadcast(),
-                                    encode_arp_request(claim.nic.mac, {}, key.second.address)});
-    context_.set(claim.next_probe, claim.holder ? between_probes_of_a_holder : between_probes);
+    outbox_.emit(effect::SendFrame{key.first, Protocol::arp, Mac::broadcast(),
+                                   encode_arp_request(claim.nic.mac, {}, key.second.address)});
+    agenda_.set(claim.next_probe, claim.holder ? between_probes_of_a_holder : between_probes);
   }
   return ours_.size() > proved;
 }

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/piece.hpp"
 
 namespace gcipu {
 
 /// On a switched pod's shared networks, another server may have the address that we are to add.
 /// This asks first, by the ARP probes of RFC 5227.
-class AddressClaims {
+class AddressClaims : public Piece {
  public:
-  explicit AddressClaims(Context& context) : context_(context) {}
+  explicit AddressClaims(const Piece& piece) : Piece(piece) {}
 
   /// Starts to probe for the addresses that a review wants added, and forgets any others.
   void follow(const LinkReview& review);
@@ -38,7 +38,6 @@ class AddressClaims {
 
   bool has_found_a_server() const;
 
-  Context& context_;
   std::map<Key, Claim> claims_;
   /// These were on our links, or have proved free. One that another program removes is put back.
   std::set<Key> ours_;

@@ -18,27 +18,26 @@ std::optional<Arp> ArpMonitor::receive(const input::FrameReceived& frame) {
     return std::nullopt;
   const Mac& mac = arp->sender_mac;
 
-  const Time now = context_.now;
-  const auto sighting = pool_.notice(mac, arp->sender, now);
+  const auto sighting = pool_.notice(mac, arp->sender, now());
   if (sighting == dhcp::Pool::Sighting::adopted) {
     if (!link_.is_observed)
-      context_.log(
+      outbox_.log(
           {Level::info, "lease-adopted",
            fmt::format("{} on {} already uses {}, and keeps it", mac, link_.nic.name, arp->sender),
            link_.nic.name, mac, arp->sender});
-    context_.changed();
+    outbox_.changed();
   } else if (sighting == dhcp::Pool::Sighting::conflict &&
              (conflicts_.size() < max_conflicts || conflicts_.contains(arp->sender))) {
-    if (conflicts_.insert_or_assign(arp->sender, Conflict{mac, now}).second) context_.changed();
+    if (conflicts_.insert_or_assign(arp->sender, Conflict{mac, now()}).second) outbox_.changed();
   }
   const dhcp::Binding* binding = find_value(pool_.bindings(), mac);
-  if (binding != nullptr && binding->answers(now) && alive_.insert(mac).second) context_.changed();
+  if (binding != nullptr && binding->answers(now()) && alive_.insert(mac).second) outbox_.changed();
   return arp->is_reply && arp->target.is_zero() ? arp : std::nullopt;
 }
 
 void ArpMonitor::send(const Mac& to, Ipv4 sender, Ipv4 target) const {
-  context_.emit(effect::SendFrame{link_.name, Protocol::arp, to,
-                                  encode_arp_request(link_.nic.mac, sender, target)});
+  outbox_.emit(effect::SendFrame{link_.name, Protocol::arp, to,
+                                 encode_arp_request(link_.nic.mac, sender, target)});
 }
 
 void ArpMonitor::ask(Ipv4 address, const Mac& to) const {
@@ -50,39 +49,38 @@ void ArpMonitor::ask(Ipv4 address, const Mac& to) const {
 }
 
 void ArpMonitor::tick() {
-  const Time now = context_.now;
   // If we were stopped or starved, no one was asked, and their silence means nothing.
-  const Time last_tick = std::exchange(ticked_, now);
-  const bool were_asked = now - last_tick < 2s;
+  const Time last_tick = std::exchange(ticked_, now());
+  const bool were_asked = now() - last_tick < 2s;
   const size_t gone = std::erase_if(alive_, [&](const Mac& mac) {
     const dhcp::Binding* binding = find_value(pool_.bindings(), mac);
-    return binding == nullptr || (were_asked && !binding->answers(now));
+    return binding == nullptr || (were_asked && !binding->answers(now()));
   });
   const size_t settled = std::erase_if(
-      conflicts_, [&](const auto& entry) { return now - entry.second.heard > conflict_memory; });
-  if (gone + settled > 0) context_.changed();
+      conflicts_, [&](const auto& entry) { return now() - entry.second.heard > conflict_memory; });
+  if (gone + settled > 0) outbox_.changed();
 
   for (const auto& [mac, binding] : pool_.bindings()) {
-    if (binding.is_arriving(last_tick) && !binding.is_arriving(now)) context_.changed();
-    if (!binding.is_offer() && now - binding.heard > dhcp::ask_after) ask(binding.address, mac);
+    if (binding.is_arriving(last_tick) && !binding.is_arriving(now())) outbox_.changed();
+    if (!binding.is_offer() && now() - binding.heard > dhcp::ask_after) ask(binding.address, mac);
   }
   for (const auto& [address, conflict] : conflicts_) ask(address, conflict.intruder);
-  for (const Ipv4 address : pool_.expected_addresses(now)) ask(address, Mac::broadcast());
+  for (const Ipv4 address : pool_.expected_addresses(now())) ask(address, Mac::broadcast());
 }
 
 void ArpMonitor::expect_arrival(const Mac& mac) {
   const dhcp::Binding* binding = find_value(pool_.bindings(), mac);
-  if (binding == nullptr || binding->answers(context_.now)) return;
+  if (binding == nullptr || binding->answers(now())) return;
   arriving_.insert(mac);
-  if (!arrivals_.is_set()) context_.set(arrivals_, arrival_interval);
+  if (!arrivals_.is_set()) agenda_.set(arrivals_, arrival_interval);
 }
 
 void ArpMonitor::run_deadlines() {
-  if (!context_.is_due(arrivals_)) return;
-  const Time now = context_.now;
+  if (!agenda_.is_due(arrivals_)) return;
   for (const Mac& mac : std::exchange(arriving_, {})) {
     const dhcp::Binding* binding = find_value(pool_.bindings(), mac);
-    if (binding == nullptr || binding->answers(now) || now - binding->acknowledged > arrival_window)
+    if (binding == nullptr || binding->answers(now()) ||
+        now() - binding->acknowledged > arrival_window)
       continue;
     ask(binding->address, mac);
     expect_arrival(mac);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
 #include "daemon/model/links/arp.hpp"
+#include "daemon/model/piece.hpp"
 
 namespace gcipu {
 
@@ -16,15 +16,15 @@ struct ServedLink {
 };
 
 /// Finds who is on one link by ARP, which needs no login and which no firewall can hide.
-class ArpMonitor {
+class ArpMonitor : public Piece {
  public:
   struct Conflict {
     Mac intruder;
     Time heard;
   };
 
-  ArpMonitor(Context& context, const ServedLink& link)
-      : context_(context), link_(link), pool_(*link.pool) {}
+  ArpMonitor(const Piece& piece, const ServedLink& link)
+      : Piece(piece), link_(link), pool_(*link.pool) {}
 
   bool is_alive(const Mac& mac) const { return alive_.contains(mac); }
   const std::map<Ipv4, Conflict>& conflicts() const { return conflicts_; }
@@ -45,7 +45,6 @@ class ArpMonitor {
  private:
   void send(const Mac& to, Ipv4 sender, Ipv4 target) const;
 
-  Context& context_;
   const ServedLink& link_;
   dhcp::Pool& pool_;
   std::set<Mac> alive_;

@@ -8,9 +8,10 @@ namespace {
 constexpr Duration first_wait = std::chrono::milliseconds(100);
 constexpr Duration longest_wait = std::chrono::seconds(5);
 
-class CableFinder final : public RnicFinder {
+class CableFinder final : public RnicFinder, Piece {
  public:
-  CableFinder(Context& context, Segments& segments) : context_(context), segments_(segments) {}
+  CableFinder(const Piece& piece, Devices& devices, Segments& segments)
+      : Piece(piece), devices_(devices), segments_(segments) {}
 
   void review() override;
   void start_afresh() override;
@@ -33,7 +34,7 @@ class CableFinder final : public RnicFinder {
 
   void ask(Duration wait);
 
-  Context& context_;
+  Devices& devices_;
   Segments& segments_;
   std::map<std::string, Proof> proofs_;
   Questions open_;
@@ -42,24 +43,23 @@ class CableFinder final : public RnicFinder {
 };
 
 void CableFinder::review() {
-  State& state = context_.state;
   std::erase_if(proofs_, [&](const auto& entry) {
     const auto& [link, proof] = entry;
-    const Device* gateway = find_value(state.devices, proof.gateway);
+    const Device* gateway = find_value(devices_, proof.gateway);
     return !segments_.contains(link) || segments_.at(link).plugged_at() != proof.plugged_at ||
            gateway == nullptr || gateway->identity.cable != link || gateway->is_down();
   });
 
   Questions open;
-  for (const std::string& link : state.links.plan.rdma_links()) {
+  for (const std::string& link : state_.links.plan.rdma_links()) {
     const Segment* segment = find_value(segments_, link);
     if (segment == nullptr || !segment->link().nic.carrier || proofs_.contains(link)) continue;
     open.cables[link] = segment->plugged_at();
-    for (const auto& [mac, binding] : state.bindings[link]) {
+    for (const auto& [mac, binding] : segment->link().pool->bindings()) {
       if (segment->arp().is_alive(mac)) ++open.live_rnics;
     }
   }
-  for (const auto& [mac, device] : state.devices) {
+  for (const auto& [mac, device] : devices_) {
     const Proof* proof = find_value(proofs_, device.identity.cable);
     if (device.role == Role::gateway && !device.is_down() &&
         (proof == nullptr || proof->gateway != mac)) {
@@ -78,7 +78,7 @@ void CableFinder::start_afresh() {
 }
 
 void CableFinder::run_deadlines() {
-  if (context_.is_due(next_round_)) ask(std::min(wait_ * 2, longest_wait));
+  if (agenda_.is_due(next_round_)) ask(std::min(wait_ * 2, longest_wait));
 }
 
 void CableFinder::ask(Duration wait) {
@@ -89,30 +89,31 @@ void CableFinder::ask(Duration wait) {
     for (const auto& [mac, address] : open_.gateways) segment->arp().probe(address);
   }
   wait_ = wait;
-  context_.set(next_round_, wait);
+  agenda_.set(next_round_, wait);
 }
 
 void CableFinder::note_answer(const std::string& link, const Arp& answer) {
-  Devices& devices = context_.state.devices;
   const auto* asked =
       find_where(open_.gateways, [&](const auto& entry) { return entry.second == answer.sender; });
   // An answer from a management port means that this link is cabled into the daisy chain.
-  if (asked == nullptr || !devices.contains(asked->first) || devices.contains(answer.sender_mac) ||
-      proofs_.contains(link) || !open_.cables.contains(link)) {
+  if (asked == nullptr || !devices_.contains(asked->first) ||
+      devices_.contains(answer.sender_mac) || proofs_.contains(link) ||
+      !open_.cables.contains(link)) {
     return;
   }
-  for (auto& [mac, device] : devices) {
+  for (auto& [mac, device] : devices_) {
     if (device.identity.cable == link) device.identity.cable.clear();
   }
-  devices.at(asked->first).identity.cable = link;
+  devices_.at(asked->first).identity.cable = link;
   proofs_[link] = {asked->first, segments_.at(link).plugged_at()};
-  context_.changed();
+  outbox_.changed();
 }
 
 }  // namespace
 
-std::unique_ptr<RnicFinder> make_cable_finder(Context& context, Segments& segments) {
-  return std::make_unique<CableFinder>(context, segments);
+std::unique_ptr<RnicFinder> make_cable_finder(const Piece& piece, Devices& devices,
+                                              Segments& segments) {
+  return std::make_unique<CableFinder>(piece, devices, segments);
 }
 
 }  // namespace gcipu

@@ -32,37 +32,36 @@ void DhcpServer::answer_deferred() {
 }
 
 void DhcpServer::tick() {
-  const Time now = context_.now;
   std::erase_if(held_, [&](const auto& entry) { return !pool_.bindings().contains(entry.first); });
   // RFC 2131 section 4.1: a client that still wants an answer asks again within 64 s.
   std::erase_if(deferred_, [&](const auto& entry) {
-    return now - entry.second.second > std::chrono::seconds(70);
+    return now() - entry.second.second > std::chrono::seconds(70);
   });
   if (!other_server_) return;
-  if (now - other_server_->heard > other_server_gone_after) {
+  if (now() - other_server_->heard > other_server_gone_after) {
     other_server_.reset();
-    context_.changed();
-  } else if (now - looked_ >= look_again_after) {
+    outbox_.changed();
+  } else if (now() - looked_ >= look_again_after) {
     look_for_other_servers();
   }
 }
 
 /// Sends a DISCOVER of our own. No REQUEST follows it, so it takes no lease.
 void DhcpServer::look_for_other_servers() {
-  looked_ = context_.now;
+  looked_ = now();
   const auto payload = dhcp::encode({.type = Type::discover,
-                                     .xid = static_cast<uint32_t>(context_.random()),
+                                     .xid = static_cast<uint32_t>(common_.random()),
                                      .broadcast = true,
                                      .chaddr = link_.nic.mac});
-  context_.emit(effect::SendFrame{
+  outbox_.emit(effect::SendFrame{
       link_.name, Protocol::dhcp, Mac::broadcast(),
       dhcp::encode_datagram(
           {{{}, dhcp::client_port}, {Ipv4::broadcast(), dhcp::server_port}, *payload})});
 }
 
 void DhcpServer::note_other_server(Ipv4 address, const Mac& mac) {
-  if (!other_server_) context_.changed();
-  other_server_ = {address, mac, context_.now};
+  if (!other_server_) outbox_.changed();
+  other_server_ = {address, mac, now()};
 }
 
 void DhcpServer::receive(const input::FrameReceived& frame) {
@@ -79,18 +78,15 @@ void DhcpServer::receive(const input::FrameReceived& frame) {
     if (message.is_reply()) note_other_server(source.address, frame.sender);
     return;
   }
-  ++context_.counters.received[message.type];
-  answer({std::move(message), frame.sender, destination.address}, context_.now);
+  ++common_.counters.received[message.type];
+  answer({std::move(message), frame.sender, destination.address}, now());
 }
 
 void DhcpServer::answer(const dhcp::Arrival& arrival, Time came) {
   const Mac& mac = arrival.message.chaddr;
-  const Time now = context_.now;
-  const auto options_for = [&](Ipv4 address) {
-    return context_.settings.options_for(mac, address);
-  };
+  const auto options_for = [&](Ipv4 address) { return settings_.options_for(mac, address); };
   auto outcome =
-      dhcp::respond(pool_, arrival, {now, inspecting_, other_server_.has_value(), options_for});
+      dhcp::respond(pool_, arrival, {now(), inspecting_, other_server_.has_value(), options_for});
   if (outcome.deferred) {
     if (deferred_.size() >= max_deferred) return count(Drop::sweep_queue_full);
     deferred_.insert_or_assign(mac, std::pair{arrival, came});
@@ -98,19 +94,19 @@ void DhcpServer::answer(const dhcp::Arrival& arrival, Time came) {
   }
   if (outcome.drop) count(*outcome.drop);
   // The client may only be remembering a server that has gone, so this is no proof.
-  if (outcome.drop == Drop::chose_other_server && now - looked_ >= look_again_after)
+  if (outcome.drop == Drop::chose_other_server && now() - looked_ >= look_again_after)
     look_for_other_servers();
   report(arrival.message, outcome);
 
-  const uint64_t revision = outcome.changed ? context_.save(LeaseKey{link_.name, mac}) : 0;
-  if (outcome.changed) context_.changed();
+  const uint64_t revision = outcome.changed ? outbox_.save(LeaseKey{link_.name, mac}) : 0;
+  if (outcome.changed) outbox_.changed();
   if (!outcome.reply) return;
   dhcp::Binding* binding = find_value(pool_.bindings(), mac);
   if (outcome.reply->message.type != Type::ack || binding == nullptr) return send(*outcome.reply);
   // RFC 2131 section 3.1, step 4: the binding is on disk before the ACK is sent. The binding itself
   // remembers that, because this server ends when its link is deleted.
   if (outcome.changed) binding->revision = revision;
-  if (binding->revision <= context_.saved_revision) return send(*outcome.reply);
+  if (outbox_.is_saved(binding->revision)) return send(*outcome.reply);
   if (!held_.insert_or_assign(mac, std::move(*outcome.reply)).second) count(Drop::not_saved);
 }
 
@@ -119,8 +115,8 @@ void DhcpServer::report(const dhcp::Message& request, const dhcp::Outcome& outco
   const Ipv4 asked =
       request.address_option(dhcp::Option::requested_address).value_or(request.ciaddr);
   const auto emit = [&](Level level, const char* name, const std::string& what) {
-    context_.log({level, name, fmt::format("{} on {} {}", mac, link_.nic.name, what),
-                  link_.nic.name, mac, asked.is_zero() ? std::nullopt : std::optional(asked)});
+    outbox_.log({level, name, fmt::format("{} on {} {}", mac, link_.nic.name, what), link_.nic.name,
+                 mac, asked.is_zero() ? std::nullopt : std::optional(asked)});
   };
   if (outcome.drop == Drop::pool_exhausted) {
     emit(Level::warning, "pool-exhausted",
@@ -144,7 +140,7 @@ void DhcpServer::send_saved_replies() {
     const auto& [mac, reply] = entry;
     const dhcp::Binding* binding = find_value(pool_.bindings(), mac);
     if (binding == nullptr) return true;
-    if (binding->revision > context_.saved_revision) return false;
+    if (!outbox_.is_saved(binding->revision)) return false;
     if (binding->address == reply.message.yiaddr) send(reply);
     return true;
   });
@@ -157,12 +153,12 @@ void DhcpServer::send(const dhcp::Reply& reply) {
   for (const dhcp::Destination& to : reply.destinations) {
     // A reply is counted once, however many frames carry it.
     const bool is_first = &to == &reply.destinations.front();
-    context_.emit(effect::SendFrame{
+    outbox_.emit(effect::SendFrame{
         link_.name, Protocol::dhcp, to.mac,
         dhcp::encode_datagram({{reply.source, dhcp::server_port}, to.endpoint, *payload}),
         is_first ? std::optional(type) : std::nullopt});
   }
-  ++context_.counters.sent[type];
+  ++common_.counters.sent[type];
   if (type == Type::ack) arp_.expect_arrival(reply.message.chaddr);
 }
 

@@ -1,12 +1,21 @@
 #pragma once
 
+#include <random>
+
+#include "daemon/dhcp/counters.hpp"
 #include "daemon/dhcp/engine.hpp"
 #include "daemon/model/links/arp_monitor.hpp"
 
 namespace gcipu {
 
+/// What the servers of all links share.
+struct DhcpCommon {
+  dhcp::Counters counters;
+  std::minstd_rand random;
+};
+
 /// Takes one link's DHCP frames to the engine, and holds each ACK until its binding is on disk.
-class DhcpServer {
+class DhcpServer : public Piece {
  public:
   struct OtherServer {
     Ipv4 address;
@@ -14,8 +23,8 @@ class DhcpServer {
     Time heard;
   };
 
-  DhcpServer(Context& context, const ServedLink& link, ArpMonitor& arp)
-      : context_(context), link_(link), pool_(*link.pool), arp_(arp) {}
+  DhcpServer(const Piece& piece, const ServedLink& link, ArpMonitor& arp, DhcpCommon& common)
+      : Piece(piece), link_(link), pool_(*link.pool), arp_(arp), common_(common) {}
 
   void receive(const input::FrameReceived& frame);
   /// Strangers wait from the start of an inspection to its end.
@@ -35,12 +44,12 @@ class DhcpServer {
   void answer(const dhcp::Arrival& arrival, Time came);
   void report(const dhcp::Message& request, const dhcp::Outcome& outcome);
   void send(const dhcp::Reply& reply);
-  void count(dhcp::Drop reason) { ++context_.counters.dropped[reason]; }
+  void count(dhcp::Drop reason) { ++common_.counters.dropped[reason]; }
 
-  Context& context_;
   const ServedLink& link_;
   dhcp::Pool& pool_;
   ArpMonitor& arp_;
+  DhcpCommon& common_;
   bool inspecting_ = false;
   /// Each message has the time at which it came.
   std::map<Mac, std::pair<dhcp::Arrival, Time>> deferred_;

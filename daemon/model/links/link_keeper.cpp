@@ -20,11 +20,11 @@ Duration backoff(int attempts) {
 void LinkKeeper::read_soon() {
   effect::ReadKernel read;
   for (const LinkPlan& link : wanted_.plan.links) append(read.ranges, link.addresses);
-  context_.emit(std::move(read));
+  outbox_.emit(std::move(read));
 }
 
 void LinkKeeper::run_deadlines() {
-  if (context_.is_due(retry_)) read_soon();
+  if (agenda_.is_due(retry_)) read_soon();
   if (claims_.run_deadlines()) read_soon();
 }
 
@@ -37,7 +37,7 @@ void LinkKeeper::start_afresh() {
 void LinkKeeper::reconcile(const input::KernelRead& read) {
   if (read.failure) {
     read_failure_ = read.failure->what();
-    return context_.set(retry_, 200ms);
+    return agenda_.set(retry_, 200ms);
   }
   read_failure_.clear();
   kernel_ = read.kernel;
@@ -54,7 +54,7 @@ void LinkKeeper::reconcile(const input::KernelRead& read) {
 
 void LinkKeeper::review() {
   std::set<Ipv4> serving;
-  for (const auto& [link, bindings] : context_.state.bindings) {
+  for (const auto& [link, bindings] : state_.bindings) {
     for (const auto& [mac, binding] : bindings) {
       if (binding.kept) serving.insert(binding.server);
     }
@@ -72,7 +72,7 @@ void LinkKeeper::note_removed_addresses() {
   for (const LinkChange& change : review_.changes) {
     if (change.kind == LinkChange::Kind::add_address &&
         present_.contains({change.index, change.address}))
-      removals_[change.link] = context_.now;
+      removals_[change.link] = now();
   }
   present_.clear();
   for (const LinkStatus& link : review_.links) {
@@ -82,28 +82,26 @@ void LinkKeeper::note_removed_addresses() {
 
 void LinkKeeper::attempt(const LinkChange& change) {
   Attempts& attempts = attempts_[{change.index, change.describe()}];
-  if (context_.now - attempts.last < backoff(attempts.count))
-    return context_.set(retry_, retry_interval);
-  attempts.last = context_.now;
+  if (now() - attempts.last < backoff(attempts.count)) return agenda_.set(retry_, retry_interval);
+  attempts.last = now();
   ++attempts.count;
   // The kernel takes any secondary address along, and that is no other program's doing.
   if (change.kind == LinkChange::Kind::remove_address) present_.clear();
-  context_.emit(change);
+  outbox_.emit(change);
 }
 
 void LinkKeeper::note_result(const input::LinkChanged& result) {
   const LinkChange& change = result.change;
   attempts_[{change.index, change.describe()}].failure = result.failure;
-  context_.changed();
-  if (result.failure) return context_.set(retry_, retry_interval);
-  context_.log({Level::info, "link-changed", change.describe(), change.link});
+  outbox_.changed();
+  if (result.failure) return agenda_.set(retry_, retry_interval);
+  outbox_.log({Level::info, "link-changed", change.describe(), change.link});
 }
 
 void LinkKeeper::forget_what_has_gone() {
   constexpr auto memory = 5min;
-  const Time now = context_.now;
-  std::erase_if(attempts_, [&](const auto& entry) { return now - entry.second.last > memory; });
-  std::erase_if(removals_, [&](const auto& entry) { return now - entry.second > memory; });
+  std::erase_if(attempts_, [&](const auto& entry) { return now() - entry.second.last > memory; });
+  std::erase_if(removals_, [&](const auto& entry) { return now() - entry.second > memory; });
   const auto nics = match_nics(wanted_, kernel_);
   std::erase_if(wanted_.retiring, [&](const RetiringAddress& old) {
     const auto* nic = find_value(nics, old.link);

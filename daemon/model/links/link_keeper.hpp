@@ -6,9 +6,9 @@ namespace gcipu {
 
 /// Keeps the kernel's links as the plan wants them. It takes the kernel's whole state and asks only
 /// for the differences, so it is safe to run at any time. It undoes nothing when the daemon stops.
-class LinkKeeper {
+class LinkKeeper : public Piece {
  public:
-  explicit LinkKeeper(Context& context) : context_(context), wanted_(context.state.links) {}
+  LinkKeeper(const Piece& piece, WantedLinks& wanted) : Piece(piece), wanted_(wanted) {}
 
   void read_soon();
   void reconcile(const input::KernelRead& read);
@@ -34,11 +34,10 @@ class LinkKeeper {
   void attempt(const LinkChange& change);
   void forget_what_has_gone();
 
-  Context& context_;
   WantedLinks& wanted_;
   KernelView kernel_;
   LinkReview review_;
-  AddressClaims claims_{context_};
+  AddressClaims claims_{*this};
   bool firewall_allows_routing_ = false;
   std::string read_failure_;
   Deadline retry_;

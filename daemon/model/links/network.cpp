@@ -42,15 +42,14 @@ bool depends_on(const dhcp::Binding& binding, const Prefix& old, const LinkPlan&
   });
 }
 
-dhcp::Policy policy_for(const LinkPlan& link, const Context& context) {
-  const State& state = context.state;
+dhcp::Policy policy_for(const LinkPlan& link, const State& state, const Settings& settings) {
   dhcp::Policy policy{.slices = link.addresses, .mtu = link.mtu};
   for (const RetiringAddress& old : state.links.retiring)
     (old.link == link.name ? policy.retiring : policy.excluded).push_back(old.address);
   if (link.role == LinkRole::rdma) return policy;
 
   // While a change of subnet is pending, the settings name servers that machines cannot reach.
-  for (const Ipv4 server : context.settings.ntp_servers) {
+  for (const Ipv4 server : settings.ntp_servers) {
     const auto reaches = [&](const Prefix& slice) { return slice.contains(server); };
     if (std::ranges::any_of(link.addresses, reaches)) policy.ntp_servers.push_back(server);
   }
@@ -72,9 +71,9 @@ dhcp::Policy policy_for(const LinkPlan& link, const Context& context) {
 }  // namespace
 
 void Network::start() {
-  rnic_finder_ = context_.fabric().make_finder(context_, segments_);
-  moving_since_ = context_.now;
-  context_.set(tick_, std::chrono::seconds(1));
+  rnic_finder_ = fabric_of(state_).make_finder(*this, writable_.devices, segments_);
+  moving_since_ = now();
+  agenda_.set(tick_, std::chrono::seconds(1));
 }
 
 void Network::adopt(const Plan& plan, const Renames& renames, const KernelView& kernel) {
@@ -91,11 +90,12 @@ void Network::adopt(const Plan& plan, const Renames& renames, const KernelView& 
     return link == nullptr || link->role != state_.links.plan.find(entry.first)->role ||
            renames.contains(entry.first);
   });
-  if (plan != state_.links.plan) moving_since_ = context_.now;
-  rename_links(state_, renames);
-  adopt_plan(state_, plan);
+  if (plan != state_.links.plan) moving_since_ = now();
+  rename_links(writable_, renames);
+  adopt_plan(writable_, plan);
   keeper_.start_afresh();
-  if (is_new_fabric) rnic_finder_ = context_.fabric().make_finder(context_, segments_);
+  if (is_new_fabric)
+    rnic_finder_ = fabric_of(state_).make_finder(*this, writable_.devices, segments_);
 }
 
 void Network::follow_plan(const input::KernelRead& read) {
@@ -107,13 +107,13 @@ void Network::follow_plan(const input::KernelRead& read) {
 void Network::follow_kernel(const input::KernelRead& read) {
   keeper_.reconcile(read);
   update();
-  context_.changed();
+  outbox_.changed();
 }
 
 void Network::note_failures(const input::LinksFailed& links) {
   failures_ = links.failures;
   update();
-  context_.changed();
+  outbox_.changed();
 }
 
 void Network::discover() {
@@ -125,10 +125,9 @@ void Network::update() {
   effect::ServeLinks wanted;
   for (const LinkStatus& link : keeper_.links()) {
     if (link.is_ours())
-      wanted.links[link.plan.name] = {link.nic.index, link.nic.name,
-                                      !context_.settings.is_observer()};
+      wanted.links[link.plan.name] = {link.nic.index, link.nic.name, !settings_.is_observer()};
   }
-  context_.emit(std::move(wanted));
+  outbox_.emit(std::move(wanted));
   for (const LinkStatus& link : keeper_.links()) serve(link);
   pass_on_early_requests();
   review_retiring();
@@ -144,17 +143,20 @@ void Network::pass_on_early_requests() {
 
 void Network::serve(const LinkStatus& link) {
   const std::string& name = link.plan.name;
-  auto policy = policy_for(link.plan, context_);
+  auto policy = policy_for(link.plan, state_, settings_);
   policy.withheld = keeper_.claims().withheld_on(name);
   Segment* segment = find_value(segments_, name);
   // Without an address of ours on the link, no machine there could be reached.
   const bool has_address = segment != nullptr || policy.withheld.size() < policy.slices.size();
   const bool can_serve = link.is_ours() && !failures_.contains(name) && has_address;
-  context_.fabric().fill_policy(context_, link.plan.role, policy);
+  fabric_of(state_).fill_policy(state_, settings_, link.plan.role, policy);
   if (can_serve && segment != nullptr && segment->link().nic.index == link.nic.index)
     return segment->update(link.nic, std::move(policy));
   segments_.erase(name);
-  if (can_serve) segments_.try_emplace(name, context_, link, std::move(policy));
+  if (!can_serve) return;
+  auto pool = fabric_of(state_).make_pool(settings_, link.plan.role, writable_.bindings[name]);
+  pool->policy = std::move(policy);
+  segments_.try_emplace(name, *this, link, std::move(pool), writable_.swept, dhcp_);
 }
 
 void Network::receive(const input::FrameReceived& frame) {
@@ -174,14 +176,19 @@ void Network::receive(const input::FrameReceived& frame) {
     rnic_finder_->note_answer(frame.link, *answer);
 }
 
+void Network::note_unsent(const input::ReplyNotSent& reply) {
+  --dhcp_.counters.sent[reply.type];
+  ++dhcp_.counters.dropped[dhcp::Drop::send_failed];
+}
+
 void Network::send_saved_replies() {
   for (auto& [name, segment] : segments_) segment.dhcp().send_saved_replies();
 }
 
 void Network::run_deadlines() {
   keeper_.run_deadlines();
-  if (context_.is_due(tick_)) {
-    context_.set(tick_, std::chrono::seconds(1));
+  if (agenda_.is_due(tick_)) {
+    agenda_.set(tick_, std::chrono::seconds(1));
     for (auto& [name, segment] : segments_) segment.tick();
     review_retiring();
   }
@@ -193,7 +200,7 @@ std::vector<Ipv4> Network::dependants_of(const RetiringAddress& old, bool with_t
   const LinkPlan* link = state_.links.plan.find(old.link);
   if (link == nullptr) return {};
   std::vector<Ipv4> addresses;
-  for (const auto& [mac, binding] : state_.bindings[old.link]) {
+  for (const auto& [mac, binding] : writable_.bindings[old.link]) {
     if (depends_on(binding, old.address, *link) &&
         (is_alive(old.link, mac) || (with_the_silent && binding.has_lease()))) {
       addresses.push_back(binding.address);
@@ -203,13 +210,11 @@ std::vector<Ipv4> Network::dependants_of(const RetiringAddress& old, bool with_t
   return addresses;
 }
 
-bool Network::waits_for_the_silent() const {
-  return context_.now - moving_since_ < wait_for_the_silent;
-}
+bool Network::waits_for_the_silent() const { return now() - moving_since_ < wait_for_the_silent; }
 
 void Network::review_retiring() {
-  for (RetiringAddress& old : state_.links.retiring) {
-    if (!dependants_of(old, /*with_the_silent=*/false).empty()) moving_since_ = context_.now;
+  for (RetiringAddress& old : writable_.links.retiring) {
+    if (!dependants_of(old, /*with_the_silent=*/false).empty()) moving_since_ = now();
     const bool needed = !dependants_of(old, waits_for_the_silent()).empty();
     if (std::exchange(old.needed, needed) != needed) keeper_.read_soon();
   }
@@ -218,7 +223,7 @@ void Network::review_retiring() {
 bool Network::can_judge_silence() const {
   const Segment* segment = find_value(segments_, management().plan.name);
   return segment != nullptr && segment->link().nic.carrier &&
-         context_.now - segment->plugged_at() > dhcp::silence_limit;
+         now() - segment->plugged_at() > dhcp::silence_limit;
 }
 
 bool Network::is_alive(const std::string& link, const Mac& mac) const {
@@ -233,16 +238,16 @@ bool Network::is_contested(const std::string& link, Ipv4 address) const {
 
 void Network::note_presence() {
   const std::string& name = management().plan.name;
-  const dhcp::Bindings& bindings = state_.bindings[name];
+  const dhcp::Bindings& bindings = writable_.bindings[name];
   // A fixed host is no device, and so is never probed.
   std::set<Mac> hosts;
-  for (const FixedHost& host : context_.settings.hosts) hosts.insert(host.mac);
-  std::erase_if(state_.devices, [&](const auto& entry) {
+  for (const FixedHost& host : settings_.hosts) hosts.insert(host.mac);
+  std::erase_if(writable_.devices, [&](const auto& entry) {
     return !bindings.contains(entry.first) || hosts.contains(entry.first);
   });
   for (const auto& [mac, binding] : bindings) {
     if (binding.is_offer() || hosts.contains(mac)) continue;
-    Device& device = state_.devices[mac];
+    Device& device = writable_.devices[mac];
     PartState state = device.presence.state;
     if (!is_alive(name, mac)) {
       state = PartState::down;
@@ -255,21 +260,21 @@ void Network::note_presence() {
     device.presence = {binding.address, state, is_contested(name, binding.address)};
   }
 
-  state_.rnics.clear();
+  writable_.rnics.clear();
   for (const LinkStatus& link : keeper_.links()) {
     if (link.plan.role != LinkRole::rdma) continue;
     const std::string& cable = link.plan.name;
-    for (const auto& [mac, binding] : state_.bindings[cable]) {
+    for (const auto& [mac, binding] : writable_.bindings[cable]) {
       if (hosts.contains(mac)) continue;
-      const bool is_arriving = link.state == LinkState::up && binding.is_arriving(context_.now);
+      const bool is_arriving = link.state == LinkState::up && binding.is_arriving(now());
       const PartState if_silent = is_arriving ? PartState::booting : PartState::down;
-      state_.rnics.push_back({mac,
-                              cable,
-                              {binding.address, is_alive(cable, mac) ? PartState::up : if_silent,
-                               is_contested(cable, binding.address)}});
+      writable_.rnics.push_back({mac,
+                                 cable,
+                                 {binding.address, is_alive(cable, mac) ? PartState::up : if_silent,
+                                  is_contested(cable, binding.address)}});
     }
   }
-  std::ranges::stable_sort(state_.rnics, {}, &Rnic::mac);
+  std::ranges::stable_sort(writable_.rnics, {}, &Rnic::mac);
 }
 
 Warnings Network::moving_parts() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/model/fabric.hpp"
 #include "daemon/model/links/link_keeper.hpp"
 #include "daemon/model/links/replan.hpp"
 #include "daemon/model/links/rnic_finder.hpp"
@@ -7,9 +8,10 @@
 namespace gcipu {
 
 /// The host's side of the pod: its links, and a Segment on each one that we may serve.
-class Network {
+class Network : public Piece {
  public:
-  explicit Network(Context& context) : context_(context), state_(context.state) {}
+  Network(const Piece& piece, State& state, uint32_t seed)
+      : Piece(piece), writable_(state), dhcp_{.random = std::minstd_rand(seed)} {}
 
   void start();
   /// Puts a plan in force, or throws Error and changes nothing. follow_plan() must come next.
@@ -18,6 +20,7 @@ class Network {
   void follow_kernel(const input::KernelRead& read);
   void note_failures(const input::LinksFailed& links);
   void receive(const input::FrameReceived& frame);
+  void note_unsent(const input::ReplyNotSent& reply);
   void send_saved_replies();
   void run_deadlines();
   /// Looks again at the links, and at which RNIC is which gateway's.
@@ -28,6 +31,7 @@ class Network {
   /// Brings the segments up to date with the links and the state.
   void update();
 
+  const dhcp::Counters& counters() const { return dhcp_.counters; }
   LinkKeeper& keeper() { return keeper_; }
   const LinkStatus& management() const { return keeper_.links().front(); }
   /// The management link has been up for long enough that silence on it means something.
@@ -50,9 +54,10 @@ class Network {
   void review_retiring();
   Warnings moving_parts() const;
 
-  Context& context_;
-  State& state_;
-  LinkKeeper keeper_{context_};
+  /// A new plan changes the names of links throughout the state.
+  State& writable_;
+  DhcpCommon dhcp_;
+  LinkKeeper keeper_{*this, writable_.links};
   Segments segments_;
   std::unique_ptr<RnicFinder> rnic_finder_;
   std::map<std::string, Error> failures_;

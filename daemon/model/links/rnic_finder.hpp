@@ -18,9 +18,11 @@ class RnicFinder {
 };
 
 /// For a pod with one cable to each RNIC. It notes the cable on which each gateway answers.
-std::unique_ptr<RnicFinder> make_cable_finder(Context& context, Segments& segments);
+std::unique_ptr<RnicFinder> make_cable_finder(const Piece& piece, Devices& devices,
+                                              Segments& segments);
 
 /// For a pod whose RNICs share a switch. It notes the MAC from which each gateway answers.
-std::unique_ptr<RnicFinder> make_switch_finder(Context& context, Segments& segments);
+std::unique_ptr<RnicFinder> make_switch_finder(const Piece& piece, Devices& devices,
+                                               Segments& segments);
 
 }  // namespace gcipu

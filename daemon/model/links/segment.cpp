@@ -4,13 +4,12 @@
 
 namespace gcipu {
 
-Segment::Segment(Context& context, const LinkStatus& link, dhcp::Policy policy)
-    : context_(context),
-      link_{link.plan.name, link.nic,
-            context.fabric().make_pool(context.settings, link.plan.role,
-                                       context.state.bindings[link.plan.name]),
-            context.settings.is_observer()} {
-  link_.pool->policy = std::move(policy);
+Segment::Segment(const Piece& piece, const LinkStatus& link, std::unique_ptr<dhcp::Pool> pool,
+                 std::set<std::string>& swept, DhcpCommon& common)
+    : Piece(piece),
+      swept_(swept),
+      link_{link.plan.name, link.nic, std::move(pool), settings_.is_observer()},
+      dhcp_(piece, link_, arp_, common) {
   replug();
 }
 
@@ -32,7 +31,7 @@ void Segment::update(const KernelLink& nic, dhcp::Policy policy) {
 }
 
 void Segment::replug() {
-  plugged_at_ = context_.now;
+  plugged_at_ = now();
   arp_.forget_all();
   inspect();
   if (link_.nic.carrier) arp_.tick();
@@ -47,7 +46,7 @@ void Segment::inspect() {
   dhcp_.begin_inspection();
   if (!link_.nic.carrier) return;
   // Each address is asked for twice, in case a frame is lost.
-  const auto addresses = link_.pool->addresses_to_sweep(context_.state.swept.contains(link_.name));
+  const auto addresses = link_.pool->addresses_to_sweep(swept_.contains(link_.name));
   for (int pass = 0; pass < 2; ++pass) append(unswept_, addresses);
   std::ranges::reverse(unswept_);
   continue_sweep();
@@ -61,21 +60,21 @@ void Segment::continue_sweep() {
     arp_.ask(unswept_.back(), Mac::broadcast());
     unswept_.pop_back();
   }
-  if (!unswept_.empty()) return context_.set(next_sweep_, between_batches);
+  if (!unswept_.empty()) return agenda_.set(next_sweep_, between_batches);
   unswept_.shrink_to_fit();
-  context_.set(inspection_end_, time_for_answers);
+  agenda_.set(inspection_end_, time_for_answers);
 }
 
 void Segment::run_deadlines() {
   arp_.run_deadlines();
-  if (context_.is_due(next_sweep_)) continue_sweep();
-  if (!context_.is_due(inspection_end_)) return;
-  if (!link_.is_observed && context_.state.swept.insert(link_.name).second) context_.save();
+  if (agenda_.is_due(next_sweep_)) continue_sweep();
+  if (!agenda_.is_due(inspection_end_)) return;
+  if (!link_.is_observed && swept_.insert(link_.name).second) outbox_.save();
   dhcp_.end_inspection();
 }
 
 void Segment::tick() {
-  if (link_.pool->expire(context_.now)) context_.changed();
+  if (link_.pool->expire(now())) outbox_.changed();
   if (!link_.nic.carrier) return;
   dhcp_.tick();
   arp_.tick();

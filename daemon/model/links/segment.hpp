@@ -6,9 +6,10 @@
 namespace gcipu {
 
 /// One link that we serve: its pool, its DHCP server, and who is on it.
-class Segment {
+class Segment : public Piece {
  public:
-  Segment(Context& context, const LinkStatus& link, dhcp::Policy policy);
+  Segment(const Piece& piece, const LinkStatus& link, std::unique_ptr<dhcp::Pool> pool,
+          std::set<std::string>& swept, DhcpCommon& common);
 
   /// `nic` must be the same one as before, with the same index.
   void update(const KernelLink& nic, dhcp::Policy policy);
@@ -29,10 +30,10 @@ class Segment {
   void inspect();
   void continue_sweep();
 
-  Context& context_;
+  std::set<std::string>& swept_;
   ServedLink link_;
-  ArpMonitor arp_{context_, link_};
-  DhcpServer dhcp_{context_, link_, arp_};
+  ArpMonitor arp_{*this, link_};
+  DhcpServer dhcp_;
   Time plugged_at_;
   /// The addresses that the inspection has yet to ask for, the next one last.
   std::vector<Ipv4> unswept_;

@@ -3,26 +3,26 @@
 namespace gcipu {
 namespace {
 
-class SwitchFinder final : public RnicFinder {
+class SwitchFinder final : public RnicFinder, Piece {
  public:
-  SwitchFinder(Context& context, Segments& segments) : context_(context), segments_(segments) {}
+  SwitchFinder(const Piece& piece, Devices& devices, Segments& segments)
+      : Piece(piece), devices_(devices), segments_(segments) {}
 
   void review() override {
     const Segment* segment = rdma_segment();
     if (segment == nullptr || std::exchange(plugged_at_, segment->plugged_at()) != plugged_at_)
       questions_.clear();
     if (segment == nullptr) return;
-    const Devices& devices = context_.state.devices;
     // A machine that has been away may come back with another card.
     std::erase_if(questions_, [&](const auto& entry) {
-      const Device* gateway = find_value(devices, entry.first);
+      const Device* gateway = find_value(devices_, entry.first);
       return gateway == nullptr || gateway->is_down() || gateway->role != Role::gateway ||
              gateway->presence.address != entry.second.address;
     });
-    for (const auto& [mac, device] : devices) {
+    for (const auto& [mac, device] : devices_) {
       if (device.role != Role::gateway || device.is_down() || questions_.contains(mac)) continue;
-      questions_[mac] = {device.presence.address, context_.now};
-      context_.set(next_round_, {});
+      questions_[mac] = {device.presence.address, now()};
+      agenda_.set(next_round_, {});
     }
   }
 
@@ -32,33 +32,33 @@ class SwitchFinder final : public RnicFinder {
   }
 
   void note_answer(const std::string& /*link*/, const Arp& answer) override {
-    Devices& devices = context_.state.devices;
     auto* asked = find_where(questions_, [&](const auto& entry) {
       return entry.second.address == answer.sender && !entry.second.is_answered;
     });
     // An answer from a management port means that the two networks are joined.
-    if (asked == nullptr || !devices.contains(asked->first) || devices.contains(answer.sender_mac))
+    if (asked == nullptr || !devices_.contains(asked->first) ||
+        devices_.contains(answer.sender_mac))
       return;
     asked->second.is_answered = true;
-    for (auto& [mac, device] : devices) {
+    for (auto& [mac, device] : devices_) {
       if (device.identity.rnic == answer.sender_mac) device.identity.rnic.reset();
     }
-    Identity& identity = devices.at(asked->first).identity;
+    Identity& identity = devices_.at(asked->first).identity;
     identity.rnic = answer.sender_mac;
     identity.is_silent_on_rdma = false;
-    context_.changed();
+    outbox_.changed();
   }
 
   void run_deadlines() override {
-    const Segment* segment = context_.is_due(next_round_) ? rdma_segment() : nullptr;
+    const Segment* segment = agenda_.is_due(next_round_) ? rdma_segment() : nullptr;
     if (segment == nullptr) return;
     Time next = Time::max();
     for (auto& [mac, question] : questions_) {
       if (question.is_answered) continue;
-      if (question.ask_at <= context_.now) ask(*segment, mac, question);
+      if (question.ask_at <= now()) ask(*segment, mac, question);
       next = std::min(next, question.ask_at);
     }
-    if (next != Time::max()) context_.set(next_round_, next - context_.now);
+    if (next != Time::max()) agenda_.set(next_round_, next - now());
   }
 
  private:
@@ -70,7 +70,7 @@ class SwitchFinder final : public RnicFinder {
   };
 
   const Segment* rdma_segment() const {
-    const Segment* segment = find_value(segments_, context_.state.links.plan.links.back().name);
+    const Segment* segment = find_value(segments_, state_.links.plan.links.back().name);
     return segment != nullptr && segment->link().nic.carrier ? segment : nullptr;
   }
 
@@ -78,16 +78,16 @@ class SwitchFinder final : public RnicFinder {
     using namespace std::chrono_literals;
     // An RNIC may come up some seconds after its gateway.
     constexpr auto patience = 20s;
-    const Duration waited = context_.now - question.first_asked;
+    const Duration waited = now() - question.first_asked;
     segment.arp().probe(question.address);
-    question.ask_at = context_.now + std::clamp<Duration>(waited, 100ms, 5s);
-    Device* gateway = find_value(context_.state.devices, mac);
+    question.ask_at = now() + std::clamp<Duration>(waited, 100ms, 5s);
+    Device* gateway = find_value(devices_, mac);
     if (waited >= patience && gateway != nullptr && gateway->is_up() &&
         !std::exchange(gateway->identity.is_silent_on_rdma, true))
-      context_.changed();
+      outbox_.changed();
   }
 
-  Context& context_;
+  Devices& devices_;
   Segments& segments_;
   std::map<Mac, Question> questions_;
   Time plugged_at_;
@@ -96,8 +96,9 @@ class SwitchFinder final : public RnicFinder {
 
 }  // namespace
 
-std::unique_ptr<RnicFinder> make_switch_finder(Context& context, Segments& segments) {
-  return std::make_unique<SwitchFinder>(context, segments);
+std::unique_ptr<RnicFinder> make_switch_finder(const Piece& piece, Devices& devices,
+                                               Segments& segments) {
+  return std::make_unique<SwitchFinder>(piece, devices, segments);
 }
 
 }  // namespace gcipu

@@ -1,6 +1,7 @@
 #include "daemon/model/machines/assembly.hpp"
 
 #include "common/text/serial.hpp"
+#include "daemon/model/fabric.hpp"
 #include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/machines/numbering.hpp"
 
@@ -89,23 +90,22 @@ void admit_devices(Devices& devices, const Units& units, const std::vector<Pin>&
   }
 }
 
-void assemble_units(Context& context) {
-  State& state = context.state;
+void assemble_units(State& state, const Settings& settings) {
   dhcp::Bindings& bindings = state.management_bindings();
   // We cannot edit a pin in the settings, and it would hold the unit to the old MAC.
   std::set<std::optional<Mac>> held;
-  for (const Pin& pin : context.settings.units) held.insert(pin.bmc_mac);
+  for (const Pin& pin : settings.units) held.insert(pin.bmc_mac);
   for (Unit& unit : state.units) {
     const Device* bmc = device_of(unit.bmc, state.devices);
     if (bmc != nullptr && bmc->is_down() && !held.contains(unit.bmc->mac))
       follow_new_mac(state, unit);
   }
-  const auto pins = context.pins_in_force();
+  const auto pins = pins_in_force(state, settings);
   match_serials(state.devices);
-  const Fabric& fabric = context.fabric();
+  const Fabric& fabric = fabric_of(state);
   fabric.admit(state, pins);
   // A write is known by its unit's number, so no number moves while the lock is held.
-  if (!state.maintenance) state.units = fabric.number_units(context, pins);
+  if (!state.maintenance) state.units = fabric.number_units(state, settings, pins);
   fabric.admit(state, pins);
 
   for (const auto& [mac, device] : state.devices) {

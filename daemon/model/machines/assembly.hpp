@@ -1,11 +1,11 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/state.hpp"
 
 // Puts the pod together: admits devices, joins them into machines, and gives each its unit.
 namespace gcipu {
 
-void assemble_units(Context& context);
+void assemble_units(State& state, const Settings& settings);
 
 /// Gives each gateway the serial of the BMC that its metrics name, if they name exactly one.
 void match_serials(Devices& devices);

@@ -46,14 +46,14 @@ std::optional<std::string> misplaced_on(const Unit& unit, const Devices& devices
 }
 
 void Health::start() {
-  started_ = context_.wall;
-  context_.set(silence_ends_, dhcp::silence_limit);
-  context_.set(patience_ends_, std::chrono::seconds(30));
+  started_ = wall();
+  agenda_.set(silence_ends_, dhcp::silence_limit);
+  agenda_.set(patience_ends_, std::chrono::seconds(30));
 }
 
 void Health::run_deadlines() {
   for (Deadline* deadline : {&silence_ends_, &patience_ends_}) {
-    if (context_.is_due(*deadline) && !context_.awaited.empty()) context_.changed();
+    if (agenda_.is_due(*deadline) && !awaited_.empty()) outbox_.changed();
   }
 }
 
@@ -64,35 +64,34 @@ PodState Health::pod_state(const api::Status& status) const {
   if (status.maintenance || count(UnitState::write_failed) > 0) return PodState::maintenance;
   const auto ready = count(UnitState::ready);
   if (ready > 0 && ready + count(UnitState::disabled) == status.expected) return PodState::ready;
-  const PodState told = context_.state.story.pod;
-  if (told != PodState::degraded && !context_.awaited.empty()) return PodState::waiting;
+  const PodState told = state_.story.pod;
+  if (told != PodState::degraded && !awaited_.empty()) return PodState::waiting;
   const auto has_been_ready = [](const Unit& unit) {
     return unit.disabled || !unit.home_link.empty();
   };
   const bool is_new =
-      told == PodState::waiting && !std::ranges::all_of(context_.state.units, has_been_ready);
+      told == PodState::waiting && !std::ranges::all_of(state_.units, has_been_ready);
   return is_new ? PodState::waiting : PodState::degraded;
 }
 
 void Health::assess(Report& report) {
-  State& state = context_.state;
   api::Status& status = report.status;
-  status = {.expected = static_cast<int>(state.units.size()),
-            .subnet = state.links.plan.subnet,
-            .release = state.release,
-            .maintenance = state.maintenance,
-            .writes = unverified_writes(state),
-            .fabric = state.links.plan.fabric,
-            .role = state.links.plan.role,
-            .partitions = state.partitions,
-            .partitions_listed = state.partitions_listed};
+  status = {.expected = static_cast<int>(state_.units.size()),
+            .subnet = state_.links.plan.subnet,
+            .release = state_.release,
+            .maintenance = state_.maintenance,
+            .writes = unverified_writes(state_),
+            .fabric = state_.links.plan.fabric,
+            .role = state_.links.plan.role,
+            .partitions = state_.partitions,
+            .partitions_listed = state_.partitions_listed};
   for (const LinkStatus& link : report.links) {
     const auto mtu = link.state == LinkState::missing ? std::nullopt : std::optional(link.nic.mtu);
     status.links.push_back(
         {link.shown_name(), link.plan.role, link.state, link.plan.addresses.front(), mtu});
   }
-  const Mismatches mismatches(state.devices);
-  for (Unit& unit : state.units) {
+  const Mismatches mismatches(state_.devices);
+  for (Unit& unit : units_) {
     const auto mismatch = unit.disabled ? std::nullopt : mismatches.in(unit);
     if (mismatch)
       report.warnings.push_back(
@@ -105,9 +104,11 @@ void Health::assess(Report& report) {
     if (unit.home_link.empty() && status.units.back().state == UnitState::ready)
       unit.home_link = unit.link;
   }
+  report.is_resuming = !has_assessed_ || !awaited_.empty();
   note_down_times(status.units);
-  const auto placed = units_by_mac(state.units);
-  for (const auto& [mac, device] : state.devices) {
+  report.awaited = awaited_;
+  const auto placed = units_by_mac(state_.units);
+  for (const auto& [mac, device] : state_.devices) {
     if ((!device.role && device.is_down()) || placed.contains(mac)) continue;
     status.unassigned.push_back({mac, device.presence.address, status.links.front().name,
                                  device.role, api::unless_empty(device.identity.serial),
@@ -117,19 +118,17 @@ void Health::assess(Report& report) {
 }
 
 api::Unit Health::assess_unit(const Unit& unit, const Report& report, bool is_mismatched) const {
-  const State& state = context_.state;
-  api::Unit status{
-      .unit = unit.number,
-      .state = unit_state(unit, state, is_mismatched),
-      .master = !context_.settings.is_switched() && unit.number == context_.settings.master_unit,
-      .bmc = part_status(unit.bmc, state.devices),
-      .gateway = part_status(unit.gateway, state.devices),
-      .rack = rack_of(unit.number),
-      .slot = slot_of(unit.number),
-      .disabled_reason = api::unless_empty(unit.disabled_reason)};
-  if (const Device* bmc = device_of(unit.bmc, state.devices))
+  api::Unit status{.unit = unit.number,
+                   .state = unit_state(unit, state_, is_mismatched),
+                   .master = !settings_.is_switched() && unit.number == settings_.master_unit,
+                   .bmc = part_status(unit.bmc, state_.devices),
+                   .gateway = part_status(unit.gateway, state_.devices),
+                   .rack = rack_of(unit.number),
+                   .slot = slot_of(unit.number),
+                   .disabled_reason = api::unless_empty(unit.disabled_reason)};
+  if (const Device* bmc = device_of(unit.bmc, state_.devices))
     status.serial = api::unless_empty(bmc->identity.serial);
-  if (const Rnic* rnic = state.rnic_of(unit))
+  if (const Rnic* rnic = state_.rnic_of(unit))
     status.rnic = {{rnic->presence.address, rnic->mac, rnic->presence.state}};
   status.rnic.reachable = !unit.rnic_is_out_of_reach;
   if (const LinkStatus* link = report.link(unit.link)) status.rnic.link = link->shown_name();
@@ -138,24 +137,21 @@ api::Unit Health::assess_unit(const Unit& unit, const Report& report, bool is_mi
 
 bool Health::is_awaited(const api::Part& part) const {
   if (part.state == PartState::up) return false;
-  if (!has_assessed_) return part.address && !context_.state.story.down_since.contains(*part.mac);
-  return context_.awaited.contains(*part.mac) &&
+  if (!has_assessed_) return part.address && !down_since_.contains(*part.mac);
+  return awaited_.contains(*part.mac) &&
          (part.state == PartState::down ? silence_ends_ : patience_ends_).is_set();
 }
 
 void Health::note_down_times(std::vector<api::Unit>& units) {
-  Story& story = context_.state.story;
   std::map<Mac, std::string> down_since;
   std::set<Mac> awaited;
   const auto note = [&](api::Part& part) {
     if (!part.mac) return;
     if (is_awaited(part)) awaited.insert(*part.mac);
     if (part.state != PartState::down) return;
-    const std::string* since = find_value(story.down_since, *part.mac);
+    const std::string* since = find_value(down_since_, *part.mac);
     part.down_since =
-        since != nullptr
-            ? *since
-            : timestamp(context_.awaited.contains(*part.mac) ? started_ : context_.wall);
+        since != nullptr ? *since : timestamp(awaited_.contains(*part.mac) ? started_ : wall());
     if (!awaited.contains(*part.mac)) down_since[*part.mac] = *part.down_since;
   };
   for (api::Unit& unit : units) {
@@ -163,8 +159,8 @@ void Health::note_down_times(std::vector<api::Unit>& units) {
     if (unit.gateway) note(*unit.gateway);
     note(unit.rnic);
   }
-  story.down_since = std::move(down_since);
-  context_.awaited = std::move(awaited);
+  down_since_ = std::move(down_since);
+  awaited_ = std::move(awaited);
   has_assessed_ = true;
 }
 

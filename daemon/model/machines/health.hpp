@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/piece.hpp"
 
 namespace gcipu {
 
@@ -8,9 +8,10 @@ using api::PodState;
 using api::UnitState;
 
 /// Works out the state of each unit and of the pod from whether their parts answer.
-class Health {
+class Health : public Piece {
  public:
-  explicit Health(Context& context) : context_(context) {}
+  Health(const Piece& piece, Units& units, std::map<Mac, std::string>& down_since)
+      : Piece(piece), units_(units), down_since_(down_since) {}
 
   void start();
   void run_deadlines();
@@ -23,7 +24,9 @@ class Health {
   bool is_awaited(const api::Part& part) const;
   PodState pod_state(const api::Status& status) const;
 
-  Context& context_;
+  Units& units_;
+  std::map<Mac, std::string>& down_since_;
+  std::set<Mac> awaited_;
   std::time_t started_ = 0;
   bool has_assessed_ = false;
   /// After a start, a silent part is awaited until the first of these, and any until the second.
@@ -35,6 +38,7 @@ class Health {
 std::optional<std::string> misplaced_on(const Unit& unit, const Devices& devices);
 
 /// Says what is wrong with the machines in a report that Health has assessed.
-void add_machine_warnings(const Context& context, const std::vector<Pin>& pins, Report& report);
+void add_machine_warnings(const State& state, const Settings& settings, const Paths& paths,
+                          const std::vector<Pin>& pins, Report& report);
 
 }  // namespace gcipu

@@ -11,10 +11,13 @@ constexpr size_t max_holds = 64;
 
 }  // namespace
 
-bool Holds::hold(const api::HoldUnits& request, const std::string& user) {
+std::string Holds::hold(const api::HoldUnits& request, const std::string& user) {
   const std::string holder = read_label(request.holder, "holder");
-  if (request.units.empty()) return holds_.erase(holder) > 0;
-  const std::set<int> units = find_numbers(context_.state, request.units);
+  if (request.units.empty()) {
+    if (holds_.erase(holder) > 0) outbox_.changed();
+    return "the hold has ended";
+  }
+  const std::set<int> units = find_numbers(state_, request.units);
   const std::string reason =
       fmt::format("{} holds it, to {}", legible(user), read_label(request.task, "task"));
   if (holds_.size() >= max_holds && !holds_.contains(holder)) {
@@ -22,52 +25,47 @@ bool Holds::hold(const api::HoldUnits& request, const std::string& user) {
                 "try again when one has ended");
   }
   Hold& hold = holds_[holder];
-  context_.set(hold.end, hold_time);
-  if (hold.units == units && hold.reason == reason) return false;
+  agenda_.set(hold.end, hold_time);
+  std::string news = units_are({units.begin(), units.end()}, "held for the " + request.task);
+  if (hold.units == units && hold.reason == reason) return news;
   hold = {units, reason, hold.end};
-  const std::string news = units_are({units.begin(), units.end()}, "held for the " + request.task);
-  context_.log_change({.name = "units-held", .message = news}, user);
-  return true;
+  outbox_.log_change({.name = "units-held", .message = news}, user);
+  outbox_.changed();
+  return news;
 }
 
 void Holds::begin_power_off(RequestId request, const Mac& bmc, const std::string& user) {
   power_offs_[request] = {bmc, legible(user)};
-  context_.set(power_offs_[request].end, longest_power_off);
+  agenda_.set(power_offs_[request].end, longest_power_off);
+  outbox_.changed();
 }
 
 void Holds::cancel_power_off(RequestId request) {
-  if (power_offs_.erase(request) > 0) context_.changed();
+  if (power_offs_.erase(request) > 0) outbox_.changed();
 }
 
 /// A machine that has only just gone off still seems to answer, until its silence has lasted.
 void Holds::note_power_on(const Mac& bmc) {
   for (auto& [request, off] : power_offs_) {
     if (off.bmc == bmc)
-      context_.set(off.end, std::min<Duration>(off.end.at - context_.now, dhcp::silence_limit));
+      agenda_.set(off.end, std::min<Duration>(off.end.at - now(), dhcp::silence_limit));
   }
 }
 
 void Holds::follow_machines() {
-  const State& state = context_.state;
   std::erase_if(power_offs_, [&](const auto& entry) {
-    const Device* bmc = find_value(state.devices, entry.second.bmc);
-    const Unit* unit = unit_with(state.units, entry.second.bmc);
-    const Device* gateway = unit != nullptr ? device_of(unit->gateway, state.devices) : nullptr;
+    const Device* bmc = find_value(state_.devices, entry.second.bmc);
+    const Unit* unit = unit_with(state_.units, entry.second.bmc);
+    const Device* gateway = unit != nullptr ? device_of(unit->gateway, state_.devices) : nullptr;
     return bmc != nullptr && bmc->reading.power == Power::off &&
            (gateway == nullptr || !gateway->is_up());
   });
 }
 
 void Holds::run_deadlines() {
-  const auto drop_lapsed = [&](auto& holds) {
-    for (auto hold = holds.begin(); hold != holds.end();) {
-      const bool has_lapsed = context_.is_due(hold->second.end);
-      if (has_lapsed) context_.changed();
-      hold = has_lapsed ? holds.erase(hold) : std::next(hold);
-    }
-  };
-  drop_lapsed(holds_);
-  drop_lapsed(power_offs_);
+  const auto has_lapsed = [&](const auto& hold) { return agenda_.has_come(hold.second.end); };
+  if (std::erase_if(holds_, has_lapsed) + std::erase_if(power_offs_, has_lapsed) > 0)
+    outbox_.changed();
 }
 
 std::optional<api::OutOfService> Holds::on(const api::Unit& unit) const {

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/piece.hpp"
 
 namespace gcipu {
 
 /// Keeps sound machines out of service while an admin works on them. Nothing here is stored, and
 /// every hold lapses, so a tool that dies leaves nothing behind.
-class Holds {
+class Holds : public Piece {
  public:
-  explicit Holds(Context& context) : context_(context) {}
+  explicit Holds(const Piece& piece) : Piece(piece) {}
 
-  /// Returns false for a renewal, which changes nothing that shows. Throws Error for a bad request.
-  bool hold(const api::HoldUnits& request, const std::string& user);
+  /// Returns the answer. Throws Error for a bad request.
+  std::string hold(const api::HoldUnits& request, const std::string& user);
 
   void begin_power_off(RequestId request, const Mac& bmc, const std::string& user);
   /// The request has failed before it could reach the BMC.
@@ -38,7 +38,6 @@ class Holds {
     Deadline end;
   };
 
-  Context& context_;
   std::map<std::string, Hold> holds_;
   std::map<RequestId, PowerOff> power_offs_;
 };

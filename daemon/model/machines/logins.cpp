@@ -80,13 +80,13 @@ void LoginTags::take(const input::LoginTagged& tagged) {
   tags_[tagged.login] = tagged.tag;
   is_asking_ = false;
   ask_for_next();
-  context_.changed();
+  outbox_.changed();
 }
 
 void LoginTags::ask_for_next() {
   for (; !is_asking_ && !waiting_.empty(); waiting_.pop_front()) {
     is_asking_ = value_or_empty(tags_, waiting_.front()).empty();
-    if (is_asking_) context_.emit(effect::TagLogin{waiting_.front(), context_.state.salt});
+    if (is_asking_) outbox_.emit(effect::TagLogin{waiting_.front(), state_.salt});
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/piece.hpp"
 
 namespace gcipu {
 
@@ -11,9 +11,9 @@ namespace gcipu {
 std::string login_tag(const Login& login, const std::string& salt);
 
 /// Remembers each login's tag, and has the missing ones worked out, one at a time.
-class LoginTags {
+class LoginTags : public Piece {
  public:
-  explicit LoginTags(Context& context) : context_(context) {}
+  explicit LoginTags(const Piece& piece) : Piece(piece) {}
 
   /// Returns an empty tag if it is not known yet. The pod is assessed again once it is.
   std::string of(const std::string& username, const std::string& password);
@@ -24,7 +24,6 @@ class LoginTags {
  private:
   void ask_for_next();
 
-  Context& context_;
   std::map<Login, std::string> tags_;
   std::deque<Login> waiting_;
   bool is_asking_ = false;

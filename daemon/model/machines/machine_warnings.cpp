@@ -10,16 +10,12 @@ namespace {
 
 class WarningFinder {
  public:
-  WarningFinder(const Context& context, Report& report)
-      : context_(context),
-        report_(report),
-        units_(context.state.units),
-        devices_(context.state.devices),
-        statuses_(report.status.units) {}
+  WarningFinder(const State& state, const Settings& settings, const Paths& paths, Report& report)
+      : state_(state), settings_(settings), paths_(paths), report_(report) {}
 
   void run(const std::vector<Pin>& pins) {
     if (is_switched_) {
-      append(report_.warnings, rack_warnings(context_, report_));
+      append(report_.warnings, rack_warnings(state_, settings_, report_));
     } else {
       check_chain();
     }
@@ -28,7 +24,7 @@ class WarningFinder {
     for (const auto& [mac, device] : devices_) check_device(mac, device);
     check_passwords();
     if (!is_switched_ && std::ranges::none_of(statuses_, &api::Unit::master))
-      add(warn.no_master({}, context_.settings.master_unit));
+      add(warn.no_master({}, settings_.master_unit));
   }
 
  private:
@@ -98,7 +94,7 @@ class WarningFinder {
           (role == Role::bmc ? has_every_bmc_ : has_every_gateway_))
         unmatched.push_back(fmt::format("the {} {}", noun_for(role), *mac));
     }
-    if (!pin.link.empty() && !contains(context_.state.links.plan.rdma_links(), pin.link))
+    if (!pin.link.empty() && !contains(state_.links.plan.rdma_links(), pin.link))
       unmatched.push_back("the link " + printable(pin.link));
     if (!unmatched.empty())
       add(warn.pin_unmatched({.number = pin.unit}, pin.unit, join(unmatched, " and ")));
@@ -172,8 +168,7 @@ class WarningFinder {
     if (login == LoginState::unanswered) add(warn.logins_unanswered(subject, who));
     if (login == LoginState::certificate_changed) add(warn.certificate_changed(subject, who, mac));
     if (login == LoginState::must_change_password)
-      add(warn.password_change_required(subject, who, bmc.presence.address,
-                                        context_.paths.credentials));
+      add(warn.password_change_required(subject, who, bmc.presence.address, paths_.credentials));
     if (!bmc.reading.trouble.empty()) add(warn.bmc_unreadable(subject, who, bmc.reading.trouble));
     if (login == LoginState::ok && bmc.identity.has_been_read && serial.empty())
       add(warn.no_serial(subject, who, mac));
@@ -187,9 +182,9 @@ class WarningFinder {
     std::map<LoginState, std::vector<std::string>> bmcs;
     for (const auto& [mac, device] : devices_)
       if (!device.is_down()) bmcs[device.login.state].push_back(device.presence.address.str());
-    const std::string& path = context_.paths.credentials;
+    const std::string& path = paths_.credentials;
     // An observer does its work without a password.
-    if (bmcs.contains(LoginState::no_password) && !context_.settings.is_observer())
+    if (bmcs.contains(LoginState::no_password) && !settings_.is_observer())
       add(warn.no_password({}, path));
     if (const auto& refusing = bmcs[LoginState::refused]; !refusing.empty())
       add(warn.password_refused({}, counted(refusing.size(), "BMC"), join(refusing), path));
@@ -216,12 +211,14 @@ class WarningFinder {
                         name_of(*device.role), mac));
   }
 
-  const Context& context_;
+  const State& state_;
+  const Settings& settings_;
+  const Paths& paths_;
   Report& report_;
-  const Units& units_;
-  const Devices& devices_;
-  const std::vector<api::Unit>& statuses_;
-  const bool is_switched_ = context_.settings.is_switched();
+  const Units& units_ = state_.units;
+  const Devices& devices_ = state_.devices;
+  const std::vector<api::Unit>& statuses_ = report_.status.units;
+  const bool is_switched_ = settings_.is_switched();
   const std::map<Mac, const Unit*> placed_ = units_by_mac(units_);
   const BySerial bmcs_ = devices_by_serial(devices_, Role::bmc);
   const bool has_every_serial_ = all_are_seen(Role::bmc, true);
@@ -234,8 +231,9 @@ class WarningFinder {
 
 }  // namespace
 
-void add_machine_warnings(const Context& context, const std::vector<Pin>& pins, Report& report) {
-  WarningFinder(context, report).run(pins);
+void add_machine_warnings(const State& state, const Settings& settings, const Paths& paths,
+                          const std::vector<Pin>& pins, Report& report) {
+  WarningFinder(state, settings, paths, report).run(pins);
 }
 
 }  // namespace gcipu

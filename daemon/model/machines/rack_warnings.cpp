@@ -64,7 +64,7 @@ void check_admission(const State& state, Warnings& warnings) {
 
 }  // namespace
 
-Warnings rack_warnings(const Context& context, const Report& report) {
+Warnings rack_warnings(const State& state, const Settings& settings, const Report& report) {
   Warnings warnings;
   std::map<int, std::vector<api::Unit>> racks;
   for (const api::Unit& unit : report.status.units) {
@@ -76,10 +76,10 @@ Warnings rack_warnings(const Context& context, const Report& report) {
   }
   for (const auto& [rack, units] : racks) check_rack(rack, units, report, warnings);
   // Giving out slots and passwords is the manager's work.
-  if (context.settings.is_observer()) return warnings;
-  if (report.links.back().state == LinkState::up) check_unheard_racks(context.state, warnings);
+  if (settings.is_observer()) return warnings;
+  if (report.links.back().state == LinkState::up) check_unheard_racks(state, warnings);
   check_spare_parts(report, warnings);
-  check_admission(context.state, warnings);
+  check_admission(state, warnings);
   return warnings;
 }
 

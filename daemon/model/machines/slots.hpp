@@ -1,6 +1,7 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/report.hpp"
+#include "daemon/model/state.hpp"
 
 // The machines of a switched pod: which is in which slot, and what follows from that.
 namespace gcipu {
@@ -21,6 +22,6 @@ std::vector<std::string> move_to_fixed_addresses(State& state, const Settings& s
                                                  bool has_consent);
 
 /// What is wrong with whole racks, and with the parts that have no place or are not admitted.
-Warnings rack_warnings(const Context& context, const Report& report);
+Warnings rack_warnings(const State& state, const Settings& settings, const Report& report);
 
 }  // namespace gcipu

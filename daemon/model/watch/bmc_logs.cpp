@@ -21,19 +21,19 @@ uint64_t fingerprint_of_entry(const BmcLogEntry& entry, const std::string& messa
 void BmcLogs::start(const input::HistoryOpened& history) {
   copied_ = history.copied;
   std::erase_if(*copied_, [&](const auto& entry) {
-    if (context_.state.devices.contains(entry.first)) return false;
-    context_.emit(effect::NoteCopied{entry.first, {}});
+    if (state_.devices.contains(entry.first)) return false;
+    outbox_.emit(effect::NoteCopied{entry.first, {}});
     return true;
   });
 }
 
 void BmcLogs::copy(const Mac& bmc, const input::HealthRead& read) {
   if (!copied_ || !read.log) return;
-  const Unit* unit = unit_with(context_.state.units, bmc);
+  const Unit* unit = unit_with(state_.units, bmc);
   // The entries wait for the unit, so that they are found under its number.
   if (unit == nullptr) return;
-  if (context_.now >= next_minute_) {
-    next_minute_ = context_.now + std::chrono::minutes(1);
+  if (now() >= next_minute_) {
+    next_minute_ = now() + std::chrono::minutes(1);
     spare_ = spare_per_minute;
   }
   Fingerprints& copied = (*copied_)[bmc];
@@ -52,7 +52,7 @@ void BmcLogs::copy(const Mac& bmc, const input::HealthRead& read) {
     --allowance;
     const std::string when =
         entry.time ? fmt::format(" ({} by its clock)", timestamp(*entry.time)) : "";
-    context_.log(
+    outbox_.log(
         {.level = entry.level,
          .name = bmc_log_event,
          .message = fmt::format("unit {}'s BMC logged: {}{}", unit->number, entry.message, when),
@@ -66,7 +66,7 @@ void BmcLogs::copy(const Mac& bmc, const input::HealthRead& read) {
   for (const uint64_t fingerprint : absent) {
     if (missed_before.contains(fingerprint)) copied.erase(fingerprint);
   }
-  if (copied != before) context_.emit(effect::NoteCopied{bmc, copied});
+  if (copied != before) outbox_.emit(effect::NoteCopied{bmc, copied});
 }
 
 }  // namespace gcipu

@@ -1,20 +1,19 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/piece.hpp"
 
 namespace gcipu {
 
 /// Copies each entry of each BMC's event log to our own log, once. An entry is known by its whole
 /// content, since a cleared log uses its ids again, and a BMC's clock can jump either way.
-class BmcLogs {
+class BmcLogs : public Piece {
  public:
-  explicit BmcLogs(Context& context) : context_(context) {}
+  explicit BmcLogs(const Piece& piece) : Piece(piece) {}
 
   void start(const input::HistoryOpened& history);
   void copy(const Mac& bmc, const input::HealthRead& read);
 
  private:
-  Context& context_;
   /// Nothing is copied until the disk has said what earlier runs copied.
   std::optional<std::map<Mac, Fingerprints>> copied_;
   /// The copied entries that each BMC's last read did not show.

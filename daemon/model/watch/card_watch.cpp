@@ -19,27 +19,27 @@ Warning warning_about(const FoundCard& card) {
 
 void CardWatch::take(std::vector<FoundCard> cards) {
   for (const FoundCard& card : cards) {
-    if (!context_.state.cards.insert_or_assign(card.address, card.model).second) continue;
-    context_.log(
+    if (!known_.insert_or_assign(card.address, card.model).second) continue;
+    outbox_.log(
         {.name = "card-found",
          .message = fmt::format("there is a PCIe IPU, {}, at {}", card.model, card.address)});
   }
   const auto is_same = [](const api::Card& left, const api::Card& right) { return left == right; };
-  if (!found_ || !std::ranges::equal(cards, *found_, is_same)) context_.changed();
+  if (!found_ || !std::ranges::equal(cards, *found_, is_same)) outbox_.changed();
   found_ = std::move(cards);
 }
 
 void CardWatch::assess(Report& report) const {
   if (!found_) return;
   api::Status& status = report.status;
-  for (const auto& [address, model] : context_.state.cards) {
+  for (const auto& [address, model] : known_) {
     const FoundCard gone{{.address = address, .model = model, .state = CardState::missing}};
     const FoundCard* found = find_by(*found_, &FoundCard::address, address);
     const FoundCard& card = found != nullptr ? *found : gone;
     status.cards.push_back(card);
     if (card.state != CardState::ok) report.warnings.push_back(warning_about(card));
   }
-  if (context_.settings.has_pod()) return;
+  if (settings_.has_pod()) return;
   if (status.cards.empty()) report.warnings.push_back(warn.no_cards({}));
   const auto healthy = std::ranges::count(status.cards, CardState::ok, &api::Card::state);
   status.state = healthy > 0 && healthy == std::ssize(status.cards) ? api::PodState::ready
@@ -50,13 +50,13 @@ Event CardWatch::forget(const std::string& address) {
   const std::string wanted = lower_case(trim(address));
   // lspci leaves the usual domain out.
   const std::string whole = std::ranges::count(wanted, ':') == 1 ? "0000:" + wanted : wanted;
-  if (!context_.state.cards.contains(whole)) {
+  if (!known_.contains(whole)) {
     throw Error(ErrorKind::not_found, fmt::format("no PCIe IPU is known at {}", printable(address)),
                 "give an address that `gcctl status` shows");
   }
   if (!found_ || find_by(*found_, &FoundCard::address, whole) != nullptr)
     throw Error(fmt::format("the host still lists the card at {}", whole), "take it out first");
-  context_.state.cards.erase(whole);
+  known_.erase(whole);
   return {.name = "card-forgotten",
           .message = fmt::format("the PCIe IPU at {} is forgotten", whole)};
 }

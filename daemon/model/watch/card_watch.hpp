@@ -1,13 +1,14 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/piece.hpp"
 
 namespace gcipu {
 
 /// Follows the host's PCIe IPUs. The state remembers each, so that one is missed after a reboot.
-class CardWatch {
+class CardWatch : public Piece {
  public:
-  explicit CardWatch(Context& context) : context_(context) {}
+  CardWatch(const Piece& piece, std::map<std::string, std::string>& known)
+      : Piece(piece), known_(known) {}
 
   void take(std::vector<FoundCard> cards);
   /// Adds the cards and their warnings to a report. Without a pod, they also decide its state.
@@ -16,7 +17,7 @@ class CardWatch {
   Event forget(const std::string& address);
 
  private:
-  Context& context_;
+  std::map<std::string, std::string>& known_;
   /// It is not set before the first look at the host.
   std::optional<std::vector<FoundCard>> found_;
 };

@@ -16,10 +16,10 @@ void RdmaWatch::take(const std::map<std::string, RdmaErrors>& errors) {
       known = std::min(known, count);
       if (count > known) growth.push_back(fmt::format("{} +{}", name, count - known));
     }
-    if (growth.empty() || context_.now - logged.at < pause_between_events) continue;
-    logged = {counts, context_.now};
-    context_.log({Level::warning, "rdma-errors",
-                  fmt::format("{} has new RDMA errors: {}", link, join(growth)), link});
+    if (growth.empty() || now() - logged.at < pause_between_events) continue;
+    logged = {counts, now()};
+    outbox_.log({Level::warning, "rdma-errors",
+                 fmt::format("{} has new RDMA errors: {}", link, join(growth)), link});
   }
 }
 

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "daemon/model/context.hpp"
+#include "daemon/model/piece.hpp"
 
 namespace gcipu {
 
 /// Follows the error counters of the host's RDMA ports, and logs their growth.
-class RdmaWatch {
+class RdmaWatch : public Piece {
  public:
-  explicit RdmaWatch(Context& context) : context_(context) {}
+  explicit RdmaWatch(const Piece& piece) : Piece(piece) {}
 
   void take(const std::map<std::string, RdmaErrors>& errors);
   /// By the kernel's name for each link.
@@ -19,7 +19,6 @@ class RdmaWatch {
     Time at = long_ago;
   };
 
-  Context& context_;
   std::map<std::string, RdmaErrors> latest_;
   std::map<std::string, Logged> logged_;
 };

@@ -11,7 +11,7 @@ void sort_worst_first(std::vector<api::Sensor>& sensors) {
 }  // namespace
 
 const SensorWatch::Machine* SensorWatch::fresh_machine(const Unit& unit) const {
-  const Device* bmc = device_of(unit.bmc, context_.state.devices);
+  const Device* bmc = device_of(unit.bmc, state_.devices);
   if (bmc == nullptr || !bmc->is_up() || bmc->login.state != LoginState::ok) return nullptr;
   const Machine* machine = find_value(machines_, unit.bmc->mac);
   return machine != nullptr && machine->fresh_until.is_set() ? machine : nullptr;
@@ -37,7 +37,7 @@ std::vector<api::Sensor> SensorWatch::sensors_of(const Unit& unit) const {
 
 std::vector<api::Vitals> SensorWatch::vitals() const {
   std::vector<api::Vitals> all;
-  for (const Unit& unit : context_.state.units) {
+  for (const Unit& unit : state_.units) {
     const Machine* machine = fresh_machine(unit);
     if (machine == nullptr) continue;
     all.push_back({.unit = unit.number, .power = machine_power(machine->readings)});
@@ -59,7 +59,7 @@ api::GetTrend::Reply SensorWatch::trend_of(const Unit& unit) const {
 
 api::ListSensors::Reply SensorWatch::list() const {
   api::ListSensors::Reply reply;
-  for (const Unit& unit : context_.state.units) {
+  for (const Unit& unit : state_.units) {
     append(reply.sensors, sensors_of(unit));
     const Machine* machine = fresh_machine(unit);
     const auto watts = machine != nullptr ? machine_power(machine->readings) : std::nullopt;

@@ -75,17 +75,16 @@ void SensorWatch::start() {
 
 bool SensorWatch::is_running(const Mac& bmc, std::optional<Power> power) const {
   if (power) return power == Power::on;
-  const Unit* unit = unit_with(context_.state.units, bmc);
-  const Device* gateway =
-      unit != nullptr ? device_of(unit->gateway, context_.state.devices) : nullptr;
+  const Unit* unit = unit_with(state_.units, bmc);
+  const Device* gateway = unit != nullptr ? device_of(unit->gateway, state_.devices) : nullptr;
   return gateway != nullptr && gateway->is_up();
 }
 
 void SensorWatch::note_power(Machine& machine, bool is_on) const {
   if (std::exchange(machine.is_off, !is_on) == !is_on) return;
   machine.fresh_until = {};
-  machine.judged_from = context_.now + spin_up_time;
-  machine.missed_from = context_.now + time_for_sensors_to_appear;
+  machine.judged_from = now() + spin_up_time;
+  machine.missed_from = now() + time_for_sensors_to_appear;
 }
 
 bool SensorWatch::take(const Mac& bmc, const input::HealthRead& read) {
@@ -94,23 +93,23 @@ bool SensorWatch::take(const Mac& bmc, const input::HealthRead& read) {
   note_power(machine, is_running(bmc, read.power));
   if (!machine.fresh_until.is_set()) {
     for (auto& [name, track] : machine.tracks) track.latest.reset();
-    context_.changed();
+    outbox_.changed();
   }
   timetable_.set(bmc, machine.fresh_until, freshness);
   note_troubles(machine, memory, read);
 
   KnownSensors known = value_or_empty(story_.sensor_lists, memory.list);
-  const std::string& firmware = context_.state.devices.at(bmc).identity.firmware;
+  const std::string& firmware = state_.devices.at(bmc).identity.firmware;
   if (!firmware.empty() && std::exchange(memory.firmware, firmware) != firmware)
     std::erase_if(known, [&](const auto& sensor) { return !memory.faults.contains(sensor.first); });
   const bool is_in_doubt = judge(machine, known, read);
   remember(machine, memory, known);
 
-  machine.trend.extend(context_.wall, machine.readings);
-  if (machine.is_off || context_.now < machine.judged_from) return is_in_doubt;
+  machine.trend.extend(wall(), machine.readings);
+  if (machine.is_off || now() < machine.judged_from) return is_in_doubt;
   if (std::string summary = summarise_readings(machine.readings); !summary.empty()) {
     machine.summary = std::move(summary);
-    machine.summary_time = context_.wall;
+    machine.summary_time = wall();
   }
   return is_in_doubt;
 }
@@ -118,15 +117,15 @@ bool SensorWatch::take(const Mac& bmc, const input::HealthRead& read) {
 void SensorWatch::note_troubles(Machine& machine, SensorMemory& memory,
                                 const input::HealthRead& read) {
   const bool is_blind = read.trouble.empty() && read.sensors.empty();
-  const bool may_lack_sensors = machine.is_off || context_.now < machine.missed_from;
+  const bool may_lack_sensors = machine.is_off || now() < machine.missed_from;
   if (!(is_blind && may_lack_sensors) &&
       follow_trouble(is_blind ? "the BMC lists none" : read.trouble, failures_to_warn,
                      machine.failures, memory.trouble))
-    context_.changed();
+    outbox_.changed();
   if ((read.log || !read.log_trouble.empty()) &&
       follow_trouble(read.log_trouble, log_failures_to_warn, machine.log_failures,
                      memory.log_trouble))
-    context_.changed();
+    outbox_.changed();
 }
 
 /// Makes these the machine's readings, and returns whether one has a fault that is new.
@@ -155,12 +154,12 @@ bool SensorWatch::judge(Machine& machine, KnownSensors& known, const input::Heal
     // Only a good reading ends a fault, and a reading that is lost is none.
     const bool shows_nothing = (is_lost || (i >= read.sensors.size() && !is_list_whole)) &&
                                (found.kind < track.standing.kind || found.kind == Fault::none);
-    if (machine.is_off || (context_.now < from && !is_too_hot) || shows_nothing) {
+    if (machine.is_off || (now() < from && !is_too_hot) || shows_nothing) {
       track.latest.reset();
       continue;
     }
     track.follow(found, reading.value);
-    if (track.standing != before.standing) context_.changed();
+    if (track.standing != before.standing) outbox_.changed();
     is_in_doubt = is_in_doubt || (track.worse[0] && !before.worse[0]);
 
     if (!reading.value && !had_value && track.standing.kind == Fault::none) {
@@ -186,29 +185,29 @@ void SensorWatch::remember(const Machine& machine, SensorMemory& memory,
   const auto* same = find_where(lists, [&](const auto& list) { return list.second == known; });
   const int key = same != nullptr ? same->first : lists.empty() ? 1 : lists.rbegin()->first + 1;
   lists.try_emplace(key, known);
-  if (std::exchange(memory.list, key) != key) context_.changed();
+  if (std::exchange(memory.list, key) != key) outbox_.changed();
 }
 
 void SensorWatch::run_deadlines() {
   for (const Mac& bmc : timetable_.take_due()) {
     Machine* machine = find_value(machines_, bmc);
-    if (machine != nullptr && context_.is_due(machine->fresh_until)) context_.changed();
+    if (machine != nullptr && agenda_.is_due(machine->fresh_until)) outbox_.changed();
   }
 }
 
 bool SensorWatch::is_ignored(int unit, const SensorReading& reading) const {
-  return std::ranges::any_of(context_.settings.ignored_sensors, [&](const IgnoredSensor& one) {
+  return std::ranges::any_of(settings_.ignored_sensors, [&](const IgnoredSensor& one) {
     return one.unit.value_or(unit) == unit &&
            (one.name == reading.name || (!reading.supply.empty() && one.name == reading.supply));
   });
 }
 
-void SensorWatch::follow_parts(const Unit& unit, Machine& machine) const {
-  const Device& bmc = context_.state.devices.at(unit.bmc->mac);
-  const Device* gateway = device_of(unit.gateway, context_.state.devices);
-  if (!bmc.is_up() && !context_.awaited.contains(unit.bmc->mac)) {
+void SensorWatch::follow_parts(const Unit& unit, const Report& report, Machine& machine) const {
+  const Device& bmc = state_.devices.at(unit.bmc->mac);
+  const Device* gateway = device_of(unit.gateway, state_.devices);
+  if (!bmc.is_up() && !report.awaited.contains(unit.bmc->mac)) {
     machine.fresh_until = {};
-    machine.missed_from = context_.now + time_for_sensors_to_appear;
+    machine.missed_from = now() + time_for_sensors_to_appear;
   }
   if (std::exchange(machine.power, bmc.reading.power) != bmc.reading.power && machine.power)
     note_power(machine, machine.power == Power::on);
@@ -219,7 +218,7 @@ void SensorWatch::follow_parts(const Unit& unit, Machine& machine) const {
 }
 
 void SensorWatch::assess(Report& report) {
-  const Devices& devices = context_.state.devices;
+  const Devices& devices = state_.devices;
   const auto has_left = [&](const auto& entry) { return !devices.contains(entry.first); };
   std::erase_if(machines_, has_left);
   std::erase_if(story_.sensors, has_left);
@@ -227,10 +226,10 @@ void SensorWatch::assess(Report& report) {
   for (const auto& [bmc, memory] : story_.sensors) lists.insert(memory.list);
   std::erase_if(story_.sensor_lists, [&](const auto& list) { return !lists.contains(list.first); });
 
-  for (const Unit& unit : context_.state.units) {
+  for (const Unit& unit : state_.units) {
     Machine* machine = unit.bmc ? find_value(machines_, unit.bmc->mac) : nullptr;
     if (machine == nullptr) continue;
-    follow_parts(unit, *machine);
+    follow_parts(unit, report, *machine);
     const SensorMemory& memory = story_.sensors.at(unit.bmc->mac);
     const bool has_bmc = !devices.at(unit.bmc->mac).is_down();
     Warnings& troubles = has_bmc ? report.warnings : report.hidden;
@@ -273,8 +272,8 @@ Warnings SensorWatch::faults_of(int unit, const Machine& machine) const {
   return warnings;
 }
 
-void SensorWatch::compare_with(const Report& before) {
-  for (const api::Unit& unit : context_.report.status.units) {
+void SensorWatch::compare(const Report& before, const Report& report) {
+  for (const api::Unit& unit : report.status.units) {
     const Machine* machine = unit.bmc ? find_value(machines_, unit.bmc->mac.value()) : nullptr;
     if (machine == nullptr) continue;
     std::string& last_hour = story_.sensors.at(*unit.bmc->mac).last_hour;
@@ -287,10 +286,10 @@ void SensorWatch::compare_with(const Report& before) {
     if (is_down(unit.bmc) && !is_down(earlier->bmc)) last_hour = machine->trend.text();
     if (is_down(earlier->bmc) || is_down(earlier->gateway) || machine->summary.empty()) continue;
     last_hour = machine->trend.text();
-    context_.log({.name = "last-readings",
-                  .message = fmt::format("unit {}'s last readings, at {}: {}", unit.unit,
-                                         timestamp(machine->summary_time), machine->summary),
-                  .unit = unit.unit});
+    outbox_.log({.name = "last-readings",
+                 .message = fmt::format("unit {}'s last readings, at {}: {}", unit.unit,
+                                        timestamp(machine->summary_time), machine->summary),
+                 .unit = unit.unit});
   }
 }
 

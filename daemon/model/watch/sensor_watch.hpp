@@ -2,15 +2,15 @@
 
 #include <bitset>
 
-#include "daemon/model/timetable.hpp"
+#include "daemon/model/piece.hpp"
 #include "daemon/model/watch/trend.hpp"
 
 namespace gcipu {
 
 /// Keeps each BMC's latest readings, and turns the faults that last into warnings.
-class SensorWatch {
+class SensorWatch : public Piece {
  public:
-  explicit SensorWatch(Context& context) : context_(context), story_(context.state.story) {}
+  SensorWatch(const Piece& piece, Story& story) : Piece(piece), story_(story) {}
 
   /// Takes up what an earlier run knew.
   void start();
@@ -21,7 +21,7 @@ class SensorWatch {
   /// Adds the warnings to a report that Health has assessed.
   void assess(Report& report);
   /// Logs and stores the last readings of each machine that has fallen silent since `before`.
-  void compare_with(const Report& before);
+  void compare(const Report& before, const Report& report);
 
   // In sensor_views.cpp.
   /// They are worst first.
@@ -69,16 +69,15 @@ class SensorWatch {
   void note_troubles(Machine& machine, SensorMemory& memory, const input::HealthRead& read);
   bool judge(Machine& machine, KnownSensors& known, const input::HealthRead& read);
   void remember(const Machine& machine, SensorMemory& memory, const KnownSensors& known);
-  void follow_parts(const Unit& unit, Machine& machine) const;
+  void follow_parts(const Unit& unit, const Report& report, Machine& machine) const;
   bool is_running(const Mac& bmc, std::optional<Power> power) const;
   bool is_ignored(int unit, const SensorReading& reading) const;
   /// Returns null unless the unit's readings are fresh.
   const Machine* fresh_machine(const Unit& unit) const;
   Warnings faults_of(int unit, const Machine& machine) const;
 
-  Context& context_;
   Story& story_;
-  Timetable<Mac> timetable_{context_};
+  Timetable<Mac> timetable_{agenda_};
   std::map<Mac, Machine> machines_;
 };
 

@@ -71,7 +71,7 @@ api::CheckPod::Reply check_pod(const Report& report) {
 
 }  // namespace
 
-void Verdict::assess(Report& report, const std::set<Mac>& awaited, std::time_t wall) {
+void Verdict::assess(Report& report, std::time_t wall) {
   const auto faults = faults_by_unit(report);
   const auto earlier = std::exchange(since_, {});
   const auto stored = std::exchange(story_.out_since, {});
@@ -80,7 +80,7 @@ void Verdict::assess(Report& report, const std::set<Mac>& awaited, std::time_t w
   });
   for (api::Unit& unit : report.status.units) {
     auto& out = unit.out_of_service = why_unfit(unit, value_or_empty(faults, unit.unit));
-    const bool is_lasting = out && (stored.contains(unit.unit) || !has_part_in(unit, awaited));
+    const bool is_lasting = out && (stored.contains(unit.unit) || !report.awaits_part_of(unit));
     if (!out) out = holds_.on(unit);
     if (!out) continue;
     const std::string* since = find_value(earlier, unit.unit);

@@ -11,8 +11,8 @@ class Verdict {
   Verdict(Story& story, const Holds& holds) : story_(story), holds_(holds) {}
 
   /// Fills in each unit's `out_of_service` and the check, and makes the pod's state agree with
-  /// them. The report must have all its warnings. `awaited` is as in the Context.
-  void assess(Report& report, const std::set<Mac>& awaited, std::time_t wall);
+  /// them. The report must have all its warnings.
+  void assess(Report& report, std::time_t wall);
 
  private:
   Story& story_;

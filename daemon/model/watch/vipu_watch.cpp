@@ -33,34 +33,33 @@ std::vector<VipuMember> vipu_members(const Report& report, const std::vector<int
 }
 
 void VipuWatch::note_partition_file(bool exists) {
-  if (std::exchange(has_partition_file_, exists) != exists) context_.changed();
+  if (std::exchange(has_partition_file_, exists) != exists) outbox_.changed();
 }
 
 const WarningKind<std::string_view>& VipuWatch::outdated_row() const {
-  return context_.settings.is_switched() ? warn.switched_vipu_outdated : warn.vipu_outdated;
+  return settings_.is_switched() ? warn.switched_vipu_outdated : warn.vipu_outdated;
 }
 
 void VipuWatch::follow_numbers(Report& report) {
-  std::set<int>& silent = context_.state.story.silent_services;
-  const std::set<int> were_silent = std::exchange(silent, {});
-  if (context_.state.vipu->empty()) return;
-  if (were_silent.contains(controller_key) && !context_.settings.is_observer())
-    silent.insert(controller_key);
+  const std::set<int> were_silent = std::exchange(silent_, {});
+  if (members_->empty()) return;
+  if (were_silent.contains(controller_key) && !settings_.is_observer())
+    silent_.insert(controller_key);
   std::vector<int>& numbers = report.status.vipu_units.emplace();
-  for (VipuMember& member : *context_.state.vipu) {
+  for (VipuMember& member : *members_) {
     const api::Unit* unit = unit_of_member(report, member);
     if (unit == nullptr) continue;
-    if (were_silent.contains(member.unit)) silent.insert(unit->unit);
+    if (were_silent.contains(member.unit)) silent_.insert(unit->unit);
     member.unit = numbers.emplace_back(unit->unit);
     if (!member.gateway_address && unit->gateway) member.gateway_address = unit->gateway->address;
   }
   std::ranges::sort(numbers);
-  std::ranges::stable_sort(*context_.state.vipu, {}, &VipuMember::unit);
+  std::ranges::stable_sort(*members_, {}, &VipuMember::unit);
 }
 
 std::vector<std::string> VipuWatch::differences(const Report& report) const {
   std::map<std::string, std::vector<int>> units_by_cause;
-  for (const VipuMember& member : context_.state.vipu.value_or(std::vector<VipuMember>())) {
+  for (const VipuMember& member : members_.value_or(std::vector<VipuMember>())) {
     const api::Unit* unit = unit_of_member(report, member);
     if (unit == nullptr || !unit->gateway) {
       units_by_cause["no longer the same machine"].push_back(member.unit);
@@ -77,68 +76,68 @@ std::vector<std::string> VipuWatch::differences(const Report& report) const {
                      [](auto& entry) { return units_are(entry.second, entry.first); });
 }
 
-std::string VipuWatch::advice_after_change(int unit) const {
-  const auto& members = context_.report.status.vipu_units;
-  if (!members || context_.settings.is_observer()) return {};
-  const Unit* changed = find_by(context_.state.units, &Unit::number, unit);
+std::string VipuWatch::advice_after_change(const Report& report, int unit) const {
+  const auto& members = report.status.vipu_units;
+  if (!members || settings_.is_observer()) return {};
+  const Unit* changed = find_by(state_.units, &Unit::number, unit);
   const bool is_left_out = changed != nullptr && !changed->disabled && !contains(*members, unit);
-  if (!is_left_out && differences(context_.report).empty()) return {};
+  if (!is_left_out && differences(report).empty()) return {};
   return fmt::format("; V-IPU must be set up again, so {}", outdated_row().fix);
 }
 
-void VipuWatch::watch(Services& before, int key, std::vector<effect::CheckPort::Target> targets) {
+void VipuWatch::watch(Services& before, const Report& report, int key,
+                      std::vector<effect::CheckPort::Target> targets) {
   auto known = before.extract(key);
   if (known && known.mapped().targets == targets) {
     services_.insert(std::move(known));
     return;
   }
-  Service& service = services_[key] = {std::move(targets), {}, context_.now + service_start_time};
+  Service& service = services_[key] = {std::move(targets), {}, now() + service_start_time};
   // What was running before the daemon started needs no time to start, and no second chance.
-  if (context_.is_resuming) service = {service.targets, {}, long_ago, misses_to_warn - 1};
+  if (report.is_resuming) service = {service.targets, {}, long_ago, misses_to_warn - 1};
   timetable_.set(key, service.next_check, {});
 }
 
 void VipuWatch::watch_services(Services& before, const Report& report) {
-  for (const VipuMember& member : context_.state.vipu.value()) {
+  for (const VipuMember& member : members_.value()) {
     const api::Unit* unit = unit_of_member(report, member);
     if (unit != nullptr && unit->state != api::UnitState::disabled && is_answering(unit->rnic))
-      watch(before, unit->unit,
+      watch(before, report, unit->unit,
             {{{*unit->rnic.address, ipuof_port}, unit->rnic.link.value_or("")}});
   }
-  if (context_.settings.is_observer()) return;
+  if (settings_.is_observer()) return;
   const api::Link& management = report.status.links.front();
   const api::Unit* master = find_by(report.status.units, &api::Unit::master, true);
-  if (context_.settings.is_switched()) {
+  if (settings_.is_switched()) {
     // The controller may listen on either address.
-    watch(before, controller_key,
+    watch(before, report, controller_key,
           {{{Ipv4{0x7f000001}, controller_port}, "lo"},
            {{management.address.address, controller_port}, management.name}});
   } else if (master != nullptr && master->state != api::UnitState::disabled &&
              is_answering(master->gateway)) {
-    watch(before, controller_key,
+    watch(before, report, controller_key,
           {{{*master->gateway->address, controller_port}, management.name}});
   }
 }
 
 /// A service is down until its port is found open, even while it cannot be asked.
 void VipuWatch::add_silent_services(Report& report) {
-  const Settings& settings = context_.settings;
-  for (const int key : context_.state.story.silent_services) {
+  for (const int key : silent_) {
     Warnings& warnings = services_.contains(key) ? report.warnings : report.hidden;
     if (key != controller_key) {
       warnings.push_back(warn.ipuof_down({.unit = key}, key));
-    } else if (settings.is_switched()) {
+    } else if (settings_.is_switched()) {
       warnings.push_back(warn.controller_down({}, "this host"));
     } else {
-      warnings.push_back(warn.controller_down(
-          {.unit = settings.master_unit}, fmt::format("unit {}'s gateway", settings.master_unit)));
+      warnings.push_back(
+          warn.controller_down({.unit = settings_.master_unit},
+                               fmt::format("unit {}'s gateway", settings_.master_unit)));
     }
   }
 }
 
 void VipuWatch::assess(Report& report) {
   const api::Status& status = report.status;
-  auto& members = context_.state.vipu;
   std::vector<int> ready;
   for (const api::Unit& unit : status.units) {
     if (unit.state == api::UnitState::ready) ready.push_back(unit.unit);
@@ -146,15 +145,15 @@ void VipuWatch::assess(Report& report) {
       report.warnings.push_back(warn.master_disabled({.unit = unit.unit}, unit.unit));
   }
   // An earlier release, or an admin by hand, may have set V-IPU up without saying so.
-  if (!members && has_partition_file_ && status.state == api::PodState::ready)
-    members = vipu_members(report, ready);
+  if (!members_ && has_partition_file_ && status.state == api::PodState::ready)
+    members_ = vipu_members(report, ready);
 
   Services before = std::exchange(services_, {});
-  if (!members) return;
+  if (!members_) return;
   follow_numbers(report);
-  if (!members->empty() && !status.maintenance) {
+  if (!members_->empty() && !status.maintenance) {
     const auto causes = differences(report);
-    if (!causes.empty() && !context_.settings.is_observer())
+    if (!causes.empty() && !settings_.is_observer())
       report.warnings.push_back(outdated_row()({}, join(causes, "; ")));
     watch_services(before, report);
   }
@@ -170,23 +169,22 @@ void VipuWatch::check_now() {
 void VipuWatch::run_deadlines() {
   for (const int key : timetable_.take_due()) {
     Service* service = find_value(services_, key);
-    if (service != nullptr && context_.is_due(service->next_check))
-      context_.emit(effect::CheckPort{key, service->targets});
+    if (service != nullptr && agenda_.is_due(service->next_check))
+      outbox_.emit(effect::CheckPort{key, service->targets});
   }
 }
 
 void VipuWatch::receive(const input::PortChecked& result) {
   Service* service = find_value(services_, result.check.key);
   if (service == nullptr || service->targets != result.check.targets) return;
-  std::set<int>& silent = context_.state.story.silent_services;
   if (result.is_open) {
     service->misses = 0;
     service->expected_from = long_ago;
-    if (silent.erase(result.check.key) > 0) context_.changed();
-  } else if (context_.now >= service->expected_from) {
+    if (silent_.erase(result.check.key) > 0) outbox_.changed();
+  } else if (now() >= service->expected_from) {
     service->misses = std::min(service->misses + 1, misses_to_warn);
-    if (service->misses == misses_to_warn && silent.insert(result.check.key).second)
-      context_.changed();
+    if (service->misses == misses_to_warn && silent_.insert(result.check.key).second)
+      outbox_.changed();
   }
   timetable_.set(result.check.key, service->next_check,
                  result.is_open ? port_interval : port_retry_interval);

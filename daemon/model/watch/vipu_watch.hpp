@@ -1,15 +1,17 @@
 #pragma once
 
 #include "common/api/warning_table.hpp"
-#include "daemon/model/timetable.hpp"
+#include "daemon/model/piece.hpp"
 
 namespace gcipu {
 
 /// Once V-IPU has been set up, watches the ports that a job needs, and notices when the machines
 /// are no longer those that it was set up with.
-class VipuWatch {
+class VipuWatch : public Piece {
  public:
-  explicit VipuWatch(Context& context) : context_(context) {}
+  VipuWatch(const Piece& piece, std::optional<std::vector<VipuMember>>& members,
+            std::set<int>& silent)
+      : Piece(piece), members_(members), silent_(silent) {}
 
   void note_partition_file(bool exists);
   /// Adds the warnings to a report that Health has assessed.
@@ -19,7 +21,7 @@ class VipuWatch {
   void run_deadlines();
 
   /// What to add to the answer of a command that has changed this unit. It may be empty.
-  std::string advice_after_change(int unit) const;
+  std::string advice_after_change(const Report& report, int unit) const;
 
  private:
   struct Service {
@@ -32,7 +34,8 @@ class VipuWatch {
   using Services = std::map<int, Service>;
 
   /// Starts to watch a service, or goes on.
-  void watch(Services& before, int key, std::vector<effect::CheckPort::Target> targets);
+  void watch(Services& before, const Report& report, int key,
+             std::vector<effect::CheckPort::Target> targets);
   void watch_services(Services& before, const Report& report);
   void add_silent_services(Report& report);
   std::vector<std::string> differences(const Report& report) const;
@@ -40,8 +43,9 @@ class VipuWatch {
   /// Lets all that is known of each member follow its machine to the number that it has now.
   void follow_numbers(Report& report);
 
-  Context& context_;
-  Timetable<int> timetable_{context_};
+  std::optional<std::vector<VipuMember>>& members_;
+  std::set<int>& silent_;
+  Timetable<int> timetable_{agenda_};
   bool has_partition_file_ = false;
   /// IPUoF under each unit's number, and the controller under 0.
   Services services_;

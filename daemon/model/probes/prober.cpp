@@ -1,33 +1,32 @@
-#include "daemon/model/machines/prober.hpp"
+#include "daemon/model/probes/prober.hpp"
 
 namespace gcipu {
 
 void Prober::follow(const std::vector<Pin>& pins, const std::string& link) {
   // Admitted parts are always probed. This bounds the cost of a link full of something else.
   constexpr size_t max_probes = 2 * max_units + 64;
-  const Devices& devices = context_.state.devices;
   for (auto entry = probes_.begin(); entry != probes_.end();) {
     Probe& probe = entry->second;
-    const Device* device = find_value(devices, entry->first);
+    const Device* device = find_value(devices_, entry->first);
     const bool stays =
         device != nullptr && !device->is_down() && device->presence.address == probe.ref().address;
     if (!stays) probe.stop();
     entry = stays ? std::next(entry) : probes_.erase(entry);
   }
   // The usual login is made ready before the first BMC needs it.
-  if (const auto& shared = context_.credentials.shared.bmc) tags_.hurry(*shared);
-  const auto placed = units_by_mac(context_.state.units);
+  if (const auto& shared = credentials_.shared.bmc) tags_.hurry(*shared);
+  const auto placed = units_by_mac(state_.units);
   std::set<std::optional<Mac>> pinned;
   for (const Pin& pin : pins) pinned.insert(pin.bmc_mac);
-  for (const auto& [mac, device] : devices) {
+  for (auto& [mac, device] : devices_) {
     if (device.is_down()) continue;
     auto conditions =
         conditions_for(mac, device, value_or_empty(placed, mac), pinned.contains(mac));
     if (Probe* probe = find_value(probes_, mac)) {
       probe->follow(std::move(conditions), link);
     } else if (probes_.size() < max_probes || device.trust.admitted) {
-      probes_.try_emplace(mac, context_, timetable_, holds_,
-                          ProbeRef{++last_id_, mac, device.presence.address, link},
+      probes_.try_emplace(mac, *this, timetable_, holds_,
+                          ProbeRef{++last_id_, mac, device.presence.address, link}, device,
                           std::move(conditions));
     }
   }
@@ -37,25 +36,24 @@ ProbeConditions Prober::conditions_for(const Mac& mac, const Device& device, con
                                        bool is_pinned) {
   ProbeConditions conditions{.admitted = device.trust.admitted, .is_pinned = is_pinned};
   if (device.role != Role::bmc) return conditions;
-  conditions.login = context_.credentials.of_part(mac, Role::bmc, device.credentials.key);
-  if (const auto& login = conditions.login) {
-    conditions.tag = tags_.of(login->username, login->password);
+  conditions.passwords.login = credentials_.of_part(mac, Role::bmc, device.credentials.key);
+  if (const auto& login = conditions.passwords.login) {
+    conditions.passwords.tag = tags_.of(login->username, login->password);
     if (!login->new_password.empty())
-      conditions.new_tag = tags_.of(login->username, login->new_password);
+      conditions.passwords.new_tag = tags_.of(login->username, login->new_password);
   }
   conditions.certificate = device.trust.certificate.known;
   conditions.certificate_may_change = device.trust.certificate.may_change;
   if (unit != nullptr && !unit->disabled) {
-    const Device* gateway = device_of(unit->gateway, context_.state.devices);
+    const Device* gateway = device_of(unit->gateway, devices_);
     conditions.wants_power = gateway == nullptr || gateway->is_down();
   }
   return conditions;
 }
 
 void Prober::probe_again() {
-  for (auto& [mac, device] : context_.state.devices) {
-    device.login.failures =
-        std::min(device.login.failures, max_failed_logins(context_.settings) - 1);
+  for (auto& [mac, device] : devices_) {
+    device.login.failures = std::min(device.login.failures, max_failed_logins(settings_) - 1);
     device.login.must_change_password = false;
   }
   for (auto& [mac, probe] : probes_) {
@@ -65,7 +63,7 @@ void Prober::probe_again() {
 }
 
 Probe& Prober::probe_to_change(const std::string& target) {
-  Probe* probe = find_value(probes_, bmc_to_switch(context_.state, target));
+  Probe* probe = find_value(probes_, bmc_to_change(state_, target));
   if (probe == nullptr)
     throw Error("the BMC does not answer",
                 "check the machine's mains power and its management cable");
@@ -73,18 +71,9 @@ Probe& Prober::probe_to_change(const std::string& target) {
   return *probe;
 }
 
-void Prober::request_switch(const input::Command& command, const std::string& target,
-                            PowerAction action) {
-  probe_to_change(target).request_switch(command, target, action);
-}
-
-void Prober::request_password_change(const input::Command& command, const std::string& target) {
-  probe_to_change(target).request_password_change(command);
-}
-
 void Prober::read_bmcs(const input::Command& command) {
   // This leaves time for a second login, which comes 8 s after a refused one.
-  context_.set(readers_[command.request], std::chrono::seconds(15));
+  agenda_.set(readers_[command.request], std::chrono::seconds(15));
   for (auto& [mac, probe] : probes_) {
     if (probe.is_bmc()) probe.read_again();
   }
@@ -96,20 +85,18 @@ void Prober::answer_readers() {
   const bool is_done = std::ranges::all_of(probes_, [](const auto& entry) {
     return !entry.second.is_bmc() || entry.second.has_caught_up();
   });
-  for (auto reader = readers_.begin(); reader != readers_.end();) {
-    const bool ends = is_done || context_.is_due(reader->second);
-    if (ends) {
-      context_.emit(effect::Answer{
-          reader->first, is_done ? "every BMC has been asked" : "some BMCs have yet to answer"});
-    }
-    reader = ends ? readers_.erase(reader) : std::next(reader);
-  }
+  const char* news = is_done ? "every BMC has been asked" : "some BMCs have yet to answer";
+  std::erase_if(readers_, [&](const auto& reader) {
+    const bool ends = is_done || agenda_.has_come(reader.second);
+    if (ends) outbox_.emit(effect::Answer{reader.first, news});
+    return ends;
+  });
 }
 
 bool Prober::receive(const input::ProbeResult& result) {
   Probe* probe = find_value(probes_, result.probe.mac);
   if (probe == nullptr || probe->ref().id != result.probe.id) {
-    context_.emit(effect::LeaveBmc{result.probe});
+    outbox_.emit(effect::LeaveBmc{result.probe});
     return false;
   }
   probe->receive(result.finding);

@@ -1,22 +1,22 @@
 #pragma once
 
 #include "daemon/model/machines/logins.hpp"
-#include "daemon/model/machines/probe.hpp"
+#include "daemon/model/probes/probe.hpp"
 
 namespace gcipu {
 
 /// Keeps one Probe on each device that answers ARP on the management link.
-class Prober {
+class Prober : public Piece {
  public:
-  Prober(Context& context, Holds& holds) : context_(context), holds_(holds) {}
+  Prober(const Piece& piece, Devices& devices, const Credentials& credentials, Holds& holds)
+      : Piece(piece), devices_(devices), credentials_(credentials), holds_(holds) {}
 
   /// Starts and stops probes to match the state. `link` is the kernel's name for the link.
   void follow(const std::vector<Pin>& pins, const std::string& link);
   /// Reads everything again at once, and allows each BMC one more login.
   void probe_again();
-  /// Throws Error if the request is refused outright. Otherwise the BMC's probe answers it.
-  void request_switch(const input::Command& command, const std::string& target, PowerAction action);
-  void request_password_change(const input::Command& command, const std::string& target);
+  /// The probe that is to answer a command for this BMC. Throws Error if there is none.
+  Probe& probe_to_change(const std::string& target);
   /// Reads each BMC again, and answers the command once all have been tried.
   void read_bmcs(const input::Command& command);
   void confirm_health(const Mac& bmc) { probes_.at(bmc).confirm_health(); }
@@ -30,15 +30,15 @@ class Prober {
  private:
   ProbeConditions conditions_for(const Mac& mac, const Device& device, const Unit* unit,
                                  bool is_pinned);
-  Probe& probe_to_change(const std::string& target);
   void answer_readers();
 
-  Context& context_;
+  Devices& devices_;
+  const Credentials& credentials_;
   Holds& holds_;
   /// The callers of ReadBmcs, and how long each waits.
   std::map<RequestId, Deadline> readers_;
-  LoginTags tags_{context_};
-  Timetable<Mac> timetable_{context_};
+  LoginTags tags_{*this};
+  Timetable<Mac> timetable_{agenda_};
   std::map<Mac, Probe> probes_;
   uint64_t last_id_ = 0;
 };
