@@ -322,6 +322,35 @@ TEST_CASE_METHOD(Cabled<2>, "a wrong password on file makes no room for a strang
   CHECK(other.web.passwords_seen == 0);
 }
 
+TEST_CASE_METHOD(Ready<1>, "a stranger gets no password until it is accepted") {
+  Machine& other = pod.add_machine(1);
+  other.bmc.start();
+  CHECK(has(wait_for_warning("stranger").fix, other.bmc.mac.str()));
+  timeline.pass(1min);
+  CHECK(other.web.passwords_seen == 0);
+  CHECK(!daemon.model().state().bindings.at(management_link).at(other.bmc.mac).kept);
+  run(api::Trust{other.bmc.mac.str()});
+  CHECK(until([&] { return status().unassigned.at(0).serial == other.serial; }));
+}
+
+TEST_CASE_METHOD(Cabled<2>, "without a password, all that needs no login works") {
+  const Credentials credentials = std::exchange(daemon.credentials, {});
+  boot();
+  timeline.pass(1min);
+  CHECK(codes() == "no-password");
+  CHECK((unit(1).gateway && unit(2).gateway && status().unassigned.size() == 2));
+  CHECK(transformed(status().forwarding.ports, &api::Port::port) == std::vector{8092, 9900});
+
+  pod.machine(1).web.delay = 4s;
+  daemon.credentials = credentials;
+  reload();
+  REQUIRE(until([&] { return unit(2).bmc.has_value(); }));
+  // It is the last one left, but its serial may yet show that it is another machine's.
+  timeline.pass(1s);
+  CHECK(!unit(1).bmc);
+  CHECK(becomes_right());
+}
+
 TEST_CASE_METHOD(Ready<2>, "a BMC with a new MAC keeps its unit, its port and its address") {
   const api::Status before = status();
   Port& bmc = pod.machine(1).bmc;

@@ -34,6 +34,22 @@ TEST_CASE_METHOD(Cabled<3>, "a change of subnet waits for consent, and strands n
   CHECK(pod.machine(1).bmc.address == daemon.settings.subnet.first() + first_bmc.value % 256);
 }
 
+TEST_CASE_METHOD(Cabled<3>, "a machine is added without moving the others") {
+  const auto is_ready = [&] { return status().state == PodState::ready; };
+  const auto links = std::exchange(daemon.settings.rnic, {"r2", "r3"});
+  daemon.start();
+  for (const int position : {2, 3}) pod.machine(position).plug_in();
+  REQUIRE(until(is_ready));
+  const std::vector<api::Unit> before = status().units;
+  daemon.settings.rnic = links;
+  reload();
+  pod.machine(1).plug_in();
+  REQUIRE(until(is_ready));
+  CHECK((unit(1) == before.at(0) && unit(2) == before.at(1)));
+  CHECK(holds(3, pod.machine(1)));
+  CHECK(unit(3).rnic.address == test::ip("10.44.44.194"));
+}
+
 TEST_CASE_METHOD(Ready<2>, "a pod is not ready during a write, or after one has failed") {
   run(api::BeginMaintenance{"upgrade"});
   run(api::BeginWrite{2, "/log"});

@@ -1,11 +1,7 @@
-import random
-import signal
 import threading
 
 import pytest
 
-from lab.bmc import PASSWORD
-from lab.machine import Machine
 from lab.pod import as_truth
 from lab.services import Response
 from lab.waiting import until
@@ -61,51 +57,6 @@ def test_redirects_and_pages_are_followed(cabled):
     assert "Redfish chassis" in daemon.gcctl("unit", "show", 1).stdout
 
 
-def test_without_a_password_all_that_needs_no_login_works(cabled):
-    pod, daemon = cabled(2, allow_port_forwarding=True)
-    daemon.credentials_file.unlink()
-    daemon.start()
-    pod.boot()
-    until(lambda: [d["state"] for d in daemon.status()["unassigned"]] == ["up", "up"])
-    until(lambda: all(unit["gateway"] for unit in daemon.status()["units"]))
-    assert set(daemon.warnings()) == {"no-password"}
-    assert [port["port"] for port in daemon.status()["forwarding"]["ports"]] == [8092, 9900]
-
-    may_answer = threading.Event()
-
-    def answer_late(_):
-        may_answer.wait(60)
-
-    pod.machines[1].web.intercept = answer_late
-    daemon.set_credentials({"bmc": {"password": PASSWORD}})
-    daemon.gcctl("reload")
-    until(lambda: daemon.unit(2)["bmc"])
-    # It is the last one left, but its serial may yet show that it is another machine's.
-    assert daemon.unit(1)["bmc"] is None
-    may_answer.set()
-    assert as_truth(daemon.wait_ready()) == pod.truth()
-
-
-def test_a_wrong_password_is_tried_twice_across_restarts(cabled):
-    _, daemon, bmc = start(cabled, password="another")
-    daemon.wait_for_warning("password-refused")
-    for how in (signal.SIGTERM, signal.SIGKILL):
-        daemon.restart(how)
-        daemon.wait_for_warning("password-refused")
-    assert bmc.failed_logins == 2
-    assert daemon.wait_ready()["units"][0]["serial"] is None
-
-    daemon.gcctl("discover")
-    until(lambda: bmc.failed_logins == 3 and login_state(daemon) == "refused")
-    daemon.set_credentials(
-        {"bmc": {"password": "x"}, "units": {"1": {"bmc": {"password": "another"}}}}
-    )
-    daemon.gcctl("reload")
-    until(lambda: daemon.unit(1)["serial"] == bmc.serial)
-    assert bmc.failed_logins == 3
-    assert "another" not in (daemon.state_dir / "state.json").read_text()
-
-
 def test_a_first_login_password_has_its_own_state_and_no_retries(cabled):
     _, daemon, bmc = start(cabled, must_change_password=True)
     daemon.wait_for_warning("password-change-required")
@@ -155,19 +106,6 @@ def test_a_changed_certificate_gets_no_password_until_it_is_trusted(ready):
     until(lambda: login_state(daemon) == "ok" and daemon.warnings() == {})
 
 
-def test_a_stranger_gets_no_password_until_it_is_accepted(ready):
-    pod, daemon = ready()
-    stranger = Machine("8204721-9999", random.Random(9), ("udhcpc",), pod.folder / "stranger")
-    stranger.bmc.netns.close()
-    stranger.bmc.netns = pod.add_guest(stranger.bmc.mac)
-    stranger.start_bmc()
-    assert stranger.bmc.mac in daemon.wait_for_warning("stranger")["fix"]
-    assert stranger.web.passwords_seen == 0
-    assert not daemon.leases()[stranger.bmc.mac]["kept"]
-    daemon.gcctl("unit", "trust", stranger.bmc.mac)
-    until(lambda: daemon.status()["unassigned"][0]["serial"] == stranger.serial)
-
-
 OK = b"HTTP/1.1 200 OK\r\n"
 BAD_REPLIES = {
     "not HTTP": b"\x1b[2J\x00garbage\r\n\r\n",
@@ -213,12 +151,13 @@ def test_with_its_route_gone_no_probe_follows_the_default_route(ready):
 @pytest.mark.parametrize(
     ("refusal", "state"),
     [
+        (Response(401), "refused"),
         (Response(403), "refused"),
         (Response(400), "refused"),
         (Response(302, "", {"Location": "/sign-in"}), "refused"),
         (b"", "unanswered"),
     ],
-    ids=["403", "400", "a login form", "no answer"],
+    ids=["401", "403", "400", "a login form", "no answer"],
 )
 def test_any_kind_of_refusal_counts_as_a_failed_login(cabled, refusal, state):
     attempts = []

@@ -135,21 +135,6 @@ def test_no_restart_reload_or_lost_carrier_touches_an_address(ready):
     until(lambda: pod.host.link(pod.rdma_links[0])["operstate"] == "UP")
 
 
-def test_a_machine_is_added_without_moving_the_others(cabled):
-    pod, daemon = cabled(3)
-    daemon.configure(rnic=pod.rdma_links[1:])
-    daemon.start()
-    for position in (2, 3):
-        pod.machines[position].plug_in()
-    before = daemon.wait_ready()["units"]
-    daemon.configure(rnic=pod.rdma_links)
-    daemon.gcctl("reload")
-    pod.machines[1].plug_in()
-    *kept, added = daemon.wait_ready()["units"]
-    assert kept == before
-    assert (added["serial"], added["rnic"]["address"]) == (pod.machines[1].serial, "10.44.44.194")
-
-
 def test_the_uplink_is_not_taken_even_when_its_address_is_given_as_a_slice(cabled):
     pod, daemon = cabled(mgmt=UPLINK, slices={UPLINK: [f"{HOST_ON_LAN}/24"]})
     daemon.start()

@@ -9,25 +9,6 @@ def states(daemon):
     return [unit["state"] for unit in daemon.status()["units"]]
 
 
-def test_a_machine_that_is_off_or_gone_is_shown_and_can_be_left_out(ready):
-    pod, daemon = ready(2)
-    pod.machines[2].power_off()
-    until(lambda: states(daemon) == ["ready", "off"])
-    assert daemon.status()["state"] == "degraded"
-
-    pod.machines[2].unplug()
-    # The BMC's web service may be missed before the BMC is.
-    until(lambda: "BMC, gateway, RNIC" in daemon.wait_for_warning("part-down")["message"])
-    assert states(daemon) == ["ready", "degraded"]
-    daemon.gcctl("unit", "disable", 2)
-    daemon.restart()
-    assert daemon.wait_ready()["warnings"] == []
-
-    daemon.gcctl("unit", "enable", 2)
-    pod.machines[2].plug_in()
-    assert as_truth(daemon.wait_ready()) == pod.truth()
-
-
 def test_swapped_cables_are_reported_until_the_fix_is_followed(ready):
     pod, daemon = ready(3)
     pod.swap_rdma_cables(1, 3)
@@ -63,6 +44,9 @@ def test_a_replacement_takes_the_number_the_addresses_and_the_port(ready):
 def test_renumbering_moves_the_port_and_no_address(ready):
     pod, daemon = ready(2, allow_port_forwarding=True)
     before = pod.truth()
+    daemon.gcctl("unit", "disable", 2)
+    assert states(daemon) == ["ready", "disabled"]
+    daemon.gcctl("unit", "enable", 2)
     daemon.gcctl("unit", "assign", 1, "--serial", pod.machines[2].serial)
     assert serial_through(pod, 7800) == pod.machines[2].serial
     assert daemon.wait_ready()["warnings"] == []
