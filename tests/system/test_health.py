@@ -78,6 +78,17 @@ def test_sensors_come_worst_first_and_check_gives_nagios_its_statuses(ready):
     assert json.loads(daemon.gcctl("check", "--json", check=False).stdout)["level"] == "unknown"
 
 
+def test_a_hold_shows_at_once_in_the_status_and_the_check(ready):
+    _, daemon = ready(2)
+    impact = daemon.ask("GetImpact", units=[2, 1])["impact"]
+    assert impact == {"units": [1, 2], "partitions": [], "stops_controller": True}
+    daemon.ask("HoldUnits", holder="test", units=[2], task="repair")
+    assert daemon.unit(2)["out_of_service"]["reason"] == "root holds it for the repair"
+    assert daemon.ask("CheckPod")["level"] == "critical"
+    daemon.ask("HoldUnits", holder="test", units=[], task="")
+    assert daemon.status()["state"] == "ready"
+
+
 def test_a_fan_stops_the_machine_dies_and_after_a_restart_the_history_tells_it(ready):
     pod, daemon = ready(2, ssh=True)
     machine = pod.machines[2]
