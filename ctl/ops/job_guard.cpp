@@ -13,9 +13,11 @@ using namespace std::chrono_literals;
 
 /// Returns why the daemon did not take it, if it did not. The daemon may be restarting, or be what
 /// is being installed, and Slurm's drain holds meanwhile.
-std::optional<Error> send_hold(Client& daemon, const std::set<int>& units, const std::string& task = "end") try {
+std::optional<Error> send_hold(Client& daemon, const std::set<int>& units,
+                               const std::string& task = "end") try {
   constexpr size_t longest_task = 120;
-  daemon.call(api::HoldUnits{shown(getpid()), {units.begin(), units.end()}, task.substr(0, longest_task)});
+  daemon.call(
+      api::HoldUnits{shown(getpid()), {units.begin(), units.end()}, task.substr(0, longest_task)});
   return std::nullopt;
 } catch (const Error& error) {
   return error;

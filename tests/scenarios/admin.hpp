@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/files/peek.hpp"
 #include "ctl/ops/job_guard.hpp"
 #include "tests/scenarios/scenario.hpp"
 #include "tests/unit/scratch_folder.hpp"

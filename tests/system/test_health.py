@@ -156,9 +156,10 @@ def test_a_page_of_sensors_that_hangs_does_not_hold_up_a_power_command(ready):
     web.intercept = hang
     daemon.ask("Discover")
     assert is_hanging.wait(60)
-    # A poll that had waited out its time limit would have lost its readings.
-    daemon.ask("SetPower", target="1", on=False)
-    assert web.power_requests == ["GracefulShutdown"]
+    # A poll that had waited out its time limit would have lost its readings. So would a machine
+    # that went off, which is why this one is told to stay on.
+    daemon.ask("SetPower", target="1", on=True)
+    assert web.power_requests == ["On"]
     assert readings(daemon)["inlet"] == (23.5, "ok")
     may_answer.set()
 

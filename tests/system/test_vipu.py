@@ -223,7 +223,9 @@ def test_the_install_upgrades_as_the_releases_owner_and_resumes_to_a_partition(b
     host.run("useradd -m -u 1500 ipuuser; echo 'ipuuser ALL=NOPASSWD: ALL' > /etc/sudoers.d/ipu")
     host.run("sudo rack_tool release add /srv/release.tar.gz --upgrades-from 2.5.0", "ipuuser")
     line = "sudo direct-attach-setup install --non-interactive"
-    assert "give --release 2.6.0" in " ".join(host.out(f"{line} --allow-disruption", "ipuuser").split())
+    assert "give --release 2.6.0" in " ".join(
+        host.out(f"{line} --allow-disruption", "ipuuser").split()
+    )
     line += " --release 2.6.0"
     assert "--allow-disruption" in host.run(line, "ipuuser", check=False).stderr
     host.run(f"{line} --skip-upgrade", "ipuuser")

@@ -64,7 +64,7 @@ class Server {
   }
 
   const MethodTable& table() const { return table_; }
-  std::unique_ptr<Client> client() const { return socket_client(folder_ + "/control"); }
+  std::shared_ptr<Client> client() const { return socket_client(folder_ + "/control"); }
 
  private:
   static std::string make_folder() {

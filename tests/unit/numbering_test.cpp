@@ -13,7 +13,7 @@ std::string serial(size_t machine) { return fmt::format("8204721-{:04}", machine
 Mac bmc_of(size_t machine) { return mac(200 - machine); }
 Mac gateway_of(size_t machine) { return mac(machine * 7 % 50); }
 
-struct Rack {
+struct CabledRack {
   std::vector<std::string> links = settings_for(3).rnic;
   Devices devices;
   Units units;
@@ -61,7 +61,7 @@ TEST_CASE("in whatever order parts arrive, none is ever in the wrong unit") {
   for (unsigned seed = 0; seed < 200; ++seed) {
     CAPTURE(seed);
     Dice dice(seed);
-    Rack rack;
+    CabledRack rack;
     rack.settle();
     std::vector<size_t> parts{0, 1, 2, 3, 4, 5};
     while (!parts.empty()) {
@@ -80,7 +80,7 @@ TEST_CASE("in whatever order parts arrive, none is ever in the wrong unit") {
   }
 }
 
-TEST_CASE_METHOD(Rack, "with no evidence nothing is paired, until only one pair is left") {
+TEST_CASE_METHOD(CabledRack, "with no evidence nothing is paired, until only one pair is left") {
   fill(/*names_serials=*/false);
   CHECK(std::ranges::none_of(units, [](const Unit& unit) { return unit.bmc.has_value(); }));
   pins = {{.unit = 1, .serial = serial(1)}};
@@ -91,7 +91,7 @@ TEST_CASE_METHOD(Rack, "with no evidence nothing is paired, until only one pair 
   CHECK((holds(2, 2) && units[1].bmc->evidence == Evidence::elimination));
 }
 
-TEST_CASE_METHOD(Rack, "the last BMC is paired only once it has shown a serial of our form") {
+TEST_CASE_METHOD(CabledRack, "the last BMC is paired only once it has shown a serial of our form") {
   for (size_t machine = 1; machine <= 3; ++machine) add_gateway(machine, machine);
   add_bmc(1);
   add_bmc(2);
@@ -113,7 +113,7 @@ TEST_CASE_METHOD(Rack, "the last BMC is paired only once it has shown a serial o
   CHECK(holds(3, 3));
 }
 
-TEST_CASE_METHOD(Rack, "numbers follow machines when cables are swapped") {
+TEST_CASE_METHOD(CabledRack, "numbers follow machines when cables are swapped") {
   fill();
   std::swap(devices[gateway_of(1)].identity.cable, devices[gateway_of(2)].identity.cable);
   settle();
@@ -122,7 +122,7 @@ TEST_CASE_METHOD(Rack, "numbers follow machines when cables are swapped") {
   CHECK(!misplaced_on(units[2], devices));
 }
 
-TEST_CASE_METHOD(Rack, "a pin renumbers whole machines") {
+TEST_CASE_METHOD(CabledRack, "a pin renumbers whole machines") {
   fill();
   pins = {{.unit = 1, .serial = serial(3)}};
   settle();
@@ -130,7 +130,7 @@ TEST_CASE_METHOD(Rack, "a pin renumbers whole machines") {
   CHECK((units[0].link == "r3" && !misplaced_on(units[0], devices)));
 }
 
-TEST_CASE_METHOD(Rack,
+TEST_CASE_METHOD(CabledRack,
                  "a newcomer neither takes a unit nor is admitted, even with a copied serial") {
   fill();
   add(mac(999), Role::bmc).identity.serial = serial(2);
@@ -141,7 +141,7 @@ TEST_CASE_METHOD(Rack,
   CHECK((!devices[mac(999)].trust.admitted && !devices[gateway_of(9)].trust.admitted));
 }
 
-TEST_CASE_METHOD(Rack, "a gateway that names several machines proves nothing") {
+TEST_CASE_METHOD(CabledRack, "a gateway that names several machines proves nothing") {
   add_bmc(2);
   add_gateway(1, 1);
   devices[gateway_of(1)].identity.labels.push_back(serial(2));
