@@ -83,7 +83,7 @@ def test_a_hold_shows_at_once_in_the_status_and_the_check(ready):
     impact = daemon.ask("GetImpact", units=[2, 1])["impact"]
     assert impact == {"units": [1, 2], "partitions": [], "stops_controller": True}
     daemon.ask("HoldUnits", holder="test", units=[2], task="repair")
-    assert daemon.unit(2)["out_of_service"]["reason"] == "root holds it for the repair"
+    assert daemon.unit(2)["out_of_service"]["reason"] == "root holds it, to repair"
     assert daemon.ask("CheckPod")["level"] == "critical"
     daemon.ask("HoldUnits", holder="test", units=[], task="")
     assert daemon.status()["state"] == "ready"

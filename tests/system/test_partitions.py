@@ -91,7 +91,7 @@ def test_a_script_powers_off_past_the_installers_partition_unless_this_host_uses
     machine.serve(50052, echo)
     with daemon.pod.host.socket() as job:
         job.connect((machine.rnic.address, 50052))
-        refused = daemon.rack_tool("power-off", "--unit", 2, check=False, input="")
+        refused = daemon.rack_tool("power-off", "--unit", 2, check=False)
         assert (refused.returncode, "is using unit 2" in refused.stdout) == (1, True)
-    daemon.rack_tool("power-off", "--unit", 2, input="")
+    daemon.rack_tool("power-off", "--unit", 2)
     assert not machine.is_on

@@ -213,7 +213,7 @@ def test_an_upgrade_outlives_its_terminal(rack, fault):
     rack.updaters[2].may_finish.clear()
     with rack.pod.host.entered():
         tool = spawn("rack_tool upgrade", env=rack.daemon.environment())
-    tool.expect_exact("and write 2 machines?")
+    tool.expect_exact("and upgrade units 1-2?")
     tool.sendline("y")
     until(lambda: any(rack.writes()))
     tool.ptyproc.fileobj.close()
@@ -304,7 +304,7 @@ def test_a_plan_that_went_stale_at_its_question_writes_nothing(rack):
     rack = rack(1)
     with rack.pod.host.entered():
         tool = spawn("rack_tool upgrade", env=rack.daemon.environment())
-    tool.expect_exact("and write 1 machine?")
+    tool.expect_exact("and upgrade unit 1?")
     rack.updaters[1].install("2.7.0")
     tool.sendline("y")
     tool.expect_exact("its version has changed")

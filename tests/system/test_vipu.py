@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from installed import Terminal, boots_systemd, powered
+from installed import UNIT, Terminal, boots_systemd, powered
 from lab.pod import as_truth
 from lab.product import LOGINS
 from lab.release import make_release, pack
