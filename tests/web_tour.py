@@ -48,5 +48,8 @@ def find_the_stopped_fan(host, look=lambda page, name: None):
         until(lambda: machine.is_on)
         page.click("Pod")
         page.click("History")
+        # It is older than the first page of events.
+        page.wait_for("Every unit")
+        page.find("//*[@aria-label='Text to find']").send_keys("partition")
         page.wait_for("has made the partition p")
         look(page, "history")

@@ -50,9 +50,10 @@ bool JobGuard::clear(const Operation& operation) {
   }
   const api::Status pod = status.value_or(api::Status{});
   show_impact(operation, pod, listing);
+  lacks_consent = !consent.is_given() && needs_consent(operation, pod, listing);
   if (consent.dry_run) return false;
 
-  if (!consent.is_given() && needs_consent(operation, pod, listing) &&
+  if (lacks_consent &&
       !console.confirm(fmt::format("Stop any job, and {}?", operation.task), false)) {
     const bool is_idle = listing == Listing::fresh && impact.partitions.empty();
     throw NoConsent(
@@ -111,7 +112,9 @@ void JobGuard::show_impact(const Operation& operation, const api::Status& status
 
 bool JobGuard::needs_consent(const Operation& operation, const api::Status& status,
                              Listing listing) const {
-  const Words in_the_way = filtered(impact.partitions, [&](const std::string& name) {
+  // We do not know that a job outlives its controller.
+  const Words at_risk = impact.stops_controller ? names_of(status.partitions) : impact.partitions;
+  const Words in_the_way = filtered(at_risk, [&](const std::string& name) {
     return !consent.waits_for_jobs || !slurm::is_job_partition(name);
   });
   if (listing == Listing::changing) return true;
@@ -140,10 +143,11 @@ bool JobGuard::needs_consent(const Operation& operation, const api::Status& stat
 void JobGuard::hold(const Operation& operation) {
   held_.insert(operation.units.begin(), operation.units.end());
   const auto renew = [&daemon = *site.daemon, units = held_, task = operation.task] {
-    send_hold(daemon, units, task);
+    return send_hold(daemon, units, task);
   };
   renewal_ = site.clock->repeat(5s, renew);
-  renew();
+  if (const auto failure = renew(); failure && failure->kind() != ErrorKind::unreachable)
+    console.warn(fmt::format("The units are still in service: {}.", failure->what()));
 }
 
 void JobGuard::drain(const std::string& task) try {

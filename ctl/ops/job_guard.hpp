@@ -11,7 +11,7 @@ namespace gcipu {
 /// The flags that every such command takes.
 struct Consent {
   bool dry_run = false;
-  /// This answers every question, and the next only the one about jobs.
+  /// Either of these two gives consent. In `rack_tool upgrade`, the first also accepts the path.
   bool yes = false;
   bool allows_disruption = false;
   bool waits_for_jobs = false;
@@ -19,7 +19,8 @@ struct Consent {
   bool is_given() const { return yes || allows_disruption; }
 };
 
-/// When an operation needs consent. The partitions of jobs that are waited for never count.
+/// When an operation needs consent. None does if it waits for Slurm's jobs, and the controller says
+/// that nothing else is in the way.
 enum class Caution {
   always,
   /// Unless the controller says that no partition is in the way.
@@ -37,7 +38,8 @@ struct Operation {
   /// No new job gets these while the operation lasts.
   std::vector<int> units;
   Caution caution = Caution::always;
-  /// If this is set, it ends only these partitions, and the machines run on.
+  /// If this is set, it ends just these partitions, which the caller has listed a moment ago. The
+  /// machines and the controller run on.
   std::optional<Words> partitions;
   /// What the admin should know beyond the task, a line each.
   Words effects;
@@ -68,8 +70,10 @@ class JobGuard {
   const Consent consent;
   /// That of the last operation, even if it was refused.
   api::Impact impact;
+  /// It needed consent that no flag gave.
+  bool lacks_consent = false;
 
-  /// Returns false in a dry run. It refuses or asks before it drains or waits.
+  /// Returns false in a dry run, and throws if it refuses. It asks before it drains or waits.
   bool clear(const Operation& operation);
   void release();
   /// Throws Error if they cannot be obeyed. A tool that has other work first may call this early.

@@ -29,11 +29,14 @@ std::optional<api::Reload::Reply> reload_settings(JobGuard& guard) {
   }
   const bool may_disrupt = consent.is_given() || consent.waits_for_jobs;
   if (may_disrupt) require_unlocked(guard.site.status());
+  // This applies what stops no job, and shows whether anything else is left.
   auto reply = guard.site.daemon->call(api::Reload{});
   if (reply.pending.empty() || !may_disrupt) return reply;
   operation.effects =
       transformed(reply.pending, [](auto& change) { return printable(change, 400); });
   guard.clear(operation);
+  if (consent.waits_for_jobs && guard.site.daemon->call(api::Reload{}).pending != reply.pending)
+    throw Error("the settings have changed during the wait", "run this again");
   return guard.site.daemon->call(api::Reload{.allow_disruption = true});
 }
 

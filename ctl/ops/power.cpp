@@ -96,11 +96,12 @@ std::vector<PowerResult> change_power(JobGuard& guard, PowerVerb verb, const Pow
                                       const std::vector<api::Unit>& units) {
   Console& console = guard.console;
   const bool is_large = is_switched(guard.site.status());
-  const std::string task = fmt::format("power {} {}", verb == PowerVerb::off ? "off" : "cycle",
-                                       name_units(numbers_of(units)));
-  if (verb == PowerVerb::on ? guard.consent.dry_run
-                            : !guard.clear({task, numbers_of(units), options.caution}))
-    return {};
+  if (verb != PowerVerb::on) {
+    const std::string task = fmt::format("power {} {}", verb == PowerVerb::off ? "off" : "cycle",
+                                         name_units(numbers_of(units)));
+    guard.clear({task, numbers_of(units), options.caution});
+  }
+  if (guard.consent.dry_run) return {};
   outlive_terminal();
   constexpr double longest_stagger = 3600;
   Stagger stagger(*guard.site.clock,

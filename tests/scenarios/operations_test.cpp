@@ -73,6 +73,13 @@ TEST_CASE_METHOD(Tools, "the master takes the controller with it, and the admin 
   CHECK(has(console.seen(), "no job starts while that is disabled"));
 }
 
+TEST_CASE_METHOD(Tools, "work on an idle master needs consent while other units have a partition") {
+  CHECK(upgrade(1).empty());
+  controller.partitions["theirs"] = {{12, 13, 14, 15}};
+  CHECK(upgrade(2).empty());
+  CHECK(has(upgrade(1), "it takes consent"));
+}
+
 TEST_CASE_METHOD(Tools, "a script powers off past the installer's partition, but past no job") {
   create(own_partition, 8, installers_name);
   controller.make("poprun", 4);

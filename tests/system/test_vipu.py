@@ -205,7 +205,8 @@ def test_after_cables_are_crossed_the_documented_steps_end_in_a_partition(bare):
     for warning in json.loads(host.out("gcctl status --json"))["warnings"]:
         if warning["code"] == "cables-swapped":
             host.run(warning["fix"].split("`")[1])
-    until(lambda: as_truth(host.wait_ready()) == pod.truth())
+    until(lambda: as_truth(json.loads(host.out("gcctl status --json"))) == pod.truth())
+    until(lambda: host.show("StatusText").startswith("2 of 2 machines ready"))
     assert "machines or their addresses have changed" in install(host, check=False)[2]
     install(host, "--allow-disruption")
     assert_poplar_has(host, 8)
@@ -297,7 +298,7 @@ def test_the_installer_holds_no_lock_while_it_asks(bare):
     host, _, master = bare(1)
     host.add_sudoer()
     install(host)
-    terminal = Terminal(host, "sudo direct-attach-setup install --rebuild-vipu")
+    terminal = Terminal(host, "sudo direct-attach-setup install --rebuild-vipu --admin root")
     terminal.answer("Keep these answers? (y/n) [y]: ")
     terminal.wait_for("set V-IPU up anew? (y/n) [n]: ")
     host.run(f"flock --nonblock /run/{UNIT}/control.partitions-lock true")

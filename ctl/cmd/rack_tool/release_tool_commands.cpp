@@ -55,8 +55,7 @@ int run_release_tool(RackRun& run, JobGuard& guard, const std::string& command, 
   const Fd lock = guard.consent.dry_run ? Fd() : lock_release(rack.daemon());
   check_tool_starts(release);
   const std::vector<int> units = numbers_of(run.units);
-  if (stops_jobs && !guard.clear({fmt::format("run {} on {}", command, name_units(units)), units,
-                                  Caution::unless_idle}))
+  if (stops_jobs && !guard.clear({fmt::format("run {} on {}", command, name_units(units)), units}))
     return 0;
   std::vector<int> failed;
   for (const api::Unit& unit : run.units) {
@@ -143,7 +142,7 @@ std::optional<int> pass_on_foreign(const Words& arguments) {
                 "choose this pod's machines with --unit; `gcctl status` shows their addresses");
   }
   // The file may name any machine, and a write goes on while the daemon is down.
-  if (touches_pod || (has_config_file && !contains(arguments, "status"))) {
+  if (touches_pod || (has_config_file && arguments.front() != "status")) {
     require_unlocked(status);
     if (exists(fmt::format("{}/writing", default_state_dir)))
       throw Error("a machine's firmware is being written", maintenance_fix);

@@ -96,9 +96,7 @@ void Session::announce(const Changes& changes) {
 void Session::clear(Operation operation) {
   operation.units = numbers_of(daemon_status().value_or(api::Status{}).units);
   note_disruptions(operation.effects);
-  const Consent& consent = options.consent;
-  if (!guard.clear(operation) && !is_interactive() && !consent.is_given() &&
-      !consent.waits_for_jobs)
+  if (!guard.clear(operation) && !is_interactive() && guard.lacks_consent)
     throw NoConsent("that would stop running jobs", "when no job runs, give --allow-disruption");
 }
 

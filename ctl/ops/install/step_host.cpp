@@ -150,10 +150,12 @@ void change_host(Session& session, const Host& host, const Answers& answers) {
               "when the host's other links can pause, run this again with --restart-networkd"));
   }
   const Words disruptions = host_disruptions(host, settings, facts);
+  // No question may keep the pod drained, and a user who is asked for consent is not asked twice.
+  const Consent& consent = options.consent;
+  if (!consent.dry_run && (disruptions.empty() || consent.is_given() || consent.waits_for_jobs))
+    session.ask_to_go_on();
   session.require_consent("change the host", disruptions);
-  if (options.consent.dry_run) return;
-  // A user who has just agreed to the disruptions is not asked a second time.
-  if (disruptions.empty() || options.consent.is_given()) session.ask_to_go_on();
+  if (consent.dry_run) return;
   try {
     for (const Change& change : changes) session.make(change);
     check_interrupt();

@@ -49,12 +49,15 @@ void VipuWork::stop_other_controllers(std::vector<Gateway> others) {
     return other.unit == master.unit || !other.controller.active;
   });
   if (others.empty()) return;
-  Words disruptions;
+  Words doomed;
+  Words effects;
   for (Gateway& other : others) {
-    if (!other.partitions().empty())
-      disruptions.push_back("the partition on " + other.name + " is given up");
+    const Words names = names_of(other.partitions());
+    append(doomed, names);
+    if (!names.empty()) effects.push_back("the partition on " + other.name + " is given up");
   }
-  session.require_consent("stop those controllers", disruptions);
+  if (!doomed.empty())
+    session.clear({.task = "stop those controllers", .partitions = doomed, .effects = effects});
   change(master.is_this_host() ? "stop the V-IPU controllers on the machines"
                                : "stop the V-IPU controllers on other machines than the master",
          [&] {

@@ -26,7 +26,7 @@ std::string Holds::hold(const api::HoldUnits& request, const std::string& user) 
   }
   Hold& hold = holds_[holder];
   agenda_.set(hold.end, hold_time);
-  std::string news = units_are({units.begin(), units.end()}, "held for the " + request.task);
+  std::string news = units_are({units.begin(), units.end()}, "held, to " + request.task);
   if (hold.units == units && hold.reason == reason) return news;
   hold = {units, reason, hold.end};
   outbox_.log_change({.name = "units-held", .message = news}, user);
