@@ -83,9 +83,10 @@ TEST_CASE_METHOD(Tools, "work on an idle master needs consent while other units 
 TEST_CASE_METHOD(Tools, "a script powers off past the installer's partition, but past no job") {
   create(own_partition, 8, installers_name);
   controller.make("poprun", 4);
-  peers = {unit(1).rnic.address.value()};
-  CHECK(has(power_off_in_script(1), "give --yes"));
-  CHECK(has(console.seen(), "A job on this host is using unit 1"));
+  peers = {unit(2).rnic.address.value()};
+  CHECK(has(power_off_in_script(2), "give --yes"));
+  CHECK(has(console.seen(), "A job on this host is using unit 2"));
+  peers.clear();
   CHECK(has(power_off_in_script(3), "give --yes"));
   CHECK(power_off_in_script(2).empty());
   CHECK(power_off_in_script(4).empty());
