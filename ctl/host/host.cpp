@@ -111,9 +111,9 @@ void Host::require_available(const std::string& name) const {
 }
 
 Words Host::shareable_links() const {
+  const auto is_pods = pod_network_test(Json::object());
   Words names;
   for (const HostPort& one : ports) {
-    const auto is_pods = [](const Prefix& own) { return is_pod_network(Json::object(), own); };
     const bool has_pod_address =
         pod_addresses.contains(one.link.name) || std::ranges::any_of(one.link.addresses, is_pods);
     if (can_be_shared(find_other_use(one.link, {}, kernel), has_pod_address))

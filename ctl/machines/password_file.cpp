@@ -15,10 +15,9 @@
 namespace gcipu {
 
 PasswordFile::PasswordFile(const std::string& path) {
-  if (!exists(path)) {
-    throw Error(path + " does not exist, so the present passwords are not known",
-                "run `sudo direct-attach-setup install`, which asks for them");
-  }
+  const char* fix = "run `sudo direct-attach-setup install`, which asks for them";
+  if (!exists(path))
+    throw Error(path + " does not exist, so the present passwords are not known", fix);
   // A link to the file stays a link.
   const auto real = std::filesystem::weakly_canonical(path);
   path_ = real;
@@ -28,8 +27,7 @@ PasswordFile::PasswordFile(const std::string& path) {
   if (!lock_) throw Error("another tool is changing the passwords", "wait for it to end");
   const std::string text = read_file(path_, max_typed_file_bytes).value_or("");
   if (parse_credentials(path_, text).passwords().empty())
-    throw Error(path + " has no password",
-                "run `sudo direct-attach-setup install`, which asks for them");
+    throw Error(path + " has no password", fix);
   file_ = editable_credentials(path_, text);
   if (!parse_json(text)) original_ = text;
 }

@@ -43,15 +43,6 @@ std::vector<Rotation> parts_to_rotate(const RotationOptions& options, const Rack
   return all;
 }
 
-void require_rotatable(const Rotation& rotation) {
-  const Remote& part = rotation.part;
-  if (!part.answers || part.is_stranger())
-    throw Error(part.name + " does not answer, and keeps its password", "see `gcctl status`");
-  if (rotation.login.password.empty())
-    throw Error("there is no password for " + part.name,
-                fmt::format("put it in {}", default_credentials_path));
-}
-
 void change_and_prove(const Rack& rack, Rotation& rotation) {
   Remote& part = rotation.part;
   const std::string& wanted = rotation.login.new_password;
@@ -114,7 +105,10 @@ bool rotate_passwords(const Site& site, const RotationOptions& options, Console&
   std::vector<std::vector<Rotation*>> rounds;
   for (Rotation& one : all) {
     try {
-      require_rotatable(one);
+      if (!one.part.answers || one.part.is_stranger())
+        throw Error(one.part.name + " does not answer, and keeps its password",
+                    "see `gcctl status`");
+      one.part.require_password();
       if (rounds.empty() || rounds.back().size() == parts_per_round) rounds.emplace_back();
       rounds.back().push_back(&one);
     } catch (const Error& error) {

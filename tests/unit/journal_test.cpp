@@ -3,8 +3,8 @@
 #include <random>
 
 #include "common/files/files.hpp"
+#include "ctl/host/backup/backup.hpp"
 #include "ctl/host/backup/old_links.hpp"
-#include "ctl/host/backup/saved_state.hpp"
 #include "daemon/store/state_folder.hpp"
 #include "tests/simulation/daemon.hpp"
 #include "tests/unit/helpers.hpp"

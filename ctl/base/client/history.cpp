@@ -1,5 +1,7 @@
 #include "ctl/base/client/history.hpp"
 
+#include <fmt/chrono.h>
+
 #include <array>
 #include <charconv>
 #include <map>
@@ -27,16 +29,10 @@ std::optional<std::time_t> seconds_in_age(std::string_view text) {
   return lengths.contains(word) ? std::optional(count * lengths.at(word)) : std::nullopt;
 }
 
-std::tm local_parts(std::time_t time) {
-  std::tm parts{};
-  localtime_r(&time, &parts);
-  return parts;
-}
-
 /// The host's zone as it was a day before and a day after, between which its clocks may have
 /// changed.
 std::array<std::tm, 2> zones_near(std::time_t time) {
-  return {local_parts(time - seconds_in_day), local_parts(time + seconds_in_day)};
+  return {fmt::localtime(time - seconds_in_day), fmt::localtime(time + seconds_in_day)};
 }
 
 /// The first instant at which the host's clock showed that time, or had jumped past it. mktime()
@@ -45,7 +41,7 @@ std::time_t from_local(std::tm parts) {
   const std::time_t shown = timegm(&parts);
   const auto [before, after] = zones_near(shown);
   std::time_t time = shown - std::max(before.tm_gmtoff, after.tm_gmtoff);
-  while (time + local_parts(time).tm_gmtoff < shown) ++time;
+  while (time + fmt::localtime(time).tm_gmtoff < shown) ++time;
   return time;
 }
 
@@ -66,7 +62,7 @@ std::optional<std::time_t> in_zone(std::tm parts, std::string_view zone) {
 std::time_t parse_since(const std::string& text, std::time_t now) {
   const std::string words = lower_case(trim(text));
   if (const auto age = seconds_in_age(words)) return std::max<std::time_t>(now - *age, 0);
-  std::tm parts = local_parts(now);
+  std::tm parts = fmt::localtime(now);
   if (words == "today" || words == "yesterday") {
     parts.tm_hour = parts.tm_min = parts.tm_sec = 0;
     parts.tm_mday -= words == "today" ? 0 : 1;

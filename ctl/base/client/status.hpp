@@ -55,6 +55,17 @@ inline std::vector<int> numbers_of(const std::vector<api::Unit>& units) {
   return transformed(units, &api::Unit::unit);
 }
 
+/// The parts of a kind that answer, and are in no unit.
+inline std::vector<api::Unassigned> spare_parts(const api::Status& status, api::Role role) {
+  return filtered(status.unassigned, [&](const api::Unassigned& device) {
+    return device.role == role && device.state == api::PartState::up;
+  });
+}
+
+inline std::vector<api::Unit> units_lacking(const api::Status& status, api::Role role) {
+  return filtered(status.units, [&](auto& u) { return !part_in(u, role) && !is_disabled(u); });
+}
+
 inline const std::string& management_link(const api::Status& status) {
   return status.links.at(0).name;
 }

@@ -73,10 +73,4 @@ std::string own_program(const std::string& name);
 /// The words as they would be typed at a shell.
 std::string command_line(const Words& words);
 
-/// A session of its own has no terminal to prompt on, and gets Ctrl-C only if we pass it on.
-enum class ChildSession { ours, its_own };
-
-/// Starts a program with `streams` as its descriptors from 0 up. Returns nothing if it cannot.
-std::optional<pid_t> spawn(const Command& command, std::vector<int> streams, ChildSession session);
-
 }  // namespace gcipu

@@ -47,10 +47,8 @@ std::vector<std::string> lacks_of(const api::Status& status) {
       same = &groups.emplace_back(lack, std::vector<int>());
     same->second.push_back(unit.unit);
   }
-  return transformed(groups, [](const auto& group) {
-    return fmt::format("unit{} {}: {}", group.second.size() > 1 ? "s" : "", as_ranges(group.second),
-                       group.first);
-  });
+  return transformed(groups,
+                     [](auto& group) { return name_units(group.second) + ": " + group.first; });
 }
 
 std::string cable_to_check(const api::Unit& unit, const api::Status& status) {

@@ -24,7 +24,6 @@ std::string partitions_view(const std::vector<api::Partition>& partitions);
 std::string unit_view(const api::UnitDetails& details);
 std::string leases_view(const api::ListLeases::Reply& reply);
 std::string event_view(const api::Event& event);
-std::string sensor_table(const std::vector<api::Sensor>& sensors);
 std::string sensors_view(const api::ListSensors::Reply& reply);
 std::string history_view(const std::vector<api::PastEvent>& events);
 /// One line, as Nagios takes it from a plugin.

@@ -27,9 +27,6 @@ struct GatewayVisit {
   std::map<int, int64_t> clock_errors;
 };
 
-/// Has the daemon read each BMC now, if the caller may ask for that.
-void refresh_bmcs(Client& client);
-/// `socket` is empty for the system bus.
 GatewayVisit visit_gateways(const Site& site, const api::Status& status);
 
 /// What the checks look at.

@@ -1,16 +1,10 @@
 #include <set>
 
-#include "common/base/names.hpp"
 #include "common/files/peek.hpp"
 #include "ctl/base/system/parallel.hpp"
 #include "ctl/cmd/doctor/checks.hpp"
 
 namespace gcipu {
-
-void refresh_bmcs(Client& client) try { client.call(api::ReadBmcs{}); } catch (const Error&) {
-  // The checks then go by the daemon's last reading, which is at most 30 s old.
-  return;
-}
 
 GatewayVisit visit_gateways(const Site& site, const api::Status& status) {
   const std::string path = credentials_path();

@@ -26,6 +26,12 @@ void show(const Findings& findings) {
              count(Verdict::skip));
 }
 
+/// Has the daemon read each BMC now, if the caller may ask for that.
+void refresh_bmcs(Client& client) try { client.call(api::ReadBmcs{}); } catch (const Error&) {
+  // The checks then go by the daemon's last reading, which is at most 30 s old.
+  return;
+}
+
 int run_doctor(const DoctorOptions& options) {
   const auto client = options.daemon();
   Facts facts{options.socket, options.settings_path, Netlink().dump()};

@@ -9,7 +9,6 @@
 #include "ctl/base/terminal/table.hpp"
 #include "ctl/cmd/rack_tool/rack_run.hpp"
 #include "ctl/machines/release/tool.hpp"
-#include "ctl/machines/release/unpack.hpp"
 
 namespace gcipu {
 namespace {

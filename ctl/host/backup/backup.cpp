@@ -5,12 +5,10 @@
 #include "common/base/names.hpp"
 #include "common/base/sha256.hpp"
 #include "common/files/files.hpp"
-#include "common/files/peek.hpp"
 #include "common/settings/credentials.hpp"
 #include "common/settings/settings.hpp"
 #include "common/text/text.hpp"
 #include "ctl/base/system/credentials_file.hpp"
-#include "ctl/base/system/process.hpp"
 #include "ctl/host/poplar_files.hpp"
 
 namespace gcipu {

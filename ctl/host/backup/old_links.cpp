@@ -8,7 +8,6 @@
 
 #include <cstring>
 
-#include "common/base/clock.hpp"
 #include "common/files/fd.hpp"
 #include "common/text/json_codec.hpp"
 #include "common/text/text.hpp"

@@ -1,5 +1,3 @@
-#include "ctl/host/backup/saved_state.hpp"
-
 #include <sys/stat.h>
 
 #include <utility>
@@ -11,6 +9,7 @@
 #include "common/files/peek.hpp"
 #include "common/text/json.hpp"
 #include "common/text/text.hpp"
+#include "ctl/host/backup/backup.hpp"
 
 namespace gcipu {
 namespace {

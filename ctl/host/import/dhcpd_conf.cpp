@@ -331,8 +331,6 @@ class Reader {
     found_.add_lease({{excerpt(host.name), *mac, address, std::move(all).sent()}, host.line});
   }
 
-  static constexpr const char* shuts_out = "a device that it shuts out would get an address";
-
   Sources& sources_;
   Inventory found_;
   OptionReader options_;

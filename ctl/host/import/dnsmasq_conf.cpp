@@ -3,7 +3,7 @@
 #include "common/base/containers.hpp"
 #include "common/files/peek.hpp"
 #include "common/text/text.hpp"
-#include "ctl/host/import/dnsmasq_hosts.hpp"
+#include "ctl/host/import/dnsmasq_syntax.hpp"
 
 namespace gcipu {
 namespace dnsmasq {
@@ -325,8 +325,6 @@ class Reader {
     table_.list_unused();
     return std::move(found_);
   }
-
-  static constexpr const char* shuts_out = "a device that it shuts out would get an address";
 
   Sources& sources_;
   Inventory found_;

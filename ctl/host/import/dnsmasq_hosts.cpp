@@ -1,8 +1,7 @@
-#include "ctl/host/import/dnsmasq_hosts.hpp"
-
 #include "common/base/containers.hpp"
 #include "common/files/peek.hpp"
 #include "common/text/text.hpp"
+#include "ctl/host/import/dnsmasq_syntax.hpp"
 
 namespace gcipu::dnsmasq {
 namespace {

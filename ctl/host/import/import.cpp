@@ -1,7 +1,5 @@
 #include "ctl/host/import/import.hpp"
 
-#include <set>
-
 #include "common/net/wire.hpp"
 #include "common/text/document.hpp"
 #include "common/text/json_codec.hpp"
@@ -13,35 +11,27 @@
 namespace gcipu {
 namespace {
 
-/// Notes the line that first used each value, so that a second use can name both.
-class FirstUses {
- public:
-  void add(const std::string& what, const SourceLine& line) {
-    const auto [first, is_new] = lines_.emplace(what, &line);
+void refuse_duplicates(const Inventory& inventory) {
+  std::map<std::string, const SourceLine*> first_uses;
+  const auto use = [&](const std::string& what, const SourceLine& line) {
+    const auto [first, is_new] = first_uses.emplace(what, &line);
     if (is_new) return;
     line.fail(first->second == &line ? what + " is here twice"
                                      : fmt::format("{} is also on {}", what, first->second->str()),
               "correct or remove one of the two");
-  }
-
- private:
-  std::map<std::string, const SourceLine*> lines_;
-};
-
-void refuse_duplicates(const Inventory& inventory) {
-  FirstUses uses;
+  };
   std::map<std::pair<Mac, Ipv4>, const LeaseOptions*> seen;
   for (const FixedLease& lease : inventory.leases) {
     // Two lines that say the same do no harm.
     const auto [first, is_new] = seen.emplace(std::pair{lease.mac, lease.address}, &lease.options);
     if (!is_new && *first->second == lease.options) continue;
-    uses.add("the MAC " + lease.mac.str(), lease.line);
-    uses.add("the address " + lease.address.str(), lease.line);
+    use("the MAC " + lease.mac.str(), lease.line);
+    use("the address " + lease.address.str(), lease.line);
   }
   for (const auto& [line, pin] : inventory.labels) {
-    uses.add(fmt::format("unit {}", pin.unit), line);
-    if (!pin.serial.empty()) uses.add("the serial " + chassis_form(pin.serial), line);
-    for (const Mac& mac : pin.macs()) uses.add("the MAC " + mac.str(), line);
+    use(fmt::format("unit {}", pin.unit), line);
+    if (!pin.serial.empty()) use("the serial " + chassis_form(pin.serial), line);
+    for (const Mac& mac : pin.macs()) use("the MAC " + mac.str(), line);
   }
 }
 

@@ -49,6 +49,8 @@ struct ServedRange {
 /// What it would mean to stop a server whose files have a line that we cannot follow.
 enum class Loss { none, needs_consent, forbids_takeover };
 
+inline constexpr const char* shuts_out = "a device that it shuts out would get an address";
+
 struct UnusedLine {
   SourceLine line;
   std::string reason;

@@ -17,16 +17,6 @@ struct OldClient {
   LeaseOptions options;
 };
 
-/// Returns our own address on that network, if the address is on one of ours.
-std::optional<Prefix> slice_around(const Settings& settings, Ipv4 address) {
-  for (const auto& [link, slices] : settings.slices) {
-    for (const Prefix& slice : slices) {
-      if (slice.contains(address)) return slice;
-    }
-  }
-  return std::nullopt;
-}
-
 LeaseOptions beyond_our_own(LeaseOptions options, const Settings& settings, Ipv4 address) {
   const auto slice = slice_around(settings, address);
   if (!slice) return {};
@@ -169,6 +159,15 @@ void share_among(api::Role role, const Settings& settings, std::vector<OldClient
 }
 
 }  // namespace
+
+std::optional<Prefix> slice_around(const Settings& settings, Ipv4 address) {
+  for (const auto& [link, slices] : settings.slices) {
+    for (const Prefix& slice : slices) {
+      if (slice.contains(address)) return slice;
+    }
+  }
+  return std::nullopt;
+}
 
 bool keeps_lease(const Settings& settings, const FixedLease& lease) {
   if (const Place* place = find_value(settings.scheme.places, lease.address)) {

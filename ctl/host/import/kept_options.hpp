@@ -6,6 +6,9 @@
 // Has our replies carry the options that the old server's did.
 namespace gcipu {
 
+/// Returns our own address on that network, if the address is on one of ours.
+std::optional<Prefix> slice_around(const Settings& settings, Ipv4 address);
+
 /// Whether the settings give this MAC this address.
 bool keeps_lease(const Settings& settings, const FixedLease& lease);
 

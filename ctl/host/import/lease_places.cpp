@@ -1,7 +1,5 @@
 #include "ctl/host/import/lease_places.hpp"
 
-#include <set>
-
 #include "common/base/containers.hpp"
 #include "common/text/text.hpp"
 
@@ -63,12 +61,12 @@ std::string commonest_pattern(const std::vector<FixedLease>& leases, Role role) 
                      has_racks ? "{rack}" : std::to_string(most & 0xff));
 }
 
-}  // namespace
-
 Patterns factory_patterns(bool has_several_racks) {
   const auto& patterns = factory_scheme(has_several_racks).patterns;
   return {patterns[0], patterns[1], patterns[2]};
 }
+
+}  // namespace
 
 std::optional<Patterns> guess_patterns(const std::vector<FixedLease>& leases) {
   const auto count_in = [&](const Patterns& patterns) {

@@ -8,8 +8,6 @@ namespace gcipu {
 /// The address patterns of the BMCs, the gateways and the RNICs.
 using Patterns = std::array<std::string, 3>;
 
-Patterns factory_patterns(bool has_several_racks);
-
 /// The patterns that the leases follow: the vendor's if they fit, or else those of the leases whose
 /// names say which part they are. Returns nothing if there is no sign of a pod.
 std::optional<Patterns> guess_patterns(const std::vector<FixedLease>& leases);

@@ -103,10 +103,6 @@ std::function<bool(const Prefix&)> pod_network_test(const Json& settings) {
   };
 }
 
-bool is_pod_network(const Json& settings, const Prefix& network) {
-  return pod_network_test(settings)(network);
-}
-
 void recognise_links(Json& settings, const KernelView& kernel) {
   for (const auto& [role, name] : enumerators<api::LinkRole>) {
     const std::set<Ipv4> addresses = addresses_on(settings, role);
@@ -124,14 +120,14 @@ void recognise_links(Json& settings, const KernelView& kernel) {
 }
 
 void keep_live_addresses(Json& settings, const KernelView& kernel) {
+  const auto is_pods = pod_network_test(settings);
   for (const auto& [role, name] : enumerators<api::LinkRole>) {
     const KernelLink* link = kernel.find(link_in(settings, role));
     if (link == nullptr || member(settings, "slices").contains(link->name)) continue;
     std::vector<Prefix> live;
     for (const Prefix& own : link->addresses) {
       const auto overlaps = [&](const Prefix& slice) { return slice.overlaps(own); };
-      if (is_pod_network(settings, own) && std::ranges::none_of(live, overlaps))
-        live.push_back(own);
+      if (is_pods(own) && std::ranges::none_of(live, overlaps)) live.push_back(own);
     }
     if (live.empty() || live == factory_slices(settings, role)) continue;
     settings["slices"][link->name] = live;

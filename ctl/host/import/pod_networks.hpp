@@ -12,9 +12,8 @@ bool says_switched(const Json& settings);
 /// The patterns that the settings give, or else the vendor's for their count.
 Patterns patterns_in(const Json& settings);
 
-/// Whether the pod's parts, or the vendor's scheme for it, have a use for a network.
-bool is_pod_network(const Json& settings, const Prefix& network);
-/// The same, for many networks.
+/// Makes a test of whether the pod's parts, or the vendor's scheme for it, have a use for a
+/// network.
 std::function<bool(const Prefix&)> pod_network_test(const Json& settings);
 
 /// Names each link that the settings lack, if one link has an address in that network of the pod.

@@ -70,12 +70,6 @@ bool is_own_name_server() {
   });
 }
 
-bool is_on_pod_links(Ipv4 address, const Settings& settings) {
-  return std::ranges::any_of(settings.slices, [&](const auto& link) {
-    return std::ranges::any_of(link.second, [&](const Prefix& s) { return s.contains(address); });
-  });
-}
-
 [[noreturn]] void refuse_takeover(const SiteDhcp& server, const std::string& duty) {
   throw Error(
       fmt::format("{} cannot be taken over, because it also serves {}", server.program, duty),
@@ -136,16 +130,14 @@ Inventory read_site_file(const std::string& path, const KernelView& kernel) {
 
 bool serves_pod(const SiteDhcp& server, const Settings& settings) {
   const Inventory& served = server.inventory;
+  const auto is_pods = [&](Ipv4 address) { return slice_around(settings, address).has_value(); };
   // The lines that we cannot follow may be all that it has for the pod.
   const bool has_mysteries =
       find_by(served.unused, &UnusedLine::loss, Loss::forbids_takeover) != nullptr &&
-      std::ranges::any_of(served.subnets,
-                          [&](auto& s) { return is_on_pod_links(s.value.first(), settings); });
+      std::ranges::any_of(served.subnets, [&](auto& s) { return is_pods(s.value.first()); });
   return server.fault || has_mysteries ||
-         std::ranges::any_of(served.leases,
-                             [&](auto& l) { return is_on_pod_links(l.address, settings); }) ||
-         std::ranges::any_of(served.ranges,
-                             [&](auto& r) { return is_on_pod_links(r.range.first, settings); });
+         std::ranges::any_of(served.leases, is_pods, &FixedLease::address) ||
+         std::ranges::any_of(served.ranges, [&](auto& r) { return is_pods(r.range.first); });
 }
 
 std::vector<std::string> check_takeover(const SiteDhcp& server, const Settings& settings,
@@ -173,7 +165,7 @@ std::vector<std::string> check_takeover(const SiteDhcp& server, const Settings& 
         user->str(), server.program));
   }
   const auto require_ours = [&](const SourceLine& line, Ipv4 address) {
-    if (!is_on_pod_links(address, settings))
+    if (!slice_around(settings, address))
       refuse_takeover(server, fmt::format("another network: {} gives out {}", line.str(), address));
   };
   for (const auto& [line, range, options] : served.ranges) {

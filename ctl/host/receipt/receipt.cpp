@@ -10,6 +10,7 @@
 #include "common/files/peek.hpp"
 #include "ctl/base/system/credentials_file.hpp"
 #include "ctl/base/system/selinux.hpp"
+#include "ctl/host/backup/backup.hpp"
 #include "ctl/host/survey/service.hpp"
 
 namespace gcipu {
@@ -21,6 +22,13 @@ namespace fs = std::filesystem;
 constexpr const char* receipt_folder = "/var/lib/gc-ipu-network-setup";
 constexpr const char* receipt_path = "/var/lib/gc-ipu-network-setup/receipt.json";
 constexpr size_t max_receipt_bytes = size_t{64} << 20;
+
+/// A receipt that has this file as absent says that there was no history at all.
+constexpr const char* mark_of_history = "history.jsonl";
+
+std::string in_daemons_folder(const std::string& name) {
+  return fmt::format("{}/{}", default_state_dir, name);
+}
 
 Snapshot::Path look_at(const std::string& path) {
   struct stat info {};
@@ -85,6 +93,16 @@ void Receipt::note_service() {
     note({.service = {{service_is("enabled"), service_is("active"), has_vendor_unit()}}});
 }
 
+void Receipt::note_daemons_files() {
+  note_path(default_state_dir);
+  Words names = names_in(default_state_dir);
+  // A history is large, and what it has gained is true even if this run is undone.
+  if (std::erase_if(names, is_history_file) == 0) names.emplace_back(mark_of_history);
+  append(names, std::array{"state.json", "state.json.bak", state_journal_name, journal_seal_name,
+                           state_lock_name, "config.json", "config.json.original"});
+  for (const std::string& name : names) note_path(in_daemons_folder(name));
+}
+
 void Receipt::forget_opening(const Opening& opening) {
   if (earlier_) std::erase(earlier_->openings, opening);
   save();
@@ -110,6 +128,17 @@ void Receipt::roll_back(bool allow_disruption) {
   restore(this_run_, allow_disruption);
   this_run_ = {};
   earlier_ ? save() : remove();
+}
+
+void Snapshot::add_history() {
+  const auto was_absent = [&](const std::string& path) {
+    const auto* entry = find_by(paths, &Snapshot::Path::path, path);
+    return entry != nullptr && entry->kind == PathKind::absent;
+  };
+  if (!was_absent(default_state_dir) && !was_absent(in_daemons_folder(mark_of_history))) return;
+  merge({.paths = transformed(
+             filtered(names_in(default_state_dir), is_history_file),
+             [](const std::string& name) { return Snapshot::Path{in_daemons_folder(name)}; })});
 }
 
 }  // namespace gcipu

@@ -21,6 +21,8 @@ class Receipt {
   /// Notes a file or folder, and each folder above it that does not exist yet.
   void note_path(const std::string& path);
   void note_service();
+  /// Notes the daemon's folder and all that the daemon may write there.
+  void note_daemons_files();
   void forget_opening(const Opening& opening);
 
   /// These note the file first.

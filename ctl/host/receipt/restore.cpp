@@ -7,7 +7,7 @@
 #include "common/host/netlink.hpp"
 #include "common/text/text.hpp"
 #include "ctl/base/system/selinux.hpp"
-#include "ctl/host/receipt/stored_files.hpp"
+#include "ctl/host/receipt/snapshot.hpp"
 #include "ctl/host/survey/firewall.hpp"
 #include "ctl/host/survey/host_services.hpp"
 #include "ctl/host/survey/managers.hpp"
@@ -110,7 +110,7 @@ void restore(const Snapshot& snapshot, bool allow_disruption) {
   }
   // The history is listed only now, when the daemon has stopped adding files to it.
   Snapshot files{.paths = snapshot.paths};
-  add_history(files);
+  files.add_history();
   // Going backwards empties a folder before it is removed.
   for (auto entry = files.paths.rbegin(); entry != files.paths.rend(); ++entry)
     attempt([&] { restore_path(*entry); });

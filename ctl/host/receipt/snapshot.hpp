@@ -60,6 +60,8 @@ struct Snapshot {
 
   /// Adds what only `later` knows. Where both know a thing, the earlier state is the one to keep.
   void merge(const Snapshot& later);
+  /// If the host had no history, this adds each file of the present one as having been absent.
+  void add_history();
 };
 
 /// Puts the host back as `snapshot` has it. It goes on past a failure, and then throws one Error

@@ -4,8 +4,8 @@
 
 #include "common/files/peek.hpp"
 #include "common/text/text.hpp"
-#include "ctl/base/system/process.hpp"
 #include "ctl/host/survey/manager_parts.hpp"
+#include "ctl/host/survey/service.hpp"
 
 namespace gcipu {
 namespace networkd {
@@ -83,7 +83,7 @@ Claim claim_in(const std::string& network_file) {
 }
 
 void add_claims(Claims& claims, const KernelView& kernel) {
-  if (!unit_is_active(unit)) return;
+  if (!service_is("active", unit)) return;
   for (const std::string& line : lines_of(must_run({{"networkctl", "list", "--no-legend"}}))) {
     // The link is found by its index, since a long name may be cut short.
     const Words fields = words_in(line);
@@ -128,7 +128,7 @@ std::vector<ManagerFile> files_to_release(const std::vector<KernelLink>& links) 
 }
 
 void reload() {
-  if (unit_is_active(unit) && systemd_version() >= first_with_reload)
+  if (service_is("active", unit) && systemd_version() >= first_with_reload)
     must_run({{"networkctl", "reload"}});
 }
 

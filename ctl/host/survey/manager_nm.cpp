@@ -2,8 +2,8 @@
 
 #include "common/files/peek.hpp"
 #include "common/text/text.hpp"
-#include "ctl/base/system/process.hpp"
 #include "ctl/host/survey/manager_parts.hpp"
+#include "ctl/host/survey/service.hpp"
 
 namespace gcipu::network_manager {
 namespace {
@@ -101,7 +101,7 @@ Claim claim_in(const std::vector<Profile>& profiles, const KernelLink& link, boo
 }
 
 void add_claims(Claims& claims, const KernelView& kernel) {
-  if (!unit_is_active(unit)) return;
+  if (!service_is("active", unit)) return;
   const std::vector<Profile> profiles = read_profiles();
   const std::string table = must_run({{"nmcli", "-t", "-f", "DEVICE,STATE,CONNECTION", "device"}});
   for (const std::string& line : lines_of(table)) {
@@ -133,7 +133,7 @@ std::vector<ManagerFile> files_to_release(const std::vector<KernelLink>& links) 
 
 void reload() {
   // This is `nmcli general reload conf`, which came only with 1.22.
-  if (!unit_is_active(unit)) return;
+  if (!service_is("active", unit)) return;
   must_run({{"busctl", "call", "org.freedesktop.NetworkManager", "/org/freedesktop/NetworkManager",
              "org.freedesktop.NetworkManager", "Reload", "u", "1"}});
 }

@@ -9,9 +9,6 @@ namespace gcipu {
 inline constexpr const char* manager_file_heading =
     "# Written by direct-attach-setup: gc-ipu-networkd owns these links.\n";
 
-/// Ask this first, because talking to a stopped manager over the bus could start it.
-bool unit_is_active(const char* unit);
-
 /// A match by MAC is safer than one by name, since a kernel update may give a name to the uplink.
 bool has_lasting_mac(const KernelLink& link);
 

@@ -4,10 +4,6 @@
 
 namespace gcipu {
 
-bool unit_is_active(const char* unit) {
-  return run({{"systemctl", "is-active", unit}}).succeeded();
-}
-
 bool has_lasting_mac(const KernelLink& link) {
   return link.hardware.mac && !link.hardware.bus.empty();
 }

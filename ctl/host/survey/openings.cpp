@@ -3,7 +3,7 @@
 #include "common/base/containers.hpp"
 #include "common/files/peek.hpp"
 #include "common/text/text.hpp"
-#include "ctl/host/survey/manager_parts.hpp"
+#include "ctl/host/survey/service.hpp"
 
 namespace gcipu {
 namespace {
@@ -69,7 +69,7 @@ void Opening::open() const { must_run({command_to("add", *this)}); }
 void Opening::close() const {
   if (firewall == "ufw") {
     if (find_program("ufw")) must_run({command_to("remove", *this)});
-  } else if (unit_is_active("firewalld.service")) {
+  } else if (service_is("active", "firewalld.service")) {
     if (is_open()) must_run({command_to("remove", *this)});
   } else if (firewall == permanent_firewalld) {
     const auto offline = [&](const char* verb) {
@@ -82,7 +82,7 @@ void Opening::close() const {
 }
 
 std::string running_firewall() {
-  if (unit_is_active("firewalld.service")) return "firewalld";
+  if (service_is("active", "firewalld.service")) return "firewalld";
   return contains(lines_of(run({{"ufw", "status"}}).out), "Status: active") ? "ufw" : "";
 }
 

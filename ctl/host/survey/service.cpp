@@ -32,8 +32,8 @@ bool has_vendor_unit() {
   return !unit.empty() && unit.find("gc-ipu-networkd") == std::string::npos;
 }
 
-bool service_is(const std::string& state) {
-  return run({{"systemctl", "is-" + state, service_unit}}).succeeded();
+bool service_is(const std::string& state, const std::string& unit) {
+  return run({{"systemctl", "is-" + state, unit}}).succeeded();
 }
 
 std::optional<api::Status> daemon_status() {

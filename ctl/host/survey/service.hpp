@@ -18,7 +18,8 @@ inline constexpr const char* vendor_unit_path = "/etc/systemd/system/gc-ipu-netw
 
 bool has_systemd();
 bool has_vendor_unit();
-bool service_is(const std::string& state);
+/// Ask this first of a network manager, because talking to a stopped one could start it.
+bool service_is(const std::string& state, const std::string& unit = service_unit);
 
 /// These reach the daemon that the unit runs, whatever $GCCTL_SOCKET says.
 std::optional<api::Status> daemon_status();
@@ -26,6 +27,7 @@ template <typename M>
 typename M::Reply call_daemon(const M& request) {
   return socket_client(default_socket_path)->call(request);
 }
+inline api::Status pod_status() { return call_daemon(api::GetStatus{}); }
 
 struct CheckedPlan {
   /// The host's addresses by link.

@@ -12,7 +12,6 @@
 #include "common/files/peek.hpp"
 #include "common/settings/settings.hpp"
 #include "common/text/document.hpp"
-#include "ctl/base/system/ownership.hpp"
 #include "ctl/base/terminal/style.hpp"
 
 namespace gcipu {

@@ -41,6 +41,11 @@ struct Release {
   void store_upgrades_from(const Words& patterns);
 };
 
+/// Throws Error unless only root and `owner` can change what is in `folder`, or where its path and
+/// its links lead. The subfolder `open_folder` holds no code, and is not checked.
+void require_sole_control(const std::string& folder, const Account& owner,
+                          const std::string& open_folder);
+
 bool has_tool(const std::string& folder);
 
 /// Reads the version from any of the vendor's spellings of a release's folder.
@@ -48,6 +53,13 @@ std::optional<Version> version_in_name(const std::string& name);
 
 /// The caller's ~/IPU-M_releases.
 std::string own_shelf();
+
+/// Throws Error unless the file has that SHA-256, in lower-case hex.
+void verify_checksum(const std::string& path, const std::string& expected);
+/// Copies a tarball or a folder into `shelf`, whole or not at all.
+Release unpack_release(const std::string& source, const std::string& shelf);
+/// Deletes a release in such a way that a half-deleted one is never taken for a release.
+void delete_release(const Release& release);
 
 /// Lists the caller's own releases, the shared ones, and those beside the one in use, oldest first.
 /// If no daemon runs, pass an empty `status`.

@@ -1,10 +1,12 @@
 #include "ctl/machines/release/tool.hpp"
 
 #include <filesystem>
+#include <set>
 
 #include "common/base/containers.hpp"
 #include "common/base/names.hpp"
 #include "common/files/peek.hpp"
+#include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/system/locale.hpp"
 #include "ctl/host/packages.hpp"
 
@@ -45,6 +47,19 @@ Command run_as(const Account& owner, const Release& release, const Words& words)
   return command;
 }
 
+/// Only expectedVersions.ipumSoftware is documented, so any other ipumSoftware is taken.
+void find_versions(const Json& value, std::set<Version>& found) {
+  if (!value.is_structured()) return;
+  for (auto it = value.begin(); it != value.end(); ++it) {
+    const std::string key = value.is_object() ? lower_case(it.key()) : "";
+    if (key.find("expected") != std::string::npos) continue;
+    if (key == "ipumsoftware" && it->is_string()) {
+      if (const auto version = Version::find_in(it->get<std::string>())) found.insert(*version);
+    }
+    find_versions(*it, found);
+  }
+}
+
 }  // namespace
 
 Command tool_command(const Release& release, const Words& arguments, ToolOutput output) {
@@ -62,10 +77,7 @@ Words machine_flag(const Rack& rack, const api::Unit& unit, const std::string& n
   Remote gateway = rack.part_of(unit, api::Role::gateway);
   for (const Remote* part : {&bmc, &gateway}) {
     if (part->address.empty()) throw Error(part->name + " is not known", "see `gcctl status`");
-    if (part->login().password.empty()) {
-      throw Error("there is no password for " + part->name,
-                  fmt::format("put it in {}", default_credentials_path));
-    }
+    part->require_password();
   }
   Words flag{"--ipum", name.empty() ? fmt::format("ipum{}", *bmc.unit) : name, bmc.address,
              gateway.address};
@@ -123,6 +135,41 @@ void install_packages(const Release& release, const Words& pip_arguments) {
   pip.limit = std::chrono::minutes(30);
   pip.interruptible = true;
   must_run(pip);
+}
+
+std::optional<Version> running_release_in(const std::string& printed) {
+  std::set<Version> found;
+  // Lines of its log may come first.
+  for (size_t start = 0; start < printed.size() && found.empty();) {
+    if (printed[start] == '[' || printed[start] == '{')
+      find_versions(parse_json(std::string_view(printed).substr(start)).value_or(Json()), found);
+    start = std::min(printed.find('\n', start), printed.size()) + 1;
+  }
+  return found.size() == 1 ? std::optional(*found.begin()) : std::nullopt;
+}
+
+std::optional<Version> read_running_release(const Rack& rack, const api::Unit& unit,
+                                            const std::optional<Release>& release) {
+  Remote gateway = rack.part_of(unit, api::Role::gateway);
+  if (!from_profile("release_version").empty()) {
+    const Finished answer =
+        gateway.attempt("release_version", {}, std::chrono::seconds(20)).finished;
+    return answer.succeeded() ? Version::find_in(answer.out) : std::nullopt;
+  }
+  // The release's tool ignores the known SSH keys, so we check them before it gets a password.
+  gateway.run("true", std::chrono::seconds(20));
+  if (!release) return std::nullopt;
+  Remote bmc = rack.part_of(unit, api::Role::bmc);
+  if (!bmc.answers) throw Error(bmc.name + " does not answer", "see `gcctl status`");
+  bmc.refresh_key();
+  Words arguments{"status", "--show-running-version", "--show-json"};
+  append(arguments, machine_flag(rack, unit));
+  Command status = tool_command(*release, arguments);
+  status.interruptible = true;
+  // Its exit status may only mean that the versions differ.
+  const Finished answer = run(status);
+  check_interrupt();
+  return running_release_in(answer.out);
 }
 
 }  // namespace gcipu

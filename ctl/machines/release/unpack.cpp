@@ -1,5 +1,3 @@
-#include "ctl/machines/release/unpack.hpp"
-
 #include <fcntl.h>
 #include <openssl/evp.h>
 
@@ -11,6 +9,7 @@
 #include "ctl/base/archive/archive.hpp"
 #include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/terminal/progress_bar.hpp"
+#include "ctl/machines/release/release.hpp"
 
 namespace gcipu {
 namespace {

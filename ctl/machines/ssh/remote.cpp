@@ -79,6 +79,12 @@ Finished Remote::execute(const std::string& command, std::chrono::seconds limit,
   return run_over_ssh(target_, {}, command, limit, input);
 }
 
+void Remote::require_password() const {
+  if (!login().password.empty()) return;
+  throw Error("there is no password for " + name,
+              fmt::format("put it in {}", default_credentials_path));
+}
+
 const Login& Remote::working_login() {
   Login& known = target_.login;
   if (known.new_password.empty()) return known;

@@ -68,6 +68,8 @@ class Remote {
   /// the daemon has accepted a new key, as it does at first contact and once after maintenance.
   bool refresh_key();
   const Login& login() const { return target_.login; }
+  /// Throws Error if no password is on file for the part.
+  void require_password() const;
   /// If a change of password was cut short, this first finds out which of the two the part has.
   const Login& working_login();
   /// Whether this password logs in, with no help from a key.

@@ -1,11 +1,11 @@
 #include "ctl/ops/install/answers.hpp"
 
 #include "common/files/files.hpp"
-#include "common/files/peek.hpp"
 #include "common/host/cards.hpp"
 #include "common/host/link_use.hpp"
 #include "common/text/document.hpp"
 #include "common/text/text.hpp"
+#include "ctl/base/system/credentials_file.hpp"
 #include "ctl/base/views/views.hpp"
 #include "ctl/host/import/kept_options.hpp"
 #include "ctl/host/import/pod_networks.hpp"
@@ -187,6 +187,32 @@ void Answers::set_forward(bool wanted) {
     // The key is left out, since `false` would also forbid `gcctl forward enable`.
     settings.erase("allow_port_forwarding");
   }
+}
+
+std::string credentials_on_file() {
+  // Only a dry run gets here without root.
+  if (geteuid() != 0 && access(default_credentials_path, R_OK) < 0) return {};
+  return read_file(default_credentials_path, max_typed_file_bytes).value_or("");
+}
+
+void Answers::add_logins(const Json& logins) {
+  const Json before = editable_credentials(default_credentials_path,
+                                           credentials ? *credentials : credentials_on_file());
+  Json file = before;
+  merge_credentials(file, editable_credentials("the given passwords", to_text(logins)),
+                    /*given_is_newer=*/true);
+  if (file != before) credentials = format_credentials(default_credentials_path, file);
+}
+
+Change Answers::write_credentials() const {
+  return {fmt::format("write the passwords to {}", default_credentials_path),
+          [text = credentials.value()](Receipt& receipt) {
+            // The copy is not in the receipt, so neither a failure nor `uninstall` removes it.
+            if (const std::string old = credentials_on_file(); may_lose_password(old, text))
+              fmt::print(stderr, "The earlier passwords are kept in {}.\n",
+                         keep_old_credentials(default_credentials_path, old));
+            receipt.write_file(default_credentials_path, text, 0640, admin_gid());
+          }};
 }
 
 void write_settings(Receipt& receipt, const Json& settings) {

@@ -58,6 +58,8 @@ void import_site_dhcp(const Host& host, Console& console, Answers& answers);
 void show_unused(Console& console, const std::vector<UnusedLine>& unused);
 void show_racks(Console& console, const Settings& settings);
 
+/// It is empty if there is no such file.
+std::string credentials_on_file();
 void write_settings(Receipt& receipt, const Json& settings);
 
 /// Throws Error, naming a free subnet, if the host routes part of the pod's addresses elsewhere.

@@ -1,41 +1,18 @@
 #include <sys/stat.h>
 
+#include <boost/scope_exit.hpp>
+
 #include "common/files/files.hpp"
 #include "common/files/peek.hpp"
 #include "common/host/netlink.hpp"
 #include "common/text/document.hpp"
 #include "ctl/host/backup/backup.hpp"
 #include "ctl/host/backup/old_links.hpp"
-#include "ctl/host/receipt/stored_files.hpp"
 #include "ctl/host/survey/service.hpp"
 #include "ctl/ops/install/steps.hpp"
 
 namespace gcipu {
 namespace {
-
-/// A link that is down hears nothing, so it is up for as long as this lasts.
-class LinksUp {
- public:
-  explicit LinksUp(const std::vector<KernelLink>& links)
-      : were_down_(filtered(links, [](const KernelLink& link) { return !link.up; })) {
-    for (const KernelLink& link : were_down_) netlink_.set_up(link.index);
-  }
-  LinksUp(const LinksUp&) = delete;
-  LinksUp& operator=(const LinksUp&) = delete;
-  ~LinksUp() {
-    for (const KernelLink& link : were_down_) put_down(link);
-  }
-
- private:
-  void put_down(const KernelLink& link) try {
-    netlink_.set_down(link.index);
-  } catch (const Error& error) {
-    print_error("direct-attach-setup", error);
-  }
-
-  Netlink netlink_;
-  std::vector<KernelLink> were_down_;
-};
 
 LinkNames hear_links(Session& session, const Host& host, const std::vector<OldLink>& old,
                      const Words& names) {
@@ -49,19 +26,31 @@ LinkNames hear_links(Session& session, const Host& host, const std::vector<OldLi
   if (candidates.empty()) return {};
   session.console.progress("listening for the machines on " +
                            join(transformed(candidates, &KernelLink::name)));
-  const LinksUp up(candidates);
+  // A link that is down hears nothing, so it is up while we listen.
+  Netlink netlink;
+  const auto were_down = filtered(candidates, [](const KernelLink& link) { return !link.up; });
+  for (const KernelLink& link : were_down) netlink.set_up(link.index);
+  BOOST_SCOPE_EXIT_ALL(&) {
+    for (const KernelLink& link : were_down) {
+      try {
+        netlink.set_down(link.index);
+      } catch (const Error& error) {
+        print_error("direct-attach-setup", error);
+      }
+    }
+  };
   return listen_for_parts(old, candidates, std::chrono::duration<double>(seconds));
 }
 
 /// Where the machines are silent, the flags count in unit order, and then the old names.
 LinkNames match_links(Session& session, const Host& host, std::vector<OldLink> old,
                       bool is_switched) {
-  const SetupOptions& options = session.options;
+  const AnswerFlags& flags = session.options.answers;
   const auto require = [&](const std::string& name) {
     is_switched ? host.require_shareable(name) : host.require_available(name);
   };
-  std::ranges::for_each(options.answers.rnic, require);
-  if (!options.answers.rnic.empty() && options.answers.rnic.size() + 1 != old.size()) {
+  std::ranges::for_each(flags.rnic, require);
+  if (!flags.rnic.empty() && flags.rnic.size() + 1 != old.size()) {
     throw Error(ErrorKind::invalid_argument,
                 "the backup has " + counted(old.size() - 1, "RDMA link"),
                 "give as many with --rnic");
@@ -69,12 +58,12 @@ LinkNames match_links(Session& session, const Host& host, std::vector<OldLink> o
   const std::vector<OldLink> all = old;
   LinkNames names;
   Words free = is_switched ? host.shareable_links() : host.available_links();
-  if (!options.answers.mgmt.empty()) {
-    require(options.answers.mgmt);
-    names[old.front().name] = options.answers.mgmt;
+  if (!flags.mgmt.empty()) {
+    require(flags.mgmt);
+    names[old.front().name] = flags.mgmt;
     old.erase(old.begin());
-    if (!options.answers.rnic.empty()) free = options.answers.rnic;
-    std::erase(free, options.answers.mgmt);
+    if (!flags.rnic.empty()) free = flags.rnic;
+    std::erase(free, flags.mgmt);
   }
   names.merge(hear_links(session, host, old, free));
   for (const auto& [before, now] : names) std::erase(free, now);
@@ -83,9 +72,8 @@ LinkNames match_links(Session& session, const Host& host, std::vector<OldLink> o
                             : is_switched      ? "the RDMA switch"
                                                : fmt::format("unit {}", link.unit);
     if (!names.contains(link.name)) {
-      const Words choices = link.is_management || options.answers.rnic.empty()
-                                ? Words{link.name}
-                                : options.answers.rnic;
+      const Words choices =
+          link.is_management || flags.rnic.empty() ? Words{link.name} : flags.rnic;
       const std::string* choice =
           find_where(choices, [&](const std::string& name) { return contains(free, name); });
       if (choice == nullptr) {
@@ -106,7 +94,7 @@ LinkNames match_links(Session& session, const Host& host, std::vector<OldLink> o
 /// The daemon's files are private, as it makes them.
 void restore_daemons_files(Receipt& receipt, const Bundle& files) {
   const Account daemon = service_account();
-  note_daemons_files(receipt);
+  receipt.note_daemons_files();
   if (mkdir(default_state_dir, 0755) == 0)
     check_syscall(chown(default_state_dir, daemon.uid, daemon.gid), "give the daemon its folder");
   const FilesAs as_daemon(daemon);

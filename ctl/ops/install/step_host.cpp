@@ -1,6 +1,5 @@
 #include <pwd.h>
 
-#include "common/files/files.hpp"
 #include "common/files/peek.hpp"
 #include "common/host/link_use.hpp"
 #include "common/host/netlink.hpp"
@@ -8,7 +7,6 @@
 #include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/system/timekeeper.hpp"
 #include "ctl/host/packages.hpp"
-#include "ctl/host/receipt/stored_files.hpp"
 #include "ctl/host/survey/firewall.hpp"
 #include "ctl/ops/install/plans.hpp"
 #include "ctl/ops/install/steps.hpp"
@@ -113,14 +111,14 @@ void replace_vendor_unit(Receipt& receipt) {
 }
 
 void stop_dhcp_server(Receipt& receipt, const std::string& unit) {
-  receipt.note({.dhcp_servers = {{unit, run({{"systemctl", "is-enabled", unit}}).succeeded()}}});
+  receipt.note({.dhcp_servers = {{unit, service_is("enabled", unit)}}});
   must_run({{"systemctl", "disable", unit}});
   must_run({{"systemctl", "stop", unit}});
 }
 
 void start_service(Receipt& receipt) {
   receipt.note_service();
-  note_daemons_files(receipt);
+  receipt.note_daemons_files();
   if (run({{"systemctl", "restart", service_unit}}).succeeded()) return;
   const auto said = run({{"journalctl", "-u", service_unit, "-n", "4", "-o", "cat"}});
   throw Error("the service did not start: " + printable(join(lines_of(said.out), " "), 600),

@@ -15,16 +15,6 @@ namespace {
 /// This file names the BMC of a machine that we have turned off.
 constexpr const char* powered_off_path = "/var/lib/gc-ipu-network-setup/powered-off";
 
-std::vector<api::Unassigned> spare_parts(const api::Status& status, api::Role role) {
-  return filtered(status.unassigned, [&](const api::Unassigned& device) {
-    return device.role == role && device.state == api::PartState::up;
-  });
-}
-
-std::vector<api::Unit> units_lacking(const api::Status& status, api::Role role) {
-  return filtered(status.units, [&](auto& u) { return !part_in(u, role) && !is_disabled(u); });
-}
-
 void join_part(Session& session, const api::Unit& unit, api::Role role, const std::string& mac,
                const char* reason) {
   const auto description =
@@ -108,7 +98,7 @@ void power_off_until(Session& session, const std::string& bmc,
 bool pair_by_power(Session& session, const std::string& bmc) {
   std::vector<api::Unit> dropped;
   power_off_until(session, bmc, [&] {
-    dropped = units_lacking(call_daemon(api::GetStatus{}), api::Role::bmc);
+    dropped = units_lacking(pod_status(), api::Role::bmc);
     std::erase_if(dropped, [](const api::Unit& unit) {
       return state_of(unit.gateway) != api::PartState::down;
     });
@@ -148,14 +138,12 @@ void restore_power(Session& session) {
 
 void pair_gateways_by_power(Session& session) {
   const auto spare_gateways = [] {
-    return transformed(spare_parts(call_daemon(api::GetStatus{}), api::Role::gateway),
-                       &api::Unassigned::mac);
+    return transformed(spare_parts(pod_status(), api::Role::gateway), &api::Unassigned::mac);
   };
   const auto lone_bmcs = [] {
-    return filtered(units_lacking(call_daemon(api::GetStatus{}), api::Role::gateway),
-                    [](const api::Unit& unit) {
-                      return unit.serial && is_up(unit.bmc) && unit.state != api::UnitState::off;
-                    });
+    return filtered(units_lacking(pod_status(), api::Role::gateway), [](const api::Unit& unit) {
+      return unit.serial && is_up(unit.bmc) && unit.state != api::UnitState::off;
+    });
   };
   // The daemon is given time to read the gateways' metrics, which usually name the serial.
   const auto is_settled = [&] { return lone_bmcs().empty() || spare_gateways().empty(); };
@@ -187,7 +175,7 @@ void pair_parts(Session& session) {
   pair_gateways(session, rack);
 
   const auto can_pair_bmcs = [] {
-    const api::Status status = call_daemon(api::GetStatus{});
+    const api::Status status = pod_status();
     return units_lacking(status, api::Role::gateway).empty() &&
            !units_lacking(status, api::Role::bmc).empty() &&
            !spare_parts(status, api::Role::bmc).empty() && !has_warning(status, warn.no_password) &&
@@ -202,7 +190,7 @@ void pair_parts(Session& session) {
   session.require_consent("power them off in turn",
                           {"each such machine is powered off and on, in turn"});
   while (can_pair_bmcs()) {
-    const Mac bmc = spare_parts(call_daemon(api::GetStatus{}), api::Role::bmc).at(0).mac;
+    const Mac bmc = spare_parts(pod_status(), api::Role::bmc).at(0).mac;
     if (!pair_by_power(session, bmc.str())) break;
   }
 }

@@ -1,5 +1,7 @@
 // The steps that find a switched pod's machines and give them their slots.
 
+#include <boost/scope_exit.hpp>
+
 #include "common/files/peek.hpp"
 #include "common/text/text.hpp"
 #include "ctl/base/client/selection.hpp"
@@ -12,8 +14,6 @@ namespace gcipu {
 namespace {
 
 using namespace std::chrono_literals;
-
-api::Status pod_status() { return call_daemon(api::GetStatus{}); }
 
 /// Returns whether `is_done` came true. When most of the pod has come and nothing more happens, the
 /// rest is taken for dead, so that one machine does not hold up the others for the whole timeout.
@@ -52,10 +52,8 @@ std::vector<api::Part> parts_to_admit(const api::Status& status) {
     if (is_up(unit.bmc)) bmcs.push_back(*unit.bmc);
   }
   // Once every slot has its BMC, any other BMC is a server's or a stranger's.
-  const bool has_room =
-      std::ranges::any_of(status.units, [](auto& u) { return !u.bmc && !is_disabled(u); });
-  for (const api::Unassigned& device : status.unassigned) {
-    if (has_room && device.role == api::Role::bmc && device.state == api::PartState::up)
+  if (!units_lacking(status, api::Role::bmc).empty()) {
+    for (const api::Unassigned& device : spare_parts(status, api::Role::bmc))
       bmcs.push_back({device.address, device.mac});
   }
   return filtered(bmcs, [&](const api::Part& bmc) { return !contains(admitted, *bmc.mac); });
@@ -88,38 +86,26 @@ std::vector<api::Part> ask_which_to_admit(Console& console, const std::vector<ap
 /// The BMCs that are admitted, and have no slot. Their order is the same in every run.
 std::vector<api::Unassigned> bmcs_to_place() {
   const auto admitted = transformed(call_daemon(api::ListHostKeys{}).keys, &api::HostKey::mac);
-  return filtered(pod_status().unassigned, [&](const api::Unassigned& device) {
-    return device.role == api::Role::bmc && device.state == api::PartState::up &&
-           contains(admitted, device.mac);
-  });
+  return filtered(spare_parts(pod_status(), api::Role::bmc),
+                  [&](const api::Unassigned& device) { return contains(admitted, device.mac); });
 }
-
-/// Keeps a machine's locator lit for as long as it lives.
-class Locator {
- public:
-  explicit Locator(const Mac& bmc) : bmc_(bmc.str()) { call_daemon(api::Locate{bmc_, true}); }
-  Locator(const Locator&) = delete;
-  Locator& operator=(const Locator&) = delete;
-  ~Locator() {
-    try {
-      call_daemon(api::Locate{bmc_, false});
-    } catch (const Error&) {
-      fmt::print(stderr, "The locator is still lit. Run `gcctl locate {} --off`.\n", bmc_);
-    }
-  }
-
- private:
-  std::string bmc_;
-};
 
 /// Returns false if the admin wants to stop.
 bool place_machine(Session& session, const api::Unassigned& bmc) {
   Console& console = session.console;
-  std::optional<Locator> locator;
+  bool is_lit = false;
+  BOOST_SCOPE_EXIT_ALL(&) {
+    try {
+      if (is_lit) call_daemon(api::Locate{bmc.mac.str(), false});
+    } catch (const Error&) {
+      fmt::print(stderr, "The locator is still lit. Run `gcctl locate {} --off`.\n", bmc.mac);
+    }
+  };
   const std::string who =
       fmt::format("the machine with the serial {} and the BMC {}", shown(bmc.serial), bmc.mac);
   try {
-    locator.emplace(bmc.mac);
+    call_daemon(api::Locate{bmc.mac.str(), true});
+    is_lit = true;
     console.say(fmt::format("The locator is lit on {}.", who));
   } catch (const Error& error) {
     console.warn(fmt::format("The locator cannot be lit: {}. Look at the rear labels for {}.",
@@ -222,10 +208,7 @@ void admit_parts(Session& session) {
 }
 
 void walk_racks(Session& session) {
-  const auto has_room = [] {
-    return std::ranges::any_of(pod_status().units,
-                               [](auto& u) { return !u.bmc && !is_disabled(u); });
-  };
+  const auto has_room = [] { return !units_lacking(pod_status(), api::Role::bmc).empty(); };
   const std::vector<api::Unassigned> bmcs = bmcs_to_place();
   if (bmcs.empty() || !has_room() || !session.is_interactive()) return;
   session.console.say(fmt::format(

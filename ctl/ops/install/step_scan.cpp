@@ -33,17 +33,13 @@ void show_urls(Console& console, const api::Status& status) {
 }  // namespace
 
 bool all_parts_answer(const api::Status& status) {
-  std::map<api::Role, int> missing;
-  for (const api::Unit& unit : status.units) {
-    if (is_disabled(unit)) continue;
-    if (!is_up(unit.rnic)) return false;
-    if (!is_up(unit.bmc)) ++missing[api::Role::bmc];
-    if (!is_up(unit.gateway)) ++missing[api::Role::gateway];
-  }
-  for (const api::Unassigned& device : status.unassigned) {
-    if (device.role && device.state == api::PartState::up) --missing[*device.role];
-  }
-  return missing[api::Role::bmc] <= 0 && missing[api::Role::gateway] <= 0;
+  const auto in_use = filtered(status.units, std::not_fn(is_disabled));
+  const auto has_enough = [&](api::Role role) {
+    const auto is_silent = [&](const api::Unit& unit) { return !is_up(part_in(unit, role)); };
+    const auto spares = role == api::Role::rnic ? 0 : std::ssize(spare_parts(status, role));
+    return std::ranges::count_if(in_use, is_silent) <= spares;
+  };
+  return std::ranges::all_of(all_roles, has_enough);
 }
 
 void scan_pod(Session& session) {
@@ -72,7 +68,7 @@ void scan_pod(Session& session) {
   const double seconds = session.options.timeout_seconds;
   const bool ended = poll_until(std::chrono::duration<double>(seconds), has_settled);
   // If the daemon never answered, this call throws the reason.
-  const api::Status status = latest ? *latest : call_daemon(api::GetStatus{});
+  const api::Status status = latest ? *latest : pod_status();
   session.result["status"] = encode(status);
   if (ended) return;
 
@@ -88,7 +84,7 @@ void scan_pod(Session& session) {
 }
 
 void show_cards(Session& session) {
-  const api::Status status = call_daemon(api::GetStatus{});
+  const api::Status status = pod_status();
   session.result["status"] = encode(status);
   session.console.show("\n" + status_view(status));
   if (!is_ready(status))
@@ -98,7 +94,7 @@ void show_cards(Session& session) {
 
 void show_pod(Session& session) {
   Console& console = session.console;
-  const api::Status status = call_daemon(api::GetStatus{});
+  const api::Status status = pod_status();
   session.result["status"] = encode(status);
   console.say("");
   console.show(is_switched(status) ? racks_view(status.units) : rack_view(status.units));

@@ -2,7 +2,6 @@
 #include "common/settings/credentials.hpp"
 #include "common/text/text.hpp"
 #include "ctl/base/system/interrupt.hpp"
-#include "ctl/host/receipt/stored_files.hpp"
 #include "ctl/host/survey/service.hpp"
 #include "ctl/ops/install/steps.hpp"
 
@@ -23,13 +22,6 @@ bool may_have_own_passwords() try {
   credentials.shared = {};
   return !credentials.passwords().empty();
 } catch (const Error&) {
-  return true;
-}
-
-bool spare_own_passwords(Snapshot& snapshot) {
-  if (!may_have_own_passwords()) return false;
-  std::erase_if(snapshot.paths,
-                [](const Snapshot::Path& entry) { return entry.path == default_credentials_path; });
   return true;
 }
 
@@ -75,8 +67,10 @@ void uninstall(Session& session) {
     return session.console.say("direct-attach-setup has installed nothing on this host.");
   refuse_if_locked();
   add_present_addresses(*snapshot);
-  add_history(*snapshot);
-  const bool keeps_passwords = spare_own_passwords(*snapshot);
+  snapshot->add_history();
+  const bool keeps_passwords = may_have_own_passwords();
+  if (keeps_passwords)
+    std::erase_if(snapshot->paths, [](auto& one) { return one.path == default_credentials_path; });
   const Changes changes = describe_undoing(*snapshot);
   session.announce(changes);
   if (keeps_passwords)

@@ -1,5 +1,3 @@
-#include "ctl/base/system/ownership.hpp"
-
 #include <fmt/format.h>
 #include <grp.h>
 #include <sys/stat.h>
@@ -9,6 +7,7 @@
 
 #include "common/base/error.hpp"
 #include "common/text/text.hpp"
+#include "ctl/machines/release/release.hpp"
 
 namespace gcipu {
 namespace {
