@@ -17,7 +17,9 @@ State stored_state(const std::string& directory) try {
   return {};
 }
 
-void check(const Options& options) {
+}  // namespace
+
+int check_settings(const Options& options) try {
   const Settings settings = load_settings(options.paths.settings);
   if (access(options.paths.credentials.c_str(), R_OK) == 0)
     load_credentials(options.paths.credentials);
@@ -26,26 +28,19 @@ void check(const Options& options) {
   if (options.as_json) {
     Json result = encode(proposal.with_consent);
     result["disruptions"] = proposal.disruptions;
-    return fmt::print("{}\n", to_text(result, 2));
+    fmt::print("{}\n", to_text(result, 2));
+    return 0;
   }
 
   fmt::print("{} is valid.\n\n{}", options.paths.settings,
              describe(proposal.with_consent, settings));
   for (const std::string& change : proposal.disruptions)
     fmt::print("Needs `gcctl reload --allow-disruption`: {}\n", change);
-}
-
-}  // namespace
-
-int check_settings(const Options& options) {
-  try {
-    check(options);
-    return 0;
-  } catch (const Error& error) {
-    fmt::print(stderr, "gc-ipu-networkd: {}\n  Fix: {}\n", error.what(), error.fix());
-    if (options.as_json) fmt::print("{}\n", to_text({{"error", error_json(error)}}, 2));
-    return 1;
-  }
+  return 0;
+} catch (const Error& error) {
+  fmt::print(stderr, "gc-ipu-networkd: {}\n  Fix: {}\n", error.what(), error.fix());
+  if (options.as_json) fmt::print("{}\n", to_text({{"error", error_json(error)}}, 2));
+  return 1;
 }
 
 }  // namespace gcipu

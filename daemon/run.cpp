@@ -60,7 +60,9 @@ std::string status_line(const Report& report) {
                      counted(report.warnings.size(), "warning"));
 }
 
-void serve(const Options& options) {
+}  // namespace
+
+int run_daemon(const Options& options) try {
   if (!options.user.empty()) become_user(options.user);
   Settings settings = load_settings(options.paths.settings);
   prepare_process(options);
@@ -105,18 +107,10 @@ void serve(const Options& options) {
   driver.begin(std::move(settings));
   loop.run();
   log.emit({Level::info, "stopped", "stopping; every address stays in place"});
-}
-
-}  // namespace
-
-int run_daemon(const Options& options) {
-  try {
-    serve(options);
-    return 0;
-  } catch (const Error& error) {
-    write_to_log({Level::error, "failed", with_fix(error)});
-    return error.kind() == ErrorKind::bad_settings ? exit_bad_settings : 1;
-  }
+  return 0;
+} catch (const Error& error) {
+  write_to_log({Level::error, "failed", with_fix(error)});
+  return error.kind() == ErrorKind::bad_settings ? exit_bad_settings : 1;
 }
 
 }  // namespace gcipu

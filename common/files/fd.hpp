@@ -32,6 +32,8 @@ class Fd {
   int fd_ = -1;
 };
 
+inline Fd duplicate(int fd) { return Fd(fcntl(fd, F_DUPFD_CLOEXEC, 0)); }
+
 struct Pipe {
   Fd read_end;
   Fd write_end;

@@ -21,20 +21,17 @@ void write_and_sync(const Fd& file, std::string_view content, const std::string&
   check_syscall(fsync(file.get()), action);
 }
 
-Fd open_folder(const std::string& path) {
-  return Fd(check_syscall(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open " + path));
-}
-
 void sync_folder_of(const std::string& path) {
   const size_t slash = path.rfind('/');
   const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
-  check_syscall(fsync(open_folder(folder).get()), "sync " + folder);
+  const Fd file(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  check_syscall(fsync(check_syscall(file.get(), "open " + folder)), "sync " + folder);
 }
 
-/// Writes PATH.new, and returns that name. With `like`, it gets that file's owner and group.
-std::string write_beside(const std::string& path, std::string_view content, mode_t mode,
-                         const struct stat* like = nullptr) {
-  std::string fresh = path + ".new";
+/// Writes PATH.new, and renames it. With `like`, it gets that file's owner and group.
+void replace_file(const std::string& path, std::string_view content, mode_t mode,
+                  const struct stat* like) {
+  const std::string fresh = path + ".new";
   const std::string action = "write " + fresh;
   // A file that is there already may be another user's, who could then read what we write.
   unlink(fresh.c_str());
@@ -48,10 +45,6 @@ std::string write_beside(const std::string& path, std::string_view content, mode
     unlink(fresh.c_str());
     throw;
   }
-  return fresh;
-}
-
-void put_in_place(const std::string& fresh, const std::string& path) {
   check_syscall(rename(fresh.c_str(), path.c_str()), "replace " + path);
   sync_folder_of(path);
 }
@@ -82,13 +75,13 @@ std::optional<std::string> read_file(const std::string& path, size_t max_bytes) 
 }
 
 void write_file_durably(const std::string& path, std::string_view content, mode_t mode) {
-  put_in_place(write_beside(path, content, mode), path);
+  replace_file(path, content, mode, nullptr);
 }
 
 void rewrite_file_durably(const std::string& path, std::string_view content) {
   struct stat info {};
   check_syscall(stat(path.c_str(), &info), "read " + path);
-  put_in_place(write_beside(path, content, info.st_mode & 07777, &info), path);
+  replace_file(path, content, info.st_mode & 07777, &info);
 }
 
 void append_lines_durably(const std::string& path, std::string_view lines, mode_t mode) {

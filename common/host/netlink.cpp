@@ -184,13 +184,13 @@ Address address_request(int link_index, const Prefix& address) {
   return request;
 }
 
-template <typename Edit>
-void change_link(nl_sock* socket, int link_index, Edit edit) {
+void change_link(nl_sock* socket, int link_index, void (*set)(rtnl_link*, unsigned),
+                 unsigned value) {
   rtnl_link* found = nullptr;
   check(rtnl_link_get_kernel(socket, link_index, nullptr, &found));
   const std::shared_ptr<rtnl_link> current(found, rtnl_link_put);
   const std::shared_ptr<rtnl_link> change(rtnl_link_alloc(), rtnl_link_put);
-  edit(change.get());
+  set(change.get(), value);
   check(rtnl_link_change(socket, found, change.get(), 0));
 }
 
@@ -257,16 +257,15 @@ void Netlink::remove_address(int link_index, const Prefix& address) {
 }
 
 void Netlink::set_up(int link_index) {
-  change_link(socket_.get(), link_index, [](rtnl_link* l) { rtnl_link_set_flags(l, IFF_UP); });
+  change_link(socket_.get(), link_index, rtnl_link_set_flags, IFF_UP);
 }
 
 void Netlink::set_down(int link_index) {
-  change_link(socket_.get(), link_index, [](rtnl_link* l) { rtnl_link_unset_flags(l, IFF_UP); });
+  change_link(socket_.get(), link_index, rtnl_link_unset_flags, IFF_UP);
 }
 
 void Netlink::set_mtu(int link_index, int mtu) {
-  change_link(socket_.get(), link_index,
-              [&](rtnl_link* l) { rtnl_link_set_mtu(l, static_cast<unsigned>(mtu)); });
+  change_link(socket_.get(), link_index, rtnl_link_set_mtu, static_cast<unsigned>(mtu));
 }
 
 NetlinkEvents::NetlinkEvents() : socket_(open_socket()) {

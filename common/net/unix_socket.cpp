@@ -29,23 +29,6 @@ Fd new_unix_socket(int type) {
   return Fd(check_syscall(fd, "make a socket"));
 }
 
-Fd bind_unix(const std::string& path, int type, mode_t mode) {
-  const sockaddr_un address = address_of(path);
-  if (struct stat info{}; lstat(path.c_str(), &info) == 0) {
-    if (!S_ISSOCK(info.st_mode))
-      throw Error(path + " exists and is not a socket", "choose another path with --socket");
-    if (connect_unix(path, type) || errno != ECONNREFUSED)
-      throw Error("another daemon is listening on " + path, "stop it first");
-    unlink(path.c_str());
-  }
-  Fd bound = new_unix_socket(type);
-  const std::string action = "listen on " + path;
-  check_syscall(bind(bound.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
-                action);
-  check_syscall(chmod(path.c_str(), mode), action);
-  return bound;
-}
-
 struct DescriptorSpace {
   alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> bytes{};
 };
@@ -65,14 +48,29 @@ Fd connect_unix(const std::string& path, int type) {
   return connection;
 }
 
+Fd bind_unix(const std::string& path, int type, mode_t mode) {
+  const sockaddr_un address = address_of(path);
+  if (struct stat info{}; lstat(path.c_str(), &info) == 0) {
+    if (!S_ISSOCK(info.st_mode))
+      throw Error(path + " exists and is not a socket", "choose another path with --socket");
+    if (connect_unix(path, type) || errno != ECONNREFUSED)
+      throw Error("another daemon is listening on " + path, "stop it first");
+    unlink(path.c_str());
+  }
+  Fd bound = new_unix_socket(type);
+  const std::string action = "listen on " + path;
+  check_syscall(bind(bound.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
+                action);
+  check_syscall(chmod(path.c_str(), mode), action);
+  return bound;
+}
+
 Fd listen_unix(const std::string& path) {
   // Anyone may connect, since the daemon checks the caller's credentials before each change.
   Fd listener = bind_unix(path, SOCK_STREAM, 0666);
   check_syscall(listen(listener.get(), SOMAXCONN), "listen on " + path);
   return listener;
 }
-
-Fd bind_unix_datagrams(const std::string& path) { return bind_unix(path, SOCK_DGRAM, 0660); }
 
 bool send_descriptors(int socket, std::string text, const std::vector<int>& descriptors) {
   constexpr int room_limit_ms = 10000;

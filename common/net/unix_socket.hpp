@@ -13,11 +13,10 @@ namespace gcipu {
 /// the listener's queue is full.
 Fd connect_unix(const std::string& path, int type = SOCK_STREAM);
 
-/// Listens at `path` for all users. It replaces a dead socket there, but no other kind of file.
+/// Makes a socket at `path`. It replaces a dead socket there, but no other kind of file.
+Fd bind_unix(const std::string& path, int type, mode_t mode);
+/// Does the same, and listens for all users.
 Fd listen_unix(const std::string& path);
-
-/// Does the same for datagrams, but only for the file's owner and group.
-Fd bind_unix_datagrams(const std::string& path);
 
 /// Sends `text`, which must not be empty, with up to two descriptors. It waits if the queue is
 /// full.

@@ -28,11 +28,7 @@ OptionRule read_option_rule(const Value& item) {
 
 class SchemeReader {
  public:
-  SchemeReader(const Value& root, Settings& settings)
-      : root_(root),
-        given_(root.find("addresses")),
-        settings_(settings),
-        scheme_(settings.scheme) {}
+  SchemeReader(const Value& root, Settings& settings) : root_(root), settings_(settings) {}
 
   void run() {
     if (given_) given_->allow_keys({"bmc", "gateway", "rnic", "newcomers"});
@@ -146,9 +142,9 @@ class SchemeReader {
   }
 
   const Value& root_;
-  std::optional<Value> given_;
   Settings& settings_;
-  AddressScheme& scheme_;
+  std::optional<Value> given_ = root_.find("addresses");
+  AddressScheme& scheme_ = settings_.scheme;
 };
 
 }  // namespace

@@ -39,9 +39,9 @@ std::string syntax_cause(std::string_view reason, std::string_view rest) {
 Json tidy(const Json& value, bool keys_are_names) {
   if (!value.is_object()) return value;
   Json tidied = Json::object();
-  for (auto it = value.begin(); it != value.end(); ++it) {
-    const std::string key = keys_are_names ? std::string(trim(it.key())) : key_of(it.key());
-    if (!it->is_null()) tidied[key] = tidy(*it, key == "slices");
+  for (const auto& [typed, item] : entries_of(value)) {
+    const std::string key = keys_are_names ? std::string(trim(typed)) : key_of(typed);
+    if (!item.is_null()) tidied[key] = tidy(item, key == "slices");
   }
   return tidied;
 }
@@ -104,8 +104,8 @@ Value Value::child(std::string_view key, const Json& json) const {
 std::vector<std::pair<std::string, Value>> Value::members() const {
   if (!json_->is_object()) expected("an object in { }");
   std::vector<std::pair<std::string, Value>> all;
-  for (auto it = json_->begin(); it != json_->end(); ++it)
-    all.emplace_back(trim(it.key()), child(trim(it.key()), *it));
+  for (const auto& [key, item] : entries_of(*json_))
+    all.emplace_back(trim(key), child(trim(key), item));
   return all;
 }
 
@@ -113,7 +113,7 @@ bool Value::is_object() const { return json_->is_object(); }
 
 std::optional<Value> Value::find(std::string_view key) const {
   if (!json_->is_object()) expected("an object in { }");
-  for (const auto& [typed, value] : json_->get_ref<const Json::object_t&>()) {
+  for (const auto& [typed, value] : entries_of(*json_)) {
     if (typed.size() < key.size() || value.is_null()) continue;
     const std::string_view name = trim(typed);
     if (name.size() == key.size() && lower_case(name) == key) return child(name, value);

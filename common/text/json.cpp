@@ -21,6 +21,11 @@ const Json& member(const Json& value, std::string_view key) {
   return found == value.end() ? null : *found;
 }
 
+const Json::object_t& entries_of(const Json& value) {
+  static const Json::object_t none;
+  return value.is_object() ? value.get_ref<const Json::object_t&>() : none;
+}
+
 std::string string_member(const Json& value, std::string_view key) {
   const Json& found = member(value, key);
   return found.is_string() ? found.get<std::string>() : std::string();

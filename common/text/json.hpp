@@ -20,6 +20,9 @@ std::string to_text(const Json& value, int indent = -1);
 /// The member of an object, or null when `value` is anything else or lacks the key.
 const Json& member(const Json& value, std::string_view key);
 
+/// The keys and values of an object. Anything else has none.
+const Json::object_t& entries_of(const Json& value);
+
 /// The member if it is a string, or else an empty string.
 std::string string_member(const Json& value, std::string_view key);
 

@@ -1,6 +1,5 @@
 #include "daemon/bus/bus_server.hpp"
 
-#include <fcntl.h>
 #include <sys/socket.h>
 
 #include <boost/asio/executor_work_guard.hpp>
@@ -62,10 +61,7 @@ void BusServer::await_connection() {
 void BusServer::join() {
   try {
     BusSession::Connection connection = connecting_.get();
-    {
-      const std::lock_guard lock(mutex_);
-      socket_ = Fd(fcntl(connection->getEventLoopPollData().fd, F_DUPFD_CLOEXEC, 0));
-    }
+    replace_shared(socket_, duplicate(connection->getEventLoopPollData().fd));
     session_ = std::make_shared<BusSession>(loop_, daemons_loop_, methods_, std::move(connection),
                                             latest_.value(),
                                             [this](const std::string& why) { fail(why); });
@@ -78,10 +74,7 @@ void BusServer::join() {
 
 void BusServer::fail(const std::string& why) {
   session_.reset();
-  {
-    const std::lock_guard lock(mutex_);
-    socket_ = {};
-  }
+  replace_shared(socket_, {});
   timer_.after(retry_delay, [this] { connect(); });
   if (std::exchange(failed_, true)) return;
   log({Level::warning, "bus-lost",
@@ -94,18 +87,12 @@ void BusServer::log(const Event& event) {
 }
 
 void BusServer::publish(const api::Status& status) {
-  bus::Properties properties = bus::properties_of(status);
-  const std::lock_guard lock(mutex_);
   // If the thread has fallen behind, it sees only the newest.
-  if (!std::exchange(news_, std::move(properties))) loop_.post([this] { take_news(); });
+  if (!replace_shared(news_, {bus::properties_of(status)})) loop_.post([this] { take_news(); });
 }
 
 void BusServer::take_news() {
-  const bool is_first = !latest_;
-  {
-    const std::lock_guard lock(mutex_);
-    latest_ = std::exchange(news_, std::nullopt);
-  }
+  const bool is_first = !std::exchange(latest_, replace_shared(news_, {}));
   if (is_first) await_connection();
   if (session_) session_->publish(latest_.value());
 }

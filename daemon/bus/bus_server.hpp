@@ -22,6 +22,13 @@ class BusServer {
   void announce(const Event& event);
 
  private:
+  /// Returns the old value of a member that both threads use.
+  template <typename T>
+  T replace_shared(T& shared, T value) {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(shared, std::move(value));
+  }
+
   // These run on the bus's thread.
   void connect();
   void await_connection();

@@ -1,6 +1,5 @@
 #include "daemon/bus/bus_session.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 
 #include <utility>
@@ -25,12 +24,7 @@ BusSession::BusSession(Loop& loop, Loop& daemons_loop, const MethodTable& method
       methods_(methods),
       lost_(std::move(lost)),
       properties_(encode(properties)),
-      connection_(std::move(connection)),
-      driver_(bus::proxy_for(*connection_, bus::driver_name, bus::driver_path)),
-      object_(sdbus::createObject(*connection_, sdbus::ObjectPath(bus::our_path))),
-      turns_(loop, Turns::restful),
-      socket_(loop, Fd(fcntl(connection_->getEventLoopPollData().fd, F_DUPFD_CLOEXEC, 0))),
-      next_turn_(loop) {
+      connection_(std::move(connection)) {
   connection_->setMethodCallTimeout(call_limit);
   bus::export_interface(
       *object_, methods.methods(),

@@ -40,16 +40,18 @@ class BusSession : public std::enable_shared_from_this<BusSession> {
   /// Reading a property takes its time from an allowance, which is spent up to here.
   Time gets_spent_until_ = long_ago;
   Connection connection_;
-  std::unique_ptr<sdbus::IProxy> driver_;
-  std::unique_ptr<sdbus::IObject> object_;
+  std::unique_ptr<sdbus::IProxy> driver_ =
+      bus::proxy_for(*connection_, bus::driver_name, bus::driver_path);
+  std::unique_ptr<sdbus::IObject> object_ =
+      sdbus::createObject(*connection_, sdbus::ObjectPath(bus::our_path));
   /// The bus never gives a sender's name to another.
   std::map<std::string, Caller> callers_;
   std::map<uint64_t, sdbus::MethodCall> unanswered_;
   uint64_t last_id_ = 0;
-  Turns turns_;
+  Turns turns_{loop_, Turns::restful};
   Callback when_sent_;
-  Descriptor socket_;
-  Timer next_turn_;
+  Descriptor socket_{loop_, duplicate(connection_->getEventLoopPollData().fd)};
+  Timer next_turn_{loop_};
   bool waiting_to_read_ = false;
   bool waiting_to_write_ = false;
 };

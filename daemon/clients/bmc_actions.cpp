@@ -75,10 +75,10 @@ Task<input::InventoryRead> BmcClient::read_inventory() {
 /// older API's chassis.
 Task<std::optional<Power>> BmcClient::read_power() {
   Json system = std::exchange(system_, Json());
-  if (system.is_null()) system = co_await get(system_path_);
+  if (system.is_null()) system = co_await get(system_path);
   if (reset_target(system).empty()) {
     system = co_await find_system();
-    system_path_ = reset_target(system).empty() ? "" : link_path(system);
+    system_path = reset_target(system).empty() ? "" : link_path(system);
   }
   std::string state = string_member(system, "PowerState");
   if (state.empty() || reset_target(system).empty()) {
@@ -117,10 +117,10 @@ Task<bool> BmcClient::reset_by_redfish(bool on, bool hard, const Callback& gate)
   const Json system = co_await find_system();
   const std::string path = reset_target(system);
   if (path.empty()) co_return false;
-  system_path_ = link_path(system);
+  system_path = link_path(system);
   const char* off = hard ? "ForceOff" : "GracefulShutdown";
   const HttpRequest request = request_for("POST", path, to_text({{"ResetType", on ? "On" : off}}));
-  const Answer answer = co_await change(request, system_path_, gate);
+  const Answer answer = co_await change(request, system_path, gate);
   if (answer.response.is_success()) co_return true;
   if (answer.response.status == 401) answer.fail();
   trouble_ = fmt::format("it answers {} for {}", answer.response.status, printable(path));

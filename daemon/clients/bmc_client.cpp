@@ -22,15 +22,11 @@ constexpr int max_redirects = 3;
 
 }  // namespace
 
-bool BmcClient::Answer::is_absent() const {
-  return response.status == 404 || response.status == 405 || response.status == 501;
-}
-
 void BmcClient::Answer::fail() const {
   if (response.status == 401) throw LoginRefused();
   if (response.is_success()) throw Error(fmt::format("{} is not a JSON object", printable(path)));
   const auto cause = fmt::format("it answers {} for {}", response.status, printable(path));
-  if (response.status >= 500 || response.status == 429) throw ServiceBusy(cause);
+  if (is_busy()) throw ServiceBusy(cause);
   throw Error(cause);
 }
 
@@ -207,8 +203,6 @@ Task<std::vector<Json>> BmcClient::members_of(std::string collection) {
   for (Json& one : members) one = co_await get_member(one);
   co_return members;
 }
-
-std::string BmcClient::foreign_maker() const { return foreign_maker_of(root_); }
 
 Task<bool> BmcClient::read_root() {
   const Answer root = co_await ask("GET", "/redfish/v1/");

@@ -66,8 +66,6 @@ class BmcClient {
 
   /// Call this first. It needs no login, and returns false for some other kind of web server.
   Task<bool> read_root();
-  /// See foreign_maker_of().
-  std::string foreign_maker() const;
   /// Fails at most one login on the BMC. Whatever happens, log_out() must follow.
   Task<> log_in(Login login, Method method);
   Task<input::InventoryRead> read_inventory();
@@ -82,10 +80,8 @@ class BmcClient {
   /// Makes the read that is under way, and any later one, throw VisitCutShort.
   void cut_short();
   /// The page that gives the power. If it is set before log_in(), one request serves for both.
-  void set_system_path(std::string path) { system_path_ = std::move(path); }
-  const std::string& system_path() const { return system_path_; }
-  void set_older_api(OlderApi older_api) { older_api_ = older_api; }
-  OlderApi older_api() const { return older_api_; }
+  std::string system_path;
+  OlderApi older_api{};
 
   /// Gives null for a page that is absent or fails, so that the visit can go on.
   Task<Json> get(std::string path, ReplyLimits limits = {});
@@ -110,7 +106,8 @@ class BmcClient {
     /// Where the answer came from, after any redirects.
     std::string path;
 
-    bool is_absent() const;
+    bool is_absent() const { return contains(std::array{404U, 405U, 501U}, response.status); }
+    bool is_busy() const { return response.status >= 500 || response.status == 429; }
     [[noreturn]] void fail() const;
   };
 
@@ -140,8 +137,7 @@ class BmcClient {
 
   HttpClient http_;
   Json root_;
-  std::string system_path_;
-  /// The page at that path, if the login has read it.
+  /// The page at `system_path`, if the login has read it.
   Json system_;
   bool is_reading_ = false;
   bool is_cut_short_ = false;
@@ -150,7 +146,6 @@ class BmcClient {
   std::string trouble_;
   int timeouts_ = 0;
   Headers authorization_;
-  OlderApi older_api_{};
   /// This is set once the older API has opened a session.
   Headers older_authorization_;
   std::vector<Logout> logouts_;

@@ -59,10 +59,8 @@ std::string foreign_maker_of(const Json& root) {
   if (const std::string vendor = string_member(root, "Vendor"); !vendor.empty())
     makers.push_back(vendor);
   // Before Redfish had Vendor, a maker showed in the name of its extensions.
-  if (const Json& oem = member(root, "Oem"); oem.is_object()) {
-    for (auto it = oem.begin(); it != oem.end(); ++it) {
-      if (!it.key().starts_with('@')) makers.push_back(it.key());
-    }
+  for (const auto& [key, extension] : entries_of(member(root, "Oem"))) {
+    if (!key.starts_with('@')) makers.push_back(key);
   }
   if (!makers.empty() && std::ranges::none_of(makers, is_our_maker))
     return printable(makers.front(), 64);
@@ -146,12 +144,9 @@ std::string reset_target(const Json& system) {
 }
 
 std::string inventory_serial(const Json& body) {
-  const Json& objects = member(body, "data");
-  if (!objects.is_object()) return {};
   for (const std::string_view name : {"/chassis", "/system", "/motherboard"}) {
-    for (auto it = objects.begin(); it != objects.end(); ++it) {
-      std::string serial = real_serial(string_member(*it, "SerialNumber"));
-      if (it.key().ends_with(name) && !serial.empty()) return serial;
+    for (const auto& [path, object] : entries_of(member(body, "data"))) {
+      if (path.ends_with(name) && !serial_in(object).empty()) return serial_in(object);
     }
   }
   return {};

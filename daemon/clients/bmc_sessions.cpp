@@ -26,8 +26,7 @@ HttpRequest older_logout(const Headers& authorization) {
 
 /// Some services call a wrong password a bad or a forbidden request, or send it to a login form.
 void BmcClient::require_login(const Answer& answer) {
-  const unsigned status = answer.response.status;
-  if (status >= 500 || status == 429) answer.fail();
+  if (answer.is_busy()) answer.fail();
   if (!answer.response.is_success() || is_older_servers_refusal(answer.body)) throw LoginRefused();
 }
 
@@ -47,7 +46,7 @@ Task<> BmcClient::log_in(Login login, Method method) {
 /// Basic authentication has no login request, so this reads a page that needs it.
 Task<> BmcClient::try_basic_authentication() {
   authorization_["authorization"] = basic_authorization(login_);
-  const std::vector<std::string> guarded{system_path_, link_path(member(root_, "Systems")),
+  const std::vector<std::string> guarded{system_path, link_path(member(root_, "Systems")),
                                          link_path(member(root_, "Chassis")), older_root};
   std::optional<Answer> failure;
   for (const std::string& path : guarded) {
@@ -61,7 +60,7 @@ Task<> BmcClient::try_basic_authentication() {
     require_login(answer);
     // A login form comes with a 200 too.
     if (!answer.body.is_object()) throw LoginRefused();
-    if (path == system_path_) system_ = answer.body;
+    if (path == system_path) system_ = answer.body;
     co_return;
   }
   if (failure) failure->fail();
@@ -123,15 +122,15 @@ Task<bool> BmcClient::open_older_session() {
 
 /// Opens the older API's own session, if it is known to need one.
 Task<> BmcClient::enter_older_api() {
-  if (older_api_ == OlderApi::needs_own_session && older_authorization_.empty()) {
+  if (older_api == OlderApi::needs_own_session && older_authorization_.empty()) {
     try {
       const bool is_open = co_await open_older_session();
-      if (!is_open) older_api_ = OlderApi::refuses;
+      if (!is_open) older_api = OlderApi::refuses;
     } catch (const LoginRefused&) {
-      older_api_ = OlderApi::refuses;
+      older_api = OlderApi::refuses;
     }
   }
-  if (older_api_ == OlderApi::refuses)
+  if (older_api == OlderApi::refuses)
     throw Error("its older API refused the login, and gets no other until `gcctl discover`");
 }
 
@@ -149,7 +148,7 @@ Task<BmcClient::Answer> BmcClient::read_older(std::string path, ReplyLimits limi
     if (root_.is_null() || !older_authorization_.empty() || (status != 401 && status != 403) ||
         demands_password_change(answer.body))
       co_return answer;
-    older_api_ = status == 401 ? OlderApi::needs_own_session : OlderApi::refuses;
+    older_api = status == 401 ? OlderApi::needs_own_session : OlderApi::refuses;
   }
 }
 
@@ -158,9 +157,8 @@ Task<bool> BmcClient::end_session(Logout ways) {
   for (const HttpRequest& request : ways) {
     try {
       const Answer answer = co_await follow(request);
-      const unsigned status = answer.response.status;
-      if (answer.response.is_success() || status == 401) break;
-      if (!answer.is_absent() && (status >= 500 || status == 429)) co_return false;
+      if (answer.response.is_success() || answer.response.status == 401) break;
+      if (!answer.is_absent() && answer.is_busy()) co_return false;
     } catch (const Error&) {
       co_return false;
     }

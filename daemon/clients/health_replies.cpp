@@ -300,10 +300,8 @@ std::vector<SensorReading> sensors_in(const Json& page) {
   read_thermal_metrics(page, found);
   read_resource(page, found);
   for (const Json& item : member(page, "Members")) read_resource(item, found);
-  if (const Json& objects = member(page, "data"); objects.is_object()) {
-    for (auto it = objects.begin(); it != objects.end(); ++it)
-      read_older_sensor(it.key(), *it, found);
-  }
+  for (const auto& [path, item] : entries_of(member(page, "data")))
+    read_older_sensor(path, item, found);
   std::erase_if(found, [](const SensorReading& reading) { return reading.name.empty(); });
   found.resize(std::min(found.size(), max_sensors_read));
   return found;

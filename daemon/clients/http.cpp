@@ -69,11 +69,7 @@ Task<bool> accepts_connections(Loop& loop, Peer peer) {
 class HttpClient::Impl {
  public:
   Impl(Loop& loop, Peer peer, Security security, size_t max_body_bytes)
-      : loop_(loop),
-        peer_(std::move(peer)),
-        security_(security),
-        max_body_bytes_(max_body_bytes),
-        socket_(loop.context()) {}
+      : loop_(loop), peer_(std::move(peer)), security_(security), max_body_bytes_(max_body_bytes) {}
 
   std::string certificate;
   bool has_connected = false;
@@ -169,7 +165,7 @@ class HttpClient::Impl {
   Peer peer_;
   Security security_;
   size_t max_body_bytes_;
-  Socket socket_;
+  Socket socket_{loop_.context()};
   std::optional<asio::ssl::stream<Socket&>> tls_;
   boost::beast::flat_buffer buffer_{size_t{4} * max_header_bytes};
 };
@@ -182,15 +178,5 @@ Task<HttpResponse> HttpClient::send(HttpRequest request) { return impl_->send(st
 void HttpClient::hang_up() { impl_->hang_up(); }
 const std::string& HttpClient::certificate() const { return impl_->certificate; }
 bool HttpClient::has_connected() const { return impl_->has_connected; }
-
-Task<HttpResponse> read_gateway_metrics(Loop& loop, Ipv4 address, std::string link) {
-  constexpr size_t max_metrics_bytes = size_t{4} << 20;
-  HttpClient client(loop, {{address, gateway_metrics_port}, std::move(link)},
-                    HttpClient::Security::plain, max_metrics_bytes);
-  const HttpRequest request{"GET", "/metrics", {}, {}};
-  HttpResponse response = co_await client.send(request);
-  if (!response.is_success()) throw Error(fmt::format("it answers {}", response.status));
-  co_return response;
-}
 
 }  // namespace gcipu

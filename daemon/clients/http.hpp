@@ -79,8 +79,6 @@ class HttpClient {
 };
 
 inline constexpr uint16_t gateway_metrics_port = 2112;
-
-/// Throws Error unless the gateway gives its metrics, whole.
-Task<HttpResponse> read_gateway_metrics(Loop& loop, Ipv4 address, std::string link);
+inline constexpr size_t max_gateway_metrics_bytes = size_t{4} << 20;
 
 }  // namespace gcipu

@@ -4,7 +4,7 @@
 #include <boost/asio/io_context.hpp>
 
 #include "common/text/serial.hpp"
-#include "daemon/clients/bmc_client.hpp"
+#include "daemon/clients/bmc_replies.hpp"
 #include "daemon/clients/health_reader.hpp"
 #include "daemon/model/machines/logins.hpp"
 
@@ -20,22 +20,18 @@ ProbeRunner::ProbeRunner(Loop& loop, Submit submit, std::function<bool(RequestId
 
 ProbeRunner::~ProbeRunner() = default;
 
-void ProbeRunner::start(const effect::Identify& effect) { spawn(identify(effect.probe)); }
-void ProbeRunner::start(const effect::CheckGateway& effect) { spawn(check_gateway(effect)); }
 void ProbeRunner::start(const effect::LeaveBmc& effect) { checked_.erase(effect.probe.id); }
-
-void ProbeRunner::start(const effect::CheckPort& effect) { spawn(check_port(effect)); }
 
 void ProbeRunner::start(const effect::CheckBmc& effect) {
   if (!on_finished_) spawn(check_bmc(effect.probe));
 }
 
 void ProbeRunner::start(const effect::TagLogin& effect) {
-  const auto tag = std::make_shared<std::string>();
-  tagger_.submit([tag, effect] { *tag = login_tag(effect.login, effect.salt); },
-                 [this, tag, effect](const std::optional<Error>&) {
-                   submit_(input::LoginTagged{effect.login, *tag});
-                 });
+  tagger_.compute(
+      [effect] {
+        return input::LoginTagged{effect.login, login_tag(effect.login, effect.salt)};
+      },
+      submit_);
 }
 
 void ProbeRunner::finish(Callback done) {
@@ -55,9 +51,7 @@ void ProbeRunner::start(const effect::VisitBmc& effect) {
 }
 
 void ProbeRunner::spawn(Task<> task) {
-  boost::asio::co_spawn(loop_.context(), std::move(task), [](const std::exception_ptr& bug) {
-    if (bug) std::rethrow_exception(bug);
-  });
+  boost::asio::co_spawn(loop_.context(), std::move(task), rethrow_any);
 }
 
 void ProbeRunner::report(const ProbeRef& probe, input::ProbeResult::Finding finding) const {
@@ -73,7 +67,7 @@ Task<> ProbeRunner::identify(ProbeRef probe) {
   bool may_be_bmc = false;
   try {
     if (co_await client.read_root())
-      co_return report(probe, input::Identified{Role::bmc, client.foreign_maker()});
+      co_return report(probe, input::Identified{Role::bmc, foreign_maker_of(client.root())});
   } catch (const Error&) {
     may_be_bmc = client.http().has_connected();
   }
@@ -87,9 +81,12 @@ Task<> ProbeRunner::check_gateway(effect::CheckGateway check) {
   input::GatewayChecked found;
   found.answers = co_await is_open(probe, gateway_metrics_port);
   if (found.answers && check.read_metrics) {
+    HttpClient client(loop_, {{probe.address, gateway_metrics_port}, probe.link},
+                      HttpClient::Security::plain, max_gateway_metrics_bytes);
+    const HttpRequest request{"GET", "/metrics", {}, {}};
     try {
-      const HttpResponse response = co_await read_gateway_metrics(loop_, probe.address, probe.link);
-      found.labels = serial_labels(response.body);
+      const HttpResponse response = co_await client.send(request);
+      found.labels = serial_labels(response.is_success() ? std::string_view(response.body) : "");
     } catch (const Error&) {
       found.labels.emplace();
     }
@@ -120,7 +117,7 @@ Task<> ProbeRunner::check_bmc(ProbeRef probe) {
   }
   if (found.answers) {
     found.certificate = client->http().certificate();
-    found.foreign_maker = client->foreign_maker();
+    found.foreign_maker = foreign_maker_of(client->root());
     checked_[probe.id] = std::move(client);
   }
   report(probe, found);
@@ -129,7 +126,7 @@ Task<> ProbeRunner::check_bmc(ProbeRef probe) {
 Task<> ProbeRunner::visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient> client) {
   using Outcome = input::VisitEnded::Outcome;
   input::VisitEnded end;
-  client->set_older_api(visit.older_api);
+  client->older_api = visit.older_api;
   const bool has_session = visit.use_session || visit.older_api == OlderApi::needs_own_session;
   if (has_session) ++visits_with_sessions_;
   try {
@@ -151,13 +148,13 @@ Task<> ProbeRunner::visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient>
   const std::vector<Logout> still_open = co_await client->log_out(earlier);
   append(unclosed_[mac], still_open);
   if (unclosed_[mac].empty()) unclosed_.erase(mac);
-  if (client->older_api() != visit.older_api) end.older_api = client->older_api();
+  if (client->older_api != visit.older_api) end.older_api = client->older_api;
   report(visit.probe, end);
   if (has_session && --visits_with_sessions_ == 0 && on_finished_) on_finished_();
 }
 
 Task<input::VisitEnded> ProbeRunner::work_on_bmc(const effect::VisitBmc& visit, BmcClient& client) {
-  if (visit.health && !visit.health->find_pages) client.set_system_path(visit.health->pages.system);
+  if (visit.health && !visit.health->find_pages) client.system_path = visit.health->pages.system;
   try {
     const auto method = visit.use_session ? BmcClient::Method::session : BmcClient::Method::basic;
     co_await client.log_in(visit.login, method);
@@ -181,7 +178,7 @@ Task<input::VisitEnded> ProbeRunner::work_on_bmc(const effect::VisitBmc& visit, 
   const Time power_read_at = Clock::now();
   if (visit.health) {
     input::HealthRead found{visit.health->pages, end.power};
-    found.pages.system = client.system_path();
+    found.pages.system = client.system_path;
     if (visit.health->find_pages) found.pages.may_lack_sensors = found.pages.may_lack_logs = true;
     if (visit.health->read_log) {
       co_await read_bmc_logs(client, found);

@@ -15,14 +15,14 @@ class ProbeRunner {
   ProbeRunner(Loop& loop, Submit submit, std::function<bool(RequestId)> caller_has_left);
   ~ProbeRunner();
 
-  void start(const effect::Identify& effect);
-  void start(const effect::CheckGateway& effect);
+  void start(const effect::Identify& effect) { spawn(identify(effect.probe)); }
+  void start(const effect::CheckGateway& effect) { spawn(check_gateway(effect)); }
   void start(const effect::CheckBmc& effect);
   void start(const effect::VisitBmc& effect);
   void start(const effect::SwitchPower& effect) { may_switch_ = effect.request; }
   void start(const effect::LeaveBmc& effect);
   void start(const effect::CutVisitShort& effect);
-  void start(const effect::CheckPort& effect);
+  void start(const effect::CheckPort& effect) { spawn(check_port(effect)); }
   void start(const effect::TagLogin& effect);
 
   /// Begins no more visits, and calls back once the open sessions are closed, or in a few seconds.

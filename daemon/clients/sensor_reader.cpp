@@ -51,7 +51,7 @@ class SensorReader {
     found_.trouble = client_.take_trouble();
 
     const bool does_without_older =
-        client_.older_api() == OlderApi::refuses && !found_.sensors.empty();
+        client_.older_api == OlderApi::refuses && !found_.sensors.empty();
     if (found_.trouble.empty() && !does_without_older) found_.trouble = older_trouble;
     add_older_sensors();
     // An older API that shows nothing for a moment must not be forgotten.

@@ -10,7 +10,7 @@
 namespace gcipu {
 
 LinkBinder::LinkBinder(Loop& loop, const std::string& control_path)
-    : path_(binding_path(control_path)), socket_(loop, bind_unix_datagrams(path_)) {
+    : path_(binding_path(control_path)), socket_(loop, bind_unix(path_, SOCK_DGRAM, 0660)) {
   // The service runs in that group already, so this is for a daemon that root starts by hand.
   if (const auto admins = look_up_admin_group(); admins && geteuid() == 0) [[maybe_unused]]
     const int may_fail = lchown(path_.c_str(), 0, *admins);

@@ -47,20 +47,14 @@ void MethodTable::call(const api::Method& method, const Json& parameters, const 
   });
 }
 
-void MethodTable::look_up_then(
-    const Caller& caller,
-    const std::function<void(const std::optional<CallerAccount>&)>& then) const {
+void MethodTable::look_up_then(const Caller& caller, const WithAccount& then) const {
   const auto job = [this, caller, then,
                     too_late = Clock::now() + lookup_limit](const Callback& done) {
-    const auto found = std::make_shared<CallerAccount>();
-    lookups_.submit(
-        [found, caller, too_late] {
-          if (Clock::now() < too_late) *found = look_up(caller);
-        },
-        [found, then, too_late, done](const auto&) {
-          then(Clock::now() < too_late ? std::optional(*found) : std::nullopt);
-          done();
-        });
+    lookups_.compute([=] { return Clock::now() < too_late ? look_up(caller) : CallerAccount(); },
+                     [=](const CallerAccount& found) {
+                       then(Clock::now() < too_late ? std::optional(found) : std::nullopt);
+                       done();
+                     });
   };
   lookup_turns_.wait(party_of(caller), job, [then] { then(std::nullopt); });
 }

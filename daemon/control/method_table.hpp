@@ -94,9 +94,9 @@ class MethodTable {
   void identify(const Caller& caller, const std::function<void(Party)>& then) const;
 
  private:
+  using WithAccount = std::function<void(const std::optional<CallerAccount>&)>;
   /// Gives nothing if the directory is too slow.
-  void look_up_then(const Caller& caller,
-                    const std::function<void(const std::optional<CallerAccount>&)>& then) const;
+  void look_up_then(const Caller& caller, const WithAccount& then) const;
   void run(const api::Method& method, const Json& parameters, const Call& call,
            const Respond& respond) const;
   Error refuse(const api::Method& method, const std::string& user) const;

@@ -24,11 +24,17 @@ error InvalidParameter (parameter: string)
 error ExpectedMore ()
 )";
 
-Json named_failure(std::string_view interface, std::string_view name, Json parameters) {
-  return {{"error", fmt::format("{}.{}", interface, name)}, {"parameters", std::move(parameters)}};
+std::string framed(Json message, Json parameters) {
+  // They are added last, because an object copies its values when it grows.
+  message["parameters"] = std::move(parameters);
+  return to_text(message) + '\0';
 }
 
-Json protocol_failure(std::string_view name, const char* key, const std::string& value) {
+std::string named_failure(std::string_view interface, std::string_view name, Json parameters) {
+  return framed({{"error", fmt::format("{}.{}", interface, name)}}, std::move(parameters));
+}
+
+std::string protocol_failure(std::string_view name, const char* key, const std::string& value) {
   return named_failure(service_interface, name, {{key, value}});
 }
 
@@ -60,8 +66,8 @@ bool has_type(const Json& value, const api::Type& type) {
 /// The name of a field that is missing, unknown or of the wrong type.
 std::optional<std::string> find_invalid_field(api::Fields fields, const Json& object) {
   if (!object.is_null() && !object.is_object()) return "parameters";
-  for (auto it = object.begin(); it != object.end(); ++it) {
-    if (find_by(fields, &api::Field::name, it.key()) == nullptr) return it.key();
+  for (const auto& [key, value] : entries_of(object)) {
+    if (find_by(fields, &api::Field::name, key) == nullptr) return key;
   }
   for (const api::Field& field : fields) {
     if (!has_type(member(object, field.name), *field.type)) return field.name;
@@ -69,7 +75,8 @@ std::optional<std::string> find_invalid_field(api::Fields fields, const Json& ob
   return std::nullopt;
 }
 
-Json introspect(const MethodTable& table, const std::string& method, const Json& parameters) {
+std::string introspect(const MethodTable& table, const std::string& method,
+                       const Json& parameters) {
   if (method.ends_with(".GetInfo")) {
     return success({{"vendor", "The gc-ipu-network project"},
                     {"product", "gc-ipu-networkd"},
@@ -89,20 +96,16 @@ Json introspect(const MethodTable& table, const std::string& method, const Json&
 
 }  // namespace
 
-Json success(Json parameters, Continues continues) {
-  Json reply = continues == Continues::yes ? Json{{"continues", true}} : Json::object();
-  // They are added last, because an object copies its values when it grows.
-  reply["parameters"] = std::move(parameters);
-  return reply;
+std::string success(Json parameters, bool continues) {
+  return framed(continues ? Json{{"continues", true}} : Json::object(), std::move(parameters));
 }
 
-std::string framed(const Json& message) { return to_text(message) + '\0'; }
-
-Json failure(const Error& error) {
+std::string failure(const Error& error) {
   return named_failure(varlink_interface, api::error_name(error.kind()), error_json(error));
 }
 
-std::variant<const api::Method*, Json> resolve(const MethodTable& table, const Json& request) {
+std::variant<const api::Method*, std::string> resolve(const MethodTable& table,
+                                                      const Json& request) {
   const std::string name = string_member(request, "method");
   const Json& parameters = member(request, "parameters");
   const size_t dot = name.rfind('.');

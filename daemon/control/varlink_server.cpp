@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/net/unix_socket.hpp"
 #include "daemon/control/stream.hpp"
 #include "daemon/control/varlink_protocol.hpp"
 #include "daemon/runtime/tally.hpp"
@@ -24,12 +23,12 @@ Stream::Bytes shared_bytes(std::string text) {
 }
 
 Stream::Bytes printed(Outgoing& reply) {
-  if (!reply.printed) reply.printed = shared_bytes(varlink::framed(varlink::success(reply.json())));
+  if (!reply.printed) reply.printed = shared_bytes(varlink::success(reply.json()));
   return reply.printed;
 }
 
-std::string watch_message(Json parameters) {
-  return varlink::framed(varlink::success(std::move(parameters), varlink::Continues::yes));
+std::string watch_message(const Event& event) {
+  return varlink::success(encode(api::Watch::Reply{event_record(event)}), /*continues=*/true);
 }
 
 Error too_many_connections() {
@@ -60,7 +59,7 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
   }
 
   void refuse(const Error& error) {
-    stream_.write(shared_bytes(varlink::framed(varlink::failure(error))));
+    stream_.write(shared_bytes(varlink::failure(error)));
     close_soon();
   }
 
@@ -119,7 +118,7 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
     }
     oneway_ = member(*request, "oneway") == true;
     const auto resolved = varlink::resolve(server_.methods_, *request);
-    if (const Json* answer = std::get_if<Json>(&resolved)) return reply(*answer);
+    if (const auto* answer = std::get_if<std::string>(&resolved)) return reply(*answer);
     const api::Method& method = *std::get<const api::Method*>(resolved);
     if (method.access == api::Access::stream) return watch(method);
     const Callback work = [this, &method, parameters = member(*request, "parameters")] {
@@ -140,10 +139,8 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
       if (const Error* error = std::get_if<Error>(&result)) return reply(varlink::failure(*error));
       const auto& outgoing = std::get<std::shared_ptr<Outgoing>>(result);
       if (method.access == api::Access::change) return send_reply(printed(*outgoing));
-      const auto bytes = std::make_shared<Stream::Bytes>();
-      server_.printer_.submit(
-          [outgoing, bytes] { *bytes = printed(*outgoing); },
-          while_open([this, bytes](const auto&) { send_reply(std::move(*bytes)); }));
+      server_.printer_.compute([outgoing] { return printed(*outgoing); },
+                               while_open([this](const auto& bytes) { send_reply(bytes); }));
     };
     server_.methods_.call(method, parameters, asking, while_open(respond));
   }
@@ -157,12 +154,12 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
     server_.methods_.identify(caller,
                               while_open([this](Party who) { watches_as_admin_ = who.is_admin; }));
     server_.methods_.call(method, {}, caller, [this](const Result& first) {
-      stream_.write(
-          shared_bytes(watch_message(std::get<std::shared_ptr<Outgoing>>(first)->json())));
+      const Json parameters = std::get<std::shared_ptr<Outgoing>>(first)->json();
+      stream_.write(shared_bytes(varlink::success(parameters, /*continues=*/true)));
     });
   }
 
-  void reply(const Json& message) { send_reply(shared_bytes(varlink::framed(message))); }
+  void reply(std::string message) { send_reply(shared_bytes(std::move(message))); }
 
   void send_reply(Stream::Bytes bytes) {
     if (!oneway_) stream_.write(std::move(bytes));
@@ -179,16 +176,6 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
   bool watching_ = false;
   bool watches_as_admin_ = false;
 };
-
-VarlinkServer::VarlinkServer(Loop& loop, const MethodTable& methods, std::string path)
-    : loop_(loop),
-      methods_(methods),
-      path_(std::move(path)),
-      acceptor_(loop, listen_unix(path_), [this](Fd fd) { accept(std::move(fd)); }),
-      next_events_(loop),
-      next_check_(loop),
-      turns_(loop, Turns::restful),
-      printer_(loop) {}
 
 VarlinkServer::~VarlinkServer() {
   send_events();
@@ -218,8 +205,7 @@ void VarlinkServer::accept(Fd fd) {
 void VarlinkServer::limit_unread_soon() {
   if (next_check_.is_set()) return;
   next_check_.after({}, [this] {
-    limit_unread(/*of_admins=*/true);
-    limit_unread(/*of_admins=*/false);
+    for (const bool of_admins : {true, false}) limit_unread(of_admins);
   });
 }
 
@@ -239,8 +225,8 @@ void VarlinkServer::limit_unread(bool of_admins) {
 
 /// Events come in bursts, and each write to each watcher is a system call, so they are gathered.
 void VarlinkServer::announce(const Event& event) {
-  events_for_admins_ += watch_message(encode(api::Watch::Reply{event_record(event)}));
-  events_for_others_ += watch_message(encode(api::Watch::Reply{event_record(for_anyone(event))}));
+  events_for_admins_ += watch_message(event);
+  events_for_others_ += watch_message(for_anyone(event));
   constexpr auto gathering_time = std::chrono::milliseconds(10);
   if (!next_events_.is_set()) next_events_.after(gathering_time, [this] { send_events(); });
 }

@@ -15,14 +15,7 @@ uint32_t seconds_of(std::chrono::seconds time) { return static_cast<uint32_t>(ti
 class Exchange {
  public:
   Exchange(Pool& pool, const Arrival& arrival, const Circumstances& circumstances)
-      : pool_(pool),
-        arrival_(arrival),
-        request_(arrival.message),
-        mac_(arrival.message.chaddr),
-        circumstances_(circumstances),
-        now_(circumstances.now),
-        requested_(request_.address_option(Option::requested_address)),
-        server_id_(request_.address_option(Option::server_id)) {}
+      : pool_(pool), arrival_(arrival), circumstances_(circumstances) {}
 
   Outcome run() {
     if (request_.is_reply()) return dropped(Drop::bad_message_type);
@@ -219,12 +212,12 @@ class Exchange {
 
   Pool& pool_;
   const Arrival& arrival_;
-  const Message& request_;
-  Mac mac_;
   const Circumstances& circumstances_;
-  Time now_;
-  std::optional<Ipv4> requested_;
-  std::optional<Ipv4> server_id_;
+  const Message& request_ = arrival_.message;
+  Mac mac_ = request_.chaddr;
+  Time now_ = circumstances_.now;
+  std::optional<Ipv4> requested_ = request_.address_option(Option::requested_address);
+  std::optional<Ipv4> server_id_ = request_.address_option(Option::server_id);
 };
 
 }  // namespace

@@ -61,14 +61,12 @@ bool read_all_options(wire::View payload, Message& message) {
   if (const wire::Bytes* overload = message.find(Option::overload)) {
     if (overload->size() != 1 || overload->front() < 1 || overload->front() > 3) return false;
     const uint8_t fields = overload->front();
-    if ((fields & file_holds_options) != 0 &&
-        !read_options(payload.subspan(file_at, file_bytes), message)) {
+    const auto read = [&](uint8_t field, size_t at, size_t size) {
+      return (fields & field) == 0 || read_options(payload.subspan(at, size), message);
+    };
+    if (!read(file_holds_options, file_at, file_bytes) ||
+        !read(sname_holds_options, sname_at, sname_bytes))
       return false;
-    }
-    if ((fields & sname_holds_options) != 0 &&
-        !read_options(payload.subspan(sname_at, sname_bytes), message)) {
-      return false;
-    }
   }
   drop_equal_copies(message);
   return std::ranges::all_of(

@@ -17,10 +17,6 @@ const char* name_of(Type type);
 
 enum class Option : uint8_t {
   pad = 0,
-  subnet_mask = 1,
-  interface_mtu = 26,
-  broadcast_address = 28,
-  ntp_servers = 42,
   requested_address = 50,
   lease_time = 51,
   overload = 52,

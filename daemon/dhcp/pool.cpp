@@ -53,10 +53,6 @@ Bindings::const_iterator Pool::holder_of(Ipv4 address) const {
   });
 }
 
-void Pool::quarantine(Ipv4 address, Time now) {
-  quarantined_until_[address] = now + quarantine_time;
-}
-
 Binding& Pool::claim(const Mac& mac, Ipv4 address) {
   std::erase_if(bindings_, [&](const auto& entry) {
     return entry.first != mac && is_displaced(entry.second, address);

@@ -9,6 +9,8 @@
 
 namespace gcipu::dhcp {
 
+inline constexpr auto quarantine_time = std::chrono::minutes(10);
+
 /// How one link is served.
 struct Policy {
   /// The host's addresses on the link.
@@ -104,7 +106,7 @@ class Pool {
   virtual bool is_displaced(const Binding& other, Ipv4 address) const = 0;
   Bindings::const_iterator holder_of(Ipv4 address) const;
   bool is_usable(Ipv4 address) const;
-  void quarantine(Ipv4 address, Time now);
+  void quarantine(Ipv4 address, Time now) { quarantined_until_[address] = now + quarantine_time; }
 
   Bindings& bindings_;
   std::map<Ipv4, Time> quarantined_until_;
@@ -112,7 +114,5 @@ class Pool {
  private:
   Binding& claim(const Mac& mac, Ipv4 address);
 };
-
-inline constexpr auto quarantine_time = std::chrono::minutes(10);
 
 }  // namespace gcipu::dhcp

@@ -16,10 +16,6 @@ size_t slot_of(const Mac& mac) {
 
 }  // namespace
 
-bool SharedPool::is_in_range(Ipv4 address) const {
-  return std::ranges::any_of(ranges(), [&](const Range& r) { return r.contains(address); });
-}
-
 size_t SharedPool::count_bindings(bool with_offers) const {
   const std::vector<Range> all = ranges();
   return static_cast<size_t>(std::ranges::count_if(bindings_, [&](const auto& entry) {
@@ -60,7 +56,8 @@ std::optional<Ipv4> SharedPool::lowest_free(Time now) const {
 }
 
 std::optional<Ipv4> SharedPool::allocate(std::optional<Ipv4> preferred, Time now) {
-  if (preferred && is_in_range(*preferred) && is_free(*preferred, now) &&
+  const auto has_it = [&](const Range& range) { return range.contains(*preferred); };
+  if (preferred && std::ranges::any_of(ranges(), has_it) && is_free(*preferred, now) &&
       !policy.reserved.contains(*preferred) && holder_of(*preferred) == bindings_.end()) {
     return preferred;
   }

@@ -33,7 +33,6 @@ class SharedPool : public Pool {
   bool must_yield(const Mac& mac, Time now) const;
 
  private:
-  bool is_in_range(Ipv4 address) const;
   /// Counts the bindings that take room from others. One outside the ranges takes none.
   size_t count_bindings(bool with_offers) const;
   bool is_displaced(const Binding& other, Ipv4 address) const override {

@@ -19,22 +19,6 @@ bool all_can_read(const std::string& path) {
 
 }  // namespace
 
-Driver::Driver(Loop& loop, Log& log, Paths paths)
-    : log_(log),
-      paths_(std::move(paths)),
-      folder_(paths_.state_dir),
-      model_(paths_, std::move(folder_.state), std::random_device()()),
-      alarm_(loop),
-      store_(loop, submit_, folder_, model_.state()),
-      history_(loop, submit_, folder_.path),
-      kernel_(loop, submit_),
-      sockets_(loop, submit_),
-      probes_(loop, submit_,
-              [this](RequestId request) {
-                return !callers_.contains(request) || callers_.at(request).has_left();
-              }),
-      forwarder_(loop, submit_) {}
-
 void Driver::begin(Settings settings) {
   input::Configuration configuration{.settings = std::move(settings),
                                      .credentials_are_public = all_can_read(paths_.credentials),
@@ -114,10 +98,6 @@ void Driver::carry_out(const Effect& effect) {
 void Driver::start(const effect::Assessed&) {
   forwarder_.apply(model_.report().forwarding);
   has_new_report_ = true;
-}
-
-void Driver::start(const effect::Answer& answer) {
-  callers_.extract(answer.request).mapped().answer(answer);
 }
 
 }  // namespace gcipu

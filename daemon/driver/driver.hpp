@@ -26,7 +26,7 @@ class Driver {
   };
 
   /// Locks and loads the state. It changes nothing on the host before begin().
-  Driver(Loop& loop, Log& log, Paths paths);
+  Driver(Loop& loop, Log& log, Paths paths) : loop_(loop), log_(log), paths_(std::move(paths)) {}
   void begin(Settings settings);
   /// Calls back once the loop may stop.
   void finish(Callback done) { probes_.finish(std::move(done)); }
@@ -45,32 +45,34 @@ class Driver {
   std::vector<std::function<void(const Model&)>> listeners;
 
  private:
+  bool has_left(RequestId id) const { return !callers_.contains(id) || callers_.at(id).has_left(); }
   void carry_out(const Effect& effect);
   void start(const Event& event) { log_.emit(event); }
   void start(const effect::NoteCopied& note) { history_.start(note); }
   void start(const effect::Assessed&);
-  void start(const effect::Answer& answer);
+  void start(const effect::Answer& done) { callers_.extract(done.request).mapped().answer(done); }
 
+  Loop& loop_;
   Log& log_;
   Paths paths_;
-  StateFolder folder_;
-  Model model_;
+  StateFolder folder_{paths_.state_dir};
+  Model model_{paths_, std::move(folder_.state), std::random_device()()};
 
   std::deque<Input> inputs_;
   bool is_busy_ = false;
   bool has_new_report_ = false;
-  Timer alarm_;
+  Timer alarm_{loop_};
   Time alarm_at_ = Time::max();
   std::map<RequestId, Caller> callers_;
   RequestId last_request_ = 0;
 
   Submit submit_ = [this](Input input) { submit(std::move(input)); };
-  Store store_;
-  History history_;
-  KernelWatcher kernel_;
-  LinkSockets sockets_;
-  ProbeRunner probes_;
-  Forwarder forwarder_;
+  Store store_{loop_, submit_, folder_, model_.state()};
+  History history_{loop_, submit_, folder_.path};
+  KernelWatcher kernel_{loop_, submit_};
+  LinkSockets sockets_{loop_, submit_};
+  ProbeRunner probes_{loop_, submit_, [this](RequestId request) { return has_left(request); }};
+  Forwarder forwarder_{loop_, submit_};
 };
 
 }  // namespace gcipu

@@ -24,11 +24,7 @@ size_t flow_limit() {
 }  // namespace
 
 Forwarder::Forwarder(Loop& loop, Submit submit)
-    : loop_(loop),
-      submit_(std::move(submit)),
-      max_flows_(flow_limit()),
-      poller_(loop),
-      retry_(loop) {}
+    : loop_(loop), submit_(std::move(submit)), max_flows_(flow_limit()) {}
 
 void Forwarder::apply(ForwardingRules rules) {
   const ForwardingRules old = std::exchange(rules_, std::move(rules));

@@ -40,14 +40,14 @@ class Forwarder {
   Submit submit_;
   size_t max_flows_;
   ForwardingRules rules_;
-  RelayPoller poller_;
+  RelayPoller poller_{loop_};
   PipePool pipes_;
   std::map<uint16_t, TrafficCounters> counters_;
   std::map<uint16_t, std::unique_ptr<Acceptor>> listeners_;
   std::map<uint64_t, Connection> connections_;
   uint64_t last_id_ = 0;
   std::map<uint16_t, std::string> failures_;
-  Timer retry_;
+  Timer retry_{loop_};
 };
 
 }  // namespace gcipu

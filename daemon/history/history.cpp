@@ -20,22 +20,13 @@ bool is_chatter(const Event& event) {
 
 }  // namespace
 
-History::History(Loop& loop, Submit submit, std::string folder)
-    : submit_(std::move(submit)),
-      readers_(loop, Turns::restful),
-      next_write_(loop),
-      files_(std::move(folder)),
-      worker_(loop) {}
-
 History::~History() {
   if (has_begun_) write();
 }
 
 void History::begin() {
   has_begun_ = true;
-  const auto opened = std::make_shared<input::HistoryOpened>();
-  worker_.submit([this, opened] { *opened = files_.open(); },
-                 [this, opened](const auto&) { submit_(*opened); });
+  worker_.compute([this] { return files_.open(); }, submit_);
   write_after(history_gathering_time);
 }
 
@@ -82,12 +73,11 @@ void History::write() {
 void History::read(Party party, HistoryQuery query, Reader reader, Callback refuse) {
   auto job = [this, query = std::move(query), reader = std::move(reader)](const Callback& done) {
     if (!events_.empty()) write();
-    const auto reply = std::make_shared<api::GetHistory::Reply>();
-    worker_.submit([this, query, reply] { *reply = files_.read(query); },
-                   [reply, reader, done](const auto&) {
-                     reader(std::move(*reply));
-                     done();
-                   });
+    worker_.compute([this, query] { return files_.read(query); },
+                    [reader, done](api::GetHistory::Reply reply) {
+                      reader(std::move(reply));
+                      done();
+                    });
   };
   readers_.wait(party, std::move(job), std::move(refuse));
 }

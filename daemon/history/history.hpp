@@ -12,7 +12,8 @@ class History {
  public:
   using Reader = std::function<void(api::GetHistory::Reply)>;
 
-  History(Loop& loop, Submit submit, std::string folder);
+  History(Loop& loop, Submit submit, std::string folder)
+      : loop_(loop), submit_(std::move(submit)), files_(std::move(folder)) {}
   /// Writes whatever is still unsaved.
   ~History();
 
@@ -27,6 +28,7 @@ class History {
   void write_after(Duration delay);
   void write();
 
+  Loop& loop_;
   Submit submit_;
   std::vector<api::PastEvent> events_;
   /// How many of those are of each unit and name.
@@ -35,11 +37,11 @@ class History {
   bool has_begun_ = false;
   int writes_under_way_ = 0;
   /// The thread has one read at a time, so a write waits for no more than that.
-  Turns readers_;
-  Timer next_write_;
+  Turns readers_{loop_, Turns::restful};
+  Timer next_write_{loop_};
   /// Only the worker's thread touches it.
   HistoryFiles files_;
-  Worker worker_;
+  Worker worker_{loop_};
 };
 
 }  // namespace gcipu

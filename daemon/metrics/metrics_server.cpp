@@ -28,8 +28,6 @@ constexpr auto request_limit = std::chrono::seconds(5);
 constexpr auto reply_limit = std::chrono::seconds(30);
 /// Every scraper may have a reply of this size at once. Larger ones take turns, and share a limit.
 constexpr size_t small_reply_bytes = size_t{256} << 10;
-constexpr size_t max_gateway_bytes = size_t{4} << 20;
-constexpr size_t large_fetches_at_once = 3;
 constexpr size_t max_unread_page_bytes = size_t{12} << 20;
 /// A client has this long to read a large reply, when others are waiting for the memory.
 constexpr auto time_to_read = std::chrono::seconds(1);
@@ -197,7 +195,8 @@ class Scrape {
     }
     gateway_.reset();
     co_await take_turn(server_.large_fetches_);
-    gateway_.emplace(server_.loop_, gateway, HttpClient::Security::plain, max_gateway_bytes);
+    gateway_.emplace(server_.loop_, gateway, HttpClient::Security::plain,
+                     max_gateway_metrics_bytes);
     co_return co_await gateway_->send(request);
   }
 
@@ -208,14 +207,6 @@ class Scrape {
   std::optional<HttpClient> gateway_;
   Callback turn_done_;
 };
-
-MetricsServer::MetricsServer(Loop& loop, Driver& driver)
-    : loop_(loop),
-      driver_(driver),
-      retry_(loop),
-      own_pages_(loop, Turns::restful),
-      large_fetches_(loop, {}, large_fetches_at_once),
-      page_writer_(loop) {}
 
 void MetricsServer::listen_at(std::optional<Endpoint> wanted) {
   if (std::exchange(endpoint_, wanted) != wanted) acceptor_.reset();
@@ -245,10 +236,7 @@ void MetricsServer::accept(Fd fd) {
   }
   auto scrape = std::make_unique<Scrape>(*this, ++last_id_, peer->address, std::move(fd));
   scrapes_[last_id_] = scrape.get();
-  asio::co_spawn(loop_.context(), Scrape::serve(std::move(scrape)),
-                 [](const std::exception_ptr& bug) {
-                   if (bug) std::rethrow_exception(bug);
-                 });
+  asio::co_spawn(loop_.context(), Scrape::serve(std::move(scrape)), rethrow_any);
 }
 
 bool MetricsServer::make_room() {

@@ -1,7 +1,5 @@
 #include "daemon/net/kernel_watcher.hpp"
 
-#include <fcntl.h>
-
 #include "common/base/names.hpp"
 #include "common/files/peek.hpp"
 #include "common/host/exposure.hpp"
@@ -23,12 +21,7 @@ input::KernelRead with_firewall(KernelView kernel) {
 
 }  // namespace
 
-KernelWatcher::KernelWatcher(Loop& loop, Submit submit)
-    : submit_(std::move(submit)),
-      event_watch_(loop, Fd(fcntl(events_.fd(), F_DUPFD_CLOEXEC, 0))),
-      soon_(loop),
-      periodic_(loop),
-      route_reader_(loop) {
+KernelWatcher::KernelWatcher(Loop& loop, Submit submit) : loop_(loop), submit_(std::move(submit)) {
   event_watch_.whenever_readable([this] {
     if (events_.take(ranges_)) read_soon();
   });
@@ -69,20 +62,16 @@ void KernelWatcher::read_routes_aside() {
     if (failure) {
       submit_(input::KernelRead{.failure = failure});
     } else if (round == round_) {
-      read_links(result->first);
+      submit_(read_links(result->first));
     }
     if (has_news_ || round != round_) read_soon();
   });
 }
 
-void KernelWatcher::read_links(const KernelRoutes& routes) {
-  input::KernelRead read;
-  try {
-    read = with_firewall(netlink_.dump_with(routes));
-  } catch (const Error& error) {
-    read.failure = error;
-  }
-  submit_(std::move(read));
+input::KernelRead KernelWatcher::read_links(const KernelRoutes& routes) try {
+  return with_firewall(netlink_.dump_with(routes));
+} catch (const Error& error) {
+  return {.failure = error};
 }
 
 void KernelWatcher::start(const LinkChange& change) {
@@ -97,14 +86,13 @@ void KernelWatcher::start(const LinkChange& change) {
 
 /// A driver may ask its card's firmware for each counter, so they are read on the other thread.
 void KernelWatcher::start(const effect::SurveyHost& survey) {
-  const auto found = std::make_shared<input::HostSurveyed>();
-  const auto read = [found, survey] {
+  const auto read = [survey] {
+    input::HostSurveyed found{{}, !names_in(partition_folder).empty(), read_cards()};
     for (const std::string& link : survey.rdma_links)
-      found->rdma_errors[link] = rdma_errors_of(link);
-    found->has_partition_file = !names_in(partition_folder).empty();
-    found->cards = read_cards();
+      found.rdma_errors[link] = rdma_errors_of(link);
+    return found;
   };
-  route_reader_.submit(read, [this, found](const auto&) { submit_(*found); });
+  route_reader_.compute(read, submit_);
 }
 
 void KernelWatcher::perform(const LinkChange& change) {

@@ -84,9 +84,8 @@ Plan make_plan(const Settings& settings, const Plan& previous) {
   if (!settings.has_pod()) return given;
   given.links.push_back({settings.mgmt, LinkRole::management, settings.management_slices(), {}});
   for (const std::string& name : settings.rnic) {
-    const auto* slices = find_value(settings.slices, name);
-    given.links.push_back({name, LinkRole::rdma,
-                           slices != nullptr ? *slices : std::vector<Prefix>(), settings.rdma_mtu});
+    given.links.push_back(
+        {name, LinkRole::rdma, value_or_empty(settings.slices, name), settings.rdma_mtu});
   }
 
   int widest = widest_slice;

@@ -159,8 +159,7 @@ std::map<std::string, const KernelLink*> match_nics(const WantedLinks& wanted,
   const auto match_by = [&](const auto& matches) {
     for (const std::string& name : names) {
       if (nics.contains(name)) continue;
-      const Hardware* remembered = find_value(wanted.hardware, name);
-      const Hardware known = remembered != nullptr ? *remembered : Hardware{};
+      const Hardware known = value_or_empty(wanted.hardware, name);
       const auto fits = [&](const KernelLink& nic) {
         return !taken.contains(nic.index) && matches(name, known, nic);
       };

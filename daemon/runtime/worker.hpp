@@ -22,6 +22,13 @@ class Worker {
 
   /// Runs `work` on the thread, then `done` on the loop with whatever Error the work threw.
   void submit(Callback work, Done done);
+  /// The same for work that throws nothing. `take` gets its result.
+  template <typename Work, typename Take>
+  void compute(Work work, Take take) {
+    const auto result = std::make_shared<decltype(work())>();
+    submit([result, work = std::move(work)] { *result = work(); },
+           [result, take](const auto&) { take(std::exchange(*result, {})); });
+  }
 
  private:
   Loop& loop_;

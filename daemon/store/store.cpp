@@ -11,25 +11,14 @@ namespace {
 
 constexpr auto retry_delay = std::chrono::seconds(2);
 
-bool is_ours(const std::string& config_path) {
-  try {
-    const auto text = read_file(config_path, max_state_bytes);
-    return !text || !member(parse_json(*text).value_or(Json()), written_by_key).is_null();
-  } catch (const Error&) {
-    return false;
-  }
+bool is_ours(const std::string& config_path) try {
+  const auto text = read_file(config_path, max_state_bytes);
+  return !text || !member(parse_json(*text).value_or(Json()), written_by_key).is_null();
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace
-
-Store::Store(Loop& loop, Submit submit, StateFolder& folder, const State& state)
-    : submit_(std::move(submit)),
-      folder_(folder),
-      state_(state),
-      planner_(std::move(folder.text)),
-      next_write_(loop),
-      next_publish_(loop),
-      worker_(loop) {}
 
 Store::~Store() {
   if (revision_ == saved_revision_ && !planner_.has_journal()) return;

@@ -12,7 +12,8 @@ namespace gcipu {
 class Store {
  public:
   /// `state` is the Model's, and must outlive the store.
-  Store(Loop& loop, Submit submit, StateFolder& folder, const State& state);
+  Store(Loop& loop, Submit submit, StateFolder& folder, const State& state)
+      : loop_(loop), submit_(std::move(submit)), folder_(folder), state_(state) {}
   /// Leaves the whole state in state.json.
   ~Store();
 
@@ -27,23 +28,24 @@ class Store {
   void write_config();
   void mark_firmware_writes();
 
+  Loop& loop_;
   Submit submit_;
-  const StateFolder& folder_;
+  StateFolder& folder_;
   const State& state_;
 
-  SavePlanner planner_;
+  SavePlanner planner_{std::move(folder_.text)};
   uint64_t revision_ = 0;
   uint64_t saved_revision_ = 0;
   bool writing_ = false;
-  Timer next_write_;
+  Timer next_write_{loop_};
 
   std::string config_;
   std::string published_config_;
   bool publishing_ = false;
-  Timer next_publish_;
+  Timer next_publish_{loop_};
 
   std::optional<bool> has_marker_;
-  Worker worker_;
+  Worker worker_{loop_};
 };
 
 }  // namespace gcipu

@@ -63,7 +63,7 @@ TEST_CASE_METHOD(Server, "the first ACK needs a write, and a renewal none") {
   CHECK((is(offer, Type::offer) && !offer.changed));
   const Outcome ack = send(from(1, Type::request, ip("10.0.0.2"), host));
   CHECK((is(ack, Type::ack) && ack.changed));
-  CHECK(number(ack, dhcp::Option::subnet_mask) == 0xfffffff0);
+  CHECK(number(ack, dhcp::Option{option_code::mask}) == 0xfffffff0);
   CHECK(number(ack, dhcp::Option::lease_time) == 180);
 
   bindings.at(mac(1)).kept = true;
@@ -143,7 +143,7 @@ TEST_CASE_METHOD(Server, "a declined address is set aside for a while") {
 TEST_CASE_METHOD(Server, "INFORM gets parameters and no lease") {
   pool.policy.ntp_servers = {host};
   const Outcome outcome = holding(1, Type::inform, ip("10.0.0.5"));
-  CHECK(number(outcome, dhcp::Option::ntp_servers) == host.value);
+  CHECK(number(outcome, dhcp::Option{option_code::ntp_servers}) == host.value);
   CHECK(outcome.reply->message.find(dhcp::Option::lease_time) == nullptr);
   CHECK((outcome.reply->message.yiaddr.is_zero() && bindings.empty()));
 }
@@ -336,7 +336,7 @@ TEST_CASE_METHOD(Server,
   const Outcome offer = send(discover);
   const Message& reply = offer.reply.value().message;
   CHECK(number(offer, dhcp::Option{3}) == ip("10.0.0.9").value);
-  CHECK(number(offer, dhcp::Option::broadcast_address) == ip("10.0.0.255").value);
+  CHECK(number(offer, dhcp::Option{option_code::broadcast}) == ip("10.0.0.255").value);
   CHECK(reply.find(dhcp::Option{225}) != nullptr);
   CHECK((reply.find(dhcp::Option{6}) == nullptr && reply.find(dhcp::Option{226}) == nullptr));
   CHECK(dhcp::encode(reply).value().at(108) == 'p');

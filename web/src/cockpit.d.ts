@@ -1,17 +1,13 @@
 // The part of Cockpit's own script that the page uses. Version 239 has all of it.
 declare namespace cockpit {
-  interface Listens {
+  interface DBusClient {
     addEventListener(name: string, listener: () => void): void;
-    removeEventListener(name: string, listener: () => void): void;
-  }
-
-  interface DBusClient extends Listens {
     call(
       path: string,
       iface: string,
       method: string,
       args: unknown[],
-      options?: { type?: string; timeout?: number },
+      options?: { type?: string },
     ): PromiseLike<unknown[]>;
     subscribe(match: { path?: string }, onSignal: () => void): { remove(): void };
     close(): void;
@@ -23,7 +19,7 @@ declare namespace cockpit {
     options?: { superuser?: "try"; err?: "message" },
   ): PromiseLike<string>;
   function user(): PromiseLike<{ id: number; name: string; groups: string[] }>;
-  const location: { path: string[]; go(path: string[]): void };
+  const location: { path: string[] };
   function addEventListener(name: "locationchanged", listener: () => void): void;
   function removeEventListener(name: "locationchanged", listener: () => void): void;
 }

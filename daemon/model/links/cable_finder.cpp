@@ -8,10 +8,9 @@ namespace {
 constexpr Duration first_wait = std::chrono::milliseconds(100);
 constexpr Duration longest_wait = std::chrono::seconds(5);
 
-class CableFinder final : public RnicFinder, Piece {
+class CableFinder final : public RnicFinder {
  public:
-  CableFinder(const Piece& piece, Devices& devices, Segments& segments)
-      : Piece(piece), devices_(devices), segments_(segments) {}
+  using RnicFinder::RnicFinder;
 
   void review() override;
   void start_afresh() override;
@@ -34,8 +33,6 @@ class CableFinder final : public RnicFinder, Piece {
 
   void ask(Duration wait);
 
-  Devices& devices_;
-  Segments& segments_;
   std::map<std::string, Proof> proofs_;
   Questions open_;
   Deadline next_round_;

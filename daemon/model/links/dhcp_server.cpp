@@ -59,11 +59,6 @@ void DhcpServer::look_for_other_servers() {
           {{{}, dhcp::client_port}, {Ipv4::broadcast(), dhcp::server_port}, *payload})});
 }
 
-void DhcpServer::note_other_server(Ipv4 address, const Mac& mac) {
-  if (!other_server_) outbox_.changed();
-  other_server_ = {address, mac, now()};
-}
-
 void DhcpServer::receive(const input::FrameReceived& frame) {
   const auto datagram = dhcp::decode_datagram(frame.payload, frame.checksum_known_good);
   if (const auto* drop = std::get_if<Drop>(&datagram)) return count(*drop);
@@ -75,7 +70,9 @@ void DhcpServer::receive(const input::FrameReceived& frame) {
   // A loop in the cabling brings our own frames back.
   if (frame.sender == link_.nic.mac) return;
   if (destination.port == dhcp::client_port) {
-    if (message.is_reply()) note_other_server(source.address, frame.sender);
+    if (!message.is_reply()) return;
+    if (!other_server_) outbox_.changed();
+    other_server_ = {source.address, frame.sender, now()};
     return;
   }
   ++common_.counters.received[message.type];

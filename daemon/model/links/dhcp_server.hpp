@@ -39,7 +39,6 @@ class DhcpServer : public Piece {
   const std::optional<OtherServer>& other_server() const { return other_server_; }
 
  private:
-  void note_other_server(Ipv4 address, const Mac& mac);
   void look_for_other_servers();
   void answer(const dhcp::Arrival& arrival, Time came);
   void report(const dhcp::Message& request, const dhcp::Outcome& outcome);

@@ -129,16 +129,12 @@ void Network::update() {
   }
   outbox_.emit(std::move(wanted));
   for (const LinkStatus& link : keeper_.links()) serve(link);
-  pass_on_early_requests();
-  review_retiring();
-  rnic_finder_->review();
-}
-
-void Network::pass_on_early_requests() {
   for (EarlyRequest& request : std::exchange(early_requests_, {})) {
     request.frame.payload = request.payload;
     receive(request.frame);
   }
+  review_retiring();
+  rnic_finder_->review();
 }
 
 void Network::serve(const LinkStatus& link) {

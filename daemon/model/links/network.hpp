@@ -47,7 +47,6 @@ class Network : public Piece {
   };
 
   void serve(const LinkStatus& link);
-  void pass_on_early_requests();
   bool is_contested(const std::string& link, Ipv4 address) const;
   std::vector<Ipv4> dependants_of(const RetiringAddress& old, bool with_the_silent) const;
   bool waits_for_the_silent() const;

@@ -6,8 +6,10 @@ namespace gcipu {
 
 /// Learns which RNIC is which gateway's. Linux answers ARP for any of its addresses on any of its
 /// ports, so a gateway answers on an RDMA link for its management address, from its RNIC's MAC.
-class RnicFinder {
+class RnicFinder : public Piece {
  public:
+  RnicFinder(const Piece& piece, Devices& devices, Segments& segments)
+      : Piece(piece), devices_(devices), segments_(segments) {}
   virtual ~RnicFinder() = default;
 
   /// Call this when links or devices have changed.
@@ -15,6 +17,10 @@ class RnicFinder {
   virtual void start_afresh() = 0;
   virtual void note_answer(const std::string& link, const Arp& answer) = 0;
   virtual void run_deadlines() = 0;
+
+ protected:
+  Devices& devices_;
+  Segments& segments_;
 };
 
 /// For a pod with one cable to each RNIC. It notes the cable on which each gateway answers.

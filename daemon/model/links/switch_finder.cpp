@@ -3,10 +3,9 @@
 namespace gcipu {
 namespace {
 
-class SwitchFinder final : public RnicFinder, Piece {
+class SwitchFinder final : public RnicFinder {
  public:
-  SwitchFinder(const Piece& piece, Devices& devices, Segments& segments)
-      : Piece(piece), devices_(devices), segments_(segments) {}
+  using RnicFinder::RnicFinder;
 
   void review() override {
     const Segment* segment = rdma_segment();
@@ -87,8 +86,6 @@ class SwitchFinder final : public RnicFinder, Piece {
       outbox_.changed();
   }
 
-  Devices& devices_;
-  Segments& segments_;
   std::map<Mac, Question> questions_;
   Time plugged_at_;
   Deadline next_round_;

@@ -62,9 +62,7 @@ class WarningFinder {
     if (std::none_of(statuses_.begin(), above, is_powered)) return;
     const api::Unit& top = *std::prev(above);
     highest_cut_off_ = top.unit;
-    std::vector<int> cut_off;
-    std::transform(statuses_.begin(), above, std::back_inserter(cut_off),
-                   std::mem_fn(&api::Unit::unit));
+    const auto cut_off = transformed(std::span(statuses_.begin(), above), &api::Unit::unit);
     add(warn.chain_broken({.unit = top.unit}, top.unit,
                           &top == &statuses_.front() ? "" : " or below", *top.bmc->down_since,
                           top.rnic.state == PartState::up

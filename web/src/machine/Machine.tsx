@@ -14,7 +14,7 @@ import type { Limits, Part, Sensor, SensorLimits, Unit } from "../api/records";
 import { History } from "../history/History";
 import { PortLink } from "../network/Network";
 import { Problems } from "../overview/Problems";
-import { Listing, Panel } from "../widgets/Panel";
+import { ListPanel, Panel } from "../widgets/Panel";
 import { State } from "../widgets/State";
 import { amount, localTime, partitionsOn, sentence, spoken, UNKNOWN } from "../widgets/words";
 import { Plot } from "./Plot";
@@ -65,8 +65,8 @@ function Sensors({ sensors, limits }: { sensors?: Sensor[]; limits: SensorLimits
       .filter(Boolean)
       .join(" or ") || UNKNOWN;
   return (
-    <Listing
-      label="Sensors"
+    <ListPanel
+      title="Sensors"
       columns={["Sensor", "Reading", "State", "Warning at", "Critical at"]}
       rows={(sensors ?? []).map(({ name, kind, value, state }) => {
         const own = limits.find((one) => one.name === name);
@@ -122,12 +122,7 @@ export function Machine({ unit }: { unit: Unit }) {
               ["Out of service", out && `Since ${localTime(out.since)}: ${out.reason}`],
               ["Disabled for", unit.disabled_reason],
               ["Power", details?.power],
-              [
-                "Partitions",
-                partitionsOn(status, unit.unit)
-                  .map((one) => one.name)
-                  .join(", "),
-              ],
+              ["Partitions", partitionsOn(status, unit.unit)],
               [
                 "RDMA link",
                 unit.rnic.reachable ? unit.rnic.link : "This host is not cabled to its rack.",
@@ -139,38 +134,32 @@ export function Machine({ unit }: { unit: Unit }) {
             ]}
           />
         </Panel>
-        <Panel title="Parts">
-          <Listing
-            label="Parts"
-            columns={["Part", "State", "Address", "MAC"]}
-            rows={[
-              partRow("BMC", unit.bmc),
-              partRow("Gateway", unit.gateway),
-              partRow("RNIC", unit.rnic),
-            ]}
-            ifEmpty=""
-          />
-        </Panel>
+        <ListPanel
+          title="Parts"
+          columns={["Part", "State", "Address", "MAC"]}
+          rows={[
+            partRow("BMC", unit.bmc),
+            partRow("Gateway", unit.gateway),
+            partRow("RNIC", unit.rnic),
+          ]}
+          ifEmpty=""
+        />
         <Panel title="Recent readings">
           <Plot title="Hottest sensor" kind="temperature" readings={trend?.readings ?? []} />
           <Plot title="Power" kind="power" readings={trend?.readings ?? []} />
         </Panel>
-        <Panel title="Evidence">
-          <Listing
-            label="Evidence"
-            columns={["Fact", "Known because"]}
-            rows={(details?.evidence ?? []).map(({ fact, source }) => [
-              fact,
-              sentence(fact),
-              <span className="prose">{source}</span>,
-            ])}
-            ifEmpty="Waiting for the daemon."
-          />
-        </Panel>
+        <ListPanel
+          title="Evidence"
+          columns={["Fact", "Known because"]}
+          rows={(details?.evidence ?? []).map(({ fact, source }) => [
+            fact,
+            sentence(fact),
+            <span className="prose">{source}</span>,
+          ])}
+          ifEmpty="Waiting for the daemon."
+        />
       </div>
-      <Panel title="Sensors">
-        <Sensors sensors={details?.sensors} limits={trend?.limits ?? []} />
-      </Panel>
+      <Sensors sensors={details?.sensors} limits={trend?.limits ?? []} />
       <History key={unit.unit} unit={unit.unit} />
     </>
   );

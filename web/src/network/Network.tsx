@@ -3,7 +3,7 @@ import { setForwarding } from "../actions/actions";
 import type { Daemon } from "../api/daemon";
 import { useLive, usePod } from "../api/live";
 import type { Lease, Port } from "../api/records";
-import { Listing, Panel, UnitLink } from "../widgets/Panel";
+import { ListPanel, UnitLink } from "../widgets/Panel";
 import { State } from "../widgets/State";
 import { roleName, UNKNOWN } from "../widgets/words";
 
@@ -32,22 +32,21 @@ export function Network() {
     );
   return (
     <>
-      <Panel title="This host's links">
-        <Listing
-          label="Links"
-          columns={["Link", "Role", "State", "Address", "MTU"]}
-          rows={links.map((link) => [
-            link.name,
-            link.name,
-            link.role === "rdma" ? "RDMA" : link.role,
-            <State state={link.state} />,
-            link.address,
-            link.mtu ?? UNKNOWN,
-          ])}
-          ifEmpty="There is no pod, so no link is used."
-        />
-      </Panel>
-      <Panel
+      <ListPanel
+        title="This host's links"
+        label="Links"
+        columns={["Link", "Role", "State", "Address", "MTU"]}
+        rows={links.map((link) => [
+          link.name,
+          link.name,
+          link.role === "rdma" ? "RDMA" : link.role,
+          <State state={link.state} />,
+          link.address,
+          link.mtu ?? UNKNOWN,
+        ])}
+        ifEmpty="There is no pod, so no link is used."
+      />
+      <ListPanel
         title="Forwarded ports"
         actions={
           <ActionButton
@@ -55,37 +54,31 @@ export function Network() {
             whyNot={forwarding.allowed ? undefined : "The settings forbid forwarding."}
           />
         }
-      >
-        <Listing
-          label="Forwarded ports"
-          columns={["Port", "Leads to", "Target", "URL"]}
-          rows={forwarding.ports.map((port) => [
-            port.port,
-            port.port,
-            <span>
-              <UnitLink unit={port.unit} /> {port.service === "bmc" ? "BMC" : port.service}
-            </span>,
-            port.target,
-            <PortLink port={port} />,
-          ])}
-          ifEmpty={forwarding.enabled ? "Ports open as machines are found." : "Forwarding is off."}
-        />
-      </Panel>
-      <Panel title="Leases">
-        <Listing
-          label="Leases"
-          columns={["Address", "MAC", "Link", "State", "Holder"]}
-          rows={(leases ?? []).map((lease) => [
-            lease.link + lease.mac,
-            lease.address,
-            lease.mac,
-            lease.link,
-            <State state={lease.state} />,
-            holder(lease),
-          ])}
-          ifEmpty={leases ? "No device has asked for an address." : "Waiting for the daemon."}
-        />
-      </Panel>
+        columns={["Port", "Leads to", "Target", "URL"]}
+        rows={forwarding.ports.map((port) => [
+          port.port,
+          port.port,
+          <span>
+            <UnitLink unit={port.unit} /> {port.service === "bmc" ? "BMC" : port.service}
+          </span>,
+          port.target,
+          <PortLink port={port} />,
+        ])}
+        ifEmpty={forwarding.enabled ? "Ports open as machines are found." : "Forwarding is off."}
+      />
+      <ListPanel
+        title="Leases"
+        columns={["Address", "MAC", "Link", "State", "Holder"]}
+        rows={(leases ?? []).map((lease) => [
+          lease.link + lease.mac,
+          lease.address,
+          lease.mac,
+          lease.link,
+          <State state={lease.state} />,
+          holder(lease),
+        ])}
+        ifEmpty={leases ? "No device has asked for an address." : "Waiting for the daemon."}
+      />
     </>
   );
 }

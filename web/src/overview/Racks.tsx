@@ -14,9 +14,7 @@ function Slot({ unit, vitals }: { unit: Unit; vitals?: Vitals }) {
   const fault = unit.state === "ready" ? (unit.out_of_service ?? warning) : undefined;
   const state = fault ? (warning?.severity ?? "maintenance") : unit.state;
   const isEmpty = !unit.bmc && !unit.gateway && !unit.rnic.mac;
-  const partitions = partitionsOn(status, unit.unit)
-    .map(({ name }) => name)
-    .join(", ");
+  const partitions = partitionsOn(status, unit.unit);
   return (
     <li>
       <a className={`slot ${isEmpty ? "empty" : lookOf(state).tone}`} href={`#/unit/${unit.unit}`}>

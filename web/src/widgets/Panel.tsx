@@ -1,16 +1,13 @@
 import { Card, CardBody, CardHeader, CardTitle } from "@patternfly/react-core";
 import { Table, Tbody, Td, Th, Thead, Tr } from "@patternfly/react-table";
-import type { ReactNode } from "react";
+import type { PropsWithChildren, ReactNode } from "react";
 
-export function Panel({
-  title,
-  actions,
-  children,
-}: {
+interface PanelProps {
   title: string;
   actions?: ReactNode;
-  children: ReactNode;
-}) {
+}
+
+export function Panel({ title, actions, children }: PropsWithChildren<PanelProps>) {
   return (
     <Card component="section" aria-label={title}>
       <CardHeader actions={actions ? { actions, hasNoOffset: true } : undefined}>
@@ -22,7 +19,7 @@ export function Panel({
 }
 
 interface ListingProps {
-  label: string;
+  label?: string;
   columns: string[];
   /** Each row's key, and then its cells. */
   rows: [string | number, ...ReactNode[]][];
@@ -55,6 +52,15 @@ export function Listing({ label, columns, rows, ifEmpty }: ListingProps) {
         ))}
       </Tbody>
     </Table>
+  );
+}
+
+/** A panel that holds only a table. */
+export function ListPanel({ title, actions, ...listing }: PanelProps & ListingProps) {
+  return (
+    <Panel title={title} actions={actions}>
+      <Listing label={title} {...listing} />
+    </Panel>
   );
 }
 

@@ -1,5 +1,4 @@
 import type { Status } from "../api/daemon";
-import type { Partition } from "../api/records";
 
 const SYMBOLS: Record<string, string> = {
   temperature: "°C",
@@ -48,6 +47,7 @@ export function readiness({ fabric, units, cards }: Status): string {
   return disabled > 0 ? `${ready}, ${disabled} disabled` : ready;
 }
 
-export function partitionsOn(status: Status, unit: number): Partition[] {
-  return status.partitions.filter((partition) => partition.units.includes(unit));
+export function partitionsOn(status: Status, unit: number): string {
+  const partitions = status.partitions.filter(({ units }) => units.includes(unit));
+  return partitions.map(({ name }) => name).join(", ");
 }
