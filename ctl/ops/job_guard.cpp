@@ -66,6 +66,8 @@ bool JobGuard::clear(const Operation& operation) {
     hold(operation);
     drain(operation.task);
   }
+  if (listing == Listing::fresh && !operation.partitions && !consent.is_given())
+    refuse_latecomers(operation, in_the_way(pod));
   if (consent.waits_for_jobs) wait_for_jobs();
   return true;
 }
@@ -110,15 +112,29 @@ void JobGuard::show_impact(const Operation& operation, const api::Status& status
     console.warn("The V-IPU controller goes too, so no job can start on any unit meanwhile.");
 }
 
-bool JobGuard::needs_consent(const Operation& operation, const api::Status& status,
-                             Listing listing) const {
+Words JobGuard::in_the_way(const api::Status& status) const {
   // We do not know that a job outlives its controller.
   const Words at_risk = impact.stops_controller ? names_of(status.partitions) : impact.partitions;
-  const Words in_the_way = filtered(at_risk, [&](const std::string& name) {
+  return filtered(at_risk, [&](const std::string& name) {
     return !consent.waits_for_jobs || !slurm::is_job_partition(name);
   });
+}
+
+/// Others could make partitions until the units were held, and no consent covers those.
+void JobGuard::refuse_latecomers(const Operation& operation, const Words& known) {
+  refresh_partitions(site.status(), operation.caution);
+  impact = site.daemon->call(api::GetImpact{operation.units}).impact;
+  for (const std::string& name : in_the_way(site.status())) {
+    if (!contains(known, name))
+      throw NoConsent(fmt::format("the partition {} has just been made", name), "run this again");
+  }
+}
+
+bool JobGuard::needs_consent(const Operation& operation, const api::Status& status,
+                             Listing listing) const {
+  const Words at_risk = in_the_way(status);
   if (listing == Listing::changing) return true;
-  const bool is_idle = listing == Listing::fresh && in_the_way.empty();
+  const bool is_idle = listing == Listing::fresh && at_risk.empty();
   if (is_idle && consent.waits_for_jobs) return false;
   if (operation.caution == Caution::always) return true;
   if (operation.caution == Caution::unless_idle) return !is_idle;
@@ -129,7 +145,7 @@ bool JobGuard::needs_consent(const Operation& operation, const api::Status& stat
     return partition == nullptr || !(partition->made_by == calling_account().name ||
                                      (is_lenient && is_installers(*partition)));
   };
-  if (std::ranges::any_of(in_the_way, is_anothers)) return true;
+  if (std::ranges::any_of(at_risk, is_anothers)) return true;
   if (!is_lenient) return false;
   const std::set<Ipv4> peers = site.connected_peers(ipuof_port);
   const api::Unit* busy = find_where(status.units, [&](const api::Unit& unit) {

@@ -85,6 +85,8 @@ class JobGuard {
 
   Listing refresh_partitions(const api::Status& status, Caution caution);
   void show_impact(const Operation& operation, const api::Status& status, Listing listing);
+  Words in_the_way(const api::Status& status) const;
+  void refuse_latecomers(const Operation& operation, const Words& known);
   bool needs_consent(const Operation& operation, const api::Status& status, Listing listing) const;
   void hold(const Operation& operation);
   void drain(const std::string& task);

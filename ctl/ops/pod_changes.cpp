@@ -67,16 +67,15 @@ bool reset_partition(JobGuard& guard, const std::string& name) {
 
 bool test_cluster(JobGuard& guard) {
   const Rack rack(guard.site);
-  require_unlocked(rack.status());
   Gateway master = find_controller(rack);
-  const VipuRecords records = master.controller.active ? master.records() : VipuRecords();
-  if (records.clusters.empty())
+  const Words clusters = master.controller.active ? names_of(master.clusters()) : Words();
+  if (clusters.empty())
     throw Error("there is no cluster to test", "make one with `sudo direct-attach-setup install`");
-  if (!guard.clear({"test the cluster", numbers_of(rack.status().units), Caution::unless_idle,
-                    names_of(records.partitions)}))
+  // This also tells the guard that there is a controller to ask.
+  Partitions(rack).list();
+  if (!guard.clear({"test the cluster", numbers_of(rack.status().units), Caution::unless_idle}))
     return false;
-  master.test_cluster(guard.console,
-                      is_switched(rack.status()) ? records.clusters.front().name : cluster_name);
+  for (const std::string& cluster : clusters) master.test_cluster(guard.console, cluster);
   return true;
 }
 

@@ -63,6 +63,15 @@ TEST_CASE_METHOD(Tools, "the question names what breaks, and comes before any dr
   CHECK(has(console.seen(), "This breaks 1 partition, by the list of "));
 }
 
+TEST_CASE_METHOD(Tools, "a yes does not cover a partition that was made while the question stood") {
+  console.answer = [&] {
+    controller.make("late", 8);
+    return "y";
+  };
+  CHECK(has(power(PowerVerb::off, 2, {}), "the partition late has just been made"));
+  CHECK(is_on(2));
+}
+
 TEST_CASE_METHOD(Tools, "the master takes the controller with it, and the admin hears so first") {
   power(PowerVerb::off, 2, {});
   say_what_disabling_costs(*site.daemon, {2}, console);

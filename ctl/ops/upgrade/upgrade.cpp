@@ -75,11 +75,13 @@ bool clear_upgrade(JobGuard& guard, const UpgradePlan& plan, Caution caution) {
   }
   const std::vector<int> units = numbers_of(plan.units_to_write());
   if (units.empty()) return !consent.dry_run;
-  if (!consent.dry_run) outlive_logout();
-  return guard.clear({.task = "upgrade " + name_units(units),
-                      .units = units,
-                      .caution = caution,
-                      .may_run_locked = true});
+  if (!guard.clear({.task = "upgrade " + name_units(units),
+                    .units = units,
+                    .caution = caution,
+                    .may_run_locked = true}))
+    return false;
+  outlive_logout();
+  return true;
 }
 
 void carry_out(UpgradePlan& plan, const Rack& rack, Console& console) {
