@@ -7,7 +7,7 @@ set(here ${CMAKE_CURRENT_SOURCE_DIR})
 file(READ sandbox.conf sandbox)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sandbox.conf write-units)
 foreach(unit ${name}.service ${name}-wait-online.service ${name}-inhibit.path
-             ${name}-inhibit.service)
+             ${name}-inhibit.service ${name}-tend.service ${name}-tend.timer)
   configure_file(${unit}.in templates/${unit} @ONLY)
 endforeach()
 if(GCIPU_PORTABLE)

@@ -11,12 +11,37 @@ tests:
       - {series: 'gcipu_warnings{code="password-refused"}', values: 1x20}
       - {series: 'gcipu_warnings{code="unit-off"}', values: 1x20}
       - {series: 'gcipu_warnings{code="fan-stopped"}', values: 1x20}
-      - {series: 'gcipu_warnings{code="ipuof-down"}', values: 1x20}
+      - {series: 'gcipu_warnings{code="controller-down"}', values: 1x20}
       - {series: 'gcipu_sensor_fault{unit="1",sensor="fan2",code="fan-stopped"}', values: 1x20}
       - {series: 'gcipu_sensor_fault{unit="1",sensor="ps1",code="power-supply-failed"}', values: 1x20}
       - {series: 'gcipu_sensor_fault{unit="1",sensor="ipu0",code="sensor-critical"}', values: 1x20}
       - {series: 'gcipu_sensor_fault{unit="1",sensor="ipu1",code="sensor-warning"}', values: 1x20}
+      - {series: 'gcipu_check_level{instance="a"}', values: 2x20}
+      - {series: 'gcipu_check_level{instance="b"}', values: 2x20}
+      - {series: 'gcipu_pod_state{instance="b",state="maintenance"}', values: 1x20}
+      - {series: 'gcipu_capacity_ipus{instance="a",kind="total"}', values: 8x20}
+      - {series: 'gcipu_capacity_ipus{instance="b",kind="total"}', values: 16x20}
+      - {series: 'gcipu_unit_out_of_service{instance="a",unit="1",code="part-down"}', values: 1x20}
+      - {series: 'gcipu_unit_out_of_service{instance="b",unit="1",code="repair"}', values: 1x20}
+      - {series: 'gcipu_unit_out_of_service{instance="b",unit="2",code="disabled"}', values: 1x20}
     alert_rule_test:
+      - eval_time: 20m
+        alertname: IpuNoJobCanRun
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: "No new job can run on the pod. Run: gcctl check"}
+      - eval_time: 20m
+        alertname: IpuCapacityLow
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: "Faults have cost 4 IPUs, over a quarter of the pod. Run: gcctl status"
+      - eval_time: 20m
+        alertname: IpuUnitOutOfService
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, unit: "1", code: part-down}
+            exp_annotations:
+              summary: "Unit 1 takes no jobs, because of part-down. Run: gcctl status"
       - {eval_time: 13m, alertname: IpuNetworkDaemonDown, exp_alerts: []}
       - {eval_time: 13m, alertname: IpuUnitNotReady, exp_alerts: []}
       - eval_time: 20m
@@ -28,7 +53,7 @@ tests:
       - eval_time: 20m
         alertname: IpuUnitNotReady
         exp_alerts:
-          - exp_labels: {severity: critical, unit: "1", state: degraded}
+          - exp_labels: {severity: warning, unit: "1", state: degraded}
             exp_annotations: {summary: "Unit 1 is degraded. Run: gcctl status"}
       - eval_time: 20m
         alertname: IpuLinkFlapping
@@ -44,12 +69,12 @@ tests:
       - eval_time: 1m
         alertname: IpuFanStopped
         exp_alerts:
-          - exp_labels: {severity: critical, unit: "1", sensor: fan2, code: fan-stopped}
+          - exp_labels: {severity: warning, unit: "1", sensor: fan2, code: fan-stopped}
             exp_annotations: {summary: "Unit 1's fan2 has stopped. Reseat or replace it."}
       - eval_time: 1m
         alertname: IpuPowerSupplyFailed
         exp_alerts:
-          - exp_labels: {severity: critical, unit: "1", sensor: ps1, code: power-supply-failed}
+          - exp_labels: {severity: warning, unit: "1", sensor: ps1, code: power-supply-failed}
             exp_annotations: {summary: "Unit 1's ps1 gives no power. Check its cord."}
       - eval_time: 1m
         alertname: IpuSensorCritical
@@ -64,5 +89,5 @@ tests:
       - eval_time: 3m
         alertname: IpuServiceDown
         exp_alerts:
-          - exp_labels: {severity: critical, code: ipuof-down}
-            exp_annotations: {summary: "No job can start, because of ipuof-down. Run: gcctl status"}
+          - exp_labels: {severity: critical, code: controller-down}
+            exp_annotations: {summary: "No job can start, because of controller-down. Run: gcctl status"}

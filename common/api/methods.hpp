@@ -229,7 +229,7 @@ struct CheckPod {
     std::string summary;
   };
 };
-API_METHOD(CheckPod, read, "level: ok, warning, or critical if a job could not run.")
+API_METHOD(CheckPod, read, "level: ok, warning, or critical if no new job could run.")
 API_FIELDS(CheckPod::Reply, level, reasons, summary)
 
 struct ReadBmcs {
@@ -333,5 +333,37 @@ struct HoldUnits {
 API_METHOD(HoldUnits, change,
            "Keeps these units out of service for 30 s, in place of those that the holder had.",
            holder, units, task)
+
+struct LockUnits {
+  std::string task;
+  std::vector<int> units;
+  using Reply = Done;
+};
+API_METHOD(LockUnits, change, "As BeginMaintenance, but jobs go on starting on the other units.",
+           task, units)
+
+struct BeginRepair {
+  int unit = 0;
+  using Reply = Done;
+};
+API_METHOD(BeginRepair, change, "Keeps a unit out of service until SetUnitEnabled enables it.",
+           unit)
+
+struct RecordAgents {
+  std::optional<std::string> controller_version;
+  std::vector<AgentCheck> checks;
+  using Reply = Done;
+};
+API_METHOD(RecordAgents, change,
+           "Notes what the controller says of some machines, and their trials.", controller_version,
+           checks)
+
+struct RecordPassedOver {
+  int unit = 0;
+  using Reply = Done;
+};
+API_METHOD(RecordPassedOver, change,
+           "Notes that a unit could not be withheld, so that this is not tried again at once.",
+           unit)
 
 }  // namespace gcipu::api

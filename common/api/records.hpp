@@ -49,12 +49,40 @@ API_NAME(Rnic, read,
          "RDMA switch "
          "this host is not cabled to.")
 
+/// These codes of OutOfService are no warning's.
+inline constexpr const char* held_code = "held";
+inline constexpr const char* not_up_code = "not-up";
+inline constexpr const char* withheld_code = "withheld";
+
 struct OutOfService {
   std::string code;
   std::string reason;
   std::string since;
+  bool trial_due = false;
+  bool passed_over = false;
 };
-API_RECORD(OutOfService, "Why no new job may use a machine.", code, reason, since)
+API_RECORD(OutOfService,
+           "Why no new job may use a machine. trial_due: it answers, and is to be tried. "
+           "passed_over: the controller would not let us withhold it.",
+           code, reason, since, trial_due, passed_over)
+
+struct VipuAgent {
+  std::optional<std::string> cluster;
+  std::optional<std::string> version;
+  /// All the versions that it reports. No partition spans machines that differ in this.
+  std::optional<std::string> software;
+};
+API_RECORD(VipuAgent, "What the controller last said of a machine's agent.", cluster, version,
+           software)
+
+struct AgentCheck {
+  int unit = 0;
+  VipuAgent agent;
+  std::optional<std::string> fault;
+  bool is_trial = false;
+};
+API_RECORD(AgentCheck, "What a tool has found. A trial with no fault returns a machine to service.",
+           unit, agent, fault, is_trial)
 
 struct Unit {
   int unit = 0;
@@ -68,11 +96,13 @@ struct Unit {
   int slot = 0;
   std::optional<std::string> disabled_reason;
   std::optional<OutOfService> out_of_service;
+  std::optional<VipuAgent> agent;
 };
 API_RECORD(
     Unit,
     "One machine. state: incomplete, ready, degraded, off, disabled, writing or write-failed.",
-    unit, serial, state, master, bmc, gateway, rnic, rack, slot, disabled_reason, out_of_service)
+    unit, serial, state, master, bmc, gateway, rnic, rack, slot, disabled_reason, out_of_service,
+    agent)
 
 struct Unassigned {
   Mac mac;
@@ -169,8 +199,31 @@ struct Maintenance {
   std::string task;
   std::string user;
   std::string since;
+  std::optional<std::vector<int>> units;
+
+  bool covers(int unit) const { return !units || std::ranges::count(*units, unit) > 0; }
 };
-API_RECORD(Maintenance, "The lock that is held while firmware is written.", task, user, since)
+API_RECORD(Maintenance,
+           "The lock that is held while firmware is written. It keeps jobs off its units, or off "
+           "all if that is null.",
+           task, user, since, units)
+
+struct Repair {
+  int unit = 0;
+  std::string user;
+  std::string since;
+  /// These are the parts of the machine that is to go.
+  std::optional<Mac> bmc;
+  std::optional<Mac> gateway;
+  /// The BMCs and gateways that had no unit when the repair began.
+  std::vector<Mac> bystanders;
+
+  bool has_newcomer(const Unit& now) const {
+    return (now.bmc && now.bmc->address && now.bmc->mac != bmc) ||
+           (now.gateway && now.gateway->address && now.gateway->mac != gateway);
+  }
+};
+API_RECORD(Repair, "A replacement that is under way.", unit, user, since, bmc, gateway, bystanders)
 
 struct Write {
   int unit = 0;
@@ -274,9 +327,23 @@ struct Partition {
   std::vector<int> units;
   /// It is null if another tool made the partition.
   std::optional<std::string> made_by;
+  /// How many IPUs it has in each of `units`. Version 0.2.0 did not store that.
+  std::optional<std::vector<int>> ipus;
+  /// Which machine it has lost, and how. The daemon alone sets it.
+  std::optional<std::string> broken;
 };
 API_RECORD(Partition, "Some IPUs that V-IPU has set aside for one job or user.", name, size, state,
-           cluster, units, made_by)
+           cluster, units, made_by, ipus, broken)
+
+struct Capacity {
+  int total = 0;
+  int usable = 0;
+  std::optional<int> free;
+  std::optional<int> largest;
+};
+API_RECORD(Capacity,
+           "In IPUs. free, and the largest partition that fits, are null until V-IPU is asked.",
+           total, usable, free, largest)
 
 struct Impact {
   std::vector<int> units;
@@ -309,9 +376,17 @@ struct Status {
   std::optional<std::string> partitions_listed;
   /// The present numbers of the machines that V-IPU was set up with, or null if it is not set up.
   std::optional<std::vector<int>> vipu_units;
+  Capacity capacity;
+  std::vector<Repair> repairs;
+  std::optional<std::string> controller_version;
 };
 API_FIELDS(Status, state, expected, subnet, links, units, unassigned, forwarding, warnings, release,
-           maintenance, writes, fabric, role, cards, partitions, partitions_listed, vipu_units)
+           maintenance, writes, fabric, role, cards, partitions, partitions_listed, vipu_units,
+           capacity, repairs, controller_version)
+
+inline bool is_vipu_member(const Status& status, int unit) {
+  return status.vipu_units && std::ranges::binary_search(*status.vipu_units, unit);
+}
 
 /// A phrase such as "3 of 4 machines ready".
 inline std::string readiness(const Status& status) {

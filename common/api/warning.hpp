@@ -28,8 +28,9 @@ struct Subject {
   auto operator<=>(const Subject&) const = default;
 };
 
-/// What a warning does to jobs.
-enum class Harm { none, takes_unit_out, stops_pod };
+/// What a warning does to jobs. Our reading of sensors is unproven, so they may take out only a
+/// share of the pod.
+enum class Harm { none, may_take_unit_out, takes_unit_out, stops_pod };
 
 struct WarningRow;
 
@@ -39,7 +40,7 @@ struct WarningTraits {
   Harm harm = Harm::none;
   std::optional<api::Action> action;
   /// The warning is hidden while one of these is shown and covers it. Unused places are null.
-  std::array<const WarningRow*, 11> causes{};
+  std::array<const WarningRow*, 12> causes{};
 
   constexpr WarningTraits offering(api::Action offer) const {
     return {severity, harm, offer, causes};
@@ -71,6 +72,8 @@ struct Warning {
   std::string found_on;
   /// The units that it speaks for, if it is about a rack or a chain of them.
   std::vector<int> units;
+  /// How far a sensor is past its limit, as a share of that limit.
+  double excess = 0;
 
   Warning on_link(std::string link) && {
     found_on = std::move(link);

@@ -41,7 +41,8 @@ struct WarningTable {
   /// All that can silence a BMC or a gateway.
   constexpr WarningTraits needing_management(const WarningTraits& traits) const {
     return needing_link(traits).hidden_by(&no_management_carrier, &no_switch_carrier, &new_machine,
-                                          &unit_off, &chain_broken, &rack_cut_off, &rack_dark);
+                                          &unit_off, &chain_broken, &rack_cut_off, &rack_dark,
+                                          &repair);
   }
 
   // The host.
@@ -80,11 +81,11 @@ struct WarningTable {
       "no-carrier", "{0}, the management link, has no carrier",
       "check that its cable is in the top machine, and that the machine has power",
       needing_link(critical)};
-  Row<Text, int> no_rdma_carrier{
-      "no-carrier", "{0}, unit {1}'s RDMA link, has no carrier",
-      "check that the machine is on and that its RDMA cable is in",
-      needing_link(takes_unit_out.offering(Action::locate)
-                       .hidden_by(&no_switch_carrier, &new_machine, &unit_off, &part_down))};
+  Row<Text, int> no_rdma_carrier{"no-carrier", "{0}, unit {1}'s RDMA link, has no carrier",
+                                 "check that the machine is on and that its RDMA cable is in",
+                                 needing_link(takes_unit_out.offering(Action::locate)
+                                                  .hidden_by(&no_switch_carrier, &new_machine,
+                                                             &unit_off, &part_down, &repair))};
   Row<Text> no_switch_carrier{"no-carrier", "{0} has no carrier",
                               "check its cable, and that its switch is on", needing_link(critical)};
   Row<Text, Text> link_unaddressed{
@@ -129,6 +130,7 @@ struct WarningTable {
                                     state_not_saved.fix,
                                     ordinary.hidden_by(&state_not_saved, &config_not_saved)};
   Row<Text, Text> maintenance{"maintenance", "{0}", "{1}", stops_pod};
+  Row<Text, Text> units_locked{"maintenance", "{0}", "{1}"};
   Row<int, Text> pin_unmatched{
       "pin-unmatched", "unit {0} is pinned to {1}, which the pod does not have",
       "check the label; correct \"units\" in the settings, or run `gcctl unit unassign {0}`"};
@@ -168,17 +170,18 @@ struct WarningTable {
   // Machines.
   Row<int, Text, Text> part_down{
       "part-down", "no answer from unit {0}'s {1} since {2}",
-      "check its power and its management cable; if it is away for repair, run `gcctl unit disable "
-      "{0}`",
+      "check its power and its management cable; to replace it, run `rack_tool repair {0}`; to set "
+      "it aside, `gcctl unit disable {0}`",
       needing_management(takes_unit_out.offering(Action::disable))};
   Row<int, Text, Text> bmc_down{"part-down", part_down.message, part_down.fix,
                                 needing_management(ordinary.offering(Action::disable))};
   Row<int, Text> rnic_down{
       "part-down", "no answer from unit {0}'s RNIC since {1}",
-      "check its power and its RDMA cable; if it is away for repair, run `gcctl unit disable {0}`",
+      "check its power and its RDMA cable; to replace it, run `rack_tool repair {0}`; to set it "
+      "aside, `gcctl unit disable {0}`",
       needing_link(takes_unit_out.offering(Action::disable)
                        .hidden_by(&no_switch_carrier, &no_rdma_carrier, &new_machine, &unit_off,
-                                  &part_down, &rack_dark, &rack_without_rdma))};
+                                  &part_down, &rack_dark, &rack_without_rdma, &repair))};
   Row<int, Text, Text, Text, Text> chain_broken{
       "part-down", "no answer on the management cable from unit {0}{1} since {2}",
       "check {3}the management cable from {4} into unit {0}",
@@ -206,13 +209,14 @@ struct WarningTable {
                                   takes_unit_out};
   Row<int> unit_off{"unit-off", "unit {0} is powered off",
                     "run `gcctl power on {0}`, or `gcctl unit disable {0}`",
-                    takes_unit_out.offering(Action::power_on).hidden_by(&new_machine)};
+                    takes_unit_out.offering(Action::power_on).hidden_by(&new_machine, &repair)};
   Row<int, Text, Text, Text> cables_swapped{
       "cables-swapped", "unit {0}'s RDMA cable is in {1}, but belongs in {2}",
       "move it back, or accept it with `gcctl unit assign {0} {3} --link {1}`",
       takes_unit_out.offering(Action::locate).hidden_by(&new_machine, &unit_off)};
   Row<int, Text> new_machine{"new-machine", "a different machine answers on unit {0}'s cable, {1}",
-                             "if it replaces the old one, run `gcctl unit replace {0}`",
+                             "if it replaces the old one, run `rack_tool repair {0}`, or `gcctl "
+                             "unit replace {0}` to give it only the place",
                              critical.offering(Action::replace)};
   Row<Text, Text, Text, Mac> unassigned{
       "unassigned", "{0} is in no unit: {1}",
@@ -280,17 +284,27 @@ struct WarningTable {
       "sensor-warning", "unit {0}'s {1} {2}",
       "check {3}; `gcctl sensors {0}` shows the other readings", ordinary.offering(Action::locate)};
   Row<int, Text, Text, Text> sensor_critical{
-      "sensor-critical", "unit {0}'s {1} {2}",
+      "sensor-critical",
+      "unit {0}'s {1} {2}",
       "check {3} now, since the machine may shut down; `gcctl sensors {0}` shows the other "
       "readings",
-      critical.offering(Action::locate)};
+      {api::Severity::critical, Harm::may_take_unit_out, Action::locate}};
+  // A machine has spare fans and a spare supply.
+  Row<int, Text, Text, Text> spare_part_critical{sensor_critical.code, sensor_critical.message,
+                                                 sensor_warning.fix, sensor_warning.traits};
+  Row<Text, int> sensors_capped{"sensors-capped",
+                                "{0} despite critical sensors, since sensors alone may take out "
+                                "only {1} of the pod's machines",
+                                "check the room's cooling now; stop new jobs with `gcctl unit "
+                                "disable`, or put a sensor that lies in \"ignored_sensors\"",
+                                critical};
   Row<int, Text, Text> fan_stopped{"fan-stopped", "unit {0}'s fan {1} {2}",
                                    "reseat or replace that fan before the machine overheats",
-                                   critical.offering(Action::locate)};
+                                   ordinary.offering(Action::locate)};
   Row<int, Text, Text> power_supply_failed{
       "power-supply-failed", "unit {0}'s power supply {1} {2}",
       "check its cord and its outlet, and then reseat or replace it",
-      critical.offering(Action::locate)};
+      ordinary.offering(Action::locate)};
   Row<int, Text, Text> sensor_missing{
       "sensor-missing", "unit {0}'s {1} {2}",
       "reseat or replace that part; if it has gone for good, add it to \"ignored_sensors\""};
@@ -305,14 +319,14 @@ struct WarningTable {
       "card-missing", "the PCIe IPU at {0} has vanished",
       "look for its address in `dmesg`, and power-cycle the host; if it was taken out, run `gcctl "
       "card forget {0}`",
-      stops_pod};
+      critical};
   Row<Text> card_without_driver{
       "card-no-driver", "the PCIe IPU at {0} has no driver",
       "run `sudo modprobe ipu_driver`; after a new kernel, build Graphcore's driver again first",
-      stops_pod};
+      critical};
   Row<Text> card_without_node{"card-no-device-node", "the PCIe IPU at {0} has no device node",
                               "look for its address in `dmesg`, and load ipu_driver again",
-                              stops_pod};
+                              critical};
   Row<Text, int, int> card_narrow{"card-narrow-link",
                                   "the PCIe IPU at {0} has {1} of its {2} lanes, so it is slow",
                                   "power the host off, and reseat that card and its riser"};
@@ -334,12 +348,37 @@ struct WarningTable {
   Row<int> ipuof_down{"ipuof-down",
                       "IPUoF does not answer on unit {0}'s RNIC, so no job can use it",
                       "run `gcctl power cycle {0}`", takes_unit_out.offering(Action::power_cycle)};
-  Row<Text> vipu_outdated{"vipu-outdated", "V-IPU must be set up again: {0}",
-                          "when no job runs, run `sudo direct-attach-setup install`", stops_pod};
-  // In a switched pod, V-IPU can still make partitions of the machines that are left.
-  Row<Text> switched_vipu_outdated{
-      "vipu-outdated", vipu_outdated.message,
-      "when no job runs, run `sudo direct-attach-setup install --rebuild-vipu`"};
+  Row<Text, Text> vipu_outdated{"vipu-outdated", "V-IPU must be set up again: {0}",
+                                "when no job runs, run `sudo direct-attach-setup install{1}`",
+                                takes_unit_out};
+  Row<Text, Text, Text> not_in_vipu{
+      "not-in-vipu", "{0}{1}",
+      "a machine at the address of an agent joins by itself, after a trial; for any other, run "
+      "`sudo direct-attach-setup install{2}` when no job runs",
+      takes_unit_out};
+  Row<Text, Text> agent_mismatch{"agent-mismatch", "{0}, and the controller is on {1}",
+                                 "run `rack_tool upgrade` with the release that has V-IPU {1}, or "
+                                 "install the controller of the machines' version",
+                                 takes_unit_out};
+
+  // Coming back into service.
+  Row<int, Text, Text> repair{"repair",
+                              "unit {0} is under repair, which {1} began at {2}",
+                              "run `rack_tool repair {0}` to go on; to keep the machine that is "
+                              "there, `gcctl unit enable {0}`",
+                              {api::Severity::warning, Harm::none, Action::repair}};
+  Row<Text> recovering{
+      "recovering", "{0}, and will return to service after a trial",
+      "wait up to three minutes; if this lasts, run `rack_tool tend`, which says why", notice};
+  Row<int, Text> trial_failed{"trial-failed", "unit {0} answers, but {1}",
+                              "it is tried again; if this lasts, run `gcctl power cycle {0}`, or "
+                              "`rack_tool repair {0}` to replace it",
+                              critical.offering(Action::power_cycle)};
+  Row<int, int, Text> quarantined{"quarantined",
+                                  "unit {0} has failed {1} times in a day, the last time with: {2}",
+                                  "see `gcctl history {0}`; replace it with `rack_tool repair "
+                                  "{0}`, or mend it and run `gcctl unit enable {0}`",
+                                  critical.offering(Action::enable)};
 };
 
 /// Makes a warning, as in `warn.unit_off({.unit = 3}, 3)`.

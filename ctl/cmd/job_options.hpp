@@ -1,10 +1,16 @@
 #pragma once
 
+#include "common/settings/settings.hpp"
 #include "ctl/base/terminal/command_line.hpp"
 #include "ctl/ops/power.hpp"
 
 // What the commands that can stop a job have in common.
 namespace gcipu {
+
+inline constexpr ValueCheck unit_number{"a unit's number", [](const std::string& text) {
+                                          const int64_t number = parse_integer(text).value_or(0);
+                                          return number >= 1 && number <= max_units;
+                                        }};
 
 inline std::vector<Option> with_consent(Consent& consent, std::vector<Option> options = {}) {
   append(options,

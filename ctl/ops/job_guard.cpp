@@ -64,7 +64,11 @@ bool JobGuard::clear(const Operation& operation) {
   }
   if (!operation.units.empty()) {
     hold(operation);
-    drain(operation.task);
+    const auto goes_on = [&](const api::Unit& unit) {
+      return !is_disabled(unit) && !held_.contains(unit.unit);
+    };
+    const bool leaves_room = !impact.stops_controller && std::ranges::any_of(pod.units, goes_on);
+    leaves_room ? withhold(pod) : drain(operation.task);
   }
   if (listing == Listing::fresh && !operation.partitions && !consent.is_given())
     refuse_latecomers(operation, in_the_way(pod));
@@ -73,10 +77,9 @@ bool JobGuard::clear(const Operation& operation) {
 }
 
 JobGuard::Listing JobGuard::refresh_partitions(const api::Status& status, Caution caution) {
-  const bool has_vipu = status.partitions_listed || status.vipu_units;
   // A gateway that hangs may be the very reason for the work, so it is asked only if that decides.
   const bool decides = consent.dry_run || !consent.is_given();
-  if (!decides || (!has_vipu && caution != Caution::unless_script_finds_no_job))
+  if (!decides || (!has_vipu(status) && caution != Caution::unless_script_finds_no_job))
     return Listing::on_record;
   try {
     Partitions partitions{Rack(site)};
@@ -88,7 +91,7 @@ JobGuard::Listing JobGuard::refresh_partitions(const api::Status& status, Cautio
     return Listing::fresh;
   } catch (const Error& error) {
     check_interrupt();
-    if (has_vipu)
+    if (has_vipu(status))
       console.warn("The partitions cannot be listed now: " + lines_of(error.what()).front() + ".");
     return Listing::on_record;
   }
@@ -166,6 +169,18 @@ void JobGuard::hold(const Operation& operation) {
     console.warn(fmt::format("The units are still in service: {}.", failure->what()));
 }
 
+void JobGuard::withhold(const api::Status& status) try {
+  // The timer withholds the units too, so a controller that hangs is not waited for.
+  if (!has_vipu(status) || has_warning(status, warn.controller_down)) return;
+  Partitions partitions{Rack(site)};
+  if (!site.clock->poll_until(10s, [&] { return partitions.try_lock(); })) return;
+  partitions.list({}, 10s);
+  partitions.withhold_unfit();
+} catch (const Error& error) {
+  check_interrupt();
+  console.warn("Other hosts may still start jobs there: " + lines_of(error.what()).front() + ".");
+}
+
 void JobGuard::drain(const std::string& task) try {
   if (drain_ || !scheduler_.shares_pod()) return;
   drain_ = scheduler_.drain(*site.daemon, task);
@@ -179,15 +194,16 @@ void JobGuard::drain(const std::string& task) try {
 
 void JobGuard::wait_for_jobs() {
   Words awaited;
+  const Words earlier = transformed(scheduler_.running_jobs(), &slurm::Job::id);
   const auto have_ended = [&] {
-    // A job that began just before the drain has a partition that we have not heard of.
     const api::Status status = status_from(*site.daemon).value_or(api::Status{});
     const auto is_elsewhere = [&](const slurm::Job& job) {
+      if (contains(impact.partitions, job.partition())) return false;
+      if (impact.units.empty() || impact.stops_controller) return impact.units.empty();
       const auto* own = find_by(status.partitions, &api::Partition::name, job.partition());
-      return !contains(impact.partitions, job.partition()) &&
-             (impact.units.empty() ||
-              (own != nullptr && !own->units.empty() && !impact.stops_controller &&
-               std::ranges::find_first_of(own->units, impact.units) == own->units.end()));
+      // A job that began just before the hold has a partition that we have not heard of.
+      if (own == nullptr || own->units.empty()) return !contains(earlier, job.id);
+      return std::ranges::find_first_of(own->units, impact.units) == own->units.end();
     };
     const Words ids = transformed(filtered(scheduler_.running_jobs(), std::not_fn(is_elsewhere)),
                                   &slurm::Job::id);

@@ -73,7 +73,8 @@ class JobGuard {
   /// It needed consent that no flag gave.
   bool lacks_consent = false;
 
-  /// Returns false in a dry run, and throws if it refuses. It asks before it drains or waits.
+  /// Returns false in a dry run, and throws if it refuses. It asks before it drains or waits, and
+  /// drains only if no machine is left for jobs.
   bool clear(const Operation& operation);
   void release();
   /// Throws Error if they cannot be obeyed. A tool that has other work first may call this early.
@@ -89,6 +90,7 @@ class JobGuard {
   void refuse_latecomers(const Operation& operation, const Words& known);
   bool needs_consent(const Operation& operation, const api::Status& status, Listing listing) const;
   void hold(const Operation& operation);
+  void withhold(const api::Status& status);
   void drain(const std::string& task);
   void wait_for_jobs();
 

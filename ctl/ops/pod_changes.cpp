@@ -75,6 +75,7 @@ bool test_cluster(JobGuard& guard) {
   Partitions(rack).list();
   if (!guard.clear({"test the cluster", numbers_of(rack.status().units), Caution::unless_idle}))
     return false;
+  master.give_all_back();
   for (const std::string& cluster : clusters) master.test_cluster(guard.console, cluster);
   return true;
 }

@@ -5,6 +5,7 @@
 
 #include "common/files/files.hpp"
 #include "common/files/peek.hpp"
+#include "ctl/machines/unattended.hpp"
 #include "ctl/sched/scheduler.hpp"
 #include "ctl/vipu/partitions.hpp"
 
@@ -51,24 +52,8 @@ void require_healthy_pod() {
   if (verdict.level == api::CheckLevel::critical) throw Error(join(verdict.reasons, "; "));
 }
 
-/// The hooks run all day, and would lock the gateway's account with a wrong password. So after one
-/// refusal they do not log in again until the credentials have been written.
 void with_controller(const std::function<void(const Rack&)>& work) {
-  const std::string passwords = credentials_path();
-  struct stat info {};
-  stat(passwords.c_str(), &info);
-  const std::string written = fmt::format("{}.{}", info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
-  const std::string note = fmt::format("{}.refused", slurm::run_folder);
-  const Error refusal(
-      fmt::format("the master's gateway refused the password; correct {}, or touch it to try again",
-                  passwords));
-  if (peek(note) == written) throw Error(refusal);
-  try {
-    work(Rack(Site()));
-  } catch (const PasswordRefused&) {
-    write_file_durably(note, written, 0600);
-    throw Error(refusal);
-  }
+  unattended([&] { work(Rack(Site())); });
 }
 
 void give_partition(const Rack& rack, const slurm::Job& job) {
@@ -80,7 +65,7 @@ void give_partition(const Rack& rack, const slurm::Job& job) {
   partitions.lock();
   // A job that was put back in the queue keeps its number.
   const auto earlier = partitions.list();
-  if (find_by(earlier, &ListedPartition::name, job.partition()) != nullptr)
+  if (find_by(earlier, &api::Partition::name, job.partition()) != nullptr)
     partitions.remove(job.partition());
   partitions.create(job.partition(), job.ipus, fmt::format("Slurm, for {}", job.user));
 }
@@ -94,7 +79,7 @@ void sweep_partitions(const Rack& rack) {
   const Words files = names_in(slurm::run_folder);
   const auto running = filtered(slurm::list_jobs(), std::not_fn(&slurm::Job::is_pending));
   const Words in_use = transformed(running, &slurm::Job::partition);
-  for (const ListedPartition& partition : use.partitions) {
+  for (const api::Partition& partition : use.partitions) {
     if (!slurm::is_job_partition(partition.name) || contains(in_use, partition.name)) continue;
     tell_syslog(fmt::format("removing the partition {}, whose job has ended", partition.name));
     partitions.remove(partition.name);
@@ -105,10 +90,10 @@ void sweep_partitions(const Rack& rack) {
   }
   std::erase_if(use.partitions, [](auto& one) { return slurm::is_job_partition(one.name); });
   try {
-    choose_cluster(use, 1);
+    choose_spots(use, 1);
   } catch (const NoRoom&) {
     throw Error("every IPU is in a partition that is not Slurm's: " +
-                join(transformed(use.partitions, &ListedPartition::name)));
+                join(transformed(use.partitions, &api::Partition::name)));
   }
 }
 

@@ -3,8 +3,10 @@
 #include "common/base/containers.hpp"
 #include "common/files/peek.hpp"
 #include "common/text/text.hpp"
+#include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/system/timekeeper.hpp"
 #include "ctl/base/terminal/table.hpp"
+#include "ctl/machines/release/version.hpp"
 
 namespace gcipu {
 namespace {
@@ -62,15 +64,46 @@ void find_services(Gateway& gateway) {
 
 }  // namespace
 
-PartitionRow Gateway::wait_until_active(const std::string& partition) {
+std::optional<std::string> version_in(std::string_view text) {
+  const auto version = Version::find_in(text);
+  return version ? std::optional(printable(split(version->str(), '+').front(), 40)) : std::nullopt;
+}
+
+std::optional<std::string> Gateway::version() {
+  const Finished answer = attempt("controller_version").finished;
+  // Another line has the controller's address, which could be read as a version.
+  for (const std::string& line : lines_of(lower_case(answer.out))) {
+    if (answer.succeeded() && line.find("version") != std::string::npos) return version_in(line);
+  }
+  return std::nullopt;
+}
+
+std::optional<Words> Gateway::allocations() {
+  const Printout printout = attempt("list_allocations");
+  try {
+    if (printout.finished.succeeded())
+      return names_of(read_list<AllocationRow>(printout, "allocation"));
+  } catch (const Error&) {
+    // A vipu-admin that lacks a command may print its help, and succeed.
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+PartitionRow Gateway::wait_until_settled(const std::string& partition, Duration limit) {
   PartitionRow row;
   const auto has_settled = [&] {
-    const std::vector<PartitionRow> rows = partitions();
+    const std::vector<PartitionRow> rows = all_partitions();
     const PartitionRow* found = find_by(rows, &PartitionRow::name, partition);
     row = found != nullptr ? *found : PartitionRow();
     return found == nullptr || row.is_active() || row.is_broken();
   };
-  clock_->poll_until(partition_limit, has_settled, 300ms);
+  clock_->poll_until(limit, has_settled, 300ms);
+  return row;
+}
+
+PartitionRow Gateway::wait_until_active(const std::string& partition) {
+  PartitionRow row = wait_until_settled(partition, partition_limit);
   if (!row.is_active()) ask("list_partitions").reject("the partition has not become active");
   return row;
 }
@@ -96,6 +129,33 @@ void Gateway::remove(const char* key, const Words& names) {
     ask(key, {{"remove", verb_to_remove_}, {"name", one}}, partition_limit);
 }
 
+void Gateway::drop_allocations(const Words& names) {
+  for (const std::string& allocation : names) {
+    try {
+      remove("remove_allocation", {allocation});
+    } catch (const Error&) {
+      // Another host may have removed it, or have just put a partition in it.
+      check_interrupt();
+    }
+  }
+}
+
+void Gateway::give_all_back() {
+  const std::vector<PartitionRow> rows = all_partitions();
+  const Words ours = names_of(filtered(rows, is_withholding<PartitionRow>));
+  remove("remove_partition", ours);
+  if (ours.size() < rows.size()) return;
+  drop_allocations(filtered(allocations().value_or(Words()), [](const std::string& one) {
+    return one.starts_with(reserved_prefix);
+  }));
+}
+
+void Gateway::stop_controller() {
+  // A partition that was left would hold its IPUs if this controller ever ran again.
+  remove("remove_partition", names_of(all_partitions()));
+  ask("stop_service", {{"service", controller.name}});
+}
+
 void Gateway::start_controller() {
   if (!std::exchange(controller.active, true))
     ask(is_this_host() ? "start_host_service" : "start_service", {{"service", controller.name}});
@@ -103,7 +163,7 @@ void Gateway::start_controller() {
     ask("list_agents");
 }
 
-std::string Gateway::ensure_agent(const std::string& host) {
+std::string Gateway::ensure_agent(const std::string& host, bool there) {
   const auto is_it = [&](const Row& row) { return row.at("host") == host; };
   const auto known = agents();
   const Agent* found = find_by(known, &Agent::host, host);
@@ -111,14 +171,15 @@ std::string Gateway::ensure_agent(const std::string& host) {
   if (found == nullptr) {
     // Discovery shows when a restarted agent is back, but works only on some controllers.
     clock_->poll_until(30s, [&] {
+      if (!there) return true;
       const Finished seen = attempt("discover_agents").finished;
       const auto rows = read_table(seen.out, {"host"});
       return !seen.succeeded() || !rows || std::ranges::any_of(*rows, is_it);
     });
     ask("create_agent", {{"name", id}, {"address", host}});
   }
-  if (clock_->poll_until(start_limit,
-                         [&] { return lower_case(describe_agent(id)["status"]) == "up"; }))
+  if (!there || clock_->poll_until(
+                    start_limit, [&] { return lower_case(describe_agent(id)["status"]) == "up"; }))
     return id;
   throw Error(fmt::format("the V-IPU agent at {} has not come up", host),
               "power-cycle that machine, and run this again");
@@ -167,15 +228,10 @@ std::vector<Gateway> find_gateways(const Rack& rack, bool disabled) {
   return gateways;
 }
 
-std::vector<api::Unit> units_with_agents(const api::Status& status,
-                                         const std::vector<Agent>& agents) {
-  const Words hosts = transformed(agents, &Agent::host);
-  const bool has_addresses =
-      std::ranges::all_of(hosts, [](auto& host) { return Ipv4::parse(host).has_value(); });
-  return filtered(status.units, [&](const api::Unit& unit) {
-    return has_addresses ? contains(hosts, address_of(unit.gateway).value_or(Ipv4()).str())
-                         : !is_disabled(unit);
-  });
+Gateway find_gateway(const Rack& rack, const api::Unit& unit) {
+  Gateway gateway(rack.part_of(unit, api::Role::gateway), rack.clock());
+  find_services(gateway);
+  return gateway;
 }
 
 Gateway reach_controller(const Rack& rack) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/api/room.hpp"
 #include "ctl/base/terminal/console.hpp"
 #include "ctl/vipu/tables.hpp"
 
@@ -37,21 +38,37 @@ class Gateway : public Remote {
   std::vector<ClusterRow> clusters() {
     return read_list<ClusterRow>(ask("list_clusters"), "cluster");
   }
-  std::vector<PartitionRow> partitions(std::chrono::seconds limit = std::chrono::seconds(60)) {
+  std::vector<PartitionRow> all_partitions(std::chrono::seconds limit = std::chrono::seconds(60)) {
     return read_list<PartitionRow>(ask("list_partitions", {}, limit), "partition");
   }
+  /// Leaves out those that only withhold a machine.
+  std::vector<PartitionRow> partitions() {
+    return filtered(all_partitions(), [](const auto& row) { return !is_withholding(row); });
+  }
+  /// Returns nothing if this controller has no such thing.
+  std::optional<Words> allocations();
+  std::optional<std::string> version();
   VipuRecords records() { return {agents(), clusters(), partitions()}; }
   Printout partition_file(const std::string& partition) {
     return ask("get_partition_file", {{"name", partition}, {"gcd", "0"}});
   }
+  /// Returns the partition once it is active, has failed or has gone, or else after `limit`.
+  PartitionRow wait_until_settled(const std::string& partition, Duration limit);
   /// Throws Error unless the partition becomes active.
   PartitionRow wait_until_active(const std::string& partition);
   /// The result holds "status", and usually "board serial number".
   Row describe_agent(const std::string& agent_name);
-  /// `key` is remove_partition, remove_cluster or remove_agent.
+  /// `key` is remove_partition, remove_allocation, remove_cluster or remove_agent.
   void remove(const char* key, const Words& names);
-  /// Makes an agent for the gateway at `host` if there is none, and returns its name once it is up.
-  std::string ensure_agent(const std::string& host);
+  /// Removes each allocation that the controller lets go of.
+  void drop_allocations(const Words& names);
+  /// Removes our withholdings, and the allocations of ours if no partition is left.
+  void give_all_back();
+  /// Removes this gateway's partitions, and stops its controller for good.
+  void stop_controller();
+  /// Makes an agent for the gateway at `host` if there is none, and returns its name. If its
+  /// machine is `there`, this waits until the agent is up.
+  std::string ensure_agent(const std::string& host, bool there = true);
   /// Shows the results, and throws Error unless every test has passed.
   void test_cluster(Console& console, const std::string& cluster);
 
@@ -65,14 +82,15 @@ Words names_of(const auto& records) {
   return transformed(records, [](const auto& record) { return record.name; });
 }
 
+/// The first version in a text, without its build.
+std::optional<std::string> version_in(std::string_view text);
+
+/// A unit's gateway, with its services known.
+Gateway find_gateway(const Rack& rack, const api::Unit& unit);
+
 /// The gateways of the units that are in use, in order. With `disabled`, it returns instead the
 /// disabled units' gateways that are still up.
 std::vector<Gateway> find_gateways(const Rack& rack, bool disabled = false);
-
-/// The units whose gateways have these agents' addresses. An agent may be given by a host name,
-/// which says nothing to us, and then every unit that is not disabled counts.
-std::vector<api::Unit> units_with_agents(const api::Status& status,
-                                         const std::vector<Agent>& agents);
 
 /// Where the pod's controller belongs: on the master's gateway, or on a switched pod's server. This
 /// runs no command.

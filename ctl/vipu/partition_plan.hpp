@@ -1,58 +1,48 @@
 #pragma once
 
-#include <map>
-
-#include "common/api/records.hpp"
+#include "common/api/room.hpp"
 #include "common/base/error.hpp"
 
 // Decides which partitions can be had. Nothing here asks the controller or the daemon.
 namespace gcipu {
 
-struct ListedPartition : api::Partition {
-  /// How many IPUs it has in each of its units.
-  std::map<int, size_t> ipus;
-};
-
-struct Cluster {
-  std::string name;
-  /// In rack order.
-  std::vector<api::Unit> units;
-};
-
 /// What a controller has.
 struct PodUse {
-  std::vector<Cluster> clusters;
-  std::vector<ListedPartition> partitions;
+  std::vector<std::string> clusters;
+  /// Each one's agent names its cluster. One that is in none is out of service.
+  std::vector<api::Unit> units;
+  std::vector<api::Partition> partitions;
 };
 
 /// What one cluster has left, on machines that could serve a job.
-struct Room {
+struct ClusterRoom {
   std::string cluster;
-  size_t free = 0;
+  int free = 0;
   /// The size of the largest partition that fits.
-  size_t largest = 0;
+  int largest = 0;
   std::vector<int> units;
 };
-API_FIELDS(Room, cluster, free, largest, units)
+API_FIELDS(ClusterRoom, cluster, free, largest, units)
 
-/// The partition could be had once others have gone.
+/// The partition could be had once others have gone, or a machine has returned.
 class NoRoom : public Error {
  public:
   using Error::Error;
 };
 
-/// The controller does not list a cluster's members. One named rack-N is taken to have that rack's,
-/// and any other to have them all.
-std::vector<Cluster> find_clusters(const std::vector<std::string>& names,
-                                   const std::vector<api::Unit>& members);
-std::vector<Room> find_room(const PodUse& use);
+std::vector<ClusterRoom> find_room(const PodUse& use);
 
-/// Returns the cluster that fits `size` IPUs most tightly. Throws NoRoom, or Error if that size
-/// could never be had.
-std::string choose_cluster(const PodUse& use, int size);
+/// Returns up to `most` places for `size` IPUs, best first. Throws NoRoom if there is none, or
+/// Error if that size could never be had.
+std::vector<Spot> choose_spots(const PodUse& use, int size, size_t most = 1);
 
-/// Says why a job could not use a new partition. It is empty if a job could.
-std::string find_flaw(const PodUse& use, const ListedPartition& made);
+/// Why a job could not use a new partition.
+struct Flaw {
+  std::string text;
+  /// The controller might do better without this unit.
+  std::optional<int> unit;
+};
+std::optional<Flaw> find_flaw(const PodUse& use, const api::Partition& made);
 
 bool is_partition_name(const std::string& name);
 

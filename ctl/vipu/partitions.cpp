@@ -10,6 +10,7 @@
 #include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/system/timekeeper.hpp"
 #include "ctl/base/views/views.hpp"
+#include "ctl/vipu/clusters.hpp"
 #include "ctl/vipu/partition_file.hpp"
 
 namespace gcipu {
@@ -29,7 +30,7 @@ void Partitions::lock() {
     throw Error("another tool has been changing partitions for half an hour", "try again later");
 }
 
-void Partitions::find_units(ListedPartition& partition, int gcds, std::chrono::seconds limit) {
+void Partitions::find_units(api::Partition& partition, int gcds, std::chrono::seconds limit) {
   std::map<int, std::set<std::string>> ipus;
   for (int gcd = 0; gcd < std::clamp(gcds, 1, max_units); ++gcd) {
     // A partition may go at any moment, and then its units are simply not known.
@@ -37,111 +38,153 @@ void Partitions::find_units(ListedPartition& partition, int gcds, std::chrono::s
     const Json devices =
         devices_in(controller_.attempt("get_partition_file", blanks, limit).finished.out);
     for (const Json& device : devices) {
-      for (const api::Unit& unit : rack_.status().units) {
-        if (device[0] == shown(unit.rnic.address)) ipus[unit.unit].insert(to_text(device[1]));
+      const auto address = Ipv4::parse(device[0].is_string() ? device[0].get<std::string>() : "");
+      for (const api::Unit& unit : status().units) {
+        if (address && unit.rnic.address == address) ipus[unit.unit].insert(to_text(device[1]));
       }
     }
   }
-  for (const auto& [unit, ids] : ipus) {
-    partition.ipus[unit] = ids.size();
-    partition.units.push_back(unit);
-  }
+  if (ipus.empty()) return;
+  partition.units = transformed(ipus, [](auto& entry) { return entry.first; });
+  partition.ipus =
+      transformed(ipus, [](auto& entry) { return static_cast<int>(entry.second.size()); });
 }
 
-std::vector<ListedPartition> Partitions::list(const Blanks& makers, std::chrono::seconds limit) {
-  // A list that was taken while another tool was at work must not replace that tool's.
-  const bool may_record =
-      access((rack_.daemon().socket + partitions_lock_suffix).c_str(), R_OK) == 0 && try_lock();
-  const std::vector<PartitionRow> rows = controller_.partitions(limit);
-  std::vector<ListedPartition> partitions = transformed(rows, [&](const PartitionRow& row) {
-    ListedPartition one{{printable(row.name, 100),
-                         std::clamp<int>(row.size, 0, max_units * ipus_per_machine),
-                         printable(lower_case(row.state), 25), printable(row.cluster, 100)}};
-    const auto* known = find_by(rack_.status().partitions, &api::Partition::name, one.name);
-    if (known != nullptr && known->size == one.size) one.made_by = known->made_by;
+void Partitions::read(const std::vector<api::Partition>& known, const Blanks& makers,
+                      std::chrono::seconds limit) {
+  const std::vector<PartitionRow> rows = controller_.all_partitions(limit);
+  std::vector<api::Partition> partitions;
+  std::vector<size_t> unknown;
+  for (const PartitionRow& row : rows) {
+    api::Partition one{printable(row.name, 100),
+                       std::clamp<int>(row.size, 0, max_units * ipus_per_machine),
+                       printable(lower_case(row.state), 25), printable(row.cluster, 100)};
+    const auto is_it = [&](auto& other) {
+      return other.name == one.name && other.size == one.size;
+    };
+    const api::Partition* same = find_where(known, is_it);
+    // A partition that has failed, or has lost a machine, may no longer say where it is.
+    if (const auto* noted = same != nullptr ? same : find_where(status().partitions, is_it))
+      one = {one.name, one.size, one.state, one.cluster, noted->units, noted->made_by, noted->ipus};
     if (makers.contains(one.name)) one.made_by = makers.at(one.name);
-    return one;
-  });
+    const bool is_known = same != nullptr && same->ipus && same->state == one.state;
+    if (!is_known && (row.is_active() || row.is_broken())) unknown.push_back(partitions.size());
+    partitions.push_back(std::move(one));
+  }
   // A gateway's sshd turns connections away once ten are logging in.
   constexpr int fan_out = 6;
   rack_.clock().in_parallel(
-      rows.size(),
+      unknown.size(),
       [&](size_t i) {
-        if (rows[i].is_active()) find_units(partitions[i], rows[i].gcds.value_or(1), limit);
+        find_units(partitions[unknown[i]], rows[unknown[i]].gcds.value_or(1), limit);
       },
       fan_out);
-  std::ranges::sort(partitions, natural_less, &ListedPartition::name);
-  if (may_record) record(partitions);
-  return partitions;
+  for (api::Partition& one : partitions) {
+    if (const int unit = unit_named_by(one.name); unit > 0 && one.units.empty()) {
+      one.units = {unit};
+      one.ipus = {std::min<int>(one.size, ipus_per_machine)};
+    }
+  }
+  std::ranges::sort(partitions, natural_less, &api::Partition::name);
+  all_ = std::move(partitions);
 }
 
-void Partitions::record(const std::vector<ListedPartition>& partitions) try {
-  rack_.daemon().call(api::RecordPartitions{{partitions.begin(), partitions.end()}});
+void Partitions::record() try {
+  rack_.daemon().call(api::RecordPartitions{all_.value()});
   rack_ = rack_.refreshed();
 } catch (const Error&) {
   // The controller has the truth, so a daemon that cannot take note of it stops no job.
   return;
 }
 
-PodUse Partitions::survey() {
-  const auto partitions = list();
-  const auto members = units_with_agents(rack_.status(), controller_.agents());
-  const Words names =
-      transformed(controller_.clusters(), [](auto& row) { return printable(row.name, 100); });
-  return {find_clusters(names, members), partitions};
+std::vector<api::Partition> Partitions::without_withholdings() const {
+  auto partitions = filtered(all_.value(), std::not_fn(is_withholding<api::Partition>));
+  for (api::Partition& one : partitions) {
+    if (const auto* noted = find_by(status().partitions, &api::Partition::name, one.name))
+      one.broken = noted->broken;
+  }
+  return partitions;
 }
 
-ListedPartition Partitions::create(const std::string& name, int size, const std::string& maker) {
+std::vector<api::Partition> Partitions::list(const Blanks& makers, std::chrono::seconds limit) {
+  // A list that was taken while another tool was at work must not replace that tool's.
+  const bool may_record =
+      access((rack_.daemon().socket + partitions_lock_suffix).c_str(), R_OK) == 0 && try_lock();
+  read({}, makers, limit);
+  if (may_record) record();
+  return without_withholdings();
+}
+
+void Partitions::read_clusters() {
+  if (records_) return;
+  records_ = {controller_.agents(), controller_.clusters()};
+  allocations_ = controller_.allocations();
+}
+
+void Partitions::prepare() {
   lock();
-  require_unlocked(rack_.status());
-  PodUse use = survey();
-  if (find_by(use.partitions, &ListedPartition::name, name) != nullptr)
-    throw Error("there is a partition named " + name + " already", "choose another name");
-  const std::string cluster = choose_cluster(use, size);
-  const Printout printout = controller_.attempt(
-      "create_partition", {{"name", name}, {"cluster", cluster}, {"size", shown(size)}},
-      partition_limit);
-  if (!printout.finished.succeeded()) {
-    if (use.partitions.empty()) printout.reject("the controller made no partition");
-    // It has rules of its own for where a partition may lie, and other hosts ask it too.
-    const std::string said = join(words_in(printout.finished.out + printout.finished.err), " ");
-    throw NoRoom(fmt::format("the controller has no partition of {} IPUs to give: {}", size,
-                             printable(said, 200)),
-                 "ask for a smaller size, or wait for another partition to go");
+  // The timer has asked where each partition is within the last half minute.
+  if (!all_) read(status().partitions);
+  read_clusters();
+}
+
+PodUse Partitions::use() const {
+  PodUse use{transformed(records_->clusters, [](auto& row) { return printable(row.name, 100); }),
+             is_for_installer_ ? by_soundness(status().units) : status().units,
+             without_withholdings()};
+  // The manager's own word is fresher, and it gives back what has returned to service.
+  const auto withheld = ipus_taken(filtered(*all_, is_withholding<api::Partition>));
+  const bool is_observer = status().role == api::HostRole::observer;
+  for (api::Unit& unit : use.units) {
+    if (!unit.agent) unit.agent.emplace();
+    unit.agent->cluster = cluster_of(unit, *records_);
+    if (!unit.agent->cluster && !unit.out_of_service) unit.out_of_service = {warn.not_in_vipu.code};
+    if (is_observer && withheld.contains(unit.unit)) unit.out_of_service = {api::withheld_code};
+    if (unit.out_of_service && unit.out_of_service->code == api::withheld_code &&
+        !withheld.contains(unit.unit))
+      unit.out_of_service.reset();
   }
-  use.partitions.push_back({{name, size, "pending", cluster, {}, maker}});
-  record(use.partitions);
-  try {
-    controller_.wait_until_active(name);
-    use.partitions = list({{name, maker}});
-    const ListedPartition* made = find_by(use.partitions, &ListedPartition::name, name);
-    const std::string flaw = made != nullptr ? find_flaw(use, *made) : "it has gone again";
-    if (!flaw.empty())
-      throw NoRoom("the controller's partition is of no use: " + flaw, "try again");
-    return *made;
-  } catch (const Error&) {
-    ignore_interrupts();
-    remove(name);
-    throw;
-  }
+  return use;
+}
+
+PodUse Partitions::survey() {
+  list();
+  read_clusters();
+  return use();
+}
+
+void Partitions::discard(const Words& names) {
+  controller_.remove("remove_partition", names);
+  std::erase_if(*all_, [&](const api::Partition& one) { return contains(names, one.name); });
 }
 
 void Partitions::remove(const std::string& name) {
-  lock();
+  prepare();
   try {
-    controller_.remove("remove_partition", {name});
+    discard({name});
   } catch (const Error&) {
     // Another host may have been quicker.
-    const auto left = list();
-    if (find_by(left, &ListedPartition::name, name) != nullptr) throw;
-    return;
+    read(*all_);
+    if (find_by(*all_, &api::Partition::name, name) != nullptr) throw;
   }
-  list();
+  drop_idle_allocations();
+  record();
+  try {
+    // Its IPUs may be on a machine that has gone out of service meanwhile.
+    withhold_unfit();
+  } catch (const Error&) {
+    // The partition is gone, and the timer tries the rest again.
+    check_interrupt();
+  }
 }
 
 void Partitions::reset(const std::string& name) {
   lock();
+  list();
   controller_.ask("reset_partition", {{"name", name}}, partition_limit);
+  if (api::Partition* partition = find_by(*all_, &api::Partition::name, name))
+    partition->state = "pending";
+  record();
   controller_.wait_until_active(name);
   list();
 }

@@ -5,18 +5,11 @@
 
 namespace gcipu {
 
-/// The one partition that the installer makes, and the maker that it is listed under.
-inline constexpr const char* own_partition = "p";
-inline constexpr const char* installers_name = "direct-attach-setup";
 /// Graphcore's own clients find the controller by this file.
 inline constexpr const char* client_settings_path = "/etc/vipu/vipu-cli.hcl";
 
-inline bool is_installers(const api::Partition& partition) {
-  return partition.name == own_partition &&
-         partition.made_by.value_or(installers_name) == installers_name;
-}
-
 /// Lists and changes the controller's partitions, and keeps the daemon's record of them up to date.
+/// No list that it returns has our withholdings.
 class Partitions {
  public:
   explicit Partitions(const Rack& rack) : rack_(rack), controller_(reach_controller(rack)) {}
@@ -24,24 +17,108 @@ class Partitions {
   /// Waits for the other tools on this host. The lock is held for as long as this object lasts.
   void lock();
   bool try_lock();
+  /// As the daemon last gave it.
+  const api::Status& status() const { return rack_.status(); }
 
   /// Asks for the partitions alone. `makers` says who made those that the daemon cannot know of.
-  std::vector<ListedPartition> list(const Blanks& makers = {},
-                                    std::chrono::seconds limit = std::chrono::seconds(60));
+  std::vector<api::Partition> list(const Blanks& makers = {},
+                                   std::chrono::seconds limit = std::chrono::seconds(60));
   PodUse survey();
-  /// Returns once the partition is active. If that fails, no partition is left.
-  ListedPartition create(const std::string& name, int size, const std::string& maker);
   void remove(const std::string& name);
   void reset(const std::string& name);
 
+  // In placement.cpp.
+
+  /// Chooses the machines, and returns once the partition is active. If that fails, none is left.
+  api::Partition create(const std::string& name, int size, const std::string& maker);
+  /// The same for the installer's partition, while the installer holds every machine. It takes the
+  /// largest size up to `size` that it can get.
+  api::Partition create_own(int size);
+
+  // In withholding.cpp. These do nothing on an observer.
+
+  /// Keeps the controller's other clients off each machine that is out of service, by partitions
+  /// of ours on its free IPUs, and gives back those that have returned.
+  void withhold_unfit();
+  void give_back();
+
+  // In trials.cpp.
+
+  /// Tells the daemon of the controller's version, and of each agent that it lacks news of.
+  void check_agents();
+  /// Tries a machine, and tells the daemon how that went. Without `is_trial`, it never got as far
+  /// as a partition.
+  api::AgentCheck try_machine(int unit);
+
  private:
-  void find_units(ListedPartition& partition, int gcds, std::chrono::seconds limit);
-  void record(const std::vector<ListedPartition>& partitions);
+  /// How asking for one partition has ended. It may have been made, and yet have failed.
+  struct Outcome {
+    std::optional<api::Partition> made;
+    std::string trouble;
+
+    bool is_active() const { return made && trouble.empty(); }
+  };
+
+  /// `known` are partitions that need not be asked for their units.
+  void read(const std::vector<api::Partition>& known, const Blanks& makers = {},
+            std::chrono::seconds limit = std::chrono::seconds(60));
+  void find_units(api::Partition& partition, int gcds, std::chrono::seconds limit);
+  void record();
+  /// Takes the lock, and reads all that a change needs, unless that has been done.
+  void prepare();
+  void read_clusters();
+  std::vector<api::Partition> without_withholdings() const;
+  PodUse use() const;
+  /// A spot without units leaves the choice to the controller.
+  Outcome make(const api::Partition& wanted, const Spot& spot, std::chrono::seconds limit);
+  std::optional<std::string> allocate(const std::vector<int>& units);
+  void discard(const Words& names);
+  void drop_idle_allocations();
+
+  Outcome make_for_job(const api::Partition& wanted, const Spot& spot);
+  Outcome place(const api::Partition& wanted);
+  Outcome leave_to_controller(const api::Partition& wanted, const std::string& cluster);
+
+  /// Returns why some of its IPUs are still to be had, or are in a partition that has failed.
+  std::string withhold(int unit);
+  int ipus_left_on(int unit) const;
+  std::string next_withholding_name(int unit) const;
+
+  api::AgentCheck check_agent(const api::Unit& unit);
+  void check_agents_of(const std::vector<int>& units);
+  void tell_daemon(const std::vector<api::AgentCheck>& checks);
 
   Rack rack_;
   Gateway controller_;
   Fd lock_;
+  /// As they were last read, with our withholdings.
+  std::optional<std::vector<api::Partition>> all_;
+  /// Its partitions are not used.
+  std::optional<VipuRecords> records_;
+  std::optional<Words> allocations_;
+  std::optional<std::optional<std::string>> version_;
+  bool is_for_installer_ = false;
 };
+
+/// The unit that a withholding was made for, or 0.
+int unit_named_by(const std::string& withholding);
+
+/// Partitions on one machine share its allocation, since allocations may be unable to overlap.
+std::string allocation_name(const std::vector<int>& units);
+
+/// Whether no machine is to be withheld or tried now. An admin's work on the whole pod needs the
+/// controller to itself, and a link that is dark on this host says nothing of the machines.
+bool is_pod_paused(const api::Status& status);
+
+/// The size of the installer's partition.
+int own_partition_size(const api::Status& status);
+/// The units as the installer sees them, in service if they are sound.
+std::vector<api::Unit> by_soundness(std::vector<api::Unit> units);
+
+/// Whether V-IPU has been set up or asked.
+inline bool has_vipu(const api::Status& status) {
+  return status.partitions_listed || status.vipu_units;
+}
 
 /// Throws Error unless one of the partitions has that name.
 void require_partition(const auto& partitions, const std::string& name) {

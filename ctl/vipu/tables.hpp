@@ -26,6 +26,11 @@ struct ClusterRow {
 };
 BOOST_DESCRIBE_STRUCT(ClusterRow, (), (name))
 
+struct AllocationRow {
+  std::string name;
+};
+BOOST_DESCRIBE_STRUCT(AllocationRow, (), (name))
+
 struct PartitionRow {
   std::string name;
   std::string cluster;

@@ -66,6 +66,21 @@ void add_units(Page& page, const Report& report) {
   page.family("unit_in_service", "Whether a new job may use a unit.");
   for (const api::Unit& unit : report.status.units)
     page.sample({{"unit", std::to_string(unit.unit)}}, !unit.out_of_service);
+  page.family("unit_out_of_service", "1 for the reason that keeps new jobs off a unit.");
+  for (const api::Unit& unit : report.status.units) {
+    if (unit.out_of_service)
+      page.sample({{"unit", std::to_string(unit.unit)}, {"code", unit.out_of_service->code}}, 1);
+  }
+  const api::Capacity& capacity = report.status.capacity;
+  page.family("capacity_ipus",
+              "IPUs: all, in service, free, and in the largest partition that fits.");
+  page.sample({{"kind", "total"}}, capacity.total);
+  page.sample({{"kind", "usable"}}, capacity.usable);
+  if (capacity.free) page.sample({{"kind", "free"}}, *capacity.free);
+  if (capacity.largest) page.sample({{"kind", "largest"}}, *capacity.largest);
+  page.family("partitions_broken", "How many partitions have lost a machine.");
+  page.sample({}, std::ranges::count_if(report.status.partitions,
+                                        [](auto& one) { return one.broken.has_value(); }));
   page.family("part_up", "Whether a unit's BMC, gateway or RNIC answers.");
   for (const api::Unit& unit : report.status.units) {
     const auto add = [&](const char* name, const std::optional<api::Part>& part) {
@@ -147,7 +162,7 @@ void add_health(Page& page, const Figures& figures) {
     for (const auto& [name, count] : counts)
       page.sample({{"link", link}, {"counter", name}}, count);
   }
-  page.family("check_level", "0 if the pod is healthy, 1 on a warning, 2 if a job could not run.");
+  page.family("check_level", "0 if the pod is healthy, 1 on a warning, 2 if no job could run.");
   page.sample({}, figures.report.check.level);
 }
 

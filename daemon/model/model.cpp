@@ -7,6 +7,7 @@
 #include "daemon/model/machines/assembly.hpp"
 #include "daemon/model/machines/logins.hpp"
 #include "daemon/model/machines/maintenance.hpp"
+#include "daemon/model/watch/capacity.hpp"
 #include "daemon/model/watch/warning_order.hpp"
 
 namespace gcipu {
@@ -43,6 +44,7 @@ void Model::run_deadlines() {
   change_log_.run_deadlines();
   sensors_.run_deadlines();
   vipu_.run_deadlines();
+  probation_.run_deadlines();
   if (agenda_.is_due(next_survey_)) survey_host();
 }
 
@@ -68,8 +70,17 @@ std::vector<std::string> Model::pending() const {
   return all;
 }
 
+std::vector<Pin> Model::without_retired(std::vector<Pin> pins) const {
+  return filtered(std::move(pins),
+                  [&](const Pin& pin) { return !contains(state_.retired_pins, pin); });
+}
+
 void Model::assess_pod(Report& report, bool allow_disruption) {
   network_.note_presence();
+  settings_.units = without_retired(std::move(settings_.units));
+  std::erase_if(state_.repairs, [&](const api::Repair& repair) {
+    return find_by(state_.units, &Unit::number, repair.unit) == nullptr;
+  });
   assemble_units(state_, settings_);
   pending_moves_ =
       fabric_of(state_).settle_parts(state_, settings_, agenda_.moment.now, allow_disruption);
@@ -103,7 +114,9 @@ void Model::assess(bool allow_disruption) {
   if (!metrics_failure_.empty())
     report.warnings.push_back(warn.metrics_port_in_use({}, metrics_failure_));
   show_warnings(report);
-  verdict_.assess(report, agenda_.moment.wall);
+  verdict_.assess(report);
+  show_partitions(state_.partitions, report);
+  assess_capacity(report);
 
   const Report before = std::exchange(report_, std::move(report));
   sensors_.compare(before, report_);
@@ -203,8 +216,9 @@ void Model::on(const input::Start& start) {
 
 template <typename Request>
 auto Model::carry_out(const input::Command& command, const Request& request) {
-  return Commands{command, agenda_.moment, paths_,   settings_, credentials_, report_,
-                  state_,  outbox_,        network_, prober_,   holds_,       cards_}(request);
+  return Commands{
+      command, agenda_.moment, paths_,  settings_, credentials_, report_, state_,
+      outbox_, network_,       prober_, holds_,    cards_,       vipu_,   probation_}(request);
 }
 
 void Model::on(const input::Command& command) {
@@ -254,7 +268,7 @@ Event Model::carry_out(const input::Command& /*command*/, const input::Reload& r
   state_.story.damage.clear();
   try {
     if (configuration.failure) throw Error(*configuration.failure);
-    if (state_.maintenance && configuration.settings.units != settings_.units)
+    if (state_.maintenance && without_retired(configuration.settings.units) != settings_.units)
       throw Error("\"units\" cannot change while the pod is locked", maintenance_fix);
     apply(configuration, reload.allow_disruption);
   } catch (const Error& error) {
@@ -280,6 +294,9 @@ void Model::apply(const input::Configuration& configuration, bool allow_disrupti
                  proposal.renames, kernel);
   pending_ = allow_disruption ? std::vector<std::string>() : proposal.disruptions;
   settings_ = configuration.settings;
+  std::erase_if(state_.retired_pins,
+                [&](const Pin& pin) { return !contains(settings_.units, pin); });
+  settings_.units = without_retired(std::move(settings_.units));
   // A change of role is part of the plan, and may be waiting for consent.
   settings_.role = state_.links.plan.role;
   credentials_ = configuration.credentials;

@@ -77,6 +77,7 @@ class Model {
   void survey_host();
   void assess(bool allow_disruption = false);
   void assess_pod(Report& report, bool allow_disruption);
+  std::vector<Pin> without_retired(std::vector<Pin> pins) const;
   Warnings own_warnings() const;
 
   Paths paths_;
@@ -101,7 +102,8 @@ class Model {
   RdmaWatch rdma_{piece_};
   VipuWatch vipu_{piece_, state_.vipu, state_.story.silent_services};
   CardWatch cards_{piece_, state_.cards};
-  Verdict verdict_{state_.story, holds_};
+  Probation probation_{piece_, state_.story};
+  Verdict verdict_{piece_, state_.story, holds_, probation_};
   Deadline next_survey_;
 
   std::vector<Unsaved> unsaved_;

@@ -37,7 +37,7 @@ struct Report {
   Warnings warnings;
   /// These have not ended, but only follow from another warning, or cannot be checked now.
   Warnings hidden;
-  /// Whether a job could run.
+  /// Whether a new job could run.
   api::CheckPod::Reply check;
   ForwardingRules forwarding;
   /// The number of the unit that each part is in.
@@ -46,6 +46,8 @@ struct Report {
   std::set<Mac> awaited;
   /// It is true from the start until an assessment has ended with no part awaited.
   bool is_resuming = false;
+  /// The units of the installer's one partition, which needs them all.
+  std::set<int> own_partition_units;
 
   bool awaits_part_of(const api::Unit& unit) const {
     const auto is_awaited = [&](const std::optional<api::Part>& part) {

@@ -34,6 +34,9 @@ struct State {
   Units units;
   /// The pins from `gcctl unit assign`. The settings may have others.
   std::vector<Pin> pins;
+  /// These pins of the settings name machines that have been replaced, and count no longer.
+  std::vector<Pin> retired_pins;
+  std::vector<api::Repair> repairs;
   /// The choice made with `gcctl forward`.
   std::optional<bool> forwarding;
   std::optional<api::Release> release;

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "common/api/records.hpp"
 #include "common/api/warning.hpp"
 #include "daemon/model/watch/sensor_rules.hpp"
 
@@ -43,6 +44,26 @@ struct SensorMemory {
 };
 BOOST_DESCRIBE_STRUCT(SensorMemory, (), (list, firmware, faults, trouble, log_trouble, last_hour))
 
+/// Where a machine is on its way back into service. An outage is `excused` if an admin caused it,
+/// or if it took many machines at once.
+BOOST_DEFINE_ENUM_CLASS(Recovery, none, failing, excused, written, settling, trial_due)
+
+/// What decides when one machine returns to service.
+struct ServiceRecord {
+  std::optional<api::VipuAgent> agent;
+  Recovery recovery = Recovery::none;
+  /// What took it out last, and whether that was a sensor.
+  std::string fault;
+  bool is_by_sensor = false;
+  /// Why its last trial, or the last look at its agent, went badly.
+  std::string trouble;
+  /// The times of the last day's failures.
+  std::vector<int64_t> failures;
+  bool is_quarantined = false;
+};
+BOOST_DESCRIBE_STRUCT(ServiceRecord, (),
+                      (agent, recovery, fault, is_by_sensor, trouble, failures, is_quarantined))
+
 /// What has been found wrong, and what the log has been told. It is stored, so that a restart
 /// neither forgets a fault nor reports one twice. A steady pod does not change it.
 struct Story {
@@ -61,9 +82,12 @@ struct Story {
   std::string damage;
   /// When each unit went out of service.
   std::map<int, std::string> out_since;
+  /// Each machine is known by its gateway.
+  std::map<Mac, ServiceRecord> service;
+  std::optional<std::string> controller_version;
 };
 BOOST_DESCRIBE_STRUCT(Story, (),
                       (pod, links, unready_units, down_since, warnings, silent_services,
-                       sensor_lists, sensors, damage, out_since))
+                       sensor_lists, sensors, damage, out_since, service, controller_version))
 
 }  // namespace gcipu

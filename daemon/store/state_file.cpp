@@ -37,6 +37,8 @@ void keys(auto& key, File& file) {
   key("devices", file.devices);
   key("units", file.units);
   key("pins", file.pins);
+  key.unless_default("retired_pins", file.retired_pins);
+  key.unless_default("repairs", file.repairs);
   key("vipu", file.vipu);
   key("partitions_listed", file.partitions_listed);
   if (file.partitions_listed) key("partitions", file.partitions);
@@ -132,6 +134,11 @@ void check(const Reader& reader, const Lease& /*lease*/) { reader.json.at("link"
 void check(const Reader& reader, const Nic& /*nic*/) { reader.json.at("link").link_name(); }
 
 void check(const Reader& reader, const api::Release& /*release*/) { reader.json.at("folder"); }
+
+void check(const Reader& reader, const api::Partition& partition) {
+  if (partition.ipus && partition.ipus->size() != partition.units.size())
+    reader.json.fail("its IPUs do not match its units");
+}
 
 void check(const Reader& reader, const Pin& /*pin*/) { read_pin(reader.json); }
 

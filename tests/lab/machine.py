@@ -126,6 +126,9 @@ class Machine:
             self.power_on()
         self.start_bmc()
 
+    def release(self) -> str:
+        return self.updater.version
+
     def addresses(self) -> tuple[str | None, str | None]:
         return self.gateway.address, self.rnic.address
 

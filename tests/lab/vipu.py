@@ -37,6 +37,9 @@ class Peer(Protocol):
     vipu: "Vipu"
     board_serial: str
 
+    def release(self) -> str:
+        """The release that it runs."""
+
     def addresses(self) -> tuple[str | None, str | None]:
         """Its gateway's, and its RNIC's."""
 
@@ -55,6 +58,15 @@ class Vipu:
         self.shapes: dict[str, str] = {}
         # Each has its cluster, its size and its IPUs.
         self.partitions: dict[str, tuple[str, int, list[Ipu]]] = {}
+        self.allocations: dict[str, list[str]] = {}
+        self.failed: set[str] = set()
+        # These four are what is unknown of the real controller.
+        self.has_allocations = True
+        self.passes_over_dead_agents = True
+        self.takes_new_boards = True
+        self.clusters_dead_agents = True
+        # The V-IPU of the controller, and that of this machine's agent.
+        self.version = "1.18.1"
         self.polls_while_pending = 2
         self.can_discover = True
         self.verb_to_remove = "delete"
@@ -62,6 +74,9 @@ class Vipu:
         # Asked first about each command line. None lets it through.
         self.intercept: Callable[[str], tuple[int, str] | None] = lambda _: None
         self.history: list[str] = []
+        # The board that each agent's host first had.
+        self._boards: dict[str, str] = {}
+        self._rnics: dict[str | None, str | None] = {}
         self._pending: Counter[str] = Counter()
         self._rng = rng
         self._services_changed = services_changed
@@ -95,7 +110,7 @@ class Vipu:
                 self._services_changed()
                 return ""
             case ["vipu-admin", "--version"]:
-                return "vipu-admin version 1.18.1\n"
+                return f"vipu-admin version {self.version}\n"
             case ["vipu-admin", "--help"]:
                 verbs = ("create", self.verb_to_remove, "get", "list", "test")
                 return "Available Commands:\n" + "".join(f"  {v}  See --help\n" for v in verbs)
@@ -117,8 +132,36 @@ class Vipu:
     def _reachable(self) -> dict[str | None, Peer]:
         return {p.addresses()[0]: p for p in self.peers() if AGENT in p.vipu.running}
 
+    def _usable(self) -> dict[str | None, Peer]:
+        return {
+            host: peer
+            for host, peer in self._reachable().items()
+            if host
+            and peer.vipu.version == self.version
+            and (
+                self._boards.setdefault(host, peer.board_serial) == peer.board_serial
+                or self.takes_new_boards
+            )
+        }
+
+    def _state(self, partition: str) -> str:
+        return (
+            "ERROR"
+            if partition in self.failed
+            else "PENDING"
+            if self._pending[partition]
+            else "ACTIVE"
+        )
+
     def _admin(self, words: list[str]) -> str:
         match words:
+            case ["--server-version"]:
+                return f"version: {self.version}\nhost: localhost:8090\n"
+            case ["list", "allocations"] if self.has_allocations:
+                return self._table(
+                    "Allocation ID|Agents",
+                    [[a, " ".join(hosts)] for a, hosts in self.allocations.items()],
+                )
             case ["discover", "agent"] if self.can_discover:
                 seen: list[list[object]] = [[host, 8081, "eth0"] for host in self._reachable()]
                 return self._table("Host|Port|Network Interface", seen)
@@ -131,38 +174,34 @@ class Vipu:
             case ["list", "partitions"]:
                 self._pending -= Counter(self.partitions.keys())
                 rows: list[list[object]] = [
-                    [
-                        name,
-                        cluster,
-                        1,
-                        "N/A",
-                        "DNC",
-                        size,
-                        1,
-                        "PENDING" if self._pending[name] else "ACTIVE",
-                    ]
+                    [name, cluster, 1, "N/A", "DNC", size, 1, self._state(name)]
                     for name, (cluster, size, _) in self.partitions.items()
                 ]
                 headings = "Partition|Cluster|ILDs|GW Routing|ILD Routing|Size|GCDs|State"
                 return self._table(headings, rows)
             case ["get", "agent", name]:
                 peer = self._reachable().get(self.agents[name])
-                board = f"Board serial number | {peer.board_serial}\n" if peer else ""
-                return (
-                    f"Agent | {name}\nStatus | {'Up' if peer else 'Down'}\n{board}" + SECOND_TABLE
-                )
-            case ["get", "partition", name, "--gcd", "0", "--ipuof-configs"] if not self._pending[
-                name
-            ]:
+                rows = [["Agent", name], ["Status", "Up" if peer else "Down"]]
+                if peer:
+                    rows += [
+                        ["Board serial number", peer.board_serial],
+                        ["Version", peer.vipu.version],
+                    ]
+                    rows += [["IPUoF version", f"v{peer.release()}"]]
+                return "".join(f"{key} | {value}\n" for key, value in rows) + SECOND_TABLE
+            case ["get", "partition", name, "--gcd", "0", "--ipuof-configs"] if (
+                self._state(name) == "ACTIVE"
+            ):
                 _, size, ipus = self.partitions[name]
                 devices = [{"ip": rnic, "device_id": number} for rnic, number in ipus[:size]]
                 return json.dumps({"devices": devices, "attributes": {"partition": name}}) + "\n"
             case ["test", "cluster", name] if name in self.clusters:
                 links = 19 * len(self.clusters[name])
-                verdict = "Link 1B of unit 2 is down" if self.bad_links else "Every link is up"
+                bad = self.bad_links + len(set(self.clusters[name]) - set(self._usable()))
+                verdict = "Link 1B of unit 2 is down" if bad else "Every link is up"
                 results: list[list[object]] = [
                     ["Cabling", "0.79s", "12/12", "As expected"],
-                    ["IPU-Link", "139.99s", f"{links - self.bad_links}/{links}", verdict],
+                    ["IPU-Link", "139.99s", f"{links - bad}/{links}", verdict],
                 ]
                 return f"Results for {name}\n" + self._table(
                     "Type|Duration|Passed|Summary", results
@@ -186,35 +225,63 @@ class Vipu:
                     raise Refused("another controller holds the agents")
                 if any(set(hosts) & set(taken) for taken in self.clusters.values()):
                     raise Refused("an agent is in another cluster")
+                if not self.clusters_dead_agents and set(hosts) - set(self._usable()):
+                    raise Refused("an agent is down")
                 self.clusters[name], self.shapes[name] = hosts, " ".join(shape)
-            case ["partition", "--cluster", cluster, given, "--reconfigurable"] if (
-                name not in self.partitions
-            ):
-                size = int(given.removeprefix("--size="))
-                self.partitions[name] = (cluster, size, self._find_room(cluster, size))
-                self._pending[name] = self.polls_while_pending + 1
+            case ["allocation", "--agents", names] if self.has_allocations:
+                hosts = [self.agents[agent] for agent in names.split(",")]
+                if name in self.allocations or any(
+                    set(hosts) & set(taken) for taken in self.allocations.values()
+                ):
+                    raise Refused("an agent is in another allocation")
+                self.allocations[name] = hosts
+            case [
+                "partition",
+                "--cluster" | "--allocation" as flag,
+                within,
+                given,
+                "--reconfigurable",
+            ] if name not in self.partitions:
+                hosts = (self.clusters if flag == "--cluster" else self.allocations)[within]
+                self._place(name, int(given.removeprefix("--size=")), hosts)
             case _:
                 raise Refused(f"cannot create that {kind}")
 
-    def _find_room(self, cluster: str, size: int) -> list[Ipu]:
+    def _place(self, name: str, size: int, hosts: list[str]) -> None:
         """A partition starts at a multiple of its size, which the product does not assume."""
-        peers = self._reachable()
-        rnics = [
-            peers[host].addresses()[1] if host in peers else None for host in self.clusters[cluster]
-        ]
-        ipus = [(rnic, number) for rnic in rnics for number in range(4)]
+        cluster = next(
+            (c for c, members in self.clusters.items() if set(hosts) <= set(members)), ""
+        )
+        usable = self._usable()
+        self._rnics |= {host: peer.addresses()[1] for host, peer in usable.items()}
+        places = [(host, number) for host in self.clusters[cluster] for number in range(4)]
         taken = {ipu for _, _, held in self.partitions.values() for ipu in held}
-        for start in range(0, len(ipus) - size + 1, size) if size.bit_count() == 1 else ():
-            if all(ipu[0] and ipu not in taken for ipu in ipus[start : start + size]):
-                return ipus[start : start + size]
+        for start in range(0, len(places) - size + 1, size) if size.bit_count() == 1 else ():
+            on = {host for host, _ in places[start : start + size]}
+            ipus = [
+                (self._rnics.get(host) or host, number)
+                for host, number in places[start : start + size]
+            ]
+            has_dead = not on <= set(usable)
+            if (
+                on <= set(hosts)
+                and not taken & set(ipus)
+                and not (has_dead and self.passes_over_dead_agents)
+            ):
+                self.partitions[name] = (cluster, size, list(ipus))
+                self._pending[name] = self.polls_while_pending + 1
+                (self.failed.add if has_dead else self.failed.discard)(name)
+                return
         raise Refused("no room for that partition")
 
     def _remove(self, kind: str, name: str, _: list[str]) -> None:
         if kind == "partition":
             del self.partitions[name]
-        elif kind == "cluster" and not self.partitions:
+        elif kind == "allocation":
+            del self.allocations[name]
+        elif kind == "cluster" and not self.partitions and not self.allocations:
             del self.clusters[name]
         elif kind == "agent" and not self.clusters:
-            del self.agents[name]
+            self._boards.pop(self.agents.pop(name), None)
         else:
             raise Refused(f"the {kind} is in use")

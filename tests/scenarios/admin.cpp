@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "ctl/ops/repair.hpp"
+#include "ctl/ops/tend.hpp"
 #include "ctl/vipu/partitions.hpp"
 #include "daemon/model/watch/verdict.hpp"
 
@@ -9,8 +11,9 @@ namespace gcipu::simulation {
 
 Json SimulatedClient::send(const api::Method& method, const Json& parameters) {
   const auto is = [&]<typename M>(M& request) {
+    if (method.name != std::string_view(api::method_of<M>.name)) return false;
     decode(parameters, request);
-    return method.name == std::string_view(api::method_of<M>.name);
+    return true;
   };
   const Model& model = world_.daemon.model();
   if (api::GetStatus request; is(request)) return encode(world_.status());
@@ -21,18 +24,28 @@ Json SimulatedClient::send(const api::Method& method, const Json& parameters) {
   }
   if (api::GetUnit request; is(request)) {
     const api::Unit& unit = world_.unit(std::stoi(request.unit));
-    return encode(api::UnitDetails{
-        .unit = unit, .power = model.state().devices.at(mac_of(unit.bmc).value()).reading.power});
+    const Device bmc = value_or_empty(model.state().devices, mac_of(unit.bmc).value_or(Mac()));
+    return encode(api::UnitDetails{.unit = unit, .power = bmc.reading.power});
   }
   if (api::Reload request; is(request)) {
     const std::string message = world_.reload(request.allow_disruption == true);
     return encode(api::Reload::Reply{message, model.pending()});
   }
-  if (api::SetPower request; is(request)) return encode(api::Done{world_.run(request)});
-  if (api::HoldUnits request; is(request)) return encode(api::Done{world_.run(request)});
-  if (api::ReplaceUnit request; is(request)) return encode(api::Done{world_.run(request)});
-  if (api::RecordPartitions request; is(request)) return encode(api::Done{world_.run(request)});
+  std::optional<Json> reply;
+  boost::mp11::mp_for_each<input::CommandTable>(
+      [&]<typename Request, unsigned Traits>(input::Rule<Request, Traits>) {
+        if constexpr (!std::same_as<Request, input::Reload>) {
+          if (Request request; is(request)) reply = encode(api::Done{world_.run(request)});
+        }
+      });
+  if (reply) return *reply;
   throw std::logic_error(fmt::format("{} is not simulated", method.name));
+}
+
+void SimulatedClock::pause(Duration time) {
+  // Some tools would wait for a year.
+  if ((waited_ += time) > 2h) throw std::logic_error("the tools have waited for two hours");
+  timeline_.pass(std::max(time, Duration()));
 }
 
 void SimulatedClock::in_parallel(size_t count, const std::function<void(size_t)>& work,
@@ -55,64 +68,20 @@ std::shared_ptr<void> SimulatedClock::repeat(Duration interval, std::function<vo
   return again;
 }
 
-void SimulatedController::make(const std::string& name, size_t size) {
-  std::vector<int> ipus(size);
-  const auto is_taken = [&](int ipu) {
-    return std::ranges::any_of(partitions,
-                               [&](auto& one) { return contains(one.second.ipus, ipu); });
-  };
-  for (std::iota(ipus.begin(), ipus.end(), 0); std::ranges::any_of(ipus, is_taken);)
-    std::iota(ipus.begin(), ipus.end(), ipus.back() + 1);
-  partitions[name] = {ipus};
-}
-
-Finished SimulatedController::run(const std::string& command) {
-  if (is_stuck) return {.status = 1, .err = "timed out"};
-  if (command.starts_with("systemctl show"))
-    return {.out = "Id=c\nActiveState=active\nExecStart=vipu-server\n\nId=a\nExecStart=virm\n"};
-  Words words = words_in(command);
-  words.resize(8);
-  const std::string verb = words[1] + " " + words[2];
-  const std::string& name = words[3];
-  std::string out;
-  if (verb == "list clusters") {
-    out = "Cluster | Size\nda-cluster | 0\n";
-  } else if (verb == "list agents") {
-    out = "Agent | Host\n";
-    for (const api::Unit& unit : world.status().units)
-      out += fmt::format("ag{} | {}\n", unit.unit, address_of(unit.gateway).value());
-  } else if (verb == "list partitions") {
-    out = "Partition | Cluster | Size | State\n";
-    for (const auto& [its_name, partition] : partitions)
-      out += fmt::format("{} | da-cluster | {} | {}\n", its_name, partition.ipus.size(),
-                         partition.state);
-  } else if (verb == "get partition") {
-    Json devices = Json::array();
-    for (const int ipu : partitions.at(name).ipus)
-      devices.push_back(
-          {{"ip", world.unit(ipu / 4 + 1).rnic.address.value()}, {"device_id", ipu % 4}});
-    out = to_text({{"devices", devices}});
-  } else if (words[1] != "--help") {
-    changes.push_back(verb + " " + name);
-    if (verb == "create partition") make(name, std::stoul(split(words[6], '=').back()));
-    if (verb == "delete partition") partitions.erase(name);
-    if (verb == "test cluster") out = "Type | Passed | Summary\nLinks | 4/4 | fine\n";
-    on_change();
-  }
-  return {.out = out};
-}
-
-Administered::Administered(int count, api::FabricKind fabric) : Scenario(count, fabric) {
+Administered::Administered(int count, api::FabricKind fabric, uint32_t seed)
+    : Scenario(count, fabric, seed) {
   if (fabric == api::FabricKind::switched)
     daemon.configure_racks({{"units", labels({"bmc_mac", "gateway_mac"})}});
   boot();
   REQUIRE(becomes_right());
+  controller.set_up();
   run_folder.put(std::string("control") + partitions_lock_suffix, "");
-  site = {
-      std::make_shared<SimulatedClient>(*this, run_folder.path + "/control"),
-      [] { return Credentials(); }, &clock,
-      [this](Remote&, const std::string& line, auto, const auto&) { return controller.run(line); },
-      [this](uint16_t) { return peers; }};
+  site = {std::make_shared<SimulatedClient>(*this, run_folder.path + "/control"),
+          [] { return Credentials(); }, &clock,
+          [this](Remote& part, const std::string& line, auto, const auto&) {
+            return controller.run(line, part.unit);
+          },
+          [this](uint16_t) { return peers; }};
   Partitions(Rack(site)).list();
 }
 
@@ -138,6 +107,28 @@ void Administered::start_job(int id, int ipus, Duration length) {
     std::erase_if(scheduler.jobs, [&](const slurm::Job& one) { return one.id == job.id; });
     controller.partitions.erase(job.partition());
   });
+}
+
+Shared::Shared(int count, const Manners& manners, api::FabricKind fabric, uint32_t seed)
+    : Administered(count, fabric, seed) {
+  controller.manners = manners;
+  run(api::SetVipuUnits{numbers_of(status().units)});
+  tend();
+  timer = clock.repeat(30s, [this] { tend(); });
+}
+
+void Shared::tend() {
+  if (Partitions(Rack(site)).try_lock()) tend_pod(site, console);
+}
+
+api::Partition Shared::create(const std::string& name, int size) {
+  return Partitions(Rack(site)).create(name, size, "alice");
+}
+
+void Shared::remove(const std::string& name) { Partitions(Rack(site)).remove(name); }
+
+std::string Shared::repair(int number, std::optional<Mac> bmc_mac) {
+  return command({}, [&](JobGuard& guard) { repair_unit(guard, {number, bmc_mac}); });
 }
 
 }  // namespace gcipu::simulation

@@ -2,6 +2,7 @@
 
 #include "common/files/peek.hpp"
 #include "ctl/ops/job_guard.hpp"
+#include "tests/scenarios/controller.hpp"
 #include "tests/scenarios/scenario.hpp"
 #include "tests/unit/scratch_folder.hpp"
 
@@ -24,31 +25,14 @@ class SimulatedClock : public Timekeeper {
   explicit SimulatedClock(Timeline& timeline) : timeline_(timeline) {}
 
   Time now() const override { return timeline_.now(); }
-  void pause(Duration time) override { timeline_.pass(std::max(time, Duration())); }
+  void pause(Duration time) override;
   void in_parallel(size_t count, const std::function<void(size_t)>& work, int fan_out) override;
+  void forget_waits() { waited_ = {}; }
   std::shared_ptr<void> repeat(Duration interval, std::function<void()> work) override;
 
  private:
   Timeline& timeline_;
-};
-
-/// Answers the commands of the machine profile. It gives out the lowest IPUs that are free.
-struct SimulatedController {
-  struct Partition {
-    std::vector<int> ipus;
-    std::string state = "ACTIVE";
-  };
-
-  World& world;
-  std::map<std::string, Partition> partitions;
-  /// The commands that were not only questions.
-  Words changes;
-  bool is_stuck = false;
-  /// This is called after each of those changes.
-  std::function<void()> on_change = [] {};
-
-  void make(const std::string& name, size_t size);
-  Finished run(const std::string& command);
+  Duration waited_{};
 };
 
 struct SimulatedSlurm : Scheduler {
@@ -89,7 +73,8 @@ class ScriptedConsole : public Console {
 
 /// A ready pod with a cluster, and an admin who has the tools.
 struct Administered : Scenario {
-  explicit Administered(int count = 4, api::FabricKind fabric = api::FabricKind::direct);
+  explicit Administered(int count = 4, api::FabricKind fabric = api::FabricKind::direct,
+                        uint32_t seed = 1);
 
   test::ScratchFolder run_folder;
   SimulatedClock clock{timeline};
@@ -106,6 +91,28 @@ struct Administered : Scenario {
   std::string command(const Consent& consent, const std::function<void(JobGuard&)>& operation);
   /// Starts a job of Slurm's, which ends after that time.
   void start_job(int id, int ipus, Duration length);
+};
+
+/// The same once the installer has left the pod free for sharing.
+struct Shared : Administered {
+  explicit Shared(int count = 16, const Manners& manners = {},
+                  api::FabricKind fabric = api::FabricKind::switched, uint32_t seed = 1);
+
+  std::shared_ptr<void> timer;
+
+  /// Does the timer's work, unless a tool has the lock.
+  void tend();
+  api::Partition create(const std::string& name, int size);
+  void remove(const std::string& name);
+  /// Runs `rack_tool repair`, and returns its error, or nothing.
+  std::string repair(int number, std::optional<Mac> bmc_mac = {});
+  /// The code of the unit's `out_of_service`, or nothing.
+  std::string outage(int number) const {
+    return unit(number).out_of_service.value_or(api::OutOfService()).code;
+  }
+  void set_heat(int position, double celsius) {
+    pod.machine(position).web.sensors.at(0).value = celsius;
+  }
 };
 
 }  // namespace gcipu::simulation

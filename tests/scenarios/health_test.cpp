@@ -85,11 +85,11 @@ TEST_CASE_METHOD(Watched, "a fault outlasts sensors that cannot be read, unless 
   CHECK(codes() == "sensors-unreadable");
 }
 
-TEST_CASE_METHOD(Watched, "the sensors are read twice a minute") {
+TEST_CASE_METHOD(Watched, "the sensors are read every 25 s") {
   const int before = web.health_reads;
   timeline.pass(1h);
-  CHECK(web.health_reads - before >= 110);
-  CHECK(web.health_reads - before <= 121);
+  CHECK(web.health_reads - before >= 132);
+  CHECK(web.health_reads - before <= 145);
 }
 
 TEST_CASE_METHOD(Watched, "a machine that falls silent leaves its last readings in the log") {
@@ -99,7 +99,7 @@ TEST_CASE_METHOD(Watched, "a machine that falls silent leaves its last readings 
   wait_for_warning("part-down");
   timeline.pass(5min);
   CHECK(times_logged("ipu0 100 C, fan0 9000 RPM, 800 W in all") == 1);
-  CHECK(level() == api::CheckLevel::critical);
+  CHECK(unit(2).out_of_service.value().code == "part-down");
 }
 
 TEST_CASE_METHOD(Watched, "a BMC's entry is copied once, whatever happens to its log and clock") {
@@ -140,6 +140,7 @@ TEST_CASE_METHOD(Watched, "a change of the units says when V-IPU must be set up 
   CHECK(!has(run(api::SetUnitEnabled{2, false}), "V-IPU"));
   run(api::SetUnitEnabled{2, true});
   run(api::SetVipuUnits{{1, 2}});
+  run(api::RecordPartitions{{{"p", 8, "active", "c", {1, 2}}}});
   CHECK(has(run(api::DisableUnit{2, "RMA 4471"}), "V-IPU must be set up again"));
   restart();
   CHECK(unit(2).disabled_reason == "RMA 4471");
@@ -149,8 +150,10 @@ TEST_CASE_METHOD(Watched, "a change of the units says when V-IPU must be set up 
   CHECK(becomes_right());
 
   run(api::SetVipuUnits{{1}});
+  run(api::RecordPartitions{});
   run(api::SetUnitEnabled{2, false});
-  CHECK(has(run(api::SetUnitEnabled{2, true}), "V-IPU must be set up again"));
+  CHECK(has(run(api::SetUnitEnabled{2, true}), "until it is in V-IPU"));
+  CHECK(unit(2).out_of_service.value().code == "not-in-vipu");
   run(api::SetUnitEnabled{1, false});
   CHECK(warning("master-disabled") != nullptr);
   CHECK(level() == api::CheckLevel::critical);
@@ -159,9 +162,9 @@ TEST_CASE_METHOD(Watched, "a change of the units says when V-IPU must be set up 
 TEST_CASE_METHOD(Watched, "a job can run without a BMC, and not without a gateway") {
   pod.machine(2).bmc.stop();
   wait_for_warning("part-down");
-  CHECK(level() == api::CheckLevel::warning);
+  CHECK((level() == api::CheckLevel::warning && status().capacity.usable == 8));
   pod.machine(2).gateway.stop();
-  CHECK(until([&] { return level() == api::CheckLevel::critical; }));
+  CHECK(until([&] { return status().capacity.usable == 4; }));
 }
 
 TEST_CASE_METHOD(Watched, "growing RDMA errors are logged, but not at every look") {

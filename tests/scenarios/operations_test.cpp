@@ -28,8 +28,8 @@ struct Tools : Administered {
       guard.clear({"upgrade", {number}, Caution::unless_idle});
     });
   }
-  ListedPartition create(const std::string& name, int size,
-                         const std::string& maker = calling_account().name) {
+  api::Partition create(const std::string& name, int size,
+                        const std::string& maker = calling_account().name) {
     return Partitions(Rack(site)).create(name, size, maker);
   }
   bool is_on(int number) { return pod.machine(number).is_on; }
@@ -113,13 +113,12 @@ TEST_CASE_METHOD(Tools, "a wait for jobs needs no consent, and is only for those
   start_job(2, 4, 3min);
   const Time began = timeline.now();
   timeline.after(2min, [&] {
-    CHECK((scheduler.is_drained && is_on(2) && !unit(3).out_of_service));
+    CHECK((scheduler.drains == 0 && is_on(2) && !unit(3).out_of_service));
     CHECK(has(unit(2).out_of_service.value().reason, "power cycle unit 2"));
   });
   CHECK(power(PowerVerb::cycle, 2, {.waits_for_jobs = true}).empty());
   CHECK((timeline.now() - began > 3min && timeline.now() - began < 10min));
   CHECK(pod.machine(2).web.power_requests == 2);
-  CHECK(!scheduler.is_drained);
   CHECK(until([&] { return !unit(2).out_of_service; }, 5s));
 }
 

@@ -111,7 +111,7 @@ TEST_CASE_METHOD(Watched, "a service is down until its port is found open") {
   run(api::SetPower{"2", false});
   timeline.pass(20s);
   run(api::SetPower{"2", true});
-  CHECK(!until([&] { return level() != api::CheckLevel::critical; }, 5min));
+  CHECK(!until([&] { return !unit(2).out_of_service; }, 5min));
   CHECK(!has_logged("cleared: IPUoF"));
 }
 

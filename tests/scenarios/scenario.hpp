@@ -11,7 +11,7 @@ using test::ip;
 
 /// A World whose waits say what they last saw, if they time out and a check then fails.
 struct Scenario : World {
-  Scenario(int count, api::FabricKind fabric) : World(count, 1, fabric) {
+  Scenario(int count, api::FabricKind fabric, uint32_t seed = 1) : World(count, seed, fabric) {
     on_timeout = [this] {
       UNSCOPED_INFO("the units: " << states() << "; the warnings: " << codes());
     };

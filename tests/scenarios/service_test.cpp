@@ -61,7 +61,7 @@ TEST_CASE_METHOD(Watched, "a unit is out of service for a reason, since a time t
     code = "ipuof-down";
   }
   SECTION("it is being written") {
-    run(api::BeginMaintenance{"upgrade"});
+    run(api::LockUnits{"upgrade", {2}});
     run(api::BeginWrite{2, "/log"});
     code = "writing";
     SECTION("and goes on") {}
@@ -72,8 +72,9 @@ TEST_CASE_METHOD(Watched, "a unit is out of service for a reason, since a time t
   }
   timeline.pass(3min);
   REQUIRE(outages(*this) == "- " + code);
-  CHECK(level() == api::CheckLevel::critical);
-  CHECK(status().state != PodState::ready);
+  CHECK(level() == (code == "disabled" ? api::CheckLevel::ok : api::CheckLevel::warning));
+  CHECK((status().state == PodState::ready) == (code == "disabled"));
+  CHECK(status().capacity == api::Capacity{8, 4});
   const api::OutOfService before = *unit(2).out_of_service;
   restart();
   timeline.pass(1min);
@@ -118,7 +119,7 @@ TEST_CASE_METHOD(Watched, "a hold lasts while it is renewed, and a renewal leave
   run(hold);
   CHECK(outages(*this) == "- held");
   CHECK(unit(2).out_of_service->reason == "admin holds it, to power cycle");
-  CHECK((level() == api::CheckLevel::critical && status().state == PodState::maintenance));
+  CHECK((level() == api::CheckLevel::warning && status().state == PodState::maintenance));
   timeline.pass(1s);
   daemon.log.clear();
   const size_t written = daemon.disk.bytes_written;
@@ -153,7 +154,7 @@ TEST_CASE_METHOD(Watched, "a unit is out of service from the moment that it is t
   const auto is_back = [&] { return !unit(2).out_of_service; };
   const RequestId request = daemon.send(api::SetPower{"2", false});
   CHECK(outages(*this) == "- powering-off");
-  CHECK(level() == api::CheckLevel::critical);
+  CHECK(level() == api::CheckLevel::warning);
   SECTION("and it goes off") {
     CHECK(!until(is_back, 1min));
     run(api::SetPower{"2", true});
@@ -179,7 +180,7 @@ TEST_CASE_METHOD(Ready<3>, "V-IPU's members keep their place when units are renu
   timeline.pass(2min);
   REQUIRE(holds(3, pod.machine(2)));
   CHECK(status().vipu_units == std::vector{1, 3});
-  CHECK(codes().empty());
+  CHECK(status().warnings.at(0).message == "unit 2 is not in V-IPU");
   run(api::SetVipuUnits{});
   CHECK(!status().vipu_units);
 }
@@ -206,6 +207,7 @@ TEST_CASE_METHOD(Watched, "V-IPU is outdated by a member that has moved, or has 
     CHECK(has(wait_for_warning("vipu-outdated").message, "unit 2 is at another management"));
   }
   SECTION("the machine is replaced") {
+    daemon.host.has_partition_file = true;
     start();
     pod.replace_machine(2);
     timeline.pass(20s);

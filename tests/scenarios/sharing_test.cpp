@@ -28,19 +28,22 @@ TEST_CASE_METHOD(OnlyCards,
   daemon.host.cards.pop_back();
   daemon.start();
   CHECK(has(wait_for_warning("card-missing").fix, "gcctl card forget 0000:1b:00.0"));
-  CHECK(level() == api::CheckLevel::critical);
+  CHECK(level() == api::CheckLevel::warning);
   run(api::ForgetCard{" 1B:00.0"});
   CHECK((status().state == api::PodState::ready && status().cards.size() == 1));
 }
 
-TEST_CASE_METHOD(OnlyCards, "a narrow link is a warning, and no driver, node or card stops jobs") {
+TEST_CASE_METHOD(OnlyCards,
+                 "a card with a narrow link is usable, and one with no driver or node is not") {
   daemon.host.cards[0] = card_at("0000:1a:00.0", api::CardState::narrow_link, 4);
   CHECK(has(wait_for_warning("card-narrow-link").message, "4 of its 8 lanes"));
   CHECK(level() == api::CheckLevel::warning);
   const auto state = GENERATE(api::CardState::no_driver, api::CardState::no_device_node);
   daemon.host.cards[0].state = state;
   wait_for_warning(fmt::format("card-{}", name_of(state)));
-  CHECK(level() == api::CheckLevel::critical);
+  CHECK((level() == api::CheckLevel::warning && status().capacity == api::Capacity{2, 1}));
+  daemon.host.cards[1].state = state;
+  CHECK(until([&] { return level() == api::CheckLevel::critical; }));
 }
 
 TEST_CASE_METHOD(OnlyCards,

@@ -102,6 +102,12 @@ class Machine {
   bool is_on = false;
   bool metrics_name_serial = true;
   std::set<uint16_t> closed_ports;
+  /// These five are what the V-IPU controller finds.
+  bool runs_agent = true;
+  bool runs_controller = true;
+  bool has_bad_ipu = false;
+  std::string vipu_version = "1.18.1";
+  std::string ipuof_version = "1.12.0";
   std::function<void()> on_power_change;
 
   /// Its place in the racks, counted from the bottom, or 0 once it has been taken out.

@@ -40,7 +40,7 @@ def test_without_a_pod_each_card_and_each_fault_shows_everywhere(cabled):
             == ["ok", "narrow-link", "no-driver", "no-device-node", "missing", "missing"]
         )
     )
-    assert daemon.gcctl("check", check=False).returncode == 2
+    assert daemon.gcctl("check", check=False).returncode == 1
     doctor = daemon.gcctl("doctor", "--config", daemon.settings_file, check=False).stdout
     metrics = get(pod.host, "127.0.0.1:9100", "/metrics")[1]
     exports = [daemon.gcctl("export", kind).stdout for kind in ("slurm", "kubernetes", "ansible")]

@@ -186,6 +186,7 @@ def test_a_dead_machine_is_named_and_the_rest_get_a_cluster(server):
     host = server(4)
     pod = host.pod
     controller = HostController(host).vipu
+    controller.clusters_dead_agents = False
     pod.fit_ssh()
     for position in (1, 3, 4):
         pod.machines[position].plug_in()
@@ -199,12 +200,12 @@ def test_a_dead_machine_is_named_and_the_rest_get_a_cluster(server):
     status, result, said = host.unattended("install --timeout 0", check=False)
     assert (status, result["partition"]["size"]) == (1, 8)
     assert "Check its power and its cables, in rack 1, slot 2" in said
-    assert controller.clusters == {"rack-1": ["10.1.2.3", "10.1.2.4"]}
+    assert controller.clusters == {"units-1-1": ["10.1.2.1"], "units-3-4": ["10.1.2.3", "10.1.2.4"]}
 
     pod.machines[2].plug_in()
     assert "--rebuild-vipu" in host.unattended("install")[2]
     assert host.unattended("install --rebuild-vipu", check=False)[0] == 1
-    assert list(controller.clusters) == ["rack-1"]
+    assert list(controller.clusters) == ["units-1-1", "units-3-4"]
     assert (
         host.unattended("install --rebuild-vipu --allow-disruption")[1]["partition"]["size"] == 16
     )

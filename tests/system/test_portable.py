@@ -25,7 +25,8 @@ SYSTEMD_SINCE = {
     "PrivateTmp ProtectHome ProtectSystem RemainAfterExit Restart RestartPreventExitStatus "
     "RestartSec RestrictAddressFamilies RuntimeDirectory StartLimitInterval "
     "SystemCallErrorNumber SystemCallFilter TimeoutStartSec TimeoutStopSec Type UMask User "
-    "SystemCallArchitectures PathExists WantedBy Wants WatchdogSec",
+    "SystemCallArchitectures PathExists WantedBy Wants WatchdogSec "
+    "AccuracySec OnActiveSec OnUnitActiveSec PartOf Requisite SyslogLevel",
     229: "AmbientCapabilities",
     230: "StartLimitIntervalSec",
     231: "MemoryDenyWriteExecute RestrictRealtime @privileged",
@@ -33,6 +34,7 @@ SYSTEMD_SINCE = {
     "strict",
     233: "RestrictNamespaces @resources",
     235: "LockPersonality RuntimeDirectoryPreserve StateDirectory !",
+    236: "LogLevelMax",
     239: "@system-service",
     242: "ProtectHostname RestrictSUIDSGID",
     244: "ProtectKernelLogs",
@@ -66,7 +68,7 @@ def test_a_unit_has_only_what_its_version_of_systemd_knows(root, tmp_path):
             used |= set(re.findall(r"@[\w-]+|(?<==)!|(?<==)strict", "\n".join(lines)))
             assert {word for word in used if since[word] > version} == set(), version
             runs_as_user = used & {"User", "DynamicUser"} or "--user" in unit.read_text()
-            assert runs_as_user or "inhibit" in unit.name
+            assert runs_as_user or "inhibit" in unit.name or "tend" in unit.name
     newest = (tmp_path / f"{UNIT}.service").read_text().splitlines()[1:]
     assert newest == (BIN.parent / f"systemd/units/{UNIT}.service").read_text().splitlines()[1:]
 

@@ -195,7 +195,8 @@ def test_a_reboot_brings_back_the_units_addresses_and_forwards(host):
     host.write("/etc/systemd/system/scheduler.service", needs_pod + job)
     host.run("systemctl add-wants multi-user.target scheduler.service")
     host.reboot()
-    assert json.loads(host.out("cat /var/seen")) == before
+    assert json.loads(host.out("cat /var/seen"))["capacity"]["usable"] > 0
+    assert host.wait_ready() == before
     assert serial_through(host.pod, 7800) == host.pod.machines[1].serial
 
     host.run("rm /etc/systemd/system/multi-user.target.wants/scheduler.service")

@@ -6,6 +6,7 @@
 #include "ctl/base/system/parallel.hpp"
 #include "ctl/base/views/views.hpp"
 #include "ctl/ops/install/plans.hpp"
+#include "ctl/vipu/clusters.hpp"
 #include "tests/unit/helpers.hpp"
 
 using namespace gcipu;
@@ -95,19 +96,23 @@ TEST_CASE("the status of a switched pod fits a screen") {
   CHECK(lines_of(status_view(ready_racks(64), /*in_full=*/true)).size() > 64);
 }
 
-TEST_CASE("clusters follow the racks, and go on around a dead machine") {
+TEST_CASE("a pod has one cluster, or else one for each run of neighbours in a rack") {
   const auto plan = [](int count, const std::vector<int>& dead) {
+    const api::Status status = ready_racks(count, dead);
     Words clusters;
-    for (const ClusterPlan& one : plan_clusters(ready_racks(count, dead)))
+    for (const ClusterPlan& one :
+         dead.empty() ? std::vector{plan_whole_cluster(status).value()} : plan_runs(status))
       clusters.push_back(fmt::format("{} {} {}", one.name, one.command,
                                      as_ranges(transformed(one.units, &api::Unit::unit))));
     return join(clusters);
   };
+  CHECK(!plan_whole_cluster(ready_racks(20)));
   CHECK(plan(8, {}) == "pod create_mesh_cluster 1-8");
   CHECK(plan(16, {}) == "pod create_rack_cluster 1-16");
   CHECK(plan(64, {}) == "pod create_racks_cluster 1-64");
-  CHECK(plan(16, {5}) == "rack-1 create_mesh_cluster 6-16");
-  CHECK(plan(32, {12}) == "rack-2 create_rack_cluster 17-32, rack-1 create_mesh_cluster 1-11");
+  CHECK(plan(16, {5}) == "units-1-4 create_mesh_cluster 1-4, units-6-16 create_mesh_cluster 6-16");
+  CHECK(plan(32, {1}) ==
+        "units-2-16 create_mesh_cluster 2-16, units-17-32 create_rack_cluster 17-32");
 }
 
 TEST_CASE("the admin's answer must name a slot that is free") {

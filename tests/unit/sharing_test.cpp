@@ -13,25 +13,29 @@ namespace {
 std::vector<api::Unit> ready_units(int count) {
   std::vector<api::Unit> units;
   for (int number = 1; number <= count; ++number)
-    units.push_back({.unit = number, .state = api::UnitState::ready, .rack = rack_of(number)});
+    units.push_back({.unit = number,
+                     .state = api::UnitState::ready,
+                     .rack = rack_of(number),
+                     .agent = {{"c"}}});
   return units;
 }
 
-ListedPartition holding(const std::map<int, size_t>& ipus) {
-  ListedPartition partition{{.name = "theirs", .cluster = "c"}, ipus};
+api::Partition holding(const std::map<int, int>& ipus) {
+  api::Partition partition{.name = "theirs", .cluster = "c", .ipus = std::vector<int>()};
   for (const auto& [unit, count] : ipus) {
-    partition.size += static_cast<int>(count);
+    partition.size += count;
     partition.units.push_back(unit);
+    partition.ipus->push_back(count);
   }
   return partition;
 }
 
-PodUse pod16_with(const std::vector<ListedPartition>& partitions) {
-  return {find_clusters({"c"}, ready_units(4)), partitions};
+PodUse pod16_with(const std::vector<api::Partition>& partitions) {
+  return {{"c"}, ready_units(4), partitions};
 }
 
 std::string refusal_of(const PodUse& use, int size) try {
-  return choose_cluster(use, size);
+  return as_ranges(choose_spots(use, size).front().units);
 } catch (const Error& error) {
   return fmt::format("{}{}; {}", dynamic_cast<const NoRoom*>(&error) != nullptr ? "later: " : "",
                      error.what(), error.fix());
@@ -43,7 +47,8 @@ TEST_CASE("a size that cannot be had is refused with those that can") {
   const PodUse gapped = pod16_with({holding({{2, 4}}), holding({{4, 1}})});
   CHECK(find_room(gapped).at(0).free == 11);
   CHECK(find_room(gapped).at(0).units == std::vector{1, 3, 4});
-  CHECK(refusal_of(gapped, 4) == "c");
+  CHECK(refusal_of(gapped, 4) == "1");
+  CHECK(refusal_of(gapped, 2) == "4");
   CHECK(refusal_of(gapped, 8) ==
         "later: there is no room for a partition of 8 IPUs; these sizes can be had now: 1, 2, 4");
   for (const int size : {-4, 0, 3, 12})
@@ -54,42 +59,45 @@ TEST_CASE("a size that cannot be had is refused with those that can") {
   CHECK(has(refusal_of({}, 1), "no cluster"));
 }
 
-TEST_CASE("a pending partition and a machine that is off take room, and a dead BMC does not") {
-  PodUse use = pod16_with({{{"new", 8, "pending", "c"}}});
+TEST_CASE("a pending partition and a machine that is out take room") {
+  PodUse use = pod16_with({{"new", 8, "pending", "c"}});
   CHECK(find_room(use).at(0).largest == 8);
-  api::Unit& unit = use.clusters[0].units[3];
-  unit.state = api::UnitState::off;
-  unit.out_of_service = api::OutOfService{"unit-off"};
+  use.units[3].out_of_service = api::OutOfService{"unit-off"};
   CHECK(find_room(use).at(0).largest == 4);
-  CHECK(has(find_flaw(use, holding({{4, 4}})), "unit 4, which is off"));
-  unit.state = api::UnitState::degraded;
-  unit.out_of_service.reset();
-  CHECK(find_room(use).at(0).largest == 8);
+  CHECK(find_flaw(use, holding({{4, 4}})).value().unit == 4);
+  CHECK(has(refusal_of(use, 8), "unit 4 is out of service"));
 }
 
 TEST_CASE("a partition that shares IPUs is found out") {
-  const ListedPartition made = holding({{1, 2}});
-  CHECK(find_flaw(pod16_with({made, holding({{1, 2}})}), made).empty());
-  CHECK(has(find_flaw(pod16_with({made, holding({{1, 4}})}), made), "shares IPUs of unit 1"));
+  const api::Partition made = holding({{1, 2}});
+  CHECK(!find_flaw(pod16_with({made, holding({{1, 2}})}), made));
+  CHECK(has(find_flaw(pod16_with({made, holding({{1, 4}})}), made).value().text,
+            "shares IPUs of unit 1"));
 }
 
-TEST_CASE("of several racks, the one that fits most tightly is chosen") {
-  PodUse use{find_clusters({"rack-1", "rack-2"}, ready_units(20))};
-  CHECK(choose_cluster(use, 16) == "rack-2");
-  CHECK(choose_cluster(use, 32) == "rack-1");
+TEST_CASE("a partition stays in its cluster, and has a part of one rack or whole racks") {
+  PodUse use{{"c"}, ready_units(36), {holding({{4, 4}, {28, 1}})}};
+  CHECK(refusal_of(use, 32) == "9-16");
+  CHECK(refusal_of(use, 64).starts_with("later"));
+  use.partitions.clear();
+  CHECK(refusal_of(use, 16) == "33-36");
+  CHECK(refusal_of(use, 128) == "1-32");
+  use.units[20].agent->cluster = "other";
+  CHECK(refusal_of(use, 128).starts_with("later"));
 }
 
 TEST_CASE("the largest size on offer always fits in free neighbours") {
   std::minstd_rand random(GENERATE(1U, 2U, 3U));
   for (int round = 0; round < 200; ++round) {
-    std::map<int, size_t> taken;
+    std::map<int, int> taken;
     std::string picture;
     for (int unit = 1; unit <= 8; ++unit) {
-      taken[unit] = random() % 3 == 0 ? random() % 5 : 0;
-      picture += taken[unit] == 0 ? "...." : "|" + std::string(4 - taken[unit], '.') + "|";
+      taken[unit] = random() % 3 == 0 ? static_cast<int>(random() % 5) : 0;
+      picture += taken[unit] == 0
+                     ? "...."
+                     : "|" + std::string(static_cast<size_t>(4 - taken[unit]), '.') + "|";
     }
-    const size_t largest =
-        find_room({find_clusters({"c"}, ready_units(8)), {holding(taken)}})[0].largest;
+    const auto largest = static_cast<size_t>(Room(ready_units(8), {holding(taken)}).largest());
     CAPTURE(picture, largest);
     CHECK(has(picture, std::string(largest, '.')));
     CHECK(!has(picture, std::string(std::max<size_t>(2 * largest, 1), '.')));

@@ -45,8 +45,11 @@ TEST_CASE("V-IPU is set up anew only if what it has is wrong, and not if it is u
 
 TEST_CASE("the partition is the largest power of two that the machines have IPUs for") {
   const auto [machines, size] =
-      GENERATE(table<size_t, size_t>({{1, 4}, {2, 8}, {3, 8}, {4, 16}, {7, 16}, {8, 32}}));
-  CHECK(partition_size(machines) == size);
+      GENERATE(table<int, int>({{1, 4}, {2, 8}, {3, 8}, {4, 16}, {7, 16}, {8, 32}}));
+  api::Status status;
+  for (int unit = 1; unit <= machines; ++unit)
+    status.units.push_back({.unit = unit, .state = api::UnitState::ready});
+  CHECK(own_partition_size(status) == size);
 }
 
 TEST_CASE("V-IPU's tables are read by their headings, with or without borders") {

@@ -33,6 +33,7 @@ const REFUSAL =
 
 function PodHeading({ view }: { view: string }) {
   const { status } = usePod();
+  const { usable, total } = status.capacity;
   const warnings =
     status.warnings.length > 0 ? counted(status.warnings.length, "warning") : "no warnings";
   return (
@@ -43,7 +44,8 @@ function PodHeading({ view }: { view: string }) {
         </Title>
         <State state={status.state} />
         <span className="faint" role="status">
-          {readiness(status)}, {warnings}
+          {readiness(status)}, {usable < total && `${usable} of ${total} IPUs usable, `}
+          {warnings}
           {status.role === "observer" && ". This host only observes."}
         </span>
       </div>

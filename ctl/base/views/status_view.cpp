@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "common/base/containers.hpp"
+#include "common/settings/racks.hpp"
 #include "common/text/text.hpp"
 #include "ctl/base/views/views.hpp"
 
@@ -50,16 +51,37 @@ std::string lacks_view(const std::vector<api::Unit>& units) {
   return text;
 }
 
+/// These units are out of service for a reason that their state does not give.
 std::vector<api::Unit> with_reasons(const std::vector<api::Unit>& units) {
-  return filtered(units, [](const api::Unit& unit) { return unit.disabled_reason.has_value(); });
+  return filtered(units, [](const api::Unit& unit) {
+    return unit.disabled_reason || (unit.out_of_service && unit.state == api::UnitState::ready);
+  });
 }
 
 std::string reasons_view(const std::vector<api::Unit>& units) {
   std::string text;
-  for (const api::Unit& unit : units)
-    text +=
-        wrap("", fmt::format("Unit {} is disabled: {}", unit.unit, shown(unit.disabled_reason)));
+  for (const api::Unit& unit : units) {
+    text += wrap("", fmt::format("Unit {} is {}: {}", unit.unit,
+                                 is_disabled(unit) ? "disabled" : "out of service",
+                                 shown(unit.disabled_reason.value_or(
+                                     unit.out_of_service.value_or(api::OutOfService()).reason))));
+  }
   return text;
+}
+
+std::string capacity_view(const api::Status& status) {
+  const api::Capacity& capacity = status.capacity;
+  std::string text = fmt::format("IPUs: {} of {} usable", capacity.usable, capacity.total);
+  if (capacity.free) text += fmt::format(", {} free", *capacity.free);
+  if (capacity.largest > 0)
+    text += fmt::format("; the largest partition that fits has {}", *capacity.largest);
+  const auto broken = filtered(status.partitions, [](auto& one) { return one.broken.has_value(); });
+  if (!broken.empty())
+    text += paint(
+        fmt::format("\n{} lost a machine: see `rack_tool partition list`",
+                    counted(broken.size(), "partition") + (broken.size() > 1 ? " have" : " has")),
+        Tone::bad);
+  return text + "\n";
 }
 
 std::vector<std::string> brief_sections(const api::Status& status) {
@@ -157,12 +179,27 @@ std::string cards_view(const std::vector<api::Card>& cards) {
 
 std::string partitions_view(const std::vector<api::Partition>& partitions) {
   Table table({"PARTITION", "IPUS", "STATE", "UNITS", "MADE BY"});
+  std::string losses;
   for (const api::Partition& one : partitions) {
-    table.add(row_of(one.name, one.size, state_cell(one.state),
+    if (one.broken)
+      losses += wrap("", fmt::format("{} is broken: {}", shown(one.name), shown(one.broken)));
+    table.add(row_of(one.name, one.size,
+                     one.broken ? Cell{"broken", Tone::bad} : state_cell(one.state),
                      one.units.empty() ? "not known" : as_ranges(one.units),
                      one.made_by.value_or("another tool")));
   }
-  return table.str();
+  return table.str() + losses;
+}
+
+std::string outages_view(const std::vector<api::Unit>& units) {
+  std::map<std::string, std::vector<int>> by_code;
+  for (const api::Unit& unit : units) {
+    if (unit.out_of_service) by_code[unit.out_of_service->code].push_back(unit.unit);
+  }
+  const auto groups = transformed(by_code, [](auto& group) {
+    return fmt::format("{} ({})", name_units(group.second), shown(group.first));
+  });
+  return groups.empty() ? "" : wrap("Out of service: ", join(groups));
 }
 
 std::string status_view(const api::Status& status, bool in_full) {
@@ -178,6 +215,8 @@ std::string status_view(const api::Status& status, bool in_full) {
     if (!status.warnings.empty()) sections.push_back(warnings_view(status.warnings));
     return join(sections, "\n");
   }
+  // An older daemon gives no capacity.
+  if (status.capacity.total > 0) sections.front() += capacity_view(status);
   if (is_switched(status) && !in_full) {
     append(sections, brief_sections(status));
     return join(sections, "\n");

@@ -21,6 +21,8 @@ std::string forwarding_view(const api::Forwarding& forwarding);
 std::string warnings_view(const std::vector<api::Warning>& warnings);
 std::string cards_view(const std::vector<api::Card>& cards);
 std::string partitions_view(const std::vector<api::Partition>& partitions);
+/// One line that names the units which are out of service. It is empty if none is.
+std::string outages_view(const std::vector<api::Unit>& units);
 std::string unit_view(const api::UnitDetails& details);
 std::string leases_view(const api::ListLeases::Reply& reply);
 std::string event_view(const api::Event& event);

@@ -10,6 +10,7 @@
 #include "ctl/base/views/views.hpp"
 #include "ctl/cmd/job_options.hpp"
 #include "ctl/ops/pod_changes.hpp"
+#include "ctl/ops/tend.hpp"
 
 namespace gcipu {
 namespace {
@@ -27,6 +28,7 @@ struct Arguments : DoctorOptions {
   std::string host;
   bool off = false;
   bool all = false;
+  bool usable = false;
   Consent consent;
   ExportOptions exporting;
 };
@@ -36,11 +38,6 @@ Arguments given;
 constexpr ValueCheck plain_text{"plain text", [](const std::string& text) {
                                   return !trim(text).empty() && is_plain_text(text, 256);
                                 }};
-constexpr ValueCheck unit_number{"a unit's number", [](const std::string& text) {
-                                   const int64_t number = parse_integer(text).value_or(0);
-                                   return number >= 1 && number <= max_units;
-                                 }};
-
 constexpr ValueCheck unit_numbers{"a unit's number", [](const std::string& text) {
                                     return std::ranges::all_of(split(text, ','), [](auto& one) {
                                       return parse_numbers(one).has_value();
@@ -132,13 +129,19 @@ int assign() {
 
 int disable() {
   Console console(stderr);
-  if (!given.selection.is_empty())
-    say_what_disabling_costs(*given.daemon(),
-                             numbers_of(named_units(*given.daemon(), given.selection)), console);
-  if (!given.reason) return set_enabled(false);
-  return call_for_each([](const std::string& unit) {
+  std::vector<int> units;
+  if (!given.selection.is_empty()) {
+    units = numbers_of(named_units(*given.daemon(), given.selection));
+    say_what_disabling_costs(*given.daemon(), units, console);
+  }
+  const auto with_reason = [](const std::string& unit) {
     return api::DisableUnit{std::stoi(unit), *given.reason};
-  });
+  };
+  const int status = given.reason ? call_for_each(with_reason) : set_enabled(false);
+  std::fflush(stdout);
+  if (status == 0 && given.consent.waits_for_jobs)
+    wait_until_idle({given.daemon()}, units, console);
+  return status;
 }
 
 int sensors() {
@@ -281,11 +284,12 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
        status},
       {"wait", "Wait until the pod is ready", "--timeout 600",
        {{"--timeout S", set_timeout, "Give up after S seconds, and say what is missing",
-         {.check = some_seconds}}},
-       [] { return wait_for_pod(*given.daemon(), given.timeout, given.as_json); }},
+         {.check = some_seconds}},
+        {"--usable", &given.usable, "Only until a job could run, on any of its machines"}},
+       [] { return wait_for_pod(*given.daemon(), given.timeout, given.usable, given.as_json); }},
       {"watch", "Show events as they happen", "--json", {}, watch},
       {"check", "Say in one line whether a job could run", "", {}, check_pod,
-       "Exit status: 0 healthy, 1 a warning, 2 a job could not run, 3 no daemon."},
+       "Exit status: 0 healthy, 1 a warning, 2 no job could run, 3 no daemon."},
       {"sensors", "Show temperatures, fans and power, worst first", "3", {shown_units, rack},
        sensors},
       {"history", "Show what has happened, oldest first", "3 --since yesterday",
@@ -329,10 +333,11 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
        with_consent(given.consent, {number}), [] { return guarded(replace); }},
       {"unit trust", "Accept a changed certificate or key, or a stranger", "2", {targets, rack},
        [] { return call_for_each([](const auto& target) { return api::Trust{target}; }); }},
-      {"unit disable", "Leave a machine that is away out of `ready`", "2 --reason 'RMA 4471'",
-       {numbers, rack, {"--reason TEXT", &given.reason, "Why, for the status to show", text}},
+      {"unit disable", "Keep new jobs off a machine; none is stopped", "2 --reason 'RMA 4471'",
+       {numbers, rack, {"--reason TEXT", &given.reason, "Why, for the status to show", text},
+        {"--wait-for-jobs", &given.consent.waits_for_jobs, "Wait until its last job has ended"}},
        disable},
-      {"unit enable", "Count a machine again", "2", {numbers, rack},
+      {"unit enable", "Undo that, or end a quarantine or a repair", "2", {numbers, rack},
        [] { return set_enabled(true); }},
       {"locate", "Light a machine's locator, to find it in the rack", "2",
        {targets, rack, {"--off", &given.off, "Put the light out"}},

@@ -23,7 +23,8 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor);
 
 /// Shows each unit's progress until the pod is ready, and returns the exit status. With `as_json`
 /// it prints only the last status.
-int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool as_json);
+int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool any_job_will_do,
+                 bool as_json);
 
 enum class ExportFormat { ansible, slurm, kubernetes };
 

@@ -28,7 +28,8 @@ void explain_timeout(const api::Status& status, double seconds) {
 
 }  // namespace
 
-int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool as_json) {
+int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool any_job_will_do,
+                 bool as_json) {
   const Time start = Clock::now();
   Time give_up = start + patience_at_first;
   UnitProgress progress;
@@ -36,7 +37,10 @@ int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool as_
     const Seconds elapsed = Clock::now() - start;
     const bool timed_out = timeout_seconds && elapsed.count() >= *timeout_seconds;
     Json reply;
+    bool could_run = false;
     try {
+      could_run =
+          any_job_will_do && client.call(api::CheckPod{}).level != api::CheckLevel::critical;
       reply = client.call_for_json(api::GetStatus{});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::unreachable || timed_out || Clock::now() > give_up) throw;
@@ -44,7 +48,7 @@ int wait_for_pod(Client& client, std::optional<double> timeout_seconds, bool as_
     }
     give_up = Clock::now() + patience_later;
     const auto status = decode<api::Status>(reply);
-    const bool ready = is_ready(status);
+    const bool ready = could_run || is_ready(status);
     for (const std::string& line : progress.changes(status)) {
       if (!as_json)
         fmt::print("{} {}\n", paint(fmt::format("{:6.1f}s", elapsed.count()), Tone::faint), line);

@@ -20,20 +20,21 @@ bool can_ask_controller(const api::Status& status) {
   return is_switched(status) || access(credentials_path().c_str(), R_OK) == 0;
 }
 
-std::string room_view(const Room& room, bool names_cluster) {
+std::string room_view(const ClusterRoom& room, bool names_cluster) {
   const std::string place = names_cluster ? " in " + room.cluster : "";
   if (room.free == 0) return fmt::format("No IPU is free{}.", place);
   return fmt::format("Free{}: {}, on {}. The largest partition that fits has {}.", place,
-                     counted(room.free, "IPU"), name_units(room.units), room.largest);
+                     counted(static_cast<size_t>(room.free), "IPU"), name_units(room.units),
+                     room.largest);
 }
 
 int list_partitions(const PartitionOptions& options) {
   const api::Status status = Site().status();
   std::vector<api::Partition> listed = status.partitions;
-  std::optional<std::vector<Room>> rooms;
+  std::optional<std::vector<ClusterRoom>> rooms;
   if (can_ask_controller(status)) {
     const PodUse use = Partitions(Rack(Site())).survey();
-    listed.assign(use.partitions.begin(), use.partitions.end());
+    listed = use.partitions;
     rooms = find_room(use);
   }
   if (options.as_json) {
@@ -45,6 +46,7 @@ int list_partitions(const PartitionOptions& options) {
   }
   Console console(stdout);
   console.show(listed.empty() ? "There is no partition." : partitions_view(listed));
+  if (const std::string out = outages_view(status.units); !out.empty()) console.show(out);
   if (!rooms) {
     console.warn(fmt::format(
         "Only root and the group {} can ask the controller, so this is {}.", admin_group,
@@ -52,7 +54,7 @@ int list_partitions(const PartitionOptions& options) {
                                  : "not certain"));
     return 0;
   }
-  for (const Room& room : *rooms) console.say(room_view(room, rooms->size() > 1));
+  for (const ClusterRoom& room : *rooms) console.say(room_view(room, rooms->size() > 1));
   if (rooms->empty())
     console.warn("V-IPU has no cluster. `sudo direct-attach-setup install` makes one.");
   return 0;
@@ -68,6 +70,9 @@ int create_partition(const PartitionOptions& options) {
   }
   if (slurm::is_job_partition(name))
     throw Error(ErrorKind::invalid_argument, "that name is for a job of Slurm's", "choose another");
+  if (name.starts_with(reserved_prefix))
+    throw Error(ErrorKind::invalid_argument, "that name is for a machine that is withheld",
+                "choose another");
   Console console(options.as_json ? stderr : stdout);
   Partitions partitions{Rack(Site())};
   api::Partition made;

@@ -58,6 +58,7 @@ bool is_named_by(const api::Unit& unit, const Words& ipum);
 Verb status_command();
 std::vector<Verb> machine_commands();
 std::vector<Verb> partition_commands();
+std::vector<Verb> repair_commands();
 std::vector<Verb> release_commands();
 Verb upgrade_command();
 std::vector<Verb> release_tool_commands();

@@ -1,5 +1,6 @@
 #include "ctl/base/system/interrupt.hpp"
 #include "ctl/cmd/rack_tool/rack_run.hpp"
+#include "ctl/ops/tend.hpp"
 #include "ctl/ops/upgrade/upgrade.hpp"
 
 namespace gcipu {
@@ -27,13 +28,18 @@ void plan_and_upgrade(JobGuard& guard, const std::vector<api::Unit>& units,
   if (!clear_upgrade(guard, plan, Caution::unless_idle)) return console.say("A dry run ends here.");
   if (plan.count_writes() > 0 || rack.status().maintenance) {
     carry_out(plan, rack, console);
-    console.say(
-        "V-IPU may need mending now. `sudo direct-attach-setup install` checks it and the "
-        "partition.");
   } else if (!plan.has(Action::unknown)) {
     put_in_use(release, daemon);
     console.say("There is nothing to write.", Tone::good);
   }
+  // An earlier run may have written machines, and then have stopped.
+  const auto needs_mending = [&](const api::Unit& unit) {
+    const MachineUpgrade* machine = find_by(plan.machines, &MachineUpgrade::unit, unit.unit);
+    return machine != nullptr &&
+           (machine->log || (unit.out_of_service && unit.out_of_service->trial_due));
+  };
+  mend_vipu(guard, numbers_of(filtered(guard.site.status().units, needs_mending)),
+            Caution::unless_idle);
   if (plan.has(Action::unknown))
     throw Error("not every machine is known to run " + release.version.str(), "see the note above");
 }

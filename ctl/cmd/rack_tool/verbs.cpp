@@ -48,6 +48,7 @@ Tool rack_tool() {
   tool.verbs = {{"", "Looks after the machines of an IPU-POD.", "status"}, status_command()};
   append(tool.verbs, machine_commands());
   append(tool.verbs, partition_commands());
+  append(tool.verbs, repair_commands());
   // clang-format off
   append(tool.verbs, std::vector<Verb>{
       {.path = "slurm", .help = "The hooks that slurmd runs", .example = "health-check",

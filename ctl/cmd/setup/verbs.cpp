@@ -13,22 +13,13 @@ std::vector<void (*)(Session&)> steps_after_host(const Settings& settings) {
   if (settings.is_observer())
     return {scan_racks, admit_parts, wait_for_racks, describe_to_schedulers, show_pod};
   if (settings.is_switched()) {
-    return {resume_upgrade,
-            restore_power,
-            scan_racks,
-            admit_parts,
-            walk_racks,
-            pair_gateways_by_power,
-            wait_for_racks,
-            check_gateway_password,
-            upgrade_pod,
-            set_up_host_vipu,
-            describe_to_schedulers,
+    return {resume_upgrade, restore_power,          scan_racks,        admit_parts,
+            walk_racks,     pair_gateways_by_power, wait_for_racks,    check_gateway_password,
+            upgrade_pod,    set_up_host_vipu,       return_to_service, describe_to_schedulers,
             show_pod};
   }
-  return {resume_upgrade, restore_power, scan_pod,    check_gateway_password,
-          pair_parts,     upgrade_pod,   set_up_vipu, describe_to_schedulers,
-          show_pod};
+  return {resume_upgrade, restore_power, scan_pod,          check_gateway_password, pair_parts,
+          upgrade_pod,    set_up_vipu,   return_to_service, describe_to_schedulers, show_pod};
 }
 
 constexpr ValueCheck host_name{"an address or a host's name", [](const std::string& text) {

@@ -79,13 +79,35 @@ void VipuWork::leave_as_it_is() {
   note_partitions();
 }
 
-void VipuWork::provide_partition(const std::string& cluster, size_t size,
-                                 const std::function<void()>& make_clusters) {
-  if (leaves_pod_free(session.options.vipu)) {
-    if (partitions.empty() && (clusters.empty() || peek(no_partition_path).empty())) {
-      clear("test the cluster", {});
-      make_clusters();
+void VipuWork::create_own_partition(int size) {
+  const std::vector<api::Unit>& units = rack.status().units;
+  const Words made = names_of(master.clusters());
+  change(fmt::format("create a partition of {} IPUs", size), [&] {
+    if (made.size() == 1 && std::ranges::none_of(by_soundness(units), [](auto& unit) {
+          return unit.out_of_service.has_value();
+        })) {
+      master.ask("create_partition",
+                 {{"name", own_partition}, {"cluster", made.front()}, {"size", shown(size)}},
+                 partition_limit);
+    } else {
+      size = Partitions(rack).create_own(size).size;
     }
+    // This also ends any note that a partition of that name was someone else's.
+    note_partitions({{own_partition, installers_name}});
+  });
+  const size_t all = filtered(units, is_sound).size() * ipus_per_machine;
+  if (std::cmp_less(size, all))
+    console.warn(
+        fmt::format("A partition has a power of two of IPUs, on neighbouring machines, so this one "
+                    "has {} of the {} IPUs. "
+                    "With --no-partition, jobs can share them all.",
+                    size, all));
+}
+
+void VipuWork::provide_partition(int size) {
+  if (leaves_pod_free(session.options.vipu)) {
+    if (partitions.empty() && (clusters.empty() || peek(no_partition_path).empty()))
+      build_clusters();
     // Once the pod has been freed, a partition of that name is someone else's.
     if (peek(no_partition_path).empty()) {
       remove_own_partition("to leave the pod free");
@@ -100,7 +122,7 @@ void VipuWork::provide_partition(const std::string& cluster, size_t size,
   const PartitionRow* own = find_own_partition();
   if (own != nullptr && own->is_broken()) {
     remove_own_partition("since it is in error");
-  } else if (own != nullptr && std::cmp_not_equal(own->size, size) && !has_others_partitions()) {
+  } else if (own != nullptr && own->size != size && !has_others_partitions()) {
     remove_own_partition(fmt::format("since it does not have {} IPUs", size));
   }
   if (find_own_partition() == nullptr && !partitions.empty()) {
@@ -111,15 +133,8 @@ void VipuWork::provide_partition(const std::string& cluster, size_t size,
     session.make({"stop leaving the pod free",
                   [](Receipt& receipt) { receipt.remove_file(no_partition_path); }});
   if (partitions.empty()) {
-    clear("test the cluster", {});
-    make_clusters();
-    change(fmt::format("create a partition of {} IPUs", size), [&] {
-      master.ask("create_partition",
-                 {{"name", own_partition}, {"cluster", cluster}, {"size", shown(size)}},
-                 partition_limit);
-      // This also ends any note that a partition of that name was someone else's.
-      note_partitions({{own_partition, installers_name}});
-    });
+    build_clusters();
+    create_own_partition(size);
   }
   if (const PartitionRow* there = find_own_partition(); there == nullptr || !there->is_active())
     console.progress("waiting for the partition to become active");

@@ -45,20 +45,9 @@ size_t count_answering(const api::Status& status);
 /// Returns the unit of the free slot that the admin's answer names, or throws Error.
 int read_slot(std::string answer, const api::Status& status);
 
-struct ClusterPlan {
-  std::string name;
-  /// The profile's command that makes a cluster of this shape.
-  const char* command = nullptr;
-  /// In rack order.
-  std::vector<api::Unit> units;
-};
-
-/// One cluster for a whole switched pod. If a machine is away, it is one for each rack, of the
-/// longest run of neighbours there. The cluster that suits this host's partition comes first.
-std::vector<ClusterPlan> plan_clusters(const api::Status& status);
-
 /// Says why the records do not suit a pod whose gateways have these addresses. It is empty if they
-/// do, or if they only lack the later steps.
-std::string find_mismatch(const VipuRecords& records, const Words& gateways);
+/// do, or if they only lack the later steps. The gateways at `disabled` may have agents or not.
+std::string find_mismatch(const VipuRecords& records, const Words& gateways,
+                          const Words& disabled = {});
 
 }  // namespace gcipu

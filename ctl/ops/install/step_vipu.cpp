@@ -1,6 +1,5 @@
 #include "common/files/peek.hpp"
 #include "common/text/text.hpp"
-#include "ctl/base/system/parallel.hpp"
 #include "ctl/ops/install/steps.hpp"
 #include "ctl/ops/install/vipu_work.hpp"
 
@@ -15,7 +14,8 @@ class DirectVipu : VipuWork {
   void run() {
     stop_other_controllers(gateways);
     read_records();
-    const std::string mismatch = find_mismatch(*this, transformed(gateways, &Gateway::address));
+    const std::string mismatch = find_mismatch(*this, transformed(gateways, &Gateway::address),
+                                               disabled_gateways(rack.status()));
     if (const std::string reason = reason_to_rebuild(); !reason.empty()) {
       tear_down(reason);
     } else if (!mismatch.empty() && has_others_partitions()) {
@@ -26,27 +26,18 @@ class DirectVipu : VipuWork {
       tear_down(mismatch);
     }
     claim_cluster();
-    provide_partition(cluster_name, size, [&] {
-      if (clusters.empty()) create_cluster();
-      master.test_cluster(console, cluster_name);
-      if (const size_t all = gateways.size() * ipus_per_machine; size < all)
-        console.warn(fmt::format(
-            "A partition's size is a power of two, so it has {} of the {} IPUs.", size, all));
-    });
-    tell_daemon(members);
+    provide_partition(own_partition_size(rack.status()));
+    tell_daemon();
   }
 
  private:
   std::vector<Gateway> gateways;
-  size_t size = partition_size(gateways.size());
-  std::vector<api::Unit> members = filtered(rack.status().units, std::not_fn(is_disabled));
 
   /// Returns an empty string unless the cluster is of no use to anyone.
   std::string reason_to_rebuild() {
     if (agents.empty() && clusters.empty() && partitions.empty()) return {};
     if (session.options.vipu.rebuild) return "a rebuild was asked for";
-    if (have_machines_changed(rack.status(), members))
-      return "the machines or their addresses have changed";
+    if (have_machines_changed(rack.status())) return "the machines or their addresses have changed";
     const PartitionRow* own = find_own_partition();
     if (own == nullptr || !own->is_active()) return {};
     const Printout file = master.partition_file(own_partition);
@@ -54,33 +45,23 @@ class DirectVipu : VipuWork {
     const std::string fault = check_partition_file(file.finished.out, rack.status()).fault;
     return fault.empty() ? "" : "the partition " + fault;
   }
-
-  void create_cluster() {
-    change("restart the V-IPU agents", [&] {
-      in_parallel(gateways.size(), [&](size_t i) {
-        gateways[i].ask("restart_service", {{"service", gateways[i].agent.name}});
-      });
-    });
-    const std::string how_many = counted(gateways.size(), "agent");
-    change(fmt::format("create {} and the cluster {}", how_many, cluster_name), [&] {
-      Words names;
-      for (const Gateway& gateway : gateways) names.push_back(master.ensure_agent(gateway.address));
-      master.ask("create_cluster", {{"name", cluster_name}, {"agents", join(names, ",")}},
-                 partition_limit);
-    });
-  }
 };
 
 }  // namespace
 
-std::string find_mismatch(const VipuRecords& records, const Words& gateways) {
+std::string find_mismatch(const VipuRecords& records, const Words& gateways,
+                          const Words& disabled) {
   const auto& [agents, clusters, partitions] = records;
-  for (const Agent& agent : agents) {
-    if (!contains(gateways, agent.host)) return "an agent is not one of the pod's gateways";
+  const Words hosts = transformed(agents, &Agent::host);
+  for (const std::string& host : hosts) {
+    if (!contains(gateways, host) && !contains(disabled, host))
+      return "an agent is not one of the pod's gateways";
   }
   if (clusters.empty()) return {};
-  if (agents.size() != gateways.size()) return "the cluster lacks some of the machines";
-  return clusters.size() > 1 || clusters[0].name != cluster_name ? "there is another cluster" : "";
+  for (const std::string& gateway : gateways) {
+    if (!contains(hosts, gateway)) return "the cluster lacks some of the machines";
+  }
+  return std::ranges::all_of(names_of(clusters), is_our_cluster) ? "" : "there is another cluster";
 }
 
 void set_up_vipu(Session& session) {

@@ -47,6 +47,8 @@ void wait_for_racks(Session& session);
 /// Does what set_up_vipu() does with the controller on this host, or adopts the cluster there.
 void set_up_host_vipu(Session& session);
 
+/// Gives the units back to jobs, and tries those that have been written or are new.
+void return_to_service(Session& session);
 /// Gives the units back to jobs. Tells Graphcore's clients on an observer, and Node Feature
 /// Discovery, about the pod.
 void describe_to_schedulers(Session& session);

@@ -4,6 +4,7 @@
 #include "ctl/base/system/interrupt.hpp"
 #include "ctl/host/survey/service.hpp"
 #include "ctl/ops/install/steps.hpp"
+#include "ctl/vipu/partitions.hpp"
 
 namespace gcipu {
 namespace {
@@ -59,6 +60,16 @@ Changes describe_undoing(const Snapshot& snapshot) {
   return changes;
 }
 
+/// Nothing would ever do that once the service has gone.
+void give_machines_back(Session& session) try {
+  Partitions partitions{Rack(session.site)};
+  partitions.lock();
+  reach_controller(Rack(session.site)).give_all_back();
+} catch (const Error& error) {
+  check_interrupt();
+  session.console.report(fmt::format("partitions named {}* may be left", reserved_prefix), error);
+}
+
 }  // namespace
 
 void uninstall(Session& session) {
@@ -91,6 +102,8 @@ void uninstall(Session& session) {
   if (session.options.consent.dry_run) return;
   if (!may_work) session.ask_to_go_on();
   refuse_if_locked();
+  if (status && status->role == api::HostRole::manager && has_vipu(*status))
+    give_machines_back(session);
   for (const Change& change : changes) session.make(change);
   ignore_interrupts();
   restore(*snapshot, /*allow_disruption=*/true);

@@ -32,15 +32,15 @@ std::string fault_of_records(const Rack& rack, Gateway& controller,
   // Without a file, partitions come and go with a scheduler's jobs.
   if (files.size() != 1) return {};
   if (!is_switched(rack.status())) {
-    if (have_machines_changed(rack.status(),
-                              filtered(rack.status().units, std::not_fn(is_disabled))))
+    if (have_machines_changed(rack.status()))
       return "the machines or their addresses have changed since the cluster was made";
-    std::string mismatch = find_mismatch(records, transformed(gateways, &Gateway::address));
+    std::string mismatch = find_mismatch(records, transformed(gateways, &Gateway::address),
+                                         disabled_gateways(rack.status()));
     // With partitions of their own, others may have arranged the pod to suit themselves.
     const auto is_own = [](const PartitionRow& row) { return row.name == own_partition; };
     if (std::ranges::all_of(records.partitions, is_own)) {
       if (!mismatch.empty()) return mismatch;
-      const std::string size = shown(partition_size(gateways.size()));
+      const std::string size = shown(own_partition_size(rack.status()));
       if (!records.partitions.empty() && shown(records.partitions[0].size) != size)
         return fmt::format("the partition {} does not have {} IPUs", own_partition, size);
     }

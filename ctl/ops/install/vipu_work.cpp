@@ -6,14 +6,33 @@
 #include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/system/parallel.hpp"
 #include "ctl/base/views/views.hpp"
+#include "ctl/ops/install/steps.hpp"
+#include "ctl/ops/tend.hpp"
 
 namespace gcipu {
 
-bool have_machines_changed(const api::Status& status, const std::vector<api::Unit>& machines) {
+bool have_machines_changed(const api::Status& status) {
+  const auto is_left_out = [&](const api::Unit& unit) {
+    return is_sound(unit) && !api::is_vipu_member(status, unit.unit);
+  };
   // An install that was cut short has not told the daemon its machines.
-  const std::vector<int> members = status.vipu_units.value_or(std::vector<int>());
   return has_warning(status, warn.vipu_outdated) ||
-         (exists(own_cluster_path) && !members.empty() && members != numbers_of(machines));
+         (exists(own_cluster_path) && status.vipu_units &&
+          std::ranges::any_of(status.units, is_left_out));
+}
+
+Words disabled_gateways(const api::Status& status) {
+  return transformed(filtered(status.units, is_disabled),
+                     [](const api::Unit& unit) { return shown(address_of(unit.gateway)); });
+}
+
+void return_to_service(Session& session) try {
+  session.guard.release();
+  if (!session.options.vipu.skip && !session.lacks_password)
+    tend_pod(session.site, session.console);
+} catch (const Error& error) {
+  check_interrupt();
+  session.console.report("the timer will try the machines later", error);
 }
 
 void VipuWork::note_partitions(const Blanks& makers) {
@@ -60,13 +79,7 @@ void VipuWork::stop_other_controllers(std::vector<Gateway> others) {
     session.clear({.task = "stop those controllers", .partitions = doomed, .effects = effects});
   change(master.is_this_host() ? "stop the V-IPU controllers on the machines"
                                : "stop the V-IPU controllers on other machines than the master",
-         [&] {
-           in_parallel(others.size(), [&](size_t i) {
-             // A partition that was left would hold its IPUs if that controller ever ran again.
-             others[i].remove("remove_partition", names_of(others[i].partitions()));
-             others[i].ask("stop_service", {{"service", others[i].controller.name}});
-           });
-         });
+         [&] { in_parallel(others.size(), [&](size_t i) { others[i].stop_controller(); }); });
 }
 
 void VipuWork::read_records() {
@@ -81,17 +94,33 @@ void VipuWork::tear_down(const std::string& reason) {
   clear("set V-IPU up anew", names_of(partitions));
   change("remove the partitions, clusters and agents", [&] {
     master.remove("remove_partition", names_of(std::exchange(partitions, {})));
+    master.give_all_back();
+    master.drop_allocations(master.allocations().value_or(Words()));
     master.remove("remove_cluster", names_of(std::exchange(clusters, {})));
     master.remove("remove_agent", names_of(std::exchange(agents, {})));
   });
-  tell_daemon({});
+  rack.daemon().call(api::SetVipuUnits{});
   if (exists(no_partition_path))
     session.make({"note that the cluster is untested",
                   [](Receipt& receipt) { receipt.write_file(no_partition_path, "", 0644); }});
 }
 
-void VipuWork::tell_daemon(const std::vector<api::Unit>& units) const {
-  rack.daemon().call(api::SetVipuUnits{transformed(units, &api::Unit::unit)});
+void VipuWork::tell_daemon() {
+  rack.daemon().call(api::SetVipuUnits{clustered_units(rack.status(), master.records())});
+}
+
+void VipuWork::build_clusters() {
+  clear("test the cluster", {});
+  if (clusters.empty() && !master.is_this_host()) {
+    std::vector<Gateway> gateways = find_gateways(rack);
+    change("restart the V-IPU agents", [&] {
+      in_parallel(gateways.size(), [&](size_t i) {
+        gateways[i].ask("restart_service", {{"service", gateways[i].agent.name}});
+      });
+    });
+  }
+  make_clusters(master, rack.status(), load_settings(default_settings_path).scheme, console,
+                [&](auto& what, auto& work) { change(what, work); });
 }
 
 void VipuWork::claim_cluster() {

@@ -3,16 +3,18 @@
 #include <bit>
 
 #include "ctl/ops/install/plans.hpp"
+#include "ctl/vipu/clusters.hpp"
 #include "ctl/vipu/partition_file.hpp"
 #include "ctl/vipu/partitions.hpp"
 
 namespace gcipu {
 
-inline size_t partition_size(size_t machines) {
-  return std::bit_floor(machines * ipus_per_machine);
-}
-/// Whether the cluster was made of other machines than these, or at other addresses.
-bool have_machines_changed(const api::Status& status, const std::vector<api::Unit>& machines);
+/// Whether the cluster lacks a sound machine, or was made with other addresses.
+bool have_machines_changed(const api::Status& status);
+
+/// The addresses of the disabled units' gateways.
+Words disabled_gateways(const api::Status& status);
+
 bool leaves_pod_free(const VipuFlags& flags);
 /// Tells Graphcore's own clients where the controller is, and keeps the file's other lines.
 void write_client_settings(Session& session, const std::string& controller);
@@ -37,17 +39,16 @@ class VipuWork : protected VipuRecords {
   void read_records();
   /// With consent, removes all that the controller has.
   void tear_down(const std::string& reason);
-  /// Has the daemon watch V-IPU, with these units as they are now.
-  void tell_daemon(const std::vector<api::Unit>& units) const;
+  /// Has the daemon watch V-IPU, with the units of its clusters as they are now.
+  void tell_daemon();
   void claim_cluster();
   /// Whether a scheduler or a user has made any partition.
   bool has_others_partitions() const;
   /// Returns null if the controller does not have the partition that we make.
   const PartitionRow* find_own_partition() const;
-  /// Makes our partition and Poplar's file, or leaves the pod free of them. `make_clusters` makes
-  /// and tests the clusters, and is called only while no partition could be disturbed.
-  void provide_partition(const std::string& cluster, size_t size,
-                         const std::function<void()>& make_clusters);
+  /// Makes our partition and Poplar's file, or leaves the pod free of them. It makes and tests the
+  /// clusters first, if no partition could be disturbed.
+  void provide_partition(int size);
   /// Ends a run that has found a cluster of someone else's making.
   void leave_as_it_is();
 
@@ -57,6 +58,8 @@ class VipuWork : protected VipuRecords {
   Gateway master;
 
  private:
+  void build_clusters();
+  void create_own_partition(int size);
   void leave_pod_free();
   void remove_own_partition(const std::string& why);
   void store_file(size_t size);

@@ -61,7 +61,7 @@ Fd lock_release(const Client& daemon) {
   throw Error("another upgrade, or a command of the release's tool, is running", "wait for it");
 }
 
-bool clear_upgrade(JobGuard& guard, const UpgradePlan& plan, Caution caution) {
+void check_upgrade_path(JobGuard& guard, const UpgradePlan& plan) {
   const Consent& consent = guard.consent;
   if (const std::string unchecked = plan.check(guard.site.status()); !unchecked.empty()) {
     guard.console.warn(fmt::format(
@@ -73,8 +73,12 @@ bool clear_upgrade(JobGuard& guard, const UpgradePlan& plan, Caution caution) {
                       "--allow-unchecked-path");
     }
   }
+}
+
+bool clear_upgrade(JobGuard& guard, const UpgradePlan& plan, Caution caution) {
+  check_upgrade_path(guard, plan);
   const std::vector<int> units = numbers_of(plan.units_to_write());
-  if (units.empty()) return !consent.dry_run;
+  if (units.empty()) return !guard.consent.dry_run;
   if (!guard.clear({.task = "upgrade " + name_units(units),
                     .units = units,
                     .caution = caution,
@@ -92,8 +96,10 @@ void carry_out(UpgradePlan& plan, const Rack& rack, Console& console) {
     machine.outcome = machine.is_to_be_written() ? Outcome::not_started : Outcome::skipped;
     if (machine.writer) followed.push_back(machine.unit);
   }
+  std::vector<int> locked = numbers_of(plan.units_to_write());
+  append(locked, followed);
   put_in_use(plan.release, daemon);
-  daemon.call(api::BeginMaintenance{"upgrade to " + plan.release.version.str()});
+  daemon.call(api::LockUnits{"upgrade to " + plan.release.version.str(), locked});
   settle_writes(daemon, followed);
 
   // An earlier run's partial write does not show that the whole release works on a machine.

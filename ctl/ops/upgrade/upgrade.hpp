@@ -8,7 +8,9 @@ namespace gcipu {
 /// Takes the lock that keeps two runs from acting on one plan, or throws Error.
 Fd lock_release(const Client& daemon);
 
-/// Makes the plan's refusals, and gets leave for its writes. Returns false in a dry run.
+/// Makes the plan's refusals.
+void check_upgrade_path(JobGuard& guard, const UpgradePlan& plan);
+/// Does that, and gets leave for its writes. Returns false in a dry run.
 bool clear_upgrade(JobGuard& guard, const UpgradePlan& plan, Caution caution);
 
 /// Puts the release in use, and writes and verifies the machines under the maintenance lock. It

@@ -3,7 +3,6 @@
 #include "common/text/serial.hpp"
 #include "common/text/text.hpp"
 #include "daemon/model/machines/lookup.hpp"
-#include "daemon/model/watch/vipu_watch.hpp"
 
 namespace gcipu {
 namespace {
@@ -39,7 +38,11 @@ Mac Commands::read_mac(const std::string& text) {
 Event Commands::operator()(const api::SetUnitEnabled& command) const {
   Unit& unit = numbered_unit(command.unit);
   unit.disabled = !command.enabled;
-  if (command.enabled) unit.disabled_reason.clear();
+  if (command.enabled) {
+    unit.disabled_reason.clear();
+    std::erase_if(state.repairs, [&](const api::Repair& one) { return one.unit == unit.number; });
+    probation.pardon(shown_unit(unit.number));
+  }
   const char* word = unit.disabled ? "disabled" : "enabled";
   return {.name = fmt::format("unit-{}", word),
           .message = fmt::format("unit {} is {}", unit.number, word),
@@ -56,14 +59,6 @@ Event Commands::operator()(const api::DisableUnit& command) const {
   const std::string& reason = numbered_unit(command.unit).disabled_reason = trim(command.reason);
   if (!reason.empty()) done.message += ": " + reason;
   return done;
-}
-
-Event Commands::operator()(const api::SetVipuUnits& command) const {
-  state.vipu = vipu_members(report, command.units);
-  const auto units = transformed(*state.vipu, &VipuMember::unit);
-  return {.name = "vipu-set-up",
-          .message = units.empty() ? "V-IPU has no cluster"
-                                   : "V-IPU is set up with the units " + as_ranges(units)};
 }
 
 Event Commands::operator()(const api::RecordAccess& command) const {
@@ -96,15 +91,18 @@ Event Commands::operator()(const api::ReplaceUnit& command) const {
         "the management link is down, or has only just come up, so every machine may seem silent",
         "see `gcctl status`, and try again");
   }
+  const bool is_under_repair = find_by(state.repairs, &api::Repair::unit, unit.number) != nullptr;
+  std::vector<Pin> retired;
   for (const Pin& pin : settings.units) {
     const Device* bmc = device_of(unit.bmc, state.devices);
     const auto is_old = [&](const std::optional<Mac>& mac) {
       return mac && unit.has(*mac) && state.devices.contains(*mac);
     };
-    if ((pin.unit == unit.number && pin.rnic_mac && state.rnic_of(unit) != nullptr) ||
+    if ((pin.unit == unit.number &&
+         (is_under_repair || (pin.rnic_mac && state.rnic_of(unit) != nullptr))) ||
         is_old(pin.bmc_mac) || is_old(pin.gateway_mac) ||
         (bmc != nullptr && same_machine(bmc->identity.serial, pin.serial))) {
-      refuse_for_settings(unit.number);
+      retired.push_back(pin);
     }
   }
   const bool is_switched = settings.is_switched();
@@ -118,11 +116,17 @@ Event Commands::operator()(const api::ReplaceUnit& command) const {
   unit.disabled = false;
   unit.disabled_reason.clear();
   std::erase_if(state.pins, [&](const Pin& pin) { return pin.unit == unit.number; });
-  return {.name = "unit-replaced",
-          .message = fmt::format("unit {}'s number, addresses and port go to {}", unit.number,
-                                 is_switched ? "the next machine that is assigned to it"
-                                             : "the new machine on its cable"),
-          .unit = unit.number};
+  append(state.retired_pins, retired);
+  for (const Pin& pin : retired) {
+    if (!pin.link.empty()) state.pins.push_back({.unit = pin.unit, .link = pin.link});
+  }
+  return {
+      .name = "unit-replaced",
+      .message = fmt::format(
+          "unit {}'s number, addresses and port go to {}{}", unit.number,
+          is_switched ? "the next machine that is assigned to it" : "the new machine on its cable",
+          retired.empty() ? "" : "; the old machine's pin in the settings counts no longer"),
+      .unit = unit.number};
 }
 
 Event Commands::operator()(const api::ForgetLease& command) const {

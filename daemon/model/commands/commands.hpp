@@ -3,6 +3,8 @@
 #include "daemon/model/links/network.hpp"
 #include "daemon/model/probes/prober.hpp"
 #include "daemon/model/watch/card_watch.hpp"
+#include "daemon/model/watch/probation.hpp"
+#include "daemon/model/watch/vipu_watch.hpp"
 
 namespace gcipu {
 
@@ -23,6 +25,8 @@ struct Commands {
   Prober& prober;
   Holds& holds;
   CardWatch& cards;
+  VipuWatch& vipu;
+  Probation& probation;
 
   // These see to their own answers.
   void operator()(const api::SetPower& command) const {
@@ -41,13 +45,15 @@ struct Commands {
 
   Event operator()(const api::ForgetCard& command) const { return cards.forget(command.address); }
 
-  // In partition_records.cpp.
+  // In vipu_records.cpp.
+  Event operator()(const api::SetVipuUnits& command) const;
   Event operator()(const api::RecordPartitions& command) const;
+  Event operator()(const api::RecordAgents& command) const;
+  Event operator()(const api::RecordPassedOver& command) const;
 
   // In commands.cpp.
   Event operator()(const api::SetUnitEnabled& command) const;
   Event operator()(const api::DisableUnit& command) const;
-  Event operator()(const api::SetVipuUnits& command) const;
   Event operator()(const api::RecordAccess& command) const;
   Event operator()(const api::ReplaceUnit& command) const;
   Event operator()(const api::ForgetLease& command) const;
@@ -67,6 +73,9 @@ struct Commands {
   // In maintenance_commands.cpp.
   Event operator()(const api::SetRelease& command) const;
   Event operator()(const api::BeginMaintenance& command) const;
+  Event operator()(const api::LockUnits& command) const;
+  Event lock(const std::string& task, const std::optional<std::set<int>>& units) const;
+  Event operator()(const api::BeginRepair& command) const;
   Event operator()(const api::EndMaintenance& command) const;
   Event operator()(const api::BeginWrite& command) const;
   Event operator()(const api::EndWrite& command) const;
@@ -75,6 +84,9 @@ struct Commands {
     prober.probe_to_change(target).request_switch(call, target, action);
   }
   Unit& numbered_unit(int number) const;
+  const api::Unit& shown_unit(int number) const {
+    return *report.unit_of({.unit = numbered_unit(number).number});
+  }
   /// Refuses a change that a pin in the settings would undo.
   [[noreturn]] void refuse_for_settings(int unit) const;
   void allow_key_changes(const std::string& target) const;

@@ -27,10 +27,47 @@ Event Commands::operator()(const api::SetRelease& command) const {
 }
 
 Event Commands::operator()(const api::BeginMaintenance& command) const {
-  const std::string task = read_label(command.task, "task");
-  if (!state.maintenance) state.maintenance = {task, legible(call.user), timestamp(moment.wall)};
+  return lock(command.task, std::nullopt);
+}
+
+Event Commands::operator()(const api::LockUnits& command) const {
+  return lock(command.task, find_numbers(state, command.units));
+}
+
+Event Commands::lock(const std::string& task, const std::optional<std::set<int>>& units) const {
+  if (!state.maintenance)
+    state.maintenance = {read_label(task, "task"), legible(call.user), timestamp(moment.wall),
+                         std::vector<int>()};
   if (state.maintenance->task != task) refuse_under_lock(state);
+  auto& locked = state.maintenance->units;
+  if (units && locked) {
+    std::set<int> all = *units;
+    all.insert(locked->begin(), locked->end());
+    locked->assign(all.begin(), all.end());
+  } else {
+    locked.reset();
+  }
   return {.name = "maintenance-began", .message = "the pod is locked for the " + task};
+}
+
+Event Commands::operator()(const api::BeginRepair& command) const {
+  const api::Unit& unit = shown_unit(command.unit);
+  const std::string message = fmt::format("unit {} is under repair", unit.unit);
+  if (find_by(state.repairs, &api::Repair::unit, unit.unit) != nullptr) return {.message = message};
+  api::Repair repair{unit.unit, legible(call.user), timestamp(moment.wall)};
+  // A sound machine that V-IPU does not have yet is the replacement already.
+  const bool is_replacement = report.status.vipu_units && unit.state == api::UnitState::ready &&
+                              !is_vipu_member(report.status, unit.unit);
+  if (unit.bmc && unit.bmc->address && !is_replacement) repair.bmc = unit.bmc->mac;
+  if (unit.gateway && unit.gateway->address && !is_replacement) repair.gateway = unit.gateway->mac;
+  for (const api::Unassigned& device : report.status.unassigned) {
+    if (device.role) repair.bystanders.push_back(device.mac);
+  }
+  state.repairs.push_back(repair);
+  // The repair now says why it is away, and its parts must be watched for the newcomer.
+  numbered_unit(unit.unit).disabled = false;
+  numbered_unit(unit.unit).disabled_reason.clear();
+  return {.name = "repair-began", .message = message, .unit = unit.unit};
 }
 
 Event Commands::operator()(const api::EndMaintenance&) const {

@@ -83,8 +83,9 @@ void Health::assess(Report& report) {
             .writes = unverified_writes(state_),
             .fabric = state_.links.plan.fabric,
             .role = state_.links.plan.role,
-            .partitions = state_.partitions,
-            .partitions_listed = state_.partitions_listed};
+            .partitions_listed = state_.partitions_listed,
+            .repairs = state_.repairs,
+            .controller_version = state_.story.controller_version};
   for (const LinkStatus& link : report.links) {
     const auto mtu = link.state == LinkState::missing ? std::nullopt : std::optional(link.nic.mtu);
     status.links.push_back(

@@ -70,7 +70,7 @@ void Holds::run_deadlines() {
 
 std::optional<api::OutOfService> Holds::on(const api::Unit& unit) const {
   for (const auto& [holder, hold] : holds_) {
-    if (hold.units.contains(unit.unit)) return api::OutOfService{held_code, hold.reason};
+    if (hold.units.contains(unit.unit)) return api::OutOfService{api::held_code, hold.reason};
   }
   for (const auto& [request, off] : power_offs_) {
     if (unit.bmc && unit.bmc->mac == off.bmc)

@@ -24,8 +24,6 @@ class Holds : public Piece {
   /// Its `since` is left empty.
   std::optional<api::OutOfService> on(const api::Unit& unit) const;
 
-  static constexpr const char* held_code = "held";
-
  private:
   struct Hold {
     std::set<int> units;

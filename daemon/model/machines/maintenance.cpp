@@ -45,8 +45,13 @@ void end_overdue_key_changes(State& state, Time now) {
 
 Warnings maintenance_warnings(const State& state) {
   Warnings warnings;
-  if (state.maintenance)
-    warnings.push_back(warn.maintenance({}, describe_lock(*state.maintenance), maintenance_fix));
+  if (const auto& lock = state.maintenance) {
+    const bool is_partial = lock->units && lock->units->size() < state.units.size();
+    const auto& row = is_partial ? warn.units_locked : warn.maintenance;
+    warnings.push_back(row({}, describe_lock(*lock), maintenance_fix));
+  }
+  for (const api::Repair& repair : state.repairs)
+    warnings.push_back(warn.repair({.unit = repair.unit}, repair.unit, repair.user, repair.since));
   for (const api::Write& write : unverified_writes(state)) {
     if (write.state == api::WriteState::failed)
       warnings.push_back(warn.upgrade_failed({.unit = write.unit}, write.unit));

@@ -2,7 +2,7 @@
 
 #include "daemon/model/state.hpp"
 
-// What follows from the maintenance lock and from firmware writes.
+// What follows from the maintenance lock, from firmware writes and from repairs.
 namespace gcipu {
 
 std::vector<api::Write> unverified_writes(const State& state);

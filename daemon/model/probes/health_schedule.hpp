@@ -29,10 +29,11 @@ class HealthSchedule {
   }
 
  private:
-  static constexpr auto interval = std::chrono::seconds(30);
+  /// With the read that confirms it, this finds a fault within 30 s.
+  static constexpr auto interval = std::chrono::seconds(25);
   static constexpr auto confirming_delay = std::chrono::seconds(3);
   /// This is a little less than two intervals, so that every second read takes the log too.
-  static constexpr auto log_interval = std::chrono::seconds(55);
+  static constexpr auto log_interval = std::chrono::seconds(45);
   static constexpr auto pages_interval = std::chrono::hours(1);
   /// A BMC that has just started may not have all its pages yet.
   static constexpr auto pages_retry_interval = std::chrono::minutes(5);

@@ -74,6 +74,15 @@ SensorFault judge_sensor(const SensorReading& reading, const std::vector<SensorR
   return by_own_health(reading);
 }
 
+bool is_of_spare_part(const SensorReading& reading, const std::vector<SensorReading>& all) {
+  // Only its power is marked as a supply's, and its other sensors have names that start alike.
+  const auto is_its_supply = [&](const SensorReading& other) {
+    return !other.supply.empty() && reading.name.starts_with(other.supply);
+  };
+  return reading.kind == SensorKind::fan || !reading.supply.empty() ||
+         std::ranges::any_of(all, is_its_supply);
+}
+
 std::optional<double> machine_power(const std::vector<SensorReading>& all) {
   const auto is_total = [](const SensorReading& one) {
     return one.kind == SensorKind::power && one.name == total_power_sensor && one.value;

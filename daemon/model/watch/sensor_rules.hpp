@@ -26,6 +26,9 @@ SensorFault drop_nonsense(SensorReading& reading);
 /// `all` are the readings of the same machine.
 SensorFault judge_sensor(const SensorReading& reading, const std::vector<SensorReading>& all);
 
+/// Whether it is a fan's or a power supply's. A machine runs on without one of those.
+bool is_of_spare_part(const SensorReading& reading, const std::vector<SensorReading>& all);
+
 /// The machine's own total, or else the sum of its supplies' inputs if each of those is known.
 std::optional<double> machine_power(const std::vector<SensorReading>& all);
 

@@ -55,7 +55,7 @@ void SensorWatch::Track::follow(const SensorFault& found, std::optional<double> 
   // A reading that hovers at its limit must stay clear of it for ten minutes.
   const bool hovers = standing.limit && value &&
                       std::abs(*value - *standing.limit) <= std::abs(*standing.limit) / 25;
-  const int needed = hovers ? 20 : latest ? good_readings_to_clear : 1;
+  const int needed = hovers ? 24 : latest ? good_readings_to_clear : 1;
   if (worse.count() >= 2 || better_in_a_row >= needed) {
     *this = {found};
   } else if (found.kind == standing.kind) {
@@ -205,10 +205,10 @@ bool SensorWatch::is_ignored(int unit, const SensorReading& reading) const {
 void SensorWatch::follow_parts(const Unit& unit, const Report& report, Machine& machine) const {
   const Device& bmc = state_.devices.at(unit.bmc->mac);
   const Device* gateway = device_of(unit.gateway, state_.devices);
-  if (!bmc.is_up() && !report.awaited.contains(unit.bmc->mac)) {
-    machine.fresh_until = {};
+  const bool is_away = !bmc.is_up() && !report.awaited.contains(unit.bmc->mac);
+  if (is_away) machine.fresh_until = {};
+  if (std::exchange(machine.was_bmc_away, is_away) || is_away)
     machine.missed_from = now() + time_for_sensors_to_appear;
-  }
   if (std::exchange(machine.power, bmc.reading.power) != bmc.reading.power && machine.power)
     note_power(machine, machine.power == Power::on);
   // A disabled unit's BMC is not asked at once whether that silence is a power-off.
@@ -265,8 +265,13 @@ Warnings SensorWatch::faults_of(int unit, const Machine& machine) const {
     } else if (kind == Fault::supply_failed) {
       warnings.push_back(warn.power_supply_failed(subject, unit, name, text));
     } else {
-      const auto& row = kind == Fault::warning ? warn.sensor_warning : warn.sensor_critical;
+      const auto& row = kind == Fault::warning                        ? warn.sensor_warning
+                        : is_of_spare_part(reading, machine.readings) ? warn.spare_part_critical
+                                                                      : warn.sensor_critical;
       warnings.push_back(row(subject, unit, name, text, what_to_check(reading.kind)));
+      if (limit && reading.value)
+        warnings.back().excess =
+            std::abs(*reading.value - *limit) / std::max(std::abs(*limit), 1.0);
     }
   }
   return warnings;

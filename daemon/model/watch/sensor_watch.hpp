@@ -56,6 +56,7 @@ class SensorWatch : public Piece {
     /// These are as at the last assessment.
     std::optional<Power> power;
     bool had_gateway = false;
+    bool was_bmc_away = false;
     /// Fans take a moment to spin up, so only heat is judged before this.
     Time judged_from = long_ago;
     /// Sensors appear late after a machine or its BMC starts, so none is missed before this.

@@ -1,98 +1,193 @@
 #include "daemon/model/watch/verdict.hpp"
 
+#include "common/api/room.hpp"
+#include "daemon/model/watch/warning_order.hpp"
+
 namespace gcipu {
 namespace {
 
 using api::OutOfService;
 using api::UnitState;
 
-/// The worst warning that takes each unit out. One that is hidden has not ended, so it counts too.
-std::map<int, const Warning*> faults_by_unit(const Report& report) {
-  std::map<int, const Warning*> faults;
+OutOfService out_for(const Warning& warning) { return {warning.row->code, warning.message}; }
+
+/// A job needs a machine's gateway and RNIC, but not its BMC.
+std::optional<OutOfService> why_unwell(const api::Unit& unit, const Warning* fault) {
+  if (unit.state == UnitState::writing)
+    return OutOfService{"writing", "its firmware is being written"};
+  if (fault != nullptr) return out_for(*fault);
+  if (!unit.gateway || unit.gateway->state != PartState::up)
+    return OutOfService{api::not_up_code, "its gateway is not up yet"};
+  if (unit.rnic.reachable && unit.rnic.state != PartState::up)
+    return OutOfService{api::not_up_code, "its RNIC is not up yet"};
+  return std::nullopt;
+}
+
+}  // namespace
+
+/// A warning that is hidden has not ended, so it counts too.
+Verdict::Faults Verdict::faults_in(const Report& report) {
+  Faults faults;
   for (const Warnings* warnings : {&report.warnings, &report.hidden}) {
     for (const Warning& warning : *warnings) {
-      if (warning.row->traits.harm == Harm::takes_unit_out && warning.subject.unit)
-        faults.emplace(*warning.subject.unit, &warning);
+      const Harm harm = warning.row->traits.harm;
+      if (harm == Harm::may_take_unit_out) {
+        const Warning*& worst = faults.sensors[warning.subject.unit.value()];
+        if (worst == nullptr || warning.excess > worst->excess) worst = &warning;
+      } else if (harm == Harm::takes_unit_out && warning.subject.unit) {
+        faults.own.emplace(*warning.subject.unit, &warning);
+      } else if (harm == Harm::takes_unit_out && warning.found_on.empty()) {
+        for (const int unit : warning.units) faults.vipu.emplace(unit, &warning);
+      }
     }
   }
   return faults;
 }
 
-std::optional<OutOfService> why_unfit(const api::Unit& unit, const Warning* fault) {
-  if (unit.state == UnitState::disabled)
-    return OutOfService{"disabled", unit.disabled_reason.value_or("it is disabled")};
-  if (unit.state == UnitState::writing)
-    return OutOfService{"writing", "its firmware is being written"};
-  if (fault != nullptr) return OutOfService{fault->row->code, fault->message};
-  // A job needs a machine's gateway and RNIC, but not its BMC.
-  if (!unit.gateway || unit.gateway->state != PartState::up)
-    return OutOfService{"not-up", "its gateway is not up yet"};
-  if (unit.rnic.reachable && unit.rnic.state != PartState::up)
-    return OutOfService{"not-up", "its RNIC is not up yet"};
+void Verdict::follow_outages(const Report& report, const Faults& faults) {
+  const auto is_troubled = [&](const api::Unit& unit) {
+    return faults.own.contains(unit.unit) || faults.sensors.contains(unit.unit);
+  };
+  probation_.forget_the_departed(report);
+  for (const api::Unit& unit : report.status.units) {
+    if (report.awaits_part_of(unit)) continue;
+    const auto unwell = why_unwell(unit, value_or_empty(faults.own, unit.unit));
+    const Warning* sensor = value_or_empty(faults.sensors, unit.unit);
+    if (!unwell && sensor == nullptr) {
+      probation_.follow(report, unit, nullptr);
+      continue;
+    }
+    const bool is_meant =
+        unit.state == UnitState::disabled || unit.state == UnitState::off || why_worked_on(unit);
+    const Outage outage{unwell ? unwell->reason : sensor->message, !unwell,
+                        is_meant || is_one_of_many(report.status, unit, is_troubled)};
+    probation_.follow(report, unit, &outage);
+  }
+}
+
+std::optional<OutOfService> Verdict::why_worked_on(const api::Unit& unit) const {
+  if (const auto* repair = find_by(state_.repairs, &api::Repair::unit, unit.unit))
+    return OutOfService{warn.repair.code, repair->user + " is repairing it"};
+  if (auto held = holds_.on(unit)) return held;
+  if (state_.maintenance && state_.maintenance->covers(unit.unit))
+    return OutOfService{warn.maintenance.code, "it is locked for the " + state_.maintenance->task};
   return std::nullopt;
 }
 
-/// The reasons that say that a job could not run come first.
-api::CheckPod::Reply check_pod(const Report& report) {
-  const api::Status& status = report.status;
-  std::vector<std::string> critical;
-  std::vector<std::string> lesser;
-  const auto is_disabled = [](const api::Unit& unit) { return unit.state == UnitState::disabled; };
-  if (!status.units.empty() && std::ranges::all_of(status.units, is_disabled))
-    critical.emplace_back("every unit is disabled");
-  if (status.units.empty() && status.state == api::PodState::waiting)
-    critical.emplace_back("the PCIe IPUs have not been looked at yet");
-
-  std::map<std::pair<bool, UnitState>, std::vector<int>> unready;
-  std::map<std::string, std::vector<int>> ready_but_out;
-  for (const api::Unit& unit : status.units) {
-    if (unit.state == UnitState::ready) {
-      if (unit.out_of_service) ready_but_out[unit.out_of_service->reason].push_back(unit.unit);
-    } else if (!is_disabled(unit)) {
-      unready[{unit.out_of_service.has_value(), unit.state}].push_back(unit.unit);
-    }
-  }
-  for (const auto& [key, units] : unready)
-    (key.first ? critical : lesser).push_back(units_are(units, name_of(key.second)));
-  for (const Warning& warning : report.warnings) {
-    const bool stops_jobs =
-        ready_but_out.erase(warning.message) > 0 || warning.row->traits.harm == Harm::stops_pod;
-    (stops_jobs ? critical : lesser).push_back(warning.message);
-  }
-  for (const auto& [reason, units] : ready_but_out)
-    critical.push_back(units_are(units, "out of service: " + reason));
-
-  const auto level = !critical.empty() ? api::CheckLevel::critical
-                     : !lesser.empty() ? api::CheckLevel::warning
-                                       : api::CheckLevel::ok;
-  append(critical, lesser);
-  return {level, critical, readiness(status)};
+/// Gives the reasons that hold for any number of machines. Those of sensors are capped.
+std::optional<OutOfService> Verdict::why_out(const api::Unit& unit, const Faults& faults) const {
+  auto worked_on = why_worked_on(unit);
+  if (worked_on && worked_on->code == warn.repair.code) return worked_on;
+  if (unit.state == UnitState::disabled)
+    return OutOfService{"disabled", unit.disabled_reason.value_or("it is disabled")};
+  if (auto unwell = why_unwell(unit, value_or_empty(faults.own, unit.unit))) return unwell;
+  if (worked_on) return worked_on;
+  if (const Warning* fault = value_or_empty(faults.vipu, unit.unit)) return out_for(*fault);
+  const auto withholds_it = [&](const api::Partition& partition) {
+    return is_withholding(partition) && contains(partition.units, unit.unit);
+  };
+  if (settings_.is_observer() && std::ranges::any_of(state_.partitions, withholds_it))
+    return OutOfService{api::withheld_code, "the pod's manager keeps it out of service"};
+  const ServiceRecord& record = probation_.record_of(unit);
+  const bool is_capped =
+      record.is_by_sensor || (faults.sensors.contains(unit.unit) && !record.is_quarantined);
+  return is_capped ? std::nullopt : why_not_back(unit);
 }
 
-}  // namespace
+std::optional<OutOfService> Verdict::why_not_back(const api::Unit& unit) const {
+  const ServiceRecord& record = probation_.record_of(unit);
+  if (record.is_quarantined)
+    return out_for(
+        warn.quarantined({}, unit.unit, Probation::failures_to_quarantine, record.fault));
+  if (record.recovery == Recovery::none || !state_.vipu || state_.vipu->empty())
+    return std::nullopt;
+  if (!record.trouble.empty()) return out_for(warn.trial_failed({}, unit.unit, record.trouble));
+  return OutOfService{warn.recovering.code, "it is well again, and awaits a trial"};
+}
 
-void Verdict::assess(Report& report, std::time_t wall) {
-  const auto faults = faults_by_unit(report);
+/// Takes out the machines that only their sensors speak against, worst first, as far as it may.
+std::optional<Warning> Verdict::cap_sensors(Report& report, const Faults& faults) const {
+  struct Doubt {
+    api::Unit* unit;
+    OutOfService why;
+    double weight;
+  };
+  std::vector<Doubt> doubts;
+  for (api::Unit& unit : report.status.units) {
+    if (unit.out_of_service) continue;
+    // Readings waver, so a machine that is out gives way only to one that is clearly worse.
+    const double lead = since_.contains(unit.unit) ? 0.03 : 0;
+    if (const Warning* sensor = value_or_empty(faults.sensors, unit.unit)) {
+      doubts.push_back({&unit, out_for(*sensor), sensor->excess + lead});
+    } else if (const auto why = why_not_back(unit)) {
+      doubts.push_back({&unit, *why, lead - 1});
+    }
+  }
+  std::ranges::stable_sort(doubts, std::greater{}, &Doubt::weight);
+  const size_t most = std::max<size_t>(1, report.status.units.size() / 4);
+  std::vector<int> spared;
+  for (size_t i = 0; i < doubts.size(); ++i) {
+    if (i < most) doubts[i].unit->out_of_service = doubts[i].why;
+    if (i >= most && doubts[i].weight >= 0) spared.push_back(doubts[i].unit->unit);
+  }
+  if (spared.empty()) return std::nullopt;
+  std::ranges::sort(spared);
+  return warn.sensors_capped({}, units_are(spared, "in service"), static_cast<int>(most));
+}
+
+Warnings Verdict::probation_warnings(const Report& report) const {
+  Warnings warnings;
+  std::vector<int> recovering;
+  for (const api::Unit& unit : report.status.units) {
+    if (!unit.out_of_service || unit.state == UnitState::disabled) continue;
+    const ServiceRecord& record = probation_.record_of(unit);
+    const std::string& code = unit.out_of_service->code;
+    const Subject subject{.unit = unit.unit};
+    if (record.is_quarantined && code != warn.repair.code)
+      warnings.push_back(
+          warn.quarantined(subject, unit.unit, Probation::failures_to_quarantine, record.fault));
+    if (code == warn.trial_failed.code)
+      warnings.push_back(warn.trial_failed(subject, unit.unit, record.trouble));
+    if (code == warn.recovering.code) recovering.push_back(unit.unit);
+  }
+  if (!recovering.empty())
+    warnings.push_back(warn.recovering({}, units_are(recovering, "well again")));
+  return warnings;
+}
+
+void Verdict::note_times(Report& report) {
   const auto earlier = std::exchange(since_, {});
   const auto stored = std::exchange(story_.out_since, {});
-  bool has_fault = std::ranges::any_of(report.warnings, [](const Warning& warning) {
-    return warning.row->traits.harm == Harm::stops_pod;
-  });
   for (api::Unit& unit : report.status.units) {
-    auto& out = unit.out_of_service = why_unfit(unit, value_or_empty(faults, unit.unit));
-    const bool is_lasting = out && (stored.contains(unit.unit) || !report.awaits_part_of(unit));
-    if (!out) out = holds_.on(unit);
+    const bool is_passed_over = probation_.is_passed_over(unit);
+    auto& out = unit.out_of_service;
     if (!out) continue;
     const std::string* since = find_value(earlier, unit.unit);
-    out->since = since_[unit.unit] = since != nullptr ? *since : timestamp(wall);
-    if (is_lasting) story_.out_since[unit.unit] = out->since;
-    has_fault = has_fault || (unit.state != UnitState::disabled && out->code != Holds::held_code);
+    out->since = since_[unit.unit] = since != nullptr ? *since : timestamp(wall());
+    out->passed_over = is_passed_over;
+    const bool is_fleeting = report.awaits_part_of(unit) || out->code == api::held_code;
+    if (stored.contains(unit.unit) || !is_fleeting) story_.out_since[unit.unit] = out->since;
   }
+}
 
-  report.check = check_pod(report);
-  api::PodState& state = report.status.state;
-  if (state == api::PodState::ready && report.check.level == api::CheckLevel::critical)
-    state = has_fault ? api::PodState::degraded : api::PodState::maintenance;
+void Verdict::assess(Report& report) {
+  const Faults faults = faults_in(report);
+  follow_outages(report, faults);
+  for (api::Unit& unit : report.status.units) unit.out_of_service = why_out(unit, faults);
+  const auto capped = cap_sensors(report, faults);
+  for (api::Unit& unit : report.status.units) {
+    const ServiceRecord& record = probation_.record_of(unit);
+    if (unit.out_of_service)
+      unit.out_of_service->trial_due =
+          record.recovery == Recovery::trial_due && !record.is_quarantined;
+  }
+  note_times(report);
+
+  Warnings more = probation_warnings(report);
+  if (capped) more.push_back(*capped);
+  if (more.empty()) return;
+  append(report.warnings, more);
+  show_warnings(report);
 }
 
 api::Impact impact_of(const api::Status& status, const std::set<int>& units) {

@@ -1,5 +1,7 @@
 #include "daemon/model/watch/vipu_watch.hpp"
 
+#include "common/api/room.hpp"
+
 namespace gcipu {
 namespace {
 
@@ -36,8 +38,20 @@ void VipuWatch::note_partition_file(bool exists) {
   if (std::exchange(has_partition_file_, exists) != exists) outbox_.changed();
 }
 
-const WarningKind<std::string_view>& VipuWatch::outdated_row() const {
-  return settings_.is_switched() ? warn.switched_vipu_outdated : warn.vipu_outdated;
+/// In a switched pod, the installer rebuilds nothing unasked.
+const char* VipuWatch::rebuild_flag() const {
+  return settings_.is_switched() ? " --rebuild-vipu" : "";
+}
+
+/// Until the controller has said which they are, it may have them all.
+std::set<int> VipuWatch::own_partition_units() const {
+  const api::Partition* own = find_where(state_.partitions, is_installers);
+  if (own != nullptr && !own->units.empty()) return {own->units.begin(), own->units.end()};
+  std::set<int> units;
+  if (members_ && (own != nullptr || (has_partition_file_ && !state_.partitions_listed))) {
+    for (const VipuMember& member : *members_) units.insert(member.unit);
+  }
+  return units;
 }
 
 void VipuWatch::follow_numbers(Report& report) {
@@ -57,32 +71,86 @@ void VipuWatch::follow_numbers(Report& report) {
   std::ranges::stable_sort(*members_, {}, &VipuMember::unit);
 }
 
-std::vector<std::string> VipuWatch::differences(const Report& report) const {
+void VipuWatch::add_differences(Report& report) const {
   std::map<std::string, std::vector<int>> units_by_cause;
-  for (const VipuMember& member : members_.value_or(std::vector<VipuMember>())) {
+  std::vector<int> changed;
+  for (const VipuMember& member : members_.value()) {
     const api::Unit* unit = unit_of_member(report, member);
+    const bool is_needed = report.own_partition_units.contains(member.unit);
+    const char* cause = nullptr;
     if (unit == nullptr || !unit->gateway) {
-      units_by_cause["no longer the same machine"].push_back(member.unit);
+      if (is_needed) cause = "no longer the same machine";
     } else if (unit->state == api::UnitState::disabled) {
-      units_by_cause["disabled"].push_back(member.unit);
+      if (is_needed) cause = "disabled";
     } else if (unit->gateway->address && unit->gateway->address != member.gateway_address) {
-      units_by_cause["at another management address"].push_back(member.unit);
+      cause = "at another management address";
     } else if (unit->state == api::UnitState::ready && member.rnic && unit->rnic.address &&
                unit->rnic.address != member.rnic) {
-      units_by_cause["at another RDMA address"].push_back(member.unit);
+      cause = "at another RDMA address";
     }
+    if (cause == nullptr) continue;
+    units_by_cause[cause].push_back(member.unit);
+    changed.push_back(member.unit);
   }
-  return transformed(units_by_cause,
-                     [](auto& entry) { return units_are(entry.second, entry.first); });
+  const auto causes =
+      transformed(units_by_cause, [](auto& entry) { return units_are(entry.second, entry.first); });
+  if (!causes.empty())
+    report.warnings.push_back(
+        warn.vipu_outdated({}, join(causes, "; "), rebuild_flag()).for_units(changed));
+}
+
+void VipuWatch::add_outsiders(Report& report) const {
+  std::vector<int> outsiders;
+  std::string trouble;
+  for (const api::Unit& unit : report.status.units) {
+    if (is_vipu_member(report.status, unit.unit) || !is_answering(unit.gateway) ||
+        unit.state == api::UnitState::disabled)
+      continue;
+    outsiders.push_back(unit.unit);
+    const ServiceRecord* record = find_value(state_.story.service, unit.gateway->mac.value());
+    if (record != nullptr && !record->trouble.empty()) trouble = ": " + record->trouble;
+  }
+  if (!outsiders.empty())
+    report.warnings.push_back(
+        warn.not_in_vipu({}, units_are(outsiders, "not in V-IPU"), trouble, rebuild_flag())
+            .for_units(outsiders));
+}
+
+void VipuWatch::add_mismatches(Report& report) const {
+  const auto& wanted = state_.story.controller_version;
+  std::map<std::string, std::vector<int>> units_by_version;
+  for (const api::Unit& unit : report.status.units) {
+    if (wanted && unit.agent && unit.agent->version && unit.agent->version != wanted &&
+        unit.state != api::UnitState::disabled)
+      units_by_version[*unit.agent->version].push_back(unit.unit);
+  }
+  for (const auto& [version, units] : units_by_version)
+    report.warnings.push_back(warn.agent_mismatch({.number = units.front()},
+                                                  units_are(units, "on V-IPU " + version), *wanted)
+                                  .for_units(units));
+}
+
+void VipuWatch::admit(const Report& report, int unit) {
+  if (!report.status.vipu_units || is_vipu_member(report.status, unit)) return;
+  VipuMember newcomer = vipu_members(report, {unit}).front();
+  if (VipuMember* old = find_by(*members_, &VipuMember::unit, unit)) {
+    // Poplar's file has the address of the old machine's RNIC.
+    if (report.own_partition_units.contains(unit)) newcomer.rnic = old->rnic;
+    *old = newcomer;
+  } else {
+    members_->push_back(newcomer);
+  }
 }
 
 std::string VipuWatch::advice_after_change(const Report& report, int unit) const {
-  const auto& members = report.status.vipu_units;
-  if (!members || settings_.is_observer()) return {};
+  const api::Warning* outdated = find_where(
+      report.status.warnings, [](auto& one) { return is_warning(one, warn.vipu_outdated); });
+  if (outdated != nullptr) return "; V-IPU must be set up again, so " + outdated->fix;
   const Unit* changed = find_by(state_.units, &Unit::number, unit);
-  const bool is_left_out = changed != nullptr && !changed->disabled && !contains(*members, unit);
-  if (!is_left_out && differences(report).empty()) return {};
-  return fmt::format("; V-IPU must be set up again, so {}", outdated_row().fix);
+  if (!report.status.vipu_units || settings_.is_observer() || changed == nullptr ||
+      changed->disabled || is_vipu_member(report.status, unit))
+    return {};
+  return "; no job can use it until it is in V-IPU, and `gcctl status` says what that takes";
 }
 
 void VipuWatch::watch(Services& before, const Report& report, int key,
@@ -99,9 +167,12 @@ void VipuWatch::watch(Services& before, const Report& report, int key,
 }
 
 void VipuWatch::watch_services(Services& before, const Report& report) {
+  const auto is_at_work = [&lock = state_.maintenance](const api::Unit& unit) {
+    return unit.state != api::UnitState::disabled && !(lock && lock->covers(unit.unit));
+  };
   for (const VipuMember& member : members_.value()) {
     const api::Unit* unit = unit_of_member(report, member);
-    if (unit != nullptr && unit->state != api::UnitState::disabled && is_answering(unit->rnic))
+    if (unit != nullptr && is_at_work(*unit) && is_answering(unit->rnic))
       watch(before, report, unit->unit,
             {{{*unit->rnic.address, ipuof_port}, unit->rnic.link.value_or("")}});
   }
@@ -113,8 +184,7 @@ void VipuWatch::watch_services(Services& before, const Report& report) {
     watch(before, report, controller_key,
           {{{Ipv4{0x7f000001}, controller_port}, "lo"},
            {{management.address.address, controller_port}, management.name}});
-  } else if (master != nullptr && master->state != api::UnitState::disabled &&
-             is_answering(master->gateway)) {
+  } else if (master != nullptr && is_at_work(*master) && is_answering(master->gateway)) {
     watch(before, report, controller_key,
           {{{*master->gateway->address, controller_port}, management.name}});
   }
@@ -149,12 +219,18 @@ void VipuWatch::assess(Report& report) {
     members_ = vipu_members(report, ready);
 
   Services before = std::exchange(services_, {});
+  if (members_) follow_numbers(report);
+  report.own_partition_units = own_partition_units();
+  for (api::Unit& unit : report.status.units) {
+    if (const auto* record =
+            unit.gateway ? find_value(state_.story.service, unit.gateway->mac.value()) : nullptr)
+      unit.agent = record->agent;
+  }
+  add_mismatches(report);
   if (!members_) return;
-  follow_numbers(report);
-  if (!members_->empty() && !status.maintenance) {
-    const auto causes = differences(report);
-    if (!causes.empty() && !settings_.is_observer())
-      report.warnings.push_back(outdated_row()({}, join(causes, "; ")));
+  if (!members_->empty()) {
+    if (!settings_.is_observer()) add_differences(report);
+    if (!settings_.is_observer()) add_outsiders(report);
     watch_services(before, report);
   }
   add_silent_services(report);

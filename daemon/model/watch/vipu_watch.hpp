@@ -20,6 +20,8 @@ class VipuWatch : public Piece {
   void receive(const input::PortChecked& result);
   void run_deadlines();
 
+  /// Makes a member of a machine that has passed its trial.
+  void admit(const Report& report, int unit);
   /// What to add to the answer of a command that has changed this unit. It may be empty.
   std::string advice_after_change(const Report& report, int unit) const;
 
@@ -38,8 +40,11 @@ class VipuWatch : public Piece {
              std::vector<effect::CheckPort::Target> targets);
   void watch_services(Services& before, const Report& report);
   void add_silent_services(Report& report);
-  std::vector<std::string> differences(const Report& report) const;
-  const WarningKind<std::string_view>& outdated_row() const;
+  void add_differences(Report& report) const;
+  void add_outsiders(Report& report) const;
+  void add_mismatches(Report& report) const;
+  std::set<int> own_partition_units() const;
+  const char* rebuild_flag() const;
   /// Lets all that is known of each member follow its machine to the number that it has now.
   void follow_numbers(Report& report);
 

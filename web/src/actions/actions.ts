@@ -168,6 +168,7 @@ export function actionFor({ action, unit, mac }: Warning, status: Status): Actio
   const forUnit = (make: (unit: number) => Action) => (unit === undefined ? undefined : make(unit));
   switch (action) {
     case undefined:
+    case "repair":
       return undefined;
     case "reload":
       return applySettings(status.units);

@@ -42,7 +42,11 @@ export function Partitions() {
           one.name,
           one.name,
           one.size,
-          <State state={one.state} />,
+          one.broken ? (
+            <State state="broken" label={`broken: ${one.broken}`} />
+          ) : (
+            <State state={one.state} />
+          ),
           one.units.join(", ") || UNKNOWN,
           one.made_by ?? "another tool",
         ])}

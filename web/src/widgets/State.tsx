@@ -20,6 +20,7 @@ const LOOKS = [
     states: [
       "degraded",
       "down",
+      "broken",
       "critical",
       "error",
       "write-failed",
