@@ -42,12 +42,13 @@ API_RECORD(Part, "A BMC or a gateway. state: booting, up or down.", address, mac
 struct Rnic : Part {
   std::optional<std::string> link;
   bool reachable = true;
+  std::optional<Ipv4> planned_address;
 };
-BOOST_DESCRIBE_STRUCT(Rnic, (Part), (link, reachable))
+BOOST_DESCRIBE_STRUCT(Rnic, (Part), (link, reachable, planned_address))
 API_NAME(Rnic, read,
          "A machine's RDMA card, and the host's link to it. reachable is false in a rack whose "
-         "RDMA switch "
-         "this host is not cabled to.")
+         "RDMA switch this host is not cabled to. One that has not been seen in a switched pod "
+         "has its slot's planned_address.")
 
 /// These codes of OutOfService are no warning's.
 inline constexpr const char* held_code = "held";
@@ -215,7 +216,7 @@ struct Repair {
   /// These are the parts of the machine that is to go.
   std::optional<Mac> bmc;
   std::optional<Mac> gateway;
-  /// The BMCs and gateways that had no unit when the repair began.
+  /// The BMCs and gateways without a unit that were there before the old machine went.
   std::vector<Mac> bystanders;
 
   bool has_newcomer(const Unit& now) const {

@@ -16,7 +16,6 @@ bool can_share_partition(const api::Unit& lower, const api::Unit& upper) {
   const api::VipuAgent below = lower.agent.value_or(api::VipuAgent());
   const api::VipuAgent above = upper.agent.value_or(api::VipuAgent());
   return upper.unit == lower.unit + 1 && below.cluster == above.cluster &&
-         lower.rnic.reachable == upper.rnic.reachable &&
          (!below.software || !above.software || below.software == above.software);
 }
 

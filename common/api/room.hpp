@@ -21,7 +21,7 @@ inline bool is_installers(const api::Partition& partition) {
 /// Whether a partition only keeps the controller's other clients off a machine.
 template <typename Partition>
 bool is_withholding(const Partition& partition) {
-  return partition.name.starts_with(reserved_prefix);
+  return partition.name.starts_with("gcipu_unit_");
 }
 
 /// How many of each unit's IPUs are in these partitions.

@@ -65,7 +65,7 @@ bool JobGuard::clear(const Operation& operation) {
   if (!operation.units.empty()) {
     hold(operation);
     const auto goes_on = [&](const api::Unit& unit) {
-      return !is_disabled(unit) && !held_.contains(unit.unit);
+      return !unit.out_of_service && !held_.contains(unit.unit);
     };
     const bool leaves_room = !impact.stops_controller && std::ranges::any_of(pod.units, goes_on);
     leaves_room ? withhold(pod) : drain(operation.task);
@@ -211,7 +211,16 @@ void JobGuard::wait_for_jobs() {
       console.progress("waiting for these jobs to end: " + join(ids));
     return ids.empty();
   };
-  site.clock->poll_until(std::chrono::years(1), have_ended, 2s);
+  // IPUs cannot be withheld while a job has them, so another host's next job may have got them.
+  const auto have_no_successor = [&] {
+    const auto status = status_from(*site.daemon);
+    if (drain_ || impact.units.empty() || !status) return true;
+    withhold(*status);
+    impact = site.daemon->call(api::GetImpact{impact.units}).impact;
+    return have_ended();
+  };
+  site.clock->poll_until(
+      std::chrono::years(1), [&] { return have_ended() && have_no_successor(); }, 2s);
 }
 
 void JobGuard::release() {

@@ -20,7 +20,7 @@ struct Sighting {
   bool operator==(const Sighting&) const = default;
 };
 
-/// A machine's two parts come together: both since the repair began, or both before.
+/// A machine's two parts come together: both as bystanders, or neither.
 Sighting sighting_in(const RepairView& view) {
   Sighting all{view.spare(api::Role::bmc), view.spare(api::Role::gateway)};
   const auto is_new = [&](const Mac& mac) { return !contains(view.repair.bystanders, mac); };
@@ -75,7 +75,8 @@ class NewcomerWatch {
       return unit.unit != options_.unit && !answers(unit.bmc) && !answers(unit.gateway);
     };
     const api::Unit* gap = find_where(view.status.units, is_another_gap);
-    if (seen.bmcs.size() == 1 && seen.gateways.size() == 1 && gap == nullptr)
+    if (seen.bmcs.size() == 1 && seen.gateways.size() == 1 && gap == nullptr &&
+        !contains(view.repair.bystanders, seen.bmcs[0]))
       return fit(seen.bmcs[0]);
 
     const std::vector<Mac> bmcs = seen.bmcs.empty() ? view.spare(api::Role::bmc) : seen.bmcs;

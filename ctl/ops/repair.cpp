@@ -33,6 +33,21 @@ void ask_for_swap(const Site& site, const api::Unit& unit, Console& console) {
                   unit.unit));
 }
 
+/// The daemon cannot join a gateway that names no serial to its BMC. It is the newcomer's only if
+/// it came with that BMC, and no other BMC did.
+std::optional<Mac> unjoined_gateway(const RepairView& view) {
+  if (view.unit.gateway || !view.unit.serial) return std::nullopt;
+  const auto came_with_it = [&](const Mac& mac) {
+    return contains(view.repair.bystanders, mac) ==
+           contains(view.repair.bystanders, view.unit.bmc->mac.value());
+  };
+  const std::vector<Mac> gateways = filtered(view.spare(api::Role::gateway), came_with_it);
+  if (gateways.size() != 1 || std::ranges::any_of(view.spare(api::Role::bmc), came_with_it) ||
+      find_by(view.status.unassigned, &api::Unassigned::mac, gateways[0])->serial)
+    return std::nullopt;
+  return gateways[0];
+}
+
 void wait_for_boot(const Site& site, int number, Console& console) {
   std::string said;
   bool has_powered_on = false;
@@ -45,12 +60,11 @@ void wait_for_boot(const Site& site, int number, Console& console) {
     if (unit.state == api::UnitState::off && !std::exchange(has_powered_on, true))
       site.daemon->call(api::SetPower{.target = shown(number), .on = true});
 
-    // A gateway that names no serial is not joined to its BMC by the daemon.
-    const std::vector<Mac> gateways = view.spare(api::Role::gateway);
-    if (unit.gateway || !unit.serial || gateways.size() != 1)
-      gateway_awaited_since = site.clock->now();
+    const std::optional<Mac> gateway = unjoined_gateway(view);
+    if (!gateway) gateway_awaited_since = site.clock->now();
     if (site.clock->now() - gateway_awaited_since > 30s)
-      site.daemon->call(api::AssignUnit{.unit = number, .gateway_mac = gateways[0].str()});
+      site.daemon->call(api::AssignUnit{
+          .unit = number, .bmc_mac = shown(unit.bmc->mac), .gateway_mac = gateway->str()});
 
     // The upgrade sees a write through, or writes again.
     if (find_by(status->writes, &api::Write::unit, number) != nullptr) return true;
@@ -78,10 +92,17 @@ void bring_to_release(JobGuard& guard, const RepairOptions& options) {
   UpgradePlan plan = plan_upgrade(rack, {RepairView(rack.status(), options.unit).unit},
                                   required(choose_release("", rack.status())), how);
   plan.show(console);
-  // The machine has been out of service since it came, so no job needs asking about.
   check_upgrade_path(guard, plan);
-  if (plan.count_writes() == 0 && !plan.has(Action::follow)) return;
+  if (plan.has(Action::unknown))
+    throw Error(fmt::format("it is not known which release unit {} runs", options.unit),
+                "see the note above, and run this again");
+  const auto& lock_left = rack.status().maintenance;
+  if (plan.count_writes() == 0 && !plan.has(Action::follow) &&
+      !(lock_left && lock_left->units == std::vector{options.unit}))
+    return;
   outlive_logout();
+  // Another client of the controller may have taken the machine before it was withheld.
+  wait_until_idle(guard.site, {options.unit}, console);
   carry_out(plan, rack, console);
 }
 
@@ -95,8 +116,9 @@ void repair_unit(JobGuard& guard, const RepairOptions& options) {
   guard.impact = site.daemon->call(api::GetImpact{{number}}).impact;
   const api::Status before = site.status();
   // A repair stops no job, but the controller goes with a master that still runs.
-  const bool is_begun = find_by(before.repairs, &api::Repair::unit, number) != nullptr;
-  if (guard.consent.dry_run || (!is_begun && guard.impact.stops_controller && is_up(old.gateway))) {
+  const api::Repair* begun = find_by(before.repairs, &api::Repair::unit, number);
+  const bool still_runs = is_up(old.gateway) && (begun == nullptr || !begun->has_newcomer(old));
+  if (guard.consent.dry_run || (guard.impact.stops_controller && still_runs)) {
     if (!guard.clear({.task = fmt::format("repair unit {}", number),
                       .units = {number},
                       .caution = Caution::unless_idle,

@@ -37,7 +37,10 @@ Words users_of(const Site& site, const api::Status& status, const std::vector<in
       users.insert("a job on this host");
     for (const api::Partition& partition : status.partitions) {
       const bool is_dead = partition.broken && !(is_up(unit.gateway) && is_up(unit.rnic));
-      if (contains(partition.units, unit.unit) && !is_installers(partition) && !is_dead)
+      const bool may_be_here = partition.units.empty()
+                                   ? partition.state == "active" || partition.state == "pending"
+                                   : contains(partition.units, unit.unit);
+      if (may_be_here && !is_installers(partition) && !is_dead)
         users.insert("the partition " + partition.name);
     }
   }

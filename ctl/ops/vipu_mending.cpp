@@ -28,11 +28,10 @@ void stop_stray_controllers(const Rack& rack, const Gateway& controller, std::ve
 
 void rebuild_clusters(JobGuard& guard, Gateway& controller, Caution caution) {
   guard.clear({"set V-IPU up anew", numbers_of(guard.site.status().units), caution, Words()});
-  const api::Status status = guard.site.status();
-  make_clusters(controller, status, {}, guard.console,
-                [&](auto& what, auto& work) { with_progress(guard.console, what, work); });
+  // Until the daemon has its machines again, the next run sees that this one did not finish.
   guard.site.daemon->call(api::SetVipuUnits{});
-  guard.site.daemon->call(api::SetVipuUnits{clustered_units(status, controller.records())});
+  make_clusters(controller, guard.site.status(), {}, guard.console,
+                [&](auto& what, auto& work) { with_progress(guard.console, what, work); });
 }
 
 /// Only root may write Poplar's file, so the partition must come back as that file has it.
@@ -81,9 +80,12 @@ void mend_vipu(JobGuard& guard, const std::vector<int>& units, Caution caution) 
   Gateway controller = find_controller(rack);
   stop_stray_controllers(rack, controller, units);
   controller.start_controller();
-  const bool is_lost = controller.clusters().empty();
+  const bool is_lost = controller.clusters().empty() ||
+                       (rack.status().vipu_units->empty() && controller.partitions().empty());
   if (is_lost) rebuild_clusters(guard, controller, caution);
   restore_own_partition(guard, controller, caution, is_lost);
+  if (is_lost || rack.status().vipu_units->empty())
+    site.daemon->call(api::SetVipuUnits{clustered_units(site.status(), controller.records())});
 
   // The daemon takes no trial until it has found each machine's IPUoF service again.
   site.clock->poll_until(1min, [&] {

@@ -73,6 +73,7 @@ class Partitions {
   Outcome make(const api::Partition& wanted, const Spot& spot, std::chrono::seconds limit);
   std::optional<std::string> allocate(const std::vector<int>& units);
   void discard(const Words& names);
+  Words idle_allocations() const;
   void drop_idle_allocations();
 
   Outcome make_for_job(const api::Partition& wanted, const Spot& spot);

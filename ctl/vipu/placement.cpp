@@ -52,22 +52,27 @@ std::optional<std::string> Partitions::allocate(const std::vector<int>& units) {
   return allocations_->emplace_back(name);
 }
 
-void Partitions::drop_idle_allocations() {
+Words Partitions::idle_allocations() const {
   // A controller might remove an allocation's partitions with it, so none must be left to doubt.
-  const auto may_be_ours = [](const api::Partition& one) {
-    return one.units.empty() && one.state == "pending";
-  };
-  if (!allocations_ || std::ranges::any_of(*all_, may_be_ours)) return;
+  if (!allocations_ || std::ranges::any_of(*all_, [](auto& one) { return one.units.empty(); }))
+    return {};
   const std::map<int, int> taken = ipus_taken(*all_);
-  const auto is_idle = [&](const std::string& name) {
+  return filtered(*allocations_, [&](const std::string& name) {
     const Words words = split(name, '_');
     if (!name.starts_with(reserved_prefix) || words.size() != 3) return false;
     return std::ranges::none_of(taken, [&](const auto& entry) {
       return entry.first >= parse_integer(words[1]) && entry.first <= parse_integer(words[2]);
     });
-  };
-  controller_.drop_allocations(filtered(*allocations_, is_idle));
-  std::erase_if(*allocations_, is_idle);
+  });
+}
+
+void Partitions::drop_idle_allocations() {
+  if (idle_allocations().empty()) return;
+  // Another host may have made a partition since we last looked.
+  read(*all_);
+  const Words idle = idle_allocations();
+  controller_.drop_allocations(idle);
+  std::erase_if(*allocations_, [&](const std::string& name) { return contains(idle, name); });
 }
 
 Partitions::Outcome Partitions::make(const api::Partition& wanted, const Spot& spot,

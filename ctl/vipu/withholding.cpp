@@ -15,7 +15,8 @@ constexpr auto withholding_limit = std::chrono::minutes(2);
 
 int unit_named_by(const std::string& withholding) {
   const Words words = split(withholding, '_');
-  if (!withholding.starts_with(reserved_prefix) || words.size() != 4) return 0;
+  if (!withholding.starts_with(reserved_prefix) || words.size() != 4 || words[1] != "unit")
+    return 0;
   const int64_t unit = parse_integer(words[2]).value_or(0);
   return unit >= 1 && unit <= max_units ? static_cast<int>(unit) : 0;
 }
@@ -37,10 +38,10 @@ std::string Partitions::withhold(int unit) {
   if (!cluster || status().role == api::HostRole::observer) return "it is not ours to withhold";
   std::string trouble;
   Words strays;
-  const auto fill = [&](int size, const std::vector<int>& units) {
+  const auto fill = [&](int size, const Spot& spot) {
     while (ipus_left_on(unit) > 0) {
       const std::string name = next_withholding_name(unit);
-      const Outcome outcome = make({name, size}, {*cluster, units}, withholding_limit);
+      const Outcome outcome = make({name, size}, spot, withholding_limit);
       if (!outcome.made || contains(outcome.made->units, unit)) {
         if (trouble.empty() || outcome.made) trouble = outcome.trouble;
       } else {
@@ -51,12 +52,17 @@ std::string Partitions::withhold(int unit) {
     return true;
   };
   constexpr int whole = ipus_per_machine;
-  const bool is_aimed = allocations_ && fill(ipus_left_on(unit) == whole ? whole : 1, {unit});
+  const bool is_aimed =
+      allocations_ && fill(ipus_left_on(unit) == whole ? whole : 1, {*cluster, {unit}});
   // A controller that has allocations, and yet gives us none of a dead machine, gives it to nobody.
   const bool is_shunned =
       allocations_ && contains(*allocations_, allocation_name({unit})) && !is_up(machine.gateway);
   // Without an allocation we cannot aim, so we take what we are given until it is this machine.
-  if (!is_aimed && !is_shunned && !fill(whole, {})) fill(1, {});
+  // The name of a cluster that another has made does not say which machines it has.
+  for (const std::string& name : names_of(records_->clusters)) {
+    if (!is_aimed && !is_shunned && cluster_has(name, machine) && !fill(whole, {name}))
+      fill(1, {name});
+  }
   discard(strays);
   if (ipus_left_on(unit) > 0) {
     rack_.daemon().call(api::RecordPassedOver{unit});

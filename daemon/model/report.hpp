@@ -42,6 +42,8 @@ struct Report {
   ForwardingRules forwarding;
   /// The number of the unit that each part is in.
   std::map<Mac, int> unit_numbers;
+  /// When each device without a unit was first seen. It is empty if that was before the start.
+  std::map<Mac, std::string> unassigned_since;
   /// The parts that were up when the daemon last ran, and have yet to be found up or down.
   std::set<Mac> awaited;
   /// It is true from the start until an assessment has ended with no part awaited.

@@ -348,6 +348,8 @@ def switched_pod(samples: Samples) -> None:
         tour.call("SetVipuUnits", units=[1, 2])
         tour.call("DisableUnit", unit=2, reason="RMA 4471")
         tour.look()
+        tour.call("RecordPartitions", partitions=[partition | {"size": 8, "units": [1, 2]}])
+        tour.look()
         tour.gcctl("export ansible")
         sysfs.pull_card(0)
         until(lambda: daemon.ask("Discover") and "card-missing" in daemon.warnings())

@@ -122,6 +122,22 @@ TEST_CASE_METHOD(Tools, "a wait for jobs needs no consent, and is only for those
   CHECK(until([&] { return !unit(2).out_of_service; }, 5s));
 }
 
+TEST_CASE_METHOD(Tools, "a wait for jobs also waits for one that another host slips in") {
+  start_job(1, 4, 9h);
+  start_job(2, 4, 3min);
+  const Time began = timeline.now();
+  timeline.after(3min, [&] {
+    scheduler.jobs.push_back({.id = "3", .ipus = 4});
+    controller.partitions[scheduler.jobs.back().partition()] = {{4, 5, 6, 7}};
+  });
+  timeline.after(20min, [&] {
+    controller.partitions.erase(scheduler.jobs.back().partition());
+    scheduler.jobs.pop_back();
+  });
+  CHECK(power(PowerVerb::cycle, 2, {.waits_for_jobs = true}).empty());
+  CHECK(timeline.now() - began > 20min);
+}
+
 TEST_CASE_METHOD(Tools, "whatever would be refused is refused before the wait") {
   CHECK(has(upgrade(1, {.waits_for_jobs = true}), "needs Slurm"));
   start_job(1, 2, 1h);

@@ -68,6 +68,7 @@ TEST_CASE_METHOD(Racks<18>,
   reload();
   REQUIRE(until(is_healthy));
   CHECK((unit(16).rnic.reachable && !unit(17).rnic.reachable));
+  CHECK(unit(17).rnic.planned_address == daemon.settings.scheme.addresses.at({17, Role::rnic}));
   timeline.pass(1s);
   restart();
   CHECK(until(is_healthy, 5s));

@@ -38,14 +38,22 @@ TEST_CASE_METHOD(Shared, "a repair waits for the job, lights the machine, and ca
 TEST_CASE_METHOD(Shared, "a repair sends no password to a BMC that it is not sure of") {
   Machine& server = pod.add_machine(0);
   server.bmc.start();
+  timeline.pass(1min);
   pod.machine(9).unplug();
   timeline.pass(1min);
   SECTION("another's BMC was there before") {
     timeline.after(10min, [&] { pod.replace_machine(9).plug_in(); });
     CHECK(repair(9) == "");
   }
-  SECTION("the swap came first, so two BMCs are spare") {
+  SECTION("the swap came first") {
     pod.replace_machine(9).plug_in();
+    timeline.pass(1min);
+    CHECK(repair(9) == "");
+  }
+  SECTION("the swap came before a restart, so it is not known which BMC is new") {
+    pod.replace_machine(9).plug_in();
+    timeline.pass(1min);
+    restart();
     timeline.pass(1min);
     CHECK(has(repair(9), "--bmc-mac"));
     CHECK(repair(9, pod.machine(9).bmc.mac) == "");
@@ -60,6 +68,35 @@ TEST_CASE_METHOD(Shared, "a repair sends no password to a BMC that it is not sur
     CHECK(repair(12) == "");
   }
   CHECK(server.web.passwords_seen == 0);
+}
+
+TEST_CASE_METHOD(Shared, "a spare machine on the bench is not taken for the newcomer") {
+  Machine& spare = pod.add_machine(0);
+  spare.plug_in();
+  timeline.pass(2min);
+  pod.machine(9).unplug();
+  timeline.pass(1min);
+  CHECK(has(repair(9), "--bmc-mac"));
+  timeline.after(1min, [&] { pod.replace_machine(9).bmc.start(); });
+  timeline.after(10min, [&] { pod.machine(9).plug_in(); });
+  timeline.after(8min, [&] { CHECK(mac_of(unit(9).gateway) != spare.gateway.mac); });
+  timeline.pass(2min);
+  CHECK(repair(9, pod.machine(9).bmc.mac) == "");
+  CHECK(spare.web.passwords_seen == 0);
+}
+
+TEST_CASE_METHOD(Shared, "a newcomer is withheld, and no plain install vouches for it") {
+  pod.machine(9).unplug();
+  interrupt_after(*this, 2min + 7s);
+  repair(9);
+  pod.replace_machine(9).plug_in();
+  timeline.pass(2min);
+  run(api::ReplaceUnit{9});
+  run(api::AssignUnit{.unit = 9, .bmc_mac = pod.machine(9).bmc.mac.str()});
+  timeline.pass(5min);
+  CHECK(controller.partitions.contains("gcipu_unit_9_1"));
+  run(api::SetVipuUnits{numbers_of(status().units)});
+  CHECK(outage(9) == "repair");
 }
 
 TEST_CASE_METHOD(Shared, "a machine under repair that answers again stays out, until it is kept") {
@@ -86,6 +123,7 @@ TEST_CASE("if the controller will not take the new board, only that machine wait
   CHECK(shared.create("a", 4).units.size() + shared.create("b", 4).units.size() == 2);
   CHECK(shared.controller.partitions.contains("running"));
 
+  shared.run(api::SetVipuUnits{});
   shared.run(api::SetVipuUnits{{1, 2, 3, 4}});
   CHECK(shared.becomes_right(1s));
 }
@@ -99,6 +137,21 @@ TEST_CASE("in Direct Attach the cable finds the newcomer, and the others' jobs r
   CHECK(names_of(shared.status().partitions) == Words{"running"});
   CHECK(has(shared.repair(1), "give --yes"));
   CHECK(shared.status().repairs.empty());
+  shared.run(api::BeginRepair{1});
+  CHECK(has(shared.repair(1), "give --yes"));
+}
+
+TEST_CASE("the timer removes nothing that another host has made") {
+  Shared shared(18);
+  shared.controller.allocations["gcipu_17_17"] = {17};
+  shared.controller.partitions["slurm_7"] = {{64, 65, 66, 67}};
+  shared.controller.partitions["gcipu_test"] = {{0}};
+  shared.tend();
+  CHECK(shared.status().partitions.back().units == std::vector{17});
+  shared.controller.allocations["gcipu_18_18"] = {18};
+  shared.controller.partitions["slurm_8"] = {{68}, "RESETTING"};
+  shared.tend();
+  CHECK(names_of(shared.status().partitions) == Words{"gcipu_test", "slurm_7", "slurm_8"});
 }
 
 TEST_CASE_METHOD(Shared, "a wait for a unit's last job ends with its partition") {

@@ -11,6 +11,22 @@ struct UpgradeRequest : UpgradeOptions {
   bool unlock = false;
 };
 
+/// One machine's failure must not leave the others with controllers of their own.
+void carry_out_or_mend(JobGuard& guard, UpgradePlan& plan, const Rack& rack) try {
+  carry_out(plan, rack, guard.console);
+} catch (const Error&) {
+  check_interrupt();
+  if (plan.has(Outcome::writing)) throw;
+  const auto is_verified = [](auto& machine) { return machine.outcome == Outcome::verified; };
+  try {
+    mend_vipu(guard, transformed(filtered(plan.machines, is_verified), &MachineUpgrade::unit),
+              Caution::unless_idle);
+  } catch (const Error& error) {
+    guard.console.report("V-IPU is not mended yet", error);
+  }
+  throw;
+}
+
 /// Leaves its plan in `made` for the report, even if it throws.
 void plan_and_upgrade(JobGuard& guard, const std::vector<api::Unit>& units,
                       const UpgradeRequest& request, std::optional<UpgradePlan>& made) {
@@ -27,7 +43,7 @@ void plan_and_upgrade(JobGuard& guard, const std::vector<api::Unit>& units,
   plan.show(console);
   if (!clear_upgrade(guard, plan, Caution::unless_idle)) return console.say("A dry run ends here.");
   if (plan.count_writes() > 0 || rack.status().maintenance) {
-    carry_out(plan, rack, console);
+    carry_out_or_mend(guard, plan, rack);
   } else if (!plan.has(Action::unknown)) {
     put_in_use(release, daemon);
     console.say("There is nothing to write.", Tone::good);

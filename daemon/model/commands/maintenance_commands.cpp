@@ -61,7 +61,9 @@ Event Commands::operator()(const api::BeginRepair& command) const {
   if (unit.bmc && unit.bmc->address && !is_replacement) repair.bmc = unit.bmc->mac;
   if (unit.gateway && unit.gateway->address && !is_replacement) repair.gateway = unit.gateway->mac;
   for (const api::Unassigned& device : report.status.unassigned) {
-    if (device.role) repair.bystanders.push_back(device.mac);
+    const auto gone = unit.gateway ? unit.gateway->down_since : std::nullopt;
+    if (device.role && !(gone && report.unassigned_since.at(device.mac) > *gone))
+      repair.bystanders.push_back(device.mac);
   }
   state.repairs.push_back(repair);
   // The repair now says why it is away, and its parts must be watched for the newcomer.

@@ -33,10 +33,11 @@ const api::Partition* find_same(const std::vector<api::Partition>& all, const ap
 }  // namespace
 
 Event Commands::operator()(const api::SetVipuUnits& command) const {
+  // A cluster that has just been made has been tested. A machine that joins later needs a trial.
+  const bool is_new = !state.vipu || state.vipu->empty();
   state.vipu = vipu_members(report, command.units);
   const auto units = transformed(*state.vipu, &VipuMember::unit);
-  for (const int number : units) {
-    if (is_vipu_member(report.status, number)) continue;
+  for (const int number : is_new ? units : std::vector<int>()) {
     const api::Unit& unit = shown_unit(number);
     probation.vouch_for(unit);
     std::erase_if(state.repairs, [&](const api::Repair& repair) {

@@ -114,7 +114,11 @@ void Health::assess(Report& report) {
     status.unassigned.push_back({mac, device.presence.address, status.links.front().name,
                                  device.role, api::unless_empty(device.identity.serial),
                                  device.presence.state});
+    const std::string* since = find_value(unassigned_since_, mac);
+    report.unassigned_since[mac] = since != nullptr ? *since : timestamp(wall());
+    if (report.is_resuming && since == nullptr) report.unassigned_since[mac].clear();
   }
+  unassigned_since_ = report.unassigned_since;
   status.state = pod_state(status);
 }
 
@@ -131,6 +135,8 @@ api::Unit Health::assess_unit(const Unit& unit, const Report& report, bool is_mi
     status.serial = api::unless_empty(bmc->identity.serial);
   if (const Rnic* rnic = state_.rnic_of(unit))
     status.rnic = {{rnic->presence.address, rnic->mac, rnic->presence.state}};
+  const Ipv4* planned = find_value(settings_.scheme.addresses, Place{unit.number, Role::rnic});
+  if (planned != nullptr && !status.rnic.address) status.rnic.planned_address = *planned;
   status.rnic.reachable = !unit.rnic_is_out_of_reach;
   if (const LinkStatus* link = report.link(unit.link)) status.rnic.link = link->shown_name();
   return status;

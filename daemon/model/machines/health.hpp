@@ -26,6 +26,7 @@ class Health : public Piece {
 
   Units& units_;
   std::map<Mac, std::string>& down_since_;
+  std::map<Mac, std::string> unassigned_since_;
   std::set<Mac> awaited_;
   std::time_t started_ = 0;
   bool has_assessed_ = false;

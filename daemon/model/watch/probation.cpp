@@ -100,7 +100,9 @@ void Probation::note_passed_over(const api::Unit& unit) {
 bool Probation::is_passed_over(const api::Unit& unit) {
   const PassedOver* note = find_value(passed_over_, unit.unit);
   if (note == nullptr) return false;
-  if (unit.out_of_service && unit.out_of_service->code == note->code) return true;
+  // A note without an end was of a dead machine, and says nothing of one that has come since.
+  const bool still_holds = note->end.is_set() || is_down(unit.gateway);
+  if (still_holds && unit.out_of_service && unit.out_of_service->code == note->code) return true;
   passed_over_.erase(unit.unit);
   return false;
 }
