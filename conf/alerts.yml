@@ -62,6 +62,12 @@ groups:
         annotations:
           summary: "Unit {{ $labels.unit }}'s {{ $labels.sensor }} is critical. Run: gcctl sensors"
 
+      - alert: IpuInError
+        expr: gcipu_ipu_state == 2
+        labels: {severity: warning}
+        annotations:
+          summary: "Unit {{ $labels.unit }}'s IPU {{ $labels.ipu }} is in error. Run: gcctl ipus"
+
       - alert: IpuSensorWarning
         expr: gcipu_sensor_fault{code="sensor-warning"} == 1
         labels: {severity: warning}
@@ -79,7 +85,7 @@ groups:
         # A machine that is off was turned off, and the others have the alerts above.
         expr: >-
           gcipu_warnings{code!~"unit-off|part-down|no-carrier|controller-down|ipuof-down",
-                         code!~"not-in-vipu|agent-mismatch|trial-failed|quarantined|repair",
+                         code!~"not-in-vipu|agent-mismatch|trial-failed|quarantined|repair|ipu-error",
                          code!~"fan-stopped|power-supply-failed|sensor-critical|sensor-warning"} > 0
         for: 15m
         labels: {severity: warning}

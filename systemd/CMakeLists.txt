@@ -7,7 +7,8 @@ set(here ${CMAKE_CURRENT_SOURCE_DIR})
 file(READ sandbox.conf sandbox)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sandbox.conf write-units)
 foreach(unit ${name}.service ${name}-wait-online.service ${name}-inhibit.path
-             ${name}-inhibit.service ${name}-tend.service ${name}-tend.timer)
+             ${name}-inhibit.service ${name}-tend.service ${name}-tend.timer
+             ${name}-notify.path ${name}-notify.service)
   configure_file(${unit}.in templates/${unit} @ONLY)
 endforeach()
 if(GCIPU_PORTABLE)
@@ -53,7 +54,7 @@ install(TARGETS gcctl-doctor DESTINATION libexec/${name})
 install(PROGRAMS ../ctl/machines/release/launcher.py DESTINATION libexec/${name} RENAME release-launcher)
 install(TARGETS direct-attach-setup gc-ipu-networkd DESTINATION sbin)
 install(FILES io.gcipu.Network1.conf DESTINATION share/dbus-1/system.d)
-set(scripts "/(slurm/[a-z-]+|kubernetes/check|ansible/inventory)$")
+set(scripts "/((notify|slurm)/[a-z-]+|kubernetes/check|ansible/inventory)$")
 install(DIRECTORY ../conf/ DESTINATION share/${name} REGEX ${scripts} PERMISSIONS OWNER_READ
         OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 # It takes Node to build the page, so it is installed only if `./dev package` has built it.

@@ -25,6 +25,8 @@ BOOST_DEFINE_ENUM_CLASS(SensorKind, temperature, fan, power, voltage, current)
 BOOST_DEFINE_ENUM_CLASS(SensorState, ok, unknown, warning, critical)
 /// They are in order, from best to worst.
 BOOST_DEFINE_ENUM_CLASS(Severity, notice, warning, critical)
+/// They are in order, from best to worst.
+BOOST_DEFINE_ENUM_CLASS(IpuState, ok, unknown, error)
 /// What a front end can offer beside a warning. docs/warnings.md says what each one does.
 BOOST_DEFINE_ENUM_CLASS(Action, power_on, power_cycle, enable, disable, replace, assign, trust,
                         locate, reload, discover, repair)

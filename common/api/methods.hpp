@@ -215,12 +215,14 @@ struct GetHistory {
   struct Reply {
     std::vector<PastEvent> events;
     std::optional<int64_t> next;
+    /// Pass it as `after`, to get only what happens from now on.
+    int64_t latest = 0;
   };
 };
 API_METHOD(GetHistory, read,
            "What happened, oldest first. If next is set, pass it as after to get the rest.", unit,
            since, after)
-API_FIELDS(GetHistory::Reply, events, next)
+API_FIELDS(GetHistory::Reply, events, next, latest)
 
 struct CheckPod {
   struct Reply {
@@ -365,5 +367,54 @@ struct RecordPassedOver {
 API_METHOD(RecordPassedOver, change,
            "Notes that a unit could not be withheld, so that this is not tried again at once.",
            unit)
+
+struct ListIpus {
+  struct Reply {
+    std::vector<Ipu> ipus;
+    std::optional<std::string> listed;
+  };
+};
+API_METHOD(ListIpus, read, "Each IPU. listed is when a tool last read any.")
+API_FIELDS(ListIpus::Reply, ipus, listed)
+
+struct RecordIpus {
+  std::vector<Ipu> ipus;
+  using Reply = Done;
+};
+API_METHOD(RecordIpus, change, "Notes what a tool has read of some IPUs.", ipus)
+
+struct GetReport {
+  std::optional<std::string> since;
+  std::optional<std::string> until;
+  struct Reply {
+    std::vector<MachineUsage> units;
+    std::vector<UserUsage> users;
+    int64_t observed_seconds = 0;
+    int64_t unobserved_seconds = 0;
+    std::string since;
+    std::string until;
+  };
+};
+API_METHOD(GetReport, read, "Availability, energy and use, by default over the last 30 days.",
+           since, until)
+API_FIELDS(GetReport::Reply, units, users, observed_seconds, unobserved_seconds, since, until)
+
+struct GetEnergy {
+  std::string partition;
+  struct Reply {
+    std::optional<double> energy_kwh;
+  };
+};
+API_METHOD(GetEnergy, read,
+           "What a partition has drawn so far, or null if some of that is unknown.", partition)
+API_FIELDS(GetEnergy::Reply, energy_kwh)
+
+struct RecordJobFault {
+  int unit = 0;
+  std::string text;
+  using Reply = Done;
+};
+API_METHOD(RecordJobFault, change,
+           "Notes in the history that a job blames a unit. It changes nothing else.", unit, text)
 
 }  // namespace gcipu::api

@@ -332,9 +332,51 @@ struct Partition {
   std::optional<std::vector<int>> ipus;
   /// Which machine it has lost, and how. The daemon alone sets it.
   std::optional<std::string> broken;
+  /// Which IPUs it has in each of `units`, with bit 0 for the first.
+  std::optional<std::vector<int>> ipu_masks;
 };
 API_RECORD(Partition, "Some IPUs that V-IPU has set aside for one job or user.", name, size, state,
-           cluster, units, made_by, ipus, broken)
+           cluster, units, made_by, ipus, broken, ipu_masks)
+
+struct Ipu {
+  /// It is null for a PCIe IPU.
+  std::optional<int> unit;
+  int index = 0;
+  IpuState state = IpuState::unknown;
+  std::optional<std::string> partition;
+  std::optional<std::string> user;
+  std::optional<double> utilisation;
+  std::optional<double> temperature;
+  std::optional<std::string> error;
+  std::optional<int64_t> corrected_errors;
+};
+API_RECORD(
+    Ipu,
+    "One IPU. state: ok, error or unknown. utilisation is in per cent, and temperature in Celsius.",
+    unit, index, state, partition, user, utilisation, temperature, error, corrected_errors)
+
+struct MachineUsage {
+  /// The number that it had last.
+  int unit = 0;
+  std::optional<std::string> serial;
+  double availability = 0;
+  int64_t outages = 0;
+  std::optional<double> energy_kwh;
+  double ipu_hours = 0;
+  int64_t observed_seconds = 0;
+  int64_t unmetered_seconds = 0;
+};
+API_RECORD(MachineUsage,
+           "One machine over a period. Its energy leaves out the time that was unmetered.", unit,
+           serial, availability, outages, energy_kwh, ipu_hours, observed_seconds,
+           unmetered_seconds)
+
+struct UserUsage {
+  std::string user;
+  double ipu_hours = 0;
+  double energy_kwh = 0;
+};
+API_RECORD(UserUsage, "One user over a period.", user, ipu_hours, energy_kwh)
 
 struct Capacity {
   int total = 0;

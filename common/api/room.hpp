@@ -10,6 +10,8 @@ namespace gcipu {
 /// The one partition that the installer makes, and the maker that it is listed under.
 inline constexpr const char* own_partition = "p";
 inline constexpr const char* installers_name = "direct-attach-setup";
+/// The maker of a job's partition is this, and then the job's user.
+inline constexpr std::string_view slurm_maker = "Slurm, for ";
 /// The partitions and allocations that are named like this are not an admin's or a job's.
 inline constexpr std::string_view reserved_prefix = "gcipu_";
 
@@ -22,6 +24,13 @@ inline bool is_installers(const api::Partition& partition) {
 template <typename Partition>
 bool is_withholding(const Partition& partition) {
   return partition.name.starts_with("gcipu_unit_");
+}
+
+/// Whom a partition is for, or nothing if another tool has made it.
+inline std::optional<std::string> user_of(const api::Partition& partition) {
+  if (!partition.made_by || is_installers(partition)) return std::nullopt;
+  const std::string& maker = *partition.made_by;
+  return maker.starts_with(slurm_maker) ? maker.substr(slurm_maker.size()) : maker;
 }
 
 /// How many of each unit's IPUs are in these partitions.

@@ -92,6 +92,10 @@ struct WarningTable {
       "link-refused", "{0} {1}, and an observer changes no link",
       "have the site's own settings bring it up, with an address on the pod's network", critical};
 
+  Row<Text> notifier_failed{"notifier-failed", "a notifier has failed: {0}",
+                            "mend it in /etc/gc-ipu-network/notify.d, and try it with `gcctl "
+                            "notify --test`; what it has missed is sent again"};
+
   // Settings and state.
   Row<Text, Text> settings_refused{"settings-refused", "{0}", "{1}, then run `gcctl reload`"};
   Row<Text> change_pending{
@@ -314,7 +318,17 @@ struct WarningTable {
   Row<int, Text> sensors_unreadable{"sensors-unreadable", "cannot read unit {0}'s sensors: {1}",
                                     "they are asked for again; if this lasts, restart the BMC"};
 
+  Row<int, int, Text> ipu_error{
+      "ipu-error",
+      "unit {0}'s IPU {1} is in error: {2}",
+      "run `gcctl power cycle {0}`; if it comes back, replace the machine with `rack_tool repair "
+      "{0}`",
+      {api::Severity::critical, Harm::may_take_unit_out, Action::power_cycle}};
+
   // PCIe IPUs.
+  Row<int, Text> card_ipu_error{
+      "ipu-error", "the PCIe IPU {0} is in error: {1}",
+      "run Graphcore's `gc-reset -d {0}`; if it comes back, replace the card", critical};
   Row<Text> card_missing{
       "card-missing", "the PCIe IPU at {0} has vanished",
       "look for its address in `dmesg`, and power-cycle the host; if it was taken out, run `gcctl "

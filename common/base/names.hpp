@@ -21,6 +21,10 @@ inline constexpr const char* own_cluster_path = "/var/lib/gc-ipu-network-setup/c
 /// While this file exists, the pod is left free for a scheduler. It is empty until the cluster has
 /// passed its test.
 inline constexpr const char* no_partition_path = "/var/lib/gc-ipu-network-setup/no-partition";
+inline constexpr const char* notifiers_folder = "/etc/gc-ipu-network/notify.d";
+/// The service that runs them keeps its state here, and a line for each one that fails.
+inline constexpr const char* notify_state_dir = "/var/lib/gc-ipu-notify";
+inline constexpr const char* notifier_failures_name = "failures";
 inline constexpr const char* varlink_interface = "io.gcipu.Network";
 
 /// The tools lock this file, beside the daemon's socket, while they change partitions.
@@ -30,8 +34,6 @@ inline constexpr const char* drain_lock_suffix = ".drain-lock";
 /// They lock this one for an upgrade, or a command of the release's tool.
 inline constexpr const char* release_lock_suffix = ".release-lock";
 
-/// Version 2 of the state adds the other fabrics. For Direct Attach version 1 is written, which
-/// earlier releases read.
 inline constexpr const char* state_journal_name = "state.journal";
 inline constexpr const char* journal_seal_name = "state.journal.seal";
 inline constexpr const char* state_lock_name = "state.lock";
@@ -42,6 +44,8 @@ inline constexpr const char* history_file = "history.jsonl";
 inline constexpr const char* bmc_log_file = "history-bmc.jsonl";
 inline constexpr const char* copied_entries_file = "history-bmc-copied.json";
 inline constexpr const char* older_history_suffix = ".1";
+/// A day or a month follows this. Backups and purges take all that starts with "history".
+inline constexpr std::string_view accounts_prefix = "history-accounts-";
 
 inline constexpr const char* missing_account_fix =
     "install the package again; after `cmake --install`, run `systemd-sysusers`";

@@ -3,6 +3,7 @@
 #include "common/files/peek.hpp"
 #include "common/settings/settings.hpp"
 #include "ctl/base/system/interrupt.hpp"
+#include "ctl/vipu/ipus.hpp"
 #include "ctl/vipu/partitions.hpp"
 
 namespace gcipu {
@@ -52,9 +53,18 @@ Words users_of(const Site& site, const api::Status& status, const std::vector<in
 void tend_pod(const Site& site, Console& console) {
   const api::Status status = site.status();
   const bool is_observer = status.role == api::HostRole::observer;
-  if (status.units.empty() || !is_controller_there(status) ||
-      !(has_vipu(status) || (is_observer && exists(client_settings_path))))
-    return;
+  const bool can_ask = !status.units.empty() && is_controller_there(status) &&
+                       (has_vipu(status) || (is_observer && exists(client_settings_path)));
+  try {
+    if (can_ask || !status.cards.empty()) read_ipus(Rack(site), can_ask);
+  } catch (const PasswordRefused&) {
+    throw;
+  } catch (const Error& error) {
+    // The readings then grow old and unknown, and the rest matters more.
+    check_interrupt();
+    console.report("the IPUs cannot be read", error);
+  }
+  if (!can_ask) return;
   {
     Partitions partitions{Rack(site)};
     partitions.lock();

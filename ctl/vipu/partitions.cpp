@@ -46,6 +46,12 @@ void Partitions::find_units(api::Partition& partition, int gcds, std::chrono::se
     }
   }
   if (ipus.empty()) return;
+  const auto mask_of = [](const auto& entry) {
+    int mask = 0;
+    for (const std::string& id : entry.second) mask |= 1 << (parse_integer(id).value_or(0) & 3);
+    return mask;
+  };
+  partition.ipu_masks = transformed(ipus, mask_of);
   partition.units = transformed(ipus, [](auto& entry) { return entry.first; });
   partition.ipus =
       transformed(ipus, [](auto& entry) { return static_cast<int>(entry.second.size()); });
@@ -66,7 +72,8 @@ void Partitions::read(const std::vector<api::Partition>& known, const Blanks& ma
     const api::Partition* same = find_where(known, is_it);
     // A partition that has failed, or has lost a machine, may no longer say where it is.
     if (const auto* noted = same != nullptr ? same : find_where(status().partitions, is_it))
-      one = {one.name, one.size, one.state, one.cluster, noted->units, noted->made_by, noted->ipus};
+      one = {one.name,       one.size,    one.state, one.cluster,     noted->units,
+             noted->made_by, noted->ipus, {},        noted->ipu_masks};
     if (makers.contains(one.name)) one.made_by = makers.at(one.name);
     const bool is_known = same != nullptr && same->ipus && same->state == one.state;
     if (!is_known && (row.is_active() || row.is_broken())) unknown.push_back(partitions.size());

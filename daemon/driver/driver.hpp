@@ -49,6 +49,7 @@ class Driver {
   void carry_out(const Effect& effect);
   void start(const Event& event) { log_.emit(event); }
   void start(const effect::NoteCopied& note) { history_.start(note); }
+  void start(const effect::AddUsage& addition) { history_.start(addition); }
   void start(const effect::Assessed&);
   void start(const effect::Answer& done) { callers_.extract(done.request).mapped().answer(done); }
 

@@ -21,6 +21,7 @@ bool is_chatter(const Event& event) {
 }  // namespace
 
 History::~History() {
+  accounts_saved_at_ = long_ago;
   if (has_begun_) write();
 }
 
@@ -48,6 +49,30 @@ void History::start(const effect::NoteCopied& note) {
   if (writes_under_way_ == 0) write();
 }
 
+void History::start(const effect::AddUsage& addition) {
+  worker_.submit([this, usage = addition.usage] { accounts_.add(usage); }, [](const auto&) {});
+  // A crash loses what is unsaved, and a large pod's day is a megabyte to write.
+  const auto interval =
+      std::chrono::seconds(25) + addition.usage.machines.size() * std::chrono::milliseconds(250);
+  if (Clock::now() - accounts_saved_at_ < interval) return;
+  accounts_saved_at_ = long_ago;
+  write_after({});
+}
+
+void History::add_up(Party party, std::time_t since, std::time_t until,
+                     std::function<void(const Usage&, const std::optional<Error>&)> reader,
+                     Callback refuse) {
+  auto job = [this, since, until, reader = std::move(reader)](const Callback& done) {
+    const auto total = std::make_shared<Usage>();
+    worker_.submit([this, since, until, total] { *total = accounts_.read(since, until); },
+                   [total, reader, done](const std::optional<Error>& failure) {
+                     reader(*total, failure);
+                     done();
+                   });
+  };
+  readers_.wait(party, std::move(job), std::move(refuse));
+}
+
 void History::write_after(Duration delay) {
   if (has_begun_ && writes_under_way_ == 0 && !next_write_.is_set())
     next_write_.after(delay, [this] { write(); });
@@ -57,13 +82,18 @@ void History::write() {
   next_write_.cancel();
   ++writes_under_way_;
   waiting_.clear();
+  const bool with_accounts = accounts_saved_at_ == long_ago;
+  if (with_accounts) accounts_saved_at_ = Clock::now();
   worker_.submit(
-      [this, events = std::exchange(events_, {}), notes = std::exchange(notes_, {})] {
+      [this, events = std::exchange(events_, {}), notes = std::exchange(notes_, {}),
+       with_accounts] {
         files_.add(events, notes);
         files_.save();
+        if (with_accounts) accounts_.save();
       },
       [this](const std::optional<Error>& failure) {
         --writes_under_way_;
+        if (failure) accounts_saved_at_ = long_ago;
         if (failure) write_after(history_retry_delay);
         if (!events_.empty() || !notes_.empty()) write_after(history_gathering_time);
         submit_(input::HistorySaved{failure ? failure->what() : ""});

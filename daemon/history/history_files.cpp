@@ -142,6 +142,8 @@ void HistoryFiles::save() {
 }
 
 api::GetHistory::Reply HistoryFiles::read(const HistoryQuery& query) {
+  // The notifiers' service asks this every few seconds.
+  if (query.after >= last_id_) return {.latest = last_id_};
   // A write that failed halfway was made again, so an id can come twice.
   std::map<int64_t, api::PastEvent> found;
   for (const Series* series : {&own_, &from_bmcs_}) {
@@ -152,7 +154,7 @@ api::GetHistory::Reply HistoryFiles::read(const HistoryQuery& query) {
       return found.size() < enough;
     });
   }
-  api::GetHistory::Reply reply;
+  api::GetHistory::Reply reply{.latest = last_id_};
   int64_t last = 0;
   for (auto& [id, event] : found) {
     if (reply.events.size() == events_per_reply) {

@@ -88,19 +88,41 @@ api::UnitDetails unit_details(const Model& model, const std::string& name) {
   return details;
 }
 
+/// Times are compared as text, for which a year must have four digits.
+constexpr std::time_t latest_time = 253402300799 - 86400;
+
+std::time_t read_time(const std::string& text) {
+  if (const auto time = parse_timestamp(text))
+    return std::clamp<std::time_t>(*time, 0, latest_time);
+  throw Error(ErrorKind::invalid_argument, fmt::format("\"{}\" is not a time", printable(text)),
+              "write it like 2026-03-01T22:00:00Z");
+}
+
+void add_report(MethodTable& table, Driver& driver) {
+  table.add<api::GetReport>([&](const auto& request, const Call& call, const auto& respond) {
+    constexpr std::time_t thirty_days = std::time_t{30} * 86400;
+    const std::time_t end =
+        std::min(std::time(nullptr), request.until ? read_time(*request.until) : latest_time);
+    const std::time_t since =
+        request.since ? read_time(*request.since) : std::max<std::time_t>(0, end - thirty_days);
+    if (since > end)
+      throw Error(ErrorKind::invalid_argument, "that period ends before it starts",
+                  "give an earlier --since");
+    // After the clock has stepped back, some of what is past is dated in the future.
+    const std::time_t until = request.until ? read_time(*request.until) : latest_time;
+    const auto answer = [=](const Usage& usage, const std::optional<Error>& failure) {
+      failure ? respond(*failure) : respond(report_of(usage, since, end));
+    };
+    table.identify(call.caller, [=, &driver](Party party) {
+      driver.history().add_up(party, since, until, answer,
+                              [respond] { respond(too_many_calls()); });
+    });
+  });
+}
+
 HistoryQuery history_query(const Model& model, const api::GetHistory& request) {
   HistoryQuery query{.after = request.after.value_or(0)};
-  if (request.since) {
-    const auto since = parse_timestamp(*request.since);
-    if (!since) {
-      throw Error(ErrorKind::invalid_argument,
-                  fmt::format("\"{}\" is not a time", printable(*request.since)),
-                  "write it like 2026-03-01T22:00:00Z");
-    }
-    // Times are compared as text, for which a year must have four digits.
-    constexpr std::time_t end_of_9999 = 253402300799;
-    query.since = timestamp(std::clamp<std::time_t>(*since, 0, end_of_9999));
-  }
+  if (request.since) query.since = timestamp(read_time(*request.since));
   if (!request.unit) return query;
   // A machine that has left the pod can still be asked for by its serial.
   const std::string name(trim(*request.unit));
@@ -214,6 +236,12 @@ void add_methods(MethodTable& table, Driver& driver) {
     const Model& model = driver.model();
     return model.sensors().trend_of(find_unit(model.state(), query.unit));
   });
+  table.add<api::ListIpus>([&](const auto&) { return driver.model().ipus(); });
+  table.add<api::GetEnergy>([&](const auto& query) {
+    const auto joules = driver.model().meter().joules_of(query.partition, Clock::now());
+    return api::GetEnergy::Reply{joules ? std::optional(*joules / 3.6e6) : std::nullopt};
+  });
+  add_report(table, driver);
   table.add<api::CheckPod>([&](const auto&) { return driver.model().report().check; });
   table.add<api::GetImpact>([&](const auto& query) {
     const Model& model = driver.model();

@@ -45,6 +45,8 @@ struct Figures {
   dhcp::Counters dhcp;
   std::map<uint16_t, size_t> open_flows;
   std::map<uint16_t, TrafficCounters> traffic;
+  std::vector<api::Ipu> ipus;
+  std::map<int, double> joules;
 };
 
 void add_units(Page& page, const Report& report) {
@@ -144,11 +146,30 @@ void add_sensors(Page& page, const api::ListSensors::Reply& readings) {
   page.sample({}, readings.machines_measured);
 }
 
+void add_ipus(Page& page, const std::vector<api::Ipu>& ipus) {
+  const auto add = [&](const char* name, const char* help, auto value_of) {
+    page.family(name, help);
+    for (const api::Ipu& ipu : ipus) {
+      if (const auto value = std::invoke(value_of, ipu))
+        page.sample({{"unit", ipu.unit ? std::to_string(*ipu.unit) : "pcie"},
+                     {"ipu", std::to_string(ipu.index)}},
+                    *value);
+    }
+  };
+  add("ipu_state", "0 if an IPU is ok, 1 if unknown, 2 if in error.",
+      [](const api::Ipu& ipu) { return std::optional(ipu.state); });
+  add("ipu_utilisation_percent", "How busy an IPU is.", &api::Ipu::utilisation);
+  add("ipu_temperature_celsius", "The temperature of an IPU's die.", &api::Ipu::temperature);
+}
+
 void add_health(Page& page, const Figures& figures) {
   page.family("unit_power_watts", "The power that one machine draws.");
   for (const api::Vitals& machine : figures.vitals) {
     if (machine.power) page.sample({{"unit", std::to_string(machine.unit)}}, *machine.power);
   }
+  page.family("unit_energy_joules_total", "The energy that one machine has been seen to draw.");
+  for (const auto& [unit, joules] : figures.joules)
+    page.sample({{"unit", std::to_string(unit)}}, joules);
   page.family("sensor_fault", "1 for each warning that stands about a sensor or a power supply.");
   for (const Warning& warning : figures.report.warnings) {
     if (warning.subject.sensor.empty()) continue;
@@ -217,6 +238,7 @@ std::string metrics_text(const Figures& figures) {
   add_cards(page, report.status.cards);
   add_sensors(page, figures.sensors);
   add_health(page, figures);
+  add_ipus(page, figures.ipus);
   add_dhcp(page, figures.dhcp);
   add_forwards(page, figures);
 
@@ -246,7 +268,8 @@ PageWriter metrics_page(const Model& model, const Forwarder& forwarder) {
   Figures figures{model.report(),         {},
                   model.sensors().list(), model.sensors().vitals(),
                   model.rdma().errors(),  model.counters(),
-                  forwarder.open_flows(), forwarder.counters()};
+                  forwarder.open_flows(), forwarder.counters(),
+                  model.ipus().ipus,      model.meter().joules()};
   for (const auto& [link, bindings] : model.state().bindings)
     figures.bindings[link] = bindings.size();
   return [figures = std::move(figures)] { return metrics_text(figures); };

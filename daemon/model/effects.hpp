@@ -10,6 +10,7 @@
 #include "daemon/model/event.hpp"
 #include "daemon/model/machines/device.hpp"
 #include "daemon/model/watch/readings.hpp"
+#include "daemon/model/watch/usage.hpp"
 #include "daemon/plan/link_review.hpp"
 
 // Everything that the Model can ask for. Effects are carried out in their order.
@@ -71,8 +72,8 @@ struct ReadKernel {
   std::vector<Prefix> ranges;
 };
 
-/// Read these links' RDMA counters, look for Poplar's file and for PCIe IPUs, and report
-/// input::HostSurveyed.
+/// Read these links' RDMA counters, look for Poplar's file, PCIe IPUs and failed notifiers, and
+/// report input::HostSurveyed.
 struct SurveyHost {
   std::vector<std::string> rdma_links;
 };
@@ -81,6 +82,11 @@ struct SurveyHost {
 struct NoteCopied {
   Mac bmc;
   Fingerprints entries;
+};
+
+/// Add this to the accounts.
+struct AddUsage {
+  Usage usage;
 };
 
 /// Report input::PortChecked, with whether any of the targets takes a connection.
@@ -172,7 +178,7 @@ using Effect =
                  effect::ReadKernel, effect::ServeLinks, effect::SendFrame, effect::Identify,
                  effect::CheckGateway, effect::CheckBmc, effect::VisitBmc, effect::SwitchPower,
                  effect::LeaveBmc, effect::CutVisitShort, effect::CheckPort, effect::SurveyHost,
-                 effect::NoteCopied, effect::TagLogin>;
+                 effect::NoteCopied, effect::TagLogin, effect::AddUsage>;
 using Effects = std::vector<Effect>;
 
 }  // namespace gcipu

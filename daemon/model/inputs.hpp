@@ -55,6 +55,7 @@ struct HostSurveyed {
   std::map<std::string, RdmaErrors> rdma_errors;
   bool has_partition_file = false;
   std::vector<FoundCard> cards;
+  std::string notifier_failures;
 };
 
 // Sockets.

@@ -46,6 +46,15 @@ void Model::run_deadlines() {
   vipu_.run_deadlines();
   probation_.run_deadlines();
   if (agenda_.is_due(next_survey_)) survey_host();
+  if (agenda_.is_due(next_metering_)) {
+    read_meter();
+    meter_.hand_over();
+  }
+}
+
+void Model::read_meter() {
+  meter_.follow(report_, sensors_.vitals(), ipus_.list(report_.status).ipus);
+  if (!next_metering_.is_set()) agenda_.set(next_metering_, std::chrono::seconds(10));
 }
 
 void Model::survey_host() {
@@ -61,6 +70,7 @@ void Model::on(const input::HostSurveyed& host) {
   rdma_.take(host.rdma_errors);
   vipu_.note_partition_file(host.has_partition_file);
   cards_.take(host.cards);
+  note(notifier_failures_, host.notifier_failures);
   agenda_.set(next_survey_, std::chrono::seconds(20));
 }
 
@@ -111,6 +121,7 @@ void Model::assess(bool allow_disruption) {
     assess_pod(report, allow_disruption);
   }
   cards_.assess(report);
+  ipus_.assess(report);
   if (!metrics_failure_.empty())
     report.warnings.push_back(warn.metrics_port_in_use({}, metrics_failure_));
   show_warnings(report);
@@ -121,6 +132,9 @@ void Model::assess(bool allow_disruption) {
   const Report before = std::exchange(report_, std::move(report));
   sensors_.compare(before, report_);
   change_log_.compare_with(before);
+  if (!next_metering_.is_set() || before.status.capacity != report_.status.capacity ||
+      before.status.partitions != report_.status.partitions)
+    read_meter();
   outbox_.save();
   outbox_.emit(effect::Assessed{});
 }
@@ -142,6 +156,7 @@ Warnings Model::own_warnings() const {
   if (!pending_.empty()) warnings.push_back(warn.change_pending({}, join(pending_, "; ")));
   if (!pending_moves_.empty())
     warnings.push_back(warn.moves_pending({.number = 1}, first_few(pending_moves_)));
+  if (!notifier_failures_.empty()) warnings.push_back(warn.notifier_failed({}, notifier_failures_));
   if (credentials_are_public_) warnings.push_back(warn.credentials_exposed({}, paths_.credentials));
   return warnings;
 }
@@ -216,9 +231,9 @@ void Model::on(const input::Start& start) {
 
 template <typename Request>
 auto Model::carry_out(const input::Command& command, const Request& request) {
-  return Commands{
-      command, agenda_.moment, paths_,  settings_, credentials_, report_, state_,
-      outbox_, network_,       prober_, holds_,    cards_,       vipu_,   probation_}(request);
+  return Commands{command, agenda_.moment, paths_,  settings_,  credentials_,
+                  report_, state_,         outbox_, network_,   prober_,
+                  holds_,  cards_,         vipu_,   probation_, ipus_}(request);
 }
 
 void Model::on(const input::Command& command) {

@@ -7,6 +7,8 @@
 #include "daemon/model/probes/prober.hpp"
 #include "daemon/model/watch/bmc_logs.hpp"
 #include "daemon/model/watch/card_watch.hpp"
+#include "daemon/model/watch/ipu_watch.hpp"
+#include "daemon/model/watch/meter.hpp"
 #include "daemon/model/watch/rdma_watch.hpp"
 #include "daemon/model/watch/sensor_watch.hpp"
 #include "daemon/model/watch/verdict.hpp"
@@ -34,6 +36,8 @@ class Model {
   const Credentials& credentials() const { return credentials_; }
   const dhcp::Counters& counters() const { return network_.counters(); }
   const SensorWatch& sensors() const { return sensors_; }
+  api::ListIpus::Reply ipus() const { return ipus_.list(report_.status); }
+  const Meter& meter() const { return meter_; }
   const RdmaWatch& rdma() const { return rdma_; }
   /// The changes that wait for consent.
   std::vector<std::string> pending() const;
@@ -75,6 +79,7 @@ class Model {
   void note(std::string& failure, const std::string& cause);
   void run_deadlines();
   void survey_host();
+  void read_meter();
   void assess(bool allow_disruption = false);
   void assess_pod(Report& report, bool allow_disruption);
   std::vector<Pin> without_retired(std::vector<Pin> pins) const;
@@ -102,9 +107,12 @@ class Model {
   RdmaWatch rdma_{piece_};
   VipuWatch vipu_{piece_, state_.vipu, state_.story.silent_services};
   CardWatch cards_{piece_, state_.cards};
+  IpuWatch ipus_{piece_, state_.story.ipu_errors};
+  Meter meter_{piece_};
   Probation probation_{piece_, state_.story};
   Verdict verdict_{piece_, state_.story, holds_, probation_};
   Deadline next_survey_;
+  Deadline next_metering_;
 
   std::vector<Unsaved> unsaved_;
   std::vector<std::string> pending_;
@@ -115,6 +123,7 @@ class Model {
   std::string publish_failure_;
   std::string history_failure_;
   std::string metrics_failure_;
+  std::string notifier_failures_;
 };
 
 }  // namespace gcipu

@@ -85,9 +85,12 @@ struct Story {
   /// Each machine is known by its gateway.
   std::map<Mac, ServiceRecord> service;
   std::optional<std::string> controller_version;
+  /// The cause of each IPU's error, by its gateway and its index.
+  std::map<Mac, std::map<int, std::string>> ipu_errors;
 };
 BOOST_DESCRIBE_STRUCT(Story, (),
                       (pod, links, unready_units, down_since, warnings, silent_services,
-                       sensor_lists, sensors, damage, out_since, service, controller_version))
+                       sensor_lists, sensors, damage, out_since, service, controller_version,
+                       ipu_errors))
 
 }  // namespace gcipu

@@ -88,6 +88,9 @@ void KernelWatcher::start(const LinkChange& change) {
 void KernelWatcher::start(const effect::SurveyHost& survey) {
   const auto read = [survey] {
     input::HostSurveyed found{{}, !names_in(partition_folder).empty(), read_cards()};
+    if (!names_in(notifiers_folder).empty())
+      found.notifier_failures =
+          printable(peek(fmt::format("{}/{}", notify_state_dir, notifier_failures_name)), 600);
     for (const std::string& link : survey.rdma_links)
       found.rdma_errors[link] = rdma_errors_of(link);
     return found;

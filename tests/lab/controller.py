@@ -26,7 +26,8 @@ class HostController:
         host.write("/etc/systemd/system/vipu.service", UNIT)
         host.write("/usr/local/bin/vipu-server", SERVER)
         host.run("chmod +x /usr/local/bin/vipu-server; systemctl daemon-reload")
-        self.add_program("vipu-admin", self._administer)
+        for name in ("vipu", "vipu-admin"):
+            self.add_program(name, self._administer)
         Service(host.pod.host, PROGRAM_PORT, stand_ins(self._run))
 
     def add_program(self, name: str, program: Program) -> None:

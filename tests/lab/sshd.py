@@ -82,7 +82,7 @@ class Sshd:
         self._user = user
         self.set_password(password)
         (folder / "sshd_config").write_text(SSHD_CONFIG.format(folder=folder))
-        for name in ("chpasswd", "sudo", "systemctl", "vipu-admin"):
+        for name in ("chpasswd", "sudo", "systemctl", "vipu", "vipu-admin"):
             (folder / "bin" / name).write_text(STAND_IN)
             (folder / "bin" / name).chmod(0o755)
         self.renew_key()

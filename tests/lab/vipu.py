@@ -71,6 +71,8 @@ class Vipu:
         self.can_discover = True
         self.verb_to_remove = "delete"
         self.bad_links = 0
+        # The error state of each of this machine's IPUs that has one.
+        self.ipu_errors: dict[int, str] = {}
         # Asked first about each command line. None lets it through.
         self.intercept: Callable[[str], tuple[int, str] | None] = lambda _: None
         self.history: list[str] = []
@@ -114,6 +116,8 @@ class Vipu:
             case ["vipu-admin", "--help"]:
                 verbs = ("create", self.verb_to_remove, "get", "list", "test")
                 return "Available Commands:\n" + "".join(f"  {v}  See --help\n" for v in verbs)
+            case ["vipu", "list", "ipu-attrs"] if CONTROLLER in self.running:
+                return self._ipu_attributes()
             case ["vipu-admin", *rest] if CONTROLLER in self.running:
                 return self._admin(rest)
         raise Refused("no such command, or no controller to connect to")
@@ -143,6 +147,19 @@ class Vipu:
                 or self.takes_new_boards
             )
         }
+
+    def _ipu_attributes(self) -> str:
+        peers = self._reachable()
+        rows: list[list[object]] = []
+        for name, host in self.agents.items():
+            for index in range(4) if host in peers else ():
+                state = peers[host].vipu.ipu_errors.get(index, "no errors")
+                rows += [
+                    [name, index, "ipu error state", state],
+                    ["", "", "average die temp", f"{41 + index}.5 C"],
+                    ["", "", "ipu utilisation", "0.00%"],
+                ]
+        return self._table("Agent|IPU|Attribute|Value", rows)
 
     def _state(self, partition: str) -> str:
         return (

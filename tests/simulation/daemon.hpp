@@ -70,6 +70,7 @@ class Daemon {
   void carry_out(const Event& event) { log.push_back(event); }
   void carry_out(const LinkChange& change);
   void carry_out(const effect::Assessed& /*assessed*/) {}
+  void carry_out(const effect::AddUsage& /*addition*/) {}
   void carry_out(const effect::SaveState& save);
   void carry_out(const effect::Answer& answer);
   void carry_out(const effect::ReadKernel& /*read*/) { read_kernel_soon(); }

@@ -95,7 +95,8 @@ def test_the_state_opens_whole(cabled, release):
     daemon.start()
     status = daemon.status()
     assert not {"state-damaged", "settings-refused", "change-pending"} & set(daemon.warnings())
-    assert (status["release"], status["maintenance"]) == (stored["release"], stored["maintenance"])
+    assert status["release"] == stored["release"]
+    assert status["maintenance"] == stored["maintenance"] | {"units": None}
 
     # The file is written anew from what the daemon has read, so what it did not read is missing.
     daemon.gcctl("forward", "disable")

@@ -51,7 +51,7 @@ def test_every_panel_has_an_answer_for_the_fleet_and_for_one_machine(cabled):
     until(
         lambda: any(float(one["value"][1]) > 0 for one in answer(queries["RDMA errors a second"]))
     )
-    assert len(queries) == 22
+    assert len(queries) == 23
     # One scrape that takes over its second empties every panel until the next.
     for chosen, query in itertools.product(((), (METRICS, "2")), queries.values()):
         until(lambda query=query, chosen=chosen: answer(query, *chosen))

@@ -84,7 +84,7 @@ def test_a_hold_shows_at_once_in_the_status_and_the_check(ready):
     assert impact == {"units": [1, 2], "partitions": [], "stops_controller": True}
     daemon.ask("HoldUnits", holder="test", units=[2], task="repair")
     assert daemon.unit(2)["out_of_service"]["reason"] == "root holds it, to repair"
-    assert daemon.ask("CheckPod")["level"] == "critical"
+    assert daemon.ask("CheckPod")["level"] == "warning"
     daemon.ask("HoldUnits", holder="test", units=[], task="")
     assert daemon.status()["state"] == "ready"
 

@@ -78,7 +78,7 @@ def test_callers_at_once_take_turns_and_never_get_the_same_ipus(shared):
     assert sorted(done.returncode for done in results) == [0, 0, 1]
     assert len({ipu for _, _, ipus in master.partitions.values() for ipu in ipus}) == 8
     # The third saw the other two in its own list, and so never asked the controller.
-    assert len(master.changes()) == 2
+    assert len([line for line in master.changes() if "create partition" in line]) == 2
     assert "no IPU is free" in "".join(done.stderr for done in results)
 
 

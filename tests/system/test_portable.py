@@ -26,7 +26,7 @@ SYSTEMD_SINCE = {
     "RestartSec RestrictAddressFamilies RuntimeDirectory StartLimitInterval "
     "SystemCallErrorNumber SystemCallFilter TimeoutStartSec TimeoutStopSec Type UMask User "
     "SystemCallArchitectures PathExists WantedBy Wants WatchdogSec "
-    "AccuracySec OnActiveSec OnUnitActiveSec PartOf Requisite SyslogLevel",
+    "AccuracySec DirectoryNotEmpty OnActiveSec OnUnitActiveSec PartOf Requisite SyslogLevel",
     229: "AmbientCapabilities",
     230: "StartLimitIntervalSec",
     231: "MemoryDenyWriteExecute RestrictRealtime @privileged",

@@ -117,7 +117,7 @@ std::string shown(const std::string& text) { return legible(text, 4096); }
 
 Tone tone_of_state(std::string_view name) {
   if (contains(std::array{"ready", "up", "bound", "ok", "active"}, name)) return Tone::good;
-  if (contains(std::array{"degraded", "write-failed", "down", "missing", "refused"}, name))
+  if (contains(std::array{"degraded", "write-failed", "down", "missing", "refused", "error"}, name))
     return Tone::bad;
   return name == "disabled" || name == "held" ? Tone::faint : Tone::caution;
 }

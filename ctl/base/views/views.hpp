@@ -27,6 +27,11 @@ std::string unit_view(const api::UnitDetails& details);
 std::string leases_view(const api::ListLeases::Reply& reply);
 std::string event_view(const api::Event& event);
 std::string sensors_view(const api::ListSensors::Reply& reply);
+std::string ipus_view(const api::ListIpus::Reply& reply);
+std::string report_view(const api::GetReport::Reply& report, bool by_user);
+std::string report_csv(const api::GetReport::Reply& report, bool by_user);
+/// Each cell stays text in a spreadsheet.
+std::string csv_line(const std::vector<std::string>& cells);
 std::string history_view(const std::vector<api::PastEvent>& events);
 /// One line, as Nagios takes it from a plugin.
 std::string check_view(const api::CheckPod::Reply& reply);

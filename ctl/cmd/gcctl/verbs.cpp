@@ -7,8 +7,10 @@
 #include "common/settings/settings.hpp"
 #include "common/text/text.hpp"
 #include "ctl/base/client/history.hpp"
+#include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/views/views.hpp"
 #include "ctl/cmd/job_options.hpp"
+#include "ctl/ops/notify/notifiers.hpp"
 #include "ctl/ops/pod_changes.hpp"
 #include "ctl/ops/tend.hpp"
 
@@ -20,7 +22,7 @@ struct Arguments : DoctorOptions {
   int unit = 0;
   /// A unit's number, a serial or a MAC.
   std::string target;
-  std::optional<std::string> serial, bmc_mac, gateway_mac, link, since, reason;
+  std::optional<std::string> serial, bmc_mac, gateway_mac, link, since, until, reason;
   std::optional<double> timeout;
   Selection selection;
   PowerOptions power;
@@ -29,6 +31,10 @@ struct Arguments : DoctorOptions {
   bool off = false;
   bool all = false;
   bool usable = false;
+  bool as_csv = false;
+  bool is_test = false;
+  std::string by = "unit";
+  NotifyOptions notifying;
   Consent consent;
   ExportOptions exporting;
 };
@@ -166,6 +172,42 @@ int history() {
   return 0;
 }
 
+int ipus() {
+  auto reply = given.daemon()->call(api::ListIpus{});
+  if (!given.selection.is_empty()) {
+    const auto units = numbers_of(named_units(*given.daemon(), given.selection));
+    std::erase_if(reply.ipus, [&](const api::Ipu& ipu) { return !contains(units, ipu.unit); });
+  }
+  print(encode(reply), ipus_view(reply));
+  return 0;
+}
+
+int report() {
+  const auto time_of = [](const std::optional<std::string>& text) {
+    return text ? std::optional(timestamp(parse_since(*text, std::time(nullptr)))) : std::nullopt;
+  };
+  const Json reply =
+      given.daemon()->call_for_json(api::GetReport{time_of(given.since), time_of(given.until)});
+  print(reply, (given.as_csv ? report_csv : report_view)(decode<api::GetReport::Reply>(reply),
+                                                         given.by == "user"));
+  return 0;
+}
+
+int inventory() {
+  const std::string text = inventory_csv(*given.daemon());
+  print({{"text", text}}, text);
+  return 0;
+}
+
+int notify() {
+  catch_interrupts();
+  Console console(given.as_json ? stderr : stdout);
+  if (!given.is_test) run_notifiers(*given.daemon(), given.notifying, console);
+  const bool has_worked = test_notifiers(*given.daemon(), given.notifying, console);
+  print({{"delivered", has_worked}});
+  return has_worked ? 0 : 1;
+}
+
 int check_pod() {
   api::CheckPod::Reply verdict;
   try {
@@ -296,6 +338,18 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
        {{"UNIT", &given.selection.names, "A number or a serial", {.check = unit_names, .words_in_all = 1}},
         {"--since TIME", &given.since, "Such as 2h, 3d, yesterday or \"2026-03-01 22:00\""}},
        history},
+      {"ipus", "Show each IPU's health, user and use", "3", {shown_units, rack}, ipus},
+      {"report", "Show availability, energy and use over a period", "--since 7d --by user",
+       {{"--since TIME", &given.since, "As for history; by default, 30 days"},
+        {"--until TIME", &given.until, "By default, now"},
+        {"--by WHAT", &given.by, "unit (the default) or user", {.choices = {"unit", "user"}}},
+        {"--csv", &given.as_csv, "Print it for a spreadsheet"}},
+       report},
+      {"notify", "Run the notifiers when warnings begin or end", "--test",
+       {{"--test", &given.is_test, "Send each a test message, and end"},
+        {"--folder DIR", &given.notifying.folder, "In place of notify.d"},
+        {"--state-dir DIR", &given.notifying.state_dir, "Where to note what has been sent"}},
+       notify, "gc-ipu-network-notify.service runs this."},
       {"leases", "List the DHCP bindings and counters", "", {},
        [] { return call(api::ListLeases{}, leases_view); }},
 
@@ -361,6 +415,7 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
        {{"--via HOST", &given.exporting.jump_host, "How the play's ssh reaches this host", text},
         {"--local", &given.exporting.is_local, "The play runs on this host", {.excludes = "--via"}}},
        [] { return export_as(ExportFormat::ansible); }},
+      {"export inventory", "A CSV of the machines, which `import` reads", "", {}, inventory},
       {"export slurm", "The lines for slurm.conf and gres.conf", "", {},
        [] { return export_as(ExportFormat::slurm); }},
       {"export kubernetes", "The values for Graphcore's operator", "--features",

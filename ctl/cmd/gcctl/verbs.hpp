@@ -37,6 +37,9 @@ struct ExportOptions {
 /// With `as_json`, a format that is not JSON itself is printed under the key "text".
 int export_pod(Client& client, ExportFormat format, const ExportOptions& options, bool as_json);
 
+/// The machines that are known, as `direct-attach-setup import` reads them.
+std::string inventory_csv(Client& client);
+
 /// Removes -H and its value from the command line, and returns that value.
 std::optional<std::string> take_host(Words& arguments);
 /// Returns the exit status of gcctl on that host.

@@ -43,6 +43,8 @@ using CommandTable = boost::mp11::mp_list<
     Rule<api::RecordPartitions,  observer_may>,
     Rule<api::HoldUnits,         observer_may>,
     Rule<api::RecordAgents,      observer_may>,
+    Rule<api::RecordIpus,        observer_may>,
+    Rule<api::RecordJobFault,    observer_may>,
     Rule<Reload,                 observer_may>,
     Rule<api::SetForwarding>,
     Rule<api::SetVipuUnits>,

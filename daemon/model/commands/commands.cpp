@@ -42,6 +42,7 @@ Event Commands::operator()(const api::SetUnitEnabled& command) const {
     unit.disabled_reason.clear();
     std::erase_if(state.repairs, [&](const api::Repair& one) { return one.unit == unit.number; });
     probation.pardon(shown_unit(unit.number));
+    ipus.forget_errors(shown_unit(unit.number));
   }
   const char* word = unit.disabled ? "disabled" : "enabled";
   return {.name = fmt::format("unit-{}", word),

@@ -3,6 +3,7 @@
 #include "daemon/model/links/network.hpp"
 #include "daemon/model/probes/prober.hpp"
 #include "daemon/model/watch/card_watch.hpp"
+#include "daemon/model/watch/ipu_watch.hpp"
 #include "daemon/model/watch/probation.hpp"
 #include "daemon/model/watch/vipu_watch.hpp"
 
@@ -27,6 +28,7 @@ struct Commands {
   CardWatch& cards;
   VipuWatch& vipu;
   Probation& probation;
+  IpuWatch& ipus;
 
   // These see to their own answers.
   void operator()(const api::SetPower& command) const {
@@ -39,6 +41,10 @@ struct Commands {
     prober.probe_to_change(command.target).request_password_change(call);
   }
   void operator()(const api::ReadBmcs&) const { prober.read_bmcs(call); }
+  void operator()(const api::RecordIpus& command) const {
+    ipus.take(command, report);
+    outbox.emit(effect::Answer{call.request, "the IPUs are noted"});
+  }
   void operator()(const api::HoldUnits& command) const {
     outbox.emit(effect::Answer{call.request, holds.hold(command, call.user)});
   }
@@ -50,6 +56,7 @@ struct Commands {
   Event operator()(const api::RecordPartitions& command) const;
   Event operator()(const api::RecordAgents& command) const;
   Event operator()(const api::RecordPassedOver& command) const;
+  Event operator()(const api::RecordJobFault& command) const;
 
   // In commands.cpp.
   Event operator()(const api::SetUnitEnabled& command) const;

@@ -80,6 +80,13 @@ Event Commands::operator()(const api::RecordPassedOver& command) const {
   return {.message = "that is noted"};
 }
 
+Event Commands::operator()(const api::RecordJobFault& command) const {
+  outbox.log({.name = "job-fault",
+              .message = legible(command.text, 400),
+              .unit = numbered_unit(command.unit).number});
+  return {.message = "that is noted"};
+}
+
 /// A scheduler lists them all the time, so only those that have come or gone are logged.
 Event Commands::operator()(const api::RecordPartitions& command) const {
   std::vector<api::Partition> listed = command.partitions;
