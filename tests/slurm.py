@@ -3,7 +3,9 @@
 from lab.sysfs import Sysfs
 from lab.waiting import until
 
-SITE = """ClusterName=lab
+HOOKS = "/usr/share/gc-ipu-network/slurm"
+# The health check does the timer's work, ten times as often.
+SITE = f"""ClusterName=lab
 SlurmctldHost=server1
 SlurmUser=slurm
 StateSaveLocation=/var/lib/slurm/slurmctld
@@ -11,6 +13,9 @@ SlurmdSpoolDir=/var/lib/slurm/slurmd
 SlurmctldPidFile=/run/slurmctld.pid
 SlurmdPidFile=/run/slurmd.pid
 ProctrackType=proctrack/linuxproc
+HealthCheckProgram={HOOKS}/health-check
+HealthCheckInterval=3
+SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
@@ -19,12 +24,11 @@ PartitionName=main Nodes=ALL Default=YES
 """
 
 
-def start_slurm(host, health_interval=3):
+def start_slurm(host):
+    host.run(f"cp -rT {HOOKS} /etc/slurm/gc-ipu; ln -s gc-ipu/job_submit.lua /etc/slurm")
     lines, gres = host.out("gcctl export slurm").split("# Add these to gres.conf.\n")
     lines = lines.replace("NodeName=server1", "NodeName=server1 CPUs=8")
-    host.write(
-        "/etc/slurm/slurm.conf", SITE + lines.replace("Interval=30", f"Interval={health_interval}")
-    )
+    host.write("/etc/slurm/slurm.conf", SITE + lines)
     host.write("/etc/slurm/gres.conf", gres + "\n")
     # No job is confined here. Slurm's plugin for cgroup v2 would refuse a kernel that has v1 too.
     host.write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")

@@ -1,25 +1,26 @@
 #include "ctl/sched/exports.hpp"
 
 #include "common/base/containers.hpp"
+#include "common/files/files.hpp"
 #include "common/files/peek.hpp"
 #include "common/settings/settings.hpp"
 #include "common/text/json_codec.hpp"
-#include "ctl/sched/slurm.hpp"
 #include "ctl/vipu/partitions.hpp"
 
 namespace gcipu {
 namespace {
 
-constexpr const char* slurm_hooks_folder = GCIPU_SHARE_FOLDER "/slurm";
 /// Node Feature Discovery lets a feature file use this prefix without further settings.
 constexpr const char* label_prefix = "feature.node.kubernetes.io/graphcore";
 
 size_t usable_ipus(const api::Status& status) {
   const auto is_usable = [](const api::Unit& unit) {
-    return !is_disabled(unit) && unit.rnic.reachable;
+    return !unit.out_of_service && unit.rnic.reachable;
   };
   return ipus_per_machine * static_cast<size_t>(std::ranges::count_if(status.units, is_usable));
 }
+
+}  // namespace
 
 std::vector<api::Card> cards_with_nodes(const api::Status& status) {
   return filtered(status.cards, [](const api::Card& card) { return card.device_node.has_value(); });
@@ -34,51 +35,8 @@ std::string comments_on_cards(const api::Status& status) {
   return text;
 }
 
-}  // namespace
-
 ExportContext export_context(const api::Status& status) {
   return {short_host_name(), status.units.empty() ? "" : controller_host(status)};
-}
-
-std::string slurm_settings(const api::Status& status, const ExportContext& context) {
-  const bool has_pod = !status.units.empty();
-  const auto cards = cards_with_nodes(status);
-  const char* card_kind = has_pod ? "ipu_card" : "ipu";
-  Words kinds;
-  Words counts;
-  std::string gres;
-  if (has_pod) {
-    kinds.emplace_back("ipu");
-    counts.push_back(fmt::format("ipu:{}", usable_ipus(status)));
-    gres = fmt::format("NodeName={} Name=ipu Count={} Flags=CountOnly\n", context.host_name,
-                       usable_ipus(status));
-  }
-  if (!has_pod || !cards.empty()) {
-    kinds.emplace_back(card_kind);
-    counts.push_back(fmt::format("{}:{}", card_kind, cards.size()));
-  }
-  for (const api::Card& card : cards) {
-    gres += fmt::format("NodeName={0} Name={1} MultipleFiles={2},{2}_ex,{2}_mailbox,{2}_mem\n",
-                        context.host_name, card_kind, printable(*card.device_node));
-  }
-  std::string text = fmt::format(
-      "# Add these to slurm.conf.\nGresTypes={}\nSelectType=select/cons_tres\n"
-      "PropagateResourceLimitsExcept=MEMLOCK\nHealthCheckProgram={}/health-check\n"
-      "HealthCheckInterval=30\n",
-      join(kinds, ","), slurm_hooks_folder);
-  std::string node = "Gres=" + join(counts, ",");
-  if (has_pod) {
-    text += fmt::format(
-        "Prolog={0}/prolog\nTaskProlog={0}/task-prolog\nEpilog={0}/epilog\nPrologFlags=Alloc\n",
-        slurm_hooks_folder);
-    node += fmt::format(" Features={}{}", slurm::feature_prefix,
-                        is_switched(status) ? context.controller : context.host_name);
-  }
-  text += "# If this node has a line there already, add these keys to that one.\n";
-  if (is_switched(status))
-    text += "# If several servers share these IPUs, divide the count among them.\n";
-  return text + fmt::format("NodeName={} {}\n\n# Add these to gres.conf.\n{}{}", context.host_name,
-                            node, comments_on_cards(status), gres);
 }
 
 std::string operator_values(const api::Status& status, const ExportContext& context) {
@@ -88,7 +46,10 @@ std::string operator_values(const api::Status& status, const ExportContext& cont
     return heading + "# This host has no pod, and so no V-IPU controller to name.\n{}\n";
   const std::string controller =
       fmt::format("{0}:{1}:{2}-controller={0}", context.controller, controller_port, label_prefix);
-  return fmt::format("{}global:\n  vipuControllers: {}\n", heading, to_text(controller));
+  // Only the pod's own servers have a route to the controller.
+  return fmt::format(
+      "{}global:\n  vipuControllers: {}\nvipuProxy:\n  nodeSelector:\n    {}-controller: {}\n",
+      heading, to_text(controller), label_prefix, to_text(context.controller));
 }
 
 std::string node_features(const api::Status& status, const ExportContext& context) {
@@ -104,10 +65,18 @@ std::string node_features(const api::Status& status, const ExportContext& contex
   return text;
 }
 
+void refresh_node_features(const api::Status& status) {
+  if (!exists(features_file)) return;
+  const std::string labels = node_features(status, export_context(status));
+  if (peek(features_file) != trim(labels)) rewrite_file_durably(features_file, labels);
+}
+
 Json ansible_inventory(const api::Status& status, const std::string& host_name,
                        const std::string& jump_host, const MachineLogins& logins) {
   // Ansible would take a plain string for a template, and a serial is a machine's own text.
   const auto inert = [](const std::string& text) { return Json{{"__ansible_unsafe", text}}; };
+  // ssh-rsa is all that an old BMC has. OpenSSH still prefers any other that a BMC offers.
+  const char* old_algorithms = " -o HostKeyAlgorithms=+ssh-rsa -o PubkeyAcceptedKeyTypes=+ssh-rsa";
   Json variables{
       {host_name, {{"ipu_fabric", name_of(status.fabric)}, {"ipu_cards", encode(status.cards)}}}};
   variables[host_name].update(jump_host.empty() ? Json{{"ansible_connection", "local"}}
@@ -133,7 +102,7 @@ Json ansible_inventory(const api::Status& status, const std::string& host_name,
                          {"ipu_serial", inert(unit.serial.value_or(""))}};
       // Two pods may have the same addresses, so a host key is kept under the part's own name.
       variables[name]["ansible_ssh_common_args"] =
-          "-o HostKeyAlias=" + shell_word(name) +
+          "-o HostKeyAlias=" + shell_word(name) + (is_bmc ? old_algorithms : "") +
           (jump_host.empty() ? "" : " -o ProxyJump=" + shell_word(jump_host));
     }
   }

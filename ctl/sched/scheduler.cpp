@@ -4,6 +4,7 @@
 
 #include "common/base/names.hpp"
 #include "common/files/peek.hpp"
+#include "ctl/base/system/timekeeper.hpp"
 
 namespace gcipu {
 
@@ -13,7 +14,7 @@ std::shared_ptr<void> Scheduler::drain(Client& daemon, const std::string& task) 
   const auto end = [&daemon](Fd* lock) {
     delete lock;
     try {
-      end_maintenance_drain(daemon);
+      end_maintenance_drain(daemon, slurm::nodes_of_pod());
     } catch (const Error&) {
       // The next health check does the same.
       return;
@@ -31,8 +32,9 @@ std::shared_ptr<void> Scheduler::drain(Client& daemon, const std::string& task) 
 
 std::vector<slurm::Job> Scheduler::running_jobs() {
   const Words nodes = transformed(slurm::nodes_of_pod(), &slurm::Node::name);
+  if (nodes.empty()) return {};
   return filtered(slurm::list_jobs({"--nodelist=" + join(nodes, ",")}),
-                  [](const slurm::Job& job) { return job.ipus > 0 && !job.is_pending; });
+                  [](const slurm::Job& job) { return job.ipus > 0 && !job.is_pending(); });
 }
 
 Scheduler& real_scheduler() {
@@ -40,10 +42,48 @@ Scheduler& real_scheduler() {
   return real;
 }
 
-void end_maintenance_drain(const Client& daemon) {
+Booking::Booking(std::string when) {
+  const auto nodes = slurm::nodes_of_pod();
+  if (nodes.empty() || nodes.front().pod().empty())
+    throw Error("Slurm has no pod on this host", "see `gcctl export slurm`, or leave --at out");
+  name = nodes.front().pod() + "_upgrade";
+  // Slurm reads no time zone.
+  if (const auto time = parse_timestamp(when)) {
+    if (*time < std::time(nullptr))
+      throw Error(ErrorKind::invalid_argument, "that time has passed", "give a later one");
+    when = fmt::format("now+{}", *time - std::time(nullptr));
+  }
+  if (slurm::read_reservation(name, "StartTime"))
+    slurm::ask({"scontrol", "delete", "ReservationName=" + name});
+  // The drain takes over at the start, so this hour matters only if the tool is killed.
+  slurm::reserve(name, {"StartTime=" + when, "Duration=60", "Flags=MAINT,IGNORE_JOBS",
+                        "Nodes=" + join(transformed(nodes, &slurm::Node::name), ",")});
+  start = parse_integer(slurm::read_reservation(name, "StartTime").value_or("")).value_or(0);
+}
+
+Booking::~Booking() {
+  try {
+    if (stands()) slurm::ask({"scontrol", "delete", "ReservationName=" + name});
+  } catch (const Error&) {
+    // It ends by itself.
+    return;
+  }
+}
+
+bool Booking::stands() const {
+  return slurm::read_reservation(name, "StartTime") == std::to_string(start);
+}
+
+void Booking::wait() const {
+  poll_until(std::chrono::years(1), [&] { return std::time(nullptr) >= start; });
+  if (!stands())
+    throw Error(fmt::format("the reservation {} has been deleted or moved", name), "book it again");
+}
+
+void end_maintenance_drain(const Client& daemon, const std::vector<slurm::Node>& nodes) {
   const Fd lock = daemon.open_lock(drain_lock_suffix, "drain the pod");
   if (flock(lock.get(), LOCK_EX | LOCK_NB) < 0) return;
-  for (const slurm::Node& node : slurm::nodes_of_pod()) {
+  for (const slurm::Node& node : nodes) {
     if (node.has_reason(slurm::maintenance_mark))
       slurm::drain(node, slurm::health_mark,
                    "maintenance has ended, and the next health check decides");

@@ -1,26 +1,28 @@
 #include "ctl/sched/slurm_hooks.hpp"
 
+#include <sys/file.h>
 #include <sys/stat.h>
-#include <syslog.h>
+#include <sys/wait.h>
+
+#include <bit>
 
 #include "common/files/files.hpp"
 #include "common/files/peek.hpp"
-#include "ctl/machines/unattended.hpp"
-#include "ctl/sched/scheduler.hpp"
-#include "ctl/vipu/partitions.hpp"
+#include "ctl/sched/slurm_upkeep.hpp"
 
 namespace gcipu {
 namespace {
 
-std::string in_one_line(const Error& error) {
-  return printable(join(words_in(error.what()), " "), 300);
-}
+using namespace std::chrono_literals;
 
-/// slurmd throws a hook's output away.
-void tell_syslog(const std::string& message) {
-  openlog("gc-ipu-network-slurm", LOG_PERROR, LOG_DAEMON);
-  syslog(LOG_WARNING, "%s", message.c_str());
-}
+/// A site may set a short PrologEpilogTimeout, and a health check is given 60 s.
+constexpr auto epilog_limit = 4s;
+constexpr auto health_check_limit = 45s;
+/// How long a job that has started tries for its partition, before it goes back to the queue; and
+/// how long if it cannot go back, or if Slurm does not say what it has asked for.
+constexpr auto short_wait = 10s;
+constexpr auto long_wait = 10min;
+constexpr auto unknown_wait = 1min;
 
 void begin_hook() {
   if (geteuid() != 0)
@@ -30,130 +32,257 @@ void begin_hook() {
   mkdir(slurm::run_folder, 0755);
 }
 
-slurm::Job job_of_hook() {
-  slurm::Job job{environment("SLURM_JOB_ID")};
-  if (slurm::is_job_partition(job.partition())) return job;
+std::string job_of_hook() {
+  std::string id = environment("SLURM_JOB_ID");
+  if (slurm::is_job_partition(slurm::Job{id}.partition())) return id;
   throw Error(ErrorKind::invalid_argument, "SLURM_JOB_ID is not a job's number",
               "see `gcctl export slurm`");
 }
 
-/// The task prolog prints this file, and Slurm obeys its lines.
-std::string task_file(const std::string& job_id) {
-  return fmt::format("{}/{}", slurm::run_folder, job_id);
+int in_background(Duration limit, const std::function<void()>& work) {
+  const pid_t worker = check_syscall(fork(), "start a process");
+  if (worker == 0) {
+    // slurmd kills the hook's process group, and waits for its output to end.
+    setsid();
+    const Fd nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+    for (const int stream : {0, 1, 2}) dup2(nothing.get(), stream);
+    try {
+      work();
+    } catch (const std::exception& error) {
+      tell_syslog(printable(error.what(), 400));
+    }
+    _exit(0);
+  }
+  poll_until(
+      limit, [&] { return waitpid(worker, nullptr, WNOHANG) != 0; }, 5ms);
+  return 0;
 }
 
-void drain_this_node(const std::string& why) {
-  const slurm::Node node = slurm::nodes_of_pod().front();
-  if (node.is_ours_to_drain()) slurm::drain(node, slurm::health_mark, why);
+/// Only the job's owner may read it.
+void give_file(const std::string& path, const std::string& text) {
+  write_file_durably(path, text, 0600);
+  const auto owner = static_cast<uid_t>(parse_integer(environment("SLURM_JOB_UID")).value_or(0));
+  check_syscall(chown(path.c_str(), owner, 0), "give away " + path);
 }
 
-void require_healthy_pod() {
-  const auto verdict = socket_client()->call(api::CheckPod{});
-  if (verdict.level == api::CheckLevel::critical) throw Error(join(verdict.reasons, "; "));
+/// The filter that adds these at submission may be missing, or not have known the count of nodes.
+void correct_licences(const SlurmPod& pod, const slurm::Job& job) {
+  slurm::Licences wanted = job.licences;
+  std::erase_if(wanted, [](auto& one) { return one.first.starts_with(slurm::feature_prefix); });
+  wanted.merge(slurm::licences_for(pod.name, job.ipus));
+  if (!std::has_single_bit(static_cast<unsigned>(job.ipus)) || wanted == job.licences ||
+      job.ipus > value_or_empty(pod.totals, pod.name))
+    return;
+  slurm::ask({"scontrol", "update", "JobId=" + job.handle, "Licenses=" + slurm::to_list(wanted)});
 }
 
-void with_controller(const std::function<void(const Rack&)>& work) {
-  unattended([&] { work(Rack(Site())); });
+void require_one_pod(const SlurmPod& pod) {
+  // An old Slurm gives the prolog no such variable.
+  const std::string hosts = environment("SLURM_JOB_NODELIST");
+  if (hosts.find_first_of("[,") == std::string::npos) return;
+  for (const std::string& host : words_in(slurm::ask({"scontrol", "show", "hostnames", hosts}))) {
+    if (find_by(pod.nodes, &slurm::Node::name, host) == nullptr)
+      throw Error(ErrorKind::invalid_argument, "its nodes are in several pods",
+                  "choose one with --constraint");
+  }
 }
 
-void give_partition(const Rack& rack, const slurm::Job& job) {
-  const std::string variables = partition_variables(rack.status(), job.partition());
-  // The epilog goes by this file, so it comes first.
-  write_file_durably(task_file(job.id), variables, 0644);
-  if (job.first_node != environment("SLURMD_NODENAME")) return;
-  Partitions partitions(rack);
-  partitions.lock();
+api::Partition make_partition(Partitions& partitions, const SlurmPod& pod, const slurm::Job& job) {
+  slurm::Pool pool{pod.name, partitions.survey(), slurm::list_jobs()};
   // A job that was put back in the queue keeps its number.
-  const auto earlier = partitions.list();
-  if (find_by(earlier, &api::Partition::name, job.partition()) != nullptr)
+  if (std::erase_if(pool.use.partitions, [&](auto& one) { return one.name == job.partition(); }) >
+      0)
     partitions.remove(job.partition());
-  partitions.create(job.partition(), job.ipus, fmt::format("Slurm, for {}", job.user));
+  revoke_keys_of_ended_jobs(partitions);
+  return partitions.create(job.partition(), job.ipus, "Slurm, for " + job.user,
+                           pool.units_to_spare(job));
 }
 
-/// Removes the partitions of jobs that have ended, and throws Error if no job could have one.
-void sweep_partitions(const Rack& rack) {
-  Partitions partitions(rack);
-  // With the lock, no job can be given a partition between the two lists.
-  if (!partitions.try_lock()) return;
-  PodUse use = partitions.survey();
-  const Words files = names_in(slurm::run_folder);
-  const auto running = filtered(slurm::list_jobs(), std::not_fn(&slurm::Job::is_pending));
-  const Words in_use = transformed(running, &slurm::Job::partition);
-  for (const api::Partition& partition : use.partitions) {
-    if (!slurm::is_job_partition(partition.name) || contains(in_use, partition.name)) continue;
-    tell_syslog(fmt::format("removing the partition {}, whose job has ended", partition.name));
-    partitions.remove(partition.name);
-  }
-  for (const std::string& file : files) {
-    if (!contains(in_use, slurm::Job{split(file, '.').front()}.partition()))
-      unlink(task_file(file).c_str());
-  }
-  std::erase_if(use.partitions, [](auto& one) { return slurm::is_job_partition(one.name); });
-  try {
-    choose_spots(use, 1);
-  } catch (const NoRoom&) {
-    throw Error("every IPU is in a partition that is not Slurm's: " +
-                join(transformed(use.partitions, &api::Partition::name)));
-  }
+api::Partition find_partition(Partitions& partitions, const slurm::Job& job) {
+  const PodUse use = partitions.survey();
+  const auto* made = find_by(use.partitions, &api::Partition::name, job.partition());
+  if (made != nullptr && made->state == "active") return *made;
+  // This throws for a size that could never be had.
+  if (made == nullptr) choose_spots(use, job.ipus);
+  throw NoRoom("its partition is not yet made");
 }
+
+/// The job's first node makes its partition, and the others wait for that.
+std::string get_variables(const SlurmPod& pod, const slurm::Job& job) {
+  require_one_pod(pod);
+  correct_licences(pod, job);
+  require_healthy_pod();
+  std::string variables;
+  with_controller([&](const Rack& rack) {
+    const std::string& node = pod.nodes.front().name;
+    Partitions partitions(rack);
+    partitions.lock();
+    const api::Partition partition = job.first_node == node ? make_partition(partitions, pod, job)
+                                                            : find_partition(partitions, job);
+    variables = partition_variables(rack.status(), partition.name);
+    if (const auto key = partitions.grant(partition.name + "-" + node, partition)) {
+      give_file(job_file(job.id, ".hcl"), *key);
+      variables += fmt::format("export GCIPU_VIPU_CONFIG={}\n", job_file(job.id, ".hcl"));
+    }
+  });
+  return variables;
+}
+
+/// Shows why the job was last stopped, since Slurm empties its output when it starts again.
+std::string take_note(const SlurmPod& pod, const slurm::Job& job) {
+  if (job.first_node != pod.nodes.front().name) return {};
+  const std::string note = slurm::note_in(slurm::read_comment(job));
+  if (note.starts_with("job "))
+    return fmt::format("print gc-ipu-network: this is a new start, as {}\n", note);
+  if (!note.empty()) slurm::write_note(job, "");
+  return {};
+}
+
+void count_again(const SlurmPod& pod) {
+  with_controller([&](const Rack& rack) {
+    Partitions partitions(rack);
+    partitions.lock();
+    pod.count(partitions);
+  });
+}
+
+/// The task prolog ends the job at the word "stop". Before Slurm 22.05 it cannot, and the job then
+/// has the name of a partition that is not there.
+void refuse_job(const std::string& id, const Error& error) {
+  const std::string advice = error.fix().empty() ? "" : "; " + printable(error.fix(), 200);
+  const std::string why = fmt::format("job {} has no IPUs: {}{}", id, in_one_line(error), advice);
+  const std::string lines =
+      fmt::format("export IPUOF_VIPU_API_PARTITION_ID={}\nprint gc-ipu-network: {}\nstop",
+                  slurm::Job{id}.partition(), why);
+  if (peek(job_file(id)) == lines) return;
+  tell_syslog(why);
+  give_file(job_file(id), lines + "\n");
+}
+
+/// Returns whether the job has gone back to the queue.
+bool send_back(const slurm::Job& job, const Error& error) {
+  const std::string why = "waits, as " + in_one_line(error);
+  if (!slurm::note_in(slurm::read_comment(job)).starts_with("job ")) slurm::write_note(job, why);
+  if (slurm::requeue(job)) return true;
+  slurm::notify(job, fmt::format("job {} {}", job.id, why));
+  return false;
+}
+
+/// One job's tries for a partition. Slurm knows what fits, so a second is needed only if two
+/// servers choose the same machines, or if the pod has changed since it was counted.
+struct Start {
+  std::string id;
+  Time began = Clock::now();
+  bool wants_ipus = false;
+  bool has_been_told = false;
+
+  /// Returns the pod if the job has its partition, and throws Error if it should try again.
+  std::optional<SlurmPod> try_once() {
+    const auto job = slurm::find_running_job(id);
+    wants_ipus = job && job->ipus > 0;
+    if (!wants_ipus) return std::nullopt;
+    const SlurmPod pod(slurm::nodes_of_pod());
+    try {
+      const std::string note = take_note(pod, *job);
+      give_file(job_file(id), get_variables(pod, *job) + note);
+      return pod;
+    } catch (const slurm::Failure&) {
+      throw;
+    } catch (const Error& error) {
+      refuse_job(id, error);
+      // A size that can never be had is the user's mistake, and no fault of the node's.
+      if (error.kind() == ErrorKind::invalid_argument) return std::nullopt;
+      const bool lacks_room = dynamic_cast<const NoRoom*>(&error) != nullptr;
+      if (lacks_room && job->first_node != pod.nodes.front().name) throw;
+      if (lacks_room) count_again(pod);
+      if (has_been_told || Clock::now() - began < short_wait) throw;
+      if (!lacks_room) pod.turn_jobs_away(in_one_line(error));
+      if (send_back(*job, error)) return std::nullopt;
+      has_been_told = true;
+      throw;
+    }
+  }
+
+  std::optional<SlurmPod> try_until_done() {
+    // Jobs that have met once must not try again in step.
+    for (Duration pause = 50ms + 1ms * (getpid() * 37 % 150);; pause += pause / 2) {
+      try {
+        return try_once();
+      } catch (const Error& error) {
+        // A job that may want no IPUs must not be lost because squeue fails.
+        if (!wants_ipus && Clock::now() - began > unknown_wait) {
+          give_file(job_file(id), fmt::format("print gc-ipu-network: job {} gets no IPUs, as {}\n",
+                                              id, in_one_line(error)));
+          throw;
+        }
+        if (Clock::now() - began > long_wait) {
+          refuse_job(id, error);
+          throw;
+        }
+      }
+      pause = std::min<Duration>(pause, 10s);
+      real_time().pause(pause);
+    }
+  }
+};
 
 }  // namespace
 
 int run_slurm_prolog() {
   begin_hook();
-  const std::string id = job_of_hook().id;
-  const auto listed = slurm::list_jobs({"--jobs=" + id});
-  const slurm::Job* job = find_by(listed, &slurm::Job::id, id);
-  if (job == nullptr || job->ipus == 0) return 0;
-  try {
-    require_healthy_pod();
-    with_controller([&](const Rack& rack) { give_partition(rack, *job); });
-  } catch (const Error& error) {
-    const std::string advice = error.fix().empty() ? "" : "; " + printable(error.fix(), 200);
-    const std::string why = fmt::format("job {} has no IPUs: {}{}", id, in_one_line(error), advice);
-    tell_syslog(why);
-    write_file_durably(task_file(id), fmt::format("print gc-ipu-network: {}\n", why), 0644);
-    // A size that can never be had is the user's mistake, and must not take the node from others.
-    if (error.kind() == ErrorKind::invalid_argument) return 0;
-    if (dynamic_cast<const NoRoom*>(&error) == nullptr) drain_this_node(in_one_line(error));
-    slurm::requeue(*job);
-  }
-  return 0;
+  const std::string id = job_of_hook();
+  unlink(job_file(id).c_str());
+  // The task prolog waits for this lock, which the worker has until the job may start.
+  give_file(job_file(id, ".gate"), "");
+  const Fd gate(open(job_file(id, ".gate").c_str(), O_RDONLY | O_CLOEXEC));
+  flock(gate.get(), LOCK_EX | LOCK_NB);
+  return in_background(0s, [&] {
+    const auto pod = Start{id}.try_until_done();
+    flock(gate.get(), LOCK_UN);
+    if (pod) count_again(*pod);
+  });
 }
 
 int run_slurm_epilog() {
   begin_hook();
-  const slurm::Job job = job_of_hook();
-  if (!exists(task_file(job.id))) return 0;
-  try {
-    with_controller([&](const Rack& rack) { Partitions(rack).remove(job.partition()); });
-  } catch (const Error& error) {
-    const std::string why =
-        fmt::format("the partition {} may be left: {}", job.partition(), in_one_line(error));
-    tell_syslog(why);
-    drain_this_node(why);
-  }
-  unlink(task_file(job.id).c_str());
-  return 0;
+  const std::string id = job_of_hook();
+  const Fd gate(open(job_file(id, ".gate").c_str(), O_RDONLY | O_CLOEXEC));
+  unlink(job_file(id, ".gate").c_str());
+  return in_background(epilog_limit, [&] {
+    // The prolog may still be making the partition.
+    poll_until(partition_limit, [&] { return !gate || flock(gate.get(), LOCK_SH | LOCK_NB) == 0; });
+    // If the job has started again here, the partition and the file are the new run's.
+    if (exists(job_file(id, ".gate")) || unlink(job_file(id).c_str()) < 0) return;
+    unlink(job_file(id, ".hcl").c_str());
+    const SlurmPod pod(slurm::nodes_of_pod());
+    with_controller([&](const Rack& rack) {
+      Partitions partitions(rack);
+      partitions.lock();
+      revoke_keys_of_ended_jobs(partitions);
+      if (!slurm::find_running_job(id)) partitions.remove(slurm::Job{id}.partition());
+      pod.count(partitions);
+    });
+  });
 }
 
 int run_slurm_health_check() {
   begin_hook();
-  std::string fault;
-  try {
-    const api::Status status = Site().status();
-    if (status.role == api::HostRole::manager) end_maintenance_drain(*socket_client());
-    require_healthy_pod();
-    if (!status.units.empty()) with_controller(sweep_partitions);
-  } catch (const Error& error) {
-    fault = in_one_line(error);
+  return in_background(health_check_limit, [] {
+    stop_broken_jobs();
+    tend_slurm();
+  });
+}
+
+std::string variables_of_job(const std::string& partition) {
+  const std::string id = split(partition, '_').back();
+  const Fd gate(open(job_file(id, ".gate").c_str(), O_RDONLY | O_CLOEXEC));
+  if (gate) flock(gate.get(), LOCK_SH);
+  const Words lines = lines_of(peek(job_file(id)));
+  if (lines.empty() || lines.back() == "stop") {
+    throw Error(ErrorKind::not_permitted, fmt::format("job {} has no IPUs of yours here", id),
+                "ask as its owner, on one of its nodes");
   }
-  const slurm::Node node = slurm::nodes_of_pod().front();
-  if (!fault.empty() && node.is_ours_to_drain()) slurm::drain(node, slurm::health_mark, fault);
-  if (fault.empty() && node.is_drained() && node.has_reason(slurm::health_mark))
-    slurm::resume(node);
-  if (!fault.empty()) fmt::print("No job could run: {}\n", fault);
-  return 0;
+  return join(filtered(lines, [](auto& line) { return line.starts_with("export "); }), "\n") + "\n";
 }
 
 }  // namespace gcipu

@@ -1,11 +1,16 @@
 #pragma once
 
-// What slurmd runs as root. A hook that fails makes Slurm drain the node with a reason of its own,
-// which we would never resume, so each one deals with its own failures, and returns 0.
+#include <string>
+
+// What slurmd runs as root. Slurm drains a node for good if a hook fails or is slow. So each does
+// its work in a process of its own, waits for that only a short while, and returns 0.
 namespace gcipu {
 
 int run_slurm_prolog();
 int run_slurm_epilog();
 int run_slurm_health_check();
+
+/// What the task prolog exports for a job's partition. Throws Error unless the caller owns the job.
+std::string variables_of_job(const std::string& partition);
 
 }  // namespace gcipu

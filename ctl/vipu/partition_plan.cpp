@@ -33,6 +33,13 @@ std::vector<ClusterRoom> find_room(const PodUse& use) {
   });
 }
 
+PodUse without_units(PodUse use, const std::vector<int>& units) {
+  for (api::Unit& unit : use.units) {
+    if (contains(units, unit.unit)) unit.out_of_service = api::OutOfService{};
+  }
+  return use;
+}
+
 std::vector<Spot> choose_spots(const PodUse& use, int size, size_t most) {
   if (use.clusters.empty())
     throw Error("V-IPU has no cluster", "make one with `sudo direct-attach-setup install`");

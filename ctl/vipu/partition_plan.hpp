@@ -31,6 +31,8 @@ class NoRoom : public Error {
 };
 
 std::vector<ClusterRoom> find_room(const PodUse& use);
+/// The same pod, with these units out of service.
+PodUse without_units(PodUse use, const std::vector<int>& units);
 
 /// Returns up to `most` places for `size` IPUs, best first. Throws NoRoom if there is none, or
 /// Error if that size could never be had.

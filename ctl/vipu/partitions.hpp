@@ -30,7 +30,9 @@ class Partitions {
   // In placement.cpp.
 
   /// Chooses the machines, and returns once the partition is active. If that fails, none is left.
-  api::Partition create(const std::string& name, int size, const std::string& maker);
+  /// It gets `spared` units only if the controller chooses them.
+  api::Partition create(const std::string& name, int size, const std::string& maker,
+                        const std::vector<int>& spared = {});
   /// The same for the installer's partition, while the installer holds every machine. It takes the
   /// largest size up to `size` that it can get.
   api::Partition create_own(int size);
@@ -49,6 +51,13 @@ class Partitions {
   /// Tries a machine, and tells the daemon how that went. Without `is_trial`, it never got as far
   /// as a partition.
   api::AgentCheck try_machine(int unit);
+
+  // In access_keys.cpp. These do nothing unless the controller is secure.
+
+  /// Makes a user who can reach that partition's allocation alone, and returns its client settings.
+  std::optional<std::string> grant(const std::string& user, const api::Partition& partition);
+  /// `is_stale` is asked about each word in the controller's list of users.
+  void revoke(const std::function<bool(const std::string&)>& is_stale);
 
  private:
   /// How asking for one partition has ended. It may have been made, and yet have failed.
@@ -77,7 +86,7 @@ class Partitions {
   void drop_idle_allocations();
 
   Outcome make_for_job(const api::Partition& wanted, const Spot& spot);
-  Outcome place(const api::Partition& wanted);
+  Outcome place(const api::Partition& wanted, const std::vector<int>& spared);
   Outcome leave_to_controller(const api::Partition& wanted, const std::string& cluster);
 
   /// Returns why some of its IPUs are still to be had, or are in a partition that has failed.

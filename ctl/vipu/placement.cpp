@@ -147,11 +147,13 @@ Partitions::Outcome Partitions::leave_to_controller(const api::Partition& wanted
   return outcome;
 }
 
-Partitions::Outcome Partitions::place(const api::Partition& wanted) {
+Partitions::Outcome Partitions::place(const api::Partition& wanted,
+                                      const std::vector<int>& spared) {
   Outcome outcome;
   std::set<std::vector<int>> tried;
   while (allocations_ && tried.size() < places_to_try) {
-    const std::vector<Spot> spots = choose_spots(use(), wanted.size, places_to_try);
+    const std::vector<Spot> spots =
+        choose_spots(without_units(use(), spared), wanted.size, places_to_try);
     const Spot* spot =
         find_where(spots, [&](const Spot& one) { return !tried.contains(one.units); });
     if (spot == nullptr) break;
@@ -168,7 +170,8 @@ Partitions::Outcome Partitions::place(const api::Partition& wanted) {
   return outcome;
 }
 
-api::Partition Partitions::create(const std::string& name, int size, const std::string& maker) {
+api::Partition Partitions::create(const std::string& name, int size, const std::string& maker,
+                                  const std::vector<int>& spared) {
   lock();
   if (status().capacity.usable == 0) require_unlocked(status());
   prepare();
@@ -176,7 +179,7 @@ api::Partition Partitions::create(const std::string& name, int size, const std::
     throw Error("there is a partition named " + name + " already", "choose another name");
   choose_spots(use(), size);
   give_back();
-  const Outcome outcome = place({.name = name, .size = size, .made_by = maker});
+  const Outcome outcome = place({.name = name, .size = size, .made_by = maker}, spared);
   give_back();
   drop_idle_allocations();
   record();

@@ -66,7 +66,8 @@ def test_the_manifest_labels_and_condition_are_taken(daemon, kubectl):
     assert (address, port) == (daemon.pod.machines[1].gateway.address, "8090")
     stored = json.loads(kubectl("get", "daemonset", "-n", "kube-system", "-o", "json").stdout)
     [chosen] = stored["items"][0]["spec"]["template"]["spec"]["nodeSelector"].items()
-    for selector in (label, "=".join(chosen)):
+    [proxy] = values["vipuProxy"]["nodeSelector"].items()
+    for selector in (label, "=".join(chosen), "=".join(proxy)):
         assert kubectl("get", "nodes", "-l", selector, "-o", "name").stdout == "node/server1\n"
 
     def run_plugin():

@@ -15,6 +15,7 @@ from lab.paths import BIN
 from lab.pod import HOST_ON_LAN, MANAGEMENT, as_truth
 from lab.product import LOGINS
 from lab.racks import RDMA, SwitchedPod
+from lab.sshd import Dropbear, OldDropbear
 
 pytestmark = boots_systemd
 
@@ -106,7 +107,8 @@ def test_one_play_sets_up_both_servers_of_a_pod64():
         with closing(Host(other, "server", name="server2")) as second:
             second.boot()
             controller = HostController(first).vipu
-            pod.fit_ssh()
+            for position, machine in pod.machines.items():
+                machine.fit_ssh(OldDropbear if position == 2 else Dropbear)
             pod.boot()
             node = ControlNode(pod, (first, second))
             write_play(pod, {})

@@ -1,4 +1,4 @@
-"""A Pod16 under Debian's slurmctld, slurmd and munge."""
+"""A Pod16 under Debian's slurmctld, slurmd and munge. tests/slurm has the larger sites."""
 
 import json
 import shlex
@@ -8,11 +8,10 @@ import pytest
 from installed import CREDENTIALS, boots_systemd, powered
 from lab.product import LOGINS
 from lab.waiting import until
-from slurm import node, start_slurm
+from slurm import HOOKS, node, start_slurm
 
 pytestmark = boots_systemd
 
-HOOKS = "/usr/share/gc-ipu-network/slurm"
 # The job ends when a file named for it appears.
 JOB = "env; until [ -e ~/end-$SLURM_JOB_ID ]; do sleep 0.2; done"
 
@@ -61,48 +60,35 @@ def test_two_jobs_run_while_a_third_waits_and_no_partition_is_left(host):
     assert not host.unattended("install")[1]["changed"]
     checks = json.loads(host.run("gcctl doctor --json", check=False).stdout)["checks"]
     assert [c["result"] for c in checks if "partition" in c["name"]] == ["skip", "pass"]
+    assert [c["result"] for c in checks if c["name"] == "slurm"] == ["pass"]
 
     host.run(f"touch /home/alice/end-{first}")
     wait_for_partition_of(host, third)
     host.run(f"scancel {second}; scancel --signal=KILL --batch {third}")
-    until(lambda: queue(host) == [])
-    assert (host.controller.partitions, node(host)) == ({}, ("idle", "none"))
+    until(lambda: (queue(host), host.controller.partitions) == ([], {}))
 
-    # A size that can never be had stops the job, and not the node.
-    odd = submit(host, 3)
-    until(lambda: "power of two" in output(host, odd))
-    until(lambda: queue(host) == [])
-    assert "IPUOF" not in output(host, odd) + host.out("srun env", "alice")
+    assert "power of two" in host.run("srun --gres=ipu:3 true", "alice", check=False).stderr
+    assert "IPUOF" not in host.out("srun env", "alice")
     # srun returns before its job's epilog has ended.
     until(lambda: queue(host) == [])
     assert node(host) == ("idle", "none")
 
 
-def test_a_pulled_cable_drains_the_node_and_only_our_own_drain_is_resumed(host):
-    host.pod.set_rdma_cable(3, False)
-    until(lambda: "enp10s0f0, unit 3's RDMA link, has no carrier" in node(host)[1])
-    assert node(host)[0] == "drained"
-    host.pod.set_rdma_cable(3, True)
-    until(lambda: node(host) == ("idle", "none"))
-
-    host.run("scontrol update NodeName=server1 State=DRAIN Reason='new disk'")
-    for plugged, status in ((False, 2), (True, 0)):
-        host.pod.set_rdma_cable(3, plugged)
-        until(lambda s=status: host.run("gcctl check", check=False).returncode == s)
-        host.run(f"{HOOKS}/health-check")
-        assert node(host) == ("drained", "new disk")
-    host.run("scontrol update NodeName=server1 State=RESUME")
-
-    # A crash has left one partition behind, and poprun has made another.
-    for name in ("slurm_999", "poprun"):
-        line = f"vipu-admin create partition {name} --cluster da-cluster --size=8 --reconfigurable"
-        assert host.controller(line.split())[0] == 0
-    until(lambda: list(host.controller.partitions) == ["poprun"])
+def test_a_pulled_cable_costs_one_job_and_drains_no_node(host):
     job = submit(host, 16)
-    until(lambda: "Restarts=0" not in host.out(f"scontrol show job {job}"))
-    assert "gc-ipu" not in node(host)[1]
-    host.run("rack_tool partition remove poprun --yes")
     wait_for_partition_of(host, job)
+    host.pod.set_rdma_cable(3, False)
+    until(lambda: "unit 3" in host.out(f"squeue -h -j {job} -o %k"))
+    small = submit(host, 8)
+    wait_for_partition_of(host, small)
+    assert (host.out(f"squeue -h -j {job} -o %T"), node(host)[1]) == ("PENDING", "none")
+
+    # A crash has left a partition behind.
+    host.run(f"scancel {job} {small}")
+    until(lambda: queue(host) == [])
+    line = "vipu-admin create partition slurm_999 --cluster da-cluster --size=4 --reconfigurable"
+    assert host.controller(line.split())[0] == 0
+    until(lambda: "slurm_999" not in host.controller.partitions)
 
 
 def test_maintenance_drains_first_and_waits_and_a_wrong_password_is_tried_once(host):
@@ -112,7 +98,7 @@ def test_maintenance_drains_first_and_waits_and_a_wrong_password_is_tried_once(h
     cycle = host.start("gcctl power cycle 1 --wait-for-jobs")
     until(lambda: f"waiting for these jobs to end: {job}" in cycle.output())
     host.run(f"{HOOKS}/health-check")
-    assert node(host) == ("draining", "gc-ipu-network maintenance: power cycle unit 1, by root")
+    assert node(host) == ("draining", "power cycle unit 1, by root [gc-ipu-network maintenance]")
     assert host.pod.machines[1].web.power_requests == []
     host.run(f"touch /home/alice/end-{job}")
     assert cycle.popen.wait(90) == 0
@@ -127,8 +113,10 @@ def test_maintenance_drains_first_and_waits_and_a_wrong_password_is_tried_once(h
 
     sshd = host.pod.machines[1].sshd["gateway"]
     host.run(f"cp -p {CREDENTIALS} /root/good; sed -i s/lab-gw/wrong/ {CREDENTIALS}")
-    until(lambda: "refused the password" in node(host)[1])
+    until(lambda: "Failed password" in sshd.log())
+    waiting = submit(host, 16)
+    until(lambda: "refused the password" in host.out(f"squeue -h -j {waiting} -o %k"))
     host.run(f"{HOOKS}/health-check; {HOOKS}/health-check")
     assert sshd.log().count("Failed password") == 1
     host.run(f"cat /root/good > {CREDENTIALS}")
-    until(lambda: node(host)[1] == "none")
+    until(lambda: "other jobs end" in host.out(f"squeue -h -j {waiting} -o %k"))

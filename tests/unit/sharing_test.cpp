@@ -1,7 +1,6 @@
 #include <random>
 
 #include "ctl/sched/exports.hpp"
-#include "ctl/sched/slurm.hpp"
 #include "ctl/vipu/partition_plan.hpp"
 #include "tests/unit/helpers.hpp"
 
@@ -111,42 +110,15 @@ TEST_CASE("a partition's name is one short, plain word") {
     CHECK(!is_partition_name(name));
 }
 
-TEST_CASE("a job's IPUs are read as each version of Slurm writes them") {
-  const auto [request, ipus] = GENERATE(table<std::string, int>({{"N/A", 0},
-                                                                 {"ipu:8", 16},
-                                                                 {"gres:ipu:8", 16},
-                                                                 {"gres/ipu:8", 16},
-                                                                 {"gres/ipu=8", 16},
-                                                                 {"gres:ipu", 2},
-                                                                 {"gres:gpu:1,gres:ipu:bow:4", 8},
-                                                                 {"gres:ipu_card:2", 0}}));
-  const auto jobs =
-      slurm::parse_jobs("7|RUNNING|2|node1|alice|" + request + "\n$(id)|RUNNING|1|a|b|ipu:1\n");
-  REQUIRE(jobs.size() == 1);
-  CHECK(jobs[0].ipus == ipus);
-  CHECK(jobs[0].partition() == "slurm_7");
-}
-
-TEST_CASE("a node is ours to drain only if nobody else has given a reason") {
-  const auto nodes = slurm::parse_nodes(
-      "a|idle|(null)|none\na|idle|(null)|none\nb|drained|x,y|new disk | ask Ops\n"
-      "c|draining|x|gc-ipu-network: unit 2 is off\nd|drained|x|gc-ipu-network maintenance: "
-      "upgrade\n");
-  CHECK(transformed(nodes, [](auto& node) { return node.is_ours_to_drain() ? 'y' : 'n'; }) ==
-        std::vector{'y', 'n', 'y', 'n'});
-  CHECK(nodes.at(1).reason == "new disk | ask Ops");
-}
-
 TEST_CASE("the exports count what this host can use, and show each card") {
   api::Status status{.units = ready_units(4), .fabric = api::FabricKind::switched};
-  status.units[0].state = api::UnitState::disabled;
+  status.units[0].out_of_service = api::OutOfService{"disabled"};
   status.units[1].rnic.reachable = false;
   status.cards = {{"0000:1a:00.0", "C2", "ipu_driver", 8, api::CardState::ok, "/dev/ipu0"},
                   {.address = "0000:1b:00.0", .state = api::CardState::missing}};
   const ExportContext context{"server1", "10.1.3.101"};
-  const std::string slurm = slurm_settings(status, context);
-  CHECK(has(slurm, "NodeName=server1 Gres=ipu:8,ipu_card:1 Features=ipu-pod-10.1.3.101\n"));
-  CHECK(has(slurm, "0000:1b:00.0 is missing, and is left out"));
+  CHECK(has(node_features(status, context), "graphcore-pod-ipus=8\n"));
   CHECK(has(node_features(status, context), "graphcore-pcie-ipus=1\n"));
   CHECK(has(operator_values(status, context), "vipuControllers: \"10.1.3.101:8090:"));
+  CHECK(has(operator_values(status, context), "graphcore-controller: \"10.1.3.101\"\n"));
 }

@@ -58,6 +58,7 @@ Findings run_checks(const Facts& facts) {
     });
   if (!has_pod || (facts.status_if_running && !facts.status().cards.empty()))
     append(checks, card_checks());
+  append(checks, slurm_checks());
   checks.push_back({"other-warnings", "the daemon has no other warning", only_warnings});
 
   auto unreported = facts.status_if_running.value_or(api::Status{}).warnings;

@@ -84,6 +84,8 @@ std::vector<Check> selinux_checks();
 std::vector<Check> machine_checks();
 std::vector<Check> poplar_checks();
 std::vector<Check> card_checks();
+/// There is none on a host that does not run slurmd.
+std::vector<Check> slurm_checks();
 
 BOOST_DEFINE_ENUM_CLASS(Verdict, pass, skip, fail)
 

@@ -2,6 +2,7 @@
 #include "ctl/cmd/gcctl/verbs.hpp"
 #include "ctl/machines/rack.hpp"
 #include "ctl/sched/exports.hpp"
+#include "ctl/sched/slurm_settings.hpp"
 
 namespace gcipu {
 
@@ -16,10 +17,10 @@ int export_pod(Client& client, ExportFormat format, const ExportOptions& options
                to_text(ansible_inventory(status, name, via, readable_credentials().shared), 2));
     return 0;
   }
-  const auto write = format == ExportFormat::slurm ? slurm_settings
-                     : options.features            ? node_features
-                                                   : operator_values;
-  const std::string text = write(status, export_context(status));
+  const auto write = options.features ? node_features : operator_values;
+  const std::string text = format == ExportFormat::slurm
+                               ? slurm_settings(status, survey_slurm(options.nodes))
+                               : write(status, export_context(status));
   fmt::print("{}", as_json ? to_text({{"text", text}}, 2) + "\n" : text);
   return 0;
 }

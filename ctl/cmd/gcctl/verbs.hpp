@@ -32,6 +32,7 @@ struct ExportOptions {
   std::string jump_host;
   bool is_local = false;
   bool features = false;
+  std::string nodes;
 };
 
 /// With `as_json`, a format that is not JSON itself is printed under the key "text".

@@ -3,6 +3,7 @@
 #include "ctl/base/views/views.hpp"
 #include "ctl/cmd/rack_tool/rack_run.hpp"
 #include "ctl/ops/pod_changes.hpp"
+#include "ctl/sched/slurm_hooks.hpp"
 #include "ctl/vipu/partition_file.hpp"
 #include "ctl/vipu/partitions.hpp"
 
@@ -17,6 +18,7 @@ struct PartitionOptions {
 };
 
 bool can_ask_controller(const api::Status& status) {
+  if (exists(admin_key_path) && access(admin_key_path, R_OK) < 0) return false;
   return is_switched(status) || access(credentials_path().c_str(), R_OK) == 0;
 }
 
@@ -103,6 +105,10 @@ int reset_named(JobGuard& guard, const std::string& name) {
 }
 
 int print_partition_variables(const PartitionOptions& options) {
+  if (slurm::is_job_partition(options.name)) {
+    fmt::print("{}", variables_of_job(options.name));
+    return 0;
+  }
   const api::Status status = Site().status();
   if (can_ask_controller(status)) {
     require_partition(Partitions(Rack(Site())).list(), options.name);

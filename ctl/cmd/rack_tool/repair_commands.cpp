@@ -4,6 +4,8 @@
 #include "ctl/machines/unattended.hpp"
 #include "ctl/ops/repair.hpp"
 #include "ctl/ops/tend.hpp"
+#include "ctl/sched/exports.hpp"
+#include "ctl/sched/slurm_upkeep.hpp"
 
 namespace gcipu {
 namespace {
@@ -29,8 +31,22 @@ int repair_machine(RepairRequest request) {
 int tend() {
   catch_interrupts();
   Console console(stdout);
-  unattended([&] { tend_pod({}, console); });
-  return 0;
+  int status = 0;
+  // The schedulers most need to hear of a controller that fails.
+  const auto go_on_after = [&](const char* task, const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      check_interrupt();
+      console.report(task, error);
+      status = exit_status_for(error);
+    }
+  };
+  go_on_after("a job that has lost a machine runs on", stop_broken_jobs);
+  go_on_after("V-IPU is not tended", [&] { unattended([&] { tend_pod({}, console); }); });
+  go_on_after("Slurm is not told", tend_slurm);
+  go_on_after("the node's labels are old", [] { refresh_node_features(Site().status()); });
+  return status;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ namespace {
 struct UpgradeRequest : UpgradeOptions {
   std::string release;
   bool unlock = false;
+  std::string time;
 };
 
 /// One machine's failure must not leave the others with controllers of their own.
@@ -60,11 +61,38 @@ void plan_and_upgrade(JobGuard& guard, const std::vector<api::Unit>& units,
     throw Error("not every machine is known to run " + release.version.str(), "see the note above");
 }
 
+/// Makes now each refusal that the upgrade would make then.
+void wait_for_booking(RackRun& run, const UpgradeRequest& request,
+                      std::optional<Booking>& booking) {
+  Consent consent = run.options.consent;
+  consent.dry_run = consent.waits_for_jobs = true;
+  JobGuard trial(run.site, run.console, consent);
+  const Release release = required(choose_release(request.release, run.site.status()));
+  const UpgradePlan plan = plan_upgrade(Rack(run.site), run.units, release, request);
+  plan.show(run.console);
+  clear_upgrade(trial, plan, Caution::unless_idle);
+  if (!request.allows_unchecked_path && !plan.check(run.site.status()).empty())
+    throw NoConsent("nothing was booked",
+                    "if the release notes allow it, give --allow-unchecked-path");
+  if (trial.lacks_consent)
+    throw NoConsent("more than Slurm's jobs may be in the way", "if you mean it, give --yes");
+  outlive_logout();
+  outlive_terminal();
+  booking.emplace(request.time);
+  run.console.say(
+      fmt::format("The pod is booked for {}. To cancel, run `scontrol delete ReservationName={}`.",
+                  timestamp(booking->start), booking->name));
+  booking->wait();
+}
+
 int upgrade_machines(RackRun& run, UpgradeRequest request) {
   catch_interrupts();
   request.tool_flags = run.options.tool_flags;
   request.allows_unchecked_path |= run.options.consent.yes;
-  JobGuard guard(run.site, run.console, run.options.consent);
+  Consent consent = run.options.consent;
+  consent.waits_for_jobs |= !request.time.empty();
+  std::optional<Booking> booking;
+  JobGuard guard(run.site, run.console, consent);
   std::optional<UpgradePlan> plan;
   const auto print = [&](const Json& error) {
     Json result = plan ? plan->report() : Json{{"release", nullptr}, {"units", Json::array()}};
@@ -72,6 +100,8 @@ int upgrade_machines(RackRun& run, UpgradeRequest request) {
     if (run.options.as_json) std::puts(to_text(result, 2).c_str());
   };
   try {
+    if (!request.time.empty() && !guard.consent.dry_run && !request.unlock)
+      wait_for_booking(run, request, booking);
     plan_and_upgrade(guard, run.units, request, plan);
   } catch (const Error& error) {
     print(error_json(error));
@@ -94,6 +124,7 @@ Verb upgrade_command() {
   append(options, std::vector<Option>{
       {"--release VERSION", &given.release, "This one, which is then in use"},
       {"--allow-unchecked-path", &given.allows_unchecked_path, "The release notes allow this step"},
+      {"--at TIME", &given.time, "Book the pod in Slurm, and upgrade then"},
       {"--force", &given.force, "Write even if current, or unknown"},
       {"--order", &given.order, "one-first (the default), serial or parallel",
        {.choices = {"one-first", "serial", "parallel"}}},

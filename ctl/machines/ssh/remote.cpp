@@ -167,8 +167,13 @@ Printout Remote::attempt_with(const std::string& secret, const std::string& key,
   const std::string command = from_profile(key, blanks);
   const bool may_ask = command.find("sudo ") != std::string::npos;
   const std::string password = may_ask ? working_login().password : "";
-  Printout printout{name, key, command,
-                    run(command, limit, (may_ask ? password + "\n" : "") + secret)};
+  const std::string access_key = command.starts_with("vipu-admin ") ? peek(admin_key_path) : "";
+  Printout printout{
+      name, key, command,
+      access_key.empty()
+          ? run(command, limit, (may_ask ? password + "\n" : "") + secret)
+          : run(from_profile("vipu_admin_with_key") + command.substr(command.find(' ')), limit,
+                access_key + "\n")};
   // A careless sudo could echo the password.
   for (std::string* text : {&printout.finished.out, &printout.finished.err}) {
     if (!password.empty()) blot_out(*text, password);

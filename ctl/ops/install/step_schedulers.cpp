@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "common/files/peek.hpp"
 #include "ctl/base/system/timekeeper.hpp"
 #include "ctl/ops/install/steps.hpp"
@@ -5,11 +7,6 @@
 #include "ctl/sched/exports.hpp"
 
 namespace gcipu {
-namespace {
-
-constexpr const char* features_folder = "/etc/kubernetes/node-feature-discovery/features.d";
-
-}  // namespace
 
 void describe_to_schedulers(Session& session) {
   const SetupOptions& options = session.options;
@@ -25,10 +22,10 @@ void describe_to_schedulers(Session& session) {
       throw Error(ErrorKind::invalid_argument, "--controller is for an observer", "leave it out");
     write_client_settings(session, options.vipu.controller);
   }
-  if (!options.vipu.kubernetes && !exists(features_folder)) return;
-  const std::string path = fmt::format("{}/gc-ipu-network", features_folder);
+  if (!options.vipu.kubernetes && !exists(std::filesystem::path(features_file).parent_path()))
+    return;
   try {
-    session.write_file(path, node_features(status, export_context(status)));
+    session.write_file(features_file, node_features(status, export_context(status)));
   } catch (const Error& error) {
     if (options.vipu.kubernetes) throw;
     session.console.report("the node gets no labels", error);
