@@ -11,7 +11,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from lab import demo_booted, demo_web, shell
+from lab import demo_booted, demo_slurm, demo_web, shell
 from lab.bmc import PASSWORD
 from lab.dhcp_clients import PROMPT_KINDS
 from lab.pod import HOST_ON_LAN, Pod, as_truth
@@ -65,9 +65,12 @@ def main() -> int:
     size.add_argument("--machines", type=int, choices=range(1, 33), metavar="1..32")
     parser.add_argument("--seed", type=int, default=random.randrange(10000))
     parser.add_argument("--web", action="store_true", help="serve the web page, not a shell")
+    parser.add_argument("--slurm", action="store_true", help="a Pod64 with four servers and Slurm")
     parser.add_argument("--port", type=int, help="for --web; by default, any free one")
     parser.add_argument("--listener", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if options.slurm:
+        return demo_slurm.run()
     count = options.machines or options.pod // 4
     print(f"Cabling {count} simulated machines (--seed {options.seed}).", flush=True)
     kind = SwitchedPod if options.pod > 16 else Pod
