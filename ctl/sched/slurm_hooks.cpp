@@ -8,6 +8,7 @@
 
 #include "common/files/files.hpp"
 #include "common/files/peek.hpp"
+#include "ctl/sched/job_evidence.hpp"
 #include "ctl/sched/slurm_upkeep.hpp"
 
 namespace gcipu {
@@ -58,11 +59,14 @@ int in_background(Duration limit, const std::function<void()>& work) {
   return 0;
 }
 
+uid_t owner_of_job() {
+  return static_cast<uid_t>(parse_integer(environment("SLURM_JOB_UID")).value_or(0));
+}
+
 /// Only the job's owner may read it.
 void give_file(const std::string& path, const std::string& text) {
   write_file_durably(path, text, 0600);
-  const auto owner = static_cast<uid_t>(parse_integer(environment("SLURM_JOB_UID")).value_or(0));
-  check_syscall(chown(path.c_str(), owner, 0), "give away " + path);
+  check_syscall(chown(path.c_str(), owner_of_job(), 0), "give away " + path);
 }
 
 /// The filter that adds these at submission may be missing, or not have known the count of nodes.
@@ -125,7 +129,7 @@ std::string get_variables(const SlurmPod& pod, const slurm::Job& job) {
       variables += fmt::format("export GCIPU_VIPU_CONFIG={}\n", job_file(job.id, ".hcl"));
     }
   });
-  return variables;
+  return variables + keep_event_record(job.id, owner_of_job());
 }
 
 /// Shows why the job was last stopped, since Slurm empties its output when it starts again.
@@ -254,6 +258,14 @@ int run_slurm_epilog() {
     // If the job has started again here, the partition and the file are the new run's.
     if (exists(job_file(id, ".gate")) || unlink(job_file(id).c_str()) < 0) return;
     unlink(job_file(id, ".hcl").c_str());
+    try {
+      const Site site;
+      note_energy(*site.daemon, id);
+      report_event_record(*site.daemon, id);
+    } catch (const Error& error) {
+      // The partition must go all the same.
+      tell_syslog(in_one_line(error));
+    }
     const SlurmPod pod(slurm::nodes_of_pod());
     with_controller([&](const Rack& rack) {
       Partitions partitions(rack);

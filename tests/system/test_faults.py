@@ -117,6 +117,8 @@ class TestUnderSystemd:
             assert (new.updater.version, CONTROLLER in new.vipu.running) == ("2.5.0", False)
             assert controller.partitions == jobs
             assert host.out("gcctl check").startswith("OK")
+            host.run("gcctl export inventory >/root/inventory.csv")
+            print(host.unattended("import /root/inventory.csv", "--dry-run")[2])
 
             # Only the timer can tell the daemon of this.
             assert controller(["vipu-admin", "delete", "partition", "running"])[0] == 0

@@ -62,8 +62,14 @@ def test_two_jobs_run_while_a_third_waits_and_no_partition_is_left(host):
     assert [c["result"] for c in checks if "partition" in c["name"]] == ["skip", "pass"]
     assert [c["result"] for c in checks if c["name"] == "slurm"] == ["pass"]
 
+    folder = output(host, first).partition("IPU_APP_EVENT_RECORD_PATH=")[2].split()[0]
+    event = {"description": "link lost", "specific ipu hosts": [host.pod.machines[2].rnic.address]}
+    host.run(f"cd {folder}; echo '{json.dumps(event)}' >event.json; mkfifo pipe", "alice")
     host.run(f"touch /home/alice/end-{first}")
     wait_for_partition_of(host, third)
+    until(lambda: 'names unit 2: "link lost"' in host.out("gcctl history 2"))
+    assert host.out(f"gcctl check; ls -d {folder} 2>/dev/null || echo gone").endswith("gone")
+    assert "kWh" in host.out(f"squeue -h -t all -j {first} -o %k")
     host.run(f"scancel {second}; scancel --signal=KILL --batch {third}")
     until(lambda: (queue(host), host.controller.partitions) == ([], {}))
 

@@ -1,0 +1,101 @@
+#include "ctl/sched/job_evidence.hpp"
+
+#include <grp.h>
+#include <sys/stat.h>
+
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <filesystem>
+
+#include "common/files/files.hpp"
+#include "common/files/peek.hpp"
+#include "ctl/sched/slurm_upkeep.hpp"
+
+namespace gcipu {
+namespace {
+
+constexpr size_t largest_event_record = size_t{1} << 20;
+constexpr size_t most_event_records = 8;
+
+std::string event_folder_of(const std::string& job_id) {
+  std::error_code absent;
+  return std::filesystem::read_symlink(job_file(job_id, ".events"), absent);
+}
+
+/// Its owner may have filled the folder with links, so it is read and removed with their rights.
+Words take_event_records(const std::string& folder, uid_t owner) {
+  constexpr gid_t no_group = 65534;
+  check_syscall(setgroups(0, nullptr), "leave root's groups");
+  check_syscall(setegid(no_group), "leave root's group");
+  check_syscall(seteuid(owner), "act as a job's owner");
+  Words records;
+  for (const std::string& name : names_in(folder)) {
+    if (records.size() == most_event_records) break;
+    try {
+      records.push_back(
+          read_file(fmt::format("{}/{}", folder, name), largest_event_record).value_or(""));
+    } catch (const Error&) {
+      records.emplace_back();
+    }
+  }
+  std::error_code ignored;
+  std::filesystem::remove_all(folder, ignored);
+  check_syscall(seteuid(0), "act as root again");
+  check_syscall(setegid(0), "join root's group again");
+  return records;
+}
+
+}  // namespace
+
+std::string keep_event_record(const std::string& job_id, uid_t owner) {
+  std::string folder = event_folder_of(job_id);
+  if (folder.empty()) {
+    // In /run, a user could fill the memory that the daemon's socket and locks need.
+    folder = fmt::format("/var/tmp/gc-ipu-job-{}-XXXXXX", job_id);
+    if (mkdtemp(folder.data()) == nullptr || chown(folder.c_str(), owner, 0) < 0 ||
+        symlink(folder.c_str(), job_file(job_id, ".events").c_str()) < 0 ||
+        lchown(job_file(job_id, ".events").c_str(), owner, 0) < 0)
+      return {};
+  }
+  return fmt::format("export IPU_APP_EVENT_RECORD_PATH={}\n", folder);
+}
+
+std::map<int, std::string> units_blamed_by(std::string_view record, const api::Status& status) {
+  const Json event = parse_json(record).value_or(Json());
+  if (!event.is_object()) return {};
+  Words hosts;
+  boost::split(hosts, to_text(event.value("specific ipu hosts", Json())),
+               !boost::is_any_of("0123456789."));
+  std::map<int, std::string> blamed;
+  for (const api::Unit& unit : status.units) {
+    const auto address = unit.rnic.address ? unit.rnic.address : unit.rnic.planned_address;
+    if (address && contains(hosts, address->str()))
+      blamed[unit.unit] = printable(to_text(event.value("description", Json(""))), 250);
+  }
+  return blamed;
+}
+
+void report_event_record(Client& daemon, const std::string& job_id) {
+  const std::string link = job_file(job_id, ".events");
+  const std::string folder = event_folder_of(job_id);
+  struct stat info {};
+  if (lstat(link.c_str(), &info) < 0 || unlink(link.c_str()) < 0) return;
+  std::map<int, std::string> blamed;
+  for (const std::string& record : take_event_records(folder, info.st_uid))
+    blamed.merge(units_blamed_by(record, daemon.call(api::GetStatus{})));
+  for (const auto& [unit, words] : blamed)
+    daemon.call(api::RecordJobFault{
+        unit, fmt::format("job {}'s event record names unit {}: {}", job_id, unit, words)});
+}
+
+void note_energy(Client& daemon, const std::string& job_id) {
+  const auto energy = daemon.call(api::GetEnergy{slurm::Job{job_id}.partition()}).energy_kwh;
+  if (!energy) return;
+  for (const slurm::Job& job : slurm::list_jobs({"--jobs=" + job_id})) {
+    // A note of why it was stopped matters more.
+    if (job.id == job_id && job.is_ending() && slurm::note_in(slurm::read_comment(job)).empty())
+      slurm::write_note(job, fmt::format("its IPUs drew {:.3f} kWh", *energy));
+  }
+}
+
+}  // namespace gcipu
