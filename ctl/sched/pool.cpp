@@ -60,7 +60,7 @@ std::vector<int> Pool::kept_units() const {
     const std::vector<Place> places = places_for(use, job.ipus);
     if (places.empty()) continue;
     // The kept machines only get emptier, so this choice changes only for a better one.
-    const Place best = *std::ranges::max_element(places, {}, &Place::free);
+    const Place& best = *std::ranges::max_element(places, {}, &Place::free);
     if (best.free < job.ipus) return best.units;
     // This one is about to start, unless it waits for a licence of the site's.
     if (job.licences == licences_for(pod, job.ipus)) break;
@@ -69,7 +69,7 @@ std::vector<int> Pool::kept_units() const {
 }
 
 std::vector<int> Pool::units_to_spare(const Job& job) const {
-  const std::vector<int> kept = kept_units();
+  std::vector<int> kept = kept_units();
   const auto is_free = [&](const Place& place) { return place.free >= job.ipus; };
   if (std::ranges::none_of(places_for(without_units(use, kept), job.ipus), is_free)) return {};
   return kept;

@@ -249,7 +249,7 @@ Licences count_licences() {
   for (const std::string& line : lines_of(ask({"scontrol", "--oneliner", "show", "licenses"}))) {
     const Words words = words_in(line);
     if (const std::string name = value_after(words, "LicenseName="); !name.empty())
-      licences.merge(parse_licences(name + ":" + value_after(words, "Total=")));
+      licences.merge(parse_licences(fmt::format("{}:{}", name, value_after(words, "Total="))));
   }
   return licences;
 }
@@ -260,6 +260,12 @@ std::optional<std::string> read_reservation(const std::string& name, const std::
       return value_after(words_in(line), key + "=");
   }
   return std::nullopt;
+}
+
+Words list_reservations() {
+  const Words lines = lines_of(ask({"scontrol", "--oneliner", "show", "reservation"}));
+  return transformed(lines,
+                     [](auto& line) { return value_after(words_in(line), "ReservationName="); });
 }
 
 void reserve(const std::string& name, const Words& terms) {
@@ -276,7 +282,7 @@ std::string note_in(const std::string& comment) {
 }
 
 std::string with_note(const std::string& comment, const std::string& note) {
-  const std::string owners(
+  std::string owners(
       trim(note_in(comment).empty() ? comment : comment.substr(0, comment.rfind(note_start))));
   if (note.empty()) return owners;
   return fmt::format("{}{}{}{}]", owners, owners.empty() ? "" : " ", note_start, note);

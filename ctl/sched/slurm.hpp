@@ -97,6 +97,7 @@ void resume(const Node& node);
 Licences count_licences();
 /// One field of a reservation, or nothing if there is no such reservation. A time is in seconds.
 std::optional<std::string> read_reservation(const std::string& name, const std::string& key);
+Words list_reservations();
 /// `terms` are for scontrol.
 void reserve(const std::string& name, const Words& terms);
 

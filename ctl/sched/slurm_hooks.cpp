@@ -98,8 +98,10 @@ api::Partition make_partition(Partitions& partitions, const SlurmPod& pod, const
       0)
     partitions.remove(job.partition());
   revoke_keys_of_ended_jobs(partitions);
-  return partitions.create(job.partition(), job.ipus, "Slurm, for " + job.user,
-                           pool.units_to_spare(job));
+  std::vector<int> spared = pod.managers_outages(partitions.status());
+  pool.use = without_units(pool.use, spared);
+  append(spared, pool.units_to_spare(job));
+  return partitions.create(job.partition(), job.ipus, "Slurm, for " + job.user, spared);
 }
 
 api::Partition find_partition(Partitions& partitions, const slurm::Job& job) {
@@ -185,7 +187,7 @@ struct Start {
     const auto job = slurm::find_running_job(id);
     wants_ipus = job && job->ipus > 0;
     if (!wants_ipus) return std::nullopt;
-    const SlurmPod pod(slurm::nodes_of_pod());
+    SlurmPod pod(slurm::nodes_of_pod());
     try {
       const std::string note = take_note(pod, *job);
       give_file(job_file(id), get_variables(pod, *job) + note);

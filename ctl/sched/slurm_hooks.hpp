@@ -3,7 +3,7 @@
 #include <string>
 
 // What slurmd runs as root. Slurm drains a node for good if a hook fails or is slow. So each does
-// its work in a process of its own, waits for that only a short while, and returns 0.
+// its work in a process of its own, waits for that a short while at most, and returns 0.
 namespace gcipu {
 
 int run_slurm_prolog();

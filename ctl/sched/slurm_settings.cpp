@@ -135,8 +135,8 @@ SlurmSite survey_slurm(const std::string& node_list) {
     const std::string hook = split(key, '[').front();
     if (find_by(hook_keys, &std::pair<const char*, const char*>::first, hook) == nullptr) continue;
     // Slurm takes a pattern such as prolog.d/*.
-    const std::string folder = std::filesystem::path(value).parent_path();
-    const auto is_ours = [&](const std::string& name) { return names_us(folder + "/" + name); };
+    const auto folder = std::filesystem::path(value).parent_path();
+    const auto is_ours = [&](const std::string& name) { return names_us(folder / name); };
     if (names_us(value) || (contains(value, '*') && std::ranges::any_of(names_in(folder), is_ours)))
       site.hooked.push_back(hook);
   }

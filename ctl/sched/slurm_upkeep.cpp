@@ -17,6 +17,11 @@ slurm::Licences licences_of_pod(const std::string& pod) {
   return own;
 }
 
+Words lasting_terms(const slurm::Licences& licences) {
+  return {"StartTime=now", "Duration=infinite", "Flags=LICENSE_ONLY",
+          "Licenses=" + slurm::to_list(licences)};
+}
+
 bool is_in_use(const std::vector<slurm::Job>& jobs, const std::string& partition) {
   return std::ranges::any_of(
       jobs, [&](auto& job) { return !job.is_pending() && job.partition() == partition; });
@@ -85,12 +90,40 @@ std::optional<slurm::Licences> SlurmPod::reserved() const {
 
 void SlurmPod::reserve(const std::optional<slurm::Licences>& before,
                        const slurm::Licences& wanted) const {
-  const std::string term = "Licenses=" + slurm::to_list(wanted);
   if (!before) {
-    slurm::reserve(name, {"StartTime=now", "Duration=infinite", "Flags=LICENSE_ONLY", term});
+    slurm::reserve(name, lasting_terms(wanted));
   } else if (*before != wanted) {
-    slurm::ask({"scontrol", "update", "ReservationName=" + name, term});
+    slurm::ask({"scontrol", "update", "ReservationName=" + name, lasting_terms(wanted).back()});
   }
+}
+
+/// A machine that is full of jobs cannot be withheld in the controller, and an observer would give
+/// it to the next job. So an empty reservation, such as "POD_without_3_9", names those that are
+/// out.
+void SlurmPod::tell_observers(const PodUse& use) const {
+  std::string wanted = outage_prefix();
+  for (const api::Unit& unit : use.units) {
+    if (unit.out_of_service) wanted += fmt::format("_{}", unit.unit);
+  }
+  const Words known = slurm::list_reservations();
+  if (wanted != outage_prefix() && !contains(known, wanted))
+    slurm::reserve(wanted, lasting_terms({{name, 0}}));
+  for (const std::string& old : known) {
+    if (old.starts_with(outage_prefix()) && old != wanted)
+      slurm::ask({"scontrol", "delete", "ReservationName=" + old});
+  }
+}
+
+std::vector<int> SlurmPod::managers_outages(const api::Status& status) const {
+  if (totals.empty() || status.role != api::HostRole::observer) return {};
+  std::vector<int> units;
+  for (const std::string& reservation : slurm::list_reservations()) {
+    if (!reservation.starts_with(outage_prefix())) continue;
+    for (const std::string& word : split(reservation.substr(outage_prefix().size()), '_')) {
+      if (const auto unit = parse_integer(word)) units.push_back(static_cast<int>(*unit));
+    }
+  }
+  return units;
 }
 
 slurm::Pool SlurmPod::count(Partitions& partitions) const {
@@ -106,6 +139,9 @@ slurm::Pool SlurmPod::count(Partitions& partitions) const {
       return true;
     });
     if (totals.empty()) return pool;
+    if (partitions.status().role == api::HostRole::manager && nodes.size() > 1)
+      tell_observers(pool.use);
+    pool.use = without_units(pool.use, managers_outages(partitions.status()));
     // Another server may have counted meanwhile, and seen more than we did.
     const auto now = reserved();
     if (now != before && tries > 1) continue;

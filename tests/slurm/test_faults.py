@@ -41,13 +41,18 @@ def test_a_dead_machine_costs_its_own_jobs_and_their_owners_are_told(site):
 
 def test_a_unit_that_the_manager_disables_is_used_by_no_server(site):
     [pod] = site.pods
-    pod.manager.run("gcctl unit disable 1")
-    pod.tend()
+    # It is full, so the controller cannot be told, and the manager's timer does not run again.
+    first = site.run_job("--gres=ipu:4 -w server4")
+    [unit] = pod.units_of(f"slurm_{first}")
+    pod.manager.run(f"gcctl unit disable {unit}; rack_tool tend")
+    site.end(first)
+    until(lambda: not pod.vipu.partitions)
     jobs = [site.run_job(f"--gres=ipu:{size} -w server4") for size in (4, 8, 16, 32)]
-    assert set().union(*(pod.units_of(f"slurm_{job}") for job in jobs)) == set(range(2, 17))
+    used = set().union(*(pod.units_of(f"slurm_{job}") for job in jobs))
+    assert used == set(pod.machines) - {unit}
     last = site.submit("--gres=ipu:1 -w server4")
     until(lambda: site.job(last, "%r") == "Licenses")
-    pod.manager.run("gcctl unit enable 1")
+    pod.manager.run(f"gcctl unit enable {unit}")
     pod.tend_until(lambda: "IPUOF" in site.output(last), timeout=200)
 
 
