@@ -48,6 +48,28 @@ Words users_of(const Site& site, const api::Status& status, const std::vector<in
   return {users.begin(), users.end()};
 }
 
+void follow_controller(const Site& site) {
+  Partitions partitions{Rack(site)};
+  partitions.lock();
+  partitions.list();
+  if (is_pod_paused(partitions.status())) return;
+  partitions.check_agents();
+  partitions.withhold_unfit();
+}
+
+void follow_ipus(const Site& site, bool asks_controller, Console& console) try {
+  const Rack rack(site);
+  read_ipus(rack, asks_controller);
+  if (asks_controller && site.status().capacity.usable < rack.status().capacity.usable)
+    follow_controller(site);
+} catch (const PasswordRefused&) {
+  throw;
+} catch (const Error& error) {
+  // The readings then grow old and unknown, and the trials must still be made.
+  check_interrupt();
+  console.report("the IPUs cannot be read", error);
+}
+
 }  // namespace
 
 void tend_pod(const Site& site, Console& console) {
@@ -55,24 +77,9 @@ void tend_pod(const Site& site, Console& console) {
   const bool is_observer = status.role == api::HostRole::observer;
   const bool can_ask = !status.units.empty() && is_controller_there(status) &&
                        (has_vipu(status) || (is_observer && exists(client_settings_path)));
-  try {
-    if (can_ask || !status.cards.empty()) read_ipus(Rack(site), can_ask);
-  } catch (const PasswordRefused&) {
-    throw;
-  } catch (const Error& error) {
-    // The readings then grow old and unknown, and the rest matters more.
-    check_interrupt();
-    console.report("the IPUs cannot be read", error);
-  }
+  if (can_ask) follow_controller(site);
+  if (can_ask || !status.cards.empty()) follow_ipus(site, can_ask, console);
   if (!can_ask) return;
-  {
-    Partitions partitions{Rack(site)};
-    partitions.lock();
-    partitions.list();
-    if (is_pod_paused(partitions.status())) return;
-    partitions.check_agents();
-    partitions.withhold_unfit();
-  }
   for (const int unit : numbers_of(status.units)) {
     if (!awaits_trial(status, unit)) continue;
     // Jobs get their turn at the lock between two trials.

@@ -262,8 +262,8 @@ int run_slurm_epilog() {
     unlink(job_file(id, ".hcl").c_str());
     try {
       const Site site;
-      note_energy(*site.daemon, id);
       report_event_record(*site.daemon, id);
+      note_energy(*site.daemon, id);
     } catch (const Error& error) {
       // The partition must go all the same.
       tell_syslog(in_one_line(error));

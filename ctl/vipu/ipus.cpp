@@ -40,7 +40,11 @@ class IpuList {
     ipu.temperature = measure(attributes, "average die temp");
     ipu.corrected_errors =
         parse_integer(attribute(attributes, "link correctable error count").value_or(""));
-    ipus.push_back(std::move(ipu));
+    api::Ipu* same = find_where(
+        ipus, [&](const api::Ipu& one) { return one.unit == unit && one.index == ipu.index; });
+    if (same == nullptr) return ipus.push_back(std::move(ipu));
+    // If the indexes are not as we take them to be, a good reading must not hide an error.
+    if (ipu.state > same->state) *same = std::move(ipu);
   }
 
   std::vector<api::Ipu> ipus;
@@ -65,7 +69,9 @@ std::vector<api::Ipu> ipus_in_table(std::string_view text, const api::Status& st
     if (!row["agent"].empty()) place.first = row["agent"];
     if (!row["ipu"].empty()) place.second = row["ipu"];
     if (found.empty() || found.back().first != place) found.emplace_back(place, Row());
-    found.back().second[lower_case(row["attribute"])] = row["value"];
+    if (const auto number = parse_integer(place.second))
+      found.back().second.emplace("board ipu index", std::to_string(*number % ipus_per_machine));
+    found.back().second.emplace(lower_case(row["attribute"]), row["value"]);
   }
   IpuList list;
   for (const auto& [its_place, attributes] : found) {
@@ -104,7 +110,7 @@ void read_ipus(const Rack& rack, bool asks_controller) {
   std::vector<api::Ipu> ipus;
   if (asks_controller) {
     Gateway controller = reach_controller(rack);
-    if (const Finished answer = controller.run(from_profile("list_ipus"), limit);
+    if (const Finished answer = controller.attempt("list_ipus", {}, limit).finished;
         answer.succeeded())
       ipus = ipus_in_table(answer.out, status, controller.agents());
   }

@@ -108,8 +108,9 @@ void add_report(MethodTable& table, Driver& driver) {
     if (since > end)
       throw Error(ErrorKind::invalid_argument, "that period ends before it starts",
                   "give an earlier --since");
-    // After the clock has stepped back, some of what is past is dated in the future.
-    const std::time_t until = request.until ? read_time(*request.until) : latest_time;
+    // After the clock has stepped back, some of what is past is dated a little in the future.
+    const std::time_t until =
+        request.until ? read_time(*request.until) : end + std::min<std::time_t>(end - since, 86400);
     const auto answer = [=](const Usage& usage, const std::optional<Error>& failure) {
       failure ? respond(*failure) : respond(report_of(usage, since, end));
     };

@@ -49,6 +49,11 @@ void Model::run_deadlines() {
   if (agenda_.is_due(next_metering_)) {
     read_meter();
     meter_.hand_over();
+    // A card's error ends when its reading has grown old.
+    const auto is_cards = [](const api::Warning& one) {
+      return is_warning(one, warn.card_ipu_error) && !one.unit;
+    };
+    if (std::ranges::any_of(report_.status.warnings, is_cards)) outbox_.changed();
   }
 }
 

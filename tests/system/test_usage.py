@@ -39,7 +39,10 @@ def test_the_ipus_are_read_and_a_users_use_is_reported_after_a_restart(ready):
     rows = list(csv.DictReader(daemon.gcctl("report", "--by", "user", "--csv").stdout.splitlines()))
     assert [row["user"] for row in rows] == ["root"]
     print(daemon.gcctl("report").stdout)
-    assert "ends before" in daemon.gcctl("report", "--until", "40d", "--since", "1d", check=False).stderr
+    assert (
+        "ends before"
+        in daemon.gcctl("report", "--until", "40d", "--since", "1d", check=False).stderr
+    )
 
     rows = list(csv.DictReader(daemon.gcctl("export", "inventory").stdout.splitlines()))
     assert [row["bmc_mac"] for row in rows] == [m.bmc.mac for m in pod.machines.values()]
@@ -71,7 +74,12 @@ class TestUnderSystemd:
             host.pod.machines[2].unplug()
             until(lambda: "Began" in mail().partition("gc-ipu-notify")[2])
             print(f"told after {time.monotonic() - began:.0f} s", mail())
-            until(lambda: host.run("gcctl discover") and "fails ended with status 3" in host.out("gcctl status"))
+            until(
+                lambda: (
+                    host.run("gcctl discover")
+                    and "fails ended with status 3" in host.out("gcctl status")
+                )
+            )
 
             host.run("systemctl stop gc-ipu-network-notify.path gc-ipu-network-notify.service")
             host.pod.machines[2].plug_in()

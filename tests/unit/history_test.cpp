@@ -183,7 +183,7 @@ TEST_CASE_METHOD(HistoryFolder,
   const std::vector flaps(10, past("flap"));
   files.add(flaps, {});
   for (int n = 0; n < 1000; ++n) files.add({past(std::to_string(n))}, {});
-  auto [events, next] = files.read({});
+  auto [events, next, latest] = files.read({});
   files.add(flaps, {});
   append(events, files.read({.after = next.value()}).events);
   int64_t counted = 0;

@@ -101,6 +101,18 @@ TEST_CASE("an IPU's attributes are read from the controller's table, or from Pop
   CHECK((ipus[1].unit == 3 && ipus[1].index == 2 && ipus[1].user == "bob"));
 }
 
+TEST_CASE("a fan that stops for good is told of, while another flaps") {
+  std::vector<api::PastEvent> events;
+  std::time_t now = 1'800'000'000;
+  for (int flap = 0; flap < 100; ++flap, now += 20) {
+    events.push_back({timestamp(now), 2, "fan-stopped", "fan1. Fix: x", api::Level::warning});
+    if (flap == 9)
+      events.push_back({timestamp(now), 2, "fan-stopped", "fan2. Fix: x", api::Level::warning});
+    events.push_back({timestamp(now + 5), 2, "cleared", "cleared: fan1"});
+  }
+  CHECK(Digest().take(events, now).back().message == "fan2");
+}
+
 TEST_CASE("a link that flaps is told three times, and again once it has settled") {
   Digest digest;
   std::vector<Notice> told;

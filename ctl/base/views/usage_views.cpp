@@ -63,19 +63,23 @@ std::string report_view(const api::GetReport::Reply& report, bool by_user) {
                                ? ""
                                : ", and " + length_of_time(report.unobserved_seconds) +
                                      " left out, when the daemon was not watching"));
+  const auto has_gap = [](const api::MachineUsage& use) {
+    return use.unmetered_seconds * 100 > use.observed_seconds;
+  };
+  const bool has_gaps = std::ranges::any_of(report.units, has_gap);
   if (by_user) {
     Table table({"USER", "IPU-HOURS", "ENERGY"});
     for (const api::UserUsage& use : report.users)
-      table.add(row_of(use.user, figure(use.ipu_hours, 1), figure(use.energy_kwh, 1, " kWh")));
-    return text + (report.users.empty() ? "Nobody was seen to use an IPU.\n" : table.str());
+      table.add(row_of(use.user, figure(use.ipu_hours, 1),
+                       use.energy_kwh > 0 ? figure(use.energy_kwh, 1, " kWh") : "-"));
+    if (report.users.empty()) return text + "Nobody was seen to use an IPU.\n";
+    return text + table.str() +
+           (has_gaps ? "Some machines' power was unknown at times, which is left out.\n" : "");
   }
   Table table({"UNIT", "SERIAL", "AVAILABLE", "OUTAGES", "ENERGY", "IPU-HOURS"});
-  bool has_gaps = false;
   for (const api::MachineUsage& use : report.units) {
-    const bool has_gap = use.energy_kwh && use.unmetered_seconds * 100 > use.observed_seconds;
-    has_gaps |= has_gap;
     table.add(row_of(use.unit, use.serial, figure(100 * use.availability, 2, "%"), use.outages,
-                     figure(use.energy_kwh, 1, has_gap ? " kWh*" : " kWh"),
+                     figure(use.energy_kwh, 1, has_gap(use) ? " kWh*" : " kWh"),
                      figure(use.ipu_hours, 1)));
   }
   if (report.units.empty()) return text + "No machine was seen.\n";

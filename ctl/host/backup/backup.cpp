@@ -57,6 +57,9 @@ Bundle gather_backup(Words& omissions) {
   for (const std::string& name : names) {
     if (auto content = read_file(place_of(name), largest_file)) files[name] = std::move(*content);
   }
+  if (!names_in(notifiers_folder).empty())
+    omissions.push_back(
+        fmt::format("the programs in {}, which need a copy of their own", notifiers_folder));
   // The daemon's user could have put a link in its folder.
   const FilesAs as_daemon(service_account());
   files.merge(gather_state(default_state_dir, omissions));

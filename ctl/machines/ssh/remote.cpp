@@ -167,13 +167,15 @@ Printout Remote::attempt_with(const std::string& secret, const std::string& key,
   const std::string command = from_profile(key, blanks);
   const bool may_ask = command.find("sudo ") != std::string::npos;
   const std::string password = may_ask ? working_login().password : "";
-  const std::string access_key = command.starts_with("vipu-admin ") ? peek(admin_key_path) : "";
-  Printout printout{
-      name, key, command,
-      access_key.empty()
-          ? run(command, limit, (may_ask ? password + "\n" : "") + secret)
-          : run(from_profile("vipu_admin_with_key") + command.substr(command.find(' ')), limit,
-                access_key + "\n")};
+  const std::string program = command.substr(0, command.find(' '));
+  const std::string access_key =
+      program == "vipu-admin" || program == "vipu" ? peek(admin_key_path) : "";
+  Printout printout{name, key, command,
+                    access_key.empty()
+                        ? run(command, limit, (may_ask ? password + "\n" : "") + secret)
+                        : run(from_profile("vipu_with_key", {{"program", program}}) +
+                                  command.substr(program.size()),
+                              limit, access_key + "\n")};
   // A careless sudo could echo the password.
   for (std::string* text : {&printout.finished.out, &printout.finished.err}) {
     if (!password.empty()) blot_out(*text, password);

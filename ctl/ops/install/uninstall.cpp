@@ -106,6 +106,8 @@ void uninstall(Session& session) {
     give_machines_back(session);
   for (const Change& change : changes) session.make(change);
   ignore_interrupts();
+  // It would tell the admin that the daemon is down.
+  run({{"systemctl", "stop", "gc-ipu-network-notify.path", "gc-ipu-network-notify.service"}});
   restore(*snapshot, /*allow_disruption=*/true);
   Receipt::remove();
   session.console.say("Done. The logs, and any packages that were installed, are kept.",

@@ -25,6 +25,17 @@ std::optional<Notice> notice_of(const api::PastEvent& event) {
                 text.substr(0, fix), text.substr(fix + fix_mark.size())};
 }
 
+/// Tells each withheld change that has lasted, even if another of its topic still flaps.
+void settle(Topic& topic, int64_t now, std::vector<Notice>& notices) {
+  const auto has_lasted = [&](int64_t since) { return std::abs(now - since) >= time_to_settle; };
+  for (auto next = topic.withheld.begin(); next != topic.withheld.end();) {
+    const auto one = next++;
+    if (has_lasted(parse_timestamp(one->second.time).value_or(0)))
+      notices.push_back(topic.withheld.extract(one).mapped());
+  }
+  if (topic.is_flapping && has_lasted(topic.changed)) topic = {};
+}
+
 }  // namespace
 
 std::vector<Notice> Digest::take(const std::vector<api::PastEvent>& events, std::time_t now) {
@@ -40,6 +51,7 @@ std::vector<Notice> Digest::take(const std::vector<api::PastEvent>& events, std:
     }
     Topic& topic = topics[{notice->code, notice->unit.value_or(0)}];
     const int64_t time = parse_timestamp(event.time).value_or(now);
+    settle(topic, time, notices);
     std::erase_if(topic.starts,
                   [&](int64_t start) { return std::abs(time - start) > flap_window; });
     // Faults of several sensors share a topic, and only one that comes back after an end flaps.
@@ -48,17 +60,14 @@ std::vector<Notice> Digest::take(const std::vector<api::PastEvent>& events, std:
     topic.has_ended = notice->has_ended;
     topic.changed = time;
     if (topic.is_flapping) {
-      topic.withheld = notice;
+      // A change that undoes an untold one leaves the admin with the truth.
+      if (topic.withheld.erase(notice->message) == 0) topic.withheld[notice->message] = *notice;
       continue;
     }
     topic.is_flapping = notice->is_flapping = is_again && topic.starts.size() >= starts_to_flap;
     notices.push_back(*notice);
   }
-  for (auto& [key, topic] : topics) {
-    if (!topic.is_flapping || std::abs(now - topic.changed) < time_to_settle) continue;
-    if (topic.withheld) notices.push_back(*topic.withheld);
-    topic = {};
-  }
+  for (auto& [key, topic] : topics) settle(topic, now, notices);
   std::erase_if(topics, [&](const auto& entry) {
     return std::abs(now - entry.second.changed) > flap_window;
   });

@@ -26,8 +26,8 @@ struct Topic {
   std::vector<int64_t> starts;
   int64_t changed = 0;
   bool has_ended = false;
-  /// The latest change that has not been told, while it flaps.
-  std::optional<Notice> withheld;
+  /// The changes that have not been told, while it flaps, by their messages.
+  std::map<std::string, Notice> withheld;
   bool is_flapping = false;
 };
 BOOST_DESCRIBE_STRUCT(Topic, (), (starts, changed, has_ended, withheld, is_flapping))

@@ -119,7 +119,10 @@ class NotifyService {
     if (const std::vector<Notice> notices = gather(); !notices.empty()) {
       last_news_ = Clock::now();
       gathering_since_ = std::min(gathering_since_, last_news_);
-      for (const std::string& name : notifiers) append(state_.waiting[name], notices);
+      for (auto& [name, waiting] : state_.waiting) append(waiting, notices);
+    }
+    for (const std::string& name : notifiers) {
+      if (!state_.waiting.contains(name)) state_.waiting[name] = standing_warnings();
     }
     const bool is_gathering = Clock::now() < last_news_ + quiet_time &&
                               Clock::now() - gathering_since_ < longest_gathering;
@@ -146,14 +149,18 @@ class NotifyService {
       reply = daemon_.call(request);
       append(events, reply.events);
     } while ((request.after = reply.next));
-    // The first run tells what is wrong now, and not all that has ever been.
-    if (!state_.after) {
-      for (const api::Warning& one : daemon_.call(api::GetStatus{}).warnings)
-        events.push_back({timestamp(), one.unit, one.code, one.message + ". Fix: " + one.fix,
-                          api::Level::warning});
-    }
+    // A restore or a new install has brought another history.
+    if (reply.latest < state_.after.value_or(0)) state_ = {};
     state_.after = reply.latest;
     return events;
+  }
+
+  /// A new notifier is told what is wrong now, and not all that has ever been.
+  std::vector<Notice> standing_warnings() {
+    return transformed(status_from(daemon_).value_or(api::Status()).warnings, [&](auto& one) {
+      state_.digest.standing[one.message] = one.code;
+      return Notice{timestamp(), false, one.code, one.unit, one.message, one.fix};
+    });
   }
 
   std::vector<Notice> gather() {
@@ -164,7 +171,8 @@ class NotifyService {
                 "gc-ipu-networkd does not answer, so nothing watches the pod",
                 "see `systemctl status gc-ipu-network`"};
     try {
-      std::vector<Notice> notices = state_.digest.take(read_events(), std::time(nullptr));
+      const std::vector<api::PastEvent> events = read_events();
+      std::vector<Notice> notices = state_.digest.take(events, std::time(nullptr));
       answered_at_ = Clock::now();
       if (std::exchange(state_.is_daemon_away, false))
         notices.insert(notices.begin(), {away.time, true, away.code, {}, away.message});

@@ -66,7 +66,7 @@ void IpuWatch::assess(Report& report) {
   }
   for (const auto& [place, reading] : readings_) {
     if (place.first > 0) break;
-    if (reading.ipu.state == IpuState::error)
+    if (fresh_reading(0, place.second).state == IpuState::error)
       report.warnings.push_back(warn.card_ipu_error({.number = place.second + 1}, place.second,
                                                     reading.ipu.error.value_or("")));
   }
