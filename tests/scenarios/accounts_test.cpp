@@ -98,6 +98,7 @@ api::RecordIpus errors_in(const std::vector<int>& units) {
 TEST_CASE_METHOD(Shared, "an IPU in error takes its machine out, until it reads well again") {
   run(errors_in({9}));
   CHECK(has(wait_for_warning("ipu-error").message, "unit 9's IPU 2 is in error: parity"));
+  timeline.pass(1s);
   restart();
   timeline.pass(5min);
   CHECK((outage(9) == "ipu-error" && controller.partitions.contains("gcipu_unit_9_1")));

@@ -51,7 +51,7 @@ TEST_CASE_METHOD(Accounts, "the accounts keep their totals, whatever the clock o
 TEST_CASE_METHOD(Accounts,
                  "accounts of version 1 open whole, and later ones are not written over") {
   folder.put("history-accounts-2026-01",
-             peek(SOURCE_DIR "/tests/unit/accounts-1.txt") + "m 2 dam\n\nu 1");
+             peek(SOURCE_DIR "/tests/unit/accounts-1.txt") + "\nm 2 dam\n\nu 1");
   const auto report = report_of(files.read(new_year, new_year + a_day), 0, a_day);
   CHECK(
       report_csv(report, false).ends_with("\n9,8204721-0071,0.750000,2,18.0000,10.0000,86400,0\n"));
