@@ -54,8 +54,10 @@ def play(site: Cluster, seed: int, count: int, has_pool: bool, has_faults: bool)
             return {name.removeprefix("slurm_") for name in names} & set(jobs)
         # That method is given the benefit of knowing of each fault and each repair at once.
         server = f"server{(unit + 3) // 4}"
-        hit = site.head.out(f"squeue -h -w {server} -o %i").split()
-        site.head.run(f"scontrol update NodeName={server} State=DOWN Reason=machine")
+        site.head.run(f"scontrol update NodeName={server} State=DRAIN Reason=machine")
+        hit = site.head.out(f"squeue -h -t running -w {server} -o %i").split()
+        for job in hit:
+            site.head.run(f"scontrol requeue {job}")
         return set(hit)
 
     def mend(unit: int) -> None:
@@ -89,7 +91,7 @@ def play(site: Cluster, seed: int, count: int, has_pool: bool, has_faults: bool)
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench goodput", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--jobs", type=int, default=50)
+    parser.add_argument("--jobs", type=int, default=40)
     options = parser.parse_args()
 
     def measure(title: str, has_pool: bool, has_faults: bool) -> float:

@@ -29,7 +29,7 @@ class ControlNode:
     def __init__(self, pod, hosts):
         self.pod, folder = pod, pod.folder
         subprocess.run(
-            ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "key"], check=True
+            ["ssh-keygen", "-q", "-t", "rsa", "-N", "", "-f", folder / "key"], check=True
         )
         for host in hosts:
             host.write("/root/.ssh/authorized_keys", (folder / "key.pub").read_text())
