@@ -53,12 +53,21 @@ Booking::Booking(std::string when) {
       throw Error(ErrorKind::invalid_argument, "that time has passed", "give a later one");
     when = fmt::format("now+{}", *time - std::time(nullptr));
   }
-  if (slurm::read_reservation(name, "StartTime"))
-    slurm::ask({"scontrol", "delete", "ReservationName=" + name});
+  const auto read_start = [&] {
+    return parse_integer(slurm::read_reservation(name, "StartTime").value_or("")).value_or(0);
+  };
   // The drain takes over at the start, so this hour matters only if the tool is killed.
-  slurm::reserve(name, {"StartTime=" + when, "Duration=60", "Flags=MAINT,IGNORE_JOBS",
+  Words terms{"StartTime=" + when, "Duration=60"};
+  if (const auto earlier = read_start(); earlier > std::time(nullptr)) {
+    // If Slurm refuses the time, the earlier booking stays.
+    slurm::ask({"scontrol", "update", "ReservationName=" + name, terms[0], terms[1]});
+  } else {
+    if (earlier != 0) slurm::ask({"scontrol", "delete", "ReservationName=" + name});
+    append(terms, Words{"Flags=MAINT,IGNORE_JOBS",
                         "Nodes=" + join(transformed(nodes, &slurm::Node::name), ",")});
-  start = parse_integer(slurm::read_reservation(name, "StartTime").value_or("")).value_or(0);
+    slurm::reserve(name, terms);
+  }
+  start = read_start();
 }
 
 Booking::~Booking() {

@@ -87,6 +87,10 @@ bool Node::has_ipus() const {
   return !value_after(resources, "ipu:").empty() || !value_after(resources, "ipu_card:").empty();
 }
 
+bool Node::is_ours() const {
+  return has_ipus() && (!pod().empty() || contains(features, cards_feature) || exists(run_folder));
+}
+
 bool Node::has_reason(std::string_view mark) const {
   // Release 0.2.0 put the mark first, where it filled the column of `sinfo -R`.
   return reason.find(fmt::format("[{}]", mark)) != std::string::npos ||

@@ -14,6 +14,8 @@ namespace gcipu::slurm {
 inline constexpr const char* run_folder = "/run/gc-ipu-network-slurm";
 /// A pod's name starts like this. It is a feature of the pod's nodes, and names its licences.
 inline constexpr std::string_view feature_prefix = "ipu-pod-";
+/// A node that has only PCIe IPUs has this feature instead.
+inline constexpr const char* cards_feature = "ipu-cards";
 /// A reason that has one of these in brackets is ours. Only the first kind may be resumed.
 inline constexpr std::string_view health_mark = "gc-ipu-network";
 inline constexpr std::string_view maintenance_mark = "gc-ipu-network maintenance";
@@ -55,6 +57,8 @@ struct Node {
   /// The name of its pod, or an empty string.
   std::string pod() const;
   bool has_ipus() const;
+  /// Whether the site has taken our lines for it. It may have a resource named ipu of its own.
+  bool is_ours() const;
   bool has_reason(std::string_view mark) const;
   /// We never replace a reason that someone else has given.
   bool is_ours_to_drain() const { return reason.empty() || has_reason(health_mark); }

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 #include <bit>
 
@@ -63,10 +64,15 @@ uid_t owner_of_job() {
   return static_cast<uid_t>(parse_integer(environment("SLURM_JOB_UID")).value_or(0));
 }
 
-/// Only the job's owner may read it.
+/// Only the job's owner may read it, and only root may write it.
 void give_file(const std::string& path, const std::string& text) {
   write_file_durably(path, text, 0600);
-  check_syscall(chown(path.c_str(), owner_of_job(), 0), "give away " + path);
+  const uid_t owner = owner_of_job();
+  // The kernel's form of the ACL u::rw,u:OWNER:r,g::-,m::r,o::-. It is version 2, and then each
+  // entry's tag and rights, and its id.
+  const std::array<uint32_t, 11> acl{2, 0x60001, 0, 0x40002, owner, 0x4, 0, 0x40010, 0, 0x20, 0};
+  if (setxattr(path.c_str(), "system.posix_acl_access", acl.data(), sizeof acl, 0) < 0)
+    check_syscall(chown(path.c_str(), owner, 0), "give away " + path);
 }
 
 /// The filter that adds these at submission may be missing, or not have known the count of nodes.
@@ -292,7 +298,10 @@ std::string variables_of_job(const std::string& partition) {
   const Fd gate(open(job_file(id, ".gate").c_str(), O_RDONLY | O_CLOEXEC));
   if (gate) flock(gate.get(), LOCK_SH);
   const Words lines = lines_of(peek(job_file(id)));
-  if (lines.empty() || lines.back() == "stop") {
+  // Where /run has no ACLs, the file is its owner's, and a shell must not run another's text.
+  struct stat info {};
+  stat(job_file(id).c_str(), &info);
+  if (lines.empty() || lines.back() == "stop" || (info.st_uid != 0 && info.st_uid != geteuid())) {
     throw Error(ErrorKind::not_permitted, fmt::format("job {} has no IPUs of yours here", id),
                 "ask as its owner, on one of its nodes");
   }

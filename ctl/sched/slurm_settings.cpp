@@ -50,6 +50,15 @@ Words resources_of(const api::Status& status, const SlurmSite& site) {
   return resources;
 }
 
+bool has_one_server(const SlurmSite& site) {
+  return site.node_list.find_first_of("[,") == std::string::npos;
+}
+
+std::string own_name(const SlurmSite& site) {
+  if (has_one_server(site)) return site.node_list;
+  return site.own.name.empty() ? short_host_name() : site.own.name;
+}
+
 /// Our items take the place of the site's that have the same name, which ends at a colon.
 SlurmNeed merge_list(const std::string& key, Words items, const Words& ours) {
   std::erase(items, "");
@@ -162,24 +171,37 @@ std::vector<SlurmNeed> slurm_needs(const api::Status& status, const SlurmSite& s
   } else if (propagated.find("MEMLOCK") != std::string::npos) {
     needs.push_back({"# Take MEMLOCK out of PropagateResourceLimits."});
   }
-  SlurmNeed node = merge_list("Gres", site.own.resources, resources);
+  const std::string feature = status.units.empty() ? slurm::cards_feature : name_of_pod(site);
   if (!status.units.empty()) {
     const std::string pod = name_of_pod(site);
     const std::string licences = slurm::to_list(slurm::licences_for(pod, ipus_in_reach(status)));
     needs.push_back(merge_setting(site, "Licenses", split(licences, ',')));
     append(needs, hook_needs(site));
-    needs.push_back(
-        site.has_filter
-            ? merge_setting(site, "JobSubmitPlugins", {"lua"})
-            : SlurmNeed{"# Have job_submit.lua run ours, as docs/slurm.md says. Until "
-                        "then, a job may start and be requeued before it waits.",
-                        !contains(site.node_list, '[') && !contains(site.node_list, ',')});
-    const Words features = filtered(
-        site.own.features, [](auto& one) { return !one.starts_with(slurm::feature_prefix); });
-    node = {node.line + " " + merge_list("Features", features, {pod}).line,
-            node.is_met && site.own.pod() == pod};
+    needs.push_back(site.has_filter
+                        ? merge_setting(site, "JobSubmitPlugins", {"lua"})
+                        : SlurmNeed{"# Have job_submit.lua run ours, as docs/slurm.md says. Until "
+                                    "then, a job may start and be requeued before it waits.",
+                                    has_one_server(site)});
   }
-  needs.push_back({fmt::format("NodeName={} {}", site.node_list, node.line), node.is_met});
+  const SlurmNeed gres = merge_list("Gres", site.own.resources, resources);
+  const Words features = filtered(
+      site.own.features, [](auto& one) { return !one.starts_with(slurm::feature_prefix); });
+  const bool is_met = gres.is_met && contains(site.own.features, feature);
+  if (has_one_server(site)) {
+    needs.push_back({fmt::format("NodeName={} {} {}", site.node_list, gres.line,
+                                 merge_list("Features", features, {feature}).line),
+                     is_met});
+    return needs;
+  }
+  // The other servers may have other GPUs, features or cards than this one.
+  needs.push_back({"# Keep each of these nodes' other Gres and Features.", true});
+  needs.push_back(
+      {fmt::format("NodeName={} Gres={} Features={}", site.node_list, resources.front(), feature),
+       is_met});
+  if (resources.size() > 1)
+    needs.push_back(
+        {fmt::format("# Add {} to the Gres of {} alone.", resources.back(), own_name(site)),
+         gres.is_met});
   return needs;
 }
 
@@ -203,7 +225,7 @@ std::string slurm_settings(const api::Status& status, const SlurmSite& site) {
   }
   for (const api::Card& card : cards_with_nodes(status)) {
     const std::string file = printable(*card.device_node);
-    text += fmt::format("NodeName={} Name={} {}\n", site.node_list, kind_of_cards(status, site),
+    text += fmt::format("NodeName={} Name={} {}\n", own_name(site), kind_of_cards(status, site),
                         is_older_than(site, "20.11")
                             ? "File=" + file
                             : fmt::format("MultipleFiles={0},{0}_ex,{0}_mailbox,{0}_mem", file));

@@ -22,6 +22,26 @@ Words lasting_terms(const slurm::Licences& licences) {
           "Licenses=" + slurm::to_list(licences)};
 }
 
+/// One thing that the controller will not let go of must not stop the pod.
+bool succeeds_or_logs(const std::function<void()>& work) try {
+  work();
+  return true;
+} catch (const PasswordRefused&) {
+  throw;
+} catch (const Error& error) {
+  tell_syslog(in_one_line(error));
+  return false;
+}
+
+/// Such as "_3_9".
+std::string units_out_in(const PodUse& use) {
+  std::string units;
+  for (const api::Unit& unit : use.units) {
+    if (unit.out_of_service) units += fmt::format("_{}", unit.unit);
+  }
+  return units;
+}
+
 bool is_in_use(const std::vector<slurm::Job>& jobs, const std::string& partition) {
   return std::ranges::any_of(
       jobs, [&](auto& job) { return !job.is_pending() && job.partition() == partition; });
@@ -100,11 +120,10 @@ void SlurmPod::reserve(const std::optional<slurm::Licences>& before,
 /// A machine that is full of jobs cannot be withheld in the controller, and an observer would give
 /// it to the next job. So an empty reservation, such as "POD_without_3_9", names those that are
 /// out.
-void SlurmPod::tell_observers(const PodUse& use) const {
-  std::string wanted = outage_prefix();
-  for (const api::Unit& unit : use.units) {
-    if (unit.out_of_service) wanted += fmt::format("_{}", unit.unit);
-  }
+/// "POD_without_all" closes the pod. Only the manager makes or deletes these.
+void SlurmPod::tell_observers(const std::string& units) const {
+  if (nodes.size() == 1) return;
+  const std::string wanted = outage_prefix() + units;
   const Words known = slurm::list_reservations();
   if (wanted != outage_prefix() && !contains(known, wanted))
     slurm::reserve(wanted, lasting_terms({{name, 0}}));
@@ -114,16 +133,26 @@ void SlurmPod::tell_observers(const PodUse& use) const {
   }
 }
 
+Words SlurmPod::outages() const {
+  Words words;
+  for (const std::string& reservation : slurm::list_reservations()) {
+    if (reservation.starts_with(outage_prefix()))
+      append(words, split(reservation.substr(outage_prefix().size()), '_'));
+  }
+  return words;
+}
+
 std::vector<int> SlurmPod::managers_outages(const api::Status& status) const {
   if (totals.empty() || status.role != api::HostRole::observer) return {};
-  std::vector<int> units;
-  for (const std::string& reservation : slurm::list_reservations()) {
-    if (!reservation.starts_with(outage_prefix())) continue;
-    for (const std::string& word : split(reservation.substr(outage_prefix().size()), '_')) {
-      if (const auto unit = parse_integer(word)) units.push_back(static_cast<int>(*unit));
-    }
-  }
-  return units;
+  const Words out = outages();
+  return filtered(numbers_of(status.units), [&](int unit) {
+    return contains(out, "all") || contains(out, std::to_string(unit));
+  });
+}
+
+slurm::Node SlurmPod::node_now() const {
+  const auto now = slurm::nodes_of_pod();
+  return now.empty() ? nodes.front() : now.front();
 }
 
 slurm::Pool SlurmPod::count(Partitions& partitions) const {
@@ -132,15 +161,15 @@ slurm::Pool SlurmPod::count(Partitions& partitions) const {
     // In this order, a job that has been given a partition is always in the list.
     slurm::Pool pool{name, partitions.survey(), slurm::list_jobs()};
     revoke_keys_of_ended_jobs(partitions);
-    std::erase_if(pool.use.partitions, [&](const api::Partition& one) {
-      if (!slurm::is_job_partition(one.name) || is_in_use(pool.jobs, one.name)) return false;
+    for (api::Partition& one : pool.use.partitions) {
+      if (!slurm::is_job_partition(one.name) || is_in_use(pool.jobs, one.name)) continue;
       tell_syslog(fmt::format("removing the partition {}, whose job has ended", one.name));
-      partitions.remove(one.name);
-      return true;
-    });
+      // If it stays, it counts as someone else's.
+      one.name = succeeds_or_logs([&] { partitions.remove(one.name); }) ? "" : one.name + " (left)";
+    }
+    std::erase_if(pool.use.partitions, [](const api::Partition& one) { return one.name.empty(); });
     if (totals.empty()) return pool;
-    if (partitions.status().role == api::HostRole::manager && nodes.size() > 1)
-      tell_observers(pool.use);
+    if (partitions.status().role == api::HostRole::manager) tell_observers(units_out_in(pool.use));
     pool.use = without_units(pool.use, managers_outages(partitions.status()));
     // Another server may have counted meanwhile, and seen more than we did.
     const auto now = reserved();
@@ -157,11 +186,12 @@ void SlurmPod::turn_jobs_away(const std::string& fault) const {
       nodes.size() == 1 || (status && status->role == api::HostRole::manager &&
                             std::ranges::all_of(status->links, is_served));
   const auto before = reserved();
-  const slurm::Node& node = nodes.front();
-  if (!totals.empty() && (speaks_for_pod || before == totals)) {
+  const slurm::Node node = node_now();
+  if (!totals.empty() && (speaks_for_pod || contains(outages(), "all"))) {
+    if (speaks_for_pod) tell_observers("_all");
     reserve(before, totals);
-    if (speaks_for_pod) explain_waits({name, {}, slurm::list_jobs()}, fault);
     if (node.is_ours_to_resume()) slurm::resume(node);
+    if (speaks_for_pod) explain_waits({name, {}, slurm::list_jobs()}, fault);
   } else if (node.is_ours_to_drain()) {
     slurm::drain(node, slurm::health_mark, fault);
   }
@@ -169,7 +199,7 @@ void SlurmPod::turn_jobs_away(const std::string& fault) const {
 
 void revoke_keys_of_ended_jobs(Partitions& partitions) {
   std::optional<std::vector<slurm::Job>> jobs;
-  partitions.revoke([&](const std::string& user) {
+  const auto is_stale = [&](const std::string& user) {
     const std::string partition = split(user, '-').front();
     if (!slurm::is_job_partition(partition)) return false;
     // They are listed after the users, so a job that has been given a key is among them.
@@ -177,7 +207,8 @@ void revoke_keys_of_ended_jobs(Partitions& partitions) {
     return std::ranges::none_of(*jobs, [&](const slurm::Job& job) {
       return job.partition() == partition && !job.is_pending() && !job.is_ending();
     });
-  });
+  };
+  succeeds_or_logs([&] { partitions.revoke(is_stale); });
 }
 
 void stop_broken_jobs() {
@@ -200,7 +231,7 @@ void stop_broken_jobs() {
 void tend_slurm() {
   if (geteuid() != 0 || (!slurm::find_slurmd() && !exists(slurm::run_folder))) return;
   const auto nodes = slurm::nodes_of_pod();
-  if (nodes.empty() || !nodes.front().has_ipus()) return;
+  if (nodes.empty() || !nodes.front().is_ours()) return;
   if (mkdir(slurm::run_folder, 0755) == 0) chmod(slurm::run_folder, 0755);
   remove_files_of_ended_jobs(nodes.front());
   const auto status = status_from(*socket_client());
@@ -227,7 +258,8 @@ void tend_slurm() {
     if (!has_bad_card) pod.turn_jobs_away(in_one_line(error));
     return;
   }
-  if (pod.nodes.front().is_ours_to_resume() && !has_bad_card) slurm::resume(pod.nodes.front());
+  if (has_bad_card || !pod.nodes.front().is_ours_to_resume()) return;
+  if (const slurm::Node node = pod.node_now(); node.is_ours_to_resume()) slurm::resume(node);
 }
 
 void require_healthy_pod() {

@@ -21,11 +21,14 @@ class SlurmPod {
   slurm::Pool count(Partitions& partitions) const;
   /// On an observer, the units that the manager has taken out of service.
   std::vector<int> managers_outages(const api::Status& status) const;
+  /// An admin may have drained it since `nodes` were read.
+  slurm::Node node_now() const;
   /// Sees that Slurm sends this server no job with IPUs. It drains the node only if it must.
   void turn_jobs_away(const std::string& fault) const;
 
  private:
-  void tell_observers(const PodUse& use) const;
+  void tell_observers(const std::string& units) const;
+  Words outages() const;
   std::string outage_prefix() const { return name + "_without"; }
   std::optional<slurm::Licences> reserved() const;
   void reserve(const std::optional<slurm::Licences>& before, const slurm::Licences& wanted) const;

@@ -27,12 +27,16 @@ void Partitions::revoke(const std::function<bool(const std::string&)>& is_stale)
     const std::string table = controller_.ask("list_users").finished.out;
     return filtered(words_in(join(split(table, '|'), " ")), is_stale);
   };
-  try {
-    controller_.remove("remove_user", list_stale());
-  } catch (const Error&) {
-    // Another host may have been quicker.
-    controller_.remove("remove_user", list_stale());
+  bool has_failed = false;
+  for (const std::string& user : list_stale()) {
+    try {
+      controller_.remove("remove_user", {user});
+    } catch (const Error&) {
+      // Another host may have been quicker, and the other users must go all the same.
+      has_failed = true;
+    }
   }
+  if (has_failed) controller_.remove("remove_user", list_stale());
 }
 
 }  // namespace gcipu

@@ -88,3 +88,17 @@ def test_a_server_is_drained_for_its_own_cable_and_a_reboot_stays_pending(site):
     assert site.nodes()["server2"][0] == "draining@"
     site.head.run("scontrol cancel_reboot server2")
     pod.tend_until(lambda: site.nodes()["server2"][1] == "none")
+
+
+def test_no_observer_opens_a_pod_that_the_manager_has_closed(site):
+    [pod] = site.pods
+    # The manager alone finds fault, as it does under the lock of an upgrade that has failed.
+    pod.manager.run("chmod -x /usr/bin/vipu-admin")
+    pod.tend()
+    job = site.submit("--gres=ipu:4 -w server2")
+    until(lambda: site.job(job, "%r") == "Licenses")
+    pod.tend()
+    assert "Reserved=64" in site.head.out("scontrol show licenses ipu-pod-server1")
+    assert site.job(job) == "PENDING"
+    pod.manager.run("chmod +x /usr/bin/vipu-admin")
+    pod.tend_until(lambda: "IPUOF" in site.output(job))

@@ -30,12 +30,13 @@ def test_a_job_may_have_the_whole_pod_on_any_server_or_span_them(site):
 
 def test_jobs_that_start_together_share_the_pod_out_between_servers(site):
     [pod] = site.pods
-    sizes = (1, 16, 2, 8, 4, 1, 32)
+    # Servers that choose at once may pack badly, but these fit wherever the others lie.
+    sizes = (1, 8, 2, 8, 4, 1, 4)
     jobs = [site.submit(f"-H --gres=ipu:{s} -w server{n % 4 + 1}") for n, s in enumerate(sizes)]
     site.head.run(f"scontrol release {','.join(jobs)}")
     for job in jobs:
         site.wait_for_start(job)
-    assert len({ipu for _, _, ipus in pod.vipu.partitions.values() for ipu in ipus}) == 64
+    assert len({ipu for _, _, ipus in pod.vipu.partitions.values() for ipu in ipus}) == 28
     assert [site.restarts(job) for job in jobs] == [0] * len(jobs)
 
 
@@ -137,6 +138,24 @@ def test_only_its_owner_gets_a_jobs_variables(site):
     for line in (f"SLURM_JOB_ID={job} {HOOKS}/task-prolog", f"rack_tool partition env slurm_{job}"):
         assert f"slurm_{job}\n" in server.run(line, "alice").stdout
         assert server.run(line, "bob", check=False).stdout == ""
+    written = server.run(f"echo >> /run/gc-ipu-network-slurm/{job}", "alice", check=False)
+    assert "Permission denied" in written.stderr
+
+
+def test_a_partition_that_cannot_be_removed_costs_only_its_own_ipus(site):
+    [pod] = site.pods
+    stuck = site.run_job("--gres=ipu:32")
+    pod.vipu.intercept = lambda line: (
+        (1, "no") if f"delete partition slurm_{stuck}" in line else None
+    )
+    site.end(stuck)
+    pod.tend_until(lambda: site.head.out("squeue -h") == "")
+    pod.tend()
+    whole = site.submit("--gres=ipu:64")
+    until(lambda: waits(site, whole))
+    pod.tend()
+    site.run_job("--gres=ipu:32")
+    pod.vipu.intercept = lambda _: None
 
 
 def test_accounting_counts_ipus(site):

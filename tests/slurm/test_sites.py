@@ -19,6 +19,9 @@ Epilog={HOOKS}/epilog
 PrologFlags=Alloc
 NodeName=server[1-2] Gres=ipu:8 Features=ipu-pod-10.1.3.101
 """
+THEIR_PARTITION = (
+    "vipu-admin create partition slurm_7 --cluster da-cluster --size=4 --reconfigurable"
+)
 SITES_FILTER = """function slurm_job_submit(job) job.name = "seen" return slurm.SUCCESS end
 function slurm_job_modify() return slurm.SUCCESS end
 dofile("/etc/slurm/gc-ipu/job_submit.lua")
@@ -146,8 +149,9 @@ def test_short_jobs_run_until_a_booked_upgrade(tmp_path):
         line = "exec rack_tool upgrade --allow-unchecked-path --order parallel --at"
         assert pod.manager.run(f"{line} 2020-01-01T00:00:00Z", check=False).returncode == 2
 
-        upgrade = pod.manager.start(f"{line} now+75")
+        upgrade = pod.manager.start(f"{line} now+85")
         until(lambda: "The pod is booked" in upgrade.output())
+        assert pod.manager.run(f"{line} teatim3", check=False).returncode == 1
         short, long = site.run_job("--gres=ipu:4 -t 1"), site.submit("--gres=ipu:16 -t 10")
         site.end(short)
         until(lambda: site.job(long, "%r").startswith("ReqNodeNotAvail"))
@@ -167,3 +171,17 @@ def test_the_label_for_kubernetes_follows_the_ipus_in_service():
         assert "pod-ipus=16" in observer.out(f"cat {path}")
         pod.manager.run("gcctl unit disable 2")
         pod.tend_until(lambda: "pod-ipus=12" in observer.out(f"cat {path}"))
+
+
+def test_a_site_with_a_resource_named_ipu_of_its_own_is_left_alone():
+    with small_site() as site:
+        [pod] = site.pods
+        site.settings = merged(site.settings, "GresTypes=gpu,ipu\nNodeName=server[1-2] Gres=ipu:8")
+        site.gres += "NodeName=server[1-2] Name=ipu Count=8 Flags=CountOnly\n"
+        site.start_slurm()
+        assert pod.vipu(THEIR_PARTITION.split())[0] == 0
+        pod.tend()
+        assert list(pod.vipu.partitions) == ["slurm_7"]
+        pod.set_controller(False)
+        pod.tend()
+        assert set(site.nodes().values()) == {("idle", "none")}

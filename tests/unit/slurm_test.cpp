@@ -177,11 +177,14 @@ TEST_CASE("the export keeps every value of the site's") {
                               {"AccountingStorageType", "accounting_storage/slurmdbd"},
                               {"AccountingStorageTRES", "cpu,gres/gpu"}});
   site.own = {"server1", "idle", {"fast", "ipu-pod-10.1.3.101"}, {"gpu:1", "ipu:16"}};
+  CHECK(has(slurm_settings(pod_of_machines(2), site),
+            "\nNodeName=server[1-4] Gres=ipu:8 Features=ipu-pod-server1\n"));
+  site.node_list = "server1";
   const std::string text = slurm_settings(pod_of_machines(2), site);
   for (const char* line :
        {"GresTypes=gpu,ipu", "PrologFlags=Alloc,Contain", "JobSubmitPlugins=require_timelimit,lua",
         "AccountingStorageTRES=cpu,gres/gpu,gres/ipu", "Epilog=/etc/slurm/gc-ipu/epilog",
-        "NodeName=server[1-4] Gres=gpu:1,ipu:8 Features=fast,ipu-pod-server1"})
+        "NodeName=server1 Gres=gpu:1,ipu:8 Features=fast,ipu-pod-server1"})
     CHECK(has(text, fmt::format("\n{}\n", line)));
   CHECK(has(text, "\nLicenses=matlab:2,ipu-pod-server1:8,ipu-pod-server1_by2:8,"));
   CHECK(has(text, "# Keep your Prolog"));
@@ -208,11 +211,11 @@ TEST_CASE("the export suits the version of Slurm, and shows each card") {
   const auto for_version = [&](const char* version) {
     return slurm_settings(status, site_with({{"SLURM_VERSION", version}}));
   };
-  CHECK(has(for_version("22.05.8"), "Gres=ipu:12,ipu_card:1 "));
+  CHECK(has(for_version("22.05.8"), "Add ipu_card:1 to the Gres of server1 alone"));
   CHECK(has(for_version("22.05.8"), "0000:1b:00.0 is missing, and is left out"));
   CHECK(has(for_version("20.11.0"), "MultipleFiles=/dev/ipu0,"));
   CHECK(has(for_version("19.05.5"), "Count=12 Flags=CountOnly\n"));
-  CHECK(has(for_version("19.05.5"), " File=/dev/ipu0\n"));
+  CHECK(has(for_version("19.05.5"), "NodeName=server1 Name=ipu_card File=/dev/ipu0\n"));
   CHECK(has(for_version("17.11.2"), "Count=12\n"));
   CHECK_THROWS_WITH(for_version("15.08.7"), "this is Slurm 15.08.7");
 }

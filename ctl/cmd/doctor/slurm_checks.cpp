@@ -7,7 +7,7 @@ namespace {
 void check_slurm(const Facts& facts, Faults& faults) {
   const SlurmSite site = survey_slurm();
   if (site.config.empty()) throw CannotCheck{"Slurm does not answer"};
-  if (!site.own.has_ipus()) throw CannotCheck{"Slurm gives out no IPUs on this host"};
+  if (!site.own.is_ours()) throw CannotCheck{"Slurm has none of our lines for this host"};
   for (const SlurmNeed& need : slurm_needs(facts.status(), site)) {
     if (need.is_met) continue;
     const bool is_advice = need.line.starts_with("# ");

@@ -43,6 +43,15 @@ int tend() {
     }
   };
   go_on_after("a job that has lost a machine runs on", stop_broken_jobs);
+  // The timer does not fire again while this waits for the lock, or for the controller.
+  slurm::find_slurmd();
+  const auto watch = real_time().repeat(std::chrono::seconds(20), [] {
+    try {
+      stop_broken_jobs();
+    } catch (const Error& error) {
+      tell_syslog(in_one_line(error));
+    }
+  });
   go_on_after("V-IPU is not tended", [&] { unattended([&] { tend_pod({}, console); }); });
   go_on_after("Slurm is not told", tend_slurm);
   go_on_after("the node's labels are old", [] { refresh_node_features(Site().status()); });
