@@ -9,6 +9,7 @@
 
 #include "common/files/files.hpp"
 #include "common/files/peek.hpp"
+#include "ctl/base/system/timekeeper.hpp"
 #include "ctl/sched/slurm_upkeep.hpp"
 
 namespace gcipu {
@@ -88,13 +89,19 @@ void report_event_record(Client& daemon, const std::string& job_id) {
         unit, fmt::format("job {}'s event record names unit {}: {}", job_id, unit, words)});
 }
 
-void note_energy(Client& daemon, const std::string& job_id) {
-  const auto energy = daemon.call(api::GetEnergy{slurm::Job{job_id}.partition()}).energy_kwh;
-  if (!energy) return;
-  for (const slurm::Job& job : slurm::list_jobs({"--jobs=" + job_id})) {
-    // A note of why it was stopped matters more.
-    if (job.id == job_id && job.is_ending() && slurm::note_in(slurm::read_comment(job)).empty())
-      slurm::write_note(job, fmt::format("its IPUs drew {:.3f} kWh", *energy));
+void note_energy(const std::string& job_id, double kwh) {
+  if (!value_or_empty(slurm::read_config(), "AccountingStorageType").ends_with("slurmdbd")) return;
+  for (const slurm::Job& job : slurm::list_jobs({"--states=all", "--jobs=" + job_id})) {
+    if (job.id != job_id || job.is_pending() || job.state == "RUNNING") continue;
+    const std::string comment = slurm::read_comment(job);
+    // A note of why it was stopped matters more, and sacctmgr would change these characters.
+    if (!slurm::note_in(comment).empty() || comment.find_first_of("'\"\\") != std::string::npos)
+      return;
+    // Slurm's own record of the job's end must reach the database first, or it would replace ours.
+    real_time().pause(std::chrono::seconds(10));
+    slurm::ask(
+        {"sacctmgr", "--immediate", "modify", "job", "where", "jobid=" + job.handle, "set",
+         "comment=" + slurm::with_note(comment, fmt::format("its IPUs drew {:.3f} kWh", kwh))});
   }
 }
 

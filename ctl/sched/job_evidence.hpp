@@ -15,7 +15,8 @@ std::map<int, std::string> units_blamed_by(std::string_view record, const api::S
 /// Puts what the record says in the machines' history, and removes its folder.
 void report_event_record(Client& daemon, const std::string& job_id);
 
-/// Puts the energy of a job that is ending in its comment, if the daemon knows it.
-void note_energy(Client& daemon, const std::string& job_id);
+/// Adds the energy to a job's comment in Slurm's accounts, since slurmctld lets nobody change a job
+/// that has ended. It takes some seconds.
+void note_energy(const std::string& job_id, double kwh);
 
 }  // namespace gcipu

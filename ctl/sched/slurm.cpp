@@ -293,8 +293,8 @@ std::string with_note(const std::string& comment, const std::string& note) {
 }
 
 std::string read_comment(const Job& job) {
-  const std::string comment(
-      trim(ask({"squeue", "--noheader", "--all", "--jobs=" + job.handle, "--format=%k"})));
+  const std::string comment(trim(ask(
+      {"squeue", "--noheader", "--all", "--states=all", "--jobs=" + job.handle, "--format=%k"})));
   return comment == "(null)" ? "" : comment;
 }
 

@@ -269,7 +269,9 @@ int run_slurm_epilog() {
     try {
       const Site site;
       report_event_record(*site.daemon, id);
-      note_energy(*site.daemon, id);
+      if (const auto energy =
+              site.daemon->call(api::GetEnergy{slurm::Job{id}.partition()}).energy_kwh)
+        in_background(0s, [&] { note_energy(id, *energy); });
     } catch (const Error& error) {
       // The partition must go all the same.
       tell_syslog(in_one_line(error));

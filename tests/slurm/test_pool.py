@@ -163,3 +163,12 @@ def test_accounting_counts_ipus(site):
     until(lambda: "gres/ipu=16" in site.login.out(f"sacct -PX -j {job} -o AllocTRES", "alice"))
     # sreport reads sums that slurmdbd makes once an hour, so only its choice of IPUs can be tried.
     site.head.run("sreport cluster utilization -T gres/ipu")
+
+
+def test_a_jobs_energy_joins_its_comment_in_the_accounts(site):
+    server = site.pods[0].servers[0]
+    until(lambda: "kWh" in server.out("gcctl report"))
+    job = site.run_job("--gres=ipu:64 -w server1 --comment=mine")
+    site.end(job)
+    until(lambda: "mine [" in site.login.out(f"sacct -PX -j {job} -o Comment", "alice"))
+    assert " kWh]" in site.login.out(f"sacct -PX -j {job} -o Comment", "alice")

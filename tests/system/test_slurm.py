@@ -69,7 +69,6 @@ def test_two_jobs_run_while_a_third_waits_and_no_partition_is_left(host):
     wait_for_partition_of(host, third)
     until(lambda: 'names unit 2: "link lost"' in host.out("gcctl history 2"))
     assert host.out(f"gcctl check; ls -d {folder} 2>/dev/null || echo gone").endswith("gone")
-    assert "kWh" in host.out(f"squeue -h -t all -j {first} -o %k")
     host.run(f"scancel {second}; scancel --signal=KILL --batch {third}")
     until(lambda: (queue(host), host.controller.partitions) == ([], {}))
 
