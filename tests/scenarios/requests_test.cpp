@@ -31,7 +31,7 @@ class Requests : public Shared {
       if (timeline.below(requests_per_event) == 0) disturb();
       const int used = status().capacity.usable - status().capacity.free.value();
       if (!jobs_.empty() &&
-          std::cmp_less(timeline.below(static_cast<size_t>(4 * pod.count())), used + 8))
+          std::cmp_less(timeline.below(4 * static_cast<size_t>(pod.count())), used + 8))
         end_job();
       const size_t sizes = std::bit_width(4 * static_cast<size_t>(pod.count()));
       const uint32_t power = timeline.below(sizes);

@@ -118,7 +118,8 @@ class TestUnderSystemd:
             assert controller.partitions == jobs
             assert host.out("gcctl check").startswith("OK")
             host.run("gcctl export inventory >/root/inventory.csv")
-            print(host.unattended("import /root/inventory.csv", "--dry-run")[2])
+            said = host.unattended("import /root/inventory.csv", "--dry-run")[2]
+            assert f"; {count} pinned" in said
 
             # Only the timer can tell the daemon of this.
             assert controller(["vipu-admin", "delete", "partition", "running"])[0] == 0

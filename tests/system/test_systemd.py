@@ -222,11 +222,11 @@ def test_bad_settings_fail_a_reload_and_cause_no_restart_loop(host):
 def test_an_upgrade_keeps_settings_state_and_addresses(host):
     host.run("gcctl forward enable")
     before, pid = host.wait_ready(), host.show("MainPID")
-    files = host.out("cat /etc/gc-ipu-network/*")
+    files = host.out("cat /etc/gc-ipu-network/*.json")
     events = watch_addresses(host.pod)
     host.install()
     assert host.show("MainPID") not in (pid, "0")
-    assert (host.wait_ready(), host.out("cat /etc/gc-ipu-network/*")) == (before, files)
+    assert (host.wait_ready(), host.out("cat /etc/gc-ipu-network/*.json")) == (before, files)
 
     host.run(f"dpkg --purge {UNIT}")
     assert host.show("ActiveState") == "inactive"

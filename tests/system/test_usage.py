@@ -7,7 +7,6 @@ import time
 import pytest
 
 from installed import booted, boots_systemd
-from lab.product import LOGINS
 from lab.waiting import until
 
 
@@ -55,7 +54,7 @@ class TestUnderSystemd:
         with booted(2) as host:
             host.install()
             host.pod.boot()
-            host.unattended("install --skip-vipu", host.passwords(LOGINS))
+            host.setup(host.passwords(), "--skip-vipu")
             folder, mailbox = "/etc/gc-ipu-network/notify.d", "/var/spool/mailbox"
             host.write("/usr/sbin/sendmail", f"#!/bin/sh\n(id -un; cat) >>{mailbox}\n")
             host.write("/root/hangs", "#!/bin/sh\nexec sleep 600\n")

@@ -150,7 +150,10 @@ def test_what_would_stop_jobs_needs_consent(bare):
     assert_poplar_has(host, 8)
     host.run("gcctl unit disable 1")
     assert install(host, "--master 2 --allow-disruption")[1]["partition"]["size"] == 4
-    assert (master.partitions, list(pod.machines[2].vipu.partitions)) == ({}, ["p"])
+    assert (master.partitions, sorted(pod.machines[2].vipu.partitions)) == (
+        {},
+        ["gcipu_unit_1_1", "p"],
+    )
 
 
 @pytest.mark.slow
