@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from installed import booted, boots_systemd
+from installed import boots_systemd, powered
 from lab.waiting import until
 
 
@@ -51,9 +51,7 @@ class TestUnderSystemd:
     pytestmark = [*boots_systemd, pytest.mark.slow]
 
     def test_a_fault_is_mailed_even_if_the_service_was_stopped_and_a_bad_notifier_is_told_of(self):
-        with booted(2) as host:
-            host.install()
-            host.pod.boot()
+        with powered(2) as host:
             host.setup(host.passwords(), "--skip-vipu")
             folder, mailbox = "/etc/gc-ipu-network/notify.d", "/var/spool/mailbox"
             host.write("/usr/sbin/sendmail", f"#!/bin/sh\n(id -un; cat) >>{mailbox}\n")
@@ -71,7 +69,7 @@ class TestUnderSystemd:
             host.run(f"cp /root/hangs /root/fails {folder}")
             began = time.monotonic()
             host.pod.machines[2].unplug()
-            until(lambda: "Began" in mail().partition("gc-ipu-notify")[2])
+            until(lambda: "unit 2" in mail().partition("gc-ipu-notify")[2])
             print(f"told after {time.monotonic() - began:.0f} s", mail())
             until(
                 lambda: (
@@ -81,7 +79,9 @@ class TestUnderSystemd:
             )
 
             host.run("systemctl stop gc-ipu-network-notify.path gc-ipu-network-notify.service")
+            assert host.show("Result", "gc-ipu-network-notify.service") == "success"
             host.pod.machines[2].plug_in()
             host.run("gcctl wait")
             host.run("systemctl start gc-ipu-network-notify.service")
             until(lambda: "Ended: " in mail())
+            assert "gc-ipu-networkd does not answer" not in mail()

@@ -202,7 +202,12 @@ int inventory() {
 int notify() {
   catch_interrupts();
   Console console(given.as_json ? stderr : stdout);
-  if (!given.is_test) run_notifiers(*given.daemon(), given.notifying, console);
+  try {
+    if (!given.is_test) run_notifiers(*given.daemon(), given.notifying, console);
+  } catch (const Interrupted&) {
+    // This is how systemd stops the service.
+    return 0;
+  }
   const bool has_worked = test_notifiers(*given.daemon(), given.notifying, console);
   print({{"delivered", has_worked}});
   return has_worked ? 0 : 1;

@@ -143,7 +143,7 @@ class NotifyService {
 
   std::vector<api::PastEvent> read_events() {
     std::vector<api::PastEvent> events;
-    api::GetHistory request{.after = state_.after.value_or(INT64_MAX)};
+    api::GetHistory request{.after = state_.after.value_or(std::numeric_limits<int>::max())};
     api::GetHistory::Reply reply;
     do {
       reply = daemon_.call(request);
