@@ -94,8 +94,9 @@ void note_energy(const std::string& job_id, double kwh) {
   for (const slurm::Job& job : slurm::list_jobs({"--states=all", "--jobs=" + job_id})) {
     if (job.id != job_id || job.is_pending() || job.state == "RUNNING") continue;
     const std::string comment = slurm::read_comment(job);
-    // A note of why it was stopped matters more, and sacctmgr would change these characters.
-    if (!slurm::note_in(comment).empty() || comment.find_first_of("'\"\\") != std::string::npos)
+    // A note of why it was stopped matters more, and sacctmgr would change capitals and quotes.
+    if (!slurm::note_in(comment).empty() || comment != lower_case(comment) ||
+        comment.find_first_of("'\"\\") != std::string::npos)
       return;
     // Slurm's own record of the job's end must reach the database first, or it would replace ours.
     real_time().pause(std::chrono::seconds(10));

@@ -70,7 +70,8 @@ std::vector<api::Ipu> ipus_in_table(std::string_view text, const api::Status& st
     if (!row["ipu"].empty()) place.second = row["ipu"];
     if (found.empty() || found.back().first != place) found.emplace_back(place, Row());
     if (const auto number = parse_integer(place.second))
-      found.back().second.emplace("board ipu index", std::to_string(*number % ipus_per_machine));
+      found.back().second.emplace("board ipu index",
+                                  std::to_string(*number % int64_t{ipus_per_machine}));
     found.back().second.emplace(lower_case(row["attribute"]), row["value"]);
   }
   IpuList list;

@@ -171,4 +171,4 @@ def test_a_jobs_energy_joins_its_comment_in_the_accounts(site):
     job = site.run_job("--gres=ipu:64 -w server1 --comment=mine")
     site.end(job)
     until(lambda: "mine [" in site.login.out(f"sacct -PX -j {job} -o Comment", "alice"))
-    assert " kWh]" in site.login.out(f"sacct -PX -j {job} -o Comment", "alice")
+    assert " kwh]" in site.login.out(f"sacct -PX -j {job} -o Comment", "alice")
