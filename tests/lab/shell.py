@@ -29,7 +29,7 @@ HELP = f"""{INTRODUCTION}{HANDS}  lab swap N M                    swap two RDMA 
   lab outside COMMAND             run a command on the outside LAN, such as
     lab outside curl -k https://{HOST_ON_LAN}:7800/redfish/v1
 
-Sensors are read every 30 s. Watch with `gcctl watch`, `sensors`, `check` and `history`.
+Sensors are read every 25 s. Watch with `gcctl watch`, `sensors`, `check` and `history`.
 To try an upgrade, start with `rack_tool release add ~/IPU_M_SW-2.6.0.tar.gz`.
 The settings are in $SETTINGS. The BMCs take root and {PASSWORD}.
 N is a position in the rack. `exit` removes it all.
