@@ -1,10 +1,14 @@
 #pragma once
 
 #include <boost/describe/class.hpp>
+#include <boost/describe/operators.hpp>
 
 // The macros that put a struct on the wire. Each lists the struct's members in their order on the
 // wire, where a member's name is its key and std::optional means that it may be null.
 namespace gcipu::api {
+
+// Records compare member by member.
+using boost::describe::operators::operator==;  // NOLINT(misc-unused-using-decls)
 
 enum class Access {
   /// Anyone may call the method.

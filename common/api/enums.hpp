@@ -29,7 +29,7 @@ BOOST_DEFINE_ENUM_CLASS(Severity, notice, warning, critical)
 BOOST_DEFINE_ENUM_CLASS(IpuState, ok, unknown, error)
 /// What a front end can offer beside a warning. docs/warnings.md says what each one does.
 BOOST_DEFINE_ENUM_CLASS(Action, power_on, power_cycle, enable, disable, replace, assign, trust,
-                        locate, reload, discover, repair)
+                        locate, reload, discover, repair, unassign, install)
 /// Each one's value is the exit status that Nagios gives it.
 BOOST_DEFINE_ENUM_CLASS(CheckLevel, ok, warning, critical, unknown)
 

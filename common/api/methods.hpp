@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/api/records.hpp"
+#include "common/api/survey_records.hpp"
 
 // The API's methods. On D-Bus the parameters are positional, so those of a released method can
 // never change. docs/api.md says how to add a method.
@@ -300,10 +301,12 @@ struct GetTrend {
   struct Reply {
     std::vector<PastVitals> readings;
     std::vector<SensorLimits> limits;
+    /// By the host's clock, so that a reader can tell how old the last reading is.
+    std::string now;
   };
 };
 API_METHOD(GetTrend, read, "One unit's last hour, oldest first, and its sensors' limits.", unit)
-API_FIELDS(GetTrend::Reply, readings, limits)
+API_FIELDS(GetTrend::Reply, readings, limits, now)
 
 struct ReassignUnit {
   int unit = 0;
@@ -416,5 +419,40 @@ struct RecordJobFault {
 };
 API_METHOD(RecordJobFault, change,
            "Notes in the history that a job blames a unit. It changes nothing else.", unit, text)
+
+struct GetSensorTrend {
+  std::string unit;
+  std::string sensor;
+  struct Reply {
+    std::vector<PastReading> readings;
+  };
+};
+API_METHOD(GetSensorTrend, read, "One sensor's last hour, oldest first.", unit, sensor)
+API_FIELDS(GetSensorTrend::Reply, readings)
+
+struct VacateUnit {
+  int unit = 0;
+  using Reply = Done;
+};
+API_METHOD(VacateUnit, change,
+           "As UnassignUnit, and a machine that has its slot's addresses leaves the slot too.",
+           unit)
+
+struct BeginSurvey {
+  std::string mac;
+  using Reply = Done;
+};
+API_METHOD(BeginSurvey, change, "Reads a part again, and records that. It retries no password.",
+           mac)
+
+struct EndSurvey {
+  std::string mac;
+  struct Reply {
+    std::optional<PartSurvey> survey;
+  };
+};
+API_METHOD(EndSurvey, change, "Gives the recording once, or null while the part is being read.",
+           mac)
+API_FIELDS(EndSurvey::Reply, survey)
 
 }  // namespace gcipu::api

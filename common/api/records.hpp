@@ -1,20 +1,18 @@
 #pragma once
 
-#include <boost/describe/operators.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "common/api/declare.hpp"
 #include "common/api/enums.hpp"
+#include "common/api/sensor_records.hpp"
+#include "common/api/usage_records.hpp"
 #include "common/net/address.hpp"
 #include "common/text/text.hpp"
 
 // The records in the API's replies and events. Released keys stay, and new ones go at the end.
 namespace gcipu::api {
-
-// Records compare member by member.
-using boost::describe::operators::operator==;  // NOLINT(misc-unused-using-decls)
 
 /// Gives the value of a field that is null when its text is unknown.
 inline std::optional<std::string> unless_empty(const std::string& text) {
@@ -39,10 +37,16 @@ struct Part {
 };
 API_RECORD(Part, "A BMC or a gateway. state: booting, up or down.", address, mac, state, down_since)
 
+inline bool is_up(const std::optional<Part>& part) { return part && part->state == PartState::up; }
+
 struct Rnic : Part {
   std::optional<std::string> link;
   bool reachable = true;
   std::optional<Ipv4> planned_address;
+
+  bool is_at(std::optional<Ipv4> place) const {
+    return place && (address == place || planned_address == place);
+  }
 };
 BOOST_DESCRIBE_STRUCT(Rnic, (Part), (link, reachable, planned_address))
 API_NAME(Rnic, read,
@@ -98,12 +102,13 @@ struct Unit {
   std::optional<std::string> disabled_reason;
   std::optional<OutOfService> out_of_service;
   std::optional<VipuAgent> agent;
+  std::optional<bool> locator_lit;
 };
 API_RECORD(
     Unit,
     "One machine. state: incomplete, ready, degraded, off, disabled, writing or write-failed.",
     unit, serial, state, master, bmc, gateway, rnic, rack, slot, disabled_reason, out_of_service,
-    agent)
+    agent, locator_lit)
 
 struct Unassigned {
   Mac mac;
@@ -112,9 +117,10 @@ struct Unassigned {
   std::optional<Role> role;
   std::optional<std::string> serial;
   PartState state{};
+  std::optional<bool> locator_lit;
 };
 API_RECORD(Unassigned, "A device that is in no unit. role: bmc, gateway, or null if unknown.", mac,
-           address, link, role, serial, state)
+           address, link, role, serial, state, locator_lit)
 
 struct Port {
   int port = 0;
@@ -123,9 +129,11 @@ struct Port {
   Endpoint target;
   std::optional<std::string> url;
   bool listening = false;
+  /// Why it is not listening.
+  std::optional<std::string> failure;
 };
 API_RECORD(Port, "A forwarded port. service: bmc, web or envoy.", port, unit, service, target, url,
-           listening)
+           listening, failure)
 
 struct Forwarding {
   bool enabled = false;
@@ -209,6 +217,13 @@ API_RECORD(Maintenance,
            "all if that is null.",
            task, user, since, units)
 
+struct Hold {
+  std::vector<int> units;
+  std::string user;
+  std::string task;
+};
+API_RECORD(Hold, "A tool that is at work on some units now.", units, user, task)
+
 struct Repair {
   int unit = 0;
   std::string user;
@@ -248,47 +263,6 @@ struct Event {
 };
 API_RECORD(Event, "One line of the daemon's log. level: info, warning or error.", time, level,
            event, message, link, mac, address, unit, serial, user)
-
-struct Limits {
-  std::optional<double> low;
-  std::optional<double> high;
-};
-API_RECORD(Limits, "A reading at or past one of these is a fault.", low, high)
-
-struct SensorLimits {
-  std::string name;
-  Limits warning;
-  Limits critical;
-};
-API_RECORD(SensorLimits, "The limits that the BMC gives for one sensor.", name, warning, critical)
-
-struct Vitals {
-  int unit = 0;
-  std::optional<std::string> hottest_sensor;
-  std::optional<double> temperature;
-  std::optional<double> power;
-};
-API_RECORD(Vitals, "A machine's highest temperature in Celsius, and its power in watts.", unit,
-           hottest_sensor, temperature, power)
-
-struct PastVitals {
-  std::string time;
-  std::optional<double> temperature;
-  std::optional<double> power;
-};
-API_RECORD(PastVitals, "The same at an earlier time.", time, temperature, power)
-
-struct Sensor {
-  int unit = 0;
-  std::string name;
-  SensorKind kind{};
-  std::optional<double> value;
-  SensorState state{};
-};
-API_RECORD(Sensor,
-           "One reading. kind: temperature, fan, power, voltage or current. state: ok, warning, "
-           "critical or unknown.",
-           unit, name, kind, value, state)
 
 struct PastEvent {
   std::string time;
@@ -338,46 +312,6 @@ struct Partition {
 API_RECORD(Partition, "Some IPUs that V-IPU has set aside for one job or user.", name, size, state,
            cluster, units, made_by, ipus, broken, ipu_masks)
 
-struct Ipu {
-  /// It is null for a PCIe IPU.
-  std::optional<int> unit;
-  int index = 0;
-  IpuState state = IpuState::unknown;
-  std::optional<std::string> partition;
-  std::optional<std::string> user;
-  std::optional<double> utilisation;
-  std::optional<double> temperature;
-  std::optional<std::string> error;
-  std::optional<int64_t> corrected_errors;
-};
-API_RECORD(
-    Ipu,
-    "One IPU. state: ok, error or unknown. utilisation is in per cent, and temperature in Celsius.",
-    unit, index, state, partition, user, utilisation, temperature, error, corrected_errors)
-
-struct MachineUsage {
-  /// The number that it had last.
-  int unit = 0;
-  std::optional<std::string> serial;
-  double availability = 0;
-  int64_t outages = 0;
-  std::optional<double> energy_kwh;
-  double ipu_hours = 0;
-  int64_t observed_seconds = 0;
-  int64_t unmetered_seconds = 0;
-};
-API_RECORD(MachineUsage,
-           "One machine over a period. Its energy leaves out the time that was unmetered.", unit,
-           serial, availability, outages, energy_kwh, ipu_hours, observed_seconds,
-           unmetered_seconds)
-
-struct UserUsage {
-  std::string user;
-  double ipu_hours = 0;
-  double energy_kwh = 0;
-};
-API_RECORD(UserUsage, "One user over a period.", user, ipu_hours, energy_kwh)
-
 struct Capacity {
   int total = 0;
   int usable = 0;
@@ -422,10 +356,11 @@ struct Status {
   Capacity capacity;
   std::vector<Repair> repairs;
   std::optional<std::string> controller_version;
+  std::vector<Hold> holds;
 };
 API_FIELDS(Status, state, expected, subnet, links, units, unassigned, forwarding, warnings, release,
            maintenance, writes, fabric, role, cards, partitions, partitions_listed, vipu_units,
-           capacity, repairs, controller_version)
+           capacity, repairs, controller_version, holds)
 
 inline bool is_vipu_member(const Status& status, int unit) {
   return status.vipu_units && std::ranges::binary_search(*status.vipu_units, unit);
@@ -445,6 +380,12 @@ inline std::string readiness(const Status& status) {
                      disabled > 0 ? fmt::format(", {} disabled", disabled) : "");
 }
 
+struct Outage {
+  std::string time;
+  std::string reason;
+};
+API_RECORD(Outage, "A fault that took a machine out of service.", time, reason)
+
 /// The reply of GetUnit. The four fields after `unit` are about its BMC.
 struct UnitDetails {
   Unit unit;
@@ -456,8 +397,12 @@ struct UnitDetails {
   std::vector<Sensor> sensors;
   /// How many seconds the BMC's clock was ahead of the host's, when it was last read.
   std::optional<int64_t> clock_error;
+  /// It has a pin that AssignUnit made.
+  bool assigned = false;
+  std::optional<Outage> last_outage;
 };
-API_FIELDS(UnitDetails, unit, firmware, power, login, certificate, evidence, sensors, clock_error)
+API_FIELDS(UnitDetails, unit, firmware, power, login, certificate, evidence, sensors, clock_error,
+           assigned, last_outage)
 
 /// The reply of most methods that change something: a sentence that says what was done.
 struct Done {

@@ -40,7 +40,7 @@ struct WarningTraits {
   Harm harm = Harm::none;
   std::optional<api::Action> action;
   /// The warning is hidden while one of these is shown and covers it. Unused places are null.
-  std::array<const WarningRow*, 12> causes{};
+  std::array<const WarningRow*, 13> causes{};
 
   constexpr WarningTraits offering(api::Action offer) const {
     return {severity, harm, offer, causes};

@@ -176,20 +176,26 @@ struct WarningTable {
       "part-down", "no answer from unit {0}'s {1} since {2}",
       "check its power and its management cable; to replace it, run `rack_tool repair {0}`; to set "
       "it aside, `gcctl unit disable {0}`",
-      needing_management(takes_unit_out.offering(Action::disable))};
+      needing_management(takes_unit_out.offering(Action::repair))};
+  Row<int, Text, Mac> part_down_beside_newcomer{
+      "part-down", "no answer from unit {0} since {1}, and a new BMC, {2}, has come since then",
+      "if that is its replacement, run `rack_tool repair {0} --bmc-mac {2}`; otherwise check its "
+      "power and its management cable",
+      part_down.traits};
   Row<int, Text, Text> bmc_down{"part-down", part_down.message, part_down.fix,
-                                needing_management(ordinary.offering(Action::disable))};
+                                needing_management(ordinary.offering(Action::repair))};
   Row<int, Text> rnic_down{
       "part-down", "no answer from unit {0}'s RNIC since {1}",
       "check its power and its RDMA cable; to replace it, run `rack_tool repair {0}`; to set it "
       "aside, `gcctl unit disable {0}`",
-      needing_link(takes_unit_out.offering(Action::disable)
+      needing_link(takes_unit_out.offering(Action::repair)
                        .hidden_by(&no_switch_carrier, &no_rdma_carrier, &new_machine, &unit_off,
-                                  &part_down, &rack_dark, &rack_without_rdma, &repair))};
+                                  &part_down, &part_down_beside_newcomer, &rack_dark,
+                                  &rack_without_rdma, &repair))};
   Row<int, Text, Text, Text, Text> chain_broken{
       "part-down", "no answer on the management cable from unit {0}{1} since {2}",
       "check {3}the management cable from {4} into unit {0}",
-      needing_link(takes_unit_out.offering(Action::disable).hidden_by(&no_management_carrier))};
+      needing_link(takes_unit_out.hidden_by(&no_management_carrier))};
   Row<int, Text> rack_cut_off{
       "part-down", "no answer from any BMC or gateway in rack {0} since {1}",
       "check its management switch, and the cables that lead there from this host",
@@ -210,7 +216,7 @@ struct WarningTable {
                                   "check the label; correct \"units\" in the settings, or run "
                                   "`gcctl unit unassign {0}`, or pin "
                                   "its parts with `gcctl unit assign {0}`",
-                                  takes_unit_out};
+                                  takes_unit_out.offering(Action::unassign)};
   Row<int> unit_off{"unit-off", "unit {0} is powered off",
                     "run `gcctl power on {0}`, or `gcctl unit disable {0}`",
                     takes_unit_out.offering(Action::power_on).hidden_by(&new_machine, &repair)};
@@ -221,7 +227,7 @@ struct WarningTable {
   Row<int, Text> new_machine{"new-machine", "a different machine answers on unit {0}'s cable, {1}",
                              "if it replaces the old one, run `rack_tool repair {0}`, or `gcctl "
                              "unit replace {0}` to give it only the place",
-                             critical.offering(Action::replace)};
+                             critical.offering(Action::repair)};
   Row<Text, Text, Text, Mac> unassigned{
       "unassigned", "{0} is in no unit: {1}",
       "if its machine is on and cabled, run `gcctl unit assign N --{2}-mac {3}`",
@@ -358,7 +364,7 @@ struct WarningTable {
   Row<Text> controller_down{
       "controller-down", "the V-IPU controller does not answer on {0}",
       "run `sudo direct-attach-setup install`, which starts it and keeps a sound partition",
-      stops_pod};
+      stops_pod.offering(Action::install)};
   Row<int> ipuof_down{"ipuof-down",
                       "IPUoF does not answer on unit {0}'s RNIC, so no job can use it",
                       "run `gcctl power cycle {0}`", takes_unit_out.offering(Action::power_cycle)};

@@ -61,6 +61,14 @@ auto value_or_empty(const Map& map, const typename Map::key_type& key) {
   return map.contains(key) ? map.at(key) : typename Map::mapped_type();
 }
 
+/// The items in their order, in batches of at most `size`.
+template <typename T>
+std::vector<std::vector<T>> in_batches(const std::vector<T>& items, size_t size) {
+  std::vector<std::vector<T>> batches((items.size() + size - 1) / size);
+  for (size_t i = 0; i < items.size(); ++i) batches[i / size].push_back(items[i]);
+  return batches;
+}
+
 template <typename Vector, typename Range>
 void append(Vector& to, const Range& more) {
   to.insert(to.end(), std::begin(more), std::end(more));

@@ -18,7 +18,7 @@ inline std::vector<Option> with_consent(Consent& consent, std::vector<Option> op
              {"--dry-run", &consent.dry_run, "Show what it would do, and change nothing"},
              {"--yes", &consent.yes, "Do not ask first"},
              {"--allow-disruption", &consent.allows_disruption, "Consent to stopping running jobs"},
-             {"--wait-for-jobs", &consent.waits_for_jobs, "Let Slurm's running jobs end first"}});
+             {"--wait-for-jobs", &consent.waits_for_jobs, "Let the running jobs end first"}});
   return options;
 }
 

@@ -4,6 +4,7 @@
 #include "common/settings/settings.hpp"
 #include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/views/views.hpp"
+#include "ctl/ops/tend.hpp"
 #include "ctl/vipu/partitions.hpp"
 
 namespace gcipu {
@@ -34,7 +35,8 @@ void JobGuard::check_flags() const {
 bool JobGuard::clear(const Operation& operation) {
   auto status = status_from(*site.daemon);
   if (status && !operation.may_run_locked) require_unlocked(*status);
-  check_flags();
+  // Without Slurm, a job is known only by its partition on the machines.
+  if (!status || operation.units.empty() || operation.partitions) check_flags();
   // This shows whether the caller is an admin, before anything is asked of them.
   if (!consent.dry_run && held_.empty()) {
     const auto refusal = send_hold(*site.daemon, {});
@@ -119,7 +121,10 @@ Words JobGuard::in_the_way(const api::Status& status) const {
   // We do not know that a job outlives its controller.
   const Words at_risk = impact.stops_controller ? names_of(status.partitions) : impact.partitions;
   return filtered(at_risk, [&](const std::string& name) {
-    return !consent.waits_for_jobs || !slurm::is_job_partition(name);
+    if (!consent.waits_for_jobs) return true;
+    if (scheduler_.shares_pod()) return !slurm::is_job_partition(name);
+    const auto* partition = find_by(status.partitions, &api::Partition::name, name);
+    return partition == nullptr || is_installers(*partition) || partition->broken.has_value();
   });
 }
 
@@ -193,6 +198,9 @@ void JobGuard::drain(const std::string& task) try {
 }
 
 void JobGuard::wait_for_jobs() {
+  if (!scheduler_.shares_pod())
+    return wait_until_idle(
+        site, impact.stops_controller ? numbers_of(site.status().units) : impact.units, console);
   Words awaited;
   const Words earlier = transformed(scheduler_.running_jobs(), &slurm::Job::id);
   const auto have_ended = [&] {

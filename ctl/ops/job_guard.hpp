@@ -19,7 +19,7 @@ struct Consent {
   bool is_given() const { return yes || allows_disruption; }
 };
 
-/// When an operation needs consent. None does if it waits for Slurm's jobs, and the controller says
+/// When an operation needs consent. None does if it waits for the jobs, and the controller says
 /// that nothing else is in the way.
 enum class Caution {
   always,
@@ -76,6 +76,8 @@ class JobGuard {
   /// Returns false in a dry run, and throws if it refuses. It asks before it drains or waits, and
   /// drains only if no machine is left for jobs.
   bool clear(const Operation& operation);
+  /// Shows others that this tool is at work on the units, until release().
+  void hold(const Operation& operation);
   void release();
   /// Throws Error if they cannot be obeyed. A tool that has other work first may call this early.
   void check_flags() const;
@@ -89,7 +91,6 @@ class JobGuard {
   Words in_the_way(const api::Status& status) const;
   void refuse_latecomers(const Operation& operation, const Words& known);
   bool needs_consent(const Operation& operation, const api::Status& status, Listing listing) const;
-  void hold(const Operation& operation);
   void withhold(const api::Status& status);
   void drain(const std::string& task);
   void wait_for_jobs();

@@ -126,6 +126,7 @@ void repair_unit(JobGuard& guard, const RepairOptions& options) {
       return;
   }
   site.daemon->call(api::BeginRepair{number});
+  guard.hold({fmt::format("repair unit {}", number), {number}});
 
   const RepairView view(site.status(), number);
   const bool stays = options.bmc_mac && mac_of(view.unit.bmc) == options.bmc_mac;

@@ -27,8 +27,7 @@ std::string event_folder_of(const std::string& job_id) {
 Words take_event_records(const std::string& folder, uid_t owner) {
   constexpr gid_t no_group = 65534;
   check_syscall(setgroups(0, nullptr), "leave root's groups");
-  check_syscall(setegid(no_group), "leave root's group");
-  check_syscall(seteuid(owner), "act as a job's owner");
+  const FilesAs as_owner({owner, no_group});
   Words records;
   for (const std::string& name : names_in(folder)) {
     if (records.size() == most_event_records) break;
@@ -41,8 +40,6 @@ Words take_event_records(const std::string& folder, uid_t owner) {
   }
   std::error_code ignored;
   std::filesystem::remove_all(folder, ignored);
-  check_syscall(seteuid(0), "act as root again");
-  check_syscall(setegid(0), "join root's group again");
   return records;
 }
 
@@ -69,8 +66,8 @@ std::map<int, std::string> units_blamed_by(std::string_view record, const api::S
                !boost::is_any_of("0123456789."));
   std::map<int, std::string> blamed;
   for (const api::Unit& unit : status.units) {
-    const auto address = unit.rnic.address ? unit.rnic.address : unit.rnic.planned_address;
-    if (address && contains(hosts, address->str()))
+    if (std::ranges::any_of(hosts,
+                            [&](const auto& host) { return unit.rnic.is_at(Ipv4::parse(host)); }))
       blamed[unit.unit] = printable(to_text(event.value("description", Json(""))), 250);
   }
   return blamed;
@@ -82,8 +79,10 @@ void report_event_record(Client& daemon, const std::string& job_id) {
   struct stat info {};
   if (lstat(link.c_str(), &info) < 0 || unlink(link.c_str()) < 0) return;
   std::map<int, std::string> blamed;
-  for (const std::string& record : take_event_records(folder, info.st_uid))
-    blamed.merge(units_blamed_by(record, daemon.call(api::GetStatus{})));
+  const Words records = take_event_records(folder, info.st_uid);
+  if (records.empty()) return;
+  const api::Status status = daemon.call(api::GetStatus{});
+  for (const std::string& record : records) blamed.merge(units_blamed_by(record, status));
   for (const auto& [unit, words] : blamed)
     daemon.call(api::RecordJobFault{
         unit, fmt::format("job {}'s event record names unit {}: {}", job_id, unit, words)});

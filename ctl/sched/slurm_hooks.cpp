@@ -107,7 +107,7 @@ api::Partition make_partition(Partitions& partitions, const SlurmPod& pod, const
   std::vector<int> spared = pod.managers_outages(partitions.status());
   pool.use = without_units(pool.use, spared);
   append(spared, pool.units_to_spare(job));
-  return partitions.create(job.partition(), job.ipus, "Slurm, for " + job.user, spared);
+  return partitions.create(job.partition(), job.ipus, std::string(slurm_maker) + job.user, spared);
 }
 
 api::Partition find_partition(Partitions& partitions, const slurm::Job& job) {

@@ -51,18 +51,18 @@ GatewayService find_service(Printout listing, const char* key) {
   return {found.begin()->first, found.begin()->second};
 }
 
-void find_services(Gateway& gateway) {
-  const Printout listing = gateway.ask("list_services");
-  if (gateway.is_this_host() && services_running(listing, "controller_program").empty()) {
+}  // namespace
+
+void Gateway::find_services() {
+  const Printout listing = ask("list_services");
+  if (is_this_host() && services_running(listing, "controller_program").empty()) {
     throw Error("this host has no V-IPU controller",
                 "install the V-IPU server from Graphcore's release on this host, as a systemd "
                 "service; or install with --skip-vipu");
   }
-  gateway.controller = find_service(listing, "controller_program");
-  if (!gateway.is_this_host()) gateway.agent = find_service(listing, "agent_program");
+  controller = find_service(listing, "controller_program");
+  if (!is_this_host()) agent = find_service(listing, "agent_program");
 }
-
-}  // namespace
 
 std::optional<std::string> version_in(std::string_view text) {
   const auto version = Version::find_in(text);
@@ -224,13 +224,13 @@ std::vector<Gateway> find_gateways(const Rack& rack, bool disabled) {
       gateways.emplace_back(rack.part_of(unit, api::Role::gateway), rack.clock());
   }
   rack.clock().in_parallel(
-      gateways.size(), [&](size_t i) { find_services(gateways[i]); }, usual_fan_out);
+      gateways.size(), [&](size_t i) { gateways[i].find_services(); }, usual_fan_out);
   return gateways;
 }
 
 Gateway find_gateway(const Rack& rack, const api::Unit& unit) {
   Gateway gateway(rack.part_of(unit, api::Role::gateway), rack.clock());
-  find_services(gateway);
+  gateway.find_services();
   return gateway;
 }
 
@@ -249,7 +249,7 @@ Gateway find_controller(const Rack& rack) {
                 "choose another with `direct-attach-setup install --master N`");
   }
   Gateway controller = reach_controller(rack);
-  find_services(controller);
+  controller.find_services();
   return controller;
 }
 

@@ -30,6 +30,7 @@ class Gateway : public Remote {
   GatewayService controller;
   GatewayService agent;
 
+  void find_services();
   /// Starts the controller if need be, and waits until it answers.
   void start_controller();
 

@@ -96,7 +96,7 @@ std::vector<api::Ipu> ipus_in_inventory(std::string_view text, const api::Status
        filtered(devices, [](const Row& row) { return row.contains("board ipu index"); })) {
     const auto host = attribute(attributes, "ipuof host");
     const auto is_its = [&](const api::Unit& unit) {
-      return unit.rnic.address && unit.rnic.address->str() == host;
+      return unit.rnic.is_at(Ipv4::parse(host.value_or("")));
     };
     const api::Unit* unit = find_where(status.units, is_its);
     if (!host) list.add(std::nullopt, attributes);
@@ -123,11 +123,7 @@ void read_ipus(const Rack& rack, bool asks_controller) {
                           [&](const api::Ipu& ipu) { return !ipu.unit || !has_health; }));
   }
   // A request to the daemon may have 64 KiB.
-  constexpr ptrdiff_t most = 64;
-  for (auto next = ipus.begin(); next != ipus.end();) {
-    const auto first = std::exchange(next, next + std::min(most, ipus.end() - next));
-    rack.daemon().call(api::RecordIpus{{first, next}});
-  }
+  for (const auto& batch : in_batches(ipus, 64)) rack.daemon().call(api::RecordIpus{batch});
 }
 
 }  // namespace gcipu

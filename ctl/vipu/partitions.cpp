@@ -40,8 +40,7 @@ void Partitions::find_units(api::Partition& partition, int gcds, std::chrono::se
     for (const Json& device : devices) {
       const auto address = Ipv4::parse(device[0].is_string() ? device[0].get<std::string>() : "");
       for (const api::Unit& unit : status().units) {
-        if (address && (unit.rnic.address == address || unit.rnic.planned_address == address))
-          ipus[unit.unit].insert(to_text(device[1]));
+        if (unit.rnic.is_at(address)) ipus[unit.unit].insert(to_text(device[1]));
       }
     }
   }

@@ -30,12 +30,9 @@ void Partitions::tell_daemon(const std::vector<api::AgentCheck>& checks) {
   if (!version_) version_ = controller_.version();
   if (checks.empty() && *version_ == status().controller_version) return;
   // A request to the daemon may have 64 KiB.
-  constexpr ptrdiff_t most = 50;
-  auto next = checks.begin();
-  do {
-    const auto first = std::exchange(next, next + std::min(most, checks.end() - next));
-    rack_.daemon().call(api::RecordAgents{*version_, {first, next}});
-  } while (next != checks.end());
+  auto batches = in_batches(checks, 50);
+  if (batches.empty()) batches.emplace_back();
+  for (const auto& batch : batches) rack_.daemon().call(api::RecordAgents{*version_, batch});
   rack_ = rack_.refreshed();
 }
 

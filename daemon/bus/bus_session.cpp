@@ -133,8 +133,11 @@ Caller BusSession::ask_who_is(const std::string& sender) const {
   const sdbus::Variant* user = find_value(facts, "UnixUserID");
   const sdbus::Variant* groups = find_value(facts, "UnixGroupIDs");
   if (user == nullptr) return {};
-  if (groups == nullptr) return {.uid = user->get<uint32_t>(), .needs_account_groups = true};
-  return {user->get<uint32_t>(), groups->get<std::vector<uint32_t>>()};
+  Caller caller{.uid = user->get<uint32_t>(), .needs_account_groups = groups == nullptr};
+  if (groups != nullptr) caller.groups = groups->get<std::vector<uint32_t>>();
+  if (const sdbus::Variant* pid = find_value(facts, "ProcessID"))
+    caller.pid = static_cast<pid_t>(pid->get<uint32_t>());
+  return caller;
 }
 
 const Caller& BusSession::caller_of(const sdbus::MethodCall& call) {

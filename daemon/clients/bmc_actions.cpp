@@ -80,6 +80,7 @@ Task<std::optional<Power>> BmcClient::read_power() {
     system = co_await find_system();
     system_path = reset_target(system).empty() ? "" : link_path(system);
   }
+  locator_lit = locator_of(system);
   std::string state = string_member(system, "PowerState");
   if (state.empty() || reset_target(system).empty()) {
     const Json older = co_await get_older(older_power_state);

@@ -62,7 +62,7 @@ class BmcClient {
 
   BmcClient(Loop& loop, Ipv4 address, const std::string& link);
 
-  const HttpClient& http() const { return http_; }
+  HttpClient& http() { return http_; }
 
   /// Call this first. It needs no login, and returns false for some other kind of web server.
   Task<bool> read_root();
@@ -82,6 +82,8 @@ class BmcClient {
   /// The page that gives the power. If it is set before log_in(), one request serves for both.
   std::string system_path;
   OlderApi older_api{};
+  /// read_power() sets this, if the page that gives the power gives the locator too.
+  std::optional<bool> locator_lit;
 
   /// Gives null for a page that is absent or fails, so that the visit can go on.
   Task<Json> get(std::string path, ReplyLimits limits = {});

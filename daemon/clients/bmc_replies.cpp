@@ -156,6 +156,14 @@ std::optional<api::Power> parse_power(std::string_view state) {
   return parse_enum<api::Power>(lower_case(state.substr(state.rfind('.') + 1)));
 }
 
+std::optional<bool> locator_of(const Json& resource) {
+  if (const Json& active = member(resource, "LocationIndicatorActive"); active.is_boolean())
+    return active.get<bool>();
+  const std::string light = string_member(resource, "IndicatorLED");
+  return contains(std::array{"Off", "Lit", "Blinking"}, light) ? std::optional(light != "Off")
+                                                               : std::nullopt;
+}
+
 std::vector<std::string> locator_requests(const Json& resource, bool on) {
   std::vector<std::string> bodies;
   if (resource.contains("LocationIndicatorActive"))

@@ -43,6 +43,8 @@ std::map<std::string, std::string> cookies_in(const std::string& lines);
 /// Reads a power state of either API. One between on and off gives nothing.
 std::optional<api::Power> parse_power(std::string_view state);
 
+/// Whether the locator of a system or a chassis is lit, if it says.
+std::optional<bool> locator_of(const Json& resource);
 /// The bodies of a PATCH that may switch the locator of a system or a chassis, the best first.
 std::vector<std::string> locator_requests(const Json& resource, bool on);
 

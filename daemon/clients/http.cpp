@@ -85,6 +85,7 @@ class HttpClient::Impl {
       while (!socket_.is_open()) co_await open();
       if (!tls_) co_return co_await exchange(socket_, message, most_bytes);
       HttpResponse response = co_await exchange(*tls_, message, most_bytes);
+      if (has_met_peer_) response.was_resumed = SSL_session_reused(tls_->native_handle()) == 1;
       tls_sessions().keep(peer_.endpoint.address, tls_->native_handle());
       co_return response;
     } catch (const boost::system::system_error& error) {
@@ -122,6 +123,7 @@ class HttpClient::Impl {
 
     tls_.emplace(socket_, tls_context());
     const bool resumes = tls_sessions().offer(peer_.endpoint.address, tls_->native_handle());
+    has_met_peer_ = tls_sessions().has_met(peer_.endpoint.address);
     boost::system::error_code failure;
     co_await tls_->async_handshake(asio::ssl::stream_base::client,
                                    asio::redirect_error(use_awaitable, failure));
@@ -165,6 +167,7 @@ class HttpClient::Impl {
   Peer peer_;
   Security security_;
   size_t max_body_bytes_;
+  bool has_met_peer_ = false;
   Socket socket_{loop_.context()};
   std::optional<asio::ssl::stream<Socket&>> tls_;
   boost::beast::flat_buffer buffer_{size_t{4} * max_header_bytes};
@@ -174,7 +177,17 @@ HttpClient::HttpClient(Loop& loop, Peer peer, Security security, size_t max_body
     : impl_(std::make_unique<Impl>(loop, std::move(peer), security, max_body_bytes)) {}
 HttpClient::~HttpClient() = default;
 
-Task<HttpResponse> HttpClient::send(HttpRequest request) { return impl_->send(std::move(request)); }
+Task<HttpResponse> HttpClient::send(HttpRequest request) {
+  try {
+    HttpResponse response = co_await impl_->send(request);
+    witness(request, response);
+    co_return response;
+  } catch (const Error& error) {
+    witness(request, {.body = error.what()});
+    throw;
+  }
+}
+
 void HttpClient::hang_up() { impl_->hang_up(); }
 const std::string& HttpClient::certificate() const { return impl_->certificate; }
 bool HttpClient::has_connected() const { return impl_->has_connected; }

@@ -48,6 +48,8 @@ struct HttpResponse {
   unsigned status = 0;
   Headers headers;
   std::string body;
+  /// Whether its connection resumed a TLS session, if the peer has had one before.
+  std::optional<bool> was_resumed;
 
   bool is_success() const { return status / 100 == 2; }
   std::string header(const std::string& name) const { return value_or_empty(headers, name); }
@@ -65,6 +67,9 @@ class HttpClient {
 
   /// Throws Error when there is no whole answer within the limits of time and size.
   Task<HttpResponse> send(HttpRequest request);
+
+  /// This is told of each exchange. One that failed has the status 0, and the cause as its body.
+  std::function<void(const HttpRequest&, const HttpResponse&)> witness = [](auto&, auto&) {};
 
   /// Makes a send() that is under way fail now.
   void hang_up();

@@ -54,7 +54,8 @@ void ProbeRunner::spawn(Task<> task) {
   boost::asio::co_spawn(loop_.context(), std::move(task), rethrow_any);
 }
 
-void ProbeRunner::report(const ProbeRef& probe, input::ProbeResult::Finding finding) const {
+void ProbeRunner::report(const ProbeRef& probe, input::ProbeResult::Finding finding) {
+  recorder_.note(probe.mac, finding);
   submit_(input::ProbeResult{probe, std::move(finding)});
 }
 
@@ -64,6 +65,7 @@ Task<bool> ProbeRunner::is_open(const ProbeRef& probe, uint16_t port) const {
 
 Task<> ProbeRunner::identify(ProbeRef probe) {
   BmcClient client(loop_, probe.address, probe.link);
+  recorder_.listen_to(client.http(), probe.mac);
   bool may_be_bmc = false;
   try {
     if (co_await client.read_root())
@@ -83,6 +85,7 @@ Task<> ProbeRunner::check_gateway(effect::CheckGateway check) {
   if (found.answers && check.read_metrics) {
     HttpClient client(loop_, {{probe.address, gateway_metrics_port}, probe.link},
                       HttpClient::Security::plain, max_gateway_metrics_bytes);
+    recorder_.listen_to(client, probe.mac);
     const HttpRequest request{"GET", "/metrics", {}, {}};
     try {
       const HttpResponse response = co_await client.send(request);
@@ -106,6 +109,7 @@ Task<> ProbeRunner::check_port(effect::CheckPort check) {
 
 Task<> ProbeRunner::check_bmc(ProbeRef probe) {
   auto client = std::make_unique<BmcClient>(loop_, probe.address, probe.link);
+  recorder_.listen_to(client->http(), probe.mac);
   input::BmcChecked found;
   try {
     // A stuck service still accepts connections, so only an answer shows that it is up.
@@ -148,6 +152,7 @@ Task<> ProbeRunner::visit_bmc(effect::VisitBmc visit, std::unique_ptr<BmcClient>
   const std::vector<Logout> still_open = co_await client->log_out(earlier);
   append(unclosed_[mac], still_open);
   if (unclosed_[mac].empty()) unclosed_.erase(mac);
+  recorder_.note(mac, client->older_api);
   if (client->older_api != visit.older_api) end.older_api = client->older_api;
   report(visit.probe, end);
   if (has_session && --visits_with_sessions_ == 0 && on_finished_) on_finished_();
@@ -175,6 +180,8 @@ Task<input::VisitEnded> ProbeRunner::work_on_bmc(const effect::VisitBmc& visit, 
     if (found.serial.empty() && !found.trouble.empty()) throw Error(found.trouble);
   }
   end.power = co_await client.read_power();
+  // A light that has just been switched may still read as it was.
+  if (!visit.power) end.locator_lit = client.locator_lit;
   const Time power_read_at = Clock::now();
   if (visit.health) {
     input::HealthRead found{visit.health->pages, end.power};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/clients/http.hpp"
+#include "daemon/clients/recorder.hpp"
 #include "daemon/model/inputs.hpp"
 #include "daemon/runtime/worker.hpp"
 
@@ -25,12 +25,14 @@ class ProbeRunner {
   void start(const effect::CheckPort& effect) { spawn(check_port(effect)); }
   void start(const effect::TagLogin& effect);
 
+  Recorder& recorder() { return recorder_; }
+
   /// Begins no more visits, and calls back once the open sessions are closed, or in a few seconds.
   void finish(Callback done);
 
  private:
   void spawn(Task<> task);
-  void report(const ProbeRef& probe, input::ProbeResult::Finding finding) const;
+  void report(const ProbeRef& probe, input::ProbeResult::Finding finding);
   Task<bool> is_open(const ProbeRef& probe, uint16_t port) const;
   Task<> identify(ProbeRef probe);
   Task<> check_gateway(effect::CheckGateway check);
@@ -55,6 +57,7 @@ class ProbeRunner {
   /// This is set once the daemon is stopping.
   Callback on_finished_;
   Timer finish_deadline_{loop_};
+  Recorder recorder_{loop_};
   Worker tagger_{loop_};
 };
 

@@ -20,6 +20,7 @@ class TlsSessions {
   void keep(Ipv4 peer, SSL* connection);
   /// Some servers fail a handshake that offers a session, so this one is offered none for a while.
   void withhold(Ipv4 peer);
+  bool has_met(Ipv4 peer) const { return entries_.contains(peer); }
 
  private:
   struct Entry {

@@ -10,6 +10,7 @@
 
 #include "common/base/containers.hpp"
 #include "common/base/names.hpp"
+#include "common/files/peek.hpp"
 #include "common/text/text.hpp"
 
 namespace gcipu {
@@ -39,11 +40,17 @@ CallerAccount look_up(const Caller& caller) {
           admins && contains(groups, *admins)};
 }
 
+uid_t login_uid_of(pid_t pid) {
+  const auto uid =
+      static_cast<uid_t>(parse_integer(peek(fmt::format("/proc/{}/loginuid", pid))).value_or(0));
+  return uid == static_cast<uid_t>(-1) ? 0 : uid;
+}
+
 Caller caller_of_socket(int fd) {
   ucred credentials{};
   socklen_t size = sizeof credentials;
   if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0) return {};
-  Caller caller{credentials.uid, {}};
+  Caller caller{.uid = credentials.uid, .pid = credentials.pid};
   // The first call only gives the size.
   size = 0;
   const int error = getsockopt(fd, SOL_SOCKET, peer_groups, nullptr, &size) < 0 ? errno : 0;

@@ -35,9 +35,12 @@ void MethodTable::call(const api::Method& method, const Json& parameters, const 
                        const Respond& respond) const {
   Call call{{}, Clock::now(), caller};
   if (method.access != api::Access::change) return run(method, parameters, call, respond);
-  // Root needs no look-up, and so can act while the directory is down.
-  call.user = "root";
-  if (caller.uid == 0) return run(method, parameters, call, respond);
+  if (caller.uid == 0) {
+    return name_person(login_uid_of(caller.pid),
+                       [this, &method, parameters, call, respond](const std::string& name) {
+                         run(method, parameters, {name, call.arrived, call.caller}, respond);
+                       });
+  }
 
   look_up_then(caller, [this, &method, parameters, call, respond](const auto& account) mutable {
     if (!account) return respond(slow_directory());
@@ -45,6 +48,22 @@ void MethodTable::call(const api::Method& method, const Json& parameters, const 
     if (!account->is_admin) return respond(refuse(method, call.user));
     run(method, parameters, call, respond);
   });
+}
+
+/// Root can act while the directory is down, so a name is waited for only briefly, and only once.
+void MethodTable::name_person(uid_t uid,
+                              const std::function<void(const std::string&)>& then) const {
+  if (const auto [known, is_new] = people_.try_emplace(uid, fmt::format("uid {}", uid)); !is_new)
+    return then(known->second);
+  const auto go_on = [this, uid, then, has_gone_on = std::make_shared<bool>()] {
+    if (!std::exchange(*has_gone_on, true)) then(people_.at(uid));
+  };
+  patience_.emplace_back(loop_).after(std::chrono::seconds(1), go_on);
+  lookups_.compute([uid] { return look_up({uid}).name; },
+                   [this, uid, go_on](const std::string& name) {
+                     people_[uid] = name;
+                     go_on();
+                   });
 }
 
 void MethodTable::look_up_then(const Caller& caller, const WithAccount& then) const {

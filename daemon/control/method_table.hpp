@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <map>
 #include <optional>
 #include <string>
@@ -58,7 +59,11 @@ class MethodTable {
   using JsonHandler = std::function<void(const Json& parameters, const Call&, const Respond&)>;
 
   MethodTable(Loop& loop, Log& log)
-      : log_(log), admin_gid_(look_up_admin_group()), lookup_turns_(loop), lookups_(loop) {}
+      : loop_(loop),
+        log_(log),
+        admin_gid_(look_up_admin_group()),
+        lookup_turns_(loop),
+        lookups_(loop) {}
 
   /// Serves the method M. The handler may throw Error, and has one of these forms:
   ///   M::Reply (const M&)
@@ -97,14 +102,19 @@ class MethodTable {
   using WithAccount = std::function<void(const std::optional<CallerAccount>&)>;
   /// Gives nothing if the directory is too slow.
   void look_up_then(const Caller& caller, const WithAccount& then) const;
+  void name_person(uid_t uid, const std::function<void(const std::string&)>& then) const;
   void run(const api::Method& method, const Json& parameters, const Call& call,
            const Respond& respond) const;
   Error refuse(const api::Method& method, const std::string& user) const;
 
+  Loop& loop_;
   Log& log_;
   std::vector<const api::Method*> methods_;
   std::map<const api::Method*, JsonHandler> handlers_;
   std::optional<gid_t> admin_gid_;
+  /// The name of each person who has acted as root, and the timer that bounded its look-up.
+  mutable std::map<uid_t, std::string> people_{{0, "root"}};
+  mutable std::list<Timer> patience_;
   mutable Turns lookup_turns_;
   mutable Worker lookups_;
 };

@@ -40,6 +40,7 @@ class Driver {
   const Model& model();
   const Forwarder& forwarder() const { return forwarder_; }
   History& history() { return history_; }
+  Recorder& recorder() { return probes_.recorder(); }
 
   /// Each is called after the pod has been assessed.
   std::vector<std::function<void(const Model&)>> listeners;

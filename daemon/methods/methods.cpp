@@ -2,6 +2,7 @@
 
 #include "common/base/names.hpp"
 #include "common/text/serial.hpp"
+#include "daemon/model/commands/commands.hpp"
 #include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/watch/verdict.hpp"
 
@@ -77,8 +78,11 @@ api::UnitDetails unit_details(const Model& model, const std::string& name) {
         {fmt::format("{} {}", noun_for(role), part->mac),
          explain(part->evidence, role, details.unit.rnic.link.value_or(""))});
   }
-  const bool is_pinned = find_by(state.pins, &Pin::unit, unit.number) != nullptr ||
-                         find_by(model.settings().units, &Pin::unit, unit.number) != nullptr;
+  details.assigned = find_by(state.pins, &Pin::unit, unit.number) != nullptr;
+  if (unit.gateway)
+    details.last_outage = value_or_empty(state.story.service, unit.gateway->mac).last_outage;
+  const bool is_pinned =
+      details.assigned || find_by(model.settings().units, &Pin::unit, unit.number) != nullptr;
   const char* otherwise = model.settings().is_switched()
                               ? "the addresses that its parts had"
                               : "the order of the RDMA links' names, kept since then";
@@ -187,6 +191,11 @@ typename Method::Reply reply_to(const Model& model, const std::string& message) 
 
 input::Command::Action action_for(Driver& /*driver*/, const auto& request) { return request; }
 
+input::Command::Action action_for(Driver& driver, const api::BeginSurvey& request) {
+  driver.recorder().begin(Commands::read_mac(request.mac));
+  return request;
+}
+
 input::Command::Action action_for(Driver& driver, const api::Reload& request) {
   return input::Reload{driver.read_configuration(), request.allow_disruption.value_or(false)};
 }
@@ -235,8 +244,16 @@ void add_methods(MethodTable& table, Driver& driver) {
       [&](const auto&) { return api::ListVitals::Reply{driver.model().sensors().vitals()}; });
   table.add<api::GetTrend>([&](const auto& query) {
     const Model& model = driver.model();
-    return model.sensors().trend_of(find_unit(model.state(), query.unit));
+    auto reply = model.sensors().trend_of(find_unit(model.state(), query.unit));
+    reply.now = timestamp();
+    return reply;
   });
+  table.add<api::GetSensorTrend>([&](const auto& query) {
+    const Model& model = driver.model();
+    return api::GetSensorTrend::Reply{
+        model.sensors().trend_of(find_unit(model.state(), query.unit), query.sensor)};
+  });
+  add_survey_methods(table, driver);
   table.add<api::ListIpus>([&](const auto&) { return driver.model().ipus(); });
   table.add<api::GetEnergy>([&](const auto& query) {
     const auto joules = driver.model().meter().joules_of(query.partition, Clock::now());

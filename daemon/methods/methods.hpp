@@ -7,5 +7,6 @@ namespace gcipu {
 
 /// Adds a handler for each method of common/api/methods.hpp.
 void add_methods(MethodTable& table, Driver& driver);
+void add_survey_methods(MethodTable& table, Driver& driver);
 
 }  // namespace gcipu

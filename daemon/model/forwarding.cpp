@@ -51,6 +51,8 @@ void Forwarding::add_port(const PortForward& forward, const KernelLink* outer,
   api::Port& port = report.status.forwarding.ports.emplace_back(
       api::Port{forward.port, unit->number, forward.service, target});
   port.listening = outer != nullptr && failure == nullptr;
+  if (!port.listening)
+    port.failure = failure != nullptr ? *failure : "this host has no link to the outside";
   if (outer != nullptr && !outer->addresses.empty()) {
     port.url = fmt::format("{}://{}:{}", is_bmc ? "https" : "http",
                            outer->addresses.front().address, forward.port);

@@ -190,6 +190,7 @@ struct VisitEnded {
   std::string trouble;
   std::optional<Power> power;
   std::optional<OlderApi> older_api;
+  std::optional<bool> locator_lit;
 };
 
 struct ProbeResult {

@@ -108,6 +108,7 @@ void Model::assess_pod(Report& report, bool allow_disruption) {
   report = {.links = network_.keeper().links(), .warnings = own_warnings()};
   holds_.follow_machines();
   health_.assess(report);
+  report.status.holds = holds_.list();
   append(report.warnings, network_.warnings());
   add_machine_warnings(state_, settings_, paths_, pins, report);
   sensors_.assess(report);
@@ -205,7 +206,7 @@ void Model::on(const input::ProbeResult& result) {
   if (!prober_.receive(result) || health == nullptr) return;
   const Mac& bmc = result.probe.mac;
   if (sensors_.take(bmc, *health)) prober_.confirm_health(bmc);
-  bmc_logs_.copy(bmc, *health);
+  bmc_logs_.copy(bmc, *health, credentials_);
 }
 
 void Model::on(const input::Start& start) {

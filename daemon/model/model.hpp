@@ -35,6 +35,7 @@ class Model {
   const Settings& settings() const { return settings_; }
   const Credentials& credentials() const { return credentials_; }
   const dhcp::Counters& counters() const { return network_.counters(); }
+  const Network& network() const { return network_; }
   const SensorWatch& sensors() const { return sensors_; }
   api::ListIpus::Reply ipus() const { return ipus_.list(report_.status); }
   const Meter& meter() const { return meter_; }

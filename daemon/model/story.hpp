@@ -60,9 +60,12 @@ struct ServiceRecord {
   /// The times of the last day's failures.
   std::vector<int64_t> failures;
   bool is_quarantined = false;
+  /// The last fault that no admin caused, once it had been in service.
+  std::optional<api::Outage> last_outage;
 };
 BOOST_DESCRIBE_STRUCT(ServiceRecord, (),
-                      (agent, recovery, fault, is_by_sensor, trouble, failures, is_quarantined))
+                      (agent, recovery, fault, is_by_sensor, trouble, failures, is_quarantined,
+                       last_outage))
 
 /// What has been found wrong, and what the log has been told. It is stored, so that a restart
 /// neither forgets a fault nor reports one twice. A steady pod does not change it.
@@ -87,10 +90,13 @@ struct Story {
   std::optional<std::string> controller_version;
   /// The cause of each IPU's error, by its gateway and its index.
   std::map<Mac, std::map<int, std::string>> ipu_errors;
+  /// The parts that an admin has taken out of a slot. Its addresses are no evidence for them, and
+  /// they give those up without consent.
+  std::set<Mac> vacated;
 };
 BOOST_DESCRIBE_STRUCT(Story, (),
                       (pod, links, unready_units, down_since, warnings, silent_services,
                        sensor_lists, sensors, damage, out_since, service, controller_version,
-                       ipu_errors))
+                       ipu_errors, vacated))
 
 }  // namespace gcipu

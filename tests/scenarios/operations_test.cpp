@@ -138,8 +138,16 @@ TEST_CASE_METHOD(Tools, "a wait for jobs also waits for one that another host sl
   CHECK(timeline.now() - began > 20min);
 }
 
+TEST_CASE_METHOD(Tools,
+                 "without Slurm, a command can wait until the partitions on its machines go") {
+  controller.partitions["poprun"] = {{4, 5, 6, 7}};
+  const Time began = timeline.now();
+  timeline.after(20min, [&] { controller.partitions.erase("poprun"); });
+  CHECK(power(PowerVerb::cycle, 2, {.waits_for_jobs = true}).empty());
+  CHECK(timeline.now() - began > 20min);
+}
+
 TEST_CASE_METHOD(Tools, "whatever would be refused is refused before the wait") {
-  CHECK(has(upgrade(1, {.waits_for_jobs = true}), "needs Slurm"));
   start_job(1, 2, 1h);
   controller.make("poprun", 2);
   const Time began = timeline.now();

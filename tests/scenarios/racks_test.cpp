@@ -171,6 +171,30 @@ TEST_CASE_METHOD(Racks<2>, "a replacement takes the addresses of its slot") {
   CHECK(fresh.rnic.address == ip("10.1.5.1"));
 }
 
+TEST_CASE_METHOD(Racks<2>,
+                 "machines that were given the wrong slots leave them, and move unasked") {
+  boot();
+  const auto assign = [&](int number, int position) {
+    run(api::AssignUnit{.unit = number, .bmc_mac = pod.machine(position).bmc.mac.str()});
+  };
+  assign(1, 2);
+  REQUIRE(until(
+      [&] { return holds(1, pod.machine(2)) && pod.machine(2).rnic.address == ip("10.1.5.1"); },
+      5min));
+  run(api::RecordPartitions{{{"job", 4, "active", "c", {1}}}});
+  CHECK(has(error_of([&] { run(api::VacateUnit{1}); }), "the partition job may be using unit 1"));
+  run(api::RecordPartitions{});
+  run(api::VacateUnit{1});
+  restart();
+  timeline.pass(5min);
+  CHECK((!unit(1).bmc && !unit(1).gateway && !unit(1).rnic.mac));
+  assign(1, 1);
+  assign(2, 2);
+  CHECK(becomes_right(15min));
+  CHECK(pod.machine(1).rnic.address == ip("10.1.5.1"));
+  CHECK(daemon.model().state().story.vacated.empty());
+}
+
 TEST_CASE_METHOD(Racks<2>, "hosts get their fixed leases, and strangers cannot crowd the pod out") {
   Port& pdu = pod.add_guest();
   daemon.configure_racks(

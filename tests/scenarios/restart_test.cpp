@@ -67,8 +67,15 @@ TEST_CASE_METHOD(Watched, "a dead machine keeps its last hour of readings across
   };
   const api::GetTrend::Reply before = trend();
   REQUIRE(before.readings.back().temperature == 55);
+  const Unit& dead = daemon.model().state().units[1];
+  const auto fan = daemon.model().sensors().trend_of(dead, "fan0");
+  CHECK((fan.size() == before.readings.size() && fan.back().value > 0));
+  const Mac gateway = dead.gateway->mac;
+  const auto outage = daemon.model().state().story.service.at(gateway).last_outage;
+  CHECK(has(outage.value().reason, "unit 2"));
   restart();
   timeline.pass(1min);
+  CHECK(daemon.model().state().story.service.at(gateway).last_outage == outage);
   CHECK(trend().readings == before.readings);
   CHECK(trend().limits.size() == before.limits.size());
   CHECK(shown("fan0").state == SensorState::unknown);

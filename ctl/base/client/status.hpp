@@ -29,10 +29,6 @@ inline std::optional<Mac> mac_of(const std::optional<api::Part>& part) {
   return part ? part->mac : std::nullopt;
 }
 
-inline bool is_up(const std::optional<api::Part>& part) {
-  return state_of(part) == api::PartState::up;
-}
-
 /// In a rack that this host has no RDMA cable to, nothing more can be asked of the RNIC.
 inline bool is_up_or_out_of_reach(const api::Rnic& rnic) { return is_up(rnic) || !rnic.reachable; }
 

@@ -29,6 +29,7 @@ struct Arguments : DoctorOptions {
   /// This is only parsed for the help. See take_host().
   std::string host;
   bool off = false;
+  bool vacates = false;
   bool all = false;
   bool usable = false;
   bool as_csv = false;
@@ -131,6 +132,11 @@ int set_enabled(bool enabled) {
 template <typename Method>
 int assign() {
   return call(Method{given.unit, given.serial, given.bmc_mac, given.gateway_mac, given.link});
+}
+
+template <typename Method>
+int unassign() {
+  return call_for_each([](const std::string& unit) { return Method{std::stoi(unit)}; });
 }
 
 int disable() {
@@ -386,8 +392,9 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
         {"--link L", &given.link, "The host's RDMA link that leads to it", text},
         {"--yes", &given.consent.yes, "Take the unit even from a machine that answers"}},
        [] { return given.consent.yes ? assign<api::ReassignUnit>() : assign<api::AssignUnit>(); }},
-      {"unit unassign", "Remove the pins that `unit assign` made", "2", {numbers, rack},
-       [] { return call_for_each([](const auto& unit) { return api::UnassignUnit{std::stoi(unit)}; }); }},
+      {"unit unassign", "Remove the pins that `unit assign` made", "2",
+       {numbers, rack, {"--vacate", &given.vacates, "Take the machine out of its slot too"}},
+       [] { return given.vacates ? unassign<api::VacateUnit>() : unassign<api::UnassignUnit>(); }},
       {"unit replace", "Give a silent unit's place to a new machine", "2",
        with_consent(given.consent, {number}), [] { return guarded(replace); }},
       {"unit trust", "Accept a changed certificate or key, or a stranger", "2", {targets, rack},
@@ -434,8 +441,11 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
        with_consent(given.consent), [] { return guarded(reload); },
        "A change that moves an address or an MTU stops jobs, and so waits for consent."},
       {"doctor", "Check the host and the pod, and say how to mend faults", "--report pod.tar.gz",
-       {{"--report FILE", &given.report_path,
-         "Also write a support archive, with no secrets", text},
+       {{"--assumptions", &given.tries_assumptions, "Try what we assume of the machines instead"},
+        {"--unit UNIT", &given.units.names, "Try that on this machine, not on a sample",
+         {.check = unit_names, .words_each = 1}},
+        {"--report FILE", &given.report_path,
+         "Also write a report for us, with no secrets", text},
         {"--config FILE", &given.settings_path,
          "The settings, if not in the usual place", text}},
        run_doctor},

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/base/names.hpp"
-#include "ctl/base/client/client.hpp"
+#include "ctl/base/client/selection.hpp"
 #include "ctl/base/terminal/command_line.hpp"
 
 namespace gcipu {
@@ -13,6 +13,8 @@ struct DoctorOptions {
   bool as_json = false;
   std::string settings_path = default_settings_path;
   std::string report_path;
+  bool tries_assumptions = false;
+  Selection units;
 
   std::shared_ptr<Client> daemon() const { return use_bus ? bus_client() : socket_client(socket); }
 };

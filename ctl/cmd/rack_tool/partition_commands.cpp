@@ -30,12 +30,24 @@ std::string room_view(const ClusterRoom& room, bool names_cluster) {
                      room.largest);
 }
 
+PodUse survey_partitions(const api::Status& status) try {
+  return Partitions(Rack(Site())).survey();
+} catch (const Error& error) {
+  for (const api::Warning& warning : status.warnings) {
+    if (is_warning(warning, warn.controller_down)) throw Error(warning.message, warning.fix);
+  }
+  if (error.fix().find(site_profile_path) == std::string::npos) throw;
+  // The daemon takes some seconds to find that the controller has stopped.
+  throw Error(error.what(), fmt::format("if the controller has stopped, {}; {}",
+                                        warn.controller_down.fix, error.fix()));
+}
+
 int list_partitions(const PartitionOptions& options) {
   const api::Status status = Site().status();
   std::vector<api::Partition> listed = status.partitions;
   std::optional<std::vector<ClusterRoom>> rooms;
   if (can_ask_controller(status)) {
-    const PodUse use = Partitions(Rack(Site())).survey();
+    const PodUse use = survey_partitions(status);
     listed = use.partitions;
     rooms = find_room(use);
   }

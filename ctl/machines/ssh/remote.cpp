@@ -180,6 +180,7 @@ Printout Remote::attempt_with(const std::string& secret, const std::string& key,
   for (std::string* text : {&printout.finished.out, &printout.finished.err}) {
     if (!password.empty()) blot_out(*text, password);
   }
+  if (witness) witness(printout);
   return printout;
 }
 

@@ -44,6 +44,9 @@ class Remote {
   /// The number under which "units" in the credentials would have this part's login.
   std::optional<int> credentials_key;
 
+  /// If this is set, it is shown each command of the profile that has run.
+  std::function<void(const Printout&)> witness;
+
   bool is_this_host() const { return !unit && address.empty() && answers; }
 
   /// Throws Error if ssh itself fails. The command's own failure is in the result.

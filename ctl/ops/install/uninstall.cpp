@@ -90,8 +90,9 @@ void uninstall(Session& session) {
 
   const auto status = daemon_status();
   // With no daemon to ask, the addresses that it left may still carry a job.
-  const bool may_work = !leaves_network_running(*snapshot, status) &&
-                        (!status || std::ranges::any_of(status->units, is_up, &api::Unit::rnic));
+  const bool may_work =
+      !leaves_network_running(*snapshot, status) &&
+      (!status || std::ranges::any_of(status->units, api::is_up, &api::Unit::rnic));
   if (may_work) {
     const Words disruptions{"the host gives up its network to the pod"};
     session.note_disruptions(disruptions);

@@ -41,6 +41,10 @@ struct Commands {
     prober.probe_to_change(command.target).request_password_change(call);
   }
   void operator()(const api::ReadBmcs&) const { prober.read_bmcs(call); }
+  void operator()(const api::BeginSurvey& command) const {
+    prober.read_again(read_mac(command.mac));
+    outbox.emit(effect::Answer{call.request, "it is being read"});
+  }
   void operator()(const api::RecordIpus& command) const {
     ipus.take(command, report);
     outbox.emit(effect::Answer{call.request, "the IPUs are noted"});
@@ -71,6 +75,7 @@ struct Commands {
   Event operator()(const api::ReassignUnit& command) const;
   Event assign(const api::AssignUnit& command, bool has_consent) const;
   Event operator()(const api::UnassignUnit& command) const;
+  Event operator()(const api::VacateUnit& command) const;
 
   // In trust_commands.cpp.
   Event operator()(const api::Trust& command) const;

@@ -183,4 +183,24 @@ Event Commands::operator()(const api::UnassignUnit& command) const {
           .unit = number};
 }
 
+Event Commands::operator()(const api::VacateUnit& command) const {
+  const Unit& unit = numbered_unit(command.unit);
+  if (!settings.is_switched()) return (*this)(api::UnassignUnit{unit.number});
+  if (find_by(settings.units, &Pin::unit, unit.number) != nullptr) refuse_for_settings(unit.number);
+  for (const api::Partition& partition : report.status.partitions) {
+    if (partition.broken || !(partition.units.empty() || contains(partition.units, unit.number)))
+      continue;
+    throw Error(fmt::format("the partition {} may be using unit {}", partition.name, unit.number),
+                "wait for its job to end, or remove it");
+  }
+  std::erase_if(state.pins, [&](const Pin& pin) { return pin.unit == unit.number; });
+  for (const auto& part : {unit.bmc, unit.gateway, unit.rnic}) {
+    if (part) state.story.vacated.insert(part->mac);
+  }
+  return {.name = "unit-unassigned",
+          .message =
+              fmt::format("unit {} is empty, and the machine that it had has no slot", unit.number),
+          .unit = unit.number};
+}
+
 }  // namespace gcipu

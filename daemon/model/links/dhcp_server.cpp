@@ -32,7 +32,9 @@ void DhcpServer::answer_deferred() {
 }
 
 void DhcpServer::tick() {
-  std::erase_if(held_, [&](const auto& entry) { return !pool_.bindings().contains(entry.first); });
+  const auto has_gone = [&](const auto& entry) { return !pool_.bindings().contains(entry.first); };
+  std::erase_if(held_, has_gone);
+  if (acknowledged_.size() > pool_.bindings().size()) std::erase_if(acknowledged_, has_gone);
   // RFC 2131 section 4.1: a client that still wants an answer asks again within 64 s.
   std::erase_if(deferred_, [&](const auto& entry) {
     return now() - entry.second.second > std::chrono::seconds(70);
@@ -100,6 +102,9 @@ void DhcpServer::answer(const dhcp::Arrival& arrival, Time came) {
   if (!outcome.reply) return;
   dhcp::Binding* binding = find_value(pool_.bindings(), mac);
   if (outcome.reply->message.type != Type::ack || binding == nullptr) return send(*outcome.reply);
+  auto& [request, time] = acknowledged_[mac];
+  request = arrival.message;
+  time = came;
   // RFC 2131 section 3.1, step 4: the binding is on disk before the ACK is sent. The binding itself
   // remembers that, because this server ends when its link is deleted.
   if (outcome.changed) binding->revision = revision;
@@ -130,6 +135,17 @@ void DhcpServer::report(const dhcp::Message& request, const dhcp::Outcome& outco
   } else if (outcome.changed) {
     emit(Level::info, "lease", fmt::format("takes {}", asked));
   }
+}
+
+std::optional<api::DhcpRequest> DhcpServer::last_request_of(const Mac& mac, Time time) const {
+  const auto* last = find_value(acknowledged_, mac);
+  if (last == nullptr) return std::nullopt;
+  const auto& [request, came] = *last;
+  return api::DhcpRequest{
+      name_of(request.type), !request.ciaddr.is_zero(), (time - came) / std::chrono::seconds(1),
+      transformed(request.options, [](const auto& option) {
+        return api::DhcpOption{static_cast<int>(option.first), to_hex(option.second)};
+      })};
 }
 
 void DhcpServer::send_saved_replies() {

@@ -37,6 +37,7 @@ class DhcpServer : public Piece {
   void tick();
 
   const std::optional<OtherServer>& other_server() const { return other_server_; }
+  std::optional<api::DhcpRequest> last_request_of(const Mac& mac, Time time) const;
 
  private:
   void look_for_other_servers();
@@ -53,6 +54,8 @@ class DhcpServer : public Piece {
   /// Each message has the time at which it came.
   std::map<Mac, std::pair<dhcp::Arrival, Time>> deferred_;
   std::map<Mac, dhcp::Reply> held_;
+  /// The request of each binding that was last acknowledged, and its time.
+  std::map<Mac, std::pair<dhcp::Message, Time>> acknowledged_;
   std::optional<OtherServer> other_server_;
   Time looked_ = long_ago;
 };

@@ -227,6 +227,13 @@ bool Network::is_alive(const std::string& link, const Mac& mac) const {
   return segment != nullptr && segment->arp().is_alive(mac);
 }
 
+std::optional<api::DhcpRequest> Network::last_request_of(const Mac& mac, Time time) const {
+  for (const auto& [link, segment] : segments_) {
+    if (auto request = segment.dhcp().last_request_of(mac, time)) return request;
+  }
+  return std::nullopt;
+}
+
 bool Network::is_contested(const std::string& link, Ipv4 address) const {
   const Segment* segment = find_value(segments_, link);
   return segment != nullptr && segment->arp().conflicts().contains(address);

@@ -37,6 +37,7 @@ class Network : public Piece {
   /// The management link has been up for long enough that silence on it means something.
   bool can_judge_silence() const;
   bool is_alive(const std::string& link, const Mac& mac) const;
+  std::optional<api::DhcpRequest> last_request_of(const Mac& mac, Time time) const;
   Warnings warnings() const;
 
  private:

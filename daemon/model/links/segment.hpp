@@ -19,6 +19,7 @@ class Segment : public Piece {
 
   const ServedLink& link() const { return link_; }
   DhcpServer& dhcp() { return dhcp_; }
+  const DhcpServer& dhcp() const { return dhcp_; }
   ArpMonitor& arp() { return arp_; }
   const ArpMonitor& arp() const { return arp_; }
   /// When the cable may last have been moved.

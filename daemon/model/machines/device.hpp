@@ -127,6 +127,8 @@ struct FirmwareWrite {
 /// What the latest probe found. Nothing here is stored.
 struct Reading {
   std::optional<Power> power;
+  /// As the BMC last gave it, or else as we last set it.
+  std::optional<bool> locator_lit;
   /// What was wrong with the last answer, already escaped.
   std::string trouble;
   /// Something, such as a new password, has called for a check that has not ended yet.
@@ -150,6 +152,7 @@ struct Device {
 
   bool is_down() const { return presence.state == PartState::down; }
   bool is_up() const { return presence.state == PartState::up; }
+  std::optional<bool> locator_lit() const { return is_up() ? reading.locator_lit : std::nullopt; }
   /// What is sent to its address may reach another device.
   bool is_ambiguous() const { return presence.has_rival || !trust.twin_certificate.empty(); }
   bool operator==(const Device&) const = default;

@@ -113,7 +113,7 @@ void Health::assess(Report& report) {
     if ((!device.role && device.is_down()) || placed.contains(mac)) continue;
     status.unassigned.push_back({mac, device.presence.address, status.links.front().name,
                                  device.role, api::unless_empty(device.identity.serial),
-                                 device.presence.state});
+                                 device.presence.state, device.locator_lit()});
     const std::string* since = find_value(unassigned_since_, mac);
     report.unassigned_since[mac] = since != nullptr ? *since : timestamp(wall());
     if (report.is_resuming && since == nullptr) report.unassigned_since[mac].clear();
@@ -131,8 +131,10 @@ api::Unit Health::assess_unit(const Unit& unit, const Report& report, bool is_mi
                    .rack = rack_of(unit.number),
                    .slot = slot_of(unit.number),
                    .disabled_reason = api::unless_empty(unit.disabled_reason)};
-  if (const Device* bmc = device_of(unit.bmc, state_.devices))
+  if (const Device* bmc = device_of(unit.bmc, state_.devices)) {
     status.serial = api::unless_empty(bmc->identity.serial);
+    status.locator_lit = bmc->locator_lit();
+  }
   if (const Rnic* rnic = state_.rnic_of(unit))
     status.rnic = {{rnic->presence.address, rnic->mac, rnic->presence.state}};
   const Ipv4* planned = find_value(settings_.scheme.addresses, Place{unit.number, Role::rnic});

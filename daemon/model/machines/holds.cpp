@@ -18,17 +18,16 @@ std::string Holds::hold(const api::HoldUnits& request, const std::string& user) 
     return "the hold has ended";
   }
   const std::set<int> units = find_numbers(state_, request.units);
-  const std::string reason =
-      fmt::format("{} holds it, to {}", legible(user), read_label(request.task, "task"));
+  const api::Hold asked{
+      {units.begin(), units.end()}, legible(user), read_label(request.task, "task")};
   if (holds_.size() >= max_holds && !holds_.contains(holder)) {
     throw Error(fmt::format("{} operations hold units already", max_holds),
                 "try again when one has ended");
   }
   Hold& hold = holds_[holder];
   agenda_.set(hold.end, hold_time);
-  std::string news = units_are({units.begin(), units.end()}, "held, to " + request.task);
-  if (hold.units == units && hold.reason == reason) return news;
-  hold = {units, reason, hold.end};
+  std::string news = units_are(asked.units, "held, to " + request.task);
+  if (std::exchange(hold.shown, asked) == asked) return news;
   outbox_.log_change({.name = "units-held", .message = news}, user);
   outbox_.changed();
   return news;
@@ -68,9 +67,15 @@ void Holds::run_deadlines() {
     outbox_.changed();
 }
 
+std::vector<api::Hold> Holds::list() const {
+  return transformed(holds_, [](const auto& entry) { return entry.second.shown; });
+}
+
 std::optional<api::OutOfService> Holds::on(const api::Unit& unit) const {
   for (const auto& [holder, hold] : holds_) {
-    if (hold.units.contains(unit.unit)) return api::OutOfService{api::held_code, hold.reason};
+    const auto& [units, user, task] = hold.shown;
+    if (std::ranges::binary_search(units, unit.unit))
+      return api::OutOfService{api::held_code, fmt::format("{} holds it, to {}", user, task)};
   }
   for (const auto& [request, off] : power_offs_) {
     if (unit.bmc && unit.bmc->mac == off.bmc)

@@ -23,11 +23,11 @@ class Holds : public Piece {
 
   /// Its `since` is left empty.
   std::optional<api::OutOfService> on(const api::Unit& unit) const;
+  std::vector<api::Hold> list() const;
 
  private:
   struct Hold {
-    std::set<int> units;
-    std::string reason;
+    api::Hold shown;
     Deadline end;
   };
   struct PowerOff {

@@ -121,6 +121,16 @@ class WarningFinder {
                             machine));
   }
 
+  /// In Direct Attach a newcomer's cable shows its place, and it has a warning of its own.
+  std::optional<Mac> bmc_new_since(const std::string& time) const {
+    const auto is_new = [&](const api::Unassigned& device) {
+      return is_switched_ && device.role == Role::bmc && device.state == PartState::up &&
+             report_.unassigned_since.at(device.mac) >= time;
+    };
+    const api::Unassigned* found = find_where(report_.status.unassigned, is_new);
+    return found != nullptr ? std::optional(found->mac) : std::nullopt;
+  }
+
   void check_parts(const Unit& unit, const api::Unit& status) {
     std::vector<std::string> silent;
     std::string since;
@@ -135,7 +145,11 @@ class WarningFinder {
     if (!silent.empty()) {
       if (lacks_rnic && status.rnic.mac) note(Role::rnic, status.rnic);
       const auto& row = is_down(status.gateway) || lacks_rnic ? warn.part_down : warn.bmc_down;
-      add(row(subject, unit.number, join(silent), since).on_link(management_));
+      const auto newcomer =
+          is_down(status.bmc) && is_down(status.gateway) ? bmc_new_since(since) : std::nullopt;
+      add((newcomer ? warn.part_down_beside_newcomer(subject, unit.number, since, *newcomer)
+                    : row(subject, unit.number, join(silent), since))
+              .on_link(management_));
     }
     const LinkStatus* link = report_.link(unit.link);
     if (!lacks_rnic || link == nullptr) return;

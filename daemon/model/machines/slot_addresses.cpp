@@ -12,6 +12,7 @@ class Mover {
         link_(link),
         now_(now),
         has_consent_(has_consent),
+        vacated_(state.story.vacated),
         bindings_(state.bindings[link.name]),
         fixed_(fixed_addresses(state, settings, link.role)) {
     for (const auto& [mac, binding] : bindings_) {
@@ -29,11 +30,13 @@ class Mover {
       const bool is_blocked = holder != nullptr && *holder != mac;
       if (is_blocked && !fixed_.contains(*holder)) clear_away(*holder, pending);
       dhcp::Binding* binding = find_value(bindings_, mac);
-      if (binding != nullptr && !binding->is_offer()) move(*binding, address, is_blocked, pending);
+      if (binding != nullptr && !binding->is_offer())
+        move(mac, *binding, address, is_blocked, pending);
     }
   }
 
  private:
+  bool may_move(const Mac& mac) const { return has_consent_ || vacated_.contains(mac); }
   bool is_newcomer(Ipv4 address) const { return settings_.scheme.newcomers.contains(address); }
 
   std::string owner_of(Ipv4 address) const {
@@ -41,14 +44,15 @@ class Mover {
     return find_by(settings_.hosts, &FixedHost::address, address)->name;
   }
 
-  void move(dhcp::Binding& binding, Ipv4 to, bool is_blocked, std::vector<std::string>& pending) {
+  void move(const Mac& mac, dhcp::Binding& binding, Ipv4 to, bool is_blocked,
+            std::vector<std::string>& pending) {
     binding.kept = true;
     // Its place may have changed again since it was told to move.
     if (binding.next && binding.next != to && !is_newcomer(*binding.next)) binding.next.reset();
     if (binding.address == to || binding.next) return;
     if (is_newcomer(binding.address)) {
       if (!is_blocked || !is_still_used(to)) binding.next = to;
-    } else if (!has_consent_) {
+    } else if (!may_move(mac)) {
       pending.push_back(fmt::format("{} moves from {} to {}", owner_of(to), binding.address, to));
     } else {
       // Two machines that swap slots cannot both move at once, so they go by way of the newcomers.
@@ -65,7 +69,7 @@ class Mover {
   void clear_away(const Mac& mac, std::vector<std::string>& pending) {
     dhcp::Binding& binding = bindings_.at(mac);
     if (binding.next || !binding.kept || !binding.answers(now_)) return;
-    if (!has_consent_) {
+    if (!may_move(mac)) {
       return pending.push_back(fmt::format("{} gives up {}, which is for {}", mac, binding.address,
                                            owner_of(binding.address)));
     }
@@ -88,6 +92,7 @@ class Mover {
   const LinkPlan& link_;
   Time now_;
   bool has_consent_;
+  const std::set<Mac>& vacated_;
   dhcp::Bindings& bindings_;
   std::map<Mac, Ipv4> fixed_;
   std::map<Ipv4, Mac> holders_;
@@ -116,6 +121,14 @@ std::vector<std::string> move_to_fixed_addresses(State& state, const Settings& s
   std::vector<std::string> pending;
   for (const LinkPlan& link : state.links.plan.links)
     Mover(state, settings, link, now, has_consent).run(pending);
+  // A part is like any other again once it has left the slot's address, or has a right to it.
+  std::erase_if(state.story.vacated, [&](const Mac& mac) {
+    return std::ranges::none_of(state.links.plan.links, [&](const LinkPlan& link) {
+      const dhcp::Binding* binding = find_value(state.bindings[link.name], mac);
+      return binding != nullptr && settings.scheme.places.contains(binding->address) &&
+             value_or_empty(fixed_addresses(state, settings, link.role), mac) != binding->address;
+    });
+  });
   return pending;
 }
 

@@ -48,6 +48,7 @@ class Placing {
 
   /// A slot has one part of each kind, and a part has one slot.
   void put(Unit& into, Role role, const std::optional<Mac>& mac, Evidence evidence) {
+    if (evidence == Evidence::address && state_.story.vacated.contains(mac.value())) return;
     if (mac && !into.part(role) && taken_.insert(*mac).second) into.part(role) = {*mac, evidence};
   }
 

@@ -92,15 +92,13 @@ void PowerSwitch::note_silence() {
 
 std::string PowerSwitch::describe() const {
   const PowerAction& action = request_->action;
-  if (action.is_locator) {
-    const Unit* unit = unit_with(state_.units, bmc_);
-    return fmt::format(
-        "the locator of {} is {}",
-        unit != nullptr ? fmt::format("unit {}", unit->number) : "the BMC " + bmc_.str(),
-        action.on ? "lit" : "off");
-  }
+  const Unit* unit = unit_with(state_.units, bmc_);
+  const std::string machine =
+      unit != nullptr ? fmt::format("unit {}", unit->number) : "the BMC " + bmc_.str();
+  if (action.is_locator)
+    return fmt::format("the locator of {} is {}", machine, action.on ? "lit" : "off");
   const char* off = action.hard ? "off at once" : "off";
-  return fmt::format("the BMC {} is told to power {}", bmc_, action.on ? "on" : off);
+  return fmt::format("{} is told to power {}", machine, action.on ? "on" : off);
 }
 
 }  // namespace gcipu

@@ -85,7 +85,7 @@ class Probe : public Piece {
   void send_password();
   void on(const input::LoggedIn&);
   void on(const input::ReadyToSwitch& ready) { power_.confirm(ready); }
-  void on(const input::PowerSent& sent) { power_.take_result(sent); }
+  void on(const input::PowerSent& sent);
   void on(const input::PasswordChanged& result);
   void on(const input::InventoryRead& found) { identity_.take_inventory(found); }
   void on(const input::HealthRead& found);

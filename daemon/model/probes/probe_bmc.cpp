@@ -60,6 +60,13 @@ void Probe::on(const input::LoggedIn&) {
   if (password_.note_login(logins_.login_in_use())) wake();
 }
 
+void Probe::on(const input::PowerSent& sent) {
+  const auto action = power_.action();
+  if (action && action->is_locator && action->request == sent.request && sent.failure.empty())
+    device_.reading.locator_lit = action->on;
+  power_.take_result(sent);
+}
+
 void Probe::on(const input::PasswordChanged& result) {
   if (password_.take_result(result)) wake();
 }
@@ -76,6 +83,7 @@ void Probe::on(const input::VisitEnded& end) {
     if (std::exchange(device_.reading.power, end.power) == Power::off && end.power != Power::off)
       health_.note_power_on(now());
     power_.note_power(end.power);
+    if (end.locator_lit) device_.reading.locator_lit = end.locator_lit;
   } else if (end.outcome == Outcome::login_refused) {
     identity_.ask();
     if (may_log_in()) {

@@ -19,6 +19,9 @@ class Prober : public Piece {
   Probe& probe_to_change(const std::string& target);
   /// Reads each BMC again, and answers the command once all have been tried.
   void read_bmcs(const input::Command& command);
+  void read_again(const Mac& mac) {
+    if (Probe* probe = find_value(probes_, mac)) probe->read_again();
+  }
   void confirm_health(const Mac& bmc) { probes_.at(bmc).confirm_health(); }
   LoginTags& login_tags() { return tags_; }
 

@@ -27,7 +27,7 @@ void BmcLogs::start(const input::HistoryOpened& history) {
   });
 }
 
-void BmcLogs::copy(const Mac& bmc, const input::HealthRead& read) {
+void BmcLogs::copy(const Mac& bmc, const input::HealthRead& read, const Credentials& credentials) {
   if (!copied_ || !read.log) return;
   const Unit* unit = unit_with(state_.units, bmc);
   // The entries wait for the unit, so that they are found under its number.
@@ -52,12 +52,13 @@ void BmcLogs::copy(const Mac& bmc, const input::HealthRead& read) {
     --allowance;
     const std::string when =
         entry.time ? fmt::format(" ({} by its clock)", timestamp(*entry.time)) : "";
-    outbox_.log(
-        {.level = entry.level,
-         .name = bmc_log_event,
-         .message = fmt::format("unit {}'s BMC logged: {}{}", unit->number, entry.message, when),
-         .mac = bmc,
-         .unit = unit->number});
+    std::string message = entry.message;
+    for (const std::string& password : credentials.passwords()) blot_out(message, password);
+    outbox_.log({.level = entry.level,
+                 .name = bmc_log_event,
+                 .message = fmt::format("unit {}'s BMC logged: {}{}", unit->number, message, when),
+                 .mac = bmc,
+                 .unit = unit->number});
   }
   // What is absent may be in a log that was not read, so it is kept for as long as there is room.
   if (!read.log_trouble.empty() && absent.size() <= 4 * max_log_entries) absent.clear();

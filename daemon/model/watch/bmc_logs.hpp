@@ -11,7 +11,8 @@ class BmcLogs : public Piece {
   explicit BmcLogs(const Piece& piece) : Piece(piece) {}
 
   void start(const input::HistoryOpened& history);
-  void copy(const Mac& bmc, const input::HealthRead& read);
+  /// A password that was typed as a user's name may be in an entry, and is left out.
+  void copy(const Mac& bmc, const input::HealthRead& read, const Credentials& credentials);
 
  private:
   /// Nothing is copied until the disk has said what earlier runs copied.

@@ -68,7 +68,7 @@ std::vector<std::string> why_no_job_runs(const Report& report) {
     reasons.push_back(fmt::format("the partition {} needs {}", own_partition, name_units(lacking)));
   const api::Unit* master = find_by(status.units, &api::Unit::master, true);
   if (master != nullptr && (status.vipu_units || status.partitions_listed) &&
-      (!master->gateway || master->gateway->state != PartState::up))
+      !is_up(master->gateway))
     reasons.push_back(fmt::format("the V-IPU controller is away with unit {}", master->unit));
   return reasons;
 }

@@ -98,9 +98,8 @@ api::ListIpus::Reply IpuWatch::list(const api::Status& status) const {
   for (const api::Unit& unit : status.units) {
     const auto errors = value_or_empty(errors_, unit.gateway ? unit.gateway->mac.value() : Mac());
     for (int index = 0; index < ipus_of_a_unit; ++index) {
-      const bool is_there = unit.gateway && unit.gateway->state == PartState::up;
-      api::Ipu& ipu = reply.ipus.emplace_back(is_there ? fresh_reading(unit.unit, index)
-                                                       : api::Ipu{unit.unit, index});
+      api::Ipu& ipu = reply.ipus.emplace_back(is_up(unit.gateway) ? fresh_reading(unit.unit, index)
+                                                                  : api::Ipu{unit.unit, index});
       if (errors.contains(index)) {
         ipu.state = IpuState::error;
         ipu.error = errors.at(index);

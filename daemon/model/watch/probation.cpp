@@ -8,10 +8,6 @@ constexpr int64_t seconds_of_a_day = int64_t{24} * 60 * 60;
 /// To withhold a machine may take a partition on each of the others, so it is not tried often.
 constexpr auto withholding_retry_time = std::chrono::minutes(10);
 
-bool has_gateway_up(const api::Unit& unit) {
-  return unit.gateway && unit.gateway->state == PartState::up;
-}
-
 }  // namespace
 
 bool is_one_of_many(const api::Status& status, const api::Unit& unit,
@@ -31,6 +27,11 @@ const ServiceRecord& Probation::record_of(const api::Unit& unit) const {
 
 ServiceRecord& Probation::record_for(const api::Unit& unit) {
   return story_.service[unit.gateway.value().mac.value()];
+}
+
+void Probation::note_outage(const api::Unit& unit, const std::string& reason) {
+  auto& last = record_for(unit).last_outage;
+  if (!last || last->reason != reason) last = {timestamp(wall()), reason};
 }
 
 void Probation::count_failure(ServiceRecord& record) const {
@@ -98,15 +99,15 @@ void Probation::run_deadlines() {
 void Probation::note_passed_over(const api::Unit& unit) {
   if (!unit.out_of_service) return;
   PassedOver& note = passed_over_[unit.unit] = {unit.out_of_service->code};
-  if (has_gateway_up(unit)) agenda_.set(note.end, withholding_retry_time);
+  if (is_up(unit.gateway)) agenda_.set(note.end, withholding_retry_time);
 }
 
 bool Probation::is_passed_over(const api::Unit& unit) {
   PassedOver* note = find_value(passed_over_, unit.unit);
   if (note == nullptr) return false;
-  if (!has_gateway_up(unit)) note->end = {};
+  if (!is_up(unit.gateway)) note->end = {};
   // A note without an end was of a dead machine, and says nothing of one that has come since.
-  const bool still_holds = note->end.is_set() || !has_gateway_up(unit);
+  const bool still_holds = note->end.is_set() || !is_up(unit.gateway);
   if (still_holds && unit.out_of_service && unit.out_of_service->code == note->code) return true;
   passed_over_.erase(unit.unit);
   return false;

@@ -21,6 +21,7 @@ class Probation : public Piece {
 
   /// Takes a unit one step further. `outage` is null while the machine is well.
   void follow(const Report& report, const api::Unit& unit, const Outage* outage);
+  void note_outage(const api::Unit& unit, const std::string& reason);
   void forget_the_departed(const Report& report);
   /// Returns an empty record for a machine that has none.
   const ServiceRecord& record_of(const api::Unit& unit) const;

@@ -57,6 +57,12 @@ api::GetTrend::Reply SensorWatch::trend_of(const Unit& unit) const {
           })};
 }
 
+std::vector<api::PastReading> SensorWatch::trend_of(const Unit& unit,
+                                                    const std::string& sensor) const {
+  const Machine* machine = unit.bmc ? find_value(machines_, unit.bmc->mac) : nullptr;
+  return machine != nullptr ? machine->trend.points_of(sensor) : std::vector<api::PastReading>();
+}
+
 api::ListSensors::Reply SensorWatch::list() const {
   api::ListSensors::Reply reply;
   for (const Unit& unit : state_.units) {

@@ -29,6 +29,7 @@ class SensorWatch : public Piece {
   api::ListSensors::Reply list() const;
   std::vector<api::Vitals> vitals() const;
   api::GetTrend::Reply trend_of(const Unit& unit) const;
+  std::vector<api::PastReading> trend_of(const Unit& unit, const std::string& sensor) const;
 
  private:
   /// What is remembered of one sensor, so that its warning does not come and go.

@@ -38,6 +38,23 @@ void Trend::extend(std::time_t time, const std::vector<SensorReading>& readings)
   const SensorReading* hottest = hottest_sensor(readings);
   points_.push_back({time, in_tenths(hottest != nullptr ? hottest->value : std::nullopt),
                      in_tenths(machine_power(readings))});
+  auto before = std::exchange(sensors_, {});
+  for (const SensorReading& reading : readings) {
+    sensors_.insert(before.extract(reading.name));
+    std::vector<float>& values = sensors_[reading.name];
+    if (values.size() == points_.size()) values.erase(values.begin());
+    values.push_back(static_cast<float>(reading.value.value_or(NAN)));
+  }
+}
+
+std::vector<api::PastReading> Trend::points_of(const std::string& sensor) const {
+  const std::vector<float> values = value_or_empty(sensors_, sensor);
+  auto point = points_.end() - std::ssize(values);
+  return transformed(values, [&](double value) {
+    return api::PastReading{
+        timestamp(point++->time),
+        std::isnan(value) ? std::nullopt : std::optional(std::round(value * 1000) / 1000)};
+  });
 }
 
 std::vector<api::PastVitals> Trend::points() const {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
+
 #include "daemon/model/watch/readings.hpp"
 
 namespace gcipu {
 
-/// One machine's highest temperature and its power, over its last hour of readings.
+/// One machine's highest temperature, its power and each sensor, over its last hour of readings.
 class Trend {
  public:
   Trend() = default;
@@ -14,7 +16,8 @@ class Trend {
   void extend(std::time_t time, const std::vector<SensorReading>& readings);
   /// The oldest comes first.
   std::vector<api::PastVitals> points() const;
-  /// One short line, since the state holds one for each silent machine.
+  std::vector<api::PastReading> points_of(const std::string& sensor) const;
+  /// One short line without the sensors, since the state holds one for each silent machine.
   std::string text() const;
 
  private:
@@ -26,6 +29,8 @@ class Trend {
   };
 
   std::vector<Point> points_;
+  /// Each sensor's values belong to the last of the points. NaN stands for none.
+  std::map<std::string, std::vector<float>> sensors_;
 };
 
 }  // namespace gcipu

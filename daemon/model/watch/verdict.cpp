@@ -16,8 +16,7 @@ std::optional<OutOfService> why_unwell(const api::Unit& unit, const Warning* fau
   if (unit.state == UnitState::writing)
     return OutOfService{"writing", "its firmware is being written"};
   if (fault != nullptr) return out_for(*fault);
-  if (!unit.gateway || unit.gateway->state != PartState::up)
-    return OutOfService{api::not_up_code, "its gateway is not up yet"};
+  if (!is_up(unit.gateway)) return OutOfService{api::not_up_code, "its gateway is not up yet"};
   if (unit.rnic.reachable && unit.rnic.state != PartState::up)
     return OutOfService{api::not_up_code, "its RNIC is not up yet"};
   return std::nullopt;
@@ -61,6 +60,9 @@ void Verdict::follow_outages(const Report& report, const Faults& faults) {
         unit.state == UnitState::disabled || unit.state == UnitState::off || why_worked_on(unit);
     const Outage outage{unwell ? unwell->reason : sensor->message, !unwell,
                         is_meant || is_one_of_many(report.status, unit, is_troubled)};
+    if (!is_meant && (sensor != nullptr || faults.own.contains(unit.unit)) && unit.gateway &&
+        !report.awaits_part_of(unit) && !report.is_resuming && !since_.contains(unit.unit))
+      probation_.note_outage(unit, outage.reason);
     probation_.follow(report, unit, &outage);
   }
 }
