@@ -43,6 +43,10 @@ class Page:
         self.find("//*[@id='login-password-input']").send_keys(LOGIN_PASSWORD + "\n")
         self.enter_frame()
 
+    def reload(self):
+        self.driver.refresh()
+        self.enter_frame()
+
     def enter_frame(self):
         self.driver.switch_to.default_content()
         self.driver.switch_to.frame(self.find(f"//iframe[contains(@name, '{PAGE}')]"))
@@ -107,6 +111,16 @@ class Page:
             "const main = document.querySelector('main');return main.scrollWidth > main.clientWidth"
         )
 
+    def check_looks(self, name):
+        for width, theme in ((1400, "light"), (360, "dark")):
+            self.resize(width)
+            self.set_theme(theme)
+            self.keep_picture(f"{name}-{width}")
+            faults = self.accessibility_faults()
+            assert (faults, self.overflows()) == ([], False), faults
+        self.resize(1400)
+        self.set_theme("light")
+
     def keep_picture(self, name):
         """With LAB_PICTURES set to a folder, the tests leave what they saw there."""
         if folder := os.environ.get("LAB_PICTURES"):
@@ -120,6 +134,10 @@ def browsing(host):
         options.add_argument(flag)
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
+    options.accept_insecure_certs = True
+    options.add_experimental_option(
+        "prefs", {"download.default_directory": f"{host.pod.folder}/saved"}
+    )
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     service = Service(shutil.which("chromedriver"), env=os.environ | {"HOME": str(host.pod.folder)})
     with host.pod.host.entered(), webdriver.Chrome(options=options, service=service) as driver:

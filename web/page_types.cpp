@@ -10,9 +10,10 @@ namespace gcipu::api {
 namespace {
 
 using PageMethods =
-    boost::mp11::mp_list<AssignUnit, DisableUnit, Discover, ForgetCard, GetHistory, GetImpact,
-                         GetStatus, GetTrend, GetUnit, ListLeases, ListVitals, Locate, ReplaceUnit,
-                         SetForwarding, SetPower, SetUnitEnabled, Trust>;
+    boost::mp11::mp_list<AssignUnit, BeginRepair, CheckPod, DisableUnit, Discover, ForgetCard,
+                         GetHistory, GetImpact, GetReport, GetSensorTrend, GetStatus, GetTrend,
+                         GetUnit, ListIpus, ListLeases, ListVitals, Locate, ReplaceUnit,
+                         SetForwarding, SetPower, SetUnitEnabled, Trust, VacateUnit>;
 
 template <typename T, typename Member>
 using TypeOf = std::remove_cvref_t<decltype(std::declval<T>().*Member::pointer)>;

@@ -49,6 +49,7 @@ class Bmc:
         self.member_id = "chassis"
         self.has_redfish = True
         self.allows_basic = True
+        self.resumes_tls = True
         self.has_redfish_power = True
         # The Redfish property of its locator. With "", only the older API has one.
         self.locator_property = "LocationIndicatorActive"
@@ -68,21 +69,34 @@ class Bmc:
         self.locator_is_lit = False
         self.power_requests: list[str] = []
         self._is_on, self._set_power, self._take_order = is_on, set_power, take_order
-        self._folder = folder
+        self._pem = folder / "bmc.pem"
         self.renew_certificate()
 
     def renew_certificate(self) -> None:
-        pem = self._folder / "bmc.pem"
         command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
         made = subprocess.run(
             [*command.split(), "-subj", "/CN=testhost", "-keyout", "-"],
             capture_output=True,
             check=True,
         )
-        pem.write_bytes(made.stdout)
+        self._pem.write_bytes(made.stdout)
+        self.tls = self._new_context()
+
+    def share_certificate(self, other: "Bmc") -> None:
+        self._pem.write_bytes(other._pem.read_bytes())
+        self.tls = self._new_context()
+
+    def _new_context(self) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(pem)
-        self.tls = context
+        context.load_cert_chain(self._pem)
+        return context
+
+    def tls_context(self) -> ssl.SSLContext:
+        """A new context knows no earlier session."""
+        return self.tls if self.resumes_tls else self._new_context()
+
+    def page(self, path: str) -> Any:
+        return (self._redfish() | self._older() | self.pages).get(path)
 
     def __call__(self, request: Request) -> Response | bytes:
         self.requests += 1
@@ -116,7 +130,7 @@ class Bmc:
             return self._set_password(request.json()["data"][0])
         if request.method in ("POST", "PUT"):
             return self._power(path, request.json())
-        resource = (self._redfish() | self._older() | self.pages).get(path)
+        resource = self.page(path)
         if resource is None or request.method != "GET":
             return Response(404 if resource is None else 405)
         return Response(200, resource)

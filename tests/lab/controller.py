@@ -3,7 +3,9 @@
 import random
 
 from lab.host import BootedHost
+from lab.racks import SwitchedPod
 from lab.services import Service
+from lab.shell import Actions
 from lab.sshd import PROGRAM_PORT, STAND_IN, Program, stand_ins
 from lab.vipu import Vipu
 
@@ -43,3 +45,13 @@ class HostController:
             if client.connect_ex(("127.0.0.1", 8090)) != 0:
                 return 1, "Error: no controller to connect to\n"
         return self.vipu(words)
+
+
+def controller_actions(host: BootedHost) -> Actions:
+    """For `lab`. In Direct Attach the controller is the master's, which `lab` knows already."""
+    if not isinstance(host.pod, SwitchedPod):
+        return {}
+    return {
+        "break controller": lambda: host.out("systemctl stop vipu"),
+        "mend controller": lambda: host.out("systemctl start vipu"),
+    }

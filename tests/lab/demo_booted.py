@@ -10,7 +10,7 @@ from contextlib import closing
 from lab import shell
 from lab.bmc import PASSWORD
 from lab.container import Container
-from lab.controller import HostController
+from lab.controller import HostController, controller_actions
 from lab.paths import BIN
 from lab.pod import MANAGEMENT, Pod, as_truth
 from lab.product import LOGINS
@@ -37,7 +37,9 @@ def _prepare(host: Container) -> list[str]:
         return [f"{INSTALL} {answers}"]
     host.write("/root/labels.csv", pod.labels_csv())
     controller = HostController(host)
-    controller.add_program("lab", lambda words: (0, shell.perform(pod, words[1:], {}, HELP)))
+    controller.add_program(
+        "lab", lambda words: (0, shell.perform(pod, words[1:], controller_actions(host), HELP))
+    )
     return [f"direct-attach-setup import labels.csv --mgmt {MANAGEMENT} --rnic {RDMA}", INSTALL]
 
 

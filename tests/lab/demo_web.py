@@ -16,6 +16,7 @@ from pathlib import Path
 
 from lab import cockpit, shell
 from lab.container import Container
+from lab.controller import controller_actions
 from lab.netns import Netns
 from lab.paths import BIN
 
@@ -62,6 +63,7 @@ def serve(listener: socket.socket, host: Container) -> None:
         "stop daemon": lambda: host.out("systemctl stop gc-ipu-network"),
         "start daemon": lambda: host.out("systemctl start gc-ipu-network"),
         "exit": has_ended.set,
+        **controller_actions(host),
     }
     shell.listen(HANDS_SOCKET, lambda words: shell.perform(host.pod, words, more, HELP))
     os.chown(HANDS_SOCKET, int(os.environ.get("SUDO_UID", 0)), -1)

@@ -1,5 +1,6 @@
 """The distribution's own DHCP clients, each kept away from the real host's files and name."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from lab.netns import Netns, Process
@@ -83,8 +84,12 @@ def _command(kind: str, link: str, folder: Path) -> list[str]:
     return ["/lib/systemd/systemd-networkd"]
 
 
-def start_client(kind: str, netns: Netns, link: str, folder: Path) -> Process:
+def start_client(
+    kind: str, netns: Netns, link: str, folder: Path, flags: Sequence[str] = ()
+) -> Process:
     folder.mkdir(parents=True, exist_ok=True)
     _write(folder / "passwd", PASSWD)
     private = ["unshare", "--mount", "--uts", "sh", "-ec", PRIVATE, "sh"]
-    return netns.start(private + _command(kind, link, folder), folder / "log", cwd=folder)
+    return netns.start(
+        [*private, *_command(kind, link, folder), *flags], folder / "log", cwd=folder
+    )

@@ -29,6 +29,8 @@ class Port:
         self.link = link
         self.mac = mac
         self.client = client
+        # More flags for that client.
+        self.flags: list[str] = []
         # Deleting the host's end of a veth pair takes this end too.
         self.is_fitted = True
         self.process: Process | None = None
@@ -43,7 +45,9 @@ class Port:
             return
         self.netns.ip(f"link set {self.link} up")
         if self.process is None:
-            self.process = start_client(self.client, self.netns, self.link, self._folder)
+            self.process = start_client(
+                self.client, self.netns, self.link, self._folder, self.flags
+            )
 
     def stop_client(self) -> None:
         if self.process:
@@ -79,6 +83,8 @@ class Machine:
         self.vipu = Vipu(random.Random(serial), self._follow_vipu)
         self.sshd: dict[str, Sshd] = {}
         self._folder = folder
+        # What a gateway's port gets at power-on, in place of the usual. None leaves it closed.
+        self.overrides: dict[int, Handler | None] = {}
         self._services: dict[int, Service] = {}
 
     def fit_ssh(self, on_bmc: type[Sshd] = Dropbear) -> None:
@@ -139,6 +145,14 @@ class Machine:
     def _follow_vipu(self) -> None:
         self.serve(8090, self._banner("controller") if CONTROLLER in self.vipu.running else None)
 
+    def set_controller(self, runs: bool) -> None:
+        (self.vipu.running.add if runs else self.vipu.running.discard)(CONTROLLER)
+        if self.is_on:
+            self._follow_vipu()
+
+    def set_ipuof(self, runs: bool) -> None:
+        self.serve(50052, self._banner("IPUoF") if runs and self.is_on else None)
+
     def close(self) -> None:
         self.updater.restarting.acquire()
         for port in list(self._services):
@@ -155,7 +169,7 @@ class Machine:
             self._services[port] = Service(netns, port, handler)
 
     def start_web(self) -> None:
-        self.serve(443, http(self.web, lambda: self.web.tls))
+        self.serve(443, http(self.web, self.web.tls_context))
 
     def start_bmc(self) -> None:
         self.start_web()
@@ -173,6 +187,8 @@ class Machine:
         self.serve(2112, http(self._metrics))
         for port, name in ((8080, "agent"), (8092, "web"), (9900, "envoy"), (50052, "IPUoF")):
             self.serve(port, self._banner(name))
+        for port, handler in self.overrides.items():
+            self.serve(port, handler)
         self._follow_vipu()
         if self.sshd:
             self.serve(PROGRAM_PORT, stand_ins(self._run_on_gateway))

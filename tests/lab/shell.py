@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from lab.bmc import PASSWORD
@@ -20,6 +21,8 @@ HANDS = """\
   lab pull rdma|mgmt N            pull a cable; `lab push rdma|mgmt N` puts it back
   lab break fan|psu|cooling N     stop a fan, cut a power supply, or overheat an IPU;
                                   `lab mend fan|psu|cooling N` ends that
+  lab break ipuof N               stop the service that jobs use; `lab mend ipuof N` starts it
+  lab break controller            stop V-IPU's controller; `lab mend controller` starts it
   lab replace N                   put a new machine in its place
   lab truth                       what is really in the rack
 """
@@ -64,6 +67,10 @@ def perform(pod: Pod, words: list[str], more: Actions, help_text: str) -> str:
         "mend psu N": lambda n: pod.machines[n].web.health.set_supply(True),
         "break cooling N": lambda n: pod.machines[n].web.health.set_hot(True),
         "mend cooling N": lambda n: pod.machines[n].web.health.set_hot(False),
+        "break ipuof N": lambda n: pod.machines[n].set_ipuof(False),
+        "mend ipuof N": lambda n: pod.machines[n].set_ipuof(True),
+        "break controller": lambda: pod.machines[1].set_controller(False),
+        "mend controller": lambda: pod.machines[1].set_controller(True),
         "replace N": lambda n: pod.replace(n).plug_in(),
         "truth": lambda: "".join(json.dumps(unit) + "\n" for unit in reversed(pod.truth())),
         **more,
@@ -83,10 +90,11 @@ def listen(path: Path, answer: Callable[[list[str]], str]) -> None:
 
     def serve() -> None:
         while True:
-            with listener.accept()[0] as connection:
+            # The caller may have given up on a slow action, and the next must still be served.
+            with listener.accept()[0] as connection, suppress(OSError):
                 try:
                     reply = answer(json.loads(connection.recv(4096)))
-                except RuntimeError as error:
+                except (OSError, RuntimeError, ValueError) as error:
                     reply = f"{error}\n"
                 connection.sendall(reply.encode())
 

@@ -15,17 +15,21 @@ import { Acting } from "./actions/Acting";
 import { PodContext, useConnection, usePod } from "./api/live";
 import type { Unit } from "./api/records";
 import { History } from "./history/History";
-import { Machine, MachineActions } from "./machine/Machine";
+import { Machine } from "./machine/Machine";
+import { MachineActions } from "./machine/MachineActions";
+import { standingOf } from "./machine/standing";
 import { Network } from "./network/Network";
 import { NoDaemon } from "./no-daemon/NoDaemon";
 import { Overview } from "./overview/Overview";
 import { usePath, useRights } from "./session";
+import { Usage } from "./usage/Usage";
+import { Verdict } from "./Verdict";
 import { State } from "./widgets/State";
-import { counted, readiness } from "./widgets/words";
 
 const VIEWS = [
   { path: "", label: "Overview", View: Overview },
   { path: "history", label: "History", View: History },
+  { path: "usage", label: "Usage", View: Usage },
   { path: "network", label: "Network", View: Network },
 ];
 const REFUSAL =
@@ -33,21 +37,13 @@ const REFUSAL =
 
 function PodHeading({ view }: { view: string }) {
   const { status } = usePod();
-  const { usable, total } = status.capacity;
-  const warnings =
-    status.warnings.length > 0 ? counted(status.warnings.length, "warning") : "no warnings";
   return (
     <>
-      <div className="heading">
+      <div className="heading pod-heading">
         <Title headingLevel="h1" tabIndex={-1}>
           {status.fabric === "none" ? "PCIe IPUs" : `Pod ${status.subnet}`}
         </Title>
-        <State state={status.state} />
-        <span className="faint" role="status">
-          {readiness(status)}, {usable < total && `${usable} of ${total} IPUs usable, `}
-          {warnings}
-          {status.role === "observer" && ". This host only observes."}
-        </span>
+        <Verdict />
       </div>
       <Nav variant="tertiary" aria-label="Views of the pod">
         <NavList>
@@ -63,6 +59,7 @@ function PodHeading({ view }: { view: string }) {
 }
 
 function MachineHeading({ unit }: { unit: Unit }) {
+  const { status } = usePod();
   return (
     <>
       <Breadcrumb>
@@ -74,8 +71,9 @@ function MachineHeading({ unit }: { unit: Unit }) {
           Unit {unit.unit}
         </Title>
         <span role="status">
-          <State state={unit.state} />
+          <State {...standingOf(unit, status)} />
         </span>
+        {unit.locator_lit && <span className="tag">locator lit</span>}
         <MachineActions unit={unit} />
       </div>
     </>
@@ -101,13 +99,13 @@ function PodPage() {
       <PageSection variant="light" className={unit ? undefined : "above-tabs"}>
         {unit ? <MachineHeading unit={unit} /> : <PodHeading view={path} />}
       </PageSection>
-      <PageSection>
+      <PageSection isFilled>
         <div className="panels">
           {refusal && <Alert isInline variant="info" component="p" title={refusal} />}
           {first === "unit" && !unit && (
             <Alert isInline variant="warning" component="p" title="The pod has no such unit." />
           )}
-          {unit ? <Machine unit={unit} /> : <View />}
+          {unit ? <Machine key={unit.unit} unit={unit} /> : <View />}
         </div>
       </PageSection>
     </>
@@ -116,19 +114,23 @@ function PodPage() {
 
 export function App() {
   const { isRoot, mayChange } = useRights();
-  const connection = useConnection(isRoot);
+  const { last, isLost } = useConnection(isRoot);
+  const noDaemon = (
+    <PageSection variant="light" isFilled>
+      <NoDaemon isLost={isLost} isRoot={isRoot} />
+    </PageSection>
+  );
+  // A dialog and a command's notices outlast a restart of the daemon.
   return (
     <Page>
-      {typeof connection === "string" || mayChange === undefined ? (
-        <PageSection variant="light" isFilled>
-          <NoDaemon isLost={connection === "lost"} isRoot={isRoot} />
-        </PageSection>
-      ) : (
-        <PodContext.Provider value={{ ...connection, refusal: mayChange ? undefined : REFUSAL }}>
-          <Acting>
-            <PodPage />
-          </Acting>
+      {last && mayChange !== undefined ? (
+        <PodContext.Provider
+          value={{ ...last, isLost, isRoot, refusal: mayChange ? undefined : REFUSAL }}
+        >
+          <Acting>{isLost ? noDaemon : <PodPage />}</Acting>
         </PodContext.Provider>
+      ) : (
+        noDaemon
       )}
     </Page>
   );

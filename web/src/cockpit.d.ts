@@ -1,4 +1,4 @@
-// The part of Cockpit's own script that the page uses. Version 239 has all of it.
+// The part of Cockpit's own script that the page uses. Keep to what version 164 has.
 declare namespace cockpit {
   interface DBusClient {
     addEventListener(name: string, listener: () => void): void;
@@ -13,13 +13,16 @@ declare namespace cockpit {
     close(): void;
   }
 
+  interface Process extends PromiseLike<string> {
+    stream(onOutput: (text: string) => void): void;
+    close(problem: string): void;
+  }
+
   function dbus(name: string | null, options: { bus?: string; superuser?: "try" }): DBusClient;
-  function spawn(
-    words: string[],
-    options?: { superuser?: "try"; err?: "message" },
-  ): PromiseLike<string>;
+  function spawn(words: string[], options?: { superuser?: "try"; err?: "message" }): Process;
   function user(): PromiseLike<{ id: number; name: string; groups: string[] }>;
-  const location: { path: string[] };
+  const location: { path: string[]; go(path: string[]): void };
+  const transport: { host: string; csrf_token: string; uri(suffix: string): string };
   function addEventListener(name: "locationchanged", listener: () => void): void;
   function removeEventListener(name: "locationchanged", listener: () => void): void;
 }

@@ -11,28 +11,23 @@ export interface Rights {
 
 /** The daemon judges each call itself. This only decides which buttons are on. */
 export function useRights(): Rights {
-  const [user, setUser] = useState<{ id: number; groups: string[] }>();
+  const [user, setUser] = useState<{ groups: string[] }>();
   const [hasRaised, setHasRaised] = useState<boolean>();
   useEffect(() => {
     void cockpit.user().then(setUser);
-    const bridge = cockpit.dbus(null, { bus: "internal" });
+    // Each age of Cockpit grants administrative access in its own way, and all obey this.
     const look = () =>
-      void bridge
-        .call("/superuser", "org.freedesktop.DBus.Properties", "Get", [
-          "cockpit.Superuser",
-          "Current",
-        ])
-        .then(
-          ([current]) => setHasRaised(!["none", "init"].includes((current as { v: string }).v)),
-          () => setHasRaised(false),
-        );
+      void cockpit.spawn(["id", "-u"], { superuser: "try" }).then(
+        (uid) => setHasRaised(uid.trim() === "0"),
+        () => setHasRaised(false),
+      );
+    const bridge = cockpit.dbus(null, { bus: "internal" });
     bridge.subscribe({ path: "/superuser" }, look);
     look();
     return () => bridge.close();
   }, []);
   if (!user || hasRaised === undefined) return { isRoot: false };
-  const isRoot = hasRaised || user.id === 0;
-  return { isRoot, mayChange: isRoot || user.groups.includes(ADMIN_GROUP) };
+  return { isRoot: hasRaised, mayChange: hasRaised || user.groups.includes(ADMIN_GROUP) };
 }
 
 export function usePath(): string[] {

@@ -1,67 +1,75 @@
-import { Alert, AlertActionCloseButton, AlertGroup, Button, Tooltip } from "@patternfly/react-core";
-import { createContext, type ReactNode, useContext, useState } from "react";
+import { createContext, type ReactNode, useEffect, useRef, useState } from "react";
 
 import { messageOf } from "../api/daemon";
 import { usePod } from "../api/live";
-import type { Impact } from "../api/records";
-import { runTool } from "../api/tools";
-import { Prose } from "../widgets/Prose";
-import { sentence } from "../widgets/words";
+import type { Forwarding, Impact } from "../api/records";
+import { startTool } from "../api/tools";
+import { usePath } from "../session";
 import { ActionDialog } from "./ActionDialog";
-import { type Action, type Answers, NO_ANSWERS } from "./actions";
+import { type Action, type Answers, type Command, NO_ANSWERS, WAIT } from "./actions";
+import { type Tell, useNotices } from "./Notices";
 
-const SUCCESS_SHOWN_MS = 8000;
+export const StartContext = createContext<(action: Action) => Promise<void>>(() =>
+  Promise.resolve(),
+);
 
-interface Notice {
-  id: number;
-  variant: "info" | "success" | "danger";
-  text: string;
-}
-
-let lastId = 0;
-
-function Toast({ variant, text, onClose }: Notice & { onClose: () => void }) {
-  const [title = "", ...rest] = text.split("\n");
-  return (
-    <Alert
-      component="p"
-      variant={variant}
-      title={<Prose text={sentence(title)} />}
-      actionClose={<AlertActionCloseButton aria-label="Close" onClose={onClose} />}
-    >
-      {rest.length > 0 && <Prose text={rest.join(" ").trim()} />}
-    </Alert>
+function runCommand({ words, doing, done, outlivesPage }: Command, tell: Tell): void {
+  let hasStopped = false;
+  const stop = () => {
+    hasStopped = true;
+    run.hangUp();
+  };
+  const show = (step: string) =>
+    tell({
+      variant: "info",
+      text: step ? `${doing}\n${step}` : doing,
+      stopWaiting: words.includes(WAIT) ? stop : undefined,
+    });
+  const run = startTool(words, show, outlivesPage);
+  show("");
+  run.ended.then(
+    () => tell({ variant: "success", text: done }),
+    (error) =>
+      tell(
+        hasStopped
+          ? { variant: "success", text: "the wait has ended\nWork that had already begun goes on." }
+          : { variant: "danger", text: messageOf(error) },
+      ),
   );
 }
 
-const StartContext = createContext<(action: Action) => Promise<void>>(() => Promise.resolve());
+/** Most methods answer with a sentence. SetForwarding answers with the ports. */
+function noticeOf(reply: unknown): Parameters<Tell>[0] {
+  if (typeof reply === "string") return { variant: "success", text: reply };
+  const { enabled, ports } = reply as Forwarding;
+  const failures = [...new Set(ports.flatMap(({ failure }) => failure ?? []))];
+  return failures.length > 0
+    ? {
+        variant: "danger",
+        text: `forwarding is on, but not every port is open\n${failures.join("; ")}`,
+      }
+    : { variant: "success", text: `forwarding is ${enabled ? "on" : "off"}` };
+}
 
 /** Asks the question of each action that has one, carries it out, and shows how that went. */
 export function Acting({ children }: { children: ReactNode }) {
-  const { daemon } = usePod();
+  const { daemon, status } = usePod();
+  const { makeTeller, shown } = useNotices();
   const [asked, setAsked] = useState<{ action: Action; impact?: Impact }>();
-  // Commands may overlap, and the success of one must not hide the failure of another.
-  const [notices, setNotices] = useState<Notice[]>([]);
-  const dismiss = (id: number) => setNotices((all) => all.filter((one) => one.id !== id));
-  const tell = (variant: Notice["variant"], text: string) => {
-    const id = ++lastId;
-    setNotices((all) => [...all, { id, variant, text }]);
-    if (variant === "success") setTimeout(() => dismiss(id), SUCCESS_SHOWN_MS);
-    return id;
-  };
-  const tellFailure = (error: unknown) => void tell("danger", messageOf(error));
+  const latest = useRef(asked);
+  latest.current = asked;
+  const path = usePath().join("/");
+  useEffect(() => setAsked(undefined), [path]);
+  const tellFailure = (error: unknown) =>
+    makeTeller()({ variant: "danger", text: messageOf(error) });
 
   const perform = async (action: Action, answers: Answers) => {
-    const call = action.call(answers);
-    if ("gcctl" in call) {
-      const progress = tell("info", call.doing);
-      void runTool("gcctl", ...call.gcctl)
-        .then(() => tell("success", call.done), tellFailure)
-        .finally(() => dismiss(progress));
-    } else {
-      const reply = await daemon.change(...call);
-      tell("success", typeof reply === "string" ? reply : "done");
-    }
+    const work = action.work(answers, status);
+    if (!Array.isArray(work)) return runCommand(work, makeTeller());
+    let reply;
+    for (const call of work) reply = await daemon.change(...call);
+    makeTeller()(noticeOf(reply));
+    if (action.leadsTo) cockpit.location.go(["unit", String(action.leadsTo)]);
   };
   const ask = async (action: Action) => {
     const units = action.question?.units;
@@ -77,42 +85,14 @@ export function Acting({ children }: { children: ReactNode }) {
         <ActionDialog
           label={asked.action.label}
           question={asked.action.question}
-          impact={asked.impact}
+          onRecord={asked.impact}
           perform={(answers) => perform(asked.action, answers)}
-          onClose={() => setAsked(undefined)}
+          isOpen={() => latest.current === asked}
+          onLateFailure={tellFailure}
+          onClose={() => setAsked((now) => (now === asked ? undefined : now))}
         />
       )}
-      <AlertGroup isToast isLiveRegion>
-        {notices.map((notice) => (
-          <Toast key={notice.id} {...notice} onClose={() => dismiss(notice.id)} />
-        ))}
-      </AlertGroup>
+      {shown}
     </StartContext.Provider>
   );
-}
-
-export function ActionButton({ action, whyNot }: { action: Action; whyNot?: string }) {
-  const { status, refusal } = usePod();
-  const start = useContext(StartContext);
-  const [isBusy, setIsBusy] = useState(false);
-  const isForManager = status.role === "observer" && !action.suitsObserver;
-  const reason =
-    refusal ?? (isForManager ? "This host only observes. Use the pod's manager." : whyNot);
-  const onClick = () => {
-    setIsBusy(!action.question);
-    void start(action).finally(() => setIsBusy(false));
-  };
-  // A button that is off stays in the tab order, so that its reason can be reached by keyboard.
-  const button = (
-    <Button
-      variant="secondary"
-      isDanger={action.question?.stopsJobs}
-      isAriaDisabled={reason !== undefined || isBusy}
-      isLoading={isBusy || undefined}
-      onClick={onClick}
-    >
-      {action.label}
-    </Button>
-  );
-  return reason ? <Tooltip content={reason}>{button}</Tooltip> : button;
 }

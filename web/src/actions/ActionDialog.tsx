@@ -15,32 +15,70 @@ import { messageOf } from "../api/daemon";
 import { usePod } from "../api/live";
 import type { Impact } from "../api/records";
 import { Failure } from "../widgets/Failure";
-import { type Action, type Answers, NO_ANSWERS } from "./actions";
-import { JobsAtRisk } from "./JobsAtRisk";
+import { type Answers, NO_ANSWERS, type Question, WAIT } from "./actions";
+import { JobsAtRisk, useRisk } from "./JobsAtRisk";
 
 interface Props {
   label: string;
-  question: NonNullable<Action["question"]>;
-  impact?: Impact;
+  question: Question;
+  onRecord?: Impact;
   perform: (answers: Answers) => Promise<void>;
+  isOpen: () => boolean;
+  /** The work may fail after the dialog has been closed. */
+  onLateFailure: (error: unknown) => void;
   onClose: () => void;
 }
 
-export function ActionDialog({ label, question, impact, perform, onClose }: Props) {
-  const { status } = usePod();
-  const openSlots = status.units.filter((unit) => !unit.bmc || !unit.gateway);
+function SlotField({ value, onChange }: { value: number; onChange: (unit: number) => void }) {
+  const open = usePod().status.units.filter((unit) => !unit.bmc || !unit.gateway);
+  if (open.length === 0)
+    return (
+      <p>No slot is open. If this machine replaces another, choose Repair on that unit's page.</p>
+    );
+  return (
+    <FormGroup label="Slot" fieldId="slot">
+      <FormSelect id="slot" value={value} onChange={(_, unit) => onChange(Number(unit))}>
+        <FormSelectOption value={0} isPlaceholder label="Choose a slot" />
+        {open.map(({ unit, rack, slot }) => (
+          <FormSelectOption
+            key={unit}
+            value={unit}
+            label={`Rack ${rack}, slot ${slot} (unit ${unit})`}
+          />
+        ))}
+      </FormSelect>
+    </FormGroup>
+  );
+}
+
+export function ActionDialog({
+  label,
+  question,
+  onRecord,
+  perform,
+  isOpen,
+  onLateFailure,
+  onClose,
+}: Props) {
+  const { isLost } = usePod();
   const [answers, setAnswers] = useState(NO_ANSWERS);
   const [failure, setFailure] = useState<string>();
   const [isBusy, setIsBusy] = useState(false);
+  const waits = answers.flags.includes(WAIT);
+  const stopsJobs = question.stopsJobs ?? false;
+  const { risk, recheck } = useRisk(onRecord, stopsJobs && !waits);
   const answer = (given: Partial<Answers>) => setAnswers({ ...answers, ...given });
-  const isIncomplete = question.field === "unit" && answers.unit === 0;
+  const isOff = isBusy || isLost || (question.field === "unit" && answers.unit === 0);
   const submit = () => {
-    if (isBusy || isIncomplete) return;
+    if (isOff) return;
     setIsBusy(true);
-    perform(answers).then(onClose, (error) => {
-      setFailure(messageOf(error));
-      setIsBusy(false);
-    });
+    recheck()
+      .then(() => (isOpen() ? perform(answers) : undefined))
+      .then(onClose, (error) => {
+        if (!isOpen()) return onLateFailure(error);
+        setFailure(messageOf(error));
+        setIsBusy(false);
+      });
   };
 
   return (
@@ -51,16 +89,16 @@ export function ActionDialog({ label, question, impact, perform, onClose }: Prop
       title={question.title}
       showClose={false}
       onClose={onClose}
-      elementToFocus={question.stopsJobs ? "#cancel" : undefined}
+      elementToFocus={stopsJobs ? "#cancel" : undefined}
       actions={[
         <Button
           key="go"
-          variant={question.stopsJobs ? "danger" : "primary"}
+          variant={stopsJobs && !waits ? "danger" : "primary"}
           isLoading={isBusy || undefined}
-          isAriaDisabled={isBusy || isIncomplete}
+          isAriaDisabled={isOff}
           onClick={submit}
         >
-          {label}
+          {waits ? `Wait, then ${label.toLowerCase()}` : label}
         </Button>,
         <Button key="cancel" id="cancel" variant="link" onClick={onClose}>
           Cancel
@@ -73,22 +111,33 @@ export function ActionDialog({ label, question, impact, perform, onClose }: Prop
           submit();
         }}
       >
+        {isLost && <Failure text="the daemon does not answer. You can go on when it is back." />}
         {failure && <Failure text={failure} />}
-        {impact?.stops_controller && (
+        {risk?.impact.stops_controller && (
           <Alert isInline variant="warning" component="p" title="The V-IPU controller goes too">
             It runs on the master. Without it, no new job can start on any machine.
           </Alert>
         )}
-        {impact && question.stopsJobs && <JobsAtRisk onRecord={impact} />}
+        {risk && <JobsAtRisk risk={risk} stopsJobs={stopsJobs} />}
         <p>{question.text}</p>
-        {question.field === "isHard" && (
+        {Object.entries(question.flags ?? {}).map(([flag, text]) => (
           <Checkbox
-            id="hard"
-            label="Cut the power, with no shutdown first"
-            isChecked={answers.isHard}
-            onChange={(_, isHard) => answer({ isHard })}
+            key={flag}
+            id={flag.slice(2)}
+            label={text}
+            description={
+              flag === WAIT && "No new job starts there meanwhile. Closing the page ends the wait."
+            }
+            isChecked={answers.flags.includes(flag)}
+            onChange={(_, isOn) =>
+              answer({
+                flags: isOn
+                  ? [...answers.flags, flag]
+                  : answers.flags.filter((one) => one !== flag),
+              })
+            }
           />
-        )}
+        ))}
         {question.field === "reason" && (
           <FormGroup label="Reason, for others to see" fieldId="reason">
             <TextInput
@@ -100,30 +149,7 @@ export function ActionDialog({ label, question, impact, perform, onClose }: Prop
           </FormGroup>
         )}
         {question.field === "unit" && (
-          <FormGroup label="Slot" fieldId="slot">
-            <FormSelect
-              id="slot"
-              value={answers.unit}
-              onChange={(_, unit) => answer({ unit: Number(unit) })}
-            >
-              <FormSelectOption
-                value={0}
-                isPlaceholder
-                label={
-                  openSlots.length > 0
-                    ? "Choose a slot"
-                    : "No slot is open. Replace a machine first."
-                }
-              />
-              {openSlots.map(({ unit, rack, slot }) => (
-                <FormSelectOption
-                  key={unit}
-                  value={unit}
-                  label={`Rack ${rack}, slot ${slot} (unit ${unit})`}
-                />
-              ))}
-            </FormSelect>
-          </FormGroup>
+          <SlotField value={answers.unit} onChange={(unit) => answer({ unit })} />
         )}
       </Form>
     </Modal>

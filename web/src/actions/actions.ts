@@ -1,57 +1,80 @@
-// Everything that the page can change.
+// Everything that the page can change. The steps of a repair are in ../repair/steps.ts.
 import type { Call, Status } from "../api/daemon";
+import { INSTALLER, repairOf } from "../api/facts";
 import type { Unassigned, Unit, Warning } from "../api/records";
+import { beginRepair } from "../repair/steps";
 import { roleName } from "../widgets/words";
 
 /** What the user may fill in before an action. */
 export interface Answers {
   reason: string;
-  isHard: boolean;
   unit: number;
+  flags: string[];
 }
 
-export const NO_ANSWERS: Answers = { reason: "", isHard: false, unit: 0 };
+export const NO_ANSWERS: Answers = { reason: "", unit: 0, flags: [] };
+export const WAIT = "--wait-for-jobs";
 
-/** What may stop a job goes through `gcctl`, which tells Slurm first. That can take minutes. */
+/** What may stop a job goes through a tool, which tells Slurm and V-IPU. That can take long. */
 export interface Command {
-  gcctl: string[];
+  words: string[];
   /** What the user is told meanwhile, and at the end. */
   doing: string;
   done: string;
+  outlivesPage?: boolean;
+}
+
+export interface Question {
+  title: string;
+  text: string;
+  field?: "reason" | "unit";
+  /** Each flag of the command that the user may choose, with its label. */
+  flags?: Record<string, string>;
+  /** The units that it takes away. The daemon says what goes with them. */
+  units?: number[];
+  stopsJobs?: boolean;
 }
 
 export interface Action {
   label: string;
-  call: (answers: Answers) => Call | Command;
+  /** The calls are made in order, up to the first that fails. */
+  work: (answers: Answers, status: Status) => Call[] | Command;
+  /** With this, the user is asked first. */
+  question?: Question;
   /** An observer may do this too, since it changes only what that host knows. */
   suitsObserver?: boolean;
-  /** With this, the user is asked first. */
-  question?: {
-    title: string;
-    text: string;
-    field?: keyof Answers;
-    /** The units that it takes away. The daemon says what goes with them. */
-    units?: number[];
-    stopsJobs?: boolean;
-  };
+  needsRoot?: boolean;
+  whyNot?: string;
+  /** The unit whose page shows what comes next. */
+  leadsTo?: number;
+}
+
+const WAITING = { [WAIT]: "Wait until the jobs have ended" };
+
+/** One who waits has not agreed to stop any job. The installer's partition always takes consent. */
+function withConsent(flags: string[], { partitions }: Status): string[] {
+  const isOwn = partitions.some(({ made_by }) => made_by === INSTALLER);
+  return flags.includes(WAIT) && partitions.length > 0 && !isOwn
+    ? flags
+    : [...flags, "--allow-disruption"];
 }
 
 export const powerOn = (unit: number): Action => ({
   label: "Power on",
-  call: () => ["SetPower", String(unit), true, false],
+  work: () => [["SetPower", String(unit), true, false]],
 });
 
 const stopPower = (verb: "off" | "cycle", unit: number, done: string, text: string): Action => ({
   label: `Power ${verb}`,
-  call: ({ isHard }) => ({
-    gcctl: ["power", verb, String(unit), "--yes", ...(isHard ? ["--hard"] : [])],
+  work: ({ flags }, status) => ({
+    words: ["gcctl", "power", verb, String(unit), ...withConsent(flags, status)],
     doing: `waiting for unit ${unit} to power ${verb}`,
     done: `unit ${unit} ${done}`,
   }),
   question: {
     title: `Power ${verb} unit ${unit}?`,
     text,
-    field: "isHard",
+    flags: { ...WAITING, "--hard": "Cut the power, with no shutdown first" },
     units: [unit],
     stopsJobs: true,
   },
@@ -60,47 +83,59 @@ const stopPower = (verb: "off" | "cycle", unit: number, done: string, text: stri
 export const powerOff = (unit: number) =>
   stopPower("off", unit, "is off", "Its BMC stays up, so you can power it on again from here.");
 
-const powerCycle = (unit: number) =>
+export const powerCycle = (unit: number) =>
   stopPower("cycle", unit, "is on again", "It shuts down and boots, which takes some minutes.");
 
-export const locate = (target: number | string, on = true): Action => ({
-  label: on ? "Light locator" : "Put out locator",
-  call: () => ["Locate", String(target), on],
+const locate = (target: string, isLit = false): Action => ({
+  label: isLit ? "Put out locator" : "Light locator",
+  work: () => [["Locate", target, !isLit]],
 });
+
+export const locateUnit = ({ unit, locator_lit, bmc }: Unit): Action => ({
+  ...locate(String(unit), locator_lit),
+  whyNot: bmc?.state === "up" ? undefined : "Its BMC does not answer.",
+});
+
+/** A BMC shows its serial once it has been trusted with the password. */
+export const locateNewcomer = ({ mac, serial, locator_lit }: Unassigned): Action =>
+  serial !== undefined || locator_lit !== undefined
+    ? locate(mac, locator_lit)
+    : {
+        label: "Trust and light locator",
+        work: () => [
+          ["Trust", mac],
+          ["Locate", mac, true],
+        ],
+        question: {
+          title: `Trust ${mac}?`,
+          text: "To light its locator, it must be sent the machines' password. Do this only if you know that it is one of the pod's machines.",
+        },
+      };
 
 export const disable = (unit: number): Action => ({
   label: "Disable",
   suitsObserver: true,
-  call: ({ reason }) => ["DisableUnit", unit, reason],
+  work: ({ reason }) => [["DisableUnit", unit, reason]],
   question: {
     title: `Disable unit ${unit}?`,
-    text: "The pod then counts as ready without it. Its power is left as it is, but V-IPU must be set up again without it.",
+    text: "No new job gets it. Its jobs run on, and its power is left as it is.",
     field: "reason",
     units: [unit],
   },
+  leadsTo: unit,
 });
 
 export const enable = (unit: number): Action => ({
   label: "Enable",
   suitsObserver: true,
-  call: () => ["SetUnitEnabled", unit, true],
-});
-
-export const replace = (unit: number): Action => ({
-  label: "Replace",
-  call: () => ["ReplaceUnit", unit],
-  question: {
-    title: `Replace unit ${unit}?`,
-    text: "The old machine is forgotten, and a new one takes its number and addresses. Unplug the old one first.",
-    units: [unit],
-    stopsJobs: true,
-  },
+  work: () => [["SetUnitEnabled", unit, true]],
+  leadsTo: unit,
 });
 
 export const trust = (target: number | string): Action => ({
   label: "Trust",
   suitsObserver: true,
-  call: () => ["Trust", String(target)],
+  work: () => [["Trust", String(target)]],
   question: {
     title: `Trust ${typeof target === "number" ? `unit ${target}` : target}?`,
     text: "It is then sent the machines' password, whatever certificate or key it shows now. Do this only if you know that it is one of the pod's machines.",
@@ -109,24 +144,29 @@ export const trust = (target: number | string): Action => ({
 
 export const assign = ({ mac, role }: Unassigned): Action => ({
   label: "Assign to a slot",
-  call: ({ unit }) => [
-    "AssignUnit",
-    unit,
-    "",
-    role === "bmc" ? mac : "",
-    role === "bmc" ? "" : mac,
-    "",
+  work: ({ unit }) => [
+    ["AssignUnit", unit, "", role === "bmc" ? mac : "", role === "bmc" ? "" : mac, ""],
   ],
   question: {
     title: `Assign the ${roleName(role)} ${mac}`,
-    text: "Its machine takes that slot's number and addresses, and is sent the machines' password.",
+    text: "Its machine takes that slot's number and addresses, and is sent the machines' password. Unassign, on the unit's page, undoes this.",
     field: "unit",
+  },
+});
+
+export const unassign = (unit: number): Action => ({
+  label: "Unassign",
+  work: () => [["VacateUnit", unit]],
+  question: {
+    title: `Unassign unit ${unit}?`,
+    text: "The parts that were assigned to it leave it, and can be given another slot. This is refused while a partition uses the machine.",
+    units: [unit],
   },
 });
 
 export const setForwarding = (on: boolean): Action => ({
   label: on ? "Forward the ports" : "Stop forwarding",
-  call: () => ["SetForwarding", on],
+  work: () => [["SetForwarding", on]],
   question: on
     ? {
         title: "Forward the machines' web ports?",
@@ -138,55 +178,73 @@ export const setForwarding = (on: boolean): Action => ({
 export const forgetCard = (address: string): Action => ({
   label: "Forget",
   suitsObserver: true,
-  call: () => ["ForgetCard", address],
+  work: () => [["ForgetCard", address]],
   question: {
     title: `Forget the card at ${address}?`,
     text: "Do this if it was taken out on purpose.",
   },
 });
 
-const tryAgain: Action = { label: "Try again", suitsObserver: true, call: () => ["Discover"] };
+const tryAgain: Action = { label: "Try again", suitsObserver: true, work: () => [["Discover"]] };
 
 const applySettings = (units: Unit[]): Action => ({
   label: "Apply the settings",
   suitsObserver: true,
-  call: () => ({
-    gcctl: ["reload", "--allow-disruption"],
-    doing: "applying the settings",
+  work: ({ flags }, status) => ({
+    words: ["gcctl", "reload", ...withConsent(flags, status)],
+    doing: "the settings are being applied",
     done: "the settings are applied",
   }),
   question: {
     title: "Apply the changes that wait?",
     text: "Addresses or MTUs change on links that are in use.",
+    flags: WAITING,
     units: units.map(({ unit }) => unit),
     stopsJobs: true,
   },
 });
 
-/** The button for the step that the daemon offers with a warning. */
-export function actionFor({ action, unit, mac }: Warning, status: Status): Action | undefined {
-  const forUnit = (make: (unit: number) => Action) => (unit === undefined ? undefined : make(unit));
+const startController: Action = {
+  label: "Start the controller",
+  needsRoot: true,
+  work: () => ({
+    words: [INSTALLER, "install", "--non-interactive"],
+    doing: "the installer is at work",
+    done: "the installer has finished",
+    outlivesPage: true,
+  }),
+  question: {
+    title: "Start the V-IPU controller?",
+    text: "This runs the installer again. It keeps every sound partition, and refuses whatever would stop a job.",
+  },
+};
+
+/** The buttons for the steps that a warning's fix names. */
+export function actionsFor({ action, unit: number, mac }: Warning, status: Status): Action[] {
+  const unit = status.units.find((one) => one.unit === number);
   switch (action) {
-    case undefined:
-    case "repair":
-      return undefined;
     case "reload":
-      return applySettings(status.units);
+      return [applySettings(status.units)];
     case "discover":
-      return tryAgain;
+      return [tryAgain];
+    case "install":
+      return [startController];
     case "trust":
-      return mac ? trust(mac) : forUnit(trust);
+      return [trust(mac ?? number ?? "")];
     case "assign": {
       // With no MAC, any spare part will do.
       const parts = status.unassigned.filter((one) => one.role && (one.mac === mac || !mac));
       const part = parts.find(({ role }) => role === "bmc") ?? parts[0];
-      return part && assign(part);
+      return part ? [assign(part)] : [];
     }
-    default:
-      return forUnit(
-        { "power-on": powerOn, "power-cycle": powerCycle, enable, disable, replace, locate }[
-          action
-        ],
-      );
   }
+  if (!action || !unit) return [];
+  if (action === "locate") return [locateUnit(unit)];
+  if (action === "repair" || action === "replace")
+    return repairOf(status, unit.unit) ? [] : [beginRepair(unit.unit), disable(unit.unit)];
+  return [
+    { "power-on": powerOn, "power-cycle": powerCycle, enable, disable, unassign }[action](
+      unit.unit,
+    ),
+  ];
 }

@@ -30,7 +30,11 @@ function signatureOf(argument: Argument): string {
 
 export function messageOf(error: unknown): string {
   const { message, problem } = error as { message?: string; problem?: string };
-  return message ?? problem ?? "it failed, and gave no reason";
+  // A tool starts its complaint with its own name.
+  return (message ?? problem ?? "it failed, and gave no reason").replace(
+    /^(gcctl|rack_tool|direct-attach-setup): /gm,
+    "",
+  );
 }
 
 /** One connection to the daemon. Cockpit makes it as root if the user has administrative access. */

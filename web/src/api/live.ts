@@ -1,13 +1,22 @@
 import { createContext, useContext, useEffect, useState } from "react";
 
-import { Daemon, type Status } from "./daemon";
+import { Daemon, type Reply, type Status } from "./daemon";
 
 const RETRY_MS = 1000;
 
-/** What every part of the page shares while the daemon answers. */
-export interface Pod {
+/** The daemon, and what it said last. */
+export interface Connection {
   daemon: Daemon;
   status: Status;
+  /** Its one answer to whether a job can start. */
+  check: Reply<"CheckPod">;
+}
+
+/** What every part of the page shares. */
+export interface Pod extends Connection {
+  /** The daemon has stopped answering, so the rest is old. */
+  isLost: boolean;
+  isRoot: boolean;
   /** Why this user may change nothing, if that is so. */
   refusal?: string;
 }
@@ -84,22 +93,27 @@ export function useLive<T>(
   return latest?.from === read ? latest.value : undefined;
 }
 
-export type Connection = "connecting" | "lost" | { daemon: Daemon; status: Status };
-
 /** Connects again by itself, and also whenever `isRoot` changes, since that decides who calls. */
-export function useConnection(isRoot: boolean): Connection {
-  const [connection, setConnection] = useState<Connection>("connecting");
+export function useConnection(isRoot: boolean): { last?: Connection; isLost: boolean } {
+  const [connection, setConnection] = useState<{ last?: Connection; isLost: boolean }>({
+    isLost: false,
+  });
   const [attempt, setAttempt] = useState(0);
   useEffect(() => {
     const daemon = new Daemon();
     let retry: number | undefined;
     const stop = follow(
       daemon,
-      () => daemon.read("GetStatus"),
+      () => Promise.all([daemon.read("GetStatus"), daemon.read("CheckPod")]),
       { everyMs: 3000, restMs: 150 },
-      (status) => {
-        setConnection(status ? { daemon, status } : "lost");
-        if (!status) retry ??= setTimeout(() => setAttempt(attempt + 1), RETRY_MS);
+      (replies) => {
+        if (replies)
+          return setConnection({
+            last: { daemon, status: replies[0], check: replies[1] },
+            isLost: false,
+          });
+        setConnection(({ last }) => ({ last, isLost: true }));
+        retry ??= setTimeout(() => setAttempt(attempt + 1), RETRY_MS);
       },
     );
     return () => {

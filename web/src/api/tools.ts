@@ -1,12 +1,54 @@
 // The commands that the page runs, for what the daemon never does: asking V-IPU and telling Slurm.
 
-/** It runs as root if the user has administrative access. A failure carries what it complained of. */
-export async function runTool(...words: string[]): Promise<void> {
-  await cockpit.spawn(words, { superuser: "try", err: "message" });
+/** A tool that has started. It runs as root if the user has administrative access. */
+export interface Run {
+  /** A failure carries what the tool complained of. */
+  ended: Promise<void>;
+  hangUp: () => void;
 }
 
 /**
- * The tool tells the daemon what it finds. This is never done on a timer, since a wrong password
- * would then lock the gateway's account.
+ * Cockpit ends a program when the page closes. This shell turns that into the loss of a terminal,
+ * which ends a tool's wait but not work that it has begun. With `outlivesPage` the tool gets nothing.
  */
-export const listPartitions = () => runTool("rack_tool", "partition", "list");
+export function startTool(
+  words: string[],
+  onLine: (line: string) => void,
+  outlivesPage = false,
+): Run {
+  const onClose = outlivesPage ? "exit" : "kill -HUP $!";
+  const script = `trap '' PIPE; "$@" & trap '${onClose}' HUP TERM; wait $!`;
+  const tool = cockpit.spawn(["sh", "-c", script, "sh", ...words], {
+    superuser: "try",
+    err: "message",
+  });
+  // Each step of a tool's progress starts with the time that has passed.
+  tool.stream((text) =>
+    [...text.matchAll(/^ *\d+:\d\d (.*(\n {7}.*)*)/gm)].forEach((step) => onLine(step[1] ?? "")),
+  );
+  return {
+    ended: Promise.resolve(tool).then(() => undefined),
+    hangUp: () => tool.close("cancelled"),
+  };
+}
+
+/** The tool tells the daemon what it finds. */
+export const listPartitions = () =>
+  startTool(["rack_tool", "partition", "list"], () => undefined).ended;
+
+/** A link that saves what a command prints. */
+export function downloadLink(words: string[], name: string): string {
+  const { transport } = cockpit;
+  const channel = {
+    payload: "stream",
+    binary: "raw",
+    spawn: words,
+    host: transport.host,
+    external: {
+      "content-disposition": `attachment; filename="${name}"`,
+      "content-type": "text/csv",
+    },
+  };
+  const path = new URL(transport.uri(`channel/${transport.csrf_token}`)).pathname;
+  return `${path}?${btoa(JSON.stringify(channel))}`;
+}

@@ -1,15 +1,15 @@
-import { FormSelect, FormSelectOption, Pagination, TextInput } from "@patternfly/react-core";
+import { TextInput } from "@patternfly/react-core";
 import { useCallback, useState } from "react";
 
 import type { Daemon, Reply } from "../api/daemon";
 import { useLive, usePod } from "../api/live";
 import type { PastEvent } from "../api/records";
-import { Listing, Panel } from "../widgets/Panel";
+import { Choice } from "../widgets/Choice";
+import { Listing, Panel, UnitLink } from "../widgets/Panel";
 import { Prose } from "../widgets/Prose";
 import { State } from "../widgets/State";
-import { localTime, sentence } from "../widgets/words";
+import { localTime, sentence, UNKNOWN } from "../widgets/words";
 
-const PER_PAGE = 25;
 const HOUR_MS = 3600_000;
 const PERIODS = {
   "1": "Last hour",
@@ -36,20 +36,11 @@ function told({ message, count, first_time }: PastEvent): string {
   return sentence(message) + repeats;
 }
 
-interface ChoiceProps {
-  label: string;
-  value: string;
-  options: [string, string][];
-  onChange: (value: string) => void;
-}
-
-function Choice({ label, value, options, onChange }: ChoiceProps) {
+function When({ time }: { time: string }) {
   return (
-    <FormSelect aria-label={label} value={value} onChange={(_, chosen) => onChange(chosen)}>
-      {options.map(([key, text]) => (
-        <FormSelectOption key={key} value={key} label={text} />
-      ))}
-    </FormSelect>
+    <time className="state" dateTime={time}>
+      {localTime(time)}
+    </time>
   );
 }
 
@@ -62,22 +53,22 @@ export function History({ unit }: { unit?: number }) {
     unit: String(unit ?? ""),
     text: "",
   });
-  const [page, setPage] = useState(1);
-  const filter = (change: Partial<typeof filters>) => {
-    setFilters({ ...filters, ...change });
-    setPage(1);
-  };
+  const filter = (change: Partial<typeof filters>) => setFilters({ ...filters, ...change });
   const read = useCallback(
     (daemon: Daemon) => readHistory(daemon, filters.unit, filters.hours),
     [filters.unit, filters.hours],
   );
   const all = useLive(read, { everyMs: 30000, restMs: 2000 });
+  // "Unit 1" must not find unit 12.
+  const wanted = filters.text.trim().toLowerCase();
+  const number = /^unit (\d+)$/.exec(wanted)?.[1];
   const events = (all ?? []).filter(
-    ({ level, code, message }) =>
-      (!filters.level || level !== "info") &&
-      `${code} ${message}`.toLowerCase().includes(filters.text.trim().toLowerCase()),
+    (event) =>
+      (!filters.level || event.level !== "info") &&
+      (number
+        ? String(event.unit) === number
+        : `${event.code} ${event.message} ${event.serial ?? ""}`.toLowerCase().includes(wanted)),
   );
-  const first = (page - 1) * PER_PAGE;
   const unitOptions = units.map((one): [string, string] => [String(one.unit), `Unit ${one.unit}`]);
 
   return (
@@ -112,27 +103,18 @@ export function History({ unit }: { unit?: number }) {
         />
       </div>
       <Listing
+        key={Object.values(filters).join()}
         label="Events"
-        columns={["Time", "Level", "Event"]}
-        rows={events.slice(first, first + PER_PAGE).map((event, index) => [
+        columns={["Time", "Level", "Unit", "Event"]}
+        rows={events.map((event, index) => [
           index,
-          <time className="state" dateTime={event.time}>
-            {localTime(event.time)}
-          </time>,
+          <When time={event.time} />,
           <State state={event.level} />,
+          event.unit === undefined ? UNKNOWN : <UnitLink unit={event.unit} />,
           <Prose text={told(event)} />,
         ])}
         ifEmpty={all ? "Nothing is recorded for that." : "Waiting for the daemon."}
       />
-      {events.length > PER_PAGE && (
-        <Pagination
-          itemCount={events.length}
-          page={page}
-          perPage={PER_PAGE}
-          perPageOptions={[]}
-          onSetPage={(_, chosen) => setPage(chosen)}
-        />
-      )}
     </Panel>
   );
 }

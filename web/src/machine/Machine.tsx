@@ -6,43 +6,23 @@ import {
 } from "@patternfly/react-core";
 import { type ReactNode, useCallback } from "react";
 
-import { ActionButton } from "../actions/Acting";
-import { disable, enable, locate, powerOff, powerOn, replace, trust } from "../actions/actions";
 import type { Daemon } from "../api/daemon";
+import { partitionsOn, repairOf } from "../api/facts";
 import { useLive, usePod } from "../api/live";
-import type { Limits, Part, Sensor, SensorLimits, Unit } from "../api/records";
+import type { Part, Unit } from "../api/records";
 import { History } from "../history/History";
 import { PortLink } from "../network/Network";
 import { Problems } from "../overview/Problems";
+import { RepairFlow } from "../repair/RepairFlow";
 import { ListPanel, Panel } from "../widgets/Panel";
+import { Prose } from "../widgets/Prose";
 import { State } from "../widgets/State";
-import { amount, localTime, partitionsOn, sentence, spoken, UNKNOWN } from "../widgets/words";
-import { Plot } from "./Plot";
+import { amount, localTime, spoken, UNKNOWN } from "../widgets/words";
+import { LeftToDo } from "./LeftToDo";
+import { Sensors } from "./Sensors";
+import { ipuUse } from "./standing";
 
-export function MachineActions({ unit }: { unit: Unit }) {
-  const { maintenance } = usePod().status;
-  const noBmc = unit.bmc?.state === "up" ? undefined : "Its BMC does not answer.";
-  const locked = maintenance && `The pod is locked for the ${maintenance.task}.`;
-  const answers = [unit.bmc, unit.gateway].some((part) => part && part.state !== "down");
-  return (
-    <div className="buttons">
-      <ActionButton action={locate(unit.unit)} whyNot={noBmc} />
-      <ActionButton action={locate(unit.unit, false)} whyNot={noBmc} />
-      {unit.gateway?.state !== "up" && (
-        <ActionButton action={powerOn(unit.unit)} whyNot={locked ?? noBmc} />
-      )}
-      {unit.state !== "off" && (
-        <ActionButton action={powerOff(unit.unit)} whyNot={locked ?? noBmc} />
-      )}
-      <ActionButton action={unit.state === "disabled" ? enable(unit.unit) : disable(unit.unit)} />
-      <ActionButton action={trust(unit.unit)} />
-      <ActionButton
-        action={replace(unit.unit)}
-        whyNot={locked ?? (answers ? "Unplug the old machine first." : undefined)}
-      />
-    </div>
-  );
-}
+const readIpus = (daemon: Daemon) => daemon.read("ListIpus");
 
 function Facts({ facts }: { facts: [string, ReactNode][] }) {
   return (
@@ -59,27 +39,24 @@ function Facts({ facts }: { facts: [string, ReactNode][] }) {
   );
 }
 
-function Sensors({ sensors, limits }: { sensors?: Sensor[]; limits: SensorLimits[] }) {
-  const describe = (kind: string, { low, high }: Limits = {}) =>
-    [low !== undefined && `≤ ${amount(low, kind)}`, high !== undefined && `≥ ${amount(high, kind)}`]
-      .filter(Boolean)
-      .join(" or ") || UNKNOWN;
+function Ipus({ unit }: { unit: Unit }) {
+  const { status } = usePod();
+  const ipus = useLive(readIpus, { everyMs: 10000, restMs: 1000 })?.ipus ?? [];
   return (
     <ListPanel
-      title="Sensors"
-      columns={["Sensor", "Reading", "State", "Warning at", "Critical at"]}
-      rows={(sensors ?? []).map(({ name, kind, value, state }) => {
-        const own = limits.find((one) => one.name === name);
-        return [
-          name,
-          <span className="prose">{name}</span>,
-          amount(value, kind),
-          <State state={state} />,
-          describe(kind, own?.warning),
-          describe(kind, own?.critical),
-        ];
-      })}
-      ifEmpty={sensors ? "No sensor has been read." : "Waiting for the daemon."}
+      title="IPUs"
+      columns={["IPU", "Use", "Health", "Busy", "Temperature"]}
+      rows={ipus
+        .filter((ipu) => ipu.unit === unit.unit)
+        .map((ipu) => [
+          ipu.index,
+          ipu.index,
+          <Prose text={ipuUse(ipu, unit, status).text} />,
+          <State state={ipu.state} />,
+          ipu.utilisation === undefined ? UNKNOWN : `${ipu.utilisation.toFixed()}%`,
+          amount(ipu.temperature, "temperature"),
+        ])}
+      ifEmpty="Waiting for the daemon."
     />
   );
 }
@@ -87,12 +64,10 @@ function Sensors({ sensors, limits }: { sensors?: Sensor[]; limits: SensorLimits
 export function Machine({ unit }: { unit: Unit }) {
   const { status } = usePod();
   const name = String(unit.unit);
-  const out = unit.out_of_service;
-  const read = useCallback(
-    (daemon: Daemon) => Promise.all([daemon.read("GetUnit", name), daemon.read("GetTrend", name)]),
-    [name],
-  );
-  const [details, trend] = useLive(read, { everyMs: 5000, restMs: 300 }) ?? [];
+  const repair = repairOf(status, unit.unit);
+  const read = useCallback((daemon: Daemon) => daemon.read("GetUnit", name), [name]);
+  const details = useLive(read, { everyMs: 5000, restMs: 300 });
+  const outage = details?.last_outage;
   const port = status.forwarding.ports.find(
     (one) => one.unit === unit.unit && one.service === "bmc",
   );
@@ -109,7 +84,9 @@ export function Machine({ unit }: { unit: Unit }) {
 
   return (
     <>
-      <Problems unit={unit.unit} />
+      {repair ? <RepairFlow unit={unit} repair={repair} /> : <LeftToDo unit={unit} />}
+      <Problems unit={unit} />
+      <Sensors unit={name} sensors={details?.sensors} />
       <div className="halves">
         <Panel title="Machine">
           <Facts
@@ -119,10 +96,15 @@ export function Machine({ unit }: { unit: Unit }) {
                 "Place",
                 `Rack ${unit.rack}, slot ${unit.slot}${unit.master ? ". It runs the V-IPU controller." : ""}`,
               ],
-              ["Out of service", out && `Since ${localTime(out.since)}: ${out.reason}`],
+              ["Last failed", outage && <Prose text={`${outage.time}: ${outage.reason}`} />],
               ["Disabled for", unit.disabled_reason],
               ["Power", details?.power],
-              ["Partitions", partitionsOn(status, unit.unit)],
+              [
+                "Partitions",
+                partitionsOn(status, unit.unit)
+                  .map((one) => one.name)
+                  .join(", "),
+              ],
               [
                 "RDMA link",
                 unit.rnic.reachable ? unit.rnic.link : "This host is not cabled to its rack.",
@@ -144,23 +126,19 @@ export function Machine({ unit }: { unit: Unit }) {
           ]}
           ifEmpty=""
         />
-        <Panel title="Recent readings">
-          <Plot title="Hottest sensor" kind="temperature" readings={trend?.readings ?? []} />
-          <Plot title="Power" kind="power" readings={trend?.readings ?? []} />
-        </Panel>
+        <Ipus unit={unit} />
         <ListPanel
           title="Evidence"
           columns={["Fact", "Known because"]}
           rows={(details?.evidence ?? []).map(({ fact, source }) => [
             fact,
-            sentence(fact),
+            <span className="prose">{fact}</span>,
             <span className="prose">{source}</span>,
           ])}
           ifEmpty="Waiting for the daemon."
         />
       </div>
-      <Sensors sensors={details?.sensors} limits={trend?.limits ?? []} />
-      <History key={unit.unit} unit={unit.unit} />
+      <History unit={unit.unit} />
     </>
   );
 }

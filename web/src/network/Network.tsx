@@ -1,9 +1,10 @@
-import { ActionButton } from "../actions/Acting";
+import { Buttons } from "../actions/Buttons";
 import { setForwarding } from "../actions/actions";
 import type { Daemon } from "../api/daemon";
 import { useLive, usePod } from "../api/live";
 import type { Lease, Port } from "../api/records";
 import { ListPanel, UnitLink } from "../widgets/Panel";
+import { Prose } from "../widgets/Prose";
 import { State } from "../widgets/State";
 import { roleName, UNKNOWN } from "../widgets/words";
 
@@ -11,7 +12,10 @@ const readLeases = (daemon: Daemon) => daemon.read("ListLeases");
 
 /** The daemon makes each URL from the host's own address, and never from a machine's text. */
 export function PortLink({ port }: { port: Port }) {
-  if (!port.listening || !port.url) return <>not listening</>;
+  if (!port.listening || !port.url)
+    return (
+      <Prose text={`not listening: ${port.failure ?? "this host has no address on the outside"}`} />
+    );
   return (
     <a href={port.url} target="_blank" rel="noopener noreferrer">
       {port.url}
@@ -49,9 +53,13 @@ export function Network() {
       <ListPanel
         title="Forwarded ports"
         actions={
-          <ActionButton
-            action={setForwarding(!forwarding.enabled)}
-            whyNot={forwarding.allowed ? undefined : "The settings forbid forwarding."}
+          <Buttons
+            actions={[
+              {
+                ...setForwarding(!forwarding.enabled),
+                whyNot: forwarding.allowed ? undefined : "The settings forbid forwarding.",
+              },
+            ]}
           />
         }
         columns={["Port", "Leads to", "Target", "URL"]}

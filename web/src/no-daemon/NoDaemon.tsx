@@ -11,7 +11,6 @@ import { ExclamationCircleIcon } from "@patternfly/react-icons";
 import { useEffect, useState } from "react";
 
 import { messageOf } from "../api/daemon";
-import { runTool } from "../api/tools";
 import { Prose } from "../widgets/Prose";
 
 const SERVICE = "gc-ipu-network.service";
@@ -56,7 +55,9 @@ export function NoDaemon({ isLost, isRoot }: { isLost: boolean; isRoot: boolean 
     return () => clearInterval(timer);
   }, [isLost]);
   const start = () =>
-    void runTool("systemctl", "start", SERVICE).catch((error) => setFailure(messageOf(error)));
+    void cockpit
+      .spawn(["systemctl", "start", SERVICE], { superuser: "try", err: "message" })
+      .then(undefined, (error) => setFailure(messageOf(error)));
   const [title, advice] = ADVICE[cause];
   const isWaiting = cause === "looking" || cause === "starting";
 

@@ -1,9 +1,9 @@
-import { ActionButton } from "../actions/Acting";
-import { assign, forgetCard, locate, trust } from "../actions/actions";
+import { assign, forgetCard, locateNewcomer } from "../actions/actions";
+import { Buttons } from "../actions/Buttons";
 import { usePod } from "../api/live";
 import { ListPanel } from "../widgets/Panel";
 import { State } from "../widgets/State";
-import { roleName, sentence, UNKNOWN } from "../widgets/words";
+import { roleName, UNKNOWN } from "../widgets/words";
 import { Partitions } from "./Partitions";
 import { Problems } from "./Problems";
 import { Racks } from "./Racks";
@@ -14,19 +14,20 @@ function Newcomers() {
   return (
     <ListPanel
       title="Parts with no slot"
-      columns={["Part", "MAC", "Address", "Serial", "State", "Actions"]}
+      columns={["Part", "Serial", "State", "Actions"]}
       rows={parts.map((part) => [
         part.mac,
-        sentence(roleName(part.role)),
-        part.mac,
-        part.address,
-        part.serial ?? UNKNOWN,
-        <State state={part.state} />,
-        <div className="buttons">
-          <ActionButton action={assign(part)} />
-          <ActionButton action={trust(part.mac)} />
-          {part.role === "bmc" && <ActionButton action={locate(part.mac)} />}
-        </div>,
+        <span>
+          {roleName(part.role)} {part.mac} <span className="faint">at {part.address}</span>
+        </span>,
+        <span className="prose">{part.serial ?? UNKNOWN}</span>,
+        <span>
+          <State state={part.state} />{" "}
+          {part.locator_lit && <span className="tag">locator lit</span>}
+        </span>,
+        <Buttons
+          actions={[assign(part), ...(part.role === "bmc" ? [locateNewcomer(part)] : [])]}
+        />,
       ])}
       ifEmpty=""
     />
@@ -46,7 +47,7 @@ function Cards() {
         card.model,
         <div className="buttons">
           <State state={card.state} />
-          {card.state === "missing" && <ActionButton action={forgetCard(card.address)} />}
+          {card.state === "missing" && <Buttons actions={[forgetCard(card.address)]} />}
         </div>,
         card.link_width ?? UNKNOWN,
         card.driver ?? UNKNOWN,
@@ -59,18 +60,24 @@ function Cards() {
 
 export function Overview() {
   const { units } = usePod().status;
-  const hasOneRack = units.every(({ rack }) => rack === 1);
+  if (units.length === 0)
+    return (
+      <>
+        <Problems />
+        <Cards />
+      </>
+    );
   return (
-    <>
+    <div className={`beside-rack ${units.some(({ rack }) => rack > 1) ? "several" : ""}`}>
       <Problems />
-      {units.length > 0 && (
-        <div className={hasOneRack ? "beside-rack" : "panels"}>
-          <Racks />
-          <Partitions />
-        </div>
-      )}
-      <Newcomers />
-      <Cards />
-    </>
+      <div className="in-view">
+        <Racks />
+      </div>
+      <div className="panels">
+        <Newcomers />
+        <Partitions />
+        <Cards />
+      </div>
+    </div>
   );
 }

@@ -1,54 +1,59 @@
 import { Button } from "@patternfly/react-core";
 import { useState } from "react";
 
-import { ActionButton } from "../actions/Acting";
-import { actionFor } from "../actions/actions";
+import { actionsFor } from "../actions/actions";
+import { Buttons } from "../actions/Buttons";
 import { usePod } from "../api/live";
-import type { Warning } from "../api/records";
+import type { Unit, Warning } from "../api/records";
 import { Panel, UnitLink } from "../widgets/Panel";
 import { Prose } from "../widgets/Prose";
-import { State } from "../widgets/State";
+import { lookOf, State } from "../widgets/State";
 import { sentence, spoken } from "../widgets/words";
 
-/** More would push the rack off the screen. */
-const SHOWN_AT_FIRST = 4;
+/** On a phone, more would push the rack far down. */
+const SHOWN_AT_FIRST = 8;
 
 function Problem({ warning, linksUnit }: { warning: Warning; linksUnit: boolean }) {
-  const action = actionFor(warning, usePod().status);
+  const title = spoken(warning.code).replace(/^./, (letter) => letter.toUpperCase());
   return (
-    <li>
+    <li className={lookOf(warning.severity).tone}>
       <div>
         <strong>
-          <State state={warning.severity} label={sentence(spoken(warning.code))} />
+          <State state={warning.severity} label={title} />
         </strong>{" "}
         {linksUnit && warning.unit !== undefined && <UnitLink unit={warning.unit} />}
         <p>
           <Prose text={`${sentence(warning.message)}.`} />
         </p>
-        <p className="faint">
+        <p className="fix">
           Fix: <Prose text={`${warning.fix}.`} />
         </p>
       </div>
-      <div className="buttons">{action && <ActionButton action={action} />}</div>
+      <Buttons actions={actionsFor(warning, usePod().status)} />
     </li>
   );
 }
 
+/** A warning about several machines has no unit, but may name this one or be why it is out. */
+function concerns(
+  { code, message, unit: number }: Warning,
+  { unit, out_of_service }: Unit,
+): boolean {
+  if (number !== undefined) return number === unit && code !== "repair";
+  return code === out_of_service?.code || new RegExp(`\\bunit ${unit}\\b`).test(message);
+}
+
 /** The warnings of the whole pod, or of one unit. The daemon lists the worst first. */
-export function Problems({ unit }: { unit?: number }) {
+export function Problems({ unit }: { unit?: Unit }) {
   const { status } = usePod();
   const [showsAll, setShowsAll] = useState(false);
-  const warnings = status.warnings.filter((warning) => unit === undefined || warning.unit === unit);
+  const warnings = status.warnings.filter((warning) => !unit || concerns(warning, unit));
   if (warnings.length === 0) return null;
   return (
     <Panel title="What is wrong">
       <ul className="problems">
         {warnings.slice(0, showsAll ? undefined : SHOWN_AT_FIRST).map((warning) => (
-          <Problem
-            key={warning.code + warning.message}
-            warning={warning}
-            linksUnit={unit === undefined}
-          />
+          <Problem key={warning.code + warning.message} warning={warning} linksUnit={!unit} />
         ))}
       </ul>
       {warnings.length > SHOWN_AT_FIRST && (

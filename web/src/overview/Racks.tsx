@@ -1,50 +1,49 @@
 import type { Daemon } from "../api/daemon";
 import { useLive, usePod } from "../api/live";
-import type { Unit, Vitals } from "../api/records";
+import type { Ipu, Unit, Vitals } from "../api/records";
+import { ipuUse, standingOf } from "../machine/standing";
 import { Panel } from "../widgets/Panel";
 import { lookOf, State } from "../widgets/State";
-import { amount, counted, partitionsOn, spoken } from "../widgets/words";
+import { amount, counted, withLocalTimes } from "../widgets/words";
 
-const readVitals = (daemon: Daemon) => daemon.read("ListVitals");
+const readMachines = (daemon: Daemon) =>
+  Promise.all([daemon.read("ListVitals"), daemon.read("ListIpus")]);
 
-function Slot({ unit, vitals }: { unit: Unit; vitals?: Vitals }) {
+function Slot({ unit, vitals, ipus }: { unit: Unit; vitals?: Vitals; ipus: Ipu[] }) {
   const { status } = usePod();
-  const warning = status.warnings.find((one) => one.unit === unit.unit);
-  // A machine may be ready and yet out of service, or have a stopped fan. Both must show.
-  const fault = unit.state === "ready" ? (unit.out_of_service ?? warning) : undefined;
-  const state = fault ? (warning?.severity ?? "maintenance") : unit.state;
-  const isEmpty = !unit.bmc && !unit.gateway && !unit.rnic.mac;
-  const partitions = partitionsOn(status, unit.unit);
+  const standing = standingOf(unit, status);
+  const uses = ipus.map((ipu) => ipuUse(ipu, unit, status));
+  const told = withLocalTimes(uses.map(({ text }, index) => `IPU ${index}: ${text}`).join(".\n"));
+  const users = [...new Set(ipus.flatMap(({ user, partition }) => user ?? partition ?? []))].join(
+    ", ",
+  );
+  const tone = standing.label === "empty" ? "empty" : lookOf(standing.state).tone;
   return (
     <li>
-      <a className={`slot ${isEmpty ? "empty" : lookOf(state).tone}`} href={`#/unit/${unit.unit}`}>
-        <span className="slot-number">
-          <span className="pf-v5-screen-reader">Slot </span>
-          {unit.slot}
-        </span>
+      <a
+        className={`slot ${tone}`}
+        href={`#/unit/${unit.unit}`}
+        title={`Slot ${unit.slot}.\n${told}`}
+      >
         <span className="slot-line">
           <strong>Unit {unit.unit}</strong>
-          <State state={state} label={fault && spoken(fault.code)} />
-          <span className="slot-end" title={vitals?.hottest_sensor}>
+          {unit.master && <span className="tag">master</span>}
+          {unit.locator_lit && <span className="tag">lit</span>}
+          <span className="slot-vitals">
             {vitals &&
               `${amount(vitals.temperature, "temperature")} · ${amount(vitals.power, "power")}`}
           </span>
-        </span>
-        <span className="slot-line slot-parts">
-          <State state={unit.bmc?.state ?? "unknown"} label="BMC" />
-          <State state={unit.gateway?.state ?? "unknown"} label="Gateway" />
-          <State
-            state={unit.rnic.reachable && unit.rnic.mac ? unit.rnic.state : "unknown"}
-            label="RNIC"
-          />
-          {partitions && (
-            <span className="slot-end" title={partitions}>
-              <span className="partition">
-                <span className="pf-v5-screen-reader">Partition </span>
-                {partitions}
-              </span>
+          {uses.length > 0 && (
+            <span className="ipus" role="img" aria-label={told}>
+              {uses.map(({ look }, index) => (
+                <span key={index} className={`ipu ${look}`} />
+              ))}
             </span>
           )}
+        </span>
+        <span className="slot-line">
+          <State {...standing} />
+          <span className="slot-end">{users}</span>
         </span>
       </a>
     </li>
@@ -54,7 +53,9 @@ function Slot({ unit, vitals }: { unit: Unit; vitals?: Vitals }) {
 /** Each rack as it stands, with slot 1 at the bottom. */
 export function Racks() {
   const { status } = usePod();
-  const vitals = useLive(readVitals, { everyMs: 5000, restMs: 500 }) ?? [];
+  const [vitals = [], listed] = useLive(readMachines, { everyMs: 5000, restMs: 500 }) ?? [];
+  const ipus = new Map(status.units.map(({ unit }): [number, Ipu[]] => [unit, []]));
+  for (const ipu of listed?.ipus ?? []) ipus.get(ipu.unit ?? 0)?.push(ipu);
   const racks = [...new Set(status.units.map(({ rack }) => rack))];
   const watts = vitals.flatMap(({ power }) => power ?? []);
   const total = watts.length > 0 && (
@@ -81,12 +82,20 @@ export function Racks() {
                     key={unit.unit}
                     unit={unit}
                     vitals={vitals.find((one) => one.unit === unit.unit)}
+                    ipus={ipus.get(unit.unit) ?? []}
                   />
                 ))}
             </ul>
           </div>
         ))}
       </div>
+      <p className="heading faint note" aria-hidden>
+        {[status.partitions_listed ? "free" : "unknown", "in-use", "out", "error"].map((look) => (
+          <span key={look}>
+            <span className={`ipu ${look}`} /> {look === "in-use" ? "in a partition" : look}
+          </span>
+        ))}
+      </p>
     </Panel>
   );
 }

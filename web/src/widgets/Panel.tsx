@@ -1,6 +1,8 @@
-import { Card, CardBody, CardHeader, CardTitle } from "@patternfly/react-core";
+import { Button, Card, CardBody, CardHeader, CardTitle } from "@patternfly/react-core";
 import { Table, Tbody, Td, Th, Thead, Tr } from "@patternfly/react-table";
-import type { PropsWithChildren, ReactNode } from "react";
+import { type PropsWithChildren, type ReactNode, useState } from "react";
+
+const PER_PAGE = 25;
 
 interface PanelProps {
   title: string;
@@ -26,32 +28,60 @@ interface ListingProps {
   ifEmpty: string;
 }
 
-/** A table that becomes a list on a narrow screen. */
+/** A table that becomes a list on a narrow screen, and comes in pages if it is long. */
 export function Listing({ label, columns, rows, ifEmpty }: ListingProps) {
+  const [chosen, setChosen] = useState(0);
   if (rows.length === 0) return <p className="faint">{ifEmpty}</p>;
+  const first = Math.min(chosen, Math.floor((rows.length - 1) / PER_PAGE) * PER_PAGE);
+  const end = Math.min(first + PER_PAGE, rows.length);
   return (
-    <Table aria-label={label} variant="compact" role="table">
-      <Thead>
-        <Tr>
-          {columns.map((column) => (
-            <Th key={column} modifier="nowrap">
-              {column}
-            </Th>
-          ))}
-        </Tr>
-      </Thead>
-      <Tbody>
-        {rows.map(([key, ...cells]) => (
-          <Tr key={key}>
-            {cells.map((cell, index) => (
-              <Td key={index} dataLabel={columns[index]}>
-                {cell}
-              </Td>
+    <>
+      <Table aria-label={label} variant="compact" role="table">
+        <Thead>
+          <Tr>
+            {columns.map((column) => (
+              <Th key={column} modifier="nowrap">
+                {column}
+              </Th>
             ))}
           </Tr>
-        ))}
-      </Tbody>
-    </Table>
+        </Thead>
+        <Tbody>
+          {rows.slice(first, end).map(([key, ...cells]) => (
+            <Tr key={key}>
+              {cells.map((cell, index) => (
+                <Td key={index} dataLabel={columns[index]}>
+                  {cell}
+                </Td>
+              ))}
+            </Tr>
+          ))}
+        </Tbody>
+      </Table>
+      {rows.length > PER_PAGE && (
+        <div className="buttons note">
+          <Button
+            variant="tertiary"
+            size="sm"
+            isAriaDisabled={first === 0}
+            onClick={() => setChosen(first - PER_PAGE)}
+          >
+            Previous
+          </Button>
+          <span role="status">
+            {first + 1} to {end} of {rows.length}
+          </span>
+          <Button
+            variant="tertiary"
+            size="sm"
+            isAriaDisabled={end === rows.length}
+            onClick={() => setChosen(end)}
+          >
+            Next
+          </Button>
+        </div>
+      )}
+    </>
   );
 }
 
@@ -65,5 +95,9 @@ export function ListPanel({ title, actions, ...listing }: PanelProps & ListingPr
 }
 
 export function UnitLink({ unit }: { unit: number }) {
-  return <a href={`#/unit/${unit}`}>Unit {unit}</a>;
+  return (
+    <a className="state" href={`#/unit/${unit}`}>
+      Unit {unit}
+    </a>
+  );
 }

@@ -5,6 +5,7 @@ import {
   ExclamationTriangleIcon,
   InfoCircleIcon,
   InProgressIcon,
+  OutlinedCircleIcon,
   PowerOffIcon,
   QuestionCircleIcon,
 } from "@patternfly/react-icons";
@@ -13,7 +14,7 @@ import { spoken } from "./words";
 
 /** Each look has a shape of its own, so that none depends on colour. */
 const LOOKS = [
-  { tone: "good", Icon: CheckCircleIcon, states: ["ready", "up", "ok", "active", "bound"] },
+  { tone: "good", Icon: CheckCircleIcon, states: ["ready", "up", "ok", "active", "bound", "done"] },
   {
     tone: "bad",
     Icon: ExclamationCircleIcon,
@@ -35,10 +36,23 @@ const LOOKS = [
   {
     tone: "plain",
     Icon: InProgressIcon,
-    states: ["booting", "incomplete", "waiting", "writing", "maintenance", "pending", "moving"],
+    states: [
+      "booting",
+      "incomplete",
+      "waiting",
+      "writing",
+      "maintenance",
+      "pending",
+      "moving",
+      "repair",
+      "recovering",
+      "not-up",
+      "powering-off",
+    ],
   },
+  { tone: "plain", Icon: OutlinedCircleIcon, states: ["later"] },
   { tone: "plain", Icon: PowerOffIcon, states: ["off"] },
-  { tone: "plain", Icon: BanIcon, states: ["disabled"] },
+  { tone: "plain", Icon: BanIcon, states: ["disabled", "withheld"] },
   {
     tone: "plain",
     Icon: InfoCircleIcon,
@@ -47,12 +61,8 @@ const LOOKS = [
 ];
 
 export function lookOf(state: string) {
-  return (
-    LOOKS.find(({ states }) => states.includes(state)) ?? {
-      tone: "plain",
-      Icon: QuestionCircleIcon,
-    }
-  );
+  const look = LOOKS.find(({ states }) => states.includes(state));
+  return { tone: "plain", Icon: QuestionCircleIcon, ...look, isKnown: look !== undefined };
 }
 
 /** With a `label`, that is shown in place of the state's name, which a screen reader still gets. */
@@ -62,7 +72,9 @@ export function State({ state, label }: { state: string; label?: string }) {
     <span className="state">
       <Icon className={tone} />
       {label ?? spoken(state)}
-      {label && <span className="pf-v5-screen-reader">: {spoken(state)}. </span>}
+      {label && label !== spoken(state) && (
+        <span className="pf-v5-screen-reader">: {spoken(state)}. </span>
+      )}
     </span>
   );
 }

@@ -1,5 +1,3 @@
-import type { Status } from "../api/daemon";
-
 const SYMBOLS: Record<string, string> = {
   temperature: "°C",
   fan: "RPM",
@@ -8,6 +6,9 @@ const SYMBOLS: Record<string, string> = {
   current: "A",
 };
 const ROLES: Record<string, string> = { bmc: "BMC", gateway: "gateway", rnic: "RNIC" };
+const SPELLINGS = ["BMC", "DHCP", "IPU", "IPUoF", "MAC", "SSH", "V-IPU"];
+const OPENERS =
+  /^(an?|another|after|cannot|cleared|every|forwarding|it|its|no|now|only|some|the|there|these|this|two|units?|waiting)[ :]/;
 
 export const UNKNOWN = "–";
 
@@ -15,13 +16,29 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** A name, such as a link's or a user's, keeps its small letter. */
 export function sentence(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return text.replace(OPENERS, (word) => word.charAt(0).toUpperCase() + word.slice(1));
 }
 
-/** The API's names have dashes for spaces. */
+/** The API's names have dashes for spaces, and no capitals. */
 export function spoken(name: string): string {
-  return name.replace(/-/g, " ");
+  return name
+    .split("-")
+    .map((word) => SPELLINGS.find((one) => one.replace("-", "").toLowerCase() === word) ?? word)
+    .join(" ");
+}
+
+/** Such as "1-4, 9". The numbers are in ascending order. */
+export function ranges(numbers: number[]): string {
+  const parts = numbers.map((number, index) =>
+    numbers[index - 1] !== number - 1
+      ? `, ${number}`
+      : numbers[index + 1] !== number + 1
+        ? `-${number}`
+        : "",
+  );
+  return parts.join("").slice(2);
 }
 
 export function roleName(role?: string): string {
@@ -37,17 +54,11 @@ export function localTime(time: string): string {
   return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 }
 
-export function readiness({ fabric, units, cards }: Status): string {
-  const count = (items: { state: string }[], state: string) =>
-    items.filter((item) => item.state === state).length;
-  if (fabric === "none")
-    return `${count(cards, "ok")} of ${counted(cards.length, "PCIe IPU")} ready`;
-  const disabled = count(units, "disabled");
-  const ready = `${count(units, "ready")} of ${counted(units.length - disabled, "machine")} ready`;
-  return disabled > 0 ? `${ready}, ${disabled} disabled` : ready;
+export function clockTime(time: number): string {
+  return new Date(time).toLocaleTimeString(undefined, { timeStyle: "short" });
 }
 
-export function partitionsOn(status: Status, unit: number): string {
-  const partitions = status.partitions.filter(({ units }) => units.includes(unit));
-  return partitions.map(({ name }) => name).join(", ");
+/** The daemon writes its times in UTC. */
+export function withLocalTimes(text: string): string {
+  return text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, localTime);
 }
