@@ -10,17 +10,21 @@ folder_library(installer ops/install ops)
 folder_library(gcctl_verbs cmd/gcctl ops)
 folder_library(rack_tool_verbs cmd/rack_tool ops)
 folder_library(setup_verbs cmd/setup installer)
-folder_library(doctor cmd/doctor gcctl_verbs installer)
+folder_library(doctor "cmd/doctor;cmd/doctor/assumptions" gcctl_verbs installer)
 # CLI11 is slow to compile, and gcctl starts sooner without libarchive and libnl.
 set_source_files_properties(base/terminal/command_line.cpp machines/release/unpack.cpp
-                            host/packages.cpp host/survey/sockets.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+                            cmd/doctor/assumptions/table.cpp host/packages.cpp host/survey/sockets.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-# Built in, so that the tools work from any folder. A site's own file overrides it key by key.
-set(profile_file ${PROJECT_SOURCE_DIR}/conf/machine-profile.json)
-file(READ ${profile_file} profile)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${profile_file})
-file(CONFIGURE OUTPUT made/machine_profile.inc CONTENT "R\"profile(@profile@)profile\"" @ONLY)
-target_include_directories(machines PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/made)
+# Makes a string of a file, for a library's sources to include.
+function(build_in library path name)
+  file(READ ${PROJECT_SOURCE_DIR}/${path} text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path})
+  file(CONFIGURE OUTPUT made/${name} CONTENT "R\"file(@text@)file\"" @ONLY)
+  target_include_directories(${library} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/made)
+endfunction()
+# With these built in, the tools work from any folder.
+build_in(machines conf/machine-profile.json machine_profile.inc)
+build_in(doctor docs/hardware.md hardware_page.inc)
 
 target_compile_definitions(machines PRIVATE
   GCIPU_SHARE_FOLDER="${CMAKE_INSTALL_PREFIX}/share/${PROJECT_NAME}")

@@ -1,22 +1,28 @@
 // One program holds all the targets, and $FUZZ_TARGET names the one to run. A parser may throw
 // Error. Any other exception is a fault.
+#include <fstream>
 #include <map>
 
 #include "common/settings/credentials.hpp"
-#include "common/text/json.hpp"
+#include "common/text/json_codec.hpp"
+#include "common/text/secrets.hpp"
 #include "common/text/serial.hpp"
 #include "common/text/text.hpp"
+#include "ctl/cmd/doctor/assumptions/pseudonyms.hpp"
 #include "ctl/host/import/import.hpp"
 #include "ctl/host/receipt/snapshot.hpp"
 #include "ctl/host/survey/firewall.hpp"
 #include "ctl/machines/release/version.hpp"
+#include "ctl/sched/job_evidence.hpp"
 #include "ctl/sched/slurm.hpp"
+#include "ctl/vipu/ipus.hpp"
 #include "ctl/vipu/partition_file.hpp"
 #include "ctl/vipu/tables.hpp"
 #include "daemon/clients/bmc_replies.hpp"
 #include "daemon/clients/health_replies.hpp"
 #include "daemon/dhcp/datagram.hpp"
 #include "daemon/dhcp/message.hpp"
+#include "daemon/history/account_files.hpp"
 #include "daemon/model/links/arp.hpp"
 #include "daemon/model/watch/sensor_rules.hpp"
 #include "daemon/plan/address_plan.hpp"
@@ -133,6 +139,36 @@ void gateway_replies(std::string_view input) {
   read_pairs(input);
   static const api::Status status{.units = {{.rnic = {{.address = Ipv4::parse("10.44.44.130")}}}}};
   require(check_partition_file(input, status).devices <= ipus_per_machine);
+  ipus_in_table(input, status, {{"ag1", "10.44.44.2"}});
+  ipus_in_inventory(input, status);
+  units_blamed_by(input, status);
+}
+
+void reports(std::string_view input) {
+  constexpr std::string_view password = "0pen&Bmc";
+  Secrets secrets;
+  secrets.add(password);
+  Json value = fmt::format("{}{}{}", input, password, input);
+  secrets.hide_in(value);
+  require(value.get<std::string>().find(password) == std::string::npos);
+  Pseudonyms names;
+  names.learn_from(input);
+  require(names.apply(fmt::format("{}\n\n70:69:79:20:01:2a", input)).find("79:20:01:2a", 0) ==
+              std::string::npos ||
+          input.find("79:20:01:2a") != std::string::npos);
+}
+
+void accounts(std::string_view input) {
+  static const std::string folder = [] {
+    std::string path = "/tmp/gc-ipu-fuzz.XXXXXX";
+    return std::string(mkdtemp(path.data()));
+  }();
+  std::ofstream(folder + "/history-accounts-2026-03-01") << input;
+  constexpr std::time_t since = 1772323200;
+  constexpr std::time_t until = since + 86400;
+  unless_refused([&] {
+    return to_text(encode(report_of(AccountFiles(folder).read(since, until), since, until)));
+  });
 }
 
 void firewalls(std::string_view input) {
@@ -167,11 +203,13 @@ void words(std::string_view input) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace gcipu::fuzz;
   static const auto target = std::map<std::string, void (*)(std::string_view)>{
+      {"accounts", accounts},
       {"bmc-replies", bmc_replies},
       {"dhcp-engine", dhcp_engine},
       {"firewalls", firewalls},
       {"gateway-replies", gateway_replies},
       {"packets", packets},
+      {"reports", reports},
       {"settings", settings},
       {"imports", imports},
       {"journal", journal},

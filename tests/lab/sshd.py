@@ -83,9 +83,18 @@ class Sshd:
         self.set_password(password)
         (folder / "sshd_config").write_text(SSHD_CONFIG.format(folder=folder))
         for name in ("chpasswd", "sudo", "systemctl", "vipu", "vipu-admin"):
-            (folder / "bin" / name).write_text(STAND_IN)
-            (folder / "bin" / name).chmod(0o755)
+            self._add_stand_in(name)
         self.renew_key()
+
+    def _add_stand_in(self, name: str) -> None:
+        (self._folder / "bin" / name).write_text(STAND_IN)
+        (self._folder / "bin" / name).chmod(0o755)
+
+    def force_stand_in(self, name: str) -> None:
+        """Every command then goes to the lab as this program's argument, and none is run."""
+        self._add_stand_in(name)
+        with (self._folder / "sshd_config").open("a") as config:
+            config.write(f'ForceCommand {name} "$SSH_ORIGINAL_COMMAND"\n')
 
     def set_password(self, password: str) -> None:
         (self._folder / "shadow").write_text(f"{self._user}:{_hash_of(password)}:19000::::::\n")

@@ -59,3 +59,6 @@ class Sysfs:
         self._write(
             f"class/net/{link}/device/infiniband/mlx5_0/ports/1/counters/symbol_error", count
         )
+
+    def set_speed(self, link: str, megabits: int) -> None:
+        self._write(f"class/net/{link}/speed", megabits)

@@ -90,7 +90,7 @@ class Vipu:
     def __call__(self, words: list[str]) -> tuple[int, str]:
         if words[0] == "sudo" and words.pop(1) != self.password:
             return 1, "sudo: 1 incorrect password attempt\n"
-        if words[0] == "sudo" and "sh" in words:
+        if words[0] == "sudo" and ("sh" in words or words[-1] == "-l"):
             return 0, ""
         self.history.append(" ".join(words))
         if intercepted := self.intercept(self.history[-1]):

@@ -1,7 +1,6 @@
 #include "common/host/netlink.hpp"
 #include "ctl/base/views/views.hpp"
-#include "ctl/cmd/doctor/checks.hpp"
-#include "ctl/cmd/gcctl/verbs.hpp"
+#include "ctl/cmd/doctor/assumptions/survey.hpp"
 
 namespace gcipu {
 namespace {
@@ -33,6 +32,10 @@ void refresh_bmcs(Client& client) try { client.call(api::ReadBmcs{}); } catch (c
 }
 
 int run_doctor(const DoctorOptions& options) {
+  if (options.tries_assumptions) return try_assumptions(options);
+  if (!options.units.is_empty())
+    throw Error(ErrorKind::invalid_argument, "--unit is for --assumptions",
+                "add that, or leave this out");
   const auto client = options.daemon();
   Facts facts{options.socket, options.settings_path, Netlink().dump()};
   refresh_bmcs(*client);
