@@ -13,7 +13,7 @@ using PageMethods =
     boost::mp11::mp_list<AssignUnit, BeginRepair, CheckPod, DisableUnit, Discover, ForgetCard,
                          GetHistory, GetImpact, GetReport, GetSensorTrend, GetStatus, GetTrend,
                          GetUnit, ListIpus, ListLeases, ListVitals, Locate, ReplaceUnit,
-                         SetForwarding, SetPower, SetUnitEnabled, Trust, VacateUnit>;
+                         SetForwarding, SetPower, SetUnitEnabled, Trust, UnassignUnit, VacateUnit>;
 
 template <typename T, typename Member>
 using TypeOf = std::remove_cvref_t<decltype(std::declval<T>().*Member::pointer)>;

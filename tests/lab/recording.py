@@ -34,7 +34,7 @@ def _within(low: int, high: int) -> Callable[[Any], bool]:
 
 def _is_address(value: Any) -> bool:
     try:
-        return str(ipaddress.IPv4Address(value)) == value
+        return isinstance(value, str) and str(ipaddress.IPv4Address(value)) == value
     except ValueError:
         return False
 

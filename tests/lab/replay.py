@@ -74,8 +74,16 @@ def serve(pod: Pod, recording: Record) -> Daemon:
             one.machine.web.share_certificate(certificates.setdefault(certificate, one).machine.web)
 
     daemon = Daemon(pod)
-    if any(part["read"]["login"] == "no-password" for part in recording["parts"]):
-        daemon.set_credentials({"gateway": LOGINS["gateway"]})
+    # A login that the owner's host did not try has left nothing to replay.
+    parts = recording["parts"]
+    tried = {
+        "bmc": not any(one["read"]["login"] in ("no-password", "stranger") for one in parts),
+        "gateway": any(
+            one["role"] == "gateway" and one["ssh_trouble"] is not None for one in parts
+        ),
+    }
+    if not all(tried.values()):
+        daemon.set_credentials({role: LOGINS[role] for role in tried if tried[role]})
     daemon.start()
     for one in replayed:
         one.start()

@@ -9,6 +9,10 @@ export function Verdict() {
   const { usable, total, free, largest } = status.capacity;
   const isStopped = check.level === "critical";
   const share = usable === total ? `all ${counted(total, "IPU")}` : `${usable} of ${total} IPUs`;
+  const lacksVipu = status.fabric !== "none" && !status.vipu_units && !status.partitions_listed;
+  const label = lacksVipu
+    ? `The machines are ready for ${share}, but V-IPU is not known to be set up`
+    : `Jobs can run on ${share}`;
   const notes = [
     isStopped && check.reasons[0],
     !isStopped &&
@@ -24,8 +28,8 @@ export function Verdict() {
     <div role="status" aria-label="Whether jobs can run">
       <p className="verdict">
         <State
-          state={check.level}
-          label={isStopped ? "No job can start" : `Jobs can run on ${share}`}
+          state={lacksVipu && !isStopped ? "unknown" : check.level}
+          label={isStopped ? "No job can start" : label}
         />
       </p>
       <p className="faint">

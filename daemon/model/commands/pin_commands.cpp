@@ -1,3 +1,4 @@
+#include "common/api/room.hpp"
 #include "common/text/serial.hpp"
 #include "common/text/text.hpp"
 #include "daemon/model/commands/commands.hpp"
@@ -185,14 +186,18 @@ Event Commands::operator()(const api::UnassignUnit& command) const {
 
 Event Commands::operator()(const api::VacateUnit& command) const {
   const Unit& unit = numbered_unit(command.unit);
-  if (!settings.is_switched()) return (*this)(api::UnassignUnit{unit.number});
   if (find_by(settings.units, &Pin::unit, unit.number) != nullptr) refuse_for_settings(unit.number);
+  // The installer's partition never ends, and cannot have a machine that a repair has just brought.
+  const bool is_in_repair =
+      find_by(report.status.repairs, &api::Repair::unit, unit.number) != nullptr;
   for (const api::Partition& partition : report.status.partitions) {
+    if (is_in_repair && is_installers(partition)) continue;
     if (partition.broken || !(partition.units.empty() || contains(partition.units, unit.number)))
       continue;
     throw Error(fmt::format("the partition {} may be using unit {}", partition.name, unit.number),
                 "wait for its job to end, or remove it");
   }
+  if (!settings.is_switched()) return (*this)(api::UnassignUnit{unit.number});
   std::erase_if(state.pins, [&](const Pin& pin) { return pin.unit == unit.number; });
   for (const auto& part : {unit.bmc, unit.gateway, unit.rnic}) {
     if (part) state.story.vacated.insert(part->mac);

@@ -1,6 +1,6 @@
 // Everything that the page can change. The steps of a repair are in ../repair/steps.ts.
 import type { Call, Status } from "../api/daemon";
-import { INSTALLER, repairOf } from "../api/facts";
+import { INSTALLER, isInstallers, repairOf } from "../api/facts";
 import type { Unassigned, Unit, Warning } from "../api/records";
 import { beginRepair } from "../repair/steps";
 import { roleName } from "../widgets/words";
@@ -51,10 +51,12 @@ export interface Action {
 
 const WAITING = { [WAIT]: "Wait until the jobs have ended" };
 
-/** One who waits has not agreed to stop any job. The installer's partition always takes consent. */
-function withConsent(flags: string[], { partitions }: Status): string[] {
-  const isOwn = partitions.some(({ made_by }) => made_by === INSTALLER);
-  return flags.includes(WAIT) && partitions.length > 0 && !isOwn
+/**
+ * One who waits has not agreed to stop any job. But the command waits without consent only if it
+ * can list the partitions, and the installer's is not among them.
+ */
+function withConsent(flags: string[], { partitions, partitions_listed }: Status): string[] {
+  return flags.includes(WAIT) && partitions_listed && !partitions.some(isInstallers)
     ? flags
     : [...flags, "--allow-disruption"];
 }
@@ -164,6 +166,17 @@ export const unassign = (unit: number): Action => ({
   },
 });
 
+/** The parts stay, and the evidence decides again which of them belong together. */
+const unpin = (unit: number): Action => ({
+  label: "Unassign",
+  work: () => [["UnassignUnit", unit]],
+  question: {
+    title: `Unassign unit ${unit}?`,
+    text: "What was assigned to it by hand is forgotten, and its parts are matched again by what they say.",
+    units: [unit],
+  },
+});
+
 export const setForwarding = (on: boolean): Action => ({
   label: on ? "Forward the ports" : "Stop forwarding",
   work: () => [["SetForwarding", on]],
@@ -241,9 +254,9 @@ export function actionsFor({ action, unit: number, mac }: Warning, status: Statu
   if (!action || !unit) return [];
   if (action === "locate") return [locateUnit(unit)];
   if (action === "repair" || action === "replace")
-    return repairOf(status, unit.unit) ? [] : [beginRepair(unit.unit), disable(unit.unit)];
+    return repairOf(status, unit.unit) ? [] : [beginRepair(unit), disable(unit.unit)];
   return [
-    { "power-on": powerOn, "power-cycle": powerCycle, enable, disable, unassign }[action](
+    { "power-on": powerOn, "power-cycle": powerCycle, enable, disable, unassign: unpin }[action](
       unit.unit,
     ),
   ];

@@ -11,9 +11,16 @@ export const isSilent = (unit: Unit) => !answers(unit.bmc) && !answers(unit.gate
 export const partitionsOn = (status: Status, unit: number) =>
   status.partitions.filter(({ units }) => units.includes(unit));
 
+/** The vendor's installer makes it too, and leaves no maker. */
+export const isInstallers = ({ name, made_by }: Partition) =>
+  name === "p" && (made_by ?? INSTALLER) === INSTALLER;
+
+const mayUse = ({ units, state }: Partition, unit: number) =>
+  units.length > 0 ? units.includes(unit) : state === "active" || state === "pending";
+
 /** The installer's partition never goes, so it says nothing of jobs. */
 export const jobsOn = (status: Status, unit: number) =>
-  partitionsOn(status, unit).filter(({ broken, made_by }) => !broken && made_by !== INSTALLER);
+  status.partitions.filter((one) => mayUse(one, unit) && !one.broken && !isInstallers(one));
 
 export const describePartition = ({ name, size, made_by }: Partition) =>
   `${name}, of ${size} IPU${size === 1 ? "" : "s"}, made by ${made_by ?? "another tool"}`;

@@ -32,7 +32,7 @@ export function MachineActions({ unit }: { unit: Unit }) {
   if (unit.state !== "off") actions.push(byBmc(powerOff(number)), byBmc(powerCycle(number)));
   // A repair has its own buttons.
   if (!repairOf(status, number)) {
-    actions.push(unit.state === "disabled" ? enable(number) : disable(number), beginRepair(number));
+    actions.push(unit.state === "disabled" ? enable(number) : disable(number), beginRepair(unit));
     if (details?.assigned) actions.push({ ...unassign(number), whyNot: locked });
   }
   if (details?.login === "stranger" || status.warnings.some(({ code }) => code === "not-admitted"))

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 
 import { locateNewcomer, locateUnit, unassign } from "../actions/actions";
 import { Buttons } from "../actions/Buttons";
-import { describePartition, holdOn, INSTALLER, isSilent, jobsOn, partitionsOn } from "../api/facts";
+import { answers, describePartition, holdOn, isInstallers, isSilent, jobsOn } from "../api/facts";
 import { usePod } from "../api/live";
 import type { Repair, Unit } from "../api/records";
 import { Listing, Panel } from "../widgets/Panel";
@@ -58,13 +58,21 @@ export function RepairFlow({ unit, repair }: Props) {
   const hasNewcomer = (["bmc", "gateway"] as const).some(
     (role) => unit[role]?.address && unit[role].mac !== repair[role],
   );
-  const jobs = jobsOn(status, number);
+  // It is not known that any job outlives the controller.
+  const jobs =
+    unit.master && answers(unit.gateway)
+      ? status.partitions.filter((one) => !one.broken && !isInstallers(one))
+      : jobsOn(status, number);
+  const hasOwnPartition = status.partitions.some(isInstallers);
+  const place = `rack ${unit.rack}, slot ${unit.slot}, counted from the bottom${
+    unit.serial ? `, with the serial ${unit.serial}` : ""
+  }`;
   const hold = holdOn(status, number);
   const hasGone = hasNewcomer || isSilent(unit);
 
   const steps: [title: string, isDone: boolean, next: ReactNode][] = [
     [
-      "Its jobs end",
+      hasOwnPartition ? "Its other partitions end" : "Its jobs end",
       jobs.length === 0 || hasNewcomer,
       jobs.map((job) => (
         <p key={job.name}>
@@ -77,11 +85,8 @@ export function RepairFlow({ unit, repair }: Props) {
       hasGone,
       <>
         <p>
-          It is in rack {unit.rack}, slot {unit.slot}, counted from the bottom
-          {unit.serial && `, with the serial ${unit.serial}`}.
-          {unit.locator_lit && " Its white locator is lit."}
-          {partitionsOn(status, number).some(({ made_by }) => made_by === INSTALLER) &&
-            " The pod's one partition needs it, so see first that no job runs."}
+          It is in {place}.{unit.locator_lit && " Its white locator is lit."}
+          {hasOwnPartition && " The pod's one partition needs it, so see first that no job runs."}
         </p>
         <Buttons actions={[locateUnit(unit)]} />
       </>,
@@ -91,7 +96,10 @@ export function RepairFlow({ unit, repair }: Props) {
         ? `The new machine is ${unit.serial ?? unit.bmc?.mac ?? "the one on its cable"}`
         : "The new machine is cabled, powered and chosen",
       hasNewcomer,
-      <Candidates unit={unit} repair={repair} />,
+      <>
+        <p>It goes where the old one was: {place}.</p>
+        <Candidates unit={unit} repair={repair} />
+      </>,
     ],
     [
       "It gets the pod's release, and a trial",
@@ -104,7 +112,7 @@ export function RepairFlow({ unit, repair }: Props) {
       ) : (
         <Buttons
           actions={[
-            finishRepair(unit),
+            finishRepair(unit, hasOwnPartition),
             locateUnit(unit),
             ...(status.fabric === "switched"
               ? [{ ...unassign(number), label: "It is the wrong machine" }]

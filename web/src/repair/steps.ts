@@ -2,12 +2,16 @@
 import type { Action } from "../actions/actions";
 import type { Unit } from "../api/records";
 
-export const beginRepair = (unit: number): Action => ({
+export const beginRepair = ({ unit, master }: Unit): Action => ({
   label: "Repair",
   work: () => [["BeginRepair", unit]],
   question: {
     title: `Repair unit ${unit}?`,
-    text: "No new job gets it, and none is stopped. Its page then takes you through the swap. Until you give its place to a new machine, you can keep the old one.",
+    text:
+      "No new job gets it, and none is stopped. Its page then takes you through the swap. Until you give its place to a new machine, you can keep the old one." +
+      (master
+        ? " It runs the V-IPU controller, so every job on the pod must end before you take it out."
+        : ""),
     units: [unit],
   },
   leadsTo: unit,
@@ -39,7 +43,7 @@ export const fitNewcomer = (unit: number, bmc?: string): Action => ({
   },
 });
 
-export const finishRepair = ({ unit, master }: Unit): Action => ({
+export const finishRepair = ({ unit, master }: Unit, hasOwnPartition: boolean): Action => ({
   label: "Finish the repair",
   work: ({ flags }) => ({
     words: ["rack_tool", "repair", String(unit), ...flags],
@@ -52,7 +56,11 @@ export const finishRepair = ({ unit, master }: Unit): Action => ({
     text: "If the new machine runs another release than the pod's, that is written to it, which can take 1.5 hours. Then it gets a trial. This goes on if you close the page.",
     flags: {
       "--allow-unchecked-path": "The release notes allow its upgrade",
-      ...(master && { "--allow-disruption": "Stop every job, to make V-IPU's cluster again" }),
+      ...((master || hasOwnPartition) && {
+        "--allow-disruption": master
+          ? "Stop every job, to make V-IPU's cluster again. A master needs this"
+          : "Stop every job, if the pod's one partition must be made again",
+      }),
     },
   },
 });
