@@ -48,8 +48,11 @@ std::string_view kind_named_by(const std::string& key) {
 
 void Pseudonyms::add(std::string_view kind, std::string_view name) {
   // These say nothing of a site, and our readers look for some of them.
-  constexpr std::array usual{"root",    "itadmin", "localhost", "bmc",     "system",
-                             "chassis", "n/a",     "none",      "unknown", "null"};
+  // To rename one of these would change what the machines' protocols and tables say.
+  constexpr std::array usual{"root",  "itadmin", "localhost", "bmc",  "system",    "chassis",
+                             "n/a",   "none",    "unknown",   "null", "graphcore", "openbmc",
+                             "ipu",   "ipum",    "vipu",      "virm", "admin",     "active",
+                             "agent", "cluster", "partition"};
   const std::string key = lower_case(trim(kind == "host" ? name.substr(0, name.find(':')) : name));
   const bool is_placeholder = kind == "serial"
                                   ? real_serial(key).size() < 4

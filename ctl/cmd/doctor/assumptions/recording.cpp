@@ -14,6 +14,11 @@ constexpr int recording_format = 1;
 constexpr size_t max_recording_bytes = size_t{64} << 20;
 constexpr int host_name_option = 12;
 
+void learn_partition(const std::string& name, Pseudonyms& names) {
+  if (name != own_partition && !name.starts_with("slurm_") && !name.starts_with(reserved_prefix))
+    names.add("partition", name);
+}
+
 void learn_from_command(const RecordedCommand& command, Pseudonyms& names) {
   if (command.entry == "host_name") names.add("host", command.out);
   if (command.entry == "list_macs") {
@@ -26,10 +31,9 @@ void learn_from_command(const RecordedCommand& command, Pseudonyms& names) {
   for (Row row : rows_with("host")) names.add("host", row["host"]);
   for (Row row : rows_with("attribute"))
     names.learn_from(fmt::format("{}: \"{}\"", row["attribute"], row["value"]));
-  for (Row row : rows_with("partition")) {
-    const std::string& name = row["partition"];
-    if (name != own_partition && !name.starts_with("slurm_") && !name.starts_with(reserved_prefix))
-      names.add("partition", name);
+  for (const char* heading : {"partition", "name", "id"}) {
+    if (heading != std::string_view("partition") && command.entry != "list_partitions") continue;
+    for (Row row : rows_with(heading)) learn_partition(row[heading], names);
   }
   // In a table with many columns, the cell that follows a key need not be its value.
   if (rows_with("attribute").empty()) names.learn_from(command.out);
@@ -46,15 +50,17 @@ Pseudonyms pseudonyms_for(const Survey& survey) {
     const Words fields = split(line, ':');
     if (fields.size() > 2 && parse_integer(fields[2]) >= 1000) names.add("user", fields[0]);
   }
-  for (const api::Partition& partition : survey.status().partitions)
+  for (const api::Partition& partition : survey.status().partitions) {
     names.add("user", user_of(partition).value_or(""));
+    learn_partition(partition.name, names);
+  }
   for (const api::Unit& unit : survey.status().units) names.add("serial", unit.serial.value_or(""));
   for (const api::Lease& lease : survey.rack.daemon().call(api::ListLeases{}).leases) {
     names.add(lease.mac);
     names.add("host", lease.host.value_or(""));
   }
   for (const SurveyedPart& part : survey.parts) {
-    if (part.shell) names.add("user", part.shell->login().username);
+    names.add("user", part.username);
     for (const api::Exchange& exchange : part.read.exchanges) names.learn_from(exchange.body);
     for (const RecordedCommand& command : part.commands) learn_from_command(command, names);
     for (const api::DhcpOption& option : part.read.dhcp.value_or(api::DhcpRequest()).options) {

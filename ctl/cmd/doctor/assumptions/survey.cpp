@@ -114,15 +114,27 @@ void read_by_network(SurveyedPart& part, const Survey& survey) {
       50ms);
 }
 
+/// A service's arguments may hold any secret, and only the path of its program is read.
+std::string without_arguments(const std::string& services) {
+  std::string kept;
+  for (const std::string& line : lines_of(services)) {
+    const size_t end = line.find(" ;");
+    kept += (end == std::string::npos ? line : line.substr(0, end) + " ; }") + "\n";
+  }
+  return kept;
+}
+
 void record_commands(Remote& remote, SurveyedPart& part) {
   remote.witness = [&part](const Printout& printout) {
     constexpr size_t most_bytes = size_t{4} << 20;
     const Finished& done = printout.finished;
     // The rules of a site's sudo are its own business.
     const size_t kept = printout.key == "check_sudo" ? 0 : most_bytes;
+    std::string out = done.out.substr(0, kept);
+    if (printout.key == "list_services") out = without_arguments(out);
     std::erase_if(part.commands, [&](const auto& old) { return old.command == printout.command; });
-    part.commands.push_back({printout.key, printout.command, done.status, done.out.substr(0, kept),
-                             done.err.substr(0, kept)});
+    part.commands.push_back(
+        {printout.key, printout.command, done.status, out, done.err.substr(0, kept)});
   };
 }
 
@@ -140,6 +152,7 @@ void log_in(SurveyedPart& part, Remote remote, const Survey& survey, std::set<Lo
     part.why_no_shell = "its web service has not taken the password";
   }
   if (!part.why_no_shell.empty()) return;
+  part.username = remote.login().username;
   record_commands(remote, part);
   try {
     remote.attempt("host_name", {}, 30s);
@@ -190,6 +203,11 @@ Survey::Survey(const DoctorOptions& options, const Site& site)
   constexpr int at_once = 8;
   in_parallel(
       parts.size(), [&](size_t i) { read_by_network(parts[i], *this); }, at_once);
+
+  // Its ports may have shown that a stray is of a kind that no unit lacks.
+  std::erase_if(parts, [&](const SurveyedPart& part) {
+    return unit_of(part) == nullptr && units_lacking(status(), part.role).empty();
+  });
 
   std::set<Login> refused;
   for (SurveyedPart& part : parts) {

@@ -36,6 +36,8 @@ struct SurveyedPart {
   std::string name;
   std::optional<Gateway> shell;
   std::string why_no_shell;
+  /// The login that was tried over SSH.
+  std::string username;
 
   /// Throws CannotCheck unless it has taken a login over SSH.
   Gateway& logged_in() {
