@@ -50,7 +50,7 @@ set(changelog ${PROJECT_SOURCE_DIR}/packaging/changelog)
 install_output(doc/${name}/changelog.gz ${changelog} gzip -9nc ${changelog})
 
 install(TARGETS gcctl rack_tool DESTINATION bin)
-install(TARGETS gcctl-doctor DESTINATION libexec/${name})
+install(TARGETS gcctl-doctor ssh-helper DESTINATION libexec/${name})
 install(PROGRAMS ../ctl/machines/release/launcher.py DESTINATION libexec/${name} RENAME release-launcher)
 install(TARGETS direct-attach-setup gc-ipu-networkd DESTINATION sbin)
 install(FILES io.gcipu.Network1.conf DESTINATION share/dbus-1/system.d)

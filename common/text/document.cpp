@@ -59,7 +59,9 @@ Document::Document(std::string name, std::string_view bytes, Content content)
   refuse(check_json_limits(text_));
   if (trim(text_).empty()) refuse(TextFault{0, "the file is empty"});
   try {
-    json_ = std::make_shared<Json>(Json::parse(text_));
+    // The second parser is slower, and says what is wrong.
+    auto parsed = parse_json(text_);
+    json_ = std::make_shared<Json>(parsed ? std::move(*parsed) : Json::parse(text_));
   } catch (const Json::parse_error& error) {
     const size_t offset = std::min(error.byte - 1, text_.size());
     refuse(TextFault{offset, syntax_cause(error.what(), std::string_view(text_).substr(offset))});

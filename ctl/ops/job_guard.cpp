@@ -36,7 +36,7 @@ bool JobGuard::clear(const Operation& operation) {
   auto status = status_from(*site.daemon);
   if (status && !operation.may_run_locked) require_unlocked(*status);
   // Without Slurm, a job is known only by its partition on the machines.
-  if (!status || operation.units.empty() || operation.partitions) check_flags();
+  if (!has_waited_ && (!status || operation.units.empty() || operation.partitions)) check_flags();
   // This shows whether the caller is an admin, before anything is asked of them.
   if (!consent.dry_run && held_.empty()) {
     const auto refusal = send_hold(*site.daemon, {});
@@ -75,6 +75,7 @@ bool JobGuard::clear(const Operation& operation) {
   if (listing == Listing::fresh && !operation.partitions && !consent.is_given())
     refuse_latecomers(operation, in_the_way(pod));
   if (consent.waits_for_jobs) wait_for_jobs();
+  has_waited_ = consent.waits_for_jobs;
   return true;
 }
 
@@ -161,7 +162,9 @@ bool JobGuard::needs_consent(const Operation& operation, const api::Status& stat
   });
   if (busy != nullptr)
     console.warn(fmt::format("A job on this host is using unit {}.", busy->unit));
-  return busy != nullptr || console.can_ask();
+  const auto jobs = jobs_in_own_partition(site, impact.units);
+  if (!jobs.empty()) console.warn(fmt::format("The IPUs show {}.", fmt::join(jobs, ", ")));
+  return busy != nullptr || !jobs.empty() || console.can_ask();
 }
 
 void JobGuard::hold(const Operation& operation) {

@@ -96,6 +96,8 @@ class JobGuard {
   void wait_for_jobs();
 
   Scheduler& scheduler_;
+  /// Work that has begun is not left half done for the sake of a flag.
+  bool has_waited_ = false;
   std::set<int> held_;
   std::shared_ptr<void> renewal_;
   std::shared_ptr<void> drain_;

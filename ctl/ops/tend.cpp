@@ -28,9 +28,9 @@ bool awaits_trial(const api::Status& status, int number) {
                    unit->out_of_service->code);
 }
 
-/// The installer's partition never goes, so there it is this host's connections that count.
+/// The installer's partition never goes, so there a job shows by its connection or on its IPUs.
 Words users_of(const Site& site, const api::Status& status, const std::vector<int>& units) {
-  std::set<std::string> users;
+  std::set<std::string> users = jobs_in_own_partition(site, units);
   const std::set<Ipv4> peers = site.connected_peers(ipuof_port);
   for (const api::Unit& unit : status.units) {
     if (!contains(units, unit.unit)) continue;
@@ -71,6 +71,15 @@ void follow_ipus(const Site& site, bool asks_controller, Console& console) try {
 }
 
 }  // namespace
+
+std::set<std::string> jobs_in_own_partition(const Site& site, const std::vector<int>& units) {
+  std::set<std::string> jobs;
+  for (const api::Ipu& ipu : site.daemon->call(api::ListIpus{}).ipus) {
+    if (ipu.user && ipu.partition == own_partition && contains(units, ipu.unit))
+      jobs.insert("a job of " + *ipu.user);
+  }
+  return jobs;
+}
 
 void tend_pod(const Site& site, Console& console) {
   const api::Status status = site.status();

@@ -17,4 +17,8 @@ void wait_until_idle(const Site& site, const std::vector<int>& units, Console& c
 /// records.
 void mend_vipu(JobGuard& guard, const std::vector<int>& units, Caution caution);
 
+/// Names the jobs, of any host, that the IPUs of these units last showed in the installer's
+/// partition.
+std::set<std::string> jobs_in_own_partition(const Site& site, const std::vector<int>& units);
+
 }  // namespace gcipu

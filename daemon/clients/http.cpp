@@ -27,7 +27,11 @@ constexpr uint32_t max_header_bytes = 16384;
 /// No authority signs a BMC's certificate, and its clock may be months out, so the Model
 /// compares it with the one that it knows instead.
 asio::ssl::context& tls_context() {
-  static asio::ssl::context context(asio::ssl::context::tls_client);
+  static asio::ssl::context context = [] {
+    asio::ssl::context made(asio::ssl::context::tls_client);
+    offer_cheapest_group_first(made.native_handle());
+    return made;
+  }();
   return context;
 }
 

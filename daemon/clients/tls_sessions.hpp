@@ -10,6 +10,11 @@
 
 namespace gcipu {
 
+/// Even a resumed handshake makes a key in the first group that is offered, and P-384 costs twenty
+/// times what X25519 does. This changes only the order of the groups that the host's settings
+/// allow.
+void offer_cheapest_group_first(SSL_CTX* context);
+
 /// Remembers each BMC's TLS session. A whole handshake costs us, and the BMC, many times as much as
 /// the check that it is made for.
 class TlsSessions {

@@ -10,6 +10,8 @@ namespace gcipu {
 namespace {
 
 constexpr size_t max_request_bytes = 65536;
+/// An admin's may list every partition of the largest pod.
+constexpr size_t max_admins_request_bytes = size_t{2} << 20;
 constexpr size_t max_unsent_event_bytes = 262144;
 /// The admins have this much, and all other users together as much again.
 constexpr size_t max_unread_reply_bytes = size_t{12} << 20;
@@ -98,8 +100,10 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
 
   void await_request() {
     const size_t end = stream_.input.find('\0');
-    if (std::min(end, stream_.input.size()) > max_request_bytes) {
-      return refuse({ErrorKind::invalid_argument, "the request is larger than 64 KiB",
+    const size_t most = party.is_admin ? max_admins_request_bytes : max_request_bytes;
+    if (std::min(end, stream_.input.size()) > most) {
+      return refuse({ErrorKind::invalid_argument,
+                     fmt::format("the request is larger than {} KiB", most >> 10),
                      "end each request with a NUL byte"});
     }
     if (end == std::string::npos)

@@ -96,7 +96,7 @@ void Driver::carry_out(const Effect& effect) {
 }
 
 void Driver::start(const effect::Assessed&) {
-  forwarder_.apply(model_.report().forwarding);
+  relay_.apply(model_.report().forwarding);
   has_new_report_ = true;
 }
 

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "daemon/clients/probe_runner.hpp"
-#include "daemon/forward/forwarder.hpp"
+#include "daemon/forward/relay_thread.hpp"
 #include "daemon/history/history.hpp"
 #include "daemon/model/model.hpp"
 #include "daemon/net/kernel_watcher.hpp"
@@ -38,7 +38,7 @@ class Driver {
 
   /// Returns the Model. Its report shows every command, and in a small pod all else too.
   const Model& model();
-  const Forwarder& forwarder() const { return forwarder_; }
+  const RelayThread& relay() const { return relay_; }
   History& history() { return history_; }
   Recorder& recorder() { return probes_.recorder(); }
 
@@ -74,7 +74,7 @@ class Driver {
   KernelWatcher kernel_{loop_, submit_};
   LinkSockets sockets_{loop_, submit_};
   ProbeRunner probes_{loop_, submit_, [this](RequestId request) { return has_left(request); }};
-  Forwarder forwarder_{loop_, submit_};
+  RelayThread relay_{loop_, submit_};
 };
 
 }  // namespace gcipu

@@ -18,8 +18,8 @@ namespace {
 constexpr int pipe_bytes = 1 << 18;
 constexpr ssize_t short_message_bytes = 16384;
 constexpr size_t max_idle_pipes = 8;
-/// This takes about a millisecond to relay, and the flows of one turn share it, so a DHCP packet
-/// never waits much longer.
+/// This takes about a millisecond to relay, and the flows of one turn share it, so no flow
+/// waits much longer.
 constexpr size_t bytes_per_turn = 1 << 20;
 constexpr int steps_per_turn = 16;
 constexpr auto target_connect_limit = std::chrono::seconds(5);

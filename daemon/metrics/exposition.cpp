@@ -264,11 +264,11 @@ std::string targets_text(const std::vector<api::Unit>& units, const std::string&
 
 }  // namespace
 
-PageWriter metrics_page(const Model& model, const Forwarder& forwarder) {
+PageWriter metrics_page(const Model& model, const RelayThread::Traffic& traffic) {
   Figures figures{model.report(),         {},
                   model.sensors().list(), model.sensors().vitals(),
                   model.rdma().errors(),  model.counters(),
-                  forwarder.open_flows(), forwarder.counters(),
+                  traffic.open_flows,     traffic.counters,
                   model.ipus().ipus,      model.meter().joules()};
   for (const auto& [link, bindings] : model.state().bindings)
     figures.bindings[link] = bindings.size();

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "daemon/forward/forwarder.hpp"
+#include "daemon/forward/relay_thread.hpp"
 #include "daemon/model/model.hpp"
 
 namespace gcipu {
@@ -11,7 +11,7 @@ namespace gcipu {
 using PageWriter = std::function<std::string()>;
 
 /// The metrics in Prometheus's text format. docs/monitoring.md lists the names.
-PageWriter metrics_page(const Model& model, const Forwarder& forwarder);
+PageWriter metrics_page(const Model& model, const RelayThread::Traffic& traffic);
 
 /// Prometheus's HTTP service discovery: one target for each unit's gateway, reached through `host`.
 PageWriter gateway_targets(const Report& report, const std::string& host);

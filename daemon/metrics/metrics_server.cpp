@@ -144,7 +144,7 @@ class Scrape {
     co_await take_turn(server_.own_pages_);
     const Model& model = server_.driver_.model();
     if (path == "/metrics") {
-      PageWriter page = metrics_page(model, server_.driver_.forwarder());
+      PageWriter page = metrics_page(model, server_.driver_.relay().traffic());
       co_return co_await written(page, prometheus_text);
     }
     const Report& report = model.report();

@@ -27,6 +27,8 @@ struct ForwardingRules {
   /// With no sources, anyone may connect. The host itself always may.
   std::vector<Prefix> sources;
   std::map<uint16_t, Route> routes;
+
+  bool operator==(const ForwardingRules&) const = default;
 };
 
 /// The pod as it was last assessed.

@@ -54,15 +54,19 @@ void SavePlanner::note(const effect::SaveState& save) {
   wants_all_ = wants_all_ || !save.only;
 }
 
-SavePlanner::Write SavePlanner::next(const State& state) {
-  // The state is written when the journal has grown as large, so a lease costs twice its own line.
+/// The state is written when the journal has grown as large, so a lease costs twice its own line.
+bool SavePlanner::is_full() const {
   constexpr size_t smallest_limit = size_t{64} << 10;
+  return seal_.bytes() > std::max(state_text_.size(), smallest_limit);
+}
+
+SavePlanner::Write SavePlanner::next(const State& state) {
+  const bool needs_all = needs_whole_state();
   const bool wants_all = std::exchange(wants_all_, false);
   std::set<LeaseKey> keys = std::exchange(wanted_, {});
-  const bool is_full = seal_.bytes() > std::max(state_text_.size(), smallest_limit);
-  if (wants_all || is_full || saved_rest_.empty()) {
+  if (needs_all) {
     const std::string before = std::exchange(saved_rest_, format_state(state, WithBindings::no));
-    if (is_full || before != saved_rest_) {
+    if (is_full() || before != saved_rest_) {
       saved_bindings_ = state.bindings;
       return replace(state);
     }

@@ -31,9 +31,12 @@ class SavePlanner {
   void note(const effect::SaveState& save);
   /// The write is taken to succeed. If it does not, start again with a new planner.
   Write next(const State& state);
+  /// Otherwise next() looks only at the bindings that were noted, which is quick.
+  bool needs_whole_state() const { return wants_all_ || is_full() || saved_rest_.empty(); }
   bool has_journal() const { return seal_.bytes() > 0; }
 
  private:
+  bool is_full() const;
   Write replace(const State& state);
   std::set<LeaseKey> changed_bindings(const State& state) const;
 

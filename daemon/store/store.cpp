@@ -21,29 +21,40 @@ bool is_ours(const std::string& config_path) try {
 }  // namespace
 
 Store::~Store() {
-  if (revision_ == saved_revision_ && !planner_.has_journal()) return;
-  worker_.submit([&folder = folder_, write = SavePlanner().next(state_)] { folder.write(write); },
-                 [](const auto&) {});
+  worker_.submit(
+      [this, is_saved = revision_ == saved_revision_] {
+        if (!is_saved || planner_.has_journal()) folder_.write(SavePlanner().next(state_));
+      },
+      [](const auto&) {});
 }
 
 void Store::start(const effect::SaveState& save) {
   revision_ = save.revision;
-  planner_.note(save);
+  asked_.push_back(save);
   if (!writing_ && !next_write_.is_set()) next_write_.after({}, [this] { write(); });
 }
 
 void Store::write() {
-  const uint64_t revision = revision_;
-  SavePlanner::Write next = planner_.next(state_);
-  if (next.kind == SavePlanner::Write::Kind::nothing) return finish_write(revision, std::nullopt);
+  for (const effect::SaveState& save : std::exchange(asked_, {})) planner_.note(save);
+  std::function<SavePlanner::Write()> plan;
+  if (planner_.needs_whole_state()) {
+    // Formatting a large state would hold up DHCP for ten times as long as copying it does.
+    plan = [this, copy = std::make_shared<const State>(state_)] { return planner_.next(*copy); };
+  } else {
+    plan = [next = planner_.next(state_)] { return next; };
+  }
   writing_ = true;
-  worker_.submit([&folder = folder_, next = std::move(next)] { folder.write(next); },
-                 [this, revision](const std::optional<Error>& failure) {
-                   writing_ = false;
-                   // A failed write may have got part of the way.
-                   if (failure) planner_ = SavePlanner();
-                   finish_write(revision, failure);
-                 });
+  worker_.submit(
+      [this, plan = std::move(plan)] {
+        if (const auto next = plan(); next.kind != SavePlanner::Write::Kind::nothing)
+          folder_.write(next);
+      },
+      [this, revision = revision_](const std::optional<Error>& failure) {
+        writing_ = false;
+        // A failed write may have got part of the way.
+        if (failure) planner_ = SavePlanner();
+        finish_write(revision, failure);
+      });
 }
 
 void Store::finish_write(uint64_t revision, const std::optional<Error>& failure) {

@@ -33,6 +33,8 @@ class Store {
   StateFolder& folder_;
   const State& state_;
 
+  /// The thread has the planner to itself during a write, and what is asked meanwhile waits.
+  std::vector<effect::SaveState> asked_;
   SavePlanner planner_{std::move(folder_.text)};
   uint64_t revision_ = 0;
   uint64_t saved_revision_ = 0;

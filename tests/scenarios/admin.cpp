@@ -17,6 +17,7 @@ Json SimulatedClient::send(const api::Method& method, const Json& parameters) {
   };
   const Model& model = world_.daemon.model();
   if (api::GetStatus request; is(request)) return encode(world_.status());
+  if (api::ListIpus request; is(request)) return encode(model.ipus());
   if (api::ListHostKeys request; is(request)) return Json::object();
   if (api::GetImpact request; is(request)) {
     return encode(api::GetImpact::Reply{

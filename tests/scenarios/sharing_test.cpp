@@ -91,7 +91,8 @@ TEST_CASE_METHOD(Ready<2>, "a partition's maker is remembered until the partitio
          has_logged("partition a has gone")));
 
   run(api::RecordPartitions{std::vector(256, made)});
-  CHECK(has(error_of([&] { run(api::RecordPartitions{std::vector(257, made)}); }), "limit is 256"));
+  CHECK(
+      has(error_of([&] { run(api::RecordPartitions{std::vector(4097, made)}); }), "limit is 4096"));
   CHECK_THROWS_AS(run(api::RecordPartitions{{{"\x1b[2J", 4}}}), Error);
 }
 

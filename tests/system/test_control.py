@@ -139,7 +139,7 @@ def test_bad_calls_get_named_errors_on_a_connection_that_goes_on(daemon):
 
 
 @pytest.mark.parametrize(
-    "sent", [b"{\0", b"[" * 5000 + b"\0", b"\xff\0", b"7\0", b"x" * 70000], ids=len
+    "sent", [b"{\0", b"[" * 5000 + b"\0", b"\xff\0", b"7\0", b"x" * ((2 << 20) + 1)], ids=len
 )
 def test_a_malformed_request_is_refused(daemon, sent):
     varlink = Varlink(daemon)

@@ -35,10 +35,10 @@ def test_a_state_file_past_8_mib_is_left_as_it_is(cabled):
     assert "state-damaged" not in daemon.warnings()
 
 
-def test_a_request_may_have_64_kib(cabled):
+def test_an_admins_request_may_have_2_mib(cabled):
     _, daemon = cabled()
     daemon.start()
-    for size, key in ((64 << 10, "parameters"), ((64 << 10) + 1, "error")):
+    for size, key in ((2 << 20, "parameters"), ((2 << 20) + 1, "error")):
         with socket.socket(socket.AF_UNIX) as connection:
             connection.connect(str(daemon.socket))
             connection.sendall(b'{"method": "io.gcipu.Network.GetVersion"}'.ljust(size) + b"\0")

@@ -68,5 +68,5 @@ int run_doctor(const DoctorOptions& options) {
 
 // `gcctl doctor` starts this program with its own command line.
 int main(int argc, char** argv) {
-  return gcipu::run_tool(gcipu::gcctl(gcipu::run_doctor), argc, argv);
+  return gcipu::run_tool(gcipu::gcctl(gcipu::run_doctor, gcipu::bus_client), argc, argv);
 }

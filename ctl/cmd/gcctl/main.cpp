@@ -2,10 +2,12 @@
 
 int main(int argc, char** argv) {
   using namespace gcipu;
-  const auto start_doctor = [&](const DoctorOptions&) -> int {
+  const auto hand_over = [&] {
     Words words(argv, argv + argc);
     words.front() = own_program("gcctl-doctor");
     become({words});
   };
-  return run_tool(gcctl(start_doctor), argc, argv);
+  const Tool tool = gcctl([&](const DoctorOptions&) { return hand_over(), 0; },
+                          [&] { return hand_over(), nullptr; });
+  return run_tool(tool, argc, argv);
 }

@@ -297,7 +297,9 @@ int version() {
 
 }  // namespace
 
-Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
+Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor,
+           const std::function<std::shared_ptr<Client>()>& connect_to_bus) {
+  given.connect_to_bus = connect_to_bus;
   const OptionRules text{.check = plain_text};
   // CLI11 itself would read "010" as octal.
   const auto set_unit = [](const std::string& value) { given.unit = std::stoi(value); };
@@ -460,7 +462,6 @@ Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor) {
       "Exit status: 0 done, 1 failed or not ready, 2 bad usage, 3 daemon unreachable,\n"
       "4 not permitted.";
   tool.intercept = [](int argc, char** argv) -> std::optional<int> {
-    if (const auto status = serve_ssh(argc, argv)) return status;
     Words arguments(argv + 1, argv + argc);
     const auto host = take_host(arguments);
     if (!host) return std::nullopt;

@@ -16,12 +16,17 @@ struct DoctorOptions {
   bool tries_assumptions = false;
   Selection units;
 
-  std::shared_ptr<Client> daemon() const { return use_bus ? bus_client() : socket_client(socket); }
+  std::function<std::shared_ptr<Client>()> connect_to_bus;
+
+  std::shared_ptr<Client> daemon() const {
+    return use_bus ? connect_to_bus() : socket_client(socket);
+  }
 };
 
-/// `doctor` runs the verb of that name. It lives in a program of its own, gcctl-doctor, so that the
-/// other verbs do not load the libraries that it needs.
-Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor);
+/// The doctor and D-Bus live in a program of their own, gcctl-doctor, so that the usual verbs do
+/// not load the libraries that they need.
+Tool gcctl(const std::function<int(const DoctorOptions&)>& doctor,
+           const std::function<std::shared_ptr<Client>()>& connect_to_bus);
 
 /// Shows each unit's progress until the pod is ready, and returns the exit status. With `as_json`
 /// it prints only the last status.

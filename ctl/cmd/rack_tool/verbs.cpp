@@ -63,8 +63,7 @@ Tool rack_tool() {
   append(tool.verbs, release_commands());
   tool.verbs.push_back(upgrade_command());
   append(tool.verbs, release_tool_commands());
-  tool.intercept = [](int argc, char** argv) {
-    if (const auto status = serve_ssh(argc, argv)) return status;
+  tool.intercept = [](int argc, char** argv) -> std::optional<int> {
     const Words arguments(argv + 1, argv + argc);
     hide_passwords(argc, argv);
     return pass_on_foreign(arguments);

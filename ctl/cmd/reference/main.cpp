@@ -123,7 +123,7 @@ int main(int argc, char** argv) {
   using namespace gcipu;
   const std::map<std::string, void (*)(const Tool&)> printers{
       {"man", print_manual}, {"bash", print_bash}, {"zsh", print_zsh}};
-  for (const Tool& tool : {gcctl({}), rack_tool(), direct_attach_setup()}) {
+  for (const Tool& tool : {gcctl({}, {}), rack_tool(), direct_attach_setup()}) {
     if (argc != 3 || tool.name != argv[1] || !printers.contains(argv[2])) continue;
     printers.at(argv[2])(tool);
     return 0;

@@ -161,7 +161,6 @@ Tool direct_attach_setup() {
        }},
       {"uninstall", "Undo all that install did", "", shared,
        [] { return perform(given, uninstall); }}};
-  tool.intercept = serve_ssh;
   return tool;
 }
 

@@ -3,33 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "common/base/containers.hpp"
-#include "common/base/error.hpp"
-#include "common/files/files.hpp"
 #include "common/files/peek.hpp"
-#include "common/net/sockets.hpp"
-#include "common/net/unix_socket.hpp"
 #include "common/text/text.hpp"
 
 namespace gcipu {
 namespace {
 
 constexpr const char* key_alias = "machine";
-constexpr const char* connect_flag = "--connect-for-ssh";
-/// This variable names the file in memory that holds the password.
-constexpr const char* password_variable = "GCIPU_SSH_PASSWORD_FILE";
-
-/// Hands ssh a connected socket, in the way that ProxyUseFdpass in ssh_config(5) describes.
-int pass_connection(const std::string& control_path, const std::string& link, Ipv4 address) try {
-  const Fd connection = connect_as_user({address, 22}, link, control_path, 5000);
-  if (!connection) throw Error(errno_text(errno));
-  return send_descriptors(STDOUT_FILENO, std::string(1, '\0'), {connection.get()}) ? 0 : 1;
-} catch (const Error& error) {
-  fmt::print(stderr, "{}{}\n", cannot_connect, error.what());
-  return 1;
-}
 
 }  // namespace
 
@@ -59,15 +41,15 @@ SshCommand::SshCommand(const SshTarget& target, const std::string& known_key, Wo
       password_(file_holding(target.login.password)),
       log_(file_holding("")),
       address_(target.address) {
-  const std::string self = std::filesystem::read_symlink("/proc/self/exe");
+  static const std::string helper = own_program("ssh-helper");
   // Before 8.4, ssh asks our helper for the password only if it has a DISPLAY and no terminal.
   command_ = {.words = {"ssh", "-F", "/dev/null", "-l", target.login.username},
-              .environment = {"SHELL=/bin/sh", "SSH_ASKPASS=" + self, "SSH_ASKPASS_REQUIRE=force",
+              .environment = {"SHELL=/bin/sh", "SSH_ASKPASS=" + helper, "SSH_ASKPASS_REQUIRE=force",
                               "DISPLAY=none",
                               fmt::format("{}={}", password_variable, path_for_ssh(password_))},
               .interruptible = true};
   const std::string proxy =
-      command_line({self, connect_flag, target.control_path, target.link, target.address});
+      command_line({helper, target.control_path, target.link, target.address});
   // The first value of an option wins. ssh would take a lone per cent sign for a token.
   append(options,
          Words{"ProxyCommand=" + join(split(proxy, '%'), "%%"), "ProxyUseFdpass=yes",
@@ -98,17 +80,6 @@ std::string SshCommand::messages() const { return peek(path_for_ssh(log_)); }
 std::string SshCommand::host_key() const {
   const Words line = words_in(peek(path_for_ssh(known_hosts_)));
   return line.size() < 3 ? "" : line[1] + " " + line[2];
-}
-
-std::optional<int> serve_ssh(int argc, char** argv) {
-  if (argc == 5 && std::string_view(argv[1]) == connect_flag)
-    return pass_connection(argv[2], argv[3], Ipv4::parse(argv[4]).value());
-  const char* password_file = std::getenv(password_variable);
-  if (password_file == nullptr || argc != 2) return std::nullopt;
-  // ssh also asks for the passphrases of keys this way.
-  if (std::string_view(argv[1]).starts_with("Enter passphrase")) return 1;
-  fmt::print("{}\n", read_file(password_file, 4096).value_or(""));
-  return 0;
 }
 
 }  // namespace gcipu

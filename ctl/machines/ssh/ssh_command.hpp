@@ -48,9 +48,7 @@ std::string path_for_ssh(const Fd& file);
 
 /// The helper's message starts with this when it has no connection for ssh.
 inline constexpr const char* cannot_connect = "cannot connect: ";
-
-/// ssh runs the calling tool again, to fetch the password and to make a connection that is bound to
-/// the pod's link. Every tool that uses Remote calls this first, and exits if it gives a status.
-std::optional<int> serve_ssh(int argc, char** argv);
+/// This variable names the file in memory from which the helper reads the password.
+inline constexpr const char* password_variable = "GCIPU_SSH_PASSWORD_FILE";
 
 }  // namespace gcipu

@@ -6,7 +6,7 @@
 namespace gcipu {
 namespace {
 
-constexpr size_t max_recorded_partitions = 256;
+constexpr size_t max_recorded_partitions = max_units * ipus_per_machine;
 
 void check_partition_record(const api::Partition& partition) {
   const auto is_unit = [](int unit) { return unit >= 1 && unit <= max_units; };
@@ -25,9 +25,10 @@ void check_partition_record(const api::Partition& partition) {
 }
 
 /// A name may be used again, so the size must agree too.
-const api::Partition* find_same(const std::vector<api::Partition>& all, const api::Partition& one) {
-  return find_where(all,
-                    [&](auto& other) { return other.name == one.name && other.size == one.size; });
+auto by_identity(const std::vector<api::Partition>& all) {
+  std::map<std::pair<std::string_view, int>, const api::Partition*> found;
+  for (const api::Partition& one : all) found.try_emplace({one.name, one.size}, &one);
+  return found;
 }
 
 }  // namespace
@@ -96,13 +97,15 @@ Event Commands::operator()(const api::RecordPartitions& command) const {
                 "`rack_tool partition list` still shows them all");
   }
   std::ranges::for_each(listed, check_partition_record);
+  const auto present = by_identity(command.partitions);
+  const auto known = by_identity(state.partitions);
   for (const api::Partition& old : state.partitions) {
-    if (find_same(listed, old) == nullptr && !is_withholding(old))
+    if (!present.contains({old.name, old.size}) && !is_withholding(old))
       outbox.log({.name = "partition-gone", .message = "the partition " + old.name + " has gone"});
   }
   for (api::Partition& partition : listed) {
     partition.broken.reset();
-    if (const api::Partition* old = find_same(state.partitions, partition)) {
+    if (const api::Partition* old = value_or_empty(known, {partition.name, partition.size})) {
       if (!partition.made_by) partition.made_by = old->made_by;
       // One that is pending is being made anew, or reset.
       if (partition.units == old->units && partition.state != "pending")
