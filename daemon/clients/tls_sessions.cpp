@@ -29,7 +29,7 @@ void offer_cheapest_group_first(SSL_CTX* context) {
   std::vector<int> groups(static_cast<size_t>(SSL_get1_groups(server.get(), nullptr)));
   SSL_get1_groups(server.get(), groups.data());
   for (const int cheap : {NID_X9_62_prime256v1, NID_X25519})
-    std::ranges::stable_partition(groups, [&](int group) { return group == cheap; });
+    std::stable_partition(groups.begin(), groups.end(), [&](int group) { return group == cheap; });
   // A group that has no number here, such as a post-quantum one, makes this fail and change
   // nothing.
   SSL_CTX_set1_groups(context, groups.data(), static_cast<long>(groups.size()));

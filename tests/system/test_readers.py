@@ -96,6 +96,7 @@ def test_only_admins_see_the_commands_that_were_run(cabled, kernel):
     daemon.wrapper = with_accounts + kernel
     daemon.start()
     until(lambda: is_on_the_bus(daemon))
+    shutil.copy(BIN / "gcctl-doctor", pod.folder)
     tool = shutil.copy(BIN / "gcctl", pod.folder)
 
     def as_user(uid):

@@ -91,7 +91,9 @@ void rename_in(Json& value, Pseudonyms& names) {
 Json cleaned_options(std::vector<api::DhcpOption> options,
                      const std::function<void(Json&)>& clean) {
   constexpr int vendor_class_option = 60;
-  for (auto& [code, hex] : options) {
+  for (api::DhcpOption& option : options) {
+    const int code = option.code;
+    std::string& hex = option.hex;
     if (code == host_name_option || code == vendor_class_option) {
       Json text = boost::algorithm::unhex(hex);
       clean(text);
