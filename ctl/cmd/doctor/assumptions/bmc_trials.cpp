@@ -179,6 +179,8 @@ std::vector<Trial> bmc_trials() {
        [](Part& part, Survey&) {
          const api::BmcHealth& health = health_of(part);
          if (!health.sensor_trouble.empty()) return Seen{Judgement::fails, health.sensor_trouble};
+         if (health.sensors == 0 && part.read.power == api::Power::off)
+           throw CannotCheck{"it is off, and lists no sensor"};
          return judge(health.sensors > 0,
                       "it has " + counted(static_cast<size_t>(health.sensors), "sensor"),
                       "it lists no sensor there");

@@ -105,6 +105,16 @@ Json cleaned_options(std::vector<api::DhcpOption> options,
   return encode(options);
 }
 
+/// To hide a password within a word that everybody knows would show what the password is.
+void refuse_guessable(const std::string& password) {
+  constexpr std::string_view known =
+      "vipu-admin vipu-server vipu-virm itadmin root graphcore /xyz/openbmc_project /redfish/v1 "
+      "password";
+  if (!password.empty() && known.find(lower_case(password)) != std::string_view::npos)
+    throw Error("a password on file is a word that every report has, so it cannot be hidden",
+                "change the machines' passwords, and run this again");
+}
+
 std::string contents_of(const std::string& path, const Survey& survey, size_t bytes) {
   std::string text =
       fmt::format("\n{} has {} KiB of JSON, which you can read. It holds the results, and:\n", path,
@@ -133,7 +143,10 @@ std::string contents_of(const std::string& path, const Survey& survey, size_t by
 std::string write_recording(const std::string& path, const Survey& survey,
                             const std::vector<AssumptionResult>& results) {
   Secrets secrets;
-  for (const std::string& password : survey.rack.credentials().passwords()) secrets.add(password);
+  for (const std::string& password : survey.rack.credentials().passwords()) {
+    refuse_guessable(password);
+    secrets.add(password);
+  }
   for (const std::string& word : split(peek(admin_key_path), '"')) {
     if (word.size() >= 12 && word.find(' ') == std::string::npos) secrets.add(word);
   }

@@ -169,6 +169,10 @@ void find_the_controller(Survey& survey, std::set<Login>& refused) {
   SurveyedPart& controller = survey.controller;
   const api::Status& status = survey.status();
   controller.role = Role::gateway;
+  if (exists(admin_key_path) && access(admin_key_path, R_OK) < 0) {
+    controller.why_no_shell = "only root may read the controller's key";
+    return;
+  }
   if (is_switched(status)) {
     Remote host = survey.rack.this_host();
     record_commands(host, controller);

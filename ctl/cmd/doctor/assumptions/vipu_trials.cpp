@@ -16,6 +16,11 @@ auto given(Read read) try {
   throw CannotCheck{lines_of(error.what()).front()};
 }
 
+/// An empty list shows no column, and so proves nothing.
+Seen judge_list(size_t rows, const char* noun) {
+  return {rows > 0 ? Judgement::holds : Judgement::untried, "it lists " + counted(rows, noun)};
+}
+
 std::vector<Agent> known_agents(SurveyedPart& controller) {
   auto agents = given([&] { return controller.logged_in().agents(); });
   if (agents.empty()) throw CannotCheck{"the controller has no agent yet"};
@@ -120,14 +125,12 @@ std::vector<Trial> vipu_trials() {
       {"vipu-clusters",
        {},
        [](Part& part, Survey&) {
-         return Seen{Judgement::holds,
-                     "it lists " + counted(part.logged_in().clusters().size(), "cluster")};
+         return judge_list(part.logged_in().clusters().size(), "cluster");
        }},
       {"vipu-partitions",
        {},
        [](Part& part, Survey&) {
-         return Seen{Judgement::holds,
-                     "it lists " + counted(part.logged_in().all_partitions().size(), "partition")};
+         return judge_list(part.logged_in().all_partitions().size(), "partition");
        }},
       {"vipu-allocations",
        {},
