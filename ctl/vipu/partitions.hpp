@@ -90,8 +90,9 @@ class Partitions {
   Outcome leave_to_controller(const api::Partition& wanted, const std::string& cluster);
 
   /// Returns why some of its IPUs are still to be had, or are in a partition that has failed.
-  std::string withhold(int unit);
-  int ipus_left_on(int unit) const;
+  /// `is_working` says that it has just carried an active partition.
+  std::string withhold(int unit, bool is_working = false);
+  int ipus_left_on(int unit, const Words& ignored) const;
   std::string next_withholding_name(int unit) const;
 
   api::AgentCheck check_agent(const api::Unit& unit);

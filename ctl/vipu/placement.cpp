@@ -113,7 +113,7 @@ Partitions::Outcome Partitions::make_for_job(const api::Partition& wanted, const
   if (outcome.made) discard({wanted.name});
   if (flaw) {
     outcome.trouble = flaw->text;
-    if (!flaw->unit || !withhold(*flaw->unit).empty()) outcome.made.reset();
+    if (!flaw->unit || !withhold(*flaw->unit, /*is_working=*/true).empty()) outcome.made.reset();
   } else if (outcome.made && !outcome.made->units.empty() &&
              status().role == api::HostRole::manager) {
     for (const int unit : outcome.made->units) try_machine(unit);

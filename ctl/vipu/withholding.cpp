@@ -28,21 +28,31 @@ std::string Partitions::next_withholding_name(int unit) const {
   }
 }
 
-int Partitions::ipus_left_on(int unit) const {
-  return static_cast<int>(ipus_per_machine) - value_or_empty(ipus_taken(*all_), unit);
+int Partitions::ipus_left_on(int unit, const Words& ignored) const {
+  const auto counts = [&](const api::Partition& one) {
+    return contains(one.units, unit) && !contains(ignored, one.name);
+  };
+  return static_cast<int>(ipus_per_machine) -
+         value_or_empty(ipus_taken(filtered(*all_, counts)), unit);
 }
 
-std::string Partitions::withhold(int unit) {
+std::string Partitions::withhold(int unit, bool is_working) {
   const api::Unit machine = *find_by(status().units, &api::Unit::unit, unit);
   const auto cluster = cluster_of(machine, *records_);
   if (!cluster || status().role == api::HostRole::observer) return "it is not ours to withhold";
   std::string trouble;
-  Words strays;
+  // A failed withholding is taken to be where its name says, but a working machine fails none.
+  const auto is_stray = [&](const api::Partition& one) {
+    return !contains(one.units, unit) || (is_working && one.state != "active");
+  };
+  Words strays = names_of(filtered(*all_, [&](const api::Partition& one) {
+    return is_working && unit_named_by(one.name) == unit && is_stray(one);
+  }));
   const auto fill = [&](int size, const Spot& spot) {
-    while (ipus_left_on(unit) > 0) {
+    while (ipus_left_on(unit, strays) > 0) {
       const std::string name = next_withholding_name(unit);
       const Outcome outcome = make({name, size}, spot, withholding_limit);
-      if (!outcome.made || contains(outcome.made->units, unit)) {
+      if (!outcome.made || !is_stray(*outcome.made)) {
         if (trouble.empty() || outcome.made) trouble = outcome.trouble;
       } else {
         strays.push_back(name);
@@ -53,7 +63,7 @@ std::string Partitions::withhold(int unit) {
   };
   constexpr int whole = ipus_per_machine;
   const bool is_aimed =
-      allocations_ && fill(ipus_left_on(unit) == whole ? whole : 1, {*cluster, {unit}});
+      allocations_ && fill(ipus_left_on(unit, strays) == whole ? whole : 1, {*cluster, {unit}});
   // A controller that has allocations, and yet gives us none of a dead machine, gives it to nobody.
   const bool is_shunned =
       allocations_ && contains(*allocations_, allocation_name({unit})) && !is_up(machine.gateway);
@@ -64,7 +74,7 @@ std::string Partitions::withhold(int unit) {
       fill(1, {name});
   }
   discard(strays);
-  if (ipus_left_on(unit) > 0) {
+  if (ipus_left_on(unit, strays) > 0) {
     rack_.daemon().call(api::RecordPassedOver{unit});
     rack_ = rack_.refreshed();
   }

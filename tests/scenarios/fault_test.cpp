@@ -61,6 +61,16 @@ TEST_CASE("a Pod64 has 60 IPUs half a minute after a fault, and one command mend
   fail_and_repair(16, 9, GENERATE(from_range(all_manners)), GENERATE(true, false));
 }
 
+TEST_CASE("a withholding that fails on a dead neighbour does not stand for its own machine") {
+  Shared shared(4, {.has_allocations = false, .on_dead_agent = Manners::OnDeadAgent::fails});
+  shared.timer.reset();
+  REQUIRE(shared.create("running", 1).units == std::vector{1});
+  shared.run(api::DisableUnit{1, ""});
+  shared.pod.machine(2).unplug();
+  shared.timeline.pass(30s);
+  CHECK(shared.create("next", 1).units == std::vector{3});
+}
+
 TEST_CASE("a Pod256 has 252", "[long]") { fail_and_repair(64, 23, {}, true); }
 
 TEST_CASE("so it is for each machine of both, with each controller", "[.][placing]") {
