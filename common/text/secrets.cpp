@@ -48,6 +48,13 @@ bool looks_random(std::string_view word) {
   return is_hex ? changes >= 3 : 4 * changes >= word.size();
 }
 
+/// For text such as "://user:password@host", it measures what is before the host.
+size_t size_of_url_login(std::string_view text) {
+  if (!text.starts_with("://")) return 0;
+  const size_t size = text.substr(3, text.find_first_of("/ \"\n", 3) - 3).rfind('@');
+  return size != nowhere ? size : 0;
+}
+
 /// Each character that the text can stand for at its start, with how many bytes that takes.
 std::vector<std::pair<char, size_t>> readings_of(std::string_view text) {
   std::vector<std::pair<char, size_t>> readings{{text[0], 1}};
@@ -133,7 +140,8 @@ std::string Secrets::without_known(std::string_view text) {
   return rest;
 }
 
-/// Hides PEM, and the value in such as `password=x`, `"token": "x"` or `Access key | x`.
+/// Hides PEM, the login in a URL, and the value in such as `password=x`, `"token": "x"` or `Access
+/// key | x`.
 std::string Secrets::without_named(std::string_view text) {
   std::string rest;
   while (!text.empty()) {
@@ -141,6 +149,11 @@ std::string Secrets::without_named(std::string_view text) {
       const size_t end = std::min(text.find("-----END"), text.size());
       rest += stand_in(text.substr(0, end));
       text.remove_prefix(end);
+      continue;
+    }
+    if (const size_t size = size_of_url_login(text); size > 0) {
+      rest += "://" + stand_in(text.substr(3, size));
+      text.remove_prefix(3 + size);
       continue;
     }
     const auto is_in_word = [](char c) { return glyph_of(c) != Glyph::other || c == '_'; };

@@ -116,6 +116,9 @@ class ReplayedMachine:
             self._start_bmc(self.parts["bmc"])
         if "gateway" in self.parts:
             self._start_gateway(self.parts["gateway"])
+        for role, server in self.machine.sshd.items():
+            if role in self.parts and 22 not in dict(self.parts[role]["ports"]):
+                server.stop()
         if rnic := self.parts.get("rnic"):
             self.machine.gateway.netns.sysctl(
                 "icmp_echo_ignore_all", int(rnic["answers_ping"] is False)

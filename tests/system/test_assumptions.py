@@ -179,6 +179,7 @@ def test_a_report_has_no_secret_and_no_name_that_was_planted(cabled):
     loose = [*spellings(PASSWORD), *spellings(GATEWAY_PASSWORD), rng.randbytes(16).hex(), key[:40]]
     pem = f"-----BEGIN PRIVATE KEY-----\n{key[:64]}\n{key[64:]}\n-----END PRIVATE KEY-----"
     text = "\n".join([*loose, pem, *(f"{k}={v}" for k, v in (named | people).items()), ""])
+    text += "relay smtp://postie:letterbox@10.1.1.1/\n"
     tokens = set()
 
     def plant(request):
@@ -234,6 +235,8 @@ def test_a_report_has_no_secret_and_no_name_that_was_planted(cabled):
         "skerryvore",
         b"skerryvore".hex(),
         "job |",
+        "letterbox",
+        "da-cluster",
     ]
     private += [form for token in tokens for form in spellings(token)]
     private += [*macs, *(mac.replace(":", "") for mac in macs)]

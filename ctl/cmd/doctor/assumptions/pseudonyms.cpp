@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "common/api/room.hpp"
 #include "common/base/containers.hpp"
 #include "common/text/serial.hpp"
 #include "common/text/text.hpp"
@@ -24,8 +25,13 @@ bool has_shape(std::string_view text, std::string_view shape) {
   return std::ranges::equal(text.substr(0, shape.size()), shape, fits);
 }
 
+bool has_more_cells(std::string_view row) {
+  row = row.substr(0, row.find('\n'));
+  return row.find_first_not_of("| \r", row.find('|')) != std::string_view::npos;
+}
+
 std::string_view kind_named_by(const std::string& key) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 12> endings{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 13> endings{
       {{"hostname", "host"},
        {"fqdn", "host"},
        {"nodename", "host"},
@@ -34,6 +40,7 @@ std::string_view kind_named_by(const std::string& key) {
        {"username", "user"},
        {"user", "user"},
        {"owner", "user"},
+       {"partitionid", "partition"},
        {"serialnumber", "serial"},
        {"serial", "serial"},
        {"assettag", "serial"},
@@ -48,17 +55,17 @@ std::string_view kind_named_by(const std::string& key) {
 
 void Pseudonyms::add(std::string_view kind, std::string_view name) {
   // These say nothing of a site, and our readers look for some of them.
-  // To rename one of these would change what the machines' protocols and tables say.
-  constexpr std::array usual{"root",  "itadmin", "localhost", "bmc",  "system",    "chassis",
-                             "n/a",   "none",    "unknown",   "null", "graphcore", "openbmc",
-                             "ipu",   "ipum",    "vipu",      "virm", "admin",     "active",
-                             "agent", "cluster", "partition"};
+  constexpr std::array usual{"root",  "itadmin", "localhost", "bmc",        "system",    "chassis",
+                             "n/a",   "none",    "unknown",   "null",       "graphcore", "openbmc",
+                             "ipu",   "ipum",    "vipu",      "virm",       "admin",     "active",
+                             "agent", "cluster", "partition", own_partition};
   const std::string key = lower_case(trim(kind == "host" ? name.substr(0, name.find(':')) : name));
   const bool is_placeholder = kind == "serial"
                                   ? real_serial(key).size() < 4
                                   : key.find_first_not_of("0123456789.-") == std::string::npos;
   if (is_placeholder || key.size() > longest_name || contains(usual, key) ||
-      looks_like_serial(key) || key.starts_with("hidden"))
+      looks_like_serial(key) || key.starts_with("hidden") || key.starts_with("slurm_") ||
+      key.starts_with(reserved_prefix))
     return;
   names_.try_emplace(key, fmt::format("{}{}", kind, names_.size() + 1));
   if (kind == "host" && key.find('.') != std::string::npos) add(kind, split(key, '.').front());
@@ -79,7 +86,7 @@ void Pseudonyms::learn_from(std::string_view text) {
     const std::string_view kind = kind_named_by(lower_case(key));
     const std::string_view rest = trim(text.substr(at + 1, longest_name + 2));
     // In a table's heading, what follows a bar is the next heading.
-    const bool is_heading = text[at] == '|' && kind == "host";
+    const bool is_heading = text[at] == '|' && (kind == "host" || has_more_cells(rest));
     if (kind.empty() || rest.empty() || is_heading || rest[0] == '{' || rest[0] == '[') continue;
     add(kind, rest[0] == '"' ? rest.substr(1, rest.find('"', 1) - 1)
                              : rest.substr(0, rest.find_first_of(" \n|,;}\"")));

@@ -14,11 +14,6 @@ constexpr int recording_format = 1;
 constexpr size_t max_recording_bytes = size_t{64} << 20;
 constexpr int host_name_option = 12;
 
-void learn_partition(const std::string& name, Pseudonyms& names) {
-  if (name != own_partition && !name.starts_with("slurm_") && !name.starts_with(reserved_prefix))
-    names.add("partition", name);
-}
-
 void learn_from_command(const RecordedCommand& command, Pseudonyms& names) {
   if (command.entry == "host_name") names.add("host", command.out);
   if (command.entry == "list_macs") {
@@ -28,13 +23,14 @@ void learn_from_command(const RecordedCommand& command, Pseudonyms& names) {
   const auto rows_with = [&](const char* heading) {
     return read_table(command.out, {heading}).value_or(std::vector<Row>());
   };
-  for (Row row : rows_with("host")) names.add("host", row["host"]);
+  // Only a list has headings. In another table, the first row is a fact like the rest.
+  for (const char* kind :
+       {"host", "user", "partition", "agent", "cluster", "allocation", "name", "id"}) {
+    if (!command.entry.starts_with("list_")) break;
+    for (Row row : rows_with(kind)) names.add(kind, row[kind]);
+  }
   for (Row row : rows_with("attribute"))
     names.learn_from(fmt::format("{}: \"{}\"", row["attribute"], row["value"]));
-  for (const char* heading : {"partition", "name", "id"}) {
-    if (heading != std::string_view("partition") && command.entry != "list_partitions") continue;
-    for (Row row : rows_with(heading)) learn_partition(row[heading], names);
-  }
   // In a table with many columns, the cell that follows a key need not be its value.
   if (rows_with("attribute").empty()) names.learn_from(command.out);
   names.learn_from(command.err);
@@ -52,7 +48,7 @@ Pseudonyms pseudonyms_for(const Survey& survey) {
   }
   for (const api::Partition& partition : survey.status().partitions) {
     names.add("user", user_of(partition).value_or(""));
-    learn_partition(partition.name, names);
+    names.add("partition", partition.name);
   }
   for (const api::Unit& unit : survey.status().units) names.add("serial", unit.serial.value_or(""));
   for (const api::Lease& lease : survey.rack.daemon().call(api::ListLeases{}).leases) {
@@ -133,7 +129,7 @@ std::string contents_of(const std::string& path, const Survey& survey, size_t by
   list("V-IPU", survey.controller);
   return text + wrap("",
                      "Passwords, tokens and keys are left out. Serials, MACs and the names of "
-                     "hosts, users and partitions are replaced. "
+                     "hosts, users and V-IPU's objects are replaced. "
                      "IP addresses, versions, the services on each gateway and the BMCs' event "
                      "logs are as they were.");
 }

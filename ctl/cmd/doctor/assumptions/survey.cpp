@@ -192,6 +192,16 @@ void find_the_controller(Survey& survey, std::set<Login>& refused) {
   controller.why_no_shell = "no V-IPU controller answers";
 }
 
+/// Without this, one missing program would seem to disprove all that we assume of V-IPU.
+void require_client(SurveyedPart& controller) {
+  constexpr int command_not_found = 127;
+  if (!controller.shell ||
+      controller.shell->attempt("admin_help").finished.status != command_not_found)
+    return;
+  controller.shell.reset();
+  controller.why_no_shell = "vipu-admin is not in the PATH there";
+}
+
 }  // namespace
 
 Survey::Survey(const DoctorOptions& options, const Site& site)
@@ -224,6 +234,7 @@ Survey::Survey(const DoctorOptions& options, const Site& site)
              *this, refused);
   }
   find_the_controller(*this, refused);
+  require_client(controller);
 }
 
 }  // namespace gcipu

@@ -118,10 +118,7 @@ std::vector<Trial> vipu_trials() {
       {"vipu-port", {}, try_controller_port},
       {"vipu-agents",
        {},
-       [](Part& part, Survey&) {
-         return Seen{Judgement::holds,
-                     "it lists " + counted(part.logged_in().agents().size(), "agent")};
-       }},
+       [](Part& part, Survey&) { return judge_list(part.logged_in().agents().size(), "agent"); }},
       {"vipu-clusters",
        {},
        [](Part& part, Survey&) {
@@ -158,6 +155,8 @@ std::vector<Trial> vipu_trials() {
       {"vipu-failure",
        {},
        [](Part& part, Survey&) {
+         // A client that fails at everything proves nothing.
+         given([&] { return part.logged_in().agents(); });
          const int status =
              part.logged_in().attempt("get_agent", {{"name", "gcipu_none"}}).finished.status;
          const std::string saw =
