@@ -56,8 +56,10 @@ std::vector<Job> Pool::waiting() const {
 }
 
 std::vector<int> Pool::kept_units() const {
+  std::map<int, std::vector<Place>> by_size;
   for (const Job& job : waiting()) {
-    const std::vector<Place> places = places_for(use, job.ipus);
+    if (!by_size.contains(job.ipus)) by_size[job.ipus] = places_for(use, job.ipus);
+    const std::vector<Place>& places = by_size[job.ipus];
     if (places.empty()) continue;
     // The kept machines only get emptier, so this choice changes only for a better one.
     const Place& best = *std::ranges::max_element(places, {}, &Place::free);

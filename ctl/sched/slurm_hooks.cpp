@@ -24,7 +24,6 @@ constexpr auto health_check_limit = 45s;
 /// how long if it cannot go back, or if Slurm does not say what it has asked for.
 constexpr auto short_wait = 10s;
 constexpr auto long_wait = 10min;
-constexpr auto unknown_wait = 1min;
 
 void begin_hook() {
   if (geteuid() != 0)
@@ -221,14 +220,12 @@ struct Start {
       try {
         return try_once();
       } catch (const Error& error) {
-        // A job that may want no IPUs must not be lost because squeue fails.
-        if (!wants_ipus && Clock::now() - began > unknown_wait) {
-          give_file(job_file(id), fmt::format("print gc-ipu-network: job {} gets no IPUs, as {}\n",
-                                              id, in_one_line(error)));
-          throw;
-        }
         if (Clock::now() - began > long_wait) {
-          refuse_job(id, error);
+          // A job that may want no IPUs must not be lost because squeue fails.
+          wants_ipus ? refuse_job(id, error)
+                     : give_file(job_file(id),
+                                 fmt::format("print gc-ipu-network: job {} gets no IPUs, as {}\n",
+                                             id, in_one_line(error)));
           throw;
         }
       }

@@ -42,9 +42,12 @@ std::string units_out_in(const PodUse& use) {
   return units;
 }
 
-bool is_in_use(const std::vector<slurm::Job>& jobs, const std::string& partition) {
-  return std::ranges::any_of(
-      jobs, [&](auto& job) { return !job.is_pending() && job.partition() == partition; });
+std::set<std::string> partitions_in_use(const std::vector<slurm::Job>& jobs) {
+  std::set<std::string> names;
+  for (const slurm::Job& job : jobs) {
+    if (!job.is_pending()) names.insert(job.partition());
+  }
+  return names;
 }
 
 /// Each costs Slurm a call or two, so only the head of the queue is told.
@@ -86,9 +89,9 @@ bool drain_for_card(const slurm::Node& node, const api::Status& status) {
 void remove_files_of_ended_jobs(const slurm::Node& node) {
   const Words files = names_in(slurm::run_folder);
   if (files.empty()) return;
-  const auto jobs = slurm::list_jobs({"--nodelist=" + node.name});
+  const auto in_use = partitions_in_use(slurm::list_jobs({"--nodelist=" + node.name}));
   for (const std::string& file : files) {
-    if (!is_in_use(jobs, slurm::Job{split(file, '.').front()}.partition()))
+    if (!in_use.contains(slurm::Job{split(file, '.').front()}.partition()))
       unlink(job_file(file).c_str());
   }
 }
@@ -161,8 +164,9 @@ slurm::Pool SlurmPod::count(Partitions& partitions) const {
     // In this order, a job that has been given a partition is always in the list.
     slurm::Pool pool{name, partitions.survey(), slurm::list_jobs()};
     revoke_keys_of_ended_jobs(partitions);
+    const auto in_use = partitions_in_use(pool.jobs);
     for (api::Partition& one : pool.use.partitions) {
-      if (!slurm::is_job_partition(one.name) || is_in_use(pool.jobs, one.name)) continue;
+      if (!slurm::is_job_partition(one.name) || in_use.contains(one.name)) continue;
       tell_syslog(fmt::format("removing the partition {}, whose job has ended", one.name));
       // If it stays, it counts as someone else's.
       one.name = succeeds_or_logs([&] { partitions.remove(one.name); }) ? "" : one.name + " (left)";
