@@ -1,5 +1,6 @@
 #include "daemon/run.hpp"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -26,6 +27,8 @@ std::string with_fix(const Error& error) {
 
 void prepare_process(const Options& options) {
   std::signal(SIGPIPE, SIG_IGN);
+  // Otherwise glibc raises this limit as it goes, and each thread keeps the most that it has used.
+  mallopt(M_TRIM_THRESHOLD, 64 << 10);
   // The relay needs several descriptors for each connection.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
@@ -37,11 +40,12 @@ void prepare_process(const Options& options) {
 
 /// Only root and the admins' group may open these, so no other user can hold the tools up.
 void make_lock_files(const std::string& socket) {
+  const auto admins = geteuid() == 0 ? look_up_admin_group() : std::nullopt;
   for (const char* suffix : {partitions_lock_suffix, drain_lock_suffix, release_lock_suffix}) {
     const std::string path = socket + suffix;
     const Fd file(check_syscall(
         open(path.c_str(), O_RDONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600), "make " + path));
-    if (const auto admins = look_up_admin_group(); admins && geteuid() == 0) [[maybe_unused]]
+    if (admins) [[maybe_unused]]
       const int may_fail = fchown(file.get(), 0, *admins);
     fchmod(file.get(), 0660);
   }

@@ -190,6 +190,17 @@ API_METHOD(Reload, change, "Reads the settings again. pending lists changes that
            allow_disruption)
 API_FIELDS(Reload::Reply, message, pending)
 
+struct PreviewReload {
+  std::optional<std::string> settings;
+  struct Reply {
+    std::vector<std::string> pending;
+  };
+};
+API_METHOD(PreviewReload, change,
+           "What would wait for consent after Reload, or if the settings' file had this text.",
+           settings)
+API_FIELDS(PreviewReload::Reply, pending)
+
 struct Locate {
   std::string target;
   bool on = true;

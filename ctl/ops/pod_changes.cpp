@@ -17,14 +17,25 @@ bool clear_partition(JobGuard& guard, const char* verb, const std::string& name)
                       .may_run_locked = true});
 }
 
+bool clear_settings(JobGuard& guard, const Words& pending) {
+  return guard.clear(
+      {.task = "apply the settings",
+       .units = numbers_of(guard.site.status().units),
+       .effects = transformed(pending, [](auto& change) { return printable(change, 400); })});
+}
+
 }  // namespace
+
+void preview_reload(JobGuard& guard, const std::optional<std::string>& draft) {
+  const Words pending = guard.site.daemon->call(api::PreviewReload{draft}).pending;
+  if (pending.empty()) return guard.console.say("These settings would stop no job.");
+  clear_settings(guard, pending);
+}
 
 std::optional<api::Reload::Reply> reload_settings(JobGuard& guard) {
   const Consent& consent = guard.consent;
-  Operation operation{"apply the settings", numbers_of(guard.site.status().units)};
   if (consent.dry_run) {
-    guard.console.say("A reload stops jobs only if it moves an address or an MTU. If it does:");
-    guard.clear(operation);
+    preview_reload(guard);
     return std::nullopt;
   }
   const bool may_disrupt = consent.is_given() || consent.waits_for_jobs;
@@ -32,9 +43,7 @@ std::optional<api::Reload::Reply> reload_settings(JobGuard& guard) {
   // This applies what stops no job, and shows whether anything else is left.
   auto reply = guard.site.daemon->call(api::Reload{});
   if (reply.pending.empty() || !may_disrupt) return reply;
-  operation.effects =
-      transformed(reply.pending, [](auto& change) { return printable(change, 400); });
-  guard.clear(operation);
+  clear_settings(guard, reply.pending);
   if (consent.waits_for_jobs && guard.site.daemon->call(api::Reload{}).pending != reply.pending)
     throw Error("the settings have changed during the wait", "run this again");
   return guard.site.daemon->call(api::Reload{.allow_disruption = true});

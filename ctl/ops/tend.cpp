@@ -107,6 +107,8 @@ void tend_pod(const Site& site, Console& console) {
 void wait_until_idle(const Site& site, const std::vector<int>& units, Console& console) {
   Words awaited;
   bool has_warned = false;
+  if (const auto status = status_from(*site.daemon); status && !has_vipu(*status))
+    console.warn("V-IPU is not set up here, so the jobs of other hosts cannot be seen.");
   const auto is_idle = [&] {
     auto status = status_from(*site.daemon);
     if (!status) return false;

@@ -32,10 +32,11 @@ void Driver::begin(Settings settings) {
   history_.begin();
 }
 
-input::Configuration Driver::read_configuration() {
+input::Configuration Driver::read_configuration(const std::optional<std::string>& draft) {
   input::Configuration configuration{.credentials_are_public = all_can_read(paths_.credentials)};
   try {
-    configuration.settings = load_settings(paths_.settings);
+    configuration.settings =
+        draft ? parse_settings(paths_.settings, *draft) : load_settings(paths_.settings);
     configuration.credentials = load_credentials(paths_.credentials);
     configuration.host = kernel_.read_all();
   } catch (const Error& error) {

@@ -34,7 +34,8 @@ class Driver {
   void submit(Input input);
   void submit(input::Command::Action action, Caller caller);
   /// Reads the settings, the credentials and the kernel's state, for a reload.
-  input::Configuration read_configuration();
+  /// A `draft` stands in for the text of the settings' file.
+  input::Configuration read_configuration(const std::optional<std::string>& draft = {});
 
   /// Returns the Model. Its report shows every command, and in a small pod all else too.
   const Model& model();

@@ -266,6 +266,10 @@ void add_methods(MethodTable& table, Driver& driver) {
     return api::GetImpact::Reply{
         impact_of(model.report().status, find_numbers(model.state(), query.units))};
   });
+  table.add<api::PreviewReload>([&](const auto& query) {
+    return api::PreviewReload::Reply{
+        driver.model().pending_after(driver.read_configuration(query.settings))};
+  });
   table.add<api::GetHistory>([&](const auto& request, const Call& call, const auto& respond) {
     const HistoryQuery asked = history_query(driver.model(), request);
     table.identify(call.caller, [&driver, query = asked, respond](Party party) mutable {

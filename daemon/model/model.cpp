@@ -85,6 +85,22 @@ std::vector<std::string> Model::pending() const {
   return all;
 }
 
+std::vector<std::string> Model::pending_after(const input::Configuration& configuration) const {
+  if (configuration.failure) throw Error(*configuration.failure);
+  Proposal proposal = propose(state_, configuration.settings, configuration.host.kernel);
+  if (proposal.without_consent.links.empty()) return proposal.disruptions;
+  State trial = state_;
+  rename_links(trial, proposal.renames);
+  adopt_plan(trial, proposal.without_consent);
+  Settings settings = configuration.settings;
+  settings.units = without_retired(std::move(settings.units));
+  settings.role = trial.links.plan.role;
+  assemble_units(trial, settings);
+  append(proposal.disruptions,
+         fabric_of(trial).settle_parts(trial, settings, agenda_.moment.now, /*has_consent=*/false));
+  return proposal.disruptions;
+}
+
 std::vector<Pin> Model::without_retired(std::vector<Pin> pins) const {
   return filtered(std::move(pins),
                   [&](const Pin& pin) { return !contains(state_.retired_pins, pin); });
@@ -221,6 +237,7 @@ void Model::on(const input::Start& start) {
   // Addresses need no password, and a pod must not stay dark for want of one.
   if (configuration.failure) go_on_despite(*configuration.failure, "no password is in force");
   network_.start();
+  holds_.start();
   health_.start();
   sensors_.start();
   change_log_.start();

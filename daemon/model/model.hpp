@@ -42,6 +42,8 @@ class Model {
   const RdmaWatch& rdma() const { return rdma_; }
   /// The changes that wait for consent.
   std::vector<std::string> pending() const;
+  /// Those that would wait after a reload. Throws Error if that would refuse the settings.
+  std::vector<std::string> pending_after(const input::Configuration& configuration) const;
 
  private:
   /// A command that has been carried out. Its caller is answered once the state is on disk.
@@ -98,7 +100,7 @@ class Model {
   // Each piece is given the part of the state that it may change.
   Piece piece_{agenda_, outbox_, settings_, state_};
   Network network_;
-  Holds holds_{piece_};
+  Holds holds_{piece_, state_.story.holds};
   Prober prober_{piece_, state_.devices, credentials_, holds_};
   Health health_{piece_, state_.units, state_.story.down_since};
   Forwarding forwarding_{settings_, state_};

@@ -93,10 +93,12 @@ struct Story {
   /// The parts that an admin has taken out of a slot. Its addresses are no evidence for them, and
   /// they give those up without consent.
   std::set<Mac> vacated;
+  /// What each tool holds, under the name that it gave.
+  std::map<std::string, api::Hold> holds;
 };
 BOOST_DESCRIBE_STRUCT(Story, (),
                       (pod, links, unready_units, down_since, warnings, silent_services,
                        sensor_lists, sensors, damage, out_since, service, controller_version,
-                       ipu_errors, vacated))
+                       ipu_errors, vacated, holds))
 
 }  // namespace gcipu

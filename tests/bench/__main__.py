@@ -8,6 +8,7 @@ from lab.paths import BIN
 
 def run_simulation() -> None:
     subprocess.run([BIN.parent / "tests/simulate", "scale"], check=True)
+    subprocess.run([BIN.parent / "tests/unit-tests", "[bench]"], check=True)
 
 
 PARTS: dict[str, Callable[[], None]] = {

@@ -211,7 +211,7 @@ def run() -> None:
         for at_once in (768, 32):
             bursts = compare(5, partial(contest.burst, at_once=at_once))
             report(f"768 new clients, {at_once} at a time", "ms", bursts, "dnsmasq", "0.2x")
-            report("The same", "ms", bursts, "Kea", "0.5x")
+            report("The same", "ms", bursts, "Kea", "0.4x")
         report(
             "Restart with 768 leases, until the first ACK",
             "ms",

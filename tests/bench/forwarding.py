@@ -1,6 +1,7 @@
 """The relay, beside HAProxy and DNAT. All three lead from the LAN to one port of a gateway."""
 
 import json
+import multiprocessing
 import re
 import statistics
 import time
@@ -89,10 +90,20 @@ def lease_times_under_load(pod: Pod) -> dict[str, float]:
     known.lease()
     sender = start_peer(pod.outside, pod.folder, iperf(STREAM, 6))
     time.sleep(1)
-    times = []
-    for _ in range(200):
-        times.append(known.lease())
-        time.sleep(0.01)
+    # In this process, the client would wait for the simulated machines to let go of Python's lock.
+    context = multiprocessing.get_context("fork")
+    times = context.Array("d", 200)
+
+    def time_leases() -> None:
+        for turn in range(len(times)):
+            times[turn] = known.lease()
+            time.sleep(0.01)
+
+    client = context.Process(target=time_leases)
+    client.start()
+    client.join()
+    if client.exitcode != 0:
+        raise RuntimeError("the client has failed")
     if sender.popen.poll() is not None or sender.popen.wait(30) != 0:
         raise RuntimeError(f"the stream did not last: {sender.output()}")
     return {"median": statistics.median(times), "worst": max(times)}

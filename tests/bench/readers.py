@@ -118,7 +118,7 @@ def time_leases(work: str, loads: list[Load]) -> None:
     for load in loads:
         time.sleep(PAUSE)
         times.append(load.lease(repeat_after=10))
-    report(work, "ms", {"median": statistics.median(times), "worst": max(times)}, goal="100 ms")
+    report(work, "ms", {"median": statistics.median(times), "worst": max(times)}, goal="10 ms")
 
 
 def measure(contest: Contest, name: str, units: range) -> None:

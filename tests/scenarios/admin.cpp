@@ -32,6 +32,8 @@ Json SimulatedClient::send(const api::Method& method, const Json& parameters) {
     const std::string message = world_.reload(request.allow_disruption == true);
     return encode(api::Reload::Reply{message, model.pending()});
   }
+  if (api::PreviewReload request; is(request))
+    return encode(api::PreviewReload::Reply{model.pending_after(world_.daemon.configuration())});
   std::optional<Json> reply;
   boost::mp11::mp_for_each<input::CommandTable>(
       [&]<typename Request, unsigned Traits>(input::Rule<Request, Traits>) {

@@ -173,7 +173,10 @@ TEST_CASE_METHOD(Tools, "a reload drains only for a change that stops jobs") {
     return command(consent, [](JobGuard& guard) { reload_settings(guard); });
   };
   CHECK(reload_with({.allows_disruption = true}).empty());
+  CHECK((reload_with({.dry_run = true}).empty() && has(console.seen(), "would stop no job")));
   daemon.settings.rdma_mtu = 4200;
+  CHECK((reload_with({.dry_run = true}).empty() && has(console.seen(), "4200")));
+  CHECK(warning("change-pending") == nullptr);
   CHECK(reload_with({}).empty());
   CHECK((scheduler.drains == 0 && warning("change-pending") != nullptr));
   CHECK(reload_with({.waits_for_jobs = true}).empty());

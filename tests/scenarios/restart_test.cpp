@@ -79,6 +79,12 @@ TEST_CASE_METHOD(Watched, "a dead machine keeps its last hour of readings across
   CHECK(trend().readings == before.readings);
   CHECK(trend().limits.size() == before.limits.size());
   CHECK(shown("fan0").state == SensorState::unknown);
+
+  pod.machine(2).plug_in();
+  REQUIRE(becomes_right());
+  pod.machine(2).unplug();
+  timeline.pass(1min);
+  CHECK(daemon.model().state().story.service.at(gateway).last_outage != outage);
 }
 
 TEST_CASE_METHOD(Watched, "what changed while the daemon was stopped is told once") {

@@ -133,7 +133,12 @@ TEST_CASE_METHOD(Watched, "a hold lasts while it is renewed, and a renewal leave
 
   SECTION("it lapses") { timeline.pass(31s); }
   SECTION("its holder ends it") { run(api::HoldUnits{"tool 1"}); }
-  SECTION("the daemon restarts") { restart(); }
+  SECTION("the daemon restarts") {
+    restart();
+    timeline.pass(20s);
+    CHECK(outages(*this) == "- held");
+    timeline.pass(11s);
+  }
   CHECK(becomes_right(5s));
 }
 

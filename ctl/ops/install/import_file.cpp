@@ -77,8 +77,12 @@ void import_file(Session& session) {
   }
   show_unused(console, unused);
   if (settings == earlier) return console.say("The settings say that already.");
-  if (options.consent.dry_run)
-    return session.announce({{fmt::format("write {}", default_settings_path)}});
+  if (options.consent.dry_run) {
+    session.announce({{fmt::format("write {}", default_settings_path)}});
+    if (!daemon_status()) return;
+    if (geteuid() == 0) return preview_reload(session.guard, to_text(settings));
+    return console.say("With sudo, this also says whether that would stop a job.");
+  }
 
   refuse_if_locked();
   const bool has_daemon = daemon_status().has_value();

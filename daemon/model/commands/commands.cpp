@@ -62,7 +62,8 @@ Event Commands::operator()(const api::DisableUnit& command) const {
   return done;
 }
 
-Event Commands::operator()(const api::RecordAccess& command) const {
+/// It changes no state, and a command on every machine brings one for each, so nothing is assessed.
+void Commands::operator()(const api::RecordAccess& command) const {
   const int unit = numbered_unit(command.unit).number;
   const auto role = parse_enum<Role>(command.part);
   if (role != Role::bmc && role != Role::gateway)
@@ -70,10 +71,12 @@ Event Commands::operator()(const api::RecordAccess& command) const {
   const std::string place = fmt::format("unit {}'s {}", unit, noun_for(role));
   std::string line = command.command.value_or("");
   for (const std::string& password : credentials.passwords()) blot_out(line, password);
-  if (line.empty()) return {.name = "shell", .message = "a shell on " + place, .unit = unit};
-  return {.name = "command",
-          .message = fmt::format("a command on {}: {}", place, legible(line, 200)),
-          .unit = unit};
+  const std::string message = line.empty()
+                                  ? "a shell on " + place
+                                  : fmt::format("a command on {}: {}", place, legible(line, 200));
+  outbox.log_change({.name = line.empty() ? "shell" : "command", .message = message, .unit = unit},
+                    call.user);
+  outbox.emit(effect::Answer{call.request, message});
 }
 
 Event Commands::operator()(const api::ReplaceUnit& command) const {

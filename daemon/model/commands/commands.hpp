@@ -45,6 +45,7 @@ struct Commands {
     prober.read_again(read_mac(command.mac));
     outbox.emit(effect::Answer{call.request, "it is being read"});
   }
+  void operator()(const api::RecordAccess& command) const;
   void operator()(const api::RecordIpus& command) const {
     ipus.take(command, report);
     outbox.emit(effect::Answer{call.request, "the IPUs are noted"});
@@ -65,7 +66,6 @@ struct Commands {
   // In commands.cpp.
   Event operator()(const api::SetUnitEnabled& command) const;
   Event operator()(const api::DisableUnit& command) const;
-  Event operator()(const api::RecordAccess& command) const;
   Event operator()(const api::ReplaceUnit& command) const;
   Event operator()(const api::ForgetLease& command) const;
   Event operator()(const api::SetForwarding& command) const;

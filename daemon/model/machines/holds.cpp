@@ -11,9 +11,14 @@ constexpr size_t max_holds = 64;
 
 }  // namespace
 
+void Holds::start() {
+  for (const auto& [holder, hold] : holds_) agenda_.set(ends_[holder], hold_time);
+}
+
 std::string Holds::hold(const api::HoldUnits& request, const std::string& user) {
   const std::string holder = read_label(request.holder, "holder");
   if (request.units.empty()) {
+    ends_.erase(holder);
     if (holds_.erase(holder) > 0) outbox_.changed();
     return "the hold has ended";
   }
@@ -24,10 +29,9 @@ std::string Holds::hold(const api::HoldUnits& request, const std::string& user) 
     throw Error(fmt::format("{} operations hold units already", max_holds),
                 "try again when one has ended");
   }
-  Hold& hold = holds_[holder];
-  agenda_.set(hold.end, hold_time);
+  agenda_.set(ends_[holder], hold_time);
   std::string news = units_are(asked.units, "held, to " + request.task);
-  if (std::exchange(hold.shown, asked) == asked) return news;
+  if (std::exchange(holds_[holder], asked) == asked) return news;
   outbox_.log_change({.name = "units-held", .message = news}, user);
   outbox_.changed();
   return news;
@@ -62,18 +66,21 @@ void Holds::follow_machines() {
 }
 
 void Holds::run_deadlines() {
-  const auto has_lapsed = [&](const auto& hold) { return agenda_.has_come(hold.second.end); };
-  if (std::erase_if(holds_, has_lapsed) + std::erase_if(power_offs_, has_lapsed) > 0)
+  const auto has_lapsed = [&](const auto& end) {
+    return agenda_.has_come(end.second) && holds_.erase(end.first) > 0;
+  };
+  const auto is_overdue = [&](const auto& off) { return agenda_.has_come(off.second.end); };
+  if (std::erase_if(ends_, has_lapsed) + std::erase_if(power_offs_, is_overdue) > 0)
     outbox_.changed();
 }
 
 std::vector<api::Hold> Holds::list() const {
-  return transformed(holds_, [](const auto& entry) { return entry.second.shown; });
+  return transformed(holds_, [](const auto& entry) { return entry.second; });
 }
 
 std::optional<api::OutOfService> Holds::on(const api::Unit& unit) const {
   for (const auto& [holder, hold] : holds_) {
-    const auto& [units, user, task] = hold.shown;
+    const auto& [units, user, task] = hold;
     if (std::ranges::binary_search(units, unit.unit))
       return api::OutOfService{api::held_code, fmt::format("{} holds it, to {}", user, task)};
   }

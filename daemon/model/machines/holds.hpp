@@ -4,12 +4,15 @@
 
 namespace gcipu {
 
-/// Keeps sound machines out of service while an admin works on them. Nothing here is stored, and
-/// every hold lapses, so a tool that dies leaves nothing behind.
+/// Keeps sound machines out of service while an admin works on them. Every hold lapses, so a tool
+/// that dies leaves nothing behind.
 class Holds : public Piece {
  public:
-  explicit Holds(const Piece& piece) : Piece(piece) {}
+  Holds(const Piece& piece, std::map<std::string, api::Hold>& holds)
+      : Piece(piece), holds_(holds) {}
 
+  /// Gives each stored hold the time to be renewed.
+  void start();
   /// Returns the answer. Throws Error for a bad request.
   std::string hold(const api::HoldUnits& request, const std::string& user);
 
@@ -26,17 +29,14 @@ class Holds : public Piece {
   std::vector<api::Hold> list() const;
 
  private:
-  struct Hold {
-    api::Hold shown;
-    Deadline end;
-  };
   struct PowerOff {
     Mac bmc;
     std::string user;
     Deadline end;
   };
 
-  std::map<std::string, Hold> holds_;
+  std::map<std::string, api::Hold>& holds_;
+  std::map<std::string, Deadline> ends_;
   std::map<RequestId, PowerOff> power_offs_;
 };
 

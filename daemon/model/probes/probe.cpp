@@ -7,8 +7,9 @@ using namespace std::chrono_literals;
 
 constexpr auto booting_interval = 400ms;
 constexpr auto attentive_interval = 3s;
-/// ARP shows that a part has gone, so a settled check only finds a service that has stopped.
-constexpr auto settled_interval = 15s;
+/// ARP shows that a part has gone, so a settled check only finds a service that has stopped. A
+/// BMC's sensors are read as often, so that one connection serves both.
+constexpr auto settled_interval = 25s;
 constexpr auto longest_boot = 10min;
 
 }  // namespace

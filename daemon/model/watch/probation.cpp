@@ -30,8 +30,10 @@ ServiceRecord& Probation::record_for(const api::Unit& unit) {
 }
 
 void Probation::note_outage(const api::Unit& unit, const std::string& reason) {
-  auto& last = record_for(unit).last_outage;
-  if (!last || last->reason != reason) last = {timestamp(wall()), reason};
+  ServiceRecord& record = record_for(unit);
+  auto& last = record.last_outage;
+  if (!last || last->reason != reason || record.recovery != Recovery::failing)
+    last = {timestamp(wall()), reason};
 }
 
 void Probation::count_failure(ServiceRecord& record) const {
