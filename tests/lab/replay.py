@@ -60,15 +60,18 @@ def serve(pod: Pod, recording: Record) -> Daemon:
 
         return re.sub(r"\b(\d{1,3}(\.\d{1,3}){3}|(\w\w:){5}\w\w)\b", swap, text)
 
+    controller = recording["controller"]
+    # The host's own inventory is recorded there too, and needs no controller.
+    has_controller = controller["ports"] or any(
+        one["entry"] != "list_host_ipus" for one in controller["commands"]
+    )
     certificates: dict[str, ReplayedMachine] = {}
     for one in replayed:
         commands = one.parts.get("gateway", {}).get("commands", [])
         if one is replayed[0]:
-            commands = commands + recording["controller"]["commands"]
+            commands = commands + controller["commands"]
         one.machine.vipu.intercept = RecordedShell(commands, translate)
-        if one is not replayed[0] or not (
-            recording["controller"]["ports"] or recording["controller"]["commands"]
-        ):
+        if one is not replayed[0] or not has_controller:
             one.machine.vipu.running.discard(CONTROLLER)
         if certificate := one.parts.get("bmc", {}).get("read", {}).get("certificate"):
             one.machine.web.share_certificate(certificates.setdefault(certificate, one).machine.web)

@@ -26,10 +26,11 @@ SYSTEMD_SINCE = {
     "RestartSec RestrictAddressFamilies RuntimeDirectory StartLimitInterval "
     "SystemCallErrorNumber SystemCallFilter TimeoutStartSec TimeoutStopSec Type UMask User "
     "SystemCallArchitectures PathExists WantedBy Wants WatchdogSec "
-    "AccuracySec DirectoryNotEmpty OnActiveSec OnUnitActiveSec PartOf Requisite SyslogLevel",
+    "AccuracySec DirectoryNotEmpty OnActiveSec OnUnitActiveSec PartOf Requisite SyslogLevel "
+    "ReadWriteDirectories",
     229: "AmbientCapabilities",
     230: "StartLimitIntervalSec",
-    231: "MemoryDenyWriteExecute RestrictRealtime @privileged",
+    231: "MemoryDenyWriteExecute ReadWritePaths RestrictRealtime @privileged",
     232: "DynamicUser ProtectControlGroups ProtectKernelModules ProtectKernelTunables RemoveIPC "
     "strict",
     233: "RestrictNamespaces @resources",
@@ -158,6 +159,6 @@ def test_the_native_and_the_portable_package_replace_each_other():
             assert (f"/usr/lib/{UNIT}/libssl" in libraries) == is_portable
             assert host.wait_ready() == before
             assert host.out(f"systemctl is-enabled {UNIT}") == "enabled"
-            assert f"{UNIT}.service: 1.8 " in host.out(f"systemd-analyze security {UNIT}")
+            assert f"{UNIT}.service: 2.0 " in host.out(f"systemd-analyze security {UNIT}")
         assert events() == []
         assert "00-gc-ipu-network.network" in host.out(f"dpkg --purge {UNIT}")
