@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gc-ipu-network VERSION 0.2.0 LANGUAGES CXX)
+project(gc-ipu-network VERSION 0.3.0 LANGUAGES CXX)
 
 # D-Bus reads policies from nowhere else, so this is where a plain install goes too.
 if(CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT)

@@ -1,5 +1,7 @@
 """Debian's own Slurm on a booted host, with the lines that `gcctl export slurm` prints."""
 
+import shlex
+
 from lab.sysfs import Sysfs
 from lab.waiting import until
 
@@ -22,11 +24,17 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 AuthInfo=cred_expire=5
 PartitionName=main Nodes=ALL Default=YES
 """
+# The job ends when a file named for it appears.
+JOB = "env; until [ -e ~/end-$SLURM_JOB_ID ]; do sleep 0.2; done"
 
 
 def start_slurm(host):
     host.run(f"cp -rT {HOOKS} /etc/slurm/gc-ipu; ln -s gc-ipu/job_submit.lua /etc/slurm")
-    lines, gres = host.out("gcctl export slurm").split("# Add these to gres.conf.\n")
+    run_slurm(host, host.out("gcctl export slurm"))
+
+
+def run_slurm(host, export):
+    lines, gres = export.split("# Add these to gres.conf.\n")
     lines = lines.replace("NodeName=server1", "NodeName=server1 CPUs=8")
     host.write("/etc/slurm/slurm.conf", SITE + lines)
     host.write("/etc/slurm/gres.conf", gres + "\n")
@@ -34,6 +42,19 @@ def start_slurm(host):
     host.write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")
     host.run("useradd -m alice; systemctl start munge; systemctl start slurmctld slurmd")
     until(lambda: host.run("sinfo -h -o %T", check=False).stdout.strip() in ("idle", "drained"))
+
+
+def submit(host, ipus, *flags):
+    words = ["sbatch", "--parsable", f"--gres=ipu:{ipus}", *flags, "--wrap", JOB]
+    return host.out(f"export HOME=/home/alice; cd; {shlex.join(words)}", "alice")
+
+
+def output(host, job):
+    return host.out(f"cat /home/alice/slurm-{job}.out 2>/dev/null || :")
+
+
+def wait_for_partition_of(host, job):
+    until(lambda: f"IPUOF_VIPU_API_PARTITION_ID=slurm_{job}\n" in output(host, job) + "\n")
 
 
 def node(host):

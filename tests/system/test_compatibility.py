@@ -10,6 +10,7 @@ import pytest
 from compatibility import promises, samples, tours
 from installed import boots_systemd
 from lab.release import make_release
+from lab.waiting import until
 
 each_release = pytest.mark.parametrize("release", samples.RELEASES, ids=lambda path: path.name)
 FIRST = samples.RELEASES[0]
@@ -96,12 +97,14 @@ def test_the_state_opens_whole(cabled, release):
     status = daemon.status()
     assert not {"state-damaged", "settings-refused", "change-pending"} & set(daemon.warnings())
     assert status["release"] == stored["release"]
-    assert status["maintenance"] == stored["maintenance"] | {"units": None}
+    assert status["maintenance"] == {"units": None} | stored["maintenance"]
 
     # The file is written anew from what the daemon has read, so what it did not read is missing.
     daemon.gcctl("forward", "disable")
     rewritten = json.loads((daemon.state_dir / "state.json").read_text())
+    # The story goes on as the pod changes. A unit test shows that it opens whole.
     del stored["version"]
+    stored.pop("story", None)
     assert values_in(stored) - values_in(rewritten) == {(".forwarding", True): 1}
 
 
@@ -123,3 +126,22 @@ def test_a_history_opens_whole(cabled, history):
     stored = [json.loads(line)["message"] for line in history.read_text().splitlines()]
     shown = [event["message"] for event in daemon.ask("GetHistory")["events"]]
     assert shown[: len(stored)] == stored != []
+
+
+@pytest.mark.parametrize("state", sorted(samples.FOLDER.glob("*/stored/notify-state.json")))
+def test_a_notifier_gets_what_an_earlier_release_kept_for_it(cabled, state):
+    pod, daemon = cabled()
+    daemon.start()
+    stored = json.loads(state.read_text())
+    # A history that is shorter than the state remembers is taken for another host's.
+    until(lambda: daemon.ask("Discover") and daemon.ask("GetHistory")["latest"] >= stored["after"])
+    folder, taken = pod.folder / "notify.d", pod.folder / "taken"
+    folder.mkdir()
+    (folder / "pager").write_text(f"#!/bin/sh\ncat >{taken}.new; mv {taken}.new {taken}\n")
+    (folder / "pager").chmod(0o755)
+    shutil.copy(state, folder / "state.json")
+    command = ["gcctl", "notify", "--folder", str(folder), "--state-dir", str(folder)]
+    pod.host.start(command, pod.folder / "notify.log", env=daemon.environment())
+    until(taken.exists)
+    began = {one["message"] for one in json.loads(taken.read_text())["began"]}
+    assert began >= {one["message"] for one in dict(stored["waiting"])["pager"]} != set()

@@ -1,19 +1,15 @@
 """A Pod16 under Debian's slurmctld, slurmd and munge. tests/slurm has the larger sites."""
 
 import json
-import shlex
 
 import pytest
 
 from installed import CREDENTIALS, boots_systemd, powered
 from lab.product import LOGINS
 from lab.waiting import until
-from slurm import HOOKS, node, start_slurm
+from slurm import HOOKS, node, output, start_slurm, submit, wait_for_partition_of
 
 pytestmark = boots_systemd
-
-# The job ends when a file named for it appears.
-JOB = "env; until [ -e ~/end-$SLURM_JOB_ID ]; do sleep 0.2; done"
 
 
 @pytest.fixture
@@ -23,19 +19,6 @@ def host():
         host.controller = host.pod.machines[1].vipu
         start_slurm(host)
         yield host
-
-
-def submit(host, ipus, *flags):
-    words = ["sbatch", "--parsable", f"--gres=ipu:{ipus}", *flags, "--wrap", JOB]
-    return host.out(f"export HOME=/home/alice; cd; {shlex.join(words)}", "alice")
-
-
-def output(host, job):
-    return host.out(f"cat /home/alice/slurm-{job}.out 2>/dev/null || :")
-
-
-def wait_for_partition_of(host, job):
-    until(lambda: f"IPUOF_VIPU_API_PARTITION_ID=slurm_{job}\n" in output(host, job) + "\n")
 
 
 def queue(host):

@@ -24,7 +24,9 @@ TEST_CASE("a version 1 receipt opens whole") {
 }
 
 TEST_CASE("a version 1 backup opens whole") {
-  const Bundle files = read_backup(SOURCE_DIR "/tests/samples/0.2.0/stored/backup.tar.gz");
+  const std::string release = GENERATE("0.2.0", "0.3.0");
+  const Bundle files =
+      read_backup(SOURCE_DIR "/tests/samples/" + release + "/stored/backup.tar.gz");
   for (const char* name : {settings_in_backup, credentials_in_backup, state_in_backup})
     CHECK(parse_json(files.at(name)));
 }

@@ -40,8 +40,10 @@ TEST_CASE("a version 2 state file opens whole") {
 }
 
 TEST_CASE("the state that each release stored opens whole") {
-  const std::string name = GENERATE("0.1.0/stored/state.json", "0.2.0/stored/state.json",
-                                    "0.2.0/stored/switched-state.json");
+  const std::string name =
+      GENERATE("0.1.0/stored/state.json", "0.2.0/stored/state.json",
+               "0.2.0/stored/switched-state.json", "0.3.0/stored/state.json",
+               "0.3.0/stored/switched-state.json", "0.3.0/stored/sick-state.json");
   const std::string text = read_file(SOURCE_DIR "/tests/samples/" + name, max_state_bytes).value();
   CHECK(values_of(format_state(parse_state(name, text, Time()))) == values_of(text));
 }
