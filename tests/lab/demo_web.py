@@ -26,7 +26,7 @@ HELP = f"""To cause a fault, type ./dev and one of these in another terminal:
 {shell.HANDS}  lab stop daemon, lab start daemon
   lab exit                        remove it all, as Ctrl-C does
 
-N is a unit's number. Sensors are read every 30 s, so a stopped fan takes that long to show.
+N is a unit's number. A stopped fan takes up to 30 s to show.
 """
 
 

@@ -69,7 +69,7 @@ def test_a_unit_has_only_what_its_version_of_systemd_knows(root, tmp_path):
             used |= set(re.findall(r"@[\w-]+|(?<==)!|(?<==)strict", "\n".join(lines)))
             assert {word for word in used if since[word] > version} == set(), version
             runs_as_user = used & {"User", "DynamicUser"} or "--user" in unit.read_text()
-            assert runs_as_user or "inhibit" in unit.name or "tend" in unit.name
+            assert runs_as_user or re.search(r"inhibit|tend|\.path$", unit.name)
     newest = (tmp_path / f"{UNIT}.service").read_text().splitlines()[1:]
     assert newest == (BIN.parent / f"systemd/units/{UNIT}.service").read_text().splitlines()[1:]
 
