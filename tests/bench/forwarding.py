@@ -92,18 +92,21 @@ def lease_times_under_load(pod: Pod) -> dict[str, float]:
     time.sleep(1)
     # In this process, the client would wait for the simulated machines to let go of Python's lock.
     context = multiprocessing.get_context("fork")
-    times = context.Array("d", 200)
+    results, sink = context.Pipe()
 
     def time_leases() -> None:
-        for turn in range(len(times)):
-            times[turn] = known.lease()
+        taken = []
+        for _ in range(200):
+            taken.append(known.lease())
             time.sleep(0.01)
+        sink.send(taken)
 
     client = context.Process(target=time_leases)
     client.start()
     client.join()
     if client.exitcode != 0:
         raise RuntimeError("the client has failed")
+    times = results.recv()
     if sender.popen.poll() is not None or sender.popen.wait(30) != 0:
         raise RuntimeError(f"the stream did not last: {sender.output()}")
     return {"median": statistics.median(times), "worst": max(times)}
