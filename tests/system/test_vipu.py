@@ -304,7 +304,8 @@ def test_the_installer_holds_no_lock_while_it_asks(bare):
     terminal = Terminal(host, "sudo direct-attach-setup install --rebuild-vipu --admin root")
     terminal.answer("Keep these answers? (y/n) [y]: ")
     terminal.wait_for("set V-IPU up anew? (y/n) [n]: ")
-    host.run(f"flock --nonblock /run/{UNIT}/control.partitions-lock true")
+    # The timer may have it for a moment.
+    host.run(f"flock --wait 30 /run/{UNIT}/control.partitions-lock true")
     terminal.child.sendline("n")
     assert (terminal.finish(), list(master.partitions)) == (1, ["p"])
 

@@ -157,6 +157,8 @@ void leave_out_what_is_missing(Session& session, const Host& host, Json& setting
 void back_up(Session& session) {
   refuse_if_locked();
   const std::string& path = session.options.file;
+  // A read of the history has the daemon write its latest events first.
+  if (daemon_status()) call_daemon(api::GetHistory{.after = std::numeric_limits<int>::max()});
   Words omissions;
   Bundle files = gather_backup(omissions);
   if (!files.contains(settings_in_backup) || !files.contains(state_in_backup))
