@@ -96,6 +96,7 @@ def write_play(pod, manager_settings):
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_one_play_sets_up_both_servers_of_a_pod64():
     with booted(16, "server", kind=SwitchedPod) as first:
         pod, other = first.pod, first.pod.add_server()

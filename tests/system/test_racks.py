@@ -204,7 +204,8 @@ def test_a_dry_run_of_import_prints_the_settings_and_the_lines_that_it_left(cabl
 
 @needs_root
 @pytest.mark.integration
-@pytest.mark.parametrize("ipus", [64, pytest.param(256, marks=pytest.mark.heavy)])
+@pytest.mark.heavy
+@pytest.mark.parametrize("ipus", [64, 256])
 def test_the_demo_goes_from_labels_to_a_partition(ipus):
     command = [sys.executable, "-m", "lab.demo", "--pod", str(ipus), "--seed", "7"]
     done = run_program(*command, stdin=subprocess.DEVNULL, timeout=1800)
