@@ -102,6 +102,10 @@ int run_daemon(const Options& options) try {
     notifier.set_status(status_line(model.report()));
   });
 
+  // Writing the state or a large reply leaves free pages amid the heap, which glibc would keep.
+  Timer trimming(loop);
+  trimming.every(std::chrono::seconds(20), [] { malloc_trim(0); });
+
   loop.on_signals({SIGHUP, SIGINT, SIGTERM}, [&](int signal) {
     if (signal == SIGHUP) return reload_on_signal(methods, log);
     driver.finish([&] { loop.stop(); });

@@ -1,7 +1,6 @@
 """The relay, beside HAProxy and DNAT. All three lead from the LAN to one port of a gateway."""
 
 import json
-import multiprocessing
 import re
 import statistics
 import time
@@ -90,23 +89,10 @@ def lease_times_under_load(pod: Pod) -> dict[str, float]:
     known.lease()
     sender = start_peer(pod.outside, pod.folder, iperf(STREAM, 6))
     time.sleep(1)
-    # In this process, the client would wait for the simulated machines to let go of Python's lock.
-    context = multiprocessing.get_context("fork")
-    results, sink = context.Pipe()
-
-    def time_leases() -> None:
-        taken = []
-        for _ in range(200):
-            taken.append(known.lease())
-            time.sleep(0.01)
-        sink.send(taken)
-
-    client = context.Process(target=time_leases)
-    client.start()
-    client.join()
-    if client.exitcode != 0:
-        raise RuntimeError("the client has failed")
-    times = results.recv()
+    times = []
+    for _ in range(200):
+        times.append(known.lease())
+        time.sleep(0.01)
     if sender.popen.poll() is not None or sender.popen.wait(30) != 0:
         raise RuntimeError(f"the stream did not last: {sender.output()}")
     return {"median": statistics.median(times), "worst": max(times)}
