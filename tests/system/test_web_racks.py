@@ -79,8 +79,6 @@ def partition(host, name, size):
     host.run(f"rack_tool partition remove {name} --yes", check=False)
 
 
-# On a busy host the page has once not shown what the wait is for, and the cause is not known.
-@pytest.mark.heavy
 def test_the_rack_shows_each_ipu_and_power_off_can_wait_for_its_job(host, page):
     with partition(host, LONG_NAME, 1) as unit:
         cluster = json.loads(host.out("gcctl status --json"))["partitions"][0]["cluster"]

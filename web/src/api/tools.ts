@@ -22,10 +22,15 @@ export function startTool(
     superuser: "try",
     err: "message",
   });
-  // Each step of a tool's progress starts with the time that has passed.
-  tool.stream((text) =>
-    [...text.matchAll(/^ *\d+:\d\d (.*(\n {7}.*)*)/gm)].forEach((step) => onLine(step[1] ?? "")),
-  );
+  // Each step of a tool's progress starts with the time that has passed. A long one is wrapped,
+  // and its lines may come apart, so the last step is kept until the next begins.
+  let unfinished = "";
+  tool.stream((text) => {
+    const said = unfinished + text;
+    const steps = [...said.matchAll(/^ *\d+:\d\d (.*(\n {7}.*)*)/gm)];
+    unfinished = said.slice(steps[steps.length - 1]?.index ?? 0);
+    steps.forEach((step) => onLine(step[1] ?? ""));
+  });
   return {
     ended: Promise.resolve(tool).then(() => undefined),
     hangUp: () => tool.close("cancelled"),
