@@ -24,6 +24,12 @@ DIALOG = "//*[@role='dialog']"
 REPAIR = "//*[@aria-label='Repair']"
 PROBLEMS = "//*[@aria-label='What is wrong']"
 LONG_NAME = "a" * 63
+# A new connection ends the old one, and with it any call that a user has just made.
+WATCH_RECONNECTIONS = """const connect = cockpit.dbus;
+cockpit.dbus = (...options) => {
+  window.hasCutLiveConnection ||= !document.body.innerText.includes("go on when it is back");
+  return connect(...options);
+};"""
 
 
 @pytest.fixture(scope="module")
@@ -110,9 +116,13 @@ def test_a_dialog_keeps_its_text_through_a_restart_and_closes_on_back(host, page
     page.find("//*[@id='reason']").send_keys("RMA 4471")
     host.run(f"systemctl stop {UNIT}")
     page.wait_for("You can go on when it is back")
+    page.driver.execute_script(WATCH_RECONNECTIONS)
     host.run(f"systemctl start {UNIT}")
     page.confirm("Disable")
     page.wait_for("RMA 4471. Choose Enable")
+    # Timers fire in order, so any retry that was still due has run by then.
+    page.driver.execute_async_script("setTimeout(arguments[0], 1000)")
+    assert not page.driver.execute_script("return window.hasCutLiveConnection")
     page.wait_for("Unit 2 is disabled: RMA 4471 (asked by admin)")
     page.click("Enable")
     page.click("Repair")

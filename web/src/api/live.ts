@@ -107,13 +107,14 @@ export function useConnection(isRoot: boolean): { last?: Connection; isLost: boo
       () => Promise.all([daemon.read("GetStatus"), daemon.read("CheckPod")]),
       { everyMs: 3000, restMs: 150 },
       (replies) => {
-        if (replies)
-          return setConnection({
-            last: { daemon, status: replies[0], check: replies[1] },
-            isLost: false,
-          });
-        setConnection(({ last }) => ({ last, isLost: true }));
-        retry ??= setTimeout(() => setAttempt(attempt + 1), RETRY_MS);
+        if (!replies) {
+          retry ??= setTimeout(() => setAttempt(attempt + 1), RETRY_MS);
+          return setConnection(({ last }) => ({ last, isLost: true }));
+        }
+        // The daemon is back on this connection, and a new one would cut the user's next call.
+        clearTimeout(retry);
+        retry = undefined;
+        setConnection({ last: { daemon, status: replies[0], check: replies[1] }, isLost: false });
       },
     );
     return () => {
