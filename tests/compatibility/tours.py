@@ -6,17 +6,18 @@ and a tour must wait for each state that it keeps: a state that is caught by cha
 
 import json
 import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from compatibility import promises
 from compatibility.samples import Samples
+from compatibility.sick_tour import sick_pod
+from compatibility.tour import METRICS, OBJECT, Tour, touring
 from installed import booted
-from lab.paths import BIN, scratch_folder
-from lab.pod import HOST_ON_LAN, MANAGEMENT, Pod
-from lab.product import LOGINS, Bus, Daemon
+from lab.paths import BIN
+from lab.pod import HOST_ON_LAN, MANAGEMENT
+from lab.product import LOGINS, Bus
 from lab.racks import SwitchedPod
 from lab.release import make_release, pack
 from lab.scripted_dhcp import DISCOVER, RELEASE, ScriptedClient
@@ -24,66 +25,7 @@ from lab.sysfs import Sysfs
 from lab.waiting import until
 from stand_ins import set_up_as_the_vendor
 
-OBJECT = ("io.gcipu.Network1", "/io/gcipu/Network1")
-METRICS = f"{HOST_ON_LAN}:9744"
 SSH_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIA=="
-
-
-class Tour:
-    """A pod and its daemon. Each method runs something there, and keeps its output."""
-
-    def __init__(self, samples: Samples, daemon: Daemon) -> None:
-        self.samples, self.daemon, self.pod = samples, daemon, daemon.pod
-
-    def gcctl(self, command: str, *arguments: object) -> Any:
-        done = self.daemon.gcctl(*command.split(), *arguments, "--json", check=False)
-        return self.samples.add_output(f"gcctl {command}", done)
-
-    def rack_tool(self, command: str, *arguments: object) -> Any:
-        done = self.daemon.rack_tool(*command.split(), *arguments, check=False)
-        return self.samples.add_output(f"rack_tool {command}", done)
-
-    def check_settings(self) -> None:
-        done = self.pod.host.run(*self.daemon.command(), "--check", "--json", check=False)
-        self.samples.add_output("gc-ipu-networkd --check", done)
-
-    def call(self, method: str, **parameters: Any) -> None:
-        self.samples.add_json(f"varlink {method}", self.daemon.call(method, **parameters))
-
-    def busctl(self, *words: str) -> str:
-        return self.pod.host.run("busctl", *words, env=self.daemon.environment()).stdout
-
-    def call_on_bus(self, method: str, *arguments: str) -> None:
-        reply = self.busctl("--json=short", "call", *OBJECT, OBJECT[0], method, *arguments)
-        self.samples.add_json(f"dbus {method}", json.loads(reply))
-
-    def get(self, path: str, server: str = METRICS) -> str:
-        curl = ("curl", "--silent", "--fail", "--noproxy", "*")
-        return self.pod.outside.run(*curl, f"http://{server}{path}").stdout
-
-    def look(self) -> None:
-        """Everything that shows the pod."""
-        self.gcctl("status")
-        self.gcctl("leases")
-        self.call("GetStatus")
-        self.call("ListLeases")
-        for number in self.pod.machines:
-            self.gcctl("unit show", number)
-            self.call("GetUnit", unit=str(number))
-
-    def wait_until_calm(self) -> None:
-        until(lambda: self.daemon.wait_ready()["warnings"] == [])
-
-
-@contextmanager
-def touring(samples: Samples, count: int, kind: type[Pod] = Pod, **settings: Any) -> Iterator[Tour]:
-    with scratch_folder() as folder, closing(kind(Path(folder), count)) as pod:
-        daemon = Daemon(pod, **settings)
-        try:
-            yield Tour(samples, daemon)
-        except Exception:
-            print(daemon.log())
-            raise
 
 
 def help_pages(samples: Samples) -> None:
@@ -398,127 +340,6 @@ def _fill_a_page_of_the_history(tour: Tour) -> None:
         tour.daemon.ask("RecordAccess", unit=1, part="bmc")
     page = tour.daemon.ask("GetHistory")
     tour.samples.add_json("varlink GetHistory", {"parameters": page | {"events": []}})
-
-
-def sick_pod(samples: Samples) -> None:
-    """One machine carries a job, while the other fails and is repaired."""
-    with touring(samples, 2, SwitchedPod, metrics_listen=METRICS) as tour:
-        pod, daemon = tour.pod, tour.daemon
-        daemon.configure(units=pod.labels())
-        daemon.start()
-        samples.add_json("an RNIC that has not come", daemon.unit(1)["rnic"])
-        pod.boot()
-        daemon.wait_ready()
-        daemon.wait_for_sensors()
-        _survey_the_first_machine(tour)
-        _account_for_a_job(tour)
-        tour.call("HoldUnits", holder="tool", units=[1], task="power cycle unit 1")
-        tour.call("GetImpact", units=[1])
-        tour.gcctl("power off", 1, "--dry-run")
-        tour.call("Locate", target="1", on=True)
-        until(lambda: daemon.unit(1)["locator_lit"])
-        tour.call("GetStatus")
-        daemon.ask("HoldUnits", holder="tool", units=[], task="end")
-
-        pod.machines[2].unplug()
-        parts = ("bmc", "gateway", "rnic")
-        until(lambda: {daemon.unit(2)[part]["state"] for part in parts} == {"down"})
-        tour.call("RecordPassedOver", unit=2)
-        tour.look()
-        tour.gcctl("check")
-        samples.add("metrics.prom", tour.get("/metrics"))
-        _store_what_a_notifier_has_yet_to_take(tour)
-        _begin_a_repair(tour)
-        daemon.ask("HoldUnits", holder="tool", units=[1], task="upgrade unit 1")
-        tour.call("LockUnits", task="upgrade", units=[1])
-        samples.add_json("a lock on one unit", daemon.status()["maintenance"])
-        daemon.stop()
-        samples.store("sick-state.json", (daemon.state_dir / "state.json").read_text())
-
-
-def _survey_the_first_machine(tour: Tour) -> None:
-    machine = tour.pod.machines[1]
-    machine.web.health.sensors["fan4"].value = 0
-    machine.web.health.sensors["inlet"].value = 6553.5
-
-    def read(mac: str) -> Any:
-        tour.call("BeginSurvey", mac=mac)
-        return until(lambda: tour.daemon.ask("EndSurvey", mac=mac)["survey"])
-
-    for part in (machine.bmc, machine.gateway):
-        until(lambda mac=part.mac: read(mac)["dhcp"])
-        survey = read(part.mac)
-        survey |= {"exchanges": survey["exchanges"][:1]}
-        tour.samples.add_json("varlink EndSurvey", {"parameters": {"survey": survey}})
-    machine.web.health.sensors["fan4"].value = 9000
-    machine.web.health.sensors["inlet"].value = 25
-    tour.daemon.ask("ReadBmcs")
-    tour.wait_until_calm()
-
-
-def _account_for_a_job(tour: Tour) -> None:
-    daemon = tour.daemon
-    daemon.ask("SetVipuUnits", units=[1, 2])
-    agent = {"cluster": "c", "version": "1.18.1", "software": "2.6.0"}
-    checks = [
-        {"unit": 1, "agent": agent, "is_trial": True},
-        {"unit": 2, "agent": agent, "is_trial": False, "fault": "its agent is down"},
-    ]
-    tour.samples.add_json("RecordAgents parameters", checks)
-    tour.call("RecordAgents", controller_version="1.18.1", checks=checks)
-    daemon.ask("RecordAgents", controller_version="1.18.1", checks=[checks[0] | {"unit": 2}])
-    job = {"name": "job", "size": 4, "state": "active", "cluster": "c", "made_by": "alice"}
-    job |= {"ipus": [4], "ipu_masks": [15]}
-    daemon.ask(
-        "RecordPartitions", partitions=[job | {"units": [n], "name": f"job{n}"} for n in (1, 2)]
-    )
-    ipu = {"unit": 1, "index": 0, "state": "ok", "partition": "job1", "user": "alice"}
-    ipu |= {"utilisation": 99.5, "temperature": 40.5, "corrected_errors": 2}
-    tour.call("RecordIpus", ipus=[ipu, {"index": 0, "state": "error", "error": "parity"}])
-    tour.call("ListIpus")
-    tour.gcctl("ipus")
-    tour.call("RecordIpus", ipus=[{"index": 0, "state": "ok"}])
-    for _ in range(5):
-        tour.call("RecordJobFault", unit=1, text="link lost")
-    until(lambda: daemon.ask("GetReport")["users"])
-    tour.call("GetReport")
-    tour.call("GetEnergy", partition="job1")
-    tour.call("GetSensorTrend", unit="1", sensor="fan0")
-    tour.gcctl("report")
-    tour.gcctl("export inventory")
-    events = daemon.ask("GetHistory", unit="1")["events"]
-    tour.samples.add_json("repeated event", [one for one in events if one["code"] == "job-fault"])
-
-
-def _store_what_a_notifier_has_yet_to_take(tour: Tour) -> None:
-    folder, kept = tour.pod.folder / "notify.d", tour.pod.folder / "notified"
-    for path in (folder, kept):
-        path.mkdir()
-    (folder / "pager").write_text("#!/bin/sh\nexit 1\n")
-    (folder / "pager").chmod(0o755)
-    command = ["gcctl", "notify", "--folder", str(folder), "--state-dir", str(kept)]
-    service = tour.pod.host.start(command, kept / "log", env=tour.daemon.environment())
-    until((kept / "state.json").exists)
-    service.stop()
-    tour.samples.store("notify-state.json", (kept / "state.json").read_text())
-
-
-def _begin_a_repair(tour: Tour) -> None:
-    pod, daemon = tour.pod, tour.daemon
-    settings = json.loads(daemon.settings_file.read_text()) | {"rdma_mtu": 4200}
-    tour.call("PreviewReload", settings=json.dumps(settings))
-    tour.call("BeginRepair", unit=2)
-    tour.call("GetStatus")
-    pod.replace(2).plug_in()
-    until(lambda: any(one["role"] for one in daemon.status()["unassigned"]))
-    tour.call("BeginRepair", unit=1)
-    tour.samples.add_json("repairs", daemon.status()["repairs"])
-    with pod.host.socket() as rival:
-        rival.bind(("", 7800))
-        rival.listen()
-        daemon.ask("SetForwarding", enabled=True)
-        ports = until(lambda: [p for p in daemon.status()["forwarding"]["ports"] if p["failure"]])
-        tour.samples.add_json("a port that is taken", ports)
 
 
 def renumbered_pod(samples: Samples) -> None:
