@@ -6,6 +6,7 @@
 #include "common/files/peek.hpp"
 #include "common/host/netlink.hpp"
 #include "common/text/document.hpp"
+#include "ctl/base/client/history.hpp"
 #include "ctl/host/backup/backup.hpp"
 #include "ctl/host/backup/old_links.hpp"
 #include "ctl/host/survey/service.hpp"
@@ -157,8 +158,7 @@ void leave_out_what_is_missing(Session& session, const Host& host, Json& setting
 void back_up(Session& session) {
   refuse_if_locked();
   const std::string& path = session.options.file;
-  // A read of the history has the daemon write its latest events first.
-  if (daemon_status()) call_daemon(api::GetHistory{.after = std::numeric_limits<int>::max()});
+  if (daemon_status()) call_daemon(end_of_history);
   Words omissions;
   Bundle files = gather_backup(omissions);
   if (!files.contains(settings_in_backup) || !files.contains(state_in_backup))

@@ -9,6 +9,7 @@
 #include "common/base/clock.hpp"
 #include "common/files/files.hpp"
 #include "common/files/peek.hpp"
+#include "ctl/base/client/history.hpp"
 #include "ctl/base/system/interrupt.hpp"
 #include "ctl/base/system/process.hpp"
 #include "ctl/base/system/timekeeper.hpp"
@@ -143,7 +144,8 @@ class NotifyService {
 
   std::vector<api::PastEvent> read_events() {
     std::vector<api::PastEvent> events;
-    api::GetHistory request{.after = state_.after.value_or(std::numeric_limits<int>::max())};
+    api::GetHistory request =
+        state_.after ? api::GetHistory{.after = state_.after} : end_of_history;
     api::GetHistory::Reply reply;
     do {
       reply = daemon_.call(request);
