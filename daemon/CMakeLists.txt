@@ -2,7 +2,7 @@
 folder_library(model "dhcp;plan;model;model/commands;model/links;model/machines;model/probes;model/watch" common host OpenSSL::Crypto)
 
 folder_library(adapters "clients;forward;history;net;runtime;store" model asio)
-target_link_libraries(adapters PRIVATE spdlog::spdlog PkgConfig::libsystemd)
+target_link_libraries(adapters PRIVATE PkgConfig::libsystemd)
 folder_library(front_ends "bus;control;driver;methods;metrics" adapters bus)
 
 add_executable(gc-ipu-networkd check.cpp main.cpp run.cpp)

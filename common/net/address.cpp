@@ -1,7 +1,7 @@
 #include "common/net/address.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/ranges.h>
+#include <fmt/compile.h>
 
 #include <charconv>
 
@@ -20,8 +20,8 @@ std::optional<Ipv4> Ipv4::parse(std::string_view text) {
 }
 
 std::string Ipv4::str() const {
-  return fmt::format("{}.{}.{}.{}", value >> 24, (value >> 16) & 0xff, (value >> 8) & 0xff,
-                     value & 0xff);
+  return fmt::format(FMT_COMPILE("{}.{}.{}.{}"), value >> 24, (value >> 16) & 0xff,
+                     (value >> 8) & 0xff, value & 0xff);
 }
 
 std::optional<Prefix> Prefix::parse(std::string_view text) {
@@ -63,7 +63,15 @@ std::optional<Mac> Mac::parse(std::string_view text) {
   return mac;
 }
 
-std::string Mac::str() const { return fmt::format("{:02x}", fmt::join(bytes, ":")); }
+std::string Mac::str() const {
+  std::string text(3 * bytes.size() - 1, ':');
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    constexpr std::string_view digits = "0123456789abcdef";
+    text[3 * i] = digits[bytes[i] >> 4];
+    text[3 * i + 1] = digits[bytes[i] & 0xf];
+  }
+  return text;
+}
 
 std::optional<Endpoint> Endpoint::parse(std::string_view text) {
   const size_t colon = text.find(':');

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <endian.h>
 #include <fmt/format.h>
 
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -70,7 +72,14 @@ struct Mac {
 
   std::string str() const;
   bool is_unicast() const { return (bytes[0] & 1) == 0 && *this != Mac{}; }
-  auto operator<=>(const Mac&) const = default;
+  /// MACs are the keys of most maps, and this compares far faster than the bytes do.
+  uint64_t number() const {
+    uint32_t high = 0;
+    std::memcpy(&high, bytes.data(), sizeof high);
+    return uint64_t{be32toh(high)} << 16 | uint64_t{bytes[4]} << 8 | bytes[5];
+  }
+  bool operator==(const Mac& other) const { return number() == other.number(); }
+  std::strong_ordering operator<=>(const Mac& other) const { return number() <=> other.number(); }
 };
 
 struct Endpoint {

@@ -30,7 +30,9 @@ inline Mac mac(View bytes, size_t at) {
 }
 
 inline void put(Bytes& out, View more) {
-  for (const uint8_t byte : more) out.push_back(byte);
+  const size_t size = out.size();
+  out.resize(size + more.size());
+  std::ranges::copy(more, std::span(out).subspan(size).begin());
 }
 
 inline void put16(Bytes& out, size_t value) {

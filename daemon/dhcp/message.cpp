@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "common/base/containers.hpp"
 #include "daemon/dhcp/datagram.hpp"
@@ -126,9 +127,7 @@ void Message::add(Option code, wire::View value) {
 }
 
 void Message::add32(Option code, uint32_t value) {
-  wire::Bytes bytes;
-  wire::put32(bytes, value);
-  add(code, bytes);
+  add(code, std::bit_cast<std::array<uint8_t, 4>>(htobe32(value)));
 }
 
 std::variant<Message, Drop> decode(wire::View payload) {

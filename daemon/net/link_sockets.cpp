@@ -34,6 +34,20 @@ void LinkSockets::start(const effect::ServeLinks& wanted) {
 }
 
 void LinkSockets::start(const effect::SendFrame& frame) {
+  if (frame.protocol != Protocol::arp) return send(frame);
+  unsent_arp_.push_back(frame);
+  if (!next_batch_.is_set()) next_batch_.after({}, [this] { send_some_arp(); });
+}
+
+/// A large pod's parts are asked by the thousand, and DHCP must get its turn in between.
+void LinkSockets::send_some_arp() {
+  constexpr int batch = 128;
+  for (int i = 0; i < batch && !unsent_arp_.empty(); ++i, unsent_arp_.pop_front())
+    send(unsent_arp_.front());
+  if (!unsent_arp_.empty()) next_batch_.after({}, [this] { send_some_arp(); });
+}
+
+void LinkSockets::send(const effect::SendFrame& frame) const {
   const Sockets* sockets = find_value(links_, frame.link);
   const bool is_sent =
       sockets != nullptr && (frame.protocol == Protocol::arp ? sockets->arp : sockets->dhcp.value())

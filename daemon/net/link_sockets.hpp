@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "daemon/net/packet_socket.hpp"
 
 namespace gcipu {
@@ -25,10 +27,15 @@ class LinkSockets {
     Fd udp_port;
   };
 
+  void send_some_arp();
+  void send(const effect::SendFrame& frame) const;
+
   Loop& loop_;
   Submit submit_;
   std::map<std::string, Sockets> links_;
   std::string last_failures_;
+  std::deque<effect::SendFrame> unsent_arp_;
+  Timer next_batch_{loop_};
 };
 
 }  // namespace gcipu

@@ -84,7 +84,7 @@ PacketSocket::PacketSocket(Loop& loop, std::string link, int link_index, Protoco
 }
 
 void PacketSocket::read_some() const {
-  std::array<uint8_t, max_frame_bytes> buffer{};
+  std::array<uint8_t, max_frame_bytes> buffer;
   for (int i = 0; i < frames_per_turn; ++i) {
     sockaddr_ll from{};
     iovec part{buffer.data(), buffer.size()};

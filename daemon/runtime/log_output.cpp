@@ -1,5 +1,4 @@
-#include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <fmt/chrono.h>
 #include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
@@ -24,7 +23,6 @@ bool stderr_is_journal() {
          stream == fmt::format("{}:{}", info.st_dev, info.st_ino);
 }
 
-/// spdlog's own journal sink has no place for fields.
 void write_to_journal(const Event& event) {
   std::vector<std::string> fields;
   const auto add = [&](const char* name, const auto& value) {
@@ -47,20 +45,21 @@ void write_to_journal(const Event& event) {
   sd_journal_sendv(parts.data(), static_cast<int>(parts.size()));
 }
 
-spdlog::logger stderr_logger() {
-  spdlog::logger logger("", std::make_shared<spdlog::sinks::stderr_sink_st>());
-  logger.set_pattern("%Y-%m-%d %H:%M:%S.%e %-7l %v");
-  return logger;
+void write_to_stderr(const Event& event) {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  const std::string line =
+      fmt::format("{:%Y-%m-%d %H:%M:%S}.{:03} {:<7} {}\n", fmt::localtime(now.tv_sec),
+                  now.tv_nsec / 1000000, name_of(event.level), event.message);
+  // Unlike fmt::print, this does not throw when the log cannot be written.
+  std::fwrite(line.data(), 1, line.size(), stderr);
 }
 
 }  // namespace
 
 void write_to_log(const Event& event) {
   static const bool is_journal = stderr_is_journal();
-  if (is_journal) return write_to_journal(event);
-  static spdlog::logger logger = stderr_logger();
-  constexpr std::array levels{spdlog::level::info, spdlog::level::warn, spdlog::level::err};
-  logger.log(levels.at(static_cast<size_t>(event.level)), spdlog::string_view_t(event.message));
+  is_journal ? write_to_journal(event) : write_to_stderr(event);
 }
 
 }  // namespace gcipu

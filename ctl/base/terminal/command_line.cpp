@@ -65,23 +65,26 @@ void add_option(CLI::App& command, const Option& option) {
 
 class Parser {
  public:
-  explicit Parser(const Tool& tool) : tool_(tool), app_(tool.verbs.front().help, tool.name) {
+  Parser(const Tool& tool, Words arguments)
+      : tool_(tool), app_(tool.verbs.front().help, tool.name), arguments_(std::move(arguments)) {
     app_.get_formatter()->column_width(tool.help_column);
     app_.fallthrough(!tool.verbs.front().options.empty());
-    for (const Verb& verb : tool.verbs) add(verb);
+    for (const Verb& verb : tool.verbs) {
+      if (is_named(verb.parent())) add(verb);
+    }
     app_.set_version_flag("--version", product_version());
   }
 
-  /// Runs the verb that `arguments` name, or prints the help or the version.
-  int run(Words arguments) {
+  /// Runs the verb that the arguments name, or prints the help or the version.
+  int run() {
     // `TOOL help VERB` means `TOOL VERB --help`.
-    if (!arguments.empty() && arguments.front() == "help") {
-      arguments.erase(arguments.begin());
-      arguments.emplace_back("--help");
+    if (!arguments_.empty() && arguments_.front() == "help") {
+      arguments_.erase(arguments_.begin());
+      arguments_.emplace_back("--help");
     }
     try {
       // CLI11 takes the words last first.
-      app_.parse(Words(arguments.rbegin(), arguments.rend()));
+      app_.parse(Words(arguments_.rbegin(), arguments_.rend()));
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() != 0) refuse(error);
       return app_.exit(error);
@@ -90,11 +93,19 @@ class Parser {
   }
 
  private:
+  /// Setting up every verb's options would take longer than most commands do.
+  bool is_named(const std::string& path) const {
+    return path.empty() || std::ranges::all_of(split(path, ' '), [&](const std::string& word) {
+             return contains(arguments_, word);
+           });
+  }
+
   void add(const Verb& verb) {
     CLI::App* command = verb.path.empty()
                             ? &app_
                             : commands_.at(verb.parent())->add_subcommand(verb.name(), verb.help);
     commands_[verb.path] = command;
+    if (!is_named(verb.path)) return;
     if (!verb.run) command->require_subcommand(1);
     command->footer(fmt::format("{}{}Example:\n  {}", verb.note, verb.note.empty() ? "" : "\n\n",
                                 tool_.example_of(verb)));
@@ -105,7 +116,7 @@ class Parser {
   const Verb& chosen() const {
     const Verb* found = &tool_.verbs.front();
     for (const Verb& verb : tool_.verbs) {
-      if (commands_.at(verb.path)->parsed()) found = &verb;
+      if (is_named(verb.path) && commands_.at(verb.path)->parsed()) found = &verb;
     }
     return *found;
   }
@@ -147,6 +158,7 @@ class Parser {
 
   const Tool& tool_;
   CLI::App app_;
+  Words arguments_;
   std::map<std::string, CLI::App*> commands_;
 };
 
@@ -172,7 +184,7 @@ int run_tool(const Tool& tool, int argc, char** argv) try {
     // The words are copied first, because `intercept` may blank out passwords.
     const Words arguments(argv + 1, argv + argc);
     const auto intercepted = tool.intercept ? tool.intercept(argc, argv) : std::nullopt;
-    status = intercepted ? *intercepted : Parser(tool).run(arguments);
+    status = intercepted ? *intercepted : Parser(tool, arguments).run();
   } catch (const Error& error) {
     print_error(tool.name, error);
     if (tool.on_error) tool.on_error(error);

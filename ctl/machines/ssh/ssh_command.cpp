@@ -43,16 +43,17 @@ SshCommand::SshCommand(const SshTarget& target, const std::string& known_key, Wo
       address_(target.address) {
   static const std::string helper = own_program("ssh-helper");
   // Before 8.4, ssh asks our helper for the password only if it has a DISPLAY and no terminal.
+  // The helper is also the shell that runs the ProxyCommand, which saves starting a real one.
   command_ = {.words = {"ssh", "-F", "/dev/null", "-l", target.login.username},
-              .environment = {"SHELL=/bin/sh", "SSH_ASKPASS=" + helper, "SSH_ASKPASS_REQUIRE=force",
-                              "DISPLAY=none",
-                              fmt::format("{}={}", password_variable, path_for_ssh(password_))},
+              .environment = {"SHELL=" + helper, "SSH_ASKPASS=" + helper,
+                              "SSH_ASKPASS_REQUIRE=force", "DISPLAY=none",
+                              fmt::format("{}={}", password_variable, path_for_ssh(password_)),
+                              fmt::format("{}={} {} {}", target_variable, target.address,
+                                          target.link, target.control_path)},
               .interruptible = true};
-  const std::string proxy =
-      command_line({helper, target.control_path, target.link, target.address});
-  // The first value of an option wins. ssh would take a lone per cent sign for a token.
+  // The first value of an option wins.
   append(options,
-         Words{"ProxyCommand=" + join(split(proxy, '%'), "%%"), "ProxyUseFdpass=yes",
+         Words{"ProxyCommand=connect", "ProxyUseFdpass=yes",
                "UserKnownHostsFile=" + path_for_ssh(known_hosts_), "GlobalKnownHostsFile=/dev/null",
                fmt::format("HostKeyAlias={}", key_alias), host_key_option(known_key),
                "PubkeyAcceptedKeyTypes=+ssh-rsa", "StrictHostKeyChecking=yes", "CheckHostIP=no",

@@ -7,6 +7,10 @@
 
 namespace gcipu {
 
+/// It tells the helper the address, the link and the path of the daemon's socket, with spaces
+/// between.
+inline constexpr const char* target_variable = "GCIPU_SSH_TARGET";
+
 /// Where ssh goes, and who it logs in as.
 struct SshTarget {
   /// The path of the daemon's socket.
