@@ -58,7 +58,8 @@ class Room {
  private:
   struct Machine {
     int unit = 0;
-    std::string cluster;
+    /// Its cluster's place in `clusters_`.
+    size_t cluster = 0;
     /// Its place in the cluster, from 0.
     size_t place = 0;
     bool is_reachable = true;
@@ -68,13 +69,20 @@ class Room {
     size_t behind = 0;
   };
 
+  struct Cluster {
+    std::string name;
+    size_t machines = 0;
+    /// Its free IPUs, if its partitions of unknown place are counted too.
+    int left = 0;
+  };
+
+  size_t cluster_named(std::string_view name);
   bool fits(size_t first, int size) const;
   size_t free_block_around(size_t first, size_t count) const;
 
   std::vector<Machine> machines_;
+  std::vector<Cluster> clusters_;
   int free_ = 0;
-  /// What each cluster has left, if its partitions of unknown place are counted too.
-  std::map<std::string, int> left_;
 };
 
 }  // namespace gcipu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -28,7 +29,7 @@ struct Policy {
   /// These MACs were found to be a BMC or a gateway, even if they are not admitted.
   std::set<Mac> identified;
   /// Some BMC or gateway of the pod has no address yet, or is silent and may be replaced.
-  bool lacks_parts = false;
+  std::function<bool()> lacks_parts = [] { return false; };
   /// This many last addresses go only to a client that is pinned, or asks a second time.
   size_t spare = 0;
 

@@ -110,9 +110,10 @@ bool SharedPool::is_exhausted() const {
 /// While the pod lacks a part, such a client may also take a stranger's unused lease.
 bool SharedPool::make_room(const Mac& asker, Time now) {
   const bool is_persistent = has_asked_before(asker);
+  const bool may_evict = is_persistent && policy.lacks_parts();
   const auto gives_way_at = [&](const auto& entry) {
     const auto& [mac, binding] = entry;
-    if (is_persistent && policy.lacks_parts && is_unused(mac, binding, now)) return binding.arrived;
+    if (may_evict && is_unused(mac, binding, now)) return binding.arrived;
     if (!binding.is_offer()) return Time::max();
     const Time offered = binding.expires - offer_lifetime;
     return has_asked_before(mac) && (!is_persistent || now - offered < arrival_time) ? Time::max()
@@ -135,9 +136,9 @@ bool SharedPool::make_room(const Mac& asker, Time now) {
 
 bool SharedPool::must_yield(const Mac& mac, Time now) const {
   const Binding* binding = find_value(bindings_, mac);
-  return policy.lacks_parts && now - starved_at_ < newcomer_times.lease && binding != nullptr &&
-         !keeps(mac) && !policy.identified.contains(mac) && binding->arrived != long_ago &&
-         now - binding->arrived > probation;
+  return now - starved_at_ < newcomer_times.lease && binding != nullptr && !keeps(mac) &&
+         !policy.identified.contains(mac) && binding->arrived != long_ago &&
+         now - binding->arrived > probation && policy.lacks_parts();
 }
 
 bool SharedPool::turns_away(const Mac& mac, Time now) const {

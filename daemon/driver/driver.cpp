@@ -2,8 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "daemon/store/state_file.hpp"
-
 namespace gcipu {
 namespace {
 
@@ -66,7 +64,7 @@ void Driver::submit(Input input) {
     alarm_.after(alarm_at_ - Clock::now(), [this] { submit(input::TimePassed{}); });
   }
   if (!std::exchange(has_new_report_, false)) return;
-  store_.publish(published_config(model_.report().status));
+  if (std::exchange(has_new_layout_, false)) store_.publish(model_.report().status);
   for (const auto& listener : listeners) listener(model_);
 }
 
@@ -96,8 +94,9 @@ void Driver::carry_out(const Effect& effect) {
       effect);
 }
 
-void Driver::start(const effect::Assessed&) {
-  relay_.apply(model_.report().forwarding);
+void Driver::start(const effect::Assessed& assessed) {
+  if (assessed.is_whole) relay_.apply(model_.report().forwarding);
+  has_new_layout_ |= assessed.is_whole;
   has_new_report_ = true;
 }
 

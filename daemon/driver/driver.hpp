@@ -52,7 +52,7 @@ class Driver {
   void start(const Event& event) { log_.emit(event); }
   void start(const effect::NoteCopied& note) { history_.start(note); }
   void start(const effect::AddUsage& addition) { history_.start(addition); }
-  void start(const effect::Assessed&);
+  void start(const effect::Assessed& assessed);
   void start(const effect::Answer& done) { callers_.extract(done.request).mapped().answer(done); }
 
   Loop& loop_;
@@ -64,6 +64,7 @@ class Driver {
   std::deque<Input> inputs_;
   bool is_busy_ = false;
   bool has_new_report_ = false;
+  bool has_new_layout_ = false;
   Timer alarm_{loop_};
   Time alarm_at_ = Time::max();
   std::map<RequestId, Caller> callers_;

@@ -8,12 +8,14 @@ void ChangeLog::start() {
 }
 
 void ChangeLog::compare_with(const Report& before) {
-  for (const LinkStatus& link : report_.links) {
-    if (link.is_ours()) compare_links(before.link(link.plan.name), link);
+  if (report_.is_whole) {
+    for (const LinkStatus& link : report_.links) {
+      if (link.is_ours()) compare_links(before.link(link.plan.name), link);
+    }
+    story_.links.clear();
+    for (const LinkStatus& link : report_.links) story_.links[link.plan.name] = link.state;
   }
-  story_.links.clear();
-  for (const LinkStatus& link : report_.links) story_.links[link.plan.name] = link.state;
-  for (const api::Unit& unit : report_.status.units) compare_units(before, unit);
+  for (const api::Unit& unit : report_.units_in_focus()) compare_units(before, unit);
   std::erase_if(story_.unready_units, [&](const auto& entry) {
     return report_.unit_of({.unit = entry.first}) == nullptr;
   });
@@ -126,7 +128,7 @@ void ChangeLog::run_deadlines() {
     untold_.erase(key);
     has_told = true;
   }
-  if (has_told) outbox_.save();
+  if (has_told) outbox_.save_units();
 }
 
 Event ChangeLog::event_about(const Subject& subject) const {

@@ -52,13 +52,18 @@ using Fingerprints = std::set<uint64_t>;
 namespace effect {
 
 /// Model::report() is new, so whatever shows it or follows it must catch up.
-struct Assessed {};
+struct Assessed {
+  /// Otherwise the pod's layout is as it was.
+  bool is_whole = true;
+};
 
 /// Write the state, and report input::StateSaved with this revision or a later one.
 struct SaveState {
   uint64_t revision = 0;
   /// If this is set, nothing but this binding needs to be saved.
   std::optional<LeaseKey> only;
+  /// If this is set, nothing needs to be saved but what copy_condition() copies of these units.
+  std::optional<std::vector<int>> units;
 };
 
 struct Answer {

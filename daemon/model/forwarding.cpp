@@ -5,7 +5,7 @@
 
 namespace gcipu {
 
-void Forwarding::assess(const KernelView& kernel, Report& report) {
+void Forwarding::lay_out(const KernelView& kernel, Report& report) {
   const KernelLink* uplink = default_route_link(kernel);
   if (uplink != nullptr && std::ranges::none_of(report.links, [&](const LinkStatus& link) {
         return link.is_ours() && link.nic.index == uplink->index;
@@ -32,7 +32,7 @@ void Forwarding::assess(const KernelView& kernel, Report& report) {
     by_port[forward.port] = forward;
   for (const auto& [port, forward] : by_port) add_port(forward, outer, report);
   if (outer != nullptr) return;
-  report.warnings.push_back(warn.no_external_link(
+  report.layout_warnings.push_back(warn.no_external_link(
       {}, name.empty() ? "default route to choose a link by" : "link named " + name));
 }
 
@@ -58,7 +58,7 @@ void Forwarding::add_port(const PortForward& forward, const KernelLink* outer,
                            outer->addresses.front().address, forward.port);
   }
   if (failure == nullptr) return;
-  report.warnings.push_back(
+  report.layout_warnings.push_back(
       warn.port_in_use({.number = forward.port}, *failure, forward.port,
                        is_bmc ? ", or set another \"forward_base_port\"" : ""));
 }

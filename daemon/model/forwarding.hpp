@@ -9,8 +9,8 @@ class Forwarding {
  public:
   Forwarding(const Settings& settings, const State& state) : settings_(settings), state_(state) {}
 
-  /// Adds the rules, the ports and any warnings to a report that has its links and units.
-  void assess(const KernelView& kernel, Report& report);
+  /// Adds the rules, the ports and any warnings to a report that has its links.
+  void lay_out(const KernelView& kernel, Report& report);
   void note_failures(const input::PortsFailed& ports) { failures_ = ports.failures; }
 
  private:

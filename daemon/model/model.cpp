@@ -5,23 +5,9 @@
 #include "common/text/text.hpp"
 #include "daemon/model/commands/commands.hpp"
 #include "daemon/model/machines/assembly.hpp"
-#include "daemon/model/machines/logins.hpp"
 #include "daemon/model/machines/maintenance.hpp"
-#include "daemon/model/watch/capacity.hpp"
-#include "daemon/model/watch/warning_order.hpp"
 
 namespace gcipu {
-
-namespace {
-
-std::string first_few(const std::vector<std::string>& changes) {
-  constexpr ptrdiff_t most = 4;
-  if (std::ssize(changes) <= most) return join(changes, "; ");
-  return fmt::format("{}; and {} more", fmt::join(changes.begin(), changes.begin() + most, "; "),
-                     std::ssize(changes) - most);
-}
-
-}  // namespace
 
 Model::Model(Paths paths, State state, uint32_t seed)
     : paths_(std::move(paths)), state_(std::move(state)), network_(piece_, state_, seed) {}
@@ -47,7 +33,7 @@ void Model::run_deadlines() {
   probation_.run_deadlines();
   if (agenda_.is_due(next_survey_)) survey_host();
   if (agenda_.is_due(next_metering_)) {
-    read_meter();
+    read_meter(Focus::on_all(state_.units.size()));
     meter_.hand_over();
     // A card's error ends when its reading has grown old.
     const auto is_cards = [](const api::Warning& one) {
@@ -57,8 +43,8 @@ void Model::run_deadlines() {
   }
 }
 
-void Model::read_meter() {
-  meter_.follow(report_, sensors_.vitals(), ipus_.list(report_.status).ipus);
+void Model::read_meter(const Focus& focus) {
+  meter_.follow(report_, focus, sensors_.vitals(focus), ipus_.list(report_.status, focus).ipus);
   if (!next_metering_.is_set()) agenda_.set(next_metering_, std::chrono::seconds(10));
 }
 
@@ -86,101 +72,43 @@ std::vector<std::string> Model::pending() const {
 }
 
 std::vector<std::string> Model::pending_after(const input::Configuration& configuration) const {
-  if (configuration.failure) throw Error(*configuration.failure);
-  Proposal proposal = propose(state_, configuration.settings, configuration.host.kernel);
+  refuse_bad_reload(configuration);
+  Proposal proposal = propose_plan(configuration, /*allow_disruption=*/false);
   if (proposal.without_consent.links.empty()) return proposal.disruptions;
   State trial = state_;
   rename_links(trial, proposal.renames);
   adopt_plan(trial, proposal.without_consent);
-  Settings settings = configuration.settings;
-  settings.units = without_retired(std::move(settings.units));
-  settings.role = trial.links.plan.role;
+  const Settings settings = in_force(configuration.settings, trial.links.plan);
   assemble_units(trial, settings);
   append(proposal.disruptions,
          fabric_of(trial).settle_parts(trial, settings, agenda_.moment.now, /*has_consent=*/false));
   return proposal.disruptions;
 }
 
+void Model::refuse_bad_reload(const input::Configuration& configuration) const {
+  if (configuration.failure) throw Error(*configuration.failure);
+  if (state_.maintenance && without_retired(configuration.settings.units) != settings_.units)
+    throw Error("\"units\" cannot change while the pod is locked", maintenance_fix);
+}
+
+Proposal Model::propose_plan(const input::Configuration& configuration,
+                             bool allow_disruption) const {
+  const KernelView& kernel = configuration.host.kernel;
+  Proposal proposal = propose(state_, configuration.settings, kernel);
+  network_.check(proposal.plan(allow_disruption), proposal.renames, kernel);
+  return proposal;
+}
+
+Settings Model::in_force(Settings settings, const Plan& plan) const {
+  settings.units = without_retired(std::move(settings.units));
+  // A change of role is part of the plan, and may be waiting for consent.
+  settings.role = plan.role;
+  return settings;
+}
+
 std::vector<Pin> Model::without_retired(std::vector<Pin> pins) const {
   return filtered(std::move(pins),
                   [&](const Pin& pin) { return !contains(state_.retired_pins, pin); });
-}
-
-void Model::assess_pod(Report& report, bool allow_disruption) {
-  network_.note_presence();
-  settings_.units = without_retired(std::move(settings_.units));
-  std::erase_if(state_.repairs, [&](const api::Repair& repair) {
-    return find_by(state_.units, &Unit::number, repair.unit) == nullptr;
-  });
-  assemble_units(state_, settings_);
-  pending_moves_ =
-      fabric_of(state_).settle_parts(state_, settings_, agenda_.moment.now, allow_disruption);
-  const auto pins = pins_in_force(state_, settings_);
-  assign_logins(state_, credentials_, pins, prober_.login_tags());
-  end_overdue_key_changes(state_, agenda_.moment.now);
-  network_.update();
-  prober_.follow(pins, network_.management().nic.name);
-
-  report = {.links = network_.keeper().links(), .warnings = own_warnings()};
-  holds_.follow_machines();
-  health_.assess(report);
-  report.status.holds = holds_.list();
-  append(report.warnings, network_.warnings());
-  add_machine_warnings(state_, settings_, paths_, pins, report);
-  sensors_.assess(report);
-  vipu_.assess(report);
-  forwarding_.assess(network_.keeper().kernel(), report);
-}
-
-void Model::assess(bool allow_disruption) {
-  assessment_ = {};
-  Report report;
-  if (state_.links.plan.links.empty()) {
-    prober_.follow({}, "");
-    report.status = {.forwarding = {.allowed = false}, .fabric = api::FabricKind::none};
-    report.warnings = own_warnings();
-  } else {
-    assess_pod(report, allow_disruption);
-  }
-  cards_.assess(report);
-  ipus_.assess(report);
-  if (!metrics_failure_.empty())
-    report.warnings.push_back(warn.metrics_port_in_use({}, metrics_failure_));
-  show_warnings(report);
-  verdict_.assess(report);
-  show_partitions(state_.partitions, report);
-  assess_capacity(report);
-
-  const Report before = std::exchange(report_, std::move(report));
-  sensors_.compare(before, report_);
-  change_log_.compare_with(before);
-  if (!next_metering_.is_set() || before.status.capacity != report_.status.capacity ||
-      before.status.partitions != report_.status.partitions)
-    read_meter();
-  outbox_.save();
-  outbox_.emit(effect::Assessed{});
-}
-
-Warnings Model::own_warnings() const {
-  Warnings warnings;
-  if (const std::string& damage = state_.story.damage; !damage.empty())
-    warnings.push_back(warn.state_damaged({}, damage));
-  if (!save_failure_.empty())
-    warnings.push_back(warn.state_not_saved({}, save_failure_, paths_.state_dir));
-  if (!publish_failure_.empty())
-    warnings.push_back(warn.config_not_saved({}, publish_failure_, paths_.state_dir));
-  if (!history_failure_.empty())
-    warnings.push_back(warn.history_not_saved({}, history_failure_, paths_.state_dir));
-  append(warnings, maintenance_warnings(state_));
-  if (settings_failure_)
-    warnings.push_back(
-        warn.settings_refused({}, settings_failure_->what(), settings_failure_->fix()));
-  if (!pending_.empty()) warnings.push_back(warn.change_pending({}, join(pending_, "; ")));
-  if (!pending_moves_.empty())
-    warnings.push_back(warn.moves_pending({.number = 1}, first_few(pending_moves_)));
-  if (!notifier_failures_.empty()) warnings.push_back(warn.notifier_failed({}, notifier_failures_));
-  if (credentials_are_public_) warnings.push_back(warn.credentials_exposed({}, paths_.credentials));
-  return warnings;
 }
 
 void Model::note(std::string& failure, const std::string& cause) {
@@ -194,7 +122,7 @@ void Model::on(const input::Refresh&) {
 void Model::on(const input::PortsFailed& ports) {
   forwarding_.note_failures(ports);
   // The last report took these ports to be open.
-  assess();
+  assess_whole();
 }
 
 void Model::on(const input::StateSaved& saved) {
@@ -248,7 +176,7 @@ void Model::on(const input::Start& start) {
     settings_.role = state_.links.plan.role;
     network_.follow_plan(configuration.host);
   }
-  assess();
+  assess_whole();
   survey_host();
 }
 
@@ -285,7 +213,7 @@ void Model::on(const input::Command& command) {
 
 void Model::conclude(const input::Command& command, Event done, unsigned traits) {
   if (!done.name.empty()) outbox_.log_change(done, command.user);
-  assess();
+  (traits & input::keeps_layout) != 0 ? assess() : assess_whole();
   if ((traits & input::changes_cluster) != 0)
     done.message += vipu_.advice_after_change(report_, done.unit.value_or(0));
   unsaved_.push_back({outbox_.revision(), command.request, std::move(done.message)});
@@ -305,19 +233,17 @@ Event Model::carry_out(const input::Command& /*command*/, const input::Reload& r
   credentials_are_public_ = configuration.credentials_are_public;
   state_.story.damage.clear();
   try {
-    if (configuration.failure) throw Error(*configuration.failure);
-    if (state_.maintenance && without_retired(configuration.settings.units) != settings_.units)
-      throw Error("\"units\" cannot change while the pod is locked", maintenance_fix);
+    refuse_bad_reload(configuration);
     apply(configuration, reload.allow_disruption);
   } catch (const Error& error) {
     settings_failure_ =
         Error(error.kind(), fmt::format("{}; nothing has changed", error.what()), error.fix());
     network_.keeper().read_soon();
-    assess();
+    assess_whole();
     throw Error(*settings_failure_);
   }
   settings_failure_.reset();
-  assess(reload.allow_disruption);
+  assess_whole(reload.allow_disruption);
   std::string message = "the settings are reloaded";
   if (reload.allow_disruption) message += ", with disruption allowed";
   if (!pending().empty()) message += ", apart from " + counted(pending().size(), "pending change");
@@ -326,17 +252,12 @@ Event Model::carry_out(const input::Command& /*command*/, const input::Reload& r
 
 /// If it throws, nothing has changed.
 void Model::apply(const input::Configuration& configuration, bool allow_disruption) {
-  const KernelView& kernel = configuration.host.kernel;
-  const Proposal proposal = propose(state_, configuration.settings, kernel);
-  network_.adopt(allow_disruption ? proposal.with_consent : proposal.without_consent,
-                 proposal.renames, kernel);
+  const Proposal proposal = propose_plan(configuration, allow_disruption);
+  network_.adopt(proposal.plan(allow_disruption), proposal.renames);
   pending_ = allow_disruption ? std::vector<std::string>() : proposal.disruptions;
-  settings_ = configuration.settings;
   std::erase_if(state_.retired_pins,
-                [&](const Pin& pin) { return !contains(settings_.units, pin); });
-  settings_.units = without_retired(std::move(settings_.units));
-  // A change of role is part of the plan, and may be waiting for consent.
-  settings_.role = state_.links.plan.role;
+                [&](const Pin& pin) { return !contains(configuration.settings.units, pin); });
+  settings_ = in_force(configuration.settings, state_.links.plan);
   credentials_ = configuration.credentials;
   network_.follow_plan(configuration.host);
 }

@@ -17,8 +17,9 @@
 namespace gcipu {
 
 /// Every rule of the daemon, and the only writer of its state. It has no socket, file or clock: it
-/// takes one input at a time, and returns the effects that are to follow. Whatever changes, it
-/// assesses the whole pod again, so the order in which inputs arrive cannot leave it inconsistent.
+/// takes one input at a time, and returns the effects that are to follow. After a change it
+/// assesses the pod again from the state, so the order in which inputs arrive cannot leave it
+/// inconsistent.
 class Model {
  public:
   /// The same state, seed and inputs always give the same effects.
@@ -37,7 +38,9 @@ class Model {
   const dhcp::Counters& counters() const { return network_.counters(); }
   const Network& network() const { return network_; }
   const SensorWatch& sensors() const { return sensors_; }
-  api::ListIpus::Reply ipus() const { return ipus_.list(report_.status); }
+  api::ListIpus::Reply ipus() const {
+    return ipus_.list(report_.status, Focus::on_all(state_.units.size()));
+  }
   const Meter& meter() const { return meter_; }
   const RdmaWatch& rdma() const { return rdma_; }
   /// The changes that wait for consent.
@@ -78,14 +81,22 @@ class Model {
   Event carry_out(const input::Command& command, const api::Discover&);
   template <typename Request>
   auto carry_out(const input::Command& command, const Request& request);
+  void refuse_bad_reload(const input::Configuration& configuration) const;
+  Proposal propose_plan(const input::Configuration& configuration, bool allow_disruption) const;
+  Settings in_force(Settings settings, const Plan& plan) const;
   void apply(const input::Configuration& configuration, bool allow_disruption);
   void note(std::string& failure, const std::string& cause);
   void run_deadlines();
   void survey_host();
-  void read_meter();
-  void assess(bool allow_disruption = false);
-  void assess_pod(Report& report, bool allow_disruption);
+  void read_meter(const Focus& focus);
   std::vector<Pin> without_retired(std::vector<Pin> pins) const;
+
+  // In assessment.cpp.
+  /// Gives the same result as assess_whole(), but looks at no more units than it must.
+  void assess();
+  void assess_whole(bool allow_disruption = false);
+  void lay_out(Report& report, bool allow_disruption);
+  void judge(const Report& before);
   Warnings own_warnings() const;
 
   Paths paths_;

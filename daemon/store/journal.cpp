@@ -1,5 +1,7 @@
 #include "daemon/store/journal.hpp"
 
+#include "daemon/store/condition.hpp"
+
 namespace gcipu {
 namespace {
 
@@ -27,11 +29,24 @@ void apply_line(AllBindings& all, const LeaseKey& key, const dhcp::Binding* bind
   bindings[key.second] = *binding;
 }
 
+bool apply_changes(State& state, const std::vector<Json>& changes, Time now) try {
+  // A pod that is being learnt afresh has no units to change.
+  if (changes.empty() || state.units.empty()) return true;
+  Json json = encode_state(state);
+  if (!merge_changes(json, changes)) return false;
+  state = parse_state(state_journal_name, to_text(json), now);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
 }  // namespace
 
 std::string replay_journal(State& state, std::optional<std::string_view> state_text,
                            std::string_view journal, Time now, std::string_view seal) {
   JournalLines lines = read_journal(state_text, journal, seal);
+  if (!apply_changes(state, lines.changes, now) && lines.damage.empty())
+    lines.damage = "a line cannot be read";
   for (const std::string& text : lines.bindings) {
     try {
       const Document line(state_journal_name, text);
@@ -51,7 +66,17 @@ std::string replay_journal(State& state, std::optional<std::string_view> state_t
 
 void SavePlanner::note(const effect::SaveState& save) {
   if (save.only) wanted_.insert(*save.only);
-  wants_all_ = wants_all_ || !save.only;
+  if (save.units) {
+    if (!wanted_units_) wanted_units_.emplace();
+    wanted_units_->insert(save.units->begin(), save.units->end());
+  }
+  wants_all_ = wants_all_ || (!save.only && !save.units);
+}
+
+bool SavePlanner::needs_whole_state() const {
+  constexpr size_t most_units = 64;
+  return wants_all_ || is_full() || !saved_ ||
+         (wanted_units_ && wanted_units_->size() > most_units);
 }
 
 /// The state is written when the journal has grown as large, so a lease costs twice its own line.
@@ -62,24 +87,29 @@ bool SavePlanner::is_full() const {
 
 SavePlanner::Write SavePlanner::next(const State& state) {
   const bool needs_all = needs_whole_state();
-  const bool wants_all = std::exchange(wants_all_, false);
+  wants_all_ = false;
   std::set<LeaseKey> keys = std::exchange(wanted_, {});
+  const auto units = std::exchange(wanted_units_, {});
+  std::string lines;
   if (needs_all) {
-    const std::string before = std::exchange(saved_rest_, format_state(state, WithBindings::no));
-    if (is_full() || before != saved_rest_) {
-      saved_bindings_ = state.bindings;
+    const size_t rest = fingerprint_of(state);
+    if (std::exchange(saved_rest_, rest) != rest || is_full()) {
+      saved_ = state;
       return replace(state);
     }
+    keys = changed_bindings(state);
+  } else if (const Json change = units ? copy_condition(state, *saved_, *units) : Json();
+             !change.empty()) {
+    lines = journal_line_of(change) + "\n";
+    saved_rest_.reset();
   }
-  if (wants_all) keys = changed_bindings(state);
-  if (keys.empty()) return {};
-
-  std::string lines = has_journal() ? "" : journal_heading(state_text_) + "\n";
   for (const LeaseKey& key : keys) {
     const dhcp::Binding* binding = stored_binding(state.bindings, key);
-    apply_line(saved_bindings_, key, binding);
+    apply_line(saved_->bindings, key, binding);
     lines += format_binding(key, binding) + "\n";
   }
+  if (lines.empty()) return {};
+  if (!has_journal()) lines.insert(0, journal_heading(state_text_) + "\n");
   seal_.add(lines);
   return {Write::Kind::add_to_journal, std::move(lines), seal_.str()};
 }
@@ -93,12 +123,12 @@ SavePlanner::Write SavePlanner::replace(const State& state) {
 
 std::set<LeaseKey> SavePlanner::changed_bindings(const State& state) const {
   std::set<LeaseKey> changed;
-  for (const AllBindings* all : {&state.bindings, &saved_bindings_}) {
+  for (const AllBindings* all : {&state.bindings, &saved_->bindings}) {
     for (const auto& [link, bindings] : *all) {
       for (const auto& [mac, binding] : bindings) {
         const LeaseKey key{link, mac};
         if (!is_stored_alike(stored_binding(state.bindings, key),
-                             stored_binding(saved_bindings_, key)))
+                             stored_binding(saved_->bindings, key)))
           changed.insert(key);
       }
     }

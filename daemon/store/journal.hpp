@@ -3,7 +3,7 @@
 #include "common/files/journal_text.hpp"
 #include "daemon/store/state_file.hpp"
 
-// The state can be large, so a change to its bindings alone is added to state.journal.
+// The state can be large, so a change to its bindings or to a few units is added to state.journal.
 // Writing state.json makes the journal obsolete, even if a crash then leaves it there.
 namespace gcipu {
 
@@ -31,8 +31,8 @@ class SavePlanner {
   void note(const effect::SaveState& save);
   /// The write is taken to succeed. If it does not, start again with a new planner.
   Write next(const State& state);
-  /// Otherwise next() looks only at the bindings that were noted, which is quick.
-  bool needs_whole_state() const { return wants_all_ || is_full() || saved_rest_.empty(); }
+  /// Otherwise next() looks only at the bindings and units that were noted, which is quick.
+  bool needs_whole_state() const;
   bool has_journal() const { return seal_.bytes() > 0; }
 
  private:
@@ -42,12 +42,14 @@ class SavePlanner {
 
   std::string state_text_;
   JournalSeal seal_;
-  /// What is on disk apart from the bindings. It is empty until the first save.
-  std::string saved_rest_;
-  std::map<std::string, dhcp::Bindings> saved_bindings_;
+  /// What is on disk, once there has been a save.
+  std::optional<State> saved_;
+  /// The fingerprint of state.json, unless the journal has changed more than bindings.
+  std::optional<size_t> saved_rest_;
 
   bool wants_all_ = false;
   std::set<LeaseKey> wanted_;
+  std::optional<std::set<int>> wanted_units_;
 };
 
 }  // namespace gcipu

@@ -171,11 +171,10 @@ dhcp::Binding renewed(dhcp::Binding binding, Time now) {
 }
 
 /// Copies the state, without what is found again after a start.
-File file_of(const State& state, WithBindings with_bindings) {
+File file_of(const State& state) {
   File file{state};
   for (const LinkPlan& link : state.links.plan.links)
     file.planned.push_back({link, state.swept.contains(link.name)});
-  if (with_bindings == WithBindings::no) file.bindings.clear();
   for (const auto& [link, bindings] : file.bindings) {
     for (const auto& [mac, binding] : bindings) {
       if (!binding.is_offer()) file.leases.emplace_back(LeaseKey{link, mac}, binding);
@@ -193,14 +192,29 @@ File file_of(const State& state, WithBindings with_bindings) {
 
 }  // namespace stored
 
-std::string format_state(const State& state, WithBindings with_bindings) {
-  stored::File file = stored::file_of(state, with_bindings);
+Json encode_state(const State& state) {
+  stored::File file = stored::file_of(state);
   Json json = stored::Writer::write(file);
-  if (Json story = encode(state.story); story != encode(Story())) json["story"] = std::move(story);
+  json["story"] = encode(state.story);
+  return json;
+}
+
+std::string format_state(const State& state) {
+  Json json = encode_state(state);
+  if (json["story"] == encode(Story())) json.erase("story");
   std::string text = to_text(json, 1);
   // A file past the limit could not be read again, and the leases matter more than the story.
   if (text.size() >= max_state_bytes && json.erase("story") > 0) text = to_text(json, 1);
   return text + "\n";
+}
+
+size_t fingerprint_of(const State& state) {
+  stored::File file = stored::file_of(state);
+  file.leases.clear();
+  stored::Hasher hasher;
+  hasher("", file);
+  hasher("story", file.story);
+  return hasher.sum;
 }
 
 State parse_state(const std::string& file_name, std::string_view text, Time now) {

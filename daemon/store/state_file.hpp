@@ -16,9 +16,10 @@ class StateTooNew : public Error {
   using Error::Error;
 };
 
-enum class WithBindings { no, yes };
-
-std::string format_state(const State& state, WithBindings with_bindings = WithBindings::yes);
+Json encode_state(const State& state);
+std::string format_state(const State& state);
+/// A hash of all that is stored, apart from the bindings.
+size_t fingerprint_of(const State& state);
 /// Throws Error, which names the place, if the text is damaged. Leases run from `now`.
 State parse_state(const std::string& file_name, std::string_view text, Time now);
 

@@ -82,8 +82,9 @@ void StateFolder::load_journal() {
   if (fault.empty()) return;
   state.swept.clear();
   if (damage.empty())
-    damage = fmt::format("leases may be lost from {} ({}), and are found again by ARP",
-                         journal_path(), fault);
+    damage = fmt::format(
+        "the last minute's changes may be lost from {} ({}); leases are found again by ARP",
+        journal_path(), fault);
 }
 
 bool StateFolder::load_from(const std::string& file, const std::optional<std::string>& content) {

@@ -64,23 +64,29 @@ void Store::finish_write(uint64_t revision, const std::optional<Error>& failure)
   submit_(input::StateSaved{revision, failure ? failure->what() : ""});
 }
 
-void Store::publish(std::string config) {
-  config_ = std::move(config);
+void Store::publish(const api::Status& status) {
+  unpublished_ = std::make_shared<const api::Status>(status);
   if (!next_publish_.is_set()) write_config();
   mark_firmware_writes();
 }
 
 void Store::write_config() {
-  if (publishing_ || config_ == published_config_) return;
+  if (publishing_ || !unpublished_) return;
   publishing_ = true;
+  const auto status = std::exchange(unpublished_, nullptr);
   worker_.submit(
-      [path = folder_.path + "/config.json", text = config_] {
+      [this, status] {
+        std::string text = published_config(*status);
+        if (text == published_config_) return;
+        const std::string path = folder_.path + "/config.json";
+        published_config_.clear();
         if (!is_ours(path)) set_aside(path, "original");
         write_file_durably(path, text, 0644);
+        published_config_ = std::move(text);
       },
-      [this, text = config_](const std::optional<Error>& failure) {
+      [this, status](const std::optional<Error>& failure) {
         publishing_ = false;
-        published_config_ = failure ? "" : text;
+        if (failure && !unpublished_) unpublished_ = status;
         next_publish_.after(failure ? retry_delay : Duration(), [this] { write_config(); });
         submit_(input::ConfigPublished{failure ? failure->what() : ""});
       });

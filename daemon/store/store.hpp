@@ -20,7 +20,7 @@ class Store {
   /// Changes that are made together share a write, and no change means no write.
   void start(const effect::SaveState& save);
   /// Brings config.json and the file `writing` up to date.
-  void publish(std::string config);
+  void publish(const api::Status& status);
 
  private:
   void write();
@@ -41,7 +41,8 @@ class Store {
   bool writing_ = false;
   Timer next_write_{loop_};
 
-  std::string config_;
+  std::shared_ptr<const api::Status> unpublished_;
+  /// Only the thread uses this.
   std::string published_config_;
   bool publishing_ = false;
   Timer next_publish_{loop_};

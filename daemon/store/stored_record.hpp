@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container_hash/hash.hpp>
 #include <climits>
 
 #include "common/base/containers.hpp"
@@ -74,6 +75,39 @@ class Writer {
 
   static constexpr size_t most_keys = 24;
   Json record_ = Json::object();
+};
+
+/// Sums up all that would be written, far faster than writing it. It may empty the values.
+struct Hasher {
+  template <typename T>
+  void operator()(const char* key, T& value) {
+    if constexpr (Optional<T>) {
+      boost::hash_combine(sum, value.has_value());
+      if (value) (*this)(key, *value);
+    } else if constexpr (std::is_scalar_v<T> || std::same_as<T, std::string>) {
+      boost::hash_combine(sum, value);
+    } else if constexpr (Textual<T>) {
+      boost::hash_combine(sum, value.str());
+    } else if constexpr (Vector<T>) {
+      boost::hash_combine(sum, value.size());
+      for (auto& item : value) (*this)(key, item);
+    } else if constexpr (requires { typename T::mapped_type; }) {
+      Entries<T> entries(std::move_iterator(value.begin()), std::move_iterator(value.end()));
+      (*this)(key, entries);
+    } else if constexpr (SetOrMap<T>) {
+      std::vector items(value.begin(), value.end());
+      (*this)(key, items);
+    } else if constexpr (requires { keys(*this, value); }) {
+      keys(*this, value);
+    } else {
+      (*this)(key, value.first);
+      (*this)(key, value.second);
+    }
+  }
+
+  void unless_default(const char* key, auto& value) { (*this)(key, value); }
+
+  size_t sum = 0;
 };
 
 /// Refuses a record whose values have the right types, and yet cannot be. Types overload this.

@@ -13,7 +13,9 @@ using namespace dhcp;
 class Play {
  public:
   explicit Play(std::string_view input) : choices_(input) {
-    pool_.policy = {.slices = {{host, 29}}, .lacks_parts = toss(), .spare = below(3)};
+    pool_.policy = {.slices = {{host, 29}},
+                    .lacks_parts = [lacks = toss()] { return lacks; },
+                    .spare = below(3)};
   }
 
   void run() {

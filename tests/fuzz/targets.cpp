@@ -95,11 +95,14 @@ void journal(std::string_view input) {
   static const State before = parse_state("state.json", R"({"version": 2, "fabric": "switched",
     "role": "manager", "subnet": "10.1.0.0/22", "hardware": [], "retiring": [], "bindings": [],
     "links": [{"name": "eno1", "role": "management", "addresses": ["10.1.3.101/22"]}],
-    "devices": [], "units": [], "pins": []})",
+    "devices": [], "units": [{"unit": 1}], "pins": []})",
                                           Time());
   State state = before;
   unless_refused([&] {
     replay_journal(state, std::nullopt, input, Time());
+    // The fuzzer would never find a change's checksum.
+    if (const auto change = parse_json(input))
+      replay_journal(state, std::nullopt, journal_line_of(*change) + "\n", Time());
     return true;
   });
   parse_state("state.json", format_state(state), Time());

@@ -125,13 +125,35 @@ TEST_CASE_METHOD(Racks<2>, "a machine that holds the addresses of a slot has tha
   CHECK(until([&] { return unit(2).serial == pod.machine(2).serial; }));
 }
 
+TEST_CASE_METHOD(Racks<2>, "a dry run refuses whatever the reload would") {
+  boot_with_labels();
+  REQUIRE(becomes_right());
+  input::Configuration draft = daemon.configuration();
+  std::string cause;
+  SECTION("other pins under the lock") {
+    run(api::BeginMaintenance{"upgrade"});
+    draft.settings.units.pop_back();
+    cause = "cannot change while the pod is locked";
+  }
+  SECTION("a slice that the host routes elsewhere") {
+    const Prefix slice = Prefix::parse("10.9.0.1/16").value();
+    draft.settings.slices[management_link].push_back(slice);
+    draft.host.kernel.routes.push_back({.destination = slice.network()});
+    cause = "overlaps";
+  }
+  CHECK(has(error_of([&] { daemon.model().pending_after(draft); }), cause));
+  CHECK(has(error_of([&] { run(input::Reload{draft}); }), cause));
+}
+
 TEST_CASE_METHOD(Racks<2>, "machines that have their addresses change slots only with consent") {
   boot_with_labels();
   REQUIRE(becomes_right());
   Json swapped = labels({"bmc_mac", "gateway_mac"});
   std::swap(swapped[0]["unit"], swapped[1]["unit"]);
   daemon.configure_racks({{"units", swapped}});
+  const auto foreseen = daemon.model().pending_after(daemon.configuration());
   CHECK(has(reload(), "pending"));
+  CHECK(foreseen == daemon.model().pending());
   timeline.pass(5min);
   CHECK(has(wait_for_warning("change-pending").message, "moves from 10.1."));
   CHECK(pod.machine(1).rnic.address == ip("10.1.5.1"));

@@ -22,15 +22,6 @@ void Disk::write(const SavePlanner::Write& write) {
   seal.clear();
 }
 
-template <typename Action>
-auto Daemon::timed(Action action) {
-  if (work == nullptr) return action();
-  const Time start = Clock::now();
-  auto result = action();
-  *work += Clock::now() - start;
-  return result;
-}
-
 Daemon::Daemon(Timeline& timeline, Pod& pod)
     : settings{.mgmt = management_link, .allow_port_forwarding = true},
       credentials{.shared = {.bmc = Login{default_bmc_user, bmc_password}}},
@@ -72,6 +63,7 @@ void Daemon::start() {
     state = parse_state("state.json.bak", disk.backup, timeline_.now());
     replay_journal(state, std::nullopt, disk.journal, timeline_.now());
   }
+  planned_ = disk;
   planner_ = SavePlanner(has_journal ? "" : disk.state);
   model_ = std::make_unique<Model>(Paths{"settings.json", "credentials.json"}, std::move(state),
                                    timeline_.below(1 << 30));
@@ -107,17 +99,31 @@ RequestId Daemon::send(input::Command::Action action) {
   return last_request_;
 }
 
+Effects Daemon::step(const Input& input) {
+  if (work == nullptr) return model_->handle(input, timeline_.moment());
+  const Time start = Clock::now();
+  Effects effects = model_->handle(input, timeline_.moment());
+  const Duration taken = Clock::now() - start;
+  work->in_all += taken;
+  const auto assesses = [](const Effect& one) {
+    return std::holds_alternative<effect::Assessed>(one);
+  };
+  if (std::ranges::any_of(effects, assesses) || std::holds_alternative<input::StateSaved>(input))
+    work->on_changes += taken;
+  return effects;
+}
+
 void Daemon::submit(Input input) {
   inputs_.push_back(std::move(input));
   if (inputs_.size() > 1) return;
   for (; !inputs_.empty(); inputs_.pop_front()) {
-    const Effects effects =
-        timed([this] { return model_->handle(inputs_.front(), timeline_.moment()); });
+    const Effects effects = step(inputs_.front());
     ++steps;
     on_step(effects);
     for (const Effect& effect : effects)
       std::visit([this](const auto& one) { this->carry_out(one); }, effect);
   }
+  if (std::exchange(is_check_due_, false) && is_cross_checked && !is_checking_) cross_check();
   if (std::exchange(alarm_at_, model_->wake_at()) == model_->wake_at()) return;
   alarm_.cancel();
   alarm_.after(alarm_at_ - timeline_.now(), [this] { submit(input::TimePassed{}); });
@@ -142,7 +148,13 @@ void Daemon::carry_out(const effect::SaveState& save) {
 }
 
 void Daemon::write_state() {
-  const auto write = timed([this] { return planner_.next(model_->state()); });
+  const Time start = Clock::now();
+  const auto write = planner_.next(model_->state());
+  if (const Duration taken = Clock::now() - start; work != nullptr) {
+    work->in_all += taken;
+    work->on_changes += taken;
+  }
+  planned_.write(write);
   const bool is_new = write.kind != SavePlanner::Write::Kind::nothing;
   timers_.after(is_new ? disk.write_time : 0s, [this, write, is_new, revision = revision_] {
     const std::string failure = is_new ? disk.failure : "";

@@ -24,6 +24,12 @@ struct Disk {
   void write(const SavePlanner::Write& write);
 };
 
+struct Work {
+  Duration in_all{};
+  /// The steps in which the pod was assessed, and the saving.
+  Duration on_changes{};
+};
+
 /// The real Model, with simulated adapters in place of the Driver's.
 class Daemon {
  public:
@@ -43,7 +49,10 @@ class Daemon {
   std::function<void(const Effects&)> on_step = [](const Effects&) {};
   uint64_t steps = 0;
   /// While this is set, it gets the real time that the Model and the store's planner take.
-  Duration* work = nullptr;
+  Work* work = nullptr;
+  /// Whether some assessments of a few units are compared with a whole one.
+  bool is_cross_checked = true;
+  uint64_t cross_checks = 0;
 
   /// Sets `settings` to the least that a switched pod needs, with these keys added.
   void configure_racks(const Json& changes = Json::object());
@@ -62,14 +71,17 @@ class Daemon {
 
  private:
   void submit(Input input);
-  template <typename Action>
-  auto timed(Action action);
+  Effects step(const Input& input);
   void write_state();
   void read_kernel_soon();
 
+  // In cross_check.cpp. It throws std::logic_error at a difference.
+  void cross_check();
+  void check_journal() const;
+
   void carry_out(const Event& event) { log.push_back(event); }
   void carry_out(const LinkChange& change);
-  void carry_out(const effect::Assessed& /*assessed*/) {}
+  void carry_out(const effect::Assessed& assessed) { is_check_due_ = !assessed.is_whole; }
   void carry_out(const effect::AddUsage& /*addition*/) {}
   void carry_out(const effect::SaveState& save);
   void carry_out(const effect::Answer& answer);
@@ -92,6 +104,13 @@ class Daemon {
   Time alarm_at_;
   RequestId last_request_ = 0;
   SavePlanner planner_;
+  /// What the disk will hold once the write that is under way has ended.
+  Disk planned_;
+  uint64_t partial_assessments_ = 0;
+  /// This chance is not the timeline's, so that a check changes no seed's story.
+  std::minstd_rand check_chance_;
+  bool is_check_due_ = false;
+  bool is_checking_ = false;
   uint64_t revision_ = 0;
   bool is_writing_ = false;
   bool is_reading_kernel_ = false;

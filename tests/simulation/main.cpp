@@ -18,6 +18,7 @@ int main(int argc, char** argv) try {
 
   uint64_t steps = 0;
   uint64_t faults = 0;
+  uint64_t cross_checks = 0;
   gcipu::Duration simulated{};
   const auto began = std::chrono::steady_clock::now();
   for (; steps < wanted; ++seed) {
@@ -34,6 +35,7 @@ int main(int argc, char** argv) try {
     }
     steps += chaos.world.daemon.steps;
     faults += chaos.faults;
+    cross_checks += chaos.world.daemon.cross_checks;
     simulated += chaos.world.timeline.now() - start;
   }
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
@@ -41,6 +43,7 @@ int main(int argc, char** argv) try {
       "{} steps, {} faults and {} simulated hours in {:.1f} s: {:.1f} million steps a minute\n",
       steps, faults, simulated / 1h, took.count(),
       static_cast<double>(steps) / took.count() * 60 / 1e6);
+  fmt::print("{} assessments of a few units gave the same as a whole one\n", cross_checks);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "simulate: %s\n", error.what());

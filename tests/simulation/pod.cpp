@@ -27,7 +27,9 @@ Machine& Pod::machine(int position) {
 Machine& Pod::add_machine(int position) {
   Machine& added = machines_.emplace_back(timeline_, machines_.size() + 1);
   added.position = position;
-  added.on_power_change = [this] { update_kernel(); };
+  added.on_power_change = [this] {
+    if (!is_switched()) update_kernel();
+  };
   for (Port* port : added.ports()) {
     port->send = [this, &added, port](Frame frame) {
       send_to_host(link_of(added, *port), std::move(frame));

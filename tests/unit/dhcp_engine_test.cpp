@@ -202,7 +202,7 @@ TEST_CASE_METHOD(Server,
     for (int attempt = 0; attempt < 2; ++attempt)
       REQUIRE_FALSE(send(from(14, Type::discover)).reply);
   };
-  pool.policy.lacks_parts = true;
+  pool.policy.lacks_parts = [] { return true; };
   pool.policy.identified = {mac(3)};
   wait_in_vain();
   CHECK(is(renewal(2), Type::ack));
@@ -210,12 +210,12 @@ TEST_CASE_METHOD(Server,
   CHECK(is(renewal(2), Type::ack));
   wait_in_vain();
   CHECK((is(renewal(1), Type::ack) && is(renewal(2), Type::nak) && is(renewal(3), Type::ack)));
-  pool.policy.lacks_parts = false;
+  pool.policy.lacks_parts = [] { return false; };
   CHECK(is(renewal(2), Type::ack));
 }
 
 TEST_CASE_METHOD(Server, "a flood that repeats its MACs cannot keep the spare addresses") {
-  pool.policy.lacks_parts = true;
+  pool.policy.lacks_parts = [] { return true; };
   pool.policy.spare = 2;
   const auto ask = [&](size_t client) {
     const auto offer = send(from(client, Type::discover)).reply;

@@ -100,6 +100,19 @@ TEST_CASE("a version 1 journal opens whole") {
   CHECK(state.management_bindings().contains(guest));
 }
 
+TEST_CASE("a journal with changes opens whole") {
+  const auto sample = [](const std::string& name) {
+    return read_file(SOURCE_DIR "/tests/samples/0.3.0/stored/" + name, max_state_bytes).value();
+  };
+  const std::string text = sample("changed-state.json");
+  State state = parse_state("state.json", text, Time());
+  REQUIRE(!state.units.at(1).disabled);
+  CHECK(replay_journal(state, text, sample("changes.journal"), Time()).empty());
+  CHECK(state.units.at(1).disabled_reason == "RMA 4471");
+  CHECK(state.story.out_since.contains(2));
+  CHECK(state.devices.size() == 4);
+}
+
 TEST_CASE_METHOD(Journalled, "a lease adds one line to the journal, and any other change ends it") {
   CHECK(save(lease(1, 1)) == WriteKind::add_to_journal);
   CHECK(std::ranges::count(disk.journal, '\n') == 2);

@@ -82,7 +82,7 @@ Bundle gather_state(const std::string& folder, Words& omissions) {
   try {
     take(state_journal_name);
   } catch (const Error& error) {
-    omissions.push_back(fmt::format("the latest leases: {}", error.what()));
+    omissions.push_back(fmt::format("the latest changes: {}", error.what()));
   }
   take("state.json");
   if (!files.contains(state_in_backup)) return {};
@@ -91,8 +91,8 @@ Bundle gather_state(const std::string& folder, Words& omissions) {
                 "run `systemctl restart gc-ipu-network`, which mends it, and try again");
   }
   if (const std::string damage = fold_journal(files); !damage.empty())
-    omissions.push_back(
-        fmt::format("some of the latest leases: {} is damaged, as {}", state_journal_name, damage));
+    omissions.push_back(fmt::format("some of the latest changes: {} is damaged, as {}",
+                                    state_journal_name, damage));
   files.merge(gather_history(folder, omissions));
   return files;
 }
@@ -103,6 +103,10 @@ std::string fold_journal(Bundle& files) {
   std::string& text = files.at(state_in_backup);
   JournalLines lines = read_journal(text, journal.mapped());
   Json state = parse_json(text).value();
+  if (!merge_changes(state, lines.changes)) {
+    lines.damage = "a line cannot be read";
+    state = parse_json(text).value();
+  }
   Words links;
   for (const Json& link : member(state, "links")) links.push_back(string_member(link, "name"));
 

@@ -16,6 +16,9 @@ inline constexpr unsigned observer_may = 1U << 0;
 inline constexpr unsigned refused_under_lock = 1U << 1;
 /// Its answer says so if V-IPU must be set up again.
 inline constexpr unsigned changes_cluster = 1U << 2;
+/// It names the units that it has changed to the Outbox. After any other, the whole pod is
+/// assessed.
+inline constexpr unsigned keeps_layout = 1U << 3;
 
 template <typename Request, unsigned Traits = 0>
 struct Rule {
@@ -29,8 +32,8 @@ using CommandTable = boost::mp11::mp_list<
     Rule<api::UnassignUnit,      refused_under_lock | changes_cluster>,
     Rule<api::VacateUnit,        refused_under_lock | changes_cluster>,
     Rule<api::ReplaceUnit,       refused_under_lock | changes_cluster>,
-    Rule<api::SetUnitEnabled,    observer_may | changes_cluster>,
-    Rule<api::DisableUnit,       observer_may | changes_cluster>,
+    Rule<api::SetUnitEnabled,    observer_may | changes_cluster | keeps_layout>,
+    Rule<api::DisableUnit,       observer_may | changes_cluster | keeps_layout>,
     Rule<api::SetPower,          refused_under_lock>,
     Rule<api::Locate,            refused_under_lock>,
     Rule<api::ChangeBmcPassword, refused_under_lock>,
@@ -42,11 +45,11 @@ using CommandTable = boost::mp11::mp_list<
     Rule<api::ReadBmcs,          observer_may>,
     Rule<api::BeginSurvey,       observer_may>,
     Rule<api::RecordAccess,      observer_may>,
-    Rule<api::RecordPartitions,  observer_may>,
+    Rule<api::RecordPartitions,  observer_may | keeps_layout>,
     Rule<api::HoldUnits,         observer_may>,
-    Rule<api::RecordAgents,      observer_may>,
+    Rule<api::RecordAgents,      observer_may | keeps_layout>,
     Rule<api::RecordIpus,        observer_may>,
-    Rule<api::RecordJobFault,    observer_may>,
+    Rule<api::RecordJobFault,    observer_may | keeps_layout>,
     Rule<Reload,                 observer_may>,
     Rule<api::SetForwarding>,
     Rule<api::SetVipuUnits>,
@@ -54,7 +57,7 @@ using CommandTable = boost::mp11::mp_list<
     Rule<api::BeginMaintenance>,
     Rule<api::LockUnits>,
     Rule<api::BeginRepair>,
-    Rule<api::RecordPassedOver>,
+    Rule<api::RecordPassedOver,  keeps_layout>,
     Rule<api::EndMaintenance>,
     Rule<api::BeginWrite>,
     Rule<api::EndWrite>,

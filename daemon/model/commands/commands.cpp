@@ -38,6 +38,7 @@ Mac Commands::read_mac(const std::string& text) {
 Event Commands::operator()(const api::SetUnitEnabled& command) const {
   Unit& unit = numbered_unit(command.unit);
   unit.disabled = !command.enabled;
+  outbox.changed_units({unit.number});
   if (command.enabled) {
     unit.disabled_reason.clear();
     std::erase_if(state.repairs, [&](const api::Repair& one) { return one.unit == unit.number; });

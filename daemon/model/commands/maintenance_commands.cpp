@@ -73,7 +73,7 @@ Event Commands::operator()(const api::BeginRepair& command) const {
 }
 
 Event Commands::operator()(const api::EndMaintenance&) const {
-  for (const api::Write& write : unverified_writes(state)) {
+  for (const api::Write& write : unverified_writes(state, Focus::on_all(state.units.size()))) {
     if (write.state != api::WriteState::writing) continue;
     throw Error(fmt::format("unit {}'s firmware may still be being written", write.unit),
                 "run `rack_tool upgrade`, which waits for the writer");

@@ -31,6 +31,19 @@ auto by_identity(const std::vector<api::Partition>& all) {
   return found;
 }
 
+/// Has the units of each partition assessed, unless the other list has it just so.
+void note_differences(const std::vector<api::Partition>& partitions,
+                      const std::vector<api::Partition>& others, Outbox& outbox) {
+  const auto known = by_identity(others);
+  for (const api::Partition& one : partitions) {
+    const api::Partition* other = value_or_empty(known, {one.name, one.size});
+    if (other != nullptr && *other == one) continue;
+    // The installer's partition may need units that it does not list.
+    if (is_installers(one)) outbox.changed();
+    outbox.changed_units(one.units);
+  }
+}
+
 }  // namespace
 
 Event Commands::operator()(const api::SetVipuUnits& command) const {
@@ -65,8 +78,12 @@ Event Commands::operator()(const api::RecordAgents& command) const {
          {check.fault, check.agent.cluster, check.agent.version, check.agent.software})
       check_text(text);
   }
+  if (state.story.controller_version != command.controller_version) outbox.changed();
   state.story.controller_version = command.controller_version;
   for (const api::AgentCheck& check : command.checks) {
+    // Most checks find a machine well, and as it was.
+    if (check.fault || check.agent != shown_unit(check.unit).agent)
+      outbox.changed_units({check.unit});
     if (!probation.take(report, check)) continue;
     vipu.admit(report, check.unit);
     outbox.log({.name = "trial-passed",
@@ -118,6 +135,9 @@ Event Commands::operator()(const api::RecordPartitions& command) const {
                                        partition.made_by.value_or("another tool"), partition.name,
                                        counted(static_cast<size_t>(partition.size), "IPU"))});
   }
+  note_differences(state.partitions, listed, outbox);
+  note_differences(listed, state.partitions, outbox);
+  if (!state.partitions_listed) outbox.changed();
   state.partitions = std::move(listed);
   state.partitions_listed = timestamp(moment.wall);
   return {.message = "the partitions are noted"};

@@ -31,7 +31,8 @@ std::optional<Arp> ArpMonitor::receive(const input::FrameReceived& frame) {
     if (conflicts_.insert_or_assign(arp->sender, Conflict{mac, now()}).second) outbox_.changed();
   }
   const dhcp::Binding* binding = find_value(pool_.bindings(), mac);
-  if (binding != nullptr && binding->answers(now()) && alive_.insert(mac).second) outbox_.changed();
+  if (binding != nullptr && binding->answers(now()) && alive_.insert(mac).second)
+    outbox_.changed_part(mac);
   return arp->is_reply && arp->target.is_zero() ? arp : std::nullopt;
 }
 
@@ -52,16 +53,18 @@ void ArpMonitor::tick() {
   // If we were stopped or starved, no one was asked, and their silence means nothing.
   const Time last_tick = std::exchange(ticked_, now());
   const bool were_asked = now() - last_tick < 2s;
-  const size_t gone = std::erase_if(alive_, [&](const Mac& mac) {
+  std::erase_if(alive_, [&](const Mac& mac) {
     const dhcp::Binding* binding = find_value(pool_.bindings(), mac);
-    return binding == nullptr || (were_asked && !binding->answers(now()));
+    const bool has_gone = binding == nullptr || (were_asked && !binding->answers(now()));
+    if (has_gone) outbox_.changed_part(mac);
+    return has_gone;
   });
   const size_t settled = std::erase_if(
       conflicts_, [&](const auto& entry) { return now() - entry.second.heard > conflict_memory; });
-  if (gone + settled > 0) outbox_.changed();
+  if (settled > 0) outbox_.changed();
 
   for (const auto& [mac, binding] : pool_.bindings()) {
-    if (binding.is_arriving(last_tick) && !binding.is_arriving(now())) outbox_.changed();
+    if (binding.is_arriving(last_tick) && !binding.is_arriving(now())) outbox_.changed_part(mac);
     if (!binding.is_offer() && now() - binding.heard > dhcp::ask_after) ask(binding.address, mac);
   }
   for (const auto& [address, conflict] : conflicts_) ask(address, conflict.intruder);

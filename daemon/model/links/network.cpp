@@ -59,10 +59,11 @@ dhcp::Policy policy_for(const LinkPlan& link, const State& state, const Settings
   const auto parts = std::ranges::count_if(
       state.devices, [](const auto& entry) { return entry.second.trust.admitted; });
   const auto lacking = std::max<ptrdiff_t>(2 * std::ssize(state.units) - parts, 0);
-  const auto is_silent = [](const auto& entry) {
-    return entry.second.trust.admitted && entry.second.is_down();
+  policy.lacks_parts = [lacking, &devices = state.devices] {
+    return lacking > 0 || std::ranges::any_of(devices, [](const auto& entry) {
+             return entry.second.trust.admitted && entry.second.is_down();
+           });
   };
-  policy.lacks_parts = lacking > 0 || std::ranges::any_of(state.devices, is_silent);
   // Two more are kept for a machine that is to replace another.
   policy.spare = static_cast<size_t>(lacking) + 2;
   return policy;
@@ -76,13 +77,15 @@ void Network::start() {
   agenda_.set(tick_, std::chrono::seconds(1));
 }
 
-void Network::adopt(const Plan& plan, const Renames& renames, const KernelView& kernel) {
+void Network::check(const Plan& plan, const Renames& renames, const KernelView& kernel) const {
   // At a start the link is refused instead, so that the rest of the pod is served.
-  if (!keeper_.links().empty() && plan.role != HostRole::observer) {
-    State renamed{.links = state_.links};
-    rename_links(renamed, renames);
-    refuse_overlap(renamed.links, plan, kernel);
-  }
+  if (keeper_.links().empty() || plan.role == HostRole::observer) return;
+  State renamed{.links = state_.links};
+  rename_links(renamed, renames);
+  refuse_overlap(renamed.links, plan, kernel);
+}
+
+void Network::adopt(const Plan& plan, const Renames& renames) {
   const bool is_new_fabric = plan.fabric != state_.links.plan.fabric;
   if (is_new_fabric || plan.role != state_.links.plan.role) segments_.clear();
   std::erase_if(segments_, [&](const auto& entry) {
@@ -249,35 +252,65 @@ void Network::note_presence() {
     return !bindings.contains(entry.first) || hosts.contains(entry.first);
   });
   for (const auto& [mac, binding] : bindings) {
-    if (binding.is_offer() || hosts.contains(mac)) continue;
-    Device& device = writable_.devices[mac];
-    PartState state = device.presence.state;
-    if (!is_alive(name, mac)) {
-      state = PartState::down;
-      // Neither of these is known of a part that does not answer.
-      device.reading.power.reset();
-      device.login.state = LoginState::untried;
-    } else if (device.is_down() || device.presence.address != binding.address) {
-      state = PartState::booting;
-    }
-    device.presence = {binding.address, state, is_contested(name, binding.address)};
+    if (!binding.is_offer() && !hosts.contains(mac))
+      note_device(mac, binding, writable_.devices[mac]);
   }
 
   writable_.rnics.clear();
   for (const LinkStatus& link : keeper_.links()) {
     if (link.plan.role != LinkRole::rdma) continue;
-    const std::string& cable = link.plan.name;
-    for (const auto& [mac, binding] : writable_.bindings[cable]) {
-      if (hosts.contains(mac)) continue;
-      const bool is_arriving = link.state == LinkState::up && binding.is_arriving(now());
-      const PartState if_silent = is_arriving ? PartState::booting : PartState::down;
-      writable_.rnics.push_back({mac,
-                                 cable,
-                                 {binding.address, is_alive(cable, mac) ? PartState::up : if_silent,
-                                  is_contested(cable, binding.address)}});
+    for (const auto& [mac, binding] : writable_.bindings[link.plan.name]) {
+      if (!hosts.contains(mac))
+        writable_.rnics.push_back({mac, link.plan.name, rnic_presence(link, mac, binding)});
     }
   }
   std::ranges::stable_sort(writable_.rnics, {}, &Rnic::mac);
+}
+
+void Network::follow_parts(const Unit& unit) {
+  for (const auto& part : {unit.bmc, unit.gateway}) {
+    if (device_of(part, state_.devices) == nullptr) continue;
+    Device& device = writable_.devices.at(part->mac);
+    if (const dhcp::Binding* binding = find_value(writable_.management_bindings(), part->mac))
+      note_device(part->mac, *binding, device);
+    rnic_finder_->follow(part->mac, device);
+  }
+  const Rnic* rnic = state_.rnic_of(unit);
+  if (rnic == nullptr) return;
+  if (const dhcp::Binding* binding = find_value(writable_.bindings[unit.link], rnic->mac)) {
+    writable_.rnics.at(static_cast<size_t>(rnic - state_.rnics.data())).presence =
+        rnic_presence(keeper_.links().back(), rnic->mac, *binding);
+  }
+}
+
+void Network::note_device(const Mac& mac, const dhcp::Binding& binding, Device& device) const {
+  const std::string& link = management().plan.name;
+  PartState state = device.presence.state;
+  if (!is_alive(link, mac)) {
+    state = PartState::down;
+    // Neither of these is known of a part that does not answer.
+    device.reading.power.reset();
+    device.login.state = LoginState::untried;
+  } else if (device.is_down() || device.presence.address != binding.address) {
+    state = PartState::booting;
+  }
+  device.presence = {binding.address, state, is_contested(link, binding.address)};
+}
+
+Presence Network::rnic_presence(const LinkStatus& link, const Mac& mac,
+                                const dhcp::Binding& binding) const {
+  const bool is_arriving = link.state == LinkState::up && binding.is_arriving(now());
+  const PartState if_silent = is_arriving ? PartState::booting : PartState::down;
+  return {binding.address, is_alive(link.plan.name, mac) ? PartState::up : if_silent,
+          is_contested(link.plan.name, binding.address)};
+}
+
+bool Network::is_anything_moving() const {
+  const auto moves = [](const auto& entry) { return entry.second.next.has_value(); };
+  return !state_.links.retiring.empty() ||
+         std::ranges::any_of(state_.bindings, [&](const auto& link) {
+           return std::ranges::any_of(link.second, moves);
+         });
 }
 
 Warnings Network::moving_parts() const {

@@ -14,8 +14,10 @@ class Network : public Piece {
       : Piece(piece), writable_(state), dhcp_{.random = std::minstd_rand(seed)} {}
 
   void start();
-  /// Puts a plan in force, or throws Error and changes nothing. follow_plan() must come next.
-  void adopt(const Plan& plan, const Renames& renames, const KernelView& kernel);
+  /// Throws Error if the host's routes leave no room for a plan.
+  void check(const Plan& plan, const Renames& renames, const KernelView& kernel) const;
+  /// Puts a plan in force. follow_plan() must come next.
+  void adopt(const Plan& plan, const Renames& renames);
   void follow_plan(const input::KernelRead& read);
   void follow_kernel(const input::KernelRead& read);
   void note_failures(const input::LinksFailed& links);
@@ -30,6 +32,9 @@ class Network : public Piece {
   void note_presence();
   /// Brings the segments up to date with the links and the state.
   void update();
+  /// In a switched pod at rest, this is all that those two would do for one unit.
+  void follow_parts(const Unit& unit);
+  bool is_anything_moving() const;
 
   const dhcp::Counters& counters() const { return dhcp_.counters; }
   LinkKeeper& keeper() { return keeper_; }
@@ -48,6 +53,9 @@ class Network : public Piece {
   };
 
   void serve(const LinkStatus& link);
+  void note_device(const Mac& mac, const dhcp::Binding& binding, Device& device) const;
+  Presence rnic_presence(const LinkStatus& link, const Mac& mac,
+                         const dhcp::Binding& binding) const;
   bool is_contested(const std::string& link, Ipv4 address) const;
   std::vector<Ipv4> dependants_of(const RetiringAddress& old, bool with_the_silent) const;
   bool waits_for_the_silent() const;

@@ -22,6 +22,8 @@ struct Proposal {
   Plan without_consent;
   /// Says in words how the two differ.
   std::vector<std::string> disruptions;
+
+  const Plan& plan(bool has_consent) const { return has_consent ? with_consent : without_consent; }
 };
 
 /// Throws Error if the settings leave no room for a plan, or name a unit that cannot exist.

@@ -14,6 +14,8 @@ class RnicFinder : public Piece {
 
   /// Call this when links or devices have changed.
   virtual void review() = 0;
+  /// It is enough to call this if only one device has come or gone.
+  virtual void follow(const Mac& /*mac*/, const Device& /*device*/) { review(); }
   virtual void start_afresh() = 0;
   virtual void note_answer(const std::string& link, const Arp& answer) = 0;
   virtual void run_deadlines() = 0;

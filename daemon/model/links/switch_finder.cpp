@@ -12,17 +12,19 @@ class SwitchFinder final : public RnicFinder {
     if (segment == nullptr || std::exchange(plugged_at_, segment->plugged_at()) != plugged_at_)
       questions_.clear();
     if (segment == nullptr) return;
+    std::erase_if(questions_, [&](const auto& entry) { return !devices_.contains(entry.first); });
+    for (const auto& [mac, device] : devices_) follow(mac, device);
+  }
+
+  void follow(const Mac& mac, const Device& device) override {
+    const bool can_answer = device.role == Role::gateway && !device.is_down();
     // A machine that has been away may come back with another card.
-    std::erase_if(questions_, [&](const auto& entry) {
-      const Device* gateway = find_value(devices_, entry.first);
-      return gateway == nullptr || gateway->is_down() || gateway->role != Role::gateway ||
-             gateway->presence.address != entry.second.address;
-    });
-    for (const auto& [mac, device] : devices_) {
-      if (device.role != Role::gateway || device.is_down() || questions_.contains(mac)) continue;
-      questions_[mac] = {device.presence.address, now()};
-      agenda_.set(next_round_, {});
-    }
+    const Question* earlier = find_value(questions_, mac);
+    if (earlier != nullptr && can_answer && earlier->address == device.presence.address) return;
+    questions_.erase(mac);
+    if (!can_answer || rdma_segment() == nullptr) return;
+    questions_[mac] = {device.presence.address, now()};
+    agenda_.set(next_round_, {});
   }
 
   void start_afresh() override {
@@ -39,10 +41,11 @@ class SwitchFinder final : public RnicFinder {
         devices_.contains(answer.sender_mac))
       return;
     asked->second.is_answered = true;
+    Identity& identity = devices_.at(asked->first).identity;
+    if (identity.rnic == answer.sender_mac && !identity.is_silent_on_rdma) return;
     for (auto& [mac, device] : devices_) {
       if (device.identity.rnic == answer.sender_mac) device.identity.rnic.reset();
     }
-    Identity& identity = devices_.at(asked->first).identity;
     identity.rnic = answer.sender_mac;
     identity.is_silent_on_rdma = false;
     outbox_.changed();

@@ -39,6 +39,18 @@ void follow_new_mac(State& state, Unit& unit) {
 
 }  // namespace
 
+bool has_possible_heir(const State& state) {
+  const auto placed = units_by_mac(state.units);
+  std::map<std::string_view, std::vector<bool>> are_placed;
+  for (const auto& [mac, device] : state.devices) {
+    if (const std::string& certificate = device.trust.certificate.known; !certificate.empty())
+      are_placed[certificate].push_back(placed.contains(mac));
+  }
+  return std::ranges::any_of(are_placed, [](const auto& holders) {
+    return holders.second.size() == 2 && holders.second[0] != holders.second[1];
+  });
+}
+
 void match_serials(Devices& devices) {
   const BySerial bmcs = devices_by_serial(devices, Role::bmc);
   for (auto& [mac, gateway] : devices) {

@@ -7,6 +7,9 @@ namespace gcipu {
 
 void assemble_units(State& state, const Settings& settings);
 
+/// Whether a BMC without a unit would take another's place, if that one fell silent.
+bool has_possible_heir(const State& state);
+
 /// Gives each gateway the serial of the BMC that its metrics name, if they name exactly one.
 void match_serials(Devices& devices);
 

@@ -2,7 +2,6 @@
 
 #include "common/api/warning_table.hpp"
 #include "daemon/model/machines/maintenance.hpp"
-#include "daemon/model/machines/mismatches.hpp"
 
 namespace gcipu {
 namespace {
@@ -57,12 +56,14 @@ void Health::run_deadlines() {
   }
 }
 
-PodState Health::pod_state(const api::Status& status) const {
+PodState Health::pod_state(const Report& report) const {
+  const auto units = report.units_in_focus();
   const auto count = [&](UnitState state) {
-    return std::ranges::count(status.units, state, &api::Unit::state);
+    return std::ranges::count(units, state, &api::Unit::state);
   };
+  const api::Status& status = report.status;
   if (status.maintenance || count(UnitState::write_failed) > 0) return PodState::maintenance;
-  const auto ready = count(UnitState::ready);
+  const auto ready = count(UnitState::ready) + std::ssize(status.units) - std::ssize(units);
   if (ready > 0 && ready + count(UnitState::disabled) == status.expected) return PodState::ready;
   const PodState told = state_.story.pod;
   if (told != PodState::degraded && !awaited_.empty()) return PodState::waiting;
@@ -74,40 +75,26 @@ PodState Health::pod_state(const api::Status& status) const {
   return is_new ? PodState::waiting : PodState::degraded;
 }
 
-void Health::assess(Report& report) {
+void Health::lay_out(Report& report) {
   api::Status& status = report.status;
   status = {.expected = static_cast<int>(state_.units.size()),
             .subnet = state_.links.plan.subnet,
             .release = state_.release,
             .maintenance = state_.maintenance,
-            .writes = unverified_writes(state_),
             .fabric = state_.links.plan.fabric,
             .role = state_.links.plan.role,
-            .partitions_listed = state_.partitions_listed,
-            .repairs = state_.repairs,
             .controller_version = state_.story.controller_version};
+  status.units.resize(state_.units.size());
   for (const LinkStatus& link : report.links) {
     const auto mtu = link.state == LinkState::missing ? std::nullopt : std::optional(link.nic.mtu);
     status.links.push_back(
         {link.shown_name(), link.plan.role, link.state, link.plan.addresses.front(), mtu});
   }
-  const Mismatches mismatches(state_.devices);
-  for (Unit& unit : units_) {
-    const auto mismatch = unit.disabled ? std::nullopt : mismatches.in(unit);
-    if (mismatch)
-      report.warnings.push_back(
-          warn.parts_mismatched({.unit = unit.number}, unit.number, *mismatch));
-    status.units.push_back(assess_unit(unit, report, mismatch.has_value()));
+  for (const Unit& unit : state_.units) {
     for (const auto& part : {unit.bmc, unit.gateway, unit.rnic}) {
       if (part) report.unit_numbers.emplace(part->mac, unit.number);
     }
-    // A unit that is ready for the first time has found its place.
-    if (unit.home_link.empty() && status.units.back().state == UnitState::ready)
-      unit.home_link = unit.link;
   }
-  report.is_resuming = !has_assessed_ || !awaited_.empty();
-  note_down_times(status.units);
-  report.awaited = awaited_;
   const auto placed = units_by_mac(state_.units);
   for (const auto& [mac, device] : state_.devices) {
     if ((!device.role && device.is_down()) || placed.contains(mac)) continue;
@@ -116,10 +103,37 @@ void Health::assess(Report& report) {
                                  device.presence.state, device.locator_lit()});
     const std::string* since = find_value(unassigned_since_, mac);
     report.unassigned_since[mac] = since != nullptr ? *since : timestamp(wall());
-    if (report.is_resuming && since == nullptr) report.unassigned_since[mac].clear();
+    if (is_resuming() && since == nullptr) report.unassigned_since[mac].clear();
   }
   unassigned_since_ = report.unassigned_since;
-  status.state = pod_state(status);
+  mismatches_.emplace(state_.devices);
+}
+
+void Health::assess(Report& report) {
+  api::Status& status = report.status;
+  status.writes = unverified_writes(state_, report.focus);
+  status.partitions_listed = state_.partitions_listed;
+  status.repairs = state_.repairs;
+  for (const size_t place : report.focus.places) {
+    Unit& unit = units_[place];
+    // A part of another unit may speak against this one as soon as it answers.
+    const bool is_doubted = mismatches_->in(unit, Mismatches::Witnesses::all).has_value();
+    if (is_doubted) report.troubled.insert(unit.number);
+    const auto mismatch = is_doubted && !unit.disabled ? mismatches_->in(unit) : std::nullopt;
+    if (mismatch)
+      report.warnings.push_back(
+          warn.parts_mismatched({.unit = unit.number}, unit.number, *mismatch));
+    status.units[place] = assess_unit(unit, report, mismatch.has_value());
+    // A unit that is ready for the first time has found its place.
+    if (unit.home_link.empty() && status.units[place].state == UnitState::ready) {
+      unit.home_link = unit.link;
+      if (report.is_at_rest) outbox_.changed();
+    }
+  }
+  report.is_resuming = is_resuming();
+  note_down_times(report);
+  report.awaited = awaited_;
+  status.state = pod_state(report);
 }
 
 api::Unit Health::assess_unit(const Unit& unit, const Report& report, bool is_mismatched) const {
@@ -151,7 +165,7 @@ bool Health::is_awaited(const api::Part& part) const {
          (part.state == PartState::down ? silence_ends_ : patience_ends_).is_set();
 }
 
-void Health::note_down_times(std::vector<api::Unit>& units) {
+void Health::note_down_times(Report& report) {
   std::map<Mac, std::string> down_since;
   std::set<Mac> awaited;
   const auto note = [&](api::Part& part) {
@@ -163,7 +177,7 @@ void Health::note_down_times(std::vector<api::Unit>& units) {
         since != nullptr ? *since : timestamp(awaited_.contains(*part.mac) ? started_ : wall());
     if (!awaited.contains(*part.mac)) down_since[*part.mac] = *part.down_since;
   };
-  for (api::Unit& unit : units) {
+  for (api::Unit& unit : report.units_in_focus()) {
     if (unit.bmc) note(*unit.bmc);
     if (unit.gateway) note(*unit.gateway);
     note(unit.rnic);

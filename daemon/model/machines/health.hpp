@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/model/machines/mismatches.hpp"
 #include "daemon/model/piece.hpp"
 
 namespace gcipu {
@@ -15,18 +16,22 @@ class Health : public Piece {
 
   void start();
   void run_deadlines();
-  /// Fills in the status of a report that has its links, apart from forwarding and warnings.
+  /// Begins the status of a new report that has its links.
+  void lay_out(Report& report);
+  /// Fills in the units that are in focus, and the pod's state.
   void assess(Report& report);
 
  private:
   api::Unit assess_unit(const Unit& unit, const Report& report, bool is_mismatched) const;
-  void note_down_times(std::vector<api::Unit>& units);
+  void note_down_times(Report& report);
+  bool is_resuming() const { return !has_assessed_ || !awaited_.empty(); }
   bool is_awaited(const api::Part& part) const;
-  PodState pod_state(const api::Status& status) const;
+  PodState pod_state(const Report& report) const;
 
   Units& units_;
   std::map<Mac, std::string>& down_since_;
   std::map<Mac, std::string> unassigned_since_;
+  std::optional<Mismatches> mismatches_;
   std::set<Mac> awaited_;
   std::time_t started_ = 0;
   bool has_assessed_ = false;
@@ -38,8 +43,11 @@ class Health : public Piece {
 /// Returns the link on which the unit's gateway answers, if that is not where it belongs.
 std::optional<std::string> misplaced_on(const Unit& unit, const Devices& devices);
 
+/// Notes the pins that name no machine, and the BMCs that share a serial.
+void check_identities(const State& state, const std::vector<Pin>& pins, Layout& layout);
+
 /// Says what is wrong with the machines in a report that Health has assessed.
 void add_machine_warnings(const State& state, const Settings& settings, const Paths& paths,
-                          const std::vector<Pin>& pins, Report& report);
+                          Report& report);
 
 }  // namespace gcipu

@@ -19,7 +19,7 @@ std::string Holds::hold(const api::HoldUnits& request, const std::string& user) 
   const std::string holder = read_label(request.holder, "holder");
   if (request.units.empty()) {
     ends_.erase(holder);
-    if (holds_.erase(holder) > 0) outbox_.changed();
+    if (holds_.erase(holder) > 0) outbox_.changed_units();
     return "the hold has ended";
   }
   const std::set<int> units = find_numbers(state_, request.units);
@@ -33,18 +33,18 @@ std::string Holds::hold(const api::HoldUnits& request, const std::string& user) 
   std::string news = units_are(asked.units, "held, to " + request.task);
   if (std::exchange(holds_[holder], asked) == asked) return news;
   outbox_.log_change({.name = "units-held", .message = news}, user);
-  outbox_.changed();
+  outbox_.changed_units(asked.units);
   return news;
 }
 
 void Holds::begin_power_off(RequestId request, const Mac& bmc, const std::string& user) {
   power_offs_[request] = {bmc, legible(user)};
   agenda_.set(power_offs_[request].end, longest_power_off);
-  outbox_.changed();
+  outbox_.changed_part(bmc);
 }
 
 void Holds::cancel_power_off(RequestId request) {
-  if (power_offs_.erase(request) > 0) outbox_.changed();
+  if (power_offs_.erase(request) > 0) outbox_.changed_units();
 }
 
 /// A machine that has only just gone off still seems to answer, until its silence has lasted.
@@ -71,7 +71,7 @@ void Holds::run_deadlines() {
   };
   const auto is_overdue = [&](const auto& off) { return agenda_.has_come(off.second.end); };
   if (std::erase_if(ends_, has_lapsed) + std::erase_if(power_offs_, is_overdue) > 0)
-    outbox_.changed();
+    outbox_.changed_units();
 }
 
 std::vector<api::Hold> Holds::list() const {

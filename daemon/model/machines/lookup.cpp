@@ -33,7 +33,7 @@ const Unit& find_unit(const State& state, const std::string& name) {
     const Device* bmc = device_of(unit.bmc, state.devices);
     return bmc != nullptr && same_machine(bmc->identity.serial, wanted);
   };
-  const Unit* unit = find_by(state.units, &Unit::number, parse_integer(wanted));
+  const Unit* unit = find_sorted(state.units, &Unit::number, parse_integer(wanted).value_or(0));
   if (unit != nullptr) return *unit;
   if (std::ranges::count_if(state.units, is_that_machine) > 1) {
     throw Error(ErrorKind::invalid_argument,

@@ -1,8 +1,8 @@
+#include <fmt/compile.h>
+
 #include "common/api/warning_table.hpp"
-#include "common/text/serial.hpp"
 #include "common/text/text.hpp"
 #include "daemon/model/machines/health.hpp"
-#include "daemon/model/machines/lookup.hpp"
 #include "daemon/model/machines/slots.hpp"
 
 namespace gcipu {
@@ -11,17 +11,23 @@ namespace {
 class WarningFinder {
  public:
   WarningFinder(const State& state, const Settings& settings, const Paths& paths, Report& report)
-      : state_(state), settings_(settings), paths_(paths), report_(report) {}
+      : state_(state), settings_(settings), paths_(paths), report_(report) {
+    for (const Unit& unit : report.focus.of(units_)) {
+      for (const auto& part : {unit.bmc, unit.gateway}) {
+        if (device_of(part, devices_) != nullptr) parts_[part->mac] = &unit;
+      }
+    }
+    for (const api::Unassigned& device : report.status.unassigned) parts_[device.mac] = nullptr;
+  }
 
-  void run(const std::vector<Pin>& pins) {
+  void run() {
     if (is_switched_) {
-      append(report_.warnings, rack_warnings(state_, settings_, report_));
+      add_rack_warnings(state_, settings_, report_);
     } else {
       check_chain();
     }
-    for (const Pin& pin : pins) check_pin(pin);
-    for (size_t i = 0; i < units_.size(); ++i) check_unit(units_[i], statuses_.at(i));
-    for (const auto& [mac, device] : devices_) check_device(mac, device);
+    for (const size_t place : report_.focus.places) check_unit(units_[place], statuses_[place]);
+    for (const auto& [mac, unit] : parts_) check_device(mac, unit);
     check_passwords();
     if (!is_switched_ && std::ranges::none_of(statuses_, &api::Unit::master))
       add(warn.no_master({}, settings_.master_unit));
@@ -35,15 +41,15 @@ class WarningFinder {
     return link != nullptr ? link->shown_name() : name;
   }
 
-  std::string title(const Mac& mac, const Device& device) const {
-    if (const Unit* unit = value_or_empty(placed_, mac))
-      return fmt::format("unit {}'s {}", unit->number, noun_for(device.role));
+  static std::string title(const Unit* unit, const Device& device) {
+    if (unit != nullptr)
+      return fmt::format(FMT_COMPILE("unit {}'s {}"), unit->number, noun_for(device.role));
     return fmt::format("the {} at {}", noun_for(device.role), device.presence.address);
   }
 
   /// Finds the unit on whose cable this gateway answers in place of the unit's own.
   const Unit* unit_displaced_by(const Mac& mac, const Device& device) const {
-    if (device.identity.cable.empty() || placed_.contains(mac)) return nullptr;
+    if (device.identity.cable.empty() || value_or_empty(parts_, mac) != nullptr) return nullptr;
     return find_where(units_, [&](const Unit& unit) {
       return unit.link == device.identity.cable && unit.gateway.has_value();
     });
@@ -72,30 +78,6 @@ class WarningFinder {
                                                    : fmt::format("unit {}", above->unit))
             .on_link(management_)
             .for_units(cut_off));
-  }
-
-  bool all_are_seen(Role role, bool with_serial) const {
-    return std::ranges::count_if(devices_, [&](const auto& entry) {
-             const Device& device = entry.second;
-             return device.role == role && !(with_serial && device.identity.serial.empty());
-           }) >= std::ssize(units_);
-  }
-
-  /// Until as many parts have been seen as the pod has, the pinned one may only be late.
-  void check_pin(const Pin& pin) {
-    std::vector<std::string> unmatched;
-    if (!pin.serial.empty() && !bmcs_.contains(chassis_form(pin.serial)) && has_every_serial_)
-      unmatched.push_back("the serial " + printable(pin.serial));
-    for (const auto& [mac, role] :
-         {std::pair{pin.bmc_mac, Role::bmc}, {pin.gateway_mac, Role::gateway}}) {
-      if (mac && !devices_.contains(*mac) &&
-          (role == Role::bmc ? has_every_bmc_ : has_every_gateway_))
-        unmatched.push_back(fmt::format("the {} {}", noun_for(role), *mac));
-    }
-    if (!pin.link.empty() && !contains(state_.links.plan.rdma_links(), pin.link))
-      unmatched.push_back("the link " + printable(pin.link));
-    if (!unmatched.empty())
-      add(warn.pin_unmatched({.number = pin.unit}, pin.unit, join(unmatched, " and ")));
   }
 
   void check_unit(const Unit& unit, const api::Unit& status) {
@@ -159,10 +141,10 @@ class WarningFinder {
       add(warn.rnic_down(subject, unit.number, *status.rnic.down_since).on_link(unit.link));
   }
 
-  void check_device(const Mac& mac, const Device& device) {
-    const Unit* unit = value_or_empty(placed_, mac);
+  void check_device(const Mac& mac, const Unit* unit) {
+    const Device& device = devices_.at(mac);
     if (device.is_down() || (unit != nullptr && unit->disabled)) return;
-    const std::string who = title(mac, device);
+    const std::string who = title(unit, device);
     if (device.role == Role::bmc) check_bmc(mac, device, who);
     // A switched pod shares its management network with other makers' equipment.
     if (!is_switched_ && !device.identity.foreign_maker.empty())
@@ -184,27 +166,31 @@ class WarningFinder {
     if (!bmc.reading.trouble.empty()) add(warn.bmc_unreadable(subject, who, bmc.reading.trouble));
     if (login == LoginState::ok && bmc.identity.has_been_read && serial.empty())
       add(warn.no_serial(subject, who, mac));
-    const std::vector<Mac> namesakes = value_or_empty(bmcs_, chassis_form(serial));
-    if (const Mac* twin = find_where(namesakes, [&](const Mac& other) { return other != mac; }))
+    if (const Mac* twin = find_value(report_.namesakes, mac))
       add(warn.duplicate_serial(subject, who, serial, *twin, mac));
   }
 
   /// One warning covers all the BMCs, since one edit mends them all.
   void check_passwords() {
     std::map<LoginState, std::vector<std::string>> bmcs;
-    for (const auto& [mac, device] : devices_)
-      if (!device.is_down()) bmcs[device.login.state].push_back(device.presence.address.str());
+    for (const auto& [mac, unit] : parts_) {
+      const Device& device = devices_.at(mac);
+      const LoginState login = device.login.state;
+      // An observer does its work without a password.
+      const bool lacks_one = login == LoginState::no_password && !settings_.is_observer();
+      if (device.is_down() || (login != LoginState::refused && !lacks_one)) continue;
+      bmcs[login].push_back(device.presence.address.str());
+      if (unit != nullptr) report_.troubled.insert(unit->number);
+    }
     const std::string& path = paths_.credentials;
-    // An observer does its work without a password.
-    if (bmcs.contains(LoginState::no_password) && !settings_.is_observer())
-      add(warn.no_password({}, path));
+    if (bmcs.contains(LoginState::no_password)) add(warn.no_password({}, path));
     if (const auto& refusing = bmcs[LoginState::refused]; !refusing.empty())
       add(warn.password_refused({}, counted(refusing.size(), "BMC"), join(refusing), path));
     // A silent BMC cannot show that either has ended.
-    const auto is_unasked = [](auto& u) {
+    const auto is_unasked = [](const api::Unit& u) {
       return u.state != UnitState::disabled && is_down(u.bmc);
     };
-    if (std::ranges::any_of(statuses_, is_unasked))
+    if (std::ranges::any_of(report_.units_in_focus(), is_unasked))
       append(report_.hidden, Warnings{{&warn.no_password}, {&warn.password_refused}});
   }
 
@@ -231,11 +217,8 @@ class WarningFinder {
   const Devices& devices_ = state_.devices;
   const std::vector<api::Unit>& statuses_ = report_.status.units;
   const bool is_switched_ = settings_.is_switched();
-  const std::map<Mac, const Unit*> placed_ = units_by_mac(units_);
-  const BySerial bmcs_ = devices_by_serial(devices_, Role::bmc);
-  const bool has_every_serial_ = all_are_seen(Role::bmc, true);
-  const bool has_every_bmc_ = all_are_seen(Role::bmc, false);
-  const bool has_every_gateway_ = all_are_seen(Role::gateway, false);
+  /// The devices of the units in focus, each with its unit, and those that have none.
+  std::map<Mac, const Unit*> parts_;
   const std::string& management_ = report_.links.front().plan.name;
   /// The highest unit below a break in the chain, or 0.
   int highest_cut_off_ = 0;
@@ -244,8 +227,8 @@ class WarningFinder {
 }  // namespace
 
 void add_machine_warnings(const State& state, const Settings& settings, const Paths& paths,
-                          const std::vector<Pin>& pins, Report& report) {
-  WarningFinder(state, settings, paths, report).run(pins);
+                          Report& report) {
+  WarningFinder(state, settings, paths, report).run();
 }
 
 }  // namespace gcipu

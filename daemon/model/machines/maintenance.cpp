@@ -14,9 +14,9 @@ std::string describe_lock(const api::Maintenance& lock) {
 
 }  // namespace
 
-std::vector<api::Write> unverified_writes(const State& state) {
+std::vector<api::Write> unverified_writes(const State& state, const Focus& focus) {
   std::vector<api::Write> writes;
-  for (const Unit& unit : state.units) {
+  for (const Unit& unit : focus.of(state.units)) {
     const Device* bmc = device_of(unit.bmc, state.devices);
     if (bmc == nullptr || bmc->write.log.empty()) continue;
     using api::WriteState;
@@ -30,7 +30,8 @@ void refuse_under_lock(const State& state) {
   if (state.maintenance) throw Error(describe_lock(*state.maintenance), maintenance_fix);
 }
 
-void end_overdue_key_changes(State& state, Time now) {
+bool end_overdue_key_changes(State& state, Time now) {
+  bool are_any_left = false;
   for (auto& [mac, device] : state.devices) {
     Trust& trust = device.trust;
     if (!trust.certificate.may_change && !trust.ssh_key.may_change) continue;
@@ -40,10 +41,12 @@ void end_overdue_key_changes(State& state, Time now) {
       trust.keys_may_change_until = now + key_change_time;
     if (now > trust.keys_may_change_until)
       trust.certificate.may_change = trust.ssh_key.may_change = false;
+    are_any_left |= now <= trust.keys_may_change_until;
   }
+  return are_any_left;
 }
 
-Warnings maintenance_warnings(const State& state) {
+Warnings maintenance_warnings(const State& state, const Focus& focus) {
   Warnings warnings;
   if (const auto& lock = state.maintenance) {
     const bool is_partial = lock->units && lock->units->size() < state.units.size();
@@ -52,7 +55,7 @@ Warnings maintenance_warnings(const State& state) {
   }
   for (const api::Repair& repair : state.repairs)
     warnings.push_back(warn.repair({.unit = repair.unit}, repair.unit, repair.user, repair.since));
-  for (const api::Write& write : unverified_writes(state)) {
+  for (const api::Write& write : unverified_writes(state, focus)) {
     if (write.state == api::WriteState::failed)
       warnings.push_back(warn.upgrade_failed({.unit = write.unit}, write.unit));
   }

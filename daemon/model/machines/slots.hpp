@@ -22,6 +22,6 @@ std::vector<std::string> move_to_fixed_addresses(State& state, const Settings& s
                                                  bool has_consent);
 
 /// What is wrong with whole racks, and with the parts that have no place or are not admitted.
-Warnings rack_warnings(const State& state, const Settings& settings, const Report& report);
+void add_rack_warnings(const State& state, const Settings& settings, Report& report);
 
 }  // namespace gcipu

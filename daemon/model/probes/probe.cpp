@@ -83,7 +83,14 @@ void Probe::stop() {
 }
 
 void Probe::receive(const input::ProbeResult::Finding& finding) {
+  const Device before = device_;
   std::visit([this](const auto& particular) { on(particular); }, finding);
+  if (before.role != device_.role || before.identity != device_.identity ||
+      before.trust != device_.trust) {
+    outbox_.changed();
+  } else if (before != device_) {
+    outbox_.changed_part(ref_.mac);
+  }
 }
 
 void Probe::run_deadlines() {
@@ -94,7 +101,7 @@ void Probe::run_deadlines() {
 
 void Probe::begin_check() {
   if (std::exchange(is_woken_, false)) identity_.make_due();
-  check_ = Check{device_, power_.action().has_value(), password_.is_asked()};
+  check_ = Check{power_.action().has_value(), password_.is_asked()};
   if (!device_.role || identity_.doubts_role()) return outbox_.emit(effect::Identify{ref_});
   check_by_role();
 }
@@ -111,7 +118,6 @@ void Probe::end_check() {
   device_.reading.is_awaited = goes_on;
   if (!goes_on && check.tries_power && power_.action()) power_.fail(why_not_served());
   if (!goes_on && check.tries_password) password_.end(why_not_served());
-  if (check.before != device_) outbox_.changed();
   check_after(is_woken_ ? Duration() : pause());
 }
 

@@ -46,12 +46,12 @@ class Probe : public Piece {
   void stop();
 
   void receive(const input::ProbeResult::Finding& finding);
+  bool awaits_save() const { return check_ && check_->awaited_revision; }
   void note_save(const input::StateSaved& saved);
   void run_deadlines();
 
  private:
   struct Check {
-    Device before;
     /// Whether each request is older than the check, and so fails if the check does not serve it.
     bool tries_power = false;
     bool tries_password = false;

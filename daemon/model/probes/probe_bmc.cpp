@@ -34,15 +34,15 @@ void Probe::begin_visit() {
   identity_.begin_visit();
   check_->reads_health = is_health_due();
   if (!logins_.begin(password_.is_unproven())) return send_password();
-  check_->awaited_revision = outbox_.save();
+  check_->awaited_revision = outbox_.save_part(ref_.mac);
 }
 
 void Probe::note_save(const input::StateSaved& saved) {
-  if (!check_ || !check_->awaited_revision || saved.revision < *check_->awaited_revision) return;
+  if (!awaits_save() || saved.revision < *check_->awaited_revision) return;
   check_->awaited_revision.reset();
   if (saved.failure.empty()) return send_password();
-  on(input::VisitEnded{input::VisitEnded::Outcome::busy,
-                       "no password is sent while failed logins cannot be recorded"});
+  receive(input::VisitEnded{input::VisitEnded::Outcome::busy,
+                            "no password is sent while failed logins cannot be recorded"});
 }
 
 void Probe::send_password() {

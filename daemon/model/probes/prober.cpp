@@ -3,38 +3,51 @@
 namespace gcipu {
 
 void Prober::follow(const std::vector<Pin>& pins, const std::string& link) {
-  // Admitted parts are always probed. This bounds the cost of a link full of something else.
-  constexpr size_t max_probes = 2 * max_units + 64;
-  for (auto entry = probes_.begin(); entry != probes_.end();) {
-    Probe& probe = entry->second;
-    const Device* device = find_value(devices_, entry->first);
-    const bool stays =
-        device != nullptr && !device->is_down() && device->presence.address == probe.ref().address;
-    if (!stays) probe.stop();
-    entry = stays ? std::next(entry) : probes_.erase(entry);
-  }
+  link_ = link;
+  pinned_.clear();
+  for (const Pin& pin : pins) pinned_.insert(pin.bmc_mac);
+  for (const Mac& mac : transformed(probes_, [](const auto& entry) { return entry.first; }))
+    stop_if_gone(mac);
   // The usual login is made ready before the first BMC needs it.
   if (const auto& shared = credentials_.shared.bmc) tags_.hurry(*shared);
   const auto placed = units_by_mac(state_.units);
-  std::set<std::optional<Mac>> pinned;
-  for (const Pin& pin : pins) pinned.insert(pin.bmc_mac);
-  for (auto& [mac, device] : devices_) {
-    if (device.is_down()) continue;
-    auto conditions =
-        conditions_for(mac, device, value_or_empty(placed, mac), pinned.contains(mac));
-    if (Probe* probe = find_value(probes_, mac)) {
-      probe->follow(std::move(conditions), link);
-    } else if (probes_.size() < max_probes || device.trust.admitted) {
-      probes_.try_emplace(mac, *this, timetable_, holds_,
-                          ProbeRef{++last_id_, mac, device.presence.address, link}, device,
-                          std::move(conditions));
-    }
+  for (auto& [mac, device] : devices_) keep_probing(mac, device, value_or_empty(placed, mac));
+}
+
+void Prober::follow_parts(const Unit& unit) {
+  for (const auto& part : {unit.bmc, unit.gateway}) {
+    if (device_of(part, devices_) == nullptr) continue;
+    stop_if_gone(part->mac);
+    keep_probing(part->mac, devices_.at(part->mac), &unit);
   }
 }
 
-ProbeConditions Prober::conditions_for(const Mac& mac, const Device& device, const Unit* unit,
-                                       bool is_pinned) {
-  ProbeConditions conditions{.admitted = device.trust.admitted, .is_pinned = is_pinned};
+void Prober::stop_if_gone(const Mac& mac) {
+  Probe* probe = find_value(probes_, mac);
+  const Device* device = find_value(devices_, mac);
+  if (probe == nullptr ||
+      (device != nullptr && !device->is_down() && device->presence.address == probe->ref().address))
+    return;
+  probe->stop();
+  probes_.erase(mac);
+}
+
+void Prober::keep_probing(const Mac& mac, Device& device, const Unit* unit) {
+  // Admitted parts are always probed. This bounds the cost of a link full of something else.
+  constexpr size_t max_probes = 2 * max_units + 64;
+  if (device.is_down()) return;
+  auto conditions = conditions_for(mac, device, unit);
+  if (Probe* probe = find_value(probes_, mac)) {
+    probe->follow(std::move(conditions), link_);
+  } else if (probes_.size() < max_probes || device.trust.admitted) {
+    probes_.try_emplace(mac, *this, timetable_, holds_,
+                        ProbeRef{++last_id_, mac, device.presence.address, link_}, device,
+                        std::move(conditions));
+  }
+}
+
+ProbeConditions Prober::conditions_for(const Mac& mac, const Device& device, const Unit* unit) {
+  ProbeConditions conditions{.admitted = device.trust.admitted, .is_pinned = pinned_.contains(mac)};
   if (device.role != Role::bmc) return conditions;
   conditions.passwords.login = credentials_.of_part(mac, Role::bmc, device.credentials.key);
   if (const auto& login = conditions.passwords.login) {
@@ -100,12 +113,17 @@ bool Prober::receive(const input::ProbeResult& result) {
     return false;
   }
   probe->receive(result.finding);
+  if (probe->awaits_save()) awaiting_save_.insert(result.probe.mac);
   answer_readers();
   return true;
 }
 
 void Prober::note_save(const input::StateSaved& saved) {
-  for (auto& [mac, probe] : probes_) probe.note_save(saved);
+  std::erase_if(awaiting_save_, [&](const Mac& mac) {
+    Probe* probe = find_value(probes_, mac);
+    if (probe != nullptr) probe->note_save(saved);
+    return probe == nullptr || !probe->awaits_save();
+  });
 }
 
 void Prober::run_deadlines() {

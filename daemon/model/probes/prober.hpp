@@ -13,6 +13,7 @@ class Prober : public Piece {
 
   /// Starts and stops probes to match the state. `link` is the kernel's name for the link.
   void follow(const std::vector<Pin>& pins, const std::string& link);
+  void follow_parts(const Unit& unit);
   /// Reads everything again at once, and allows each BMC one more login.
   void probe_again();
   /// The probe that is to answer a command for this BMC. Throws Error if there is none.
@@ -31,8 +32,9 @@ class Prober : public Piece {
   void run_deadlines();
 
  private:
-  ProbeConditions conditions_for(const Mac& mac, const Device& device, const Unit* unit,
-                                 bool is_pinned);
+  void stop_if_gone(const Mac& mac);
+  void keep_probing(const Mac& mac, Device& device, const Unit* unit);
+  ProbeConditions conditions_for(const Mac& mac, const Device& device, const Unit* unit);
   void answer_readers();
 
   Devices& devices_;
@@ -43,6 +45,9 @@ class Prober : public Piece {
   LoginTags tags_{*this};
   Timetable<Mac> timetable_{agenda_};
   std::map<Mac, Probe> probes_;
+  std::set<Mac> awaiting_save_;
+  std::string link_;
+  std::set<std::optional<Mac>> pinned_;
   uint64_t last_id_ = 0;
 };
 

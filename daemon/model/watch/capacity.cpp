@@ -14,7 +14,7 @@ std::map<int, std::string> lost_machines(const Report& report) {
   if (status.units.empty()) return lost;
   const bool can_tell =
       status.fabric == api::FabricKind::direct || status.links.back().state == api::LinkState::up;
-  for (const api::Unit& unit : status.units) {
+  for (const api::Unit& unit : report.units_in_focus()) {
     if (report.awaits_part_of(unit)) continue;
     if (unit.state == api::UnitState::off) {
       lost[unit.unit] = "was powered off";
@@ -29,7 +29,8 @@ std::map<int, std::string> lost_machines(const Report& report) {
   return lost;
 }
 
-api::Capacity capacity_of(const api::Status& status) {
+api::Capacity capacity_of(const Report& report) {
+  const api::Status& status = report.status;
   if (status.fabric == api::FabricKind::none) {
     const auto works = [](const api::Card& card) {
       return card.state <= api::CardState::narrow_link;
@@ -37,10 +38,10 @@ api::Capacity capacity_of(const api::Status& status) {
     return {static_cast<int>(status.cards.size()),
             static_cast<int>(std::ranges::count_if(status.cards, works))};
   }
-  api::Capacity capacity;
-  for (const api::Unit& unit : status.units) {
-    capacity.total += static_cast<int>(ipus_per_machine);
-    if (!unit.out_of_service) capacity.usable += static_cast<int>(ipus_per_machine);
+  const auto total = static_cast<int>(status.units.size() * ipus_per_machine);
+  api::Capacity capacity{total, total};
+  for (const api::Unit& unit : report.units_in_focus()) {
+    if (unit.out_of_service) capacity.usable -= static_cast<int>(ipus_per_machine);
   }
   if (!status.partitions_listed) return capacity;
   const Room room(status.units, status.partitions);
@@ -66,7 +67,7 @@ std::vector<std::string> why_no_job_runs(const Report& report) {
   }
   if (!lacking.empty())
     reasons.push_back(fmt::format("the partition {} needs {}", own_partition, name_units(lacking)));
-  const api::Unit* master = find_by(status.units, &api::Unit::master, true);
+  const api::Unit* master = report.master();
   if (master != nullptr && (status.vipu_units || status.partitions_listed) &&
       !is_up(master->gateway))
     reasons.push_back(fmt::format("the V-IPU controller is away with unit {}", master->unit));
@@ -81,7 +82,7 @@ api::CheckPod::Reply check_pod(const Report& report) {
   std::vector<std::string> lesser;
   std::map<std::pair<bool, api::UnitState>, std::vector<int>> unready;
   std::map<std::string, std::vector<int>> ready_but_out;
-  for (const api::Unit& unit : status.units) {
+  for (const api::Unit& unit : report.units_in_focus()) {
     if (unit.state == api::UnitState::ready) {
       if (unit.out_of_service && unit.out_of_service->code != warn.recovering.code)
         ready_but_out[unit.out_of_service->reason].push_back(unit.unit);
@@ -117,6 +118,8 @@ api::CheckPod::Reply check_pod(const Report& report) {
 
 void show_partitions(std::vector<api::Partition>& partitions, Report& report) {
   const std::map<int, std::string> lost = lost_machines(report);
+  std::vector<api::Partition>& shown = report.status.partitions;
+  size_t count = 0;
   for (api::Partition& partition : partitions) {
     if (is_withholding(partition)) continue;
     // Each new job uses the installer's partition afresh.
@@ -125,13 +128,16 @@ void show_partitions(std::vector<api::Partition>& partitions, Report& report) {
       if (!partition.broken && lost.contains(unit))
         partition.broken = fmt::format("unit {} {}", unit, lost.at(unit));
     }
-    report.status.partitions.push_back(partition);
+    // Writing over the last list reuses its memory.
+    (count < shown.size() ? shown[count] : shown.emplace_back()) = partition;
+    ++count;
   }
+  shown.resize(count);
 }
 
 void assess_capacity(Report& report) {
   api::Status& status = report.status;
-  status.capacity = capacity_of(status);
+  status.capacity = capacity_of(report);
   report.check = check_pod(report);
   if (status.state != api::PodState::ready) return;
   const auto is_held = [](const api::Unit& unit) {
@@ -142,9 +148,9 @@ void assess_capacity(Report& report) {
   };
   const auto stops_pod = [](const Warning& one) { return one.row->traits.harm == Harm::stops_pod; };
   if (report.check.level == api::CheckLevel::critical) status.state = api::PodState::degraded;
-  if (std::ranges::any_of(status.units, is_faulty)) {
+  if (std::ranges::any_of(report.units_in_focus(), is_faulty)) {
     status.state = api::PodState::degraded;
-  } else if (std::ranges::any_of(status.units, is_held) &&
+  } else if (std::ranges::any_of(report.units_in_focus(), is_held) &&
              std::ranges::none_of(report.warnings, stops_pod)) {
     status.state = api::PodState::maintenance;
   }

@@ -30,7 +30,6 @@ void check_reading(const api::Ipu& ipu, const Report& report) {
 
 void IpuWatch::take(const api::RecordIpus& request, const Report& report) {
   for (const api::Ipu& ipu : request.ipus) check_reading(ipu, report);
-  const Errors before = errors_;
   for (const api::Ipu& ipu : request.ipus) {
     Reading& reading = readings_[{ipu.unit.value_or(0), ipu.index}];
     if (!ipu.unit && (reading.ipu.state == IpuState::error) != (ipu.state == IpuState::error))
@@ -40,12 +39,13 @@ void IpuWatch::take(const api::RecordIpus& request, const Report& report) {
     const api::Unit* unit = ipu.unit ? report.unit_of({.unit = ipu.unit}) : nullptr;
     if (unit == nullptr || !unit->gateway) continue;
     auto& errors = errors_[unit->gateway->mac.value()];
+    const size_t known = errors.size();
     if (ipu.state == IpuState::ok) errors.erase(ipu.index);
     if (ipu.state == IpuState::error)
       errors.try_emplace(ipu.index, ipu.error.value_or("no cause is given"));
+    if (errors.size() != known) outbox_.changed_units({unit->unit});
   }
   std::erase_if(errors_, [](const auto& entry) { return entry.second.empty(); });
-  if (errors_ != before) outbox_.changed();
 }
 
 void IpuWatch::forget_errors(const api::Unit& unit) {
@@ -78,10 +78,13 @@ api::Ipu IpuWatch::fresh_reading(int unit, int index) const {
   return {unit > 0 ? std::optional(unit) : std::nullopt, index};
 }
 
-api::ListIpus::Reply IpuWatch::list(const api::Status& status) const {
+api::ListIpus::Reply IpuWatch::list(const api::Status& status, const Focus& focus) const {
+  const auto units = focus.of(status.units);
+  const auto numbers = transformed(units, &api::Unit::unit);
   std::map<std::pair<int, int>, const api::Partition*> holders;
   for (const api::Partition& partition : status.partitions) {
     for (size_t i = 0; i < partition.units.size(); ++i) {
+      if (!std::ranges::binary_search(numbers, partition.units[i])) continue;
       // Where the IPUs are not known, they are taken to be the first that are left.
       const bool is_known = partition.ipu_masks && i < partition.ipu_masks->size();
       int wanted = partition.ipus ? partition.ipus->at(i) : partition.size;
@@ -95,7 +98,7 @@ api::ListIpus::Reply IpuWatch::list(const api::Status& status) const {
   }
 
   api::ListIpus::Reply reply{.listed = listed_};
-  for (const api::Unit& unit : status.units) {
+  for (const api::Unit& unit : units) {
     const auto errors = value_or_empty(errors_, unit.gateway ? unit.gateway->mac.value() : Mac());
     for (int index = 0; index < ipus_of_a_unit; ++index) {
       api::Ipu& ipu = reply.ipus.emplace_back(is_up(unit.gateway) ? fresh_reading(unit.unit, index)

@@ -16,7 +16,8 @@ class IpuWatch : public Piece {
   void take(const api::RecordIpus& request, const Report& report);
   void forget_errors(const api::Unit& unit);
   void assess(Report& report);
-  api::ListIpus::Reply list(const api::Status& status) const;
+  /// The IPUs of the units in focus, and then the PCIe IPUs.
+  api::ListIpus::Reply list(const api::Status& status, const Focus& focus) const;
 
  private:
   struct Reading {

@@ -12,19 +12,39 @@ constexpr const char* unknown_user = "(unknown)";
 
 double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
+double seconds_seen(Duration time) { return time > longest_count ? 0 : in_seconds(time); }
+
 }  // namespace
 
-void Meter::count_until_now() {
-  const Duration time = now() - std::exchange(counted_at_, now());
-  if (time > longest_count) return;
-  const double seconds = in_seconds(time);
-  counted_.add(rates_, seconds);
-  for (const auto& [key, rate] : rates_.machines) {
-    if (rate.unmetered == 0) joules_[rate.unit] += seconds * rate.joules;
-  }
-  for (auto& [name, joules] : partition_joules_) {
-    const Energy& watts = partition_watts_[name];
-    joules = joules && watts ? Energy(*joules + seconds * *watts) : std::nullopt;
+void Meter::begin_draw(const api::Unit& unit, const std::vector<api::Vitals>& vitals) {
+  Draw& draw = draws_[unit.unit] = {
+      now(), unit.serial.value_or(fmt::format("{}{}", Usage::unit_key, unit.unit))};
+  const api::Vitals* reading = find_sorted(vitals, &api::Vitals::unit, unit.unit);
+  const auto watts = reading != nullptr ? reading->power : std::nullopt;
+  draw.rate = {.unit = unit.unit,
+               .observed = 1,
+               .unavailable = unit.out_of_service ? 1.0 : 0.0,
+               .joules = watts.value_or(0),
+               .unmetered = watts ? 0.0 : 1.0};
+  note_outage(unit, draw.key);
+}
+
+void Meter::end_draw(int unit, std::set<std::string>& partitions_left) {
+  const auto ended = draws_.extract(unit);
+  if (!ended) return;
+  const Draw& draw = ended.mapped();
+  const double seconds = seconds_seen(now() - draw.since);
+  const bool is_metered = draw.rate.unmetered == 0;
+  if (seconds > 0 && !draw.key.empty()) counted_.machines[draw.key].add(draw.rate, seconds);
+  if (is_metered) joules_[unit] += seconds * draw.rate.joules;
+  for (const auto& [user, name] : draw.ipus) {
+    if (seconds > 0) counted_.users[user].add({1, draw.watts_of_an_ipu()}, seconds);
+    if (!name) continue;
+    PartitionUse& partition = partitions_.at(*name);
+    if (!is_metered) partition.joules.reset();
+    if (partition.joules) *partition.joules += seconds * draw.watts_of_an_ipu();
+    partition.units.erase(unit);
+    partitions_left.insert(*name);
   }
 }
 
@@ -40,48 +60,37 @@ void Meter::note_outage(const api::Unit& unit, const std::string& key) {
   }
 }
 
-void Meter::follow(const Report& report, const std::vector<api::Vitals>& vitals,
+void Meter::follow(const Report& report, const Focus& focus, const std::vector<api::Vitals>& vitals,
                    const std::vector<api::Ipu>& ipus) {
   const bool is_first = counted_at_ == long_ago;
-  count_until_now();
-  rates_ = {.observed = 1};
-  std::map<int, MachineUse*> machines;
-  for (size_t i = 0; i < report.status.units.size(); ++i) {
-    const api::Unit& unit = report.status.units[i];
+  counted_.observed += seconds_seen(now() - std::exchange(counted_at_, now()));
+  std::set<std::string> partitions_left;
+  end_draw(0, partitions_left);
+  // Some units may have left the pod.
+  const bool has_all = focus.places.size() == state_.units.size();
+  while (has_all && !draws_.empty()) end_draw(draws_.begin()->first, partitions_left);
+  for (const size_t place : focus.places) {
+    const api::Unit& unit = report.status.units.at(place);
+    end_draw(unit.unit, partitions_left);
     // A machine's time begins when it is first ready, and a restart of ours is not held against it.
-    if (state_.units.at(i).home_link.empty() || report.awaits_part_of(unit)) continue;
-    const std::string key = unit.serial.value_or(fmt::format("{}{}", Usage::unit_key, unit.unit));
-    const api::Vitals* reading = find_sorted(vitals, &api::Vitals::unit, unit.unit);
-    MachineUse& rate = rates_.machines[key] = {.unit = unit.unit,
-                                               .observed = 1,
-                                               .unavailable = unit.out_of_service ? 1.0 : 0.0,
-                                               .unmetered = 1};
-    if (reading != nullptr && reading->power) {
-      rate.joules = *reading->power;
-      rate.unmetered = 0;
-    }
-    machines[unit.unit] = &rate;
-    note_outage(unit, key);
+    if (!state_.units.at(place).home_link.empty() && !report.awaits_part_of(unit))
+      begin_draw(unit, vitals);
   }
 
-  partition_watts_.clear();
   for (const api::Ipu& ipu : ipus) {
+    const int unit = ipu.unit.value_or(0);
     // The installer's partition is always there, and so is no sign of use.
-    if (!ipu.user && (!ipu.partition || report.own_partition_units.contains(ipu.unit.value_or(0))))
-      continue;
-    MachineUse* machine = value_or_empty(machines, ipu.unit.value_or(0));
-    const double watts = machine != nullptr ? machine->joules / ipus_per_machine : 0;
-    if (machine != nullptr) ++machine->ipu_seconds;
-    rates_.users[ipu.user.value_or(unknown_user)].add({1, watts}, 1);
+    if (!ipu.user && (!ipu.partition || report.own_partition_units.contains(unit))) continue;
+    Draw& draw = draws_.try_emplace(unit, Draw{now()}).first->second;
+    ++draw.rate.ipu_seconds;
+    draw.ipus.push_back({ipu.user.value_or(unknown_user), ipu.partition});
     if (!ipu.partition) continue;
-    Energy& sum = partition_watts_.try_emplace(*ipu.partition, 0).first->second;
-    sum =
-        sum && machine != nullptr && machine->unmetered == 0 ? Energy(*sum + watts) : std::nullopt;
+    const PartitionUse fresh{is_first ? std::nullopt : std::optional(0.0)};
+    partitions_.try_emplace(*ipu.partition, fresh).first->second.units.insert(unit);
   }
-  std::erase_if(partition_joules_,
-                [&](auto& entry) { return !partition_watts_.contains(entry.first); });
-  for (const auto& [name, watts] : partition_watts_)
-    partition_joules_.try_emplace(name, is_first ? std::nullopt : Energy(0));
+  for (const std::string& name : partitions_left) {
+    if (partitions_.at(name).units.empty()) partitions_.erase(name);
+  }
 }
 
 void Meter::hand_over() {
@@ -92,9 +101,13 @@ void Meter::hand_over() {
 }
 
 std::optional<double> Meter::joules_of(const std::string& partition, Time when) const {
-  const Energy joules = value_or_empty(partition_joules_, partition);
-  const Energy watts = value_or_empty(partition_watts_, partition);
-  return joules && watts ? Energy(*joules + in_seconds(when - counted_at_) * *watts) : std::nullopt;
+  auto [joules, units] = value_or_empty(partitions_, partition);
+  for (const int unit : units) {
+    const Draw& draw = draws_.at(unit);
+    if (!joules || draw.rate.unmetered != 0) return std::nullopt;
+    *joules += in_seconds(when - draw.since) * draw.watts_of_an_ipu();
+  }
+  return joules;
 }
 
 }  // namespace gcipu

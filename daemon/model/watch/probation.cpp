@@ -30,10 +30,7 @@ ServiceRecord& Probation::record_for(const api::Unit& unit) {
 }
 
 void Probation::note_outage(const api::Unit& unit, const std::string& reason) {
-  ServiceRecord& record = record_for(unit);
-  auto& last = record.last_outage;
-  if (!last || last->reason != reason || record.recovery != Recovery::failing)
-    last = {timestamp(wall()), reason};
+  record_for(unit).last_outage = {timestamp(wall()), reason};
 }
 
 void Probation::count_failure(ServiceRecord& record) const {
@@ -91,11 +88,11 @@ void Probation::forget_the_departed(const Report& report) {
 
 void Probation::run_deadlines() {
   for (const auto& [gateway, end] : settled_at_) {
-    if (agenda_.has_come(end)) outbox_.changed();
+    if (agenda_.has_come(end)) outbox_.changed_units();
   }
   if (std::erase_if(passed_over_, [&](auto& entry) { return agenda_.has_come(entry.second.end); }) >
       0)
-    outbox_.changed();
+    outbox_.changed_units();
 }
 
 void Probation::note_passed_over(const api::Unit& unit) {

@@ -35,9 +35,9 @@ std::vector<api::Sensor> SensorWatch::sensors_of(const Unit& unit) const {
   return sensors;
 }
 
-std::vector<api::Vitals> SensorWatch::vitals() const {
+std::vector<api::Vitals> SensorWatch::vitals(const Focus& focus) const {
   std::vector<api::Vitals> all;
-  for (const Unit& unit : state_.units) {
+  for (const Unit& unit : focus.of(state_.units)) {
     const Machine* machine = fresh_machine(unit);
     if (machine == nullptr) continue;
     all.push_back({.unit = unit.number, .power = machine_power(machine->readings)});

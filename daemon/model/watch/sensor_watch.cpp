@@ -93,16 +93,16 @@ bool SensorWatch::take(const Mac& bmc, const input::HealthRead& read) {
   note_power(machine, is_running(bmc, read.power));
   if (!machine.fresh_until.is_set()) {
     for (auto& [name, track] : machine.tracks) track.latest.reset();
-    outbox_.changed();
+    outbox_.changed_part(bmc);
   }
   timetable_.set(bmc, machine.fresh_until, freshness);
-  note_troubles(machine, memory, read);
+  if (note_troubles(machine, memory, read)) outbox_.changed_part(bmc);
 
   KnownSensors known = value_or_empty(story_.sensor_lists, memory.list);
   const std::string& firmware = state_.devices.at(bmc).identity.firmware;
   if (!firmware.empty() && std::exchange(memory.firmware, firmware) != firmware)
     std::erase_if(known, [&](const auto& sensor) { return !memory.faults.contains(sensor.first); });
-  const bool is_in_doubt = judge(machine, known, read);
+  const bool is_in_doubt = judge(bmc, known, read);
   remember(machine, memory, known);
 
   machine.trend.extend(wall(), machine.readings);
@@ -114,22 +114,23 @@ bool SensorWatch::take(const Mac& bmc, const input::HealthRead& read) {
   return is_in_doubt;
 }
 
-void SensorWatch::note_troubles(Machine& machine, SensorMemory& memory,
-                                const input::HealthRead& read) {
+/// Returns whether a warning has begun, changed or ended.
+bool SensorWatch::note_troubles(Machine& machine, SensorMemory& memory,
+                                const input::HealthRead& read) const {
   const bool is_blind = read.trouble.empty() && read.sensors.empty();
   const bool may_lack_sensors = machine.is_off || now() < machine.missed_from;
-  if (!(is_blind && may_lack_sensors) &&
-      follow_trouble(is_blind ? "the BMC lists none" : read.trouble, failures_to_warn,
-                     machine.failures, memory.trouble))
-    outbox_.changed();
-  if ((read.log || !read.log_trouble.empty()) &&
-      follow_trouble(read.log_trouble, log_failures_to_warn, machine.log_failures,
-                     memory.log_trouble))
-    outbox_.changed();
+  const bool has_news = !(is_blind && may_lack_sensors) &&
+                        follow_trouble(is_blind ? "the BMC lists none" : read.trouble,
+                                       failures_to_warn, machine.failures, memory.trouble);
+  const bool has_news_of_log = (read.log || !read.log_trouble.empty()) &&
+                               follow_trouble(read.log_trouble, log_failures_to_warn,
+                                              machine.log_failures, memory.log_trouble);
+  return has_news || has_news_of_log;
 }
 
 /// Makes these the machine's readings, and returns whether one has a fault that is new.
-bool SensorWatch::judge(Machine& machine, KnownSensors& known, const input::HealthRead& read) {
+bool SensorWatch::judge(const Mac& bmc, KnownSensors& known, const input::HealthRead& read) {
+  Machine& machine = machines_.at(bmc);
   machine.readings = with_the_lost(read.sensors, known);
   const std::vector<SensorFault> nonsense = transformed(machine.readings, drop_nonsense);
   const bool is_list_whole = read.trouble.empty() && !read.sensors.empty();
@@ -159,7 +160,7 @@ bool SensorWatch::judge(Machine& machine, KnownSensors& known, const input::Heal
       continue;
     }
     track.follow(found, reading.value);
-    if (track.standing != before.standing) outbox_.changed();
+    if (track.standing != before.standing) outbox_.changed_part(bmc);
     is_in_doubt = is_in_doubt || (track.worse[0] && !before.worse[0]);
 
     if (!reading.value && !had_value && track.standing.kind == Fault::none) {
@@ -191,7 +192,7 @@ void SensorWatch::remember(const Machine& machine, SensorMemory& memory,
 void SensorWatch::run_deadlines() {
   for (const Mac& bmc : timetable_.take_due()) {
     Machine* machine = find_value(machines_, bmc);
-    if (machine != nullptr && agenda_.is_due(machine->fresh_until)) outbox_.changed();
+    if (machine != nullptr && agenda_.is_due(machine->fresh_until)) outbox_.changed_part(bmc);
   }
 }
 
@@ -217,21 +218,22 @@ void SensorWatch::follow_parts(const Unit& unit, const Report& report, Machine& 
     machine.fresh_until = {};
 }
 
-void SensorWatch::assess(Report& report) {
-  const Devices& devices = state_.devices;
-  const auto has_left = [&](const auto& entry) { return !devices.contains(entry.first); };
+void SensorWatch::forget_the_departed() {
+  const auto has_left = [&](const auto& entry) { return !state_.devices.contains(entry.first); };
   std::erase_if(machines_, has_left);
   std::erase_if(story_.sensors, has_left);
   std::set<int> lists;
   for (const auto& [bmc, memory] : story_.sensors) lists.insert(memory.list);
   std::erase_if(story_.sensor_lists, [&](const auto& list) { return !lists.contains(list.first); });
+}
 
-  for (const Unit& unit : state_.units) {
+void SensorWatch::assess(Report& report) {
+  for (const Unit& unit : report.focus.of(state_.units)) {
     Machine* machine = unit.bmc ? find_value(machines_, unit.bmc->mac) : nullptr;
     if (machine == nullptr) continue;
     follow_parts(unit, report, *machine);
     const SensorMemory& memory = story_.sensors.at(unit.bmc->mac);
-    const bool has_bmc = !devices.at(unit.bmc->mac).is_down();
+    const bool has_bmc = !state_.devices.at(unit.bmc->mac).is_down();
     Warnings& troubles = has_bmc ? report.warnings : report.hidden;
     const int number = unit.number;
     if (!memory.trouble.empty())
@@ -278,7 +280,7 @@ Warnings SensorWatch::faults_of(int unit, const Machine& machine) const {
 }
 
 void SensorWatch::compare(const Report& before, const Report& report) {
-  for (const api::Unit& unit : report.status.units) {
+  for (const api::Unit& unit : report.units_in_focus()) {
     const Machine* machine = unit.bmc ? find_value(machines_, unit.bmc->mac.value()) : nullptr;
     if (machine == nullptr) continue;
     std::string& last_hour = story_.sensors.at(*unit.bmc->mac).last_hour;
@@ -286,8 +288,8 @@ void SensorWatch::compare(const Report& before, const Report& report) {
       last_hour.clear();
       continue;
     }
-    const api::Unit* earlier = before.unit_of({.mac = unit.bmc->mac});
-    if (earlier == nullptr) continue;
+    const api::Unit* earlier = before.unit_of({.unit = unit.unit});
+    if (earlier == nullptr || !earlier->bmc || earlier->bmc->mac != unit.bmc->mac) continue;
     if (is_down(unit.bmc) && !is_down(earlier->bmc)) last_hour = machine->trend.text();
     if (is_down(earlier->bmc) || is_down(earlier->gateway) || machine->summary.empty()) continue;
     last_hour = machine->trend.text();

@@ -18,6 +18,7 @@ class SensorWatch : public Piece {
   bool take(const Mac& bmc, const input::HealthRead& read);
   void run_deadlines();
 
+  void forget_the_departed();
   /// Adds the warnings to a report that Health has assessed.
   void assess(Report& report);
   /// Logs and stores the last readings of each machine that has fallen silent since `before`.
@@ -27,7 +28,8 @@ class SensorWatch : public Piece {
   /// They are worst first.
   std::vector<api::Sensor> sensors_of(const Unit& unit) const;
   api::ListSensors::Reply list() const;
-  std::vector<api::Vitals> vitals() const;
+  std::vector<api::Vitals> vitals(const Focus& focus) const;
+  std::vector<api::Vitals> vitals() const { return vitals(Focus::on_all(state_.units.size())); }
   api::GetTrend::Reply trend_of(const Unit& unit) const;
   std::vector<api::PastReading> trend_of(const Unit& unit, const std::string& sensor) const;
 
@@ -68,8 +70,8 @@ class SensorWatch : public Piece {
   };
 
   void note_power(Machine& machine, bool is_on) const;
-  void note_troubles(Machine& machine, SensorMemory& memory, const input::HealthRead& read);
-  bool judge(Machine& machine, KnownSensors& known, const input::HealthRead& read);
+  bool note_troubles(Machine& machine, SensorMemory& memory, const input::HealthRead& read) const;
+  bool judge(const Mac& bmc, KnownSensors& known, const input::HealthRead& read);
   void remember(const Machine& machine, SensorMemory& memory, const KnownSensors& known);
   void follow_parts(const Unit& unit, const Report& report, Machine& machine) const;
   bool is_running(const Mac& bmc, std::optional<Power> power) const;

@@ -47,8 +47,9 @@ void Verdict::follow_outages(const Report& report, const Faults& faults) {
   const auto is_troubled = [&](const api::Unit& unit) {
     return faults.own.contains(unit.unit) || faults.sensors.contains(unit.unit);
   };
-  probation_.forget_the_departed(report);
-  for (const api::Unit& unit : report.status.units) {
+  const std::set<int> had_sensor_faults = std::exchange(with_sensor_faults_, {});
+  if (report.is_whole) probation_.forget_the_departed(report);
+  for (const api::Unit& unit : report.units_in_focus()) {
     if (report.awaits_part_of(unit)) continue;
     const auto unwell = why_unwell(unit, value_or_empty(faults.own, unit.unit));
     const Warning* sensor = value_or_empty(faults.sensors, unit.unit);
@@ -60,8 +61,12 @@ void Verdict::follow_outages(const Report& report, const Faults& faults) {
         unit.state == UnitState::disabled || unit.state == UnitState::off || why_worked_on(unit);
     const Outage outage{unwell ? unwell->reason : sensor->message, !unwell,
                         is_meant || is_one_of_many(report.status, unit, is_troubled)};
-    if (!is_meant && (sensor != nullptr || faults.own.contains(unit.unit)) && unit.gateway &&
-        !report.awaits_part_of(unit) && !report.is_resuming && !since_.contains(unit.unit))
+    if (sensor != nullptr) with_sensor_faults_.insert(unit.unit);
+    // The cap may keep a machine in service, though its sensor's fault is no news.
+    const bool has_failed =
+        unwell ? faults.own.contains(unit.unit) : !had_sensor_faults.contains(unit.unit);
+    if (has_failed && !is_meant && unit.gateway && !report.is_resuming &&
+        !since_.contains(unit.unit))
       probation_.note_outage(unit, outage.reason);
     probation_.follow(report, unit, &outage);
   }
@@ -115,7 +120,7 @@ std::optional<Warning> Verdict::cap_sensors(Report& report, const Faults& faults
     double weight;
   };
   std::vector<Doubt> doubts;
-  for (api::Unit& unit : report.status.units) {
+  for (api::Unit& unit : report.units_in_focus()) {
     if (unit.out_of_service) continue;
     // Readings waver, so a machine that is out gives way only to one that is clearly worse.
     const double lead = since_.contains(unit.unit) ? 0.03 : 0;
@@ -140,7 +145,7 @@ std::optional<Warning> Verdict::cap_sensors(Report& report, const Faults& faults
 Warnings Verdict::probation_warnings(const Report& report) const {
   Warnings warnings;
   std::vector<int> recovering;
-  for (const api::Unit& unit : report.status.units) {
+  for (const api::Unit& unit : report.units_in_focus()) {
     if (!unit.out_of_service || unit.state == UnitState::disabled) continue;
     const ServiceRecord& record = probation_.record_of(unit);
     const std::string& code = unit.out_of_service->code;
@@ -160,7 +165,7 @@ Warnings Verdict::probation_warnings(const Report& report) const {
 void Verdict::note_times(Report& report) {
   const auto earlier = std::exchange(since_, {});
   const auto stored = std::exchange(story_.out_since, {});
-  for (api::Unit& unit : report.status.units) {
+  for (api::Unit& unit : report.units_in_focus()) {
     const bool is_passed_over = probation_.is_passed_over(unit);
     auto& out = unit.out_of_service;
     if (!out) continue;
@@ -175,10 +180,11 @@ void Verdict::note_times(Report& report) {
 void Verdict::assess(Report& report) {
   const Faults faults = faults_in(report);
   follow_outages(report, faults);
-  for (api::Unit& unit : report.status.units) unit.out_of_service = why_out(unit, faults);
+  for (api::Unit& unit : report.units_in_focus()) unit.out_of_service = why_out(unit, faults);
   const auto capped = cap_sensors(report, faults);
-  for (api::Unit& unit : report.status.units) {
+  for (api::Unit& unit : report.units_in_focus()) {
     const ServiceRecord& record = probation_.record_of(unit);
+    if (record.recovery != Recovery::none) report.troubled.insert(unit.unit);
     if (unit.out_of_service)
       unit.out_of_service->trial_due =
           record.recovery == Recovery::trial_due && !record.is_quarantined;

@@ -38,6 +38,7 @@ class Verdict : public Piece {
   Probation& probation_;
   /// When each unit went out of service. The story has only those whose cause outlasts a restart.
   std::map<int, std::string> since_ = story_.out_since;
+  std::set<int> with_sensor_faults_;
 };
 
 /// What it would disturb to stop these units.

@@ -71,10 +71,24 @@ void VipuWatch::follow_numbers(Report& report) {
   std::ranges::stable_sort(*members_, {}, &VipuMember::unit);
 }
 
+/// A member whose number is beyond the pod has gone, and is never out of focus.
+std::vector<VipuMember> VipuWatch::members_in_focus(const Report& report) const {
+  const std::vector<VipuMember>& all = members_.value();
+  if (report.is_whole) return all;
+  const auto first_from = [&](int unit) {
+    return std::ranges::lower_bound(all, unit, {}, &VipuMember::unit);
+  };
+  std::vector<VipuMember> members;
+  for (const api::Unit& unit : report.units_in_focus())
+    members.insert(members.end(), first_from(unit.unit), first_from(unit.unit + 1));
+  members.insert(members.end(), first_from(report.status.expected + 1), all.end());
+  return members;
+}
+
 void VipuWatch::add_differences(Report& report) const {
   std::map<std::string, std::vector<int>> units_by_cause;
   std::vector<int> changed;
-  for (const VipuMember& member : members_.value()) {
+  for (const VipuMember& member : members_in_focus(report)) {
     const api::Unit* unit = unit_of_member(report, member);
     const bool is_needed = report.own_partition_units.contains(member.unit);
     const char* cause = nullptr;
@@ -102,7 +116,7 @@ void VipuWatch::add_differences(Report& report) const {
 void VipuWatch::add_outsiders(Report& report) const {
   std::vector<int> outsiders;
   std::string trouble;
-  for (const api::Unit& unit : report.status.units) {
+  for (const api::Unit& unit : report.units_in_focus()) {
     if (is_vipu_member(report.status, unit.unit) || !is_answering(unit.gateway) ||
         unit.state == api::UnitState::disabled)
       continue;
@@ -119,7 +133,7 @@ void VipuWatch::add_outsiders(Report& report) const {
 void VipuWatch::add_mismatches(Report& report) const {
   const auto& wanted = state_.story.controller_version;
   std::map<std::string, std::vector<int>> units_by_version;
-  for (const api::Unit& unit : report.status.units) {
+  for (const api::Unit& unit : report.units_in_focus()) {
     if (wanted && unit.agent && unit.agent->version && unit.agent->version != wanted &&
         unit.state != api::UnitState::disabled)
       units_by_version[*unit.agent->version].push_back(unit.unit);
@@ -132,6 +146,7 @@ void VipuWatch::add_mismatches(Report& report) const {
 
 void VipuWatch::admit(const Report& report, int unit) {
   if (!report.status.vipu_units || is_vipu_member(report.status, unit)) return;
+  outbox_.changed();
   VipuMember newcomer = vipu_members(report, {unit}).front();
   if (VipuMember* old = find_by(*members_, &VipuMember::unit, unit)) {
     // Poplar's file has the address of the old machine's RNIC.
@@ -146,7 +161,7 @@ std::string VipuWatch::advice_after_change(const Report& report, int unit) const
   const api::Warning* outdated = find_where(
       report.status.warnings, [](auto& one) { return is_warning(one, warn.vipu_outdated); });
   if (outdated != nullptr) return "; V-IPU must be set up again, so " + outdated->fix;
-  const Unit* changed = find_by(state_.units, &Unit::number, unit);
+  const Unit* changed = find_sorted(state_.units, &Unit::number, unit);
   if (!report.status.vipu_units || settings_.is_observer() || changed == nullptr ||
       changed->disabled || is_vipu_member(report.status, unit))
     return {};
@@ -170,7 +185,7 @@ void VipuWatch::watch_services(Services& before, const Report& report) {
   const auto is_at_work = [&lock = state_.maintenance](const api::Unit& unit) {
     return unit.state != api::UnitState::disabled && !(lock && lock->covers(unit.unit));
   };
-  for (const VipuMember& member : members_.value()) {
+  for (const VipuMember& member : members_in_focus(report)) {
     const api::Unit* unit = unit_of_member(report, member);
     if (unit != nullptr && is_at_work(*unit) && is_answering(unit->rnic))
       watch(before, report, unit->unit,
@@ -178,7 +193,7 @@ void VipuWatch::watch_services(Services& before, const Report& report) {
   }
   if (settings_.is_observer()) return;
   const api::Link& management = report.status.links.front();
-  const api::Unit* master = find_by(report.status.units, &api::Unit::master, true);
+  const api::Unit* master = report.master();
   if (settings_.is_switched()) {
     // The controller may listen on either address.
     watch(before, report, controller_key,
@@ -206,22 +221,37 @@ void VipuWatch::add_silent_services(Report& report) {
   }
 }
 
-void VipuWatch::assess(Report& report) {
-  const api::Status& status = report.status;
-  std::vector<int> ready;
-  for (const api::Unit& unit : status.units) {
-    if (unit.state == api::UnitState::ready) ready.push_back(unit.unit);
-    if (unit.master && unit.state == api::UnitState::disabled)
-      report.warnings.push_back(warn.master_disabled({.unit = unit.unit}, unit.unit));
+/// An earlier release, or an admin by hand, may have set V-IPU up without saying so.
+void VipuWatch::adopt_members(const Report& report) {
+  if (members_ || !has_partition_file_ || report.status.state != api::PodState::ready) return;
+  if (!report.is_whole) {
+    outbox_.changed();
+    return;
   }
-  // An earlier release, or an admin by hand, may have set V-IPU up without saying so.
-  if (!members_ && has_partition_file_ && status.state == api::PodState::ready)
-    members_ = vipu_members(report, ready);
+  std::vector<int> ready;
+  for (const api::Unit& unit : report.status.units) {
+    if (unit.state == api::UnitState::ready) ready.push_back(unit.unit);
+  }
+  members_ = vipu_members(report, ready);
+}
 
-  Services before = std::exchange(services_, {});
-  if (members_) follow_numbers(report);
+VipuWatch::Services VipuWatch::take_services_in_focus(const Report& report) {
+  if (report.is_whole) return std::exchange(services_, {});
+  Services taken;
+  taken.insert(services_.extract(controller_key));
+  for (const api::Unit& unit : report.units_in_focus()) taken.insert(services_.extract(unit.unit));
+  return taken;
+}
+
+void VipuWatch::assess(Report& report) {
+  const api::Unit* master = report.master();
+  if (master != nullptr && master->state == api::UnitState::disabled)
+    report.warnings.push_back(warn.master_disabled({.unit = master->unit}, master->unit));
+  adopt_members(report);
+  Services before = take_services_in_focus(report);
+  if (members_ && report.is_whole) follow_numbers(report);
   report.own_partition_units = own_partition_units();
-  for (api::Unit& unit : report.status.units) {
+  for (api::Unit& unit : report.units_in_focus()) {
     if (const auto* record =
             unit.gateway ? find_value(state_.story.service, unit.gateway->mac.value()) : nullptr)
       unit.agent = record->agent;
@@ -253,17 +283,17 @@ void VipuWatch::run_deadlines() {
 void VipuWatch::receive(const input::PortChecked& result) {
   Service* service = find_value(services_, result.check.key);
   if (service == nullptr || service->targets != result.check.targets) return;
+  const int key = result.check.key;
   if (result.is_open) {
     service->misses = 0;
     service->expected_from = long_ago;
-    if (silent_.erase(result.check.key) > 0) outbox_.changed();
+    if (silent_.erase(key) > 0) outbox_.changed_units({key});
   } else if (now() >= service->expected_from) {
     service->misses = std::min(service->misses + 1, misses_to_warn);
-    if (service->misses == misses_to_warn && silent_.insert(result.check.key).second)
-      outbox_.changed();
+    if (service->misses == misses_to_warn && silent_.insert(key).second)
+      outbox_.changed_units({key});
   }
-  timetable_.set(result.check.key, service->next_check,
-                 result.is_open ? port_interval : port_retry_interval);
+  timetable_.set(key, service->next_check, result.is_open ? port_interval : port_retry_interval);
 }
 
 }  // namespace gcipu

@@ -39,6 +39,9 @@ class VipuWatch : public Piece {
   void watch(Services& before, const Report& report, int key,
              std::vector<effect::CheckPort::Target> targets);
   void watch_services(Services& before, const Report& report);
+  Services take_services_in_focus(const Report& report);
+  std::vector<VipuMember> members_in_focus(const Report& report) const;
+  void adopt_members(const Report& report);
   void add_silent_services(Report& report);
   void add_differences(Report& report) const;
   void add_outsiders(Report& report) const;
