@@ -126,7 +126,7 @@ void Model::judge(const Report& before) {
     report_.warnings.push_back(warn.metrics_port_in_use({}, metrics_failure_));
   show_warnings(report_);
   verdict_.assess(report_);
-  show_partitions(state_.partitions, report_);
+  show_partitions(state_, report_);
   assess_capacity(report_);
   note_troubled(report_);
 

@@ -64,6 +64,8 @@ struct Report : Layout {
   bool is_resuming = false;
   /// The units of the installer's one partition, which needs them all.
   std::set<int> own_partition_units;
+  /// That of the partitions in the status.
+  std::optional<uint64_t> partitions_revision;
 
   /// The assessment has laid the pod out afresh, and has every unit in its focus.
   bool is_whole = true;

@@ -46,6 +46,8 @@ struct State {
   /// As a tool last listed them, and when that was.
   std::vector<api::Partition> partitions;
   std::optional<std::string> partitions_listed;
+  /// It rises with each change to `partitions`, so that copies need no comparing. It is not stored.
+  uint64_t partitions_revision = 0;
   /// The model of each PCIe IPU that has been seen, by its address.
   std::map<std::string, std::string> cards;
   /// The salt for login_tag().

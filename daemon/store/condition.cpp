@@ -50,7 +50,8 @@ Json patch_between(const Json& before, const Json& after) {
 }  // namespace
 
 Json copy_condition(const State& from, State& to, const std::set<int>& units) {
-  const bool with_partitions = from.partitions != to.partitions;
+  const bool with_partitions =
+      std::exchange(to.partitions_revision, from.partitions_revision) != from.partitions_revision;
   const auto encode_excerpt = [&] {
     State excerpt;
     excerpt.links.plan.fabric = to.links.plan.fabric;

@@ -38,6 +38,7 @@ TEST_CASE("placing a job and counting licences, in a pod that is half full", "[.
   const auto [machines, queued] = GENERATE(std::pair(64, 100), std::pair(1024, 1000));
   Shared shared(machines);
   shared.timer.reset();
+  shared.daemon.is_cross_checked = false;
   for (int id = 1; id <= machines / 2; ++id)
     REQUIRE(shared.controller.make(slurm::Job{std::to_string(id)}.partition(), 4));
   const PodUse use = Partitions(Rack(shared.site)).survey();

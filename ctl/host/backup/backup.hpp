@@ -39,7 +39,7 @@ bool is_history_file(const std::string& name);
 /// Whatever must be left out is named in `omissions`. Throws Error if the state is damaged.
 Bundle gather_state(const std::string& folder, Words& omissions);
 
-/// Moves the leases of a backup's journal into its state, and returns how the journal is damaged,
+/// Moves the lines of a backup's journal into its state, and returns how the journal is damaged,
 /// if it is. Keys that are not known here stay as they are.
 std::string fold_journal(Bundle& files);
 

@@ -138,6 +138,7 @@ Event Commands::operator()(const api::RecordPartitions& command) const {
   note_differences(state.partitions, listed, outbox);
   note_differences(listed, state.partitions, outbox);
   if (!state.partitions_listed) outbox.changed();
+  if (state.partitions != listed) ++state.partitions_revision;
   state.partitions = std::move(listed);
   state.partitions_listed = timestamp(moment.wall);
   return {.message = "the partitions are noted"};

@@ -116,23 +116,21 @@ api::CheckPod::Reply check_pod(const Report& report) {
 
 }  // namespace
 
-void show_partitions(std::vector<api::Partition>& partitions, Report& report) {
+void show_partitions(State& state, Report& report) {
   const std::map<int, std::string> lost = lost_machines(report);
-  std::vector<api::Partition>& shown = report.status.partitions;
-  size_t count = 0;
-  for (api::Partition& partition : partitions) {
+  for (api::Partition& partition : state.partitions) {
     if (is_withholding(partition)) continue;
     // Each new job uses the installer's partition afresh.
-    if (is_installers(partition)) partition.broken.reset();
-    for (const int unit : partition.units) {
-      if (!partition.broken && lost.contains(unit))
-        partition.broken = fmt::format("unit {} {}", unit, lost.at(unit));
-    }
-    // Writing over the last list reuses its memory.
-    (count < shown.size() ? shown[count] : shown.emplace_back()) = partition;
-    ++count;
+    if (partition.broken && !is_installers(partition)) continue;
+    const int* unit = find_where(partition.units, [&](int one) { return lost.contains(one); });
+    std::optional<std::string> broken;
+    if (unit != nullptr) broken = fmt::format("unit {} {}", *unit, lost.at(*unit));
+    if (std::exchange(partition.broken, broken) != broken) ++state.partitions_revision;
   }
-  shown.resize(count);
+  if (std::exchange(report.partitions_revision, state.partitions_revision) !=
+      state.partitions_revision)
+    report.status.partitions =
+        filtered(state.partitions, std::not_fn(is_withholding<api::Partition>));
 }
 
 void assess_capacity(Report& report) {
