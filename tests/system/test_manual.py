@@ -1,12 +1,15 @@
-"""The manual's links lead somewhere, and the tutorial's commands print what it shows."""
+"""The manual's links lead somewhere, its commands exist, and the tutorial's print what it shows."""
 
 import re
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import pytest
 
+from compatibility.promises import subcommands_in
 from lab import shell
+from lab.paths import BIN
 from lab.waiting import until
 
 ROOT = Path(__file__).parents[2]
@@ -34,6 +37,30 @@ def test_every_link_leads_to_a_heading_and_the_readme_lists_every_page():
     assert broken == []
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"]({page.relative_to(ROOT)})" not in readme] == []
+
+
+@cache
+def help_of(program, *verbs):
+    return subprocess.check_output([BIN / program, *verbs, "--help"], text=True)
+
+
+def unknown_words(command):
+    path, words = command.split()[:1], command.split()[1:]
+    while words and words[0] in subcommands_in(help_of(*path)):
+        path.append(words.pop(0))
+    known = re.findall(r"-[-\w]+", " ".join(help_of(*path[: n + 1]) for n in range(len(path))))
+    unknown = [flag for flag in re.findall(r"(?<= )--[-\w]+", command) if flag not in known]
+    wants_verb = subcommands_in(help_of(*path)) and words and words[0].islower()
+    return unknown + ([words[0]] if wants_verb and words[0][0] != "-" else [])
+
+
+def test_every_command_in_the_manual_has_such_a_verb_and_such_flags():
+    start = r"(?:^|`|\$ |\$\(|sudo )((?:gcctl|rack_tool|direct-attach-setup) [^`#|)\n]*)"
+    texts = (page.read_text().replace("\\\n", " ") for page in PAGES)
+    commands = {command for text in texts for command in re.findall(start, text, re.M)}
+    assert len(commands) > 100
+    assert unknown_words("gcctl unit shwo --jsno") == ["--jsno", "shwo"]
+    assert {command: unknown_words(command) for command in commands if unknown_words(command)} == {}
 
 
 def without_chance(text):
