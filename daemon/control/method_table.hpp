@@ -27,7 +27,7 @@ struct Outgoing {
   }
 
   std::function<Json()> json;
-  /// The socket's thread keeps its message here, for all who get this same reply.
+  /// The socket's server keeps its message here, for all who get this same reply.
   std::shared_ptr<const std::string> printed;
 };
 

@@ -24,9 +24,8 @@ Stream::Bytes shared_bytes(std::string text) {
   return std::make_shared<const std::string>(std::move(text));
 }
 
-Stream::Bytes printed(Outgoing& reply) {
-  if (!reply.printed) reply.printed = shared_bytes(varlink::success(reply.json()));
-  return reply.printed;
+Stream::Bytes printed(const Outgoing& reply) {
+  return shared_bytes(varlink::success(reply.json()));
 }
 
 std::string watch_message(const Event& event) {
@@ -143,8 +142,11 @@ class VarlinkConnection : public std::enable_shared_from_this<VarlinkConnection>
       if (const Error* error = std::get_if<Error>(&result)) return reply(varlink::failure(*error));
       const auto& outgoing = std::get<std::shared_ptr<Outgoing>>(result);
       if (method.access == api::Access::change) return send_reply(printed(*outgoing));
-      server_.printer_.compute([outgoing] { return printed(*outgoing); },
-                               while_open([this](const auto& bytes) { send_reply(bytes); }));
+      if (outgoing->printed) return send_reply(outgoing->printed);
+      const auto send = while_open([this](const auto& bytes) { send_reply(bytes); });
+      server_.printer_.compute(
+          [outgoing] { return printed(*outgoing); },
+          [outgoing, send](const auto& bytes) { send(outgoing->printed = bytes); });
     };
     server_.methods_.call(method, parameters, asking, while_open(respond));
   }
