@@ -224,6 +224,10 @@ def run() -> None:
             "A known client, among 3,072 leases", "ms", compare(3, contest.exchange), "Kea", "0.3x"
         )
         with contest.serving("ours") as process:
+            start = time.process_time()
+            for _ in range(1000):
+                contest.known.lease()
+            report("Of which the client's own CPU", "ms", {"each": time.process_time() - start})
             contest.everyone.lease()
             time.sleep(8)
             status = command_times(contest.daemon, {"ours": "gcctl status"}, 40)

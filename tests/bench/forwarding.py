@@ -7,7 +7,7 @@ import time
 from functools import partial
 
 from bench.common import bring_up, cabled, medians, peer_environment, report, start_peer, unpacked
-from bench.load import Load
+from bench.load import Load, mac_of
 from lab.netns import Netns
 from lab.pod import HOST_ON_LAN, Pod
 from lab.scripted_dhcp import ScriptedClient
@@ -84,8 +84,7 @@ def connection_rate(pod: Pod, offset: int) -> float:
     return float(re.findall(r"Requests/sec: +(\S+)", said)[0]) / 1000
 
 
-def lease_times_under_load(pod: Pod) -> dict[str, float]:
-    known = Load([(ScriptedClient(pod), 1)])
+def lease_times_under_load(pod: Pod, known: Load) -> dict[str, float]:
     known.lease()
     sender = start_peer(pod.outside, pod.folder, iperf(STREAM, 6))
     time.sleep(1)
@@ -111,6 +110,8 @@ def run() -> None:
         report("One forwarded TCP stream", "Gbit/s", speeds, "HAProxy", "at least 1x")
         rates = medians(11, {name: partial(connection_rate, pod, o) for name, o in OFFSETS.items()})
         report("New forwarded connections", "thousand/s", rates, "HAProxy", "at least 1x")
-        report(
-            "An exchange under a saturated forward", "ms", lease_times_under_load(pod), goal="10 ms"
-        )
+        # A broadcast reply wakes the 128 DHCP clients of the lab, on this machine's own cores.
+        client = ScriptedClient(pod, mac_of(1))
+        for way, number in (("unicast", 1), ("broadcast", 2)):
+            times = lease_times_under_load(pod, Load([(client, number)]))
+            report(f"An exchange under a saturated forward, by {way}", "ms", times, goal="10 ms")

@@ -16,7 +16,9 @@ def mac_of(number: int) -> str:
 
 
 def _frame(link: ScriptedClient, kind: int, number: int, options: Options) -> bytes:
-    payload = link.payload(kind, number, mac_of(number), broadcast=True, options=options)
+    """A client with its link's own MAC is answered by unicast, as most real ones are."""
+    mac = mac_of(number)
+    payload = link.payload(kind, number, mac, broadcast=mac != link.mac, options=options)
     return link.frame(payload.ljust(300, b"\0"))
 
 

@@ -129,23 +129,29 @@ def measure(contest: Contest, name: str, units: range) -> None:
     report(f"{name}: an admin's change", "ms", {"ours": (time.perf_counter() - start) * 1000})
 
 
-def run(chosen: str = "") -> None:
-    listen = "{}:{}".format(*METRICS)
-    with contest_for(1024) as contest:
+def measure_pod(machines: int, listen: str) -> None:
+    with contest_for(machines) as contest:
         contest.daemon.configure(metrics_listen=listen)
         contest.daemon.pod.folder.chmod(0o755)
         with contest.serving("ours"):
-            # The rest of the 1,024 machines come one by one, under the floods.
-            first = 1025 - NEW_LEASES * len(FLOODS)
+            # The rest of the machines come one by one, under the floods.
+            each = min(NEW_LEASES, (machines - 1) // len(FLOODS))
+            first = machines + 1 - each * len(FLOODS)
             for start in range(1, first, 128):
                 contest.load(range(start, min(start + 128, first))).lease(5, at_once=384)
-            for name, flood in FLOODS.items():
-                if chosen in name:
-                    # Parts that do not answer are found to be down in this time.
-                    time.sleep(8)
-                    with flooding(contest.daemon, name, flood):
-                        measure(contest, name, range(first, first + NEW_LEASES))
-                    first += NEW_LEASES
+            for way, flood in FLOODS.items():
+                name = f"{machines} machines, {way}"
+                # Parts that do not answer are found to be down in this time.
+                time.sleep(8)
+                with flooding(contest.daemon, name, flood):
+                    measure(contest, name, range(first, first + each))
+                first += each
+
+
+def run() -> None:
+    listen = "{}:{}".format(*METRICS)
+    for machines in (64, 1024):
+        measure_pod(machines, listen)
     with cabled(1, metrics_listen=listen) as daemon:
         bring_up(daemon)
         daemon.pod.machines[1].serve(2112, http(lambda _: Response(200, "#" * (4 << 20))))
