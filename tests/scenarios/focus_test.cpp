@@ -96,7 +96,8 @@ TEST_CASE_METHOD(TwoRacks, "a change in the journal that has been altered is lef
   CHECK(unit(4).state == api::UnitState::ready);
 }
 
-TEST_CASE_METHOD(TwoRacks, "among faults and jobs, a few units give the same as the whole pod") {
+TEST_CASE_METHOD(TwoRacks, "among faults and jobs, a few units give the same as the whole pod",
+                 "[long]") {
   api::RecordPartitions jobs;
   for (int turn = 0; turn < 600; ++turn) {
     REQUIRE_NOTHROW(suffer_something(jobs));
